@@ -1,0 +1,1 @@
+//! The plain data that waveport's stages exchange.

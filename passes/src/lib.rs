@@ -1,0 +1,1 @@
+//! waveport's lowering passes and checks.

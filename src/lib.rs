@@ -1,0 +1,1 @@
+//! Compiles CUDA into HIP.

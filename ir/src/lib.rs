@@ -1,1 +1,27 @@
-//! The plain data that waveport's stages exchange.
+//! The plain data that waveport's stages exchange. Everything here prints and serialises.
+//!
+//! This crate is a part of waveport's implementation. Only what `waveport` re-exports is stable.
+
+mod edit;
+mod finding;
+mod graph;
+mod instruction;
+mod lowered;
+mod manifest;
+mod module;
+mod print;
+mod target;
+mod verify;
+
+pub use edit::{Edit, EditError, EditSet};
+pub use finding::{Finding, FindingId, Location, Severity};
+pub use graph::{Dependence, FusionGraph, Group, GroupId};
+pub use instruction::{Access, Argument, Instruction, LaunchShape, Resources};
+pub use lowered::{FileEdit, Lowered, Remark};
+pub use manifest::{CodeObject, FileRecord, FileRole, GroupRecord, MANIFEST_VERSION, Manifest, Stage};
+pub use module::{
+    Extent, FileId, Kernel, KernelId, Launch, LaunchArgument, LaunchId, Module, Parameter, SourceFile, Span,
+};
+pub use print::Printed;
+pub use target::Target;
+pub use verify::{VerifyError, verify_graph, verify_lowered, verify_module};

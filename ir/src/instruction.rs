@@ -1,0 +1,115 @@
+//! Everything that is needed to launch a compiled kernel.
+
+use crate::{Extent, Target};
+use serde::{Deserialize, Serialize};
+
+/// One kernel of a group, compiled for one target.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Instruction {
+    /// The GPU that it runs on.
+    pub target: Target,
+    /// The kernel's name as the source spells it.
+    pub kernel: String,
+    /// The kernel's name in the code object.
+    pub symbol: String,
+    /// The parameters, in order.
+    pub arguments: Vec<Argument>,
+    /// The size of the argument block, with the hidden arguments that the runtime adds.
+    pub argument_bytes: u32,
+    /// The launch that the source makes. `None` if it makes none.
+    pub shape: Option<LaunchShape>,
+    /// What the compiled kernel uses.
+    pub resources: Resources,
+    /// Wavefronts resident on each SIMD, at the launch's block size or else at the largest one allowed.
+    pub occupancy: u32,
+}
+
+impl Instruction {
+    #[doc(hidden)]
+    pub fn new(
+        target: Target,
+        (kernel, symbol): (String, String),
+        (arguments, argument_bytes): (Vec<Argument>, u32),
+        shape: Option<LaunchShape>,
+        resources: Resources,
+    ) -> Self {
+        let threads = shape.as_ref().and_then(|shape| shape.block.count());
+        let threads = threads.unwrap_or(u32::MAX).min(resources.max_block_threads);
+        let occupancy = target.occupancy(resources.vgprs, resources.lds_bytes, threads);
+        Self { target, kernel, symbol, arguments, argument_bytes, shape, resources, occupancy }
+    }
+}
+
+/// A kernel parameter and its place in the argument block.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Argument {
+    /// Empty if the source gives none.
+    pub name: String,
+    /// The C++ type. Empty for a library's kernel.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// In bytes from the start of the block.
+    pub offset: u32,
+    /// In bytes.
+    pub size: u32,
+    /// For a pointer, what the kernel may do with the buffer. `None` for a value.
+    pub access: Option<Access>,
+}
+
+/// What a kernel may do with a buffer, as far as LLVM can prove.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Access {
+    /// Neither reads nor writes it.
+    Unused,
+    /// Only reads it.
+    Read,
+    /// Only writes it.
+    Write,
+    /// May do both.
+    ReadWrite,
+}
+
+/// The configuration between `<<<` and `>>>`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LaunchShape {
+    /// Blocks in the grid.
+    pub grid: Extent,
+    /// Threads in a block.
+    pub block: Extent,
+    /// The source text of the dynamic shared memory size, if one is given.
+    pub shared_bytes: Option<String>,
+    /// The source text of the stream. `None` is the default stream.
+    pub stream: Option<String>,
+}
+
+impl From<&crate::Launch> for LaunchShape {
+    fn from(launch: &crate::Launch) -> Self {
+        let crate::Launch { grid, block, shared_bytes, stream, .. } = launch.clone();
+        Self { grid, block, shared_bytes, stream }
+    }
+}
+
+/// Counts from the code object's metadata.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Resources {
+    /// Vector registers for each lane, accumulation registers included.
+    pub vgprs: u32,
+    /// Scalar registers for each wavefront.
+    pub sgprs: u32,
+    /// Vector registers spilled to memory.
+    pub spilled_vgprs: u32,
+    /// Scalar registers spilled.
+    pub spilled_sgprs: u32,
+    /// Static shared memory for each block.
+    pub lds_bytes: u32,
+    /// Private memory for each thread.
+    pub scratch_bytes: u32,
+    /// The largest block that the kernel can be launched with.
+    pub max_block_threads: u32,
+}

@@ -1,0 +1,132 @@
+//! `manifest.json`: the record of one compilation.
+
+use crate::{Finding, Instruction, Remark, Target};
+use serde::{Deserialize, Serialize};
+
+/// Fields may be added within a version. Any other change needs a new one, and a migration.
+pub const MANIFEST_VERSION: u32 = 1;
+
+/// A stage of the pipeline. They are ordered as they run.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Stage {
+    /// Finds the exact port, the kernels and the launches.
+    Parse,
+    /// Partitions the launches into fusion groups.
+    Graph,
+    /// Runs the passes on each group.
+    Lowering,
+    /// Emits HIP and code objects.
+    CodegenAndJit,
+    /// Describes how to launch each group.
+    #[default]
+    BuildInstruction,
+}
+
+/// What a compilation read, wrote and found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// The version of this format.
+    pub version: u32,
+    /// The last stage that ran.
+    pub stage: Stage,
+    /// The GPUs compiled for.
+    pub targets: Vec<Target>,
+    /// The inputs and the user's headers that they include, sorted by output path.
+    pub files: Vec<FileRecord>,
+    /// Sorted by place.
+    pub findings: Vec<Finding>,
+}
+
+impl Manifest {
+    #[doc(hidden)]
+    pub fn new(stage: Stage, targets: Vec<Target>, files: Vec<FileRecord>, findings: Vec<Finding>) -> Self {
+        Self { version: MANIFEST_VERSION, stage, targets, files, findings }
+    }
+}
+
+/// How a file takes part in a build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FileRole {
+    /// A translation unit with device code.
+    Device,
+    /// A C or C++ translation unit without.
+    Host,
+    /// A header, or a source file that another one includes.
+    Included,
+}
+
+/// One of the user's files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FileRecord {
+    /// The path by which the user named it.
+    pub source: String,
+    /// The path of its port, within the output folder.
+    pub output: String,
+    /// How it takes part in a build.
+    pub role: FileRole,
+    /// One for each target that it compiled for.
+    pub code_objects: Vec<CodeObject>,
+    /// Empty unless clang parsed the file.
+    pub groups: Vec<GroupRecord>,
+}
+
+impl FileRecord {
+    #[doc(hidden)]
+    pub fn new(source: String, output: String, role: FileRole) -> Self {
+        Self { source, output, role, code_objects: Vec::new(), groups: Vec::new() }
+    }
+}
+
+/// A `.hsaco` file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CodeObject {
+    /// The GPU that it runs on.
+    pub target: Target,
+    /// Its path within the output folder.
+    pub path: String,
+}
+
+impl CodeObject {
+    #[doc(hidden)]
+    pub fn new(target: Target, path: String) -> Self {
+        Self { target, path }
+    }
+}
+
+/// One fusion group.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GroupRecord {
+    /// Unique within the file. It also names the group's dumps.
+    pub name: String,
+    /// The names of its kernels.
+    pub kernels: Vec<String>,
+    /// Where its launches are, as `file:line:column`.
+    pub launches: Vec<String>,
+    /// What the passes said.
+    pub remarks: Vec<Remark>,
+    /// One for each compiled kernel and target.
+    pub instructions: Vec<Instruction>,
+}

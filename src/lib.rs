@@ -1,1 +1,63 @@
-//! Compiles CUDA into HIP.
+//! Compiles CUDA into HIP that computes the same results on AMD's 64-lane wavefronts.
+//!
+//! ```no_run
+//! use waveport::{Options, Target};
+//!
+//! let mut options = Options::new(["kernels"], "out");
+//! options.targets = vec![Target::Gfx942, Target::Gfx1100];
+//! let report = waveport::compile(&options)?;
+//! for finding in &report.manifest().findings {
+//!     eprintln!("{}: {}", finding.location, finding.message);
+//! }
+//! for group in report.manifest().files.iter().flat_map(|file| &file.groups) {
+//!     for instruction in &group.instructions {
+//!         println!("{} uses {} registers", instruction.kernel, instruction.resources.vgprs);
+//!     }
+//! }
+//! # Ok::<(), waveport::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+mod cli;
+mod codegen;
+mod diagnostics;
+mod error;
+mod files;
+mod graph;
+mod instruction;
+mod lowering;
+mod options;
+mod parse;
+mod project;
+mod report;
+mod schedule;
+mod support;
+mod symbols;
+mod timings;
+mod toolchain;
+
+#[doc(hidden)]
+pub use cli::main as cli_main;
+pub use error::Error;
+pub use options::{Cache, Emit, Options, Passes};
+pub use report::{Progress, Report};
+pub use waveport_ir::{
+    Access, Argument, CodeObject, Extent, FileRecord, FileRole, Finding, FindingId, GroupRecord, Instruction,
+    LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage, Target,
+};
+
+/// Does what `waveport compile` does, and prints nothing.
+///
+/// Trouble with an input is a [`Finding`] in the report, and never stops the other inputs. An [`Error`] means
+/// that the call as a whole could not be carried out.
+pub fn compile(options: &Options) -> Result<Report, Error> {
+    compile_with_progress(options, |_| {})
+}
+
+/// Like [`compile`], and calls `observe` from a worker thread as each translation unit finishes.
+pub fn compile_with_progress(
+    options: &Options,
+    observe: impl Fn(Progress<'_>) + Sync,
+) -> Result<Report, Error> {
+    schedule::run(options, &observe)
+}

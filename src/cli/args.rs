@@ -1,0 +1,76 @@
+//! The source, target and pass options that the commands share.
+
+use crate::{Cache, Options, Passes, Target};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+use strum::VariantNames;
+
+/// Lets clap list and check the names of an enum that does not depend on clap.
+pub fn by_name<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+#[derive(clap::Args)]
+pub struct SourceArgs {
+    /// The GPUs to compile for
+    #[arg(long, value_delimiter = ',', default_value = "gfx942", value_parser = by_name::<Target>())]
+    arch: Vec<Target>,
+    /// The lowering passes: none, default, or a list of names
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "default")]
+    passes: Vec<String>,
+    /// Leave a pass out
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    disable_pass: Vec<String>,
+    /// Whether a multiply and an add may contract into one operation
+    #[arg(long, value_name = "BOOL", default_value = "true", action = clap::ArgAction::Set)]
+    fmad: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Look for headers in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// The C++ standard
+    #[arg(long, value_name = "c++NN", default_value = "c++17")]
+    std: String,
+    /// Pass over the files in input directories that match, as in .gitignore
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// Keep precompiled headers here [default: waveport in the user's cache folder]
+    #[arg(long, value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    no_cache: bool,
+}
+
+impl SourceArgs {
+    pub fn options(self, inputs: Vec<PathBuf>, output: PathBuf) -> Options {
+        let passes = match self.passes.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["default"] => Passes::Default,
+            ["none"] => Passes::None,
+            _ => Passes::Only(self.passes),
+        };
+        Options {
+            exclude: self.exclude,
+            targets: self.arch,
+            passes,
+            disabled_passes: self.disable_pass,
+            fmad: self.fmad,
+            jobs: self.jobs,
+            include_dirs: self.include,
+            defines: self.define,
+            standard: self.std,
+            cache: if self.no_cache { Cache::Off } else { self.cache_dir.map_or(Cache::User, Cache::Folder) },
+            ..Options::new(inputs, output)
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The command line.
+
+mod args;
+mod compile;
+mod render;
+
+use crate::{Error, toolchain};
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Some input has an error, or a comparison fails.
+const FAILURE: u8 = 1;
+/// The call is wrong, or the toolchain is missing.
+const WRONG_CALL: u8 = 2;
+
+/// Compiles CUDA into HIP that keeps CUDA's results on AMD's 64-lane wavefronts
+#[derive(Parser)]
+#[command(name = "waveport", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Port and compile files or directories
+    Compile(Box<compile::Args>),
+    /// Fetch ROCm's headers and device libraries into a per-user folder, unless ROCm is installed
+    Setup,
+}
+
+/// The `waveport` program. It is not a part of the library's interface.
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Compile(args) => compile::run(*args),
+        Command::Setup => setup(),
+    };
+    result.unwrap_or_else(|error| {
+        render::say(format_args!("error: {error}"));
+        ExitCode::from(WRONG_CALL)
+    })
+}
+
+fn setup() -> Result<ExitCode, Error> {
+    let found = toolchain::setup(|message| render::say(message))?;
+    let parts = [
+        ("clang", &found.clang),
+        ("lld", &found.lld),
+        ("ROCm", &found.rocm.root),
+        ("device libraries", &found.rocm.device_libraries),
+    ];
+    parts.into_iter().for_each(|(part, path)| render::say(format_args!("{part}: {}", path.display())));
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,102 @@
+//! What the commands print. A closed pipe ends the printing, not the program.
+
+use crate::{Error, Finding, Manifest, Options, Report, Severity, Stage};
+use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::fmt::Display;
+use std::io::Write;
+use std::time::Duration;
+
+/// Prints a line to standard error, with colours only on a terminal that wants them.
+pub fn say(line: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+pub fn json(value: &impl serde::Serialize) {
+    let text = serde_json::to_string_pretty(value).unwrap_or_default();
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
+/// The bar shows only on a terminal.
+pub fn with_progress_bar(options: &Options) -> Result<Report, Error> {
+    let style = |template| ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar());
+    let bar = ProgressBar::no_length().with_style(style("{spinner} reading headers"));
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(120));
+    }
+    let report = crate::compile_with_progress(options, |progress| {
+        bar.set_style(style("[{bar:30}] {pos}/{len} {wide_msg}").progress_chars("=> "));
+        bar.set_length(progress.total as u64);
+        bar.set_message(progress.file.to_owned());
+        bar.inc(1);
+    });
+    bar.finish_and_clear();
+    report
+}
+
+pub fn findings(findings: &[Finding]) {
+    findings.iter().for_each(|finding| say(format_args!("{}\n", rendered(finding))));
+}
+
+fn rendered(finding: &Finding) -> String {
+    let Finding { location, id, severity, message, advice, .. } = finding;
+    let level = match severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let title = level.primary_title(message).id(id.to_string());
+    let line = &location.source_line;
+    let offset =
+        |column: usize| line.char_indices().nth(column.saturating_sub(1)).map_or(line.len(), |(at, _)| at);
+    let marked =
+        AnnotationKind::Primary.span(offset(location.column)..offset(location.column + location.length));
+    let group = match location.line {
+        0 => title.element(Origin::path(&location.file)),
+        number => {
+            title.element(Snippet::source(line).path(&location.file).line_start(number).annotation(marked))
+        }
+    };
+    Renderer::styled().render(&[group.element(Level::HELP.message(advice))])
+}
+
+pub fn timings(steps: &[(&str, Duration)], elapsed: Duration) {
+    let total: Duration = steps.iter().map(|(_, time)| time).sum();
+    for (step, time) in steps.iter().filter(|(_, time)| !time.is_zero()) {
+        say(format_args!(
+            "{step:<28}{:>9.3} s {:>5.1}%",
+            time.as_secs_f64(),
+            100.0 * time.div_duration_f64(total)
+        ));
+    }
+    say(format_args!(
+        "{:<28}{:>9.3} s, in {:.3} s elapsed",
+        "all threads",
+        total.as_secs_f64(),
+        elapsed.as_secs_f64()
+    ));
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn summary(manifest: &Manifest, options: &Options, elapsed: Duration) {
+    let graded = |severity| manifest.findings.iter().filter(|finding| finding.severity == severity).count();
+    let files = counted(manifest.files.len(), "file");
+    let objects = manifest.files.iter().map(|file| file.code_objects.len()).sum();
+    let done = match &options.dump_dir {
+        Some(folder) if manifest.stage < Stage::CodegenAndJit => {
+            format!("took {files} through {}, with dumps in {}", manifest.stage, folder.display())
+        }
+        _ if objects == 0 => format!("ported {files} to {}", options.output.display()),
+        _ => format!(
+            "ported {files} and built {} in {}",
+            counted(objects, "code object"),
+            options.output.display()
+        ),
+    };
+    let (errors, warnings) =
+        (counted(graded(Severity::Error), "error"), counted(graded(Severity::Warning), "warning"));
+    say(format_args!("{done}: {errors}, {warnings} ({:.2} s)", elapsed.as_secs_f64()));
+}

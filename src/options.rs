@@ -1,0 +1,158 @@
+//! What to compile, and how.
+
+use crate::Error;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use waveport_ir::{Stage, Target};
+use waveport_passes::{PASSES, Pass};
+
+/// A kind of output file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Emit {
+    /// The ported source, its headers and `compile_commands.json`.
+    Hip,
+    /// `NAME.TARGET.hsaco`, the code object.
+    Object,
+    /// `NAME.TARGET.s`, its assembly.
+    Asm,
+    /// `NAME.TARGET.ll`, its optimised LLVM IR.
+    Llvm,
+}
+
+/// Which lowering passes run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Passes {
+    /// The default ones.
+    #[default]
+    Default,
+    /// None: the output is the exact port.
+    None,
+    /// These, in the pipeline's own order.
+    Only(Vec<String>),
+}
+
+/// Where precompiled headers are kept between runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cache {
+    /// In `waveport` under the user's cache folder.
+    #[default]
+    User,
+    /// In this folder.
+    Folder(PathBuf),
+    /// Nowhere.
+    Off,
+}
+
+/// One compilation. Start from [`Options::new`], which has the command line's defaults, and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Files and directories.
+    pub inputs: Vec<PathBuf>,
+    /// The folder to write to.
+    pub output: PathBuf,
+    /// Patterns, as in `.gitignore`, of files to pass over in the input directories.
+    pub exclude: Vec<String>,
+    /// The GPUs to compile for.
+    pub targets: Vec<Target>,
+    /// What to write.
+    pub emit: Vec<Emit>,
+    /// The last stage to run.
+    pub stage: Stage,
+    /// Where to write each stage's dump.
+    pub dump_dir: Option<PathBuf>,
+    /// The passes to run.
+    pub passes: Passes,
+    /// Passes to leave out of those.
+    pub disabled_passes: Vec<String>,
+    /// Whether a multiply and an add may contract into one operation.
+    pub fmad: bool,
+    /// How many threads to use. `None` is one for each core.
+    pub jobs: Option<NonZeroUsize>,
+    /// Where to look for the user's headers.
+    pub include_dirs: Vec<PathBuf>,
+    /// Macros, as `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    /// The C++ standard, such as `c++17`.
+    pub standard: String,
+    /// Where precompiled headers are kept.
+    pub cache: Cache,
+}
+
+impl Options {
+    /// Compiles `inputs` to HIP and gfx942 code objects in `output`.
+    pub fn new(inputs: impl IntoIterator<Item = impl Into<PathBuf>>, output: impl Into<PathBuf>) -> Self {
+        Self {
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            output: output.into(),
+            exclude: Vec::new(),
+            targets: vec![Target::default()],
+            emit: vec![Emit::Hip, Emit::Object],
+            stage: Stage::default(),
+            dump_dir: None,
+            passes: Passes::Default,
+            disabled_passes: Vec::new(),
+            fmad: true,
+            jobs: None,
+            include_dirs: Vec::new(),
+            defines: Vec::new(),
+            standard: "c++17".to_owned(),
+            cache: Cache::User,
+        }
+    }
+
+    /// The same options without repeats, or the reason why they make no sense.
+    pub(crate) fn checked(&self) -> Result<Self, Error> {
+        let wrong = |message: String| Err(Error::Usage(message));
+        if self.inputs.is_empty() || self.targets.is_empty() || self.emit.is_empty() {
+            return wrong("at least one input, one target and one kind of output are needed".to_owned());
+        }
+        let listed = if let Passes::Only(names) = &self.passes { &names[..] } else { &[] };
+        let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
+        if let Some(name) =
+            listed.iter().chain(&self.disabled_passes).find(|name| !known.contains(&name.as_str()))
+        {
+            return wrong(format!("there is no pass `{name}`; the passes are: {}", known.join(", ")));
+        }
+        let year = self.standard.strip_prefix("c++").or(self.standard.strip_prefix("gnu++"));
+        if !matches!(year, Some("11" | "14" | "17" | "20" | "23")) {
+            return wrong(format!("`{}` is not one of c++11, c++14, c++17, c++20 and c++23", self.standard));
+        }
+        let is_named =
+            |define: &&String| define.starts_with(|first: char| first.is_alphabetic() || first == '_');
+        if let Some(define) = self.defines.iter().find(|define| !is_named(define) || define.contains('\0')) {
+            return wrong(format!("`{define}` is not of the form NAME or NAME=VALUE"));
+        }
+        let mut checked = self.clone();
+        checked.targets.sort();
+        checked.targets.dedup();
+        Ok(checked)
+    }
+
+    pub(crate) fn selected_passes(&self) -> Vec<Pass> {
+        let is_selected = |pass: &Pass| match &self.passes {
+            Passes::Default => true,
+            Passes::None => false,
+            Passes::Only(names) => names.iter().any(|name| name == pass.name),
+        };
+        let is_enabled = |pass: &Pass| self.disabled_passes.iter().all(|name| name != pass.name);
+        PASSES.iter().copied().filter(is_selected).filter(is_enabled).collect()
+    }
+
+    pub(crate) fn emits(&self, kind: Emit) -> bool {
+        self.stage >= Stage::CodegenAndJit && self.emit.contains(&kind)
+    }
+
+    pub(crate) fn generates_code(&self) -> bool {
+        [Emit::Object, Emit::Asm, Emit::Llvm].into_iter().any(|kind| self.emits(kind))
+    }
+
+    /// The exact port alone comes from the lexer.
+    pub(crate) fn needs_clang(&self) -> bool {
+        self.generates_code() || self.dump_dir.is_some() || !self.selected_passes().is_empty()
+    }
+}

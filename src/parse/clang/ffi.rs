@@ -1,0 +1,297 @@
+//! A safe view of the part of libclang that waveport uses.
+//!
+//! Every handle borrows the `Unit` that owns it, and libclang's queries accept any cursor or type of a live
+//! unit, null ones included. That is the whole safety argument for the calls in this file.
+#![allow(unsafe_code, non_upper_case_globals, reason = "the edge to libclang, with its own names")]
+
+use crate::diagnostics::Diagnostic;
+use clang_sys::*;
+use std::ffi::{CStr, CString, OsStr, OsString, c_void};
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::ptr::null_mut;
+
+/// Calls libclang with handles that the surrounding type keeps alive.
+macro_rules! call {
+    ($function:ident($($argument:expr),*)) => {
+        // SAFETY: see the module's comment.
+        unsafe { $function($($argument),*) }
+    };
+}
+
+fn take_bytes(string: CXString) -> Vec<u8> {
+    let pointer = call!(clang_getCString(string));
+    // SAFETY: a string that is not null is terminated, and lives until it is disposed of below.
+    let bytes = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_bytes().to_vec());
+    call!(clang_disposeString(string));
+    bytes.unwrap_or_default()
+}
+
+fn take(string: CXString) -> String {
+    String::from_utf8_lossy(&take_bytes(string)).into_owned()
+}
+
+pub struct Unit {
+    index: CXIndex,
+    raw: CXTranslationUnit,
+}
+
+impl Unit {
+    /// `command` is a whole clang command line. Without `instantiate`, function templates keep no bodies.
+    pub fn parse(command: &[OsString], instantiate: bool) -> Result<Self, Diagnostic> {
+        let failure = |message: &str| Diagnostic { message: message.to_owned(), places: Vec::new() };
+        let arguments: Result<Vec<_>, _> =
+            command.iter().map(|argument| CString::new(argument.as_bytes())).collect();
+        let arguments = arguments.map_err(|_| failure("an option holds a zero byte"))?;
+        let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
+        let mut unit = Self { index: call!(clang_createIndex(1, 0)), raw: null_mut() };
+        let flags = if instantiate { CXTranslationUnit_None } else { CXTranslationUnit_Incomplete };
+        let (argv, argc) = (pointers.as_ptr(), pointers.len() as i32);
+        match call!(clang_parseTranslationUnit2FullArgv(
+            unit.index,
+            null_mut(),
+            argv,
+            argc,
+            null_mut(),
+            0,
+            flags,
+            &mut unit.raw
+        )) {
+            CXError_Success => Ok(unit),
+            CXError_ASTReadError => Err(failure("libclang cannot load the precompiled header")),
+            CXError_Crashed => Err(failure("libclang crashed on this file")),
+            _ => Err(failure("libclang cannot read this file")),
+        }
+    }
+
+    pub fn root(&self) -> Cursor<'_> {
+        Cursor(call!(clang_getTranslationUnitCursor(self.raw)), PhantomData)
+    }
+
+    pub fn errors(&self) -> Vec<Diagnostic> {
+        let place = |diagnostic| {
+            let position =
+                Position::of(call!(clang_getDiagnosticLocation(diagnostic)), clang_getFileLocation)?;
+            Some((position.file.path(), position.line, position.column))
+        };
+        let convert = |index| {
+            let diagnostic = call!(clang_getDiagnostic(self.raw, index));
+            let is_error = call!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error;
+            let notes = call!(clang_getChildDiagnostics(diagnostic));
+            let count = if notes.is_null() { 0 } else { call!(clang_getNumDiagnosticsInSet(notes)) };
+            let notes = (0..count).map(|index| call!(clang_getDiagnosticInSet(notes, index)));
+            let places = std::iter::once(diagnostic).chain(notes).filter_map(place).collect();
+            let message = take(call!(clang_getDiagnosticSpelling(diagnostic)));
+            call!(clang_disposeDiagnostic(diagnostic));
+            is_error.then_some(Diagnostic { message, places })
+        };
+        (0..call!(clang_getNumDiagnostics(self.raw))).filter_map(convert).collect()
+    }
+}
+
+impl Drop for Unit {
+    fn drop(&mut self) {
+        call!(clang_disposeTranslationUnit(self.raw));
+        call!(clang_disposeIndex(self.index));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FileHandle<'a>(CXFile, PhantomData<&'a Unit>);
+
+impl FileHandle<'_> {
+    pub fn path(self) -> PathBuf {
+        OsStr::from_bytes(&take_bytes(call!(clang_getFileName(self.0)))).into()
+    }
+}
+
+struct Position<'a> {
+    file: FileHandle<'a>,
+    line: usize,
+    column: usize,
+    offset: usize,
+}
+
+type Decompose = unsafe extern "C" fn(CXSourceLocation, *mut CXFile, *mut u32, *mut u32, *mut u32);
+
+impl Position<'_> {
+    fn of(location: CXSourceLocation, decompose: Decompose) -> Option<Self> {
+        let (mut file, mut line, mut column, mut offset) = (null_mut(), 0, 0, 0);
+        call!(decompose(location, &mut file, &mut line, &mut column, &mut offset));
+        let [line, column, offset] = [line, column, offset].map(|number| number as usize);
+        (!file.is_null()).then_some(Self { file: FileHandle(file, PhantomData), line, column, offset })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'a>(CXCursor, PhantomData<&'a Unit>);
+
+impl PartialEq for Cursor<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        call!(clang_equalCursors(self.0, other.0)) != 0
+    }
+}
+
+impl Eq for Cursor<'_> {}
+
+impl Hash for Cursor<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        call!(clang_hashCursor(self.0)).hash(state);
+    }
+}
+
+impl<'a> Cursor<'a> {
+    fn wrap(raw: CXCursor) -> Option<Self> {
+        (call!(clang_isInvalid(raw.kind)) == 0).then_some(Self(raw, PhantomData))
+    }
+
+    pub fn kind(self) -> CXCursorKind {
+        self.0.kind
+    }
+
+    pub fn is_declaration(self) -> bool {
+        call!(clang_isDeclaration(self.0.kind)) != 0
+    }
+
+    pub fn is_expression(self) -> bool {
+        call!(clang_isExpression(self.0.kind)) != 0
+    }
+
+    pub fn children(self) -> Vec<Self> {
+        extern "C" fn collect(child: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
+            // SAFETY: `list` is the vector below, which nothing else touches during the visit.
+            unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(child);
+            CXChildVisit_Continue
+        }
+        let mut list = Vec::<CXCursor>::new();
+        call!(clang_visitChildren(self.0, collect, (&raw mut list).cast::<c_void>()));
+        list.into_iter().map(|raw| Self(raw, PhantomData)).collect()
+    }
+
+    /// The arguments of a call, or the parameters of a function.
+    pub fn arguments(self) -> Vec<Self> {
+        let count = call!(clang_Cursor_getNumArguments(self.0)).max(0) as u32;
+        (0..count).filter_map(|index| Self::wrap(call!(clang_Cursor_getArgument(self.0, index)))).collect()
+    }
+
+    /// The candidates of a name that a template leaves unresolved.
+    pub fn overloads(self) -> Vec<Self> {
+        let count = call!(clang_getNumOverloadedDecls(self.0));
+        (0..count).filter_map(|index| Self::wrap(call!(clang_getOverloadedDecl(self.0, index)))).collect()
+    }
+
+    pub fn name(self) -> String {
+        take(call!(clang_getCursorSpelling(self.0)))
+    }
+
+    /// For a function: its name, template arguments and parameter types.
+    pub fn display_name(self) -> String {
+        take(call!(clang_getCursorDisplayName(self.0)))
+    }
+
+    pub fn mangled_name(self) -> String {
+        take(call!(clang_Cursor_getMangling(self.0)))
+    }
+
+    /// The declaration without its body, with macros expanded.
+    pub fn signature(self) -> String {
+        let policy = call!(clang_getCursorPrintingPolicy(self.0));
+        call!(clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, 1));
+        let text = take(call!(clang_getCursorPrettyPrinted(self.0, policy)));
+        call!(clang_PrintingPolicy_dispose(policy));
+        text
+    }
+
+    pub fn referenced(self) -> Option<Self> {
+        Self::wrap(call!(clang_getCursorReferenced(self.0)))
+    }
+
+    pub fn definition(self) -> Option<Self> {
+        Self::wrap(call!(clang_getCursorDefinition(self.0)))
+    }
+
+    pub fn canonical(self) -> Self {
+        Self(call!(clang_getCanonicalCursor(self.0)), PhantomData)
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        Self::wrap(call!(clang_getCursorSemanticParent(self.0)))
+    }
+
+    /// The template that this is an instance of.
+    pub fn template(self) -> Option<Self> {
+        Self::wrap(call!(clang_getSpecializedCursorTemplate(self.0)))
+    }
+
+    pub fn initialiser(self) -> Option<Self> {
+        Self::wrap(call!(clang_Cursor_getVarDeclInitializer(self.0)))
+    }
+
+    pub fn is_internal(self) -> bool {
+        matches!(call!(clang_getCursorLinkage(self.0)), CXLinkage_Internal | CXLinkage_UniqueExternal)
+    }
+
+    pub fn is_local(self) -> bool {
+        call!(clang_getCursorLinkage(self.0)) == CXLinkage_NoLinkage
+    }
+
+    pub fn integer_value(self) -> Option<i64> {
+        let result = call!(clang_Cursor_Evaluate(self.0));
+        if result.is_null() {
+            return None;
+        }
+        let is_integer = call!(clang_EvalResult_getKind(result)) == CXEval_Int;
+        let value = is_integer.then(|| call!(clang_EvalResult_getAsLongLong(result)));
+        call!(clang_EvalResult_dispose(result));
+        value
+    }
+
+    pub fn ty(self) -> Type<'a> {
+        Type(call!(clang_getCursorType(self.0)), PhantomData)
+    }
+
+    /// The file and offset of its name. Inside a macro, this is the macro's use.
+    pub fn place(self) -> Option<(FileHandle<'a>, usize)> {
+        let position = Position::of(call!(clang_getCursorLocation(self.0)), clang_getExpansionLocation)?;
+        Some((position.file, position.offset))
+    }
+
+    /// Its bytes. A macro's argument keeps its own place.
+    pub fn extent(self) -> Option<(FileHandle<'a>, Range<usize>)> {
+        let extent = call!(clang_getCursorExtent(self.0));
+        let start = Position::of(call!(clang_getRangeStart(extent)), clang_getFileLocation)?;
+        let end = Position::of(call!(clang_getRangeEnd(extent)), clang_getFileLocation)?;
+        let end = if end.file == start.file { end.offset.max(start.offset) } else { start.offset };
+        Some((start.file, start.offset..end))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Type<'a>(CXType, PhantomData<&'a Unit>);
+
+impl Type<'_> {
+    pub fn name(self) -> String {
+        take(call!(clang_getTypeSpelling(self.0)))
+    }
+
+    pub fn canonical(self) -> Self {
+        Self(call!(clang_getCanonicalType(self.0)), PhantomData)
+    }
+
+    pub fn is_const(self) -> bool {
+        call!(clang_isConstQualifiedType(self.canonical().0)) != 0
+    }
+
+    /// What a pointer points to, or what an array holds.
+    pub fn pointee(self) -> Option<Self> {
+        let canonical = self.canonical().0;
+        match canonical.kind {
+            CXType_Pointer => Some(Self(call!(clang_getPointeeType(canonical)), PhantomData)),
+            CXType_ConstantArray | CXType_IncompleteArray => Some(Self(canonical, PhantomData)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Reads a unit's exact port with libclang, against the real HIP headers.
+
+mod convert;
+mod ffi;
+mod survey;
+
+use crate::diagnostics::Diagnostic;
+use crate::files::{display, normalise};
+use crate::project::{File, Locator, Project};
+use ffi::{Cursor, FileHandle, Unit};
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::Path;
+use waveport_ir::{FileId, Finding, FindingId, Location, Module, SourceFile, Span};
+
+pub struct Parsed {
+    pub module: Module,
+    pub findings: Vec<Finding>,
+}
+
+/// `command` compiles the copy of `file` under `root`.
+pub fn parse_unit(
+    command: &[OsString],
+    project: &Project,
+    root: &Path,
+    file: &File,
+) -> Result<Parsed, Vec<Diagnostic>> {
+    // Instantiating templates can be most of a parse, and matters here only if one of them launches a kernel.
+    let mut instantiate = false;
+    loop {
+        let unit = Unit::parse(command, instantiate).map_err(|failure| vec![failure])?;
+        let errors = unit.errors();
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let mut files =
+            UserFiles { project, root, known: HashMap::new(), used: vec![(file, Locator::new(file))] };
+        let survey = survey::survey(unit.root(), |handle| files.file(handle).is_some());
+        if !instantiate && survey.launches.iter().any(|site| site.is_pattern) {
+            instantiate = true;
+            continue;
+        }
+        let (kernels, launches) = convert::convert(&survey, &mut files);
+        let findings =
+            survey.wide_operations.iter().filter_map(|&name| wide_operation(name, &mut files)).collect();
+        let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
+            path: display(&it.output),
+            text: locator.port().to_vec(),
+            editable: std::ptr::eq(*it, file) && !file.is_included && !file.is_verbatim,
+        };
+        let (files, configurable) = (files.used.iter().map(source).collect(), file.unit.has_conditionals);
+        return Ok(Parsed { module: Module { files, kernels, launches, configurable }, findings });
+    }
+}
+
+/// The lexer renames every warp operation that it can see. This catches the ones that it could not.
+fn wide_operation<'a>(name: Cursor<'a>, files: &mut UserFiles<'a>) -> Option<Finding> {
+    files.file(name.place()?.0).filter(|file| !file.is_verbatim)?;
+    let span = files.span(name)?;
+    let message = "this reaches one of HIP's own warp operations, which span 64 lanes where CUDA's span 32";
+    let advice = "spell the CUDA name out in full, and give the program's own variables other names";
+    Some(Finding::error(FindingId::WavefrontWidth, files.locate(&span), message, advice))
+}
+
+/// Joins libclang's files to the project's.
+struct UserFiles<'a> {
+    project: &'a Project,
+    root: &'a Path,
+    known: HashMap<FileHandle<'a>, Option<&'a File>>,
+    /// Indexed by `FileId`.
+    used: Vec<(&'a File, Locator<'a>)>,
+}
+
+impl<'a> UserFiles<'a> {
+    fn file(&mut self, handle: FileHandle<'a>) -> Option<&'a File> {
+        let find = || self.project.file_at(&normalise(handle.path().strip_prefix(self.root).ok()?));
+        *self.known.entry(handle).or_insert_with(find)
+    }
+
+    fn id(&mut self, handle: FileHandle<'a>) -> Option<FileId> {
+        let file = self.file(handle)?;
+        let index = self.used.iter().position(|(other, _)| std::ptr::eq(*other, file)).unwrap_or_else(|| {
+            self.used.push((file, Locator::new(file)));
+            self.used.len() - 1
+        });
+        Some(FileId(index as u32))
+    }
+
+    fn text(&self, file: FileId) -> &[u8] {
+        self.used[file.0 as usize].1.port()
+    }
+
+    fn span(&mut self, cursor: Cursor<'a>) -> Option<Span> {
+        let (handle, range) = cursor.extent()?;
+        let file = self.id(handle)?;
+        (range.end <= self.text(file).len()).then_some(Span { file, range })
+    }
+
+    /// On one line. Empty for what the source does not spell, such as a default argument.
+    fn source_text(&mut self, cursor: Cursor<'a>) -> String {
+        let Some(span) = self.span(cursor) else { return String::new() };
+        String::from_utf8_lossy(&self.text(span.file)[span.range])
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    fn locate(&self, span: &Span) -> Location {
+        self.used[span.file.0 as usize].1.range(span.range.clone())
+    }
+
+    /// clang names a lambda by its path, which must not make the output differ between runs.
+    fn without_root(&self, name: String) -> String {
+        name.replace(&format!("{}/", self.root.display()), "")
+    }
+}

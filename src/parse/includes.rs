@@ -1,0 +1,99 @@
+//! Finds a file's `#include` lines, and the place where the port can add its own.
+
+use super::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind};
+use super::port::Port;
+use super::scopes::Scopes;
+use super::tokens::Lexed;
+use std::ops::Range;
+use waveport_ir::{Edit, FindingId, Severity};
+
+#[derive(Clone, Debug)]
+pub struct Include {
+    /// With `/` between its folders.
+    pub spelling: String,
+    /// The bytes between the delimiters.
+    pub range: Range<usize>,
+    pub line_end: usize,
+    pub is_angled: bool,
+    pub is_conditional: bool,
+    /// Whether it stands inside braces, where its file cannot take new includes.
+    pub is_nested: bool,
+    /// Whether only other includes come before it.
+    pub is_leading: bool,
+}
+
+pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<Include> {
+    let mut includes = Vec::new();
+    for (count, directive) in lexed.directives.iter().enumerate() {
+        let tokens = lexed.tokens_of(directive);
+        match (tokens.word(0), tokens.word(1)) {
+            (b"include", [b'<', name @ .., b'>'] | [b'"', name @ .., b'"']) => includes.push(Include {
+                spelling: String::from_utf8_lossy(name).replace('\\', "/"),
+                range: tokens.range(1).start + 1..tokens.range(1).end - 1,
+                line_end: directive.line_end,
+                is_angled: tokens.word(1).starts_with(b"<"),
+                is_conditional: directive.is_conditional,
+                is_nested: !scopes.is_top_level(directive.position),
+                is_leading: directive.position == 0 && count == includes.len(),
+            }),
+            (b"include", _) if tokens.is_identifier(1) => {
+                let message = "the header that this macro names is not followed".to_owned();
+                let advice = "if it holds CUDA, include it by name or give its folder as an input";
+                port.report(FindingId::HiddenByMacro, Severity::Warning, tokens.range(1), message, advice);
+            }
+            _ => {}
+        }
+    }
+    includes
+}
+
+/// The top of a file: after its opening comment and its include guard, before any of the user's macros.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Prologue {
+    offset: usize,
+    uses_crlf: bool,
+    precedes_code: bool,
+}
+
+impl Prologue {
+    pub fn find(lexed: &Lexed<'_>) -> Self {
+        let text = lexed.text();
+        let guard = lexed.directives.get(usize::from(lexed.has_guard)).filter(|directive| {
+            lexed.has_guard || directive.position == 0 && lexed.tokens_of(directive).word(1) == b"once"
+        });
+        let file_start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let start =
+            guard.map(|directive| directive.line_end).filter(|&end| end < text.len()).unwrap_or(file_start);
+        let (mut line_start, mut paragraph_start, mut line_is_blank) = (start, start, true);
+        let mut precedes_code = false;
+        for token in Lexer::new(&text[start..]) {
+            match token.kind {
+                TokenKind::Space => {}
+                TokenKind::Comment => line_is_blank = false,
+                TokenKind::Newline => {
+                    line_start = start + token.end;
+                    paragraph_start = if line_is_blank { line_start } else { paragraph_start };
+                    line_is_blank = true;
+                }
+                _ => {
+                    precedes_code = text[start + token.start] != b'#';
+                    break;
+                }
+            }
+        }
+        let uses_crlf = memchr::memchr(b'\n', text).is_some_and(|end| text[..end].ends_with(b"\r"));
+        // A comment just above code describes that code, and stays with it.
+        Self { offset: if precedes_code { paragraph_start } else { line_start }, uses_crlf, precedes_code }
+    }
+
+    pub fn after(self, include: &Include) -> Self {
+        Self { offset: include.line_end, precedes_code: false, ..self }
+    }
+
+    pub fn insert(self, headers: &[&str]) -> Option<Edit> {
+        let newline = if self.uses_crlf { "\r\n" } else { "\n" };
+        let lines: String = headers.iter().map(|header| format!("#include <{header}>{newline}")).collect();
+        let gap = if self.precedes_code { newline } else { "" };
+        (!headers.is_empty()).then(|| Edit::insert(self.offset, lines + gap))
+    }
+}

@@ -1,0 +1,274 @@
+//! A lossless lexer for C++: every byte belongs to exactly one token, whatever the input.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenKind {
+    /// Blanks, line splices and a byte-order mark.
+    Space,
+    Newline,
+    Comment,
+    Identifier,
+    Number,
+    /// A string or character literal, with its prefix. One that is not closed ends with its line.
+    Literal,
+    /// The `<…>` or `"…"` of an `#include`.
+    HeaderName,
+    /// One character, or one of `::`, `->`, `##`, `--` and `...`. Angle brackets always stand alone.
+    Punctuation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Token {
+    pub kind: TokenKind,
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Token {
+    pub fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    pub fn is_trivia(self) -> bool {
+        matches!(self.kind, TokenKind::Space | TokenKind::Newline | TokenKind::Comment)
+    }
+}
+
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// How much of `# include` the current line has shown.
+#[derive(Clone, Copy, PartialEq)]
+enum Line {
+    Start,
+    Hash,
+    Include,
+    Other,
+}
+
+pub struct Lexer<'a> {
+    text: &'a [u8],
+    at: usize,
+    line: Line,
+}
+
+fn continues_identifier(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+}
+
+/// The length of the backslash and line end at the start of `text`, or 0. Compilers allow blanks between.
+pub fn splice_length(text: &[u8]) -> usize {
+    let Some(rest) = text.strip_prefix(b"\\") else { return 0 };
+    let blanks = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
+    if rest.get(blanks) == Some(&b'\n') { blanks + 2 } else { 0 }
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, at: 0, line: Line::Start }
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        &self.text[self.at..]
+    }
+
+    fn skip_while(&mut self, wanted: impl Fn(u8) -> bool) {
+        self.at += self.rest().iter().take_while(|&&byte| wanted(byte)).count();
+    }
+
+    fn skip_past(&mut self, end: &[u8]) {
+        self.at += memchr::memmem::find(self.rest(), end).map_or(self.rest().len(), |at| at + end.len());
+    }
+
+    fn at_line_end(&self) -> bool {
+        matches!(self.rest(), [] | [b'\n' | b'\r', ..])
+    }
+
+    fn line_comment(&mut self) {
+        loop {
+            self.at += memchr::memchr3(b'\n', b'\r', b'\\', self.rest()).unwrap_or(self.rest().len());
+            if self.at_line_end() {
+                return;
+            }
+            self.at += splice_length(self.rest()).max(1);
+        }
+    }
+
+    fn quoted(&mut self, close: u8, has_escapes: bool) {
+        self.at += 1;
+        while !self.at_line_end() {
+            let rest = self.rest();
+            self.at += match splice_length(rest) {
+                0 if has_escapes && rest[0] == b'\\' => rest.len().min(2),
+                splice => splice.max(1),
+            };
+            if rest[0] == close {
+                return;
+            }
+        }
+    }
+
+    fn raw_string(&mut self) {
+        const LONGEST_DELIMITER: usize = 16;
+        let rest = &self.rest()[1..];
+        match rest.iter().take(LONGEST_DELIMITER + 1).position(|byte| b"(\" \\\n".contains(byte)) {
+            Some(length) if rest[length] == b'(' => {
+                self.at += length + 2;
+                self.skip_past(&[b")", &rest[..length], b"\""].concat());
+            }
+            _ => self.quoted(b'"', true),
+        }
+    }
+
+    fn word(&mut self) -> TokenKind {
+        let start = self.at;
+        loop {
+            self.skip_while(continues_identifier);
+            match splice_length(self.rest()) {
+                splice @ 1.. if self.rest().get(splice).is_some_and(|&next| continues_identifier(next)) => {
+                    self.at += splice;
+                }
+                _ => break,
+            }
+        }
+        match (self.rest().first(), &self.text[start..self.at]) {
+            (Some(b'"'), b"R" | b"LR" | b"uR" | b"UR" | b"u8R") => self.raw_string(),
+            (Some(&quote @ (b'"' | b'\'')), b"L" | b"u" | b"U" | b"u8") => self.quoted(quote, true),
+            _ => return TokenKind::Identifier,
+        }
+        TokenKind::Literal
+    }
+
+    fn number(&mut self) {
+        loop {
+            self.at += match self.rest() {
+                [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] => 2,
+                [b'\'', next, ..] if next.is_ascii_alphanumeric() => 2,
+                [byte, ..] if continues_identifier(*byte) || *byte == b'.' => 1,
+                _ => return,
+            };
+        }
+    }
+
+    fn scan(&mut self) -> TokenKind {
+        use TokenKind::*;
+        let start = self.at;
+        let (kind, length) = match self.rest() {
+            [b'\r', b'\n', ..] => (Newline, 2),
+            [b'\n' | b'\r', ..] => (Newline, 1),
+            [b' ' | b'\t' | 0x0b | 0x0c, ..] => {
+                self.skip_while(|byte| matches!(byte, b' ' | b'\t' | 0x0b | 0x0c));
+                return Space;
+            }
+            [b'/', b'/', ..] => {
+                self.line_comment();
+                return Comment;
+            }
+            [b'/', b'*', ..] => {
+                self.at += 2;
+                self.skip_past(b"*/");
+                return Comment;
+            }
+            [open @ (b'<' | b'"'), ..] if self.line == Line::Include => {
+                self.quoted(if *open == b'<' { b'>' } else { b'"' }, false);
+                return HeaderName;
+            }
+            [quote @ (b'"' | b'\''), ..] => {
+                self.quoted(*quote, true);
+                return Literal;
+            }
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+                self.number();
+                return Number;
+            }
+            rest if start == 0 && rest.starts_with(BYTE_ORDER_MARK) => (Space, BYTE_ORDER_MARK.len()),
+            [byte, ..] if continues_identifier(*byte) => return self.word(),
+            [b'.', b'.', b'.', ..] => (Punctuation, 3),
+            [b':', b':', ..] | [b'-', b'>' | b'-', ..] | [b'#', b'#', ..] => (Punctuation, 2),
+            rest => match splice_length(rest) {
+                0 => (Punctuation, 1),
+                splice => (Space, splice),
+            },
+        };
+        self.at += length;
+        kind
+    }
+}
+
+impl Iterator for Lexer<'_> {
+    type Item = Token;
+
+    fn next(&mut self) -> Option<Token> {
+        let start = self.at;
+        if start == self.text.len() {
+            return None;
+        }
+        let kind = self.scan();
+        self.line = match (kind, self.line) {
+            (TokenKind::Newline, _) => Line::Start,
+            (TokenKind::Space | TokenKind::Comment, line) | (_, line @ Line::Other) => line,
+            (_, line) => match (line, &self.text[start..self.at]) {
+                (Line::Start, b"#") => Line::Hash,
+                (Line::Hash, b"include" | b"include_next") => Line::Include,
+                _ => Line::Other,
+            },
+        };
+        Some(Token { kind, start, end: self.at })
+    }
+}
+
+/// The first place where an identifier stands outside comments and literals.
+pub fn find_word(text: &[u8], word: &str) -> Option<Range<usize>> {
+    Lexer::new(text).map(Token::range).find(|range| &text[range.clone()] == word.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn significant(text: &str) -> Vec<&str> {
+        Lexer::new(text.as_bytes())
+            .filter(|token| !token.is_trivia())
+            .map(|token| &text[token.range()])
+            .collect()
+    }
+
+    #[test]
+    fn literals_hide_their_contents() {
+        assert_eq!(
+            significant(r#"a R"x(b )" c)x" '\'' u8"\\" d"#),
+            ["a", r#"R"x(b )" c)x""#, r"'\''", r#"u8"\\""#, "d"]
+        );
+        assert_eq!(significant("1'000'000 x 1e-3f"), ["1'000'000", "x", "1e-3f"]);
+    }
+
+    #[test]
+    fn an_open_quote_ends_with_its_line() {
+        assert_eq!(significant("don't\nnext"), ["don", "'t", "next"]);
+    }
+
+    #[test]
+    fn splices_continue_comments_and_names() {
+        assert_eq!(significant("// a \\\r\n b\ncuda\\\nFree \\\n x"), ["cuda\\\nFree", "x"]);
+    }
+
+    #[test]
+    fn a_header_name_is_one_token() {
+        assert_eq!(
+            significant("# include <a//b.h>\n#include \"c\\\"\nx<y"),
+            ["#", "include", "<a//b.h>", "#", "include", "\"c\\\"", "x", "<", "y"]
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::parse::tests::seeded())]
+
+        #[test]
+        fn no_byte_is_lost(text in crate::parse::tests::token_soup()) {
+            let pieces: Vec<_> = Lexer::new(&text).map(|token| &text[token.range()]).collect();
+            prop_assert!(pieces.iter().all(|piece| !piece.is_empty()));
+            prop_assert_eq!(pieces.concat(), text);
+        }
+    }
+}

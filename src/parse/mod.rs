@@ -1,0 +1,23 @@
+//! The parse stage. The lexer and its rules find the exact port; libclang then reads that port.
+
+mod chevrons;
+mod clang;
+mod conditions;
+mod declarators;
+mod device_query;
+mod includes;
+mod lexer;
+mod own_names;
+mod port;
+mod rename;
+mod scopes;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+pub use clang::{Parsed, parse_unit};
+pub use includes::Include;
+pub use lexer::find_word;
+pub use port::FilePort;
+pub use tables::header as header_counterpart;

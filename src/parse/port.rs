@@ -1,0 +1,134 @@
+//! The exact port of one file, found from its text alone.
+
+use super::includes::{self, Include, Prologue};
+use super::own_names::Member;
+use super::scopes::Scopes;
+use super::tables::Counterpart;
+use super::tokens::Lexed;
+use super::{chevrons, rename};
+use std::collections::BTreeSet;
+use std::ops::Range;
+use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
+
+/// Collects what the rules find in one file.
+pub struct Port<'a> {
+    name: &'a str,
+    text: &'a [u8],
+    edits: Vec<Edit>,
+    findings: Vec<Finding>,
+    headers: BTreeSet<&'static str>,
+}
+
+impl Port<'_> {
+    pub fn replace(&mut self, range: Range<usize>, replacement: impl Into<Vec<u8>>) {
+        let edit = Edit::replace(range, replacement);
+        if self.text[edit.range.clone()] != edit.replacement {
+            self.edits.push(edit);
+        }
+    }
+
+    /// Does nothing if the name has no counterpart.
+    pub fn rename(&mut self, range: Range<usize>, counterpart: &Counterpart) {
+        if let Some(replacement) = counterpart.replacement {
+            self.replace(range, replacement);
+            counterpart.header.into_iter().for_each(|header| self.require(header));
+        }
+    }
+
+    /// Has the file include a support header.
+    pub fn require(&mut self, header: &'static str) {
+        self.headers.insert(header);
+    }
+
+    pub fn report(
+        &mut self,
+        id: FindingId,
+        severity: Severity,
+        range: Range<usize>,
+        message: String,
+        advice: &str,
+    ) {
+        // Each costs a scan of the text, and nobody reads more.
+        const MOST_FINDINGS: usize = 1000;
+        if self.findings.len() < MOST_FINDINGS {
+            let location = Location::in_text(self.name, self.text, range);
+            self.findings.push(Finding::new(id, severity, location, message, advice));
+        }
+    }
+}
+
+/// The port of a file but for its `#include` lines, which depend on the files around it.
+#[derive(Debug, Default)]
+pub struct FilePort {
+    pub edits: Vec<Edit>,
+    pub findings: Vec<Finding>,
+    /// The support headers that the edits need.
+    pub headers: BTreeSet<&'static str>,
+    pub includes: Vec<Include>,
+    pub prologue: Prologue,
+    /// Names from the tables that it or its headers declare.
+    pub members: BTreeSet<Member>,
+    /// Those of its headers that were known when it was ported.
+    pub included_members: BTreeSet<Member>,
+    pub has_launch: bool,
+    pub has_main: bool,
+    pub has_conditionals: bool,
+    /// Whether it defines a macro that changes what a library's headers declare.
+    pub configures_libraries: bool,
+}
+
+impl FilePort {
+    /// `included` holds what the files that this one includes declare.
+    pub fn find(name: &str, text: &[u8], included: &BTreeSet<Member>) -> Self {
+        let lexed = Lexed::new(text);
+        let (code, scopes) = (lexed.code(), Scopes::of_code(&lexed));
+        let mut port = Port { name, text, edits: Vec::new(), findings: Vec::new(), headers: BTreeSet::new() };
+        let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
+        let macros = directives.filter(|tokens| matches!(tokens.word(0), b"define" | b"undef"));
+
+        let members = rename::rename(&lexed, &scopes, included, &mut port);
+        let mut has_launch = false;
+        for tokens in macros.clone().chain([code]) {
+            has_launch |= chevrons::close_up(tokens, &mut port);
+        }
+        let includes = includes::find(&lexed, &scopes, &mut port);
+
+        let is_main =
+            |index| code.word(index) == b"main" && code.after(index) == b"(" && scopes.is_top_level(index);
+        Self {
+            edits: port.edits,
+            findings: port.findings,
+            headers: port.headers,
+            includes,
+            prologue: Prologue::find(&lexed),
+            members,
+            included_members: included.clone(),
+            has_launch,
+            has_main: (0..code.len()).any(is_main),
+            has_conditionals: lexed.has_conditionals(),
+            configures_libraries: macros
+                .skip(usize::from(lexed.has_guard))
+                .any(|it| is_library_switch(it.word(1))),
+        }
+    }
+
+    /// For a file that is HIP already: nothing changes.
+    pub fn verbatim(self) -> Self {
+        Self { edits: Vec::new(), findings: Vec::new(), headers: BTreeSet::new(), ..self }
+    }
+}
+
+fn is_library_switch(name: &[u8]) -> bool {
+    let prefixes: [&[u8]; 9] = [
+        b"NDEBUG",
+        b"_GLIBCXX",
+        b"CUB_",
+        b"THRUST_",
+        b"ROCPRIM_",
+        b"HIP",
+        b"__HIP",
+        b"__CUDA_NO",
+        b"CUDA_NO",
+    ];
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
+}

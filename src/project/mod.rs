@@ -1,0 +1,117 @@
+//! The user's files as a whole: which they are, what they include, and where their ports go.
+//!
+//! A project keeps edits and not text, so its memory does not grow with the size of the sources.
+
+mod discover;
+mod inputs;
+mod layout;
+mod locate;
+mod wiring;
+
+pub use locate::Locator;
+
+use crate::timings::Timings;
+use crate::{Error, Options, files};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use waveport_ir::{EditSet, FileRole, Finding, FindingId, Location};
+
+/// The folder, within the output, that goes on the include path.
+pub const INCLUDE_DIR: &str = "include";
+
+#[derive(Debug)]
+pub struct Project {
+    /// Sorted by output path.
+    pub files: Vec<File>,
+    /// Headers that only include a port which is stored elsewhere, by output path.
+    pub forwarders: BTreeMap<PathBuf, String>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug)]
+pub struct File {
+    /// As the user would name it.
+    pub name: String,
+    /// With its folder resolved.
+    pub path: PathBuf,
+    /// Within the output folder.
+    pub output: PathBuf,
+    pub role: FileRole,
+    /// Whether it is HIP already, and taken as it is.
+    pub is_verbatim: bool,
+    pub is_included: bool,
+    pub size: usize,
+    /// Support headers that it names.
+    pub support: BTreeSet<&'static str>,
+    /// For a device unit, what holds of it and of everything that it includes.
+    pub unit: UnitFacts,
+    exact_port: EditSet,
+    /// What the passes do to the exact port.
+    pub lowering: OnceLock<EditSet>,
+}
+
+#[derive(Debug, Default)]
+pub struct UnitFacts {
+    /// Library headers that every build reads and that none of the user's macros configures.
+    /// `None` if not even HIP's runtime header can be read ahead of the user's text.
+    pub fixed_headers: Option<BTreeSet<String>>,
+    pub has_conditionals: bool,
+}
+
+impl Project {
+    pub fn load(options: &Options, timings: &Timings) -> Result<Self, Error> {
+        let (inputs, mut findings) = inputs::collect(options)?;
+        let sources = discover::follow_includes(inputs, options, timings, &mut findings);
+        let layout = layout::Layout::plan(&sources, &mut findings);
+        let mut project = wiring::connect(sources, layout, findings);
+        project.files.sort_by(|a, b| a.output.cmp(&b.output));
+        project.refuse_to_overwrite_inputs(&options.output)?;
+        Ok(project)
+    }
+
+    pub fn file_at(&self, output: &Path) -> Option<&File> {
+        let found = self.files.binary_search_by(|file| file.output.as_path().cmp(output));
+        found.ok().map(|index| &self.files[index])
+    }
+
+    fn refuse_to_overwrite_inputs(&self, output: &Path) -> Result<(), Error> {
+        let Ok(folder) = output.canonicalize() else { return Ok(()) };
+        let sources: BTreeMap<_, _> = self.files.iter().map(|file| (&file.path, &file.name)).collect();
+        let mut outputs = self.files.iter().map(|file| &file.output).chain(self.forwarders.keys());
+        match outputs.find_map(|output| sources.get(&folder.join(output))) {
+            Some(name) => {
+                Err(Error::Usage(format!("the output would overwrite {name}; choose another folder")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl File {
+    pub fn original(&self) -> io::Result<Vec<u8>> {
+        let text = files::read_source(&self.path)?;
+        if text.len() == self.size {
+            Ok(text)
+        } else {
+            Err(io::Error::other("it changed while it was compiled"))
+        }
+    }
+
+    /// The exact port, with the edits of the passes once they have run.
+    pub fn port(&self) -> io::Result<Vec<u8>> {
+        let mut edits = std::iter::once(&self.exact_port).chain(self.lowering.get());
+        edits.try_fold(self.original()?, |text, edits| edits.apply(&text).map_err(io::Error::other))
+    }
+}
+
+pub fn unreadable(name: &str, cause: impl std::fmt::Display) -> Finding {
+    let advice = "fix the file, or leave it out with --exclude";
+    Finding::error(
+        FindingId::UnreadableInput,
+        Location::whole_file(name),
+        format!("cannot read it: {cause}"),
+        advice,
+    )
+}

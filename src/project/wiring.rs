@@ -1,0 +1,179 @@
+//! Completes each file's port with its `#include` lines.
+
+use super::discover::{Source, closure};
+use super::inputs::{Language, Reason};
+use super::layout::{Layout, Spelling};
+use super::{File, Project, UnitFacts};
+use crate::parse::{Include, header_counterpart};
+use crate::{files, support};
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+use waveport_ir::{Edit, EditSet, FileRole, Finding, FindingId, Location, Severity};
+
+const RUNTIME_HEADER: &str = "hip/hip_runtime.h";
+
+pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<Finding>) -> Project {
+    let mut is_included = vec![false; sources.len()];
+    let mut is_fragment = vec![false; sources.len()];
+    for source in &sources {
+        for (include, target) in source.port.includes.iter().zip(&source.targets) {
+            let Some(target) = target else { continue };
+            is_included[target.source] = true;
+            if include.is_nested {
+                closure(&sources, target.source, |_| true)
+                    .into_iter()
+                    .for_each(|inner| is_fragment[inner] = true);
+            }
+        }
+    }
+    let mut files = Vec::new();
+    for index in 0..sources.len() {
+        let mut edits = std::mem::take(&mut sources[index].port.edits);
+        findings.append(&mut sources[index].port.findings);
+        let source = &sources[index];
+        let (Some(output), Some(size)) = (layout.outputs[index].clone(), source.size) else { continue };
+        let role = role(source, is_included[index]);
+        edits.extend(respell_includes(&sources, index, &mut layout, &mut findings));
+        let mut support = needed_headers(&sources, index, role, &is_fragment);
+        if !source.origin.is_verbatim && (role != FileRole::Included || !is_fragment[index]) {
+            edits.extend(prologue(source, role, &support));
+        }
+        support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
+        let unit = if role == FileRole::Device {
+            unit_facts(&sources, index, &support)
+        } else {
+            UnitFacts::default()
+        };
+        match EditSet::new(edits) {
+            Err(error) => findings.push(Finding::internal(&source.name, error)),
+            Ok(exact_port) => files.push(File {
+                name: source.name.clone(),
+                path: source.origin.path.clone(),
+                output,
+                role,
+                is_verbatim: source.origin.is_verbatim,
+                is_included: is_included[index],
+                size,
+                support,
+                unit,
+                exact_port,
+                lowering: OnceLock::new(),
+            }),
+        }
+    }
+    Project { files, forwarders: layout.forwarders, findings }
+}
+
+/// A source file that another one includes seldom compiles by itself.
+fn role(source: &Source, is_included: bool) -> FileRole {
+    let stands_alone = match source.origin.reason {
+        Reason::Named => true,
+        Reason::InDirectory => !is_included || source.port.has_main,
+        Reason::Included(..) => false,
+    };
+    match source.language() {
+        Language::Cuda | Language::Hip if stands_alone => FileRole::Device,
+        Language::Host if stands_alone && source.port.has_launch => FileRole::Device,
+        Language::Host if stands_alone => FileRole::Host,
+        _ => FileRole::Included,
+    }
+}
+
+/// The includes that name none of the user's files, with what they name in the port.
+fn library_includes(source: &Source) -> impl Iterator<Item = (&Include, &str)> {
+    let unresolved = source.port.includes.iter().zip(&source.targets).filter(|(_, target)| target.is_none());
+    unresolved.map(|(include, _)| {
+        let counterpart = header_counterpart(&include.spelling).filter(|_| !source.origin.is_verbatim);
+        (include, counterpart.and_then(|row| row.replacement).unwrap_or(&include.spelling))
+    })
+}
+
+fn respell_includes(
+    sources: &[Source],
+    index: usize,
+    layout: &mut Layout,
+    findings: &mut Vec<Finding>,
+) -> Vec<Edit> {
+    let source = &sources[index];
+    let mut edits = Vec::new();
+    for (include, target) in source.port.includes.iter().zip(&source.targets) {
+        let range = include.range.clone();
+        match target.and_then(|target| layout.spelling(sources, index, include, target)) {
+            Some(Spelling::Same(spelling)) => edits.push(Edit::replace(range, spelling)),
+            Some(Spelling::Relative(path)) => {
+                edits.push(Edit::replace(range.start - 1..range.end + 1, format!("\"{path}\"")));
+            }
+            None => {}
+        }
+    }
+    for (include, header) in library_includes(source) {
+        if header != include.spelling {
+            edits.push(Edit::replace(include.range.clone(), header));
+        } else if let Some(row) = header_counterpart(header).filter(|row| row.replacement.is_none()) {
+            let text = files::read_source(&source.origin.path).unwrap_or_default();
+            findings.push(Finding::new(
+                FindingId::UnsupportedHeader,
+                if include.is_conditional { Severity::Warning } else { Severity::Error },
+                Location::in_text(&source.name, &text, include.range.clone()),
+                format!("`{header}` has no HIP counterpart"),
+                row.advice.unwrap_or("rewrite the code that needs it"),
+            ));
+        }
+    }
+    edits
+}
+
+/// A unit includes the support headers of all its files, so that they come before any of the user's macros.
+/// A header includes its own, and those of any fragment that it includes inside braces.
+fn needed_headers(
+    sources: &[Source],
+    index: usize,
+    role: FileRole,
+    is_fragment: &[bool],
+) -> BTreeSet<&'static str> {
+    let served = closure(sources, index, |_| true).into_iter();
+    let served = served.filter(|&other| other == index || role == FileRole::Device || is_fragment[other]);
+    served.flat_map(|other| sources[other].port.headers.iter().copied()).collect()
+}
+
+/// nvcc reads the runtime's header before a `.cu` file, asked or not.
+fn leading_runtime_include(source: &Source) -> Option<&Include> {
+    let leading = source.targets.iter().take_while(|target| target.is_none()).count();
+    let mut includes = library_includes(source).take(leading).filter(|(include, _)| include.is_leading);
+    includes.find(|(_, header)| *header == RUNTIME_HEADER).map(|(include, _)| include)
+}
+
+fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>) -> Option<Edit> {
+    let is_present =
+        |header: &str| library_includes(source).any(|(it, other)| it.is_leading && other == header);
+    let mut headers: Vec<_> = support.iter().copied().filter(|header| !is_present(header)).collect();
+    match leading_runtime_include(source)
+        .filter(|include| Some(include.line_end) != source.size || headers.is_empty())
+    {
+        Some(include) => source.port.prologue.after(include).insert(&headers),
+        None => {
+            if role == FileRole::Device || source.language() == Language::Cuda {
+                headers.insert(0, RUNTIME_HEADER);
+            }
+            source.port.prologue.insert(&headers)
+        }
+    }
+}
+
+fn unit_facts(sources: &[Source], unit: usize, support: &BTreeSet<&'static str>) -> UnitFacts {
+    let all = closure(sources, unit, |_| true);
+    let is_fixed = |include: &Include| !include.is_conditional && !include.is_nested;
+    let mut headers = BTreeSet::new();
+    if !all.iter().any(|&index| sources[index].port.configures_libraries) {
+        let includes =
+            closure(sources, unit, is_fixed).into_iter().flat_map(|index| library_includes(&sources[index]));
+        let named = includes.filter(|(include, _)| is_fixed(include)).map(|(_, header)| header);
+        headers.extend(support::closure(named.chain(support.iter().copied())).into_iter().map(str::to_owned));
+    }
+    let starts_with_runtime =
+        !sources[unit].origin.is_verbatim || leading_runtime_include(&sources[unit]).is_some();
+    UnitFacts {
+        fixed_headers: starts_with_runtime.then_some(headers),
+        has_conditionals: all.iter().any(|&index| sources[index].port.has_conditionals),
+    }
+}

@@ -1,0 +1,143 @@
+//! Each stage's dump: `FILE/STAGE.*` for a unit as a whole, and `FILE/GROUP/STAGE.*` for a group.
+
+use super::output;
+use crate::Options;
+use crate::codegen::Compiled;
+use crate::graph::Graphviz;
+use crate::instruction::is_code_of;
+use crate::project::File;
+use serde::Serialize;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use waveport_ir::{Edit, EditSet, Finding, FusionGraph, Group, GroupRecord, Lowered, Module, Printed, Span};
+
+pub struct Dumps<'a> {
+    /// `None` if no dumps were asked for.
+    folder: Option<PathBuf>,
+    file: &'a File,
+    failure: Mutex<Option<Finding>>,
+}
+
+impl<'a> Dumps<'a> {
+    pub fn new(options: &Options, file: &'a File) -> Self {
+        let name = file.output.with_file_name(file.path.file_name().unwrap_or_default());
+        Self {
+            folder: options.dump_dir.as_ref().map(|folder| folder.join(name)),
+            file,
+            failure: Mutex::new(None),
+        }
+    }
+
+    pub fn into_findings(self) -> Option<Finding> {
+        self.failure.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write<T: AsRef<[u8]>>(&self, name: impl Display, contents: impl FnOnce() -> T) {
+        let Some(folder) = &self.folder else { return };
+        if let Err(finding) =
+            output::write(&folder.join(name.to_string()), contents().as_ref(), &self.file.name)
+        {
+            self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(*finding);
+        }
+    }
+
+    fn write_json(&self, name: impl Display, value: &impl Serialize) {
+        self.write(name, || serde_json::to_vec_pretty(value).unwrap_or_default());
+    }
+
+    pub fn parse(&self, module: &Module) {
+        self.write("parse.txt", || module.to_string());
+        self.write_json("parse.json", module);
+    }
+
+    pub fn graph(&self, module: &Module, graph: &FusionGraph) {
+        self.write("graph.txt", || Printed(module, graph).to_string());
+        self.write("graph.dot", || Graphviz(module, graph).to_string());
+        self.write_json("graph.json", graph);
+    }
+
+    /// Dumps the group as it is before any pass.
+    pub fn lowering<'b>(&'b self, module: &'b Module, group: &'b Group) -> LoweringTrace<'b> {
+        let mut trace = LoweringTrace { dumps: self, module, group, count: 0 };
+        trace.after("input", &Lowered::default());
+        trace
+    }
+
+    pub fn codegen(&self, module: &Module, group: &Group, compiled: &[Compiled]) {
+        let name = |ending: &str| format!("{}/codegen-and-jit.{ending}", group.name);
+        self.write(name("hip"), || {
+            group_text(module, group, self.file.lowering.get().map_or(&[], EditSet::edits))
+        });
+        for Compiled { target, generated, .. } in compiled {
+            let is_ours =
+                |symbol: &&String| group.kernels.iter().any(|&id| is_code_of(module, &module[id], symbol));
+            let symbols = || generated.accesses.keys().filter(is_ours);
+            self.write(name(&format!("{target}.ll")), || {
+                let starts = |line: &str, symbol: &str| {
+                    line.starts_with("define") && line.contains(&format!("@{symbol}("))
+                };
+                symbols().map(|it| excerpt(&generated.llvm, |line| starts(line, it), "}")).collect::<String>()
+            });
+            self.write(name(&format!("{target}.s")), || {
+                let starts =
+                    |line: &str, symbol: &str| line.split_once(':').is_some_and(|(label, _)| label == symbol);
+                symbols()
+                    .map(|it| excerpt(&generated.assembly, |line| starts(line, it), ".Lfunc_end"))
+                    .collect::<String>()
+            });
+        }
+    }
+
+    pub fn instructions(&self, group: &GroupRecord) {
+        let name = |ending| format!("{}/build-instruction.{ending}", group.name);
+        self.write(name("txt"), || group.instructions.iter().map(ToString::to_string).collect::<String>());
+        self.write_json(name("json"), &group.instructions);
+    }
+}
+
+pub struct LoweringTrace<'a> {
+    dumps: &'a Dumps<'a>,
+    module: &'a Module,
+    group: &'a Group,
+    count: usize,
+}
+
+impl LoweringTrace<'_> {
+    pub fn after(&mut self, pass: &str, lowered: &Lowered) {
+        let (module, group) = (self.module, self.group);
+        self.dumps.write(format_args!("{}/lowering.{}-{pass}.txt", group.name, self.count), || {
+            let edits: Vec<_> = lowered.edits.iter().map(|edit| edit.edit.clone()).collect();
+            let heading = format!("{}\n{}\n", Printed(module, group), Printed(module, lowered));
+            [heading.into_bytes(), group_text(module, group, &edits)].concat()
+        });
+        self.count += 1;
+    }
+}
+
+/// The group's kernels and launches, with those of the edits to the unit's own file that fall inside them.
+fn group_text(module: &Module, group: &Group, edits: &[Edit]) -> Vec<u8> {
+    let text = |span: &Span| {
+        let start = span.range.start;
+        let inside = edits
+            .iter()
+            .filter(|it| span.file.0 == 0 && start <= it.range.start && it.range.end <= span.range.end);
+        let moved = inside
+            .map(|it| Edit::replace(it.range.start - start..it.range.end - start, it.replacement.clone()));
+        let edited = EditSet::new(moved.collect()).and_then(|edits| edits.apply(module.text(span)));
+        [edited.unwrap_or_default(), b"\n".to_vec()].concat()
+    };
+    let spans = group
+        .kernels
+        .iter()
+        .map(|&id| &module[id].span)
+        .chain(group.launches.iter().map(|&id| &module[id].span));
+    spans.map(text).collect::<Vec<_>>().join(&b'\n')
+}
+
+/// The lines from the first that `starts` accepts, up to and with the next that begins with `end`.
+fn excerpt(text: &str, starts: impl Fn(&str) -> bool, end: &str) -> String {
+    let mut is_over = false;
+    let lines = text.split_inclusive('\n').skip_while(|line| !starts(line));
+    lines.take_while(|line| !std::mem::replace(&mut is_over, line.starts_with(end))).collect()
+}

@@ -1,0 +1,84 @@
+//! A temporary copy of the port for clang to read, and what every unit's task shares.
+
+use super::output;
+use crate::diagnostics::Diagnostic;
+use crate::project::{File, INCLUDE_DIR, Project};
+use crate::timings::Timings;
+use crate::toolchain::{Precompiled, PrecompiledBuilder, Toolchain, joined};
+use crate::{Error, Options};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tempfile::TempDir;
+use waveport_ir::{Finding, FindingId, Target};
+
+pub struct Workspace<'a> {
+    pub options: &'a Options,
+    pub toolchain: &'a Toolchain,
+    pub project: &'a Project,
+    pub timings: &'a Arc<Timings>,
+    /// Laid out as the output folder is.
+    pub root: PathBuf,
+    precompiled: Precompiled,
+    scratch: TempDir,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(
+        options: &'a Options,
+        toolchain: &'a Toolchain,
+        project: &'a Project,
+        timings: &'a Arc<Timings>,
+    ) -> Result<Self, Error> {
+        let scratch = tempfile::Builder::new()
+            .prefix("waveport-")
+            .tempdir()
+            .map_err(Error::io(&std::env::temp_dir()))?;
+        let root = scratch.path().join("port");
+        std::fs::create_dir(&root).map_err(Error::io(&root))?;
+        if let Some(failure) = output::write_tree(&root, project, timings).first() {
+            return Err(Error::Tool(format!("{}: {}", failure.location, failure.message)));
+        }
+        let outputs = project.files.iter().map(|file| &file.output).chain(project.forwarders.keys());
+        let user_headers: Vec<_> =
+            outputs.filter_map(|output| output.strip_prefix(INCLUDE_DIR).ok()).collect();
+        let units = project.files.iter().filter_map(|file| file.unit.fixed_headers.as_ref());
+        let targets = if options.generates_code() { &options.targets[..] } else { &options.targets[..1] };
+        let builder = PrecompiledBuilder::new(toolchain, options, timings, scratch.path());
+        let precompiled = Precompiled::prepare(&builder, targets, units, &user_headers);
+        Ok(Self { options, toolchain, project, timings, root, precompiled, scratch })
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Calls `compile` with clang's flags for the device code of a unit. Paths in them are relative to the root.
+    ///
+    /// A precompiled header must never change a result, so a failure under one is checked without it.
+    pub fn with_clang<T>(
+        &self,
+        file: &File,
+        target: Target,
+        compile: impl Fn(&[OsString]) -> Result<T, Vec<Diagnostic>>,
+    ) -> Result<T, Vec<Diagnostic>> {
+        let mut flags = self.toolchain.device_flags(target, self.options);
+        flags.push(joined("-I", Path::new(INCLUDE_DIR)));
+        let headers = file.unit.fixed_headers.as_ref();
+        let precompiled = self.precompiled.flags(target, headers);
+        match compile(&[&flags[..], &precompiled].concat()) {
+            Err(errors) if !precompiled.is_empty() && !errors.iter().any(Diagnostic::is_missing_header) => {
+                if errors.iter().any(Diagnostic::blames_precompiled_header) {
+                    self.precompiled.discard(target, headers);
+                }
+                compile(&flags)
+            }
+            result => result,
+        }
+    }
+
+    pub fn findings(&self, id: FindingId, errors: &[Diagnostic], unit: &File) -> Vec<Finding> {
+        let causes = errors.iter().filter(|error| !error.message.starts_with("too many errors"));
+        causes.map(|error| error.finding(id, self.project, &self.root, unit)).collect()
+    }
+}

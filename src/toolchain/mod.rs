@@ -1,0 +1,104 @@
+//! Finds clang, lld and ROCm, and knows how to call them.
+
+mod precompiled;
+mod rocm;
+mod setup;
+
+pub use precompiled::{Builder as PrecompiledBuilder, Precompiled};
+pub use setup::setup;
+
+use crate::{Error, Options};
+use rocm::Rocm;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use waveport_ir::Target;
+
+/// clang's bitcode and precompiled headers must come from the LLVM that waveport links.
+const LLVM_VERSION: u32 = 22;
+
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    pub clang: PathBuf,
+    pub lld: PathBuf,
+    pub rocm: Rocm,
+}
+
+impl Toolchain {
+    pub fn find() -> Result<Self, Error> {
+        let (clang, lld) = Self::find_llvm()?;
+        Ok(Self { clang, lld, rocm: Rocm::find()? })
+    }
+
+    fn find_llvm() -> Result<(PathBuf, PathBuf), Error> {
+        Ok((
+            find_program("clang++", "clang", "WAVEPORT_CLANG")?,
+            find_program("ld.lld", "lld", "WAVEPORT_LLD")?,
+        ))
+    }
+
+    /// What clang needs to read HIP for a target, on the host and on the device.
+    pub fn hip_flags(&self, target: Target, options: &Options) -> Vec<OsString> {
+        let mut flags: Vec<OsString> = vec![
+            "-O3".into(),
+            "-w".into(),
+            format!("--offload-arch={target}").into(),
+            joined("--rocm-path=", &self.rocm.root),
+            joined("--rocm-device-lib-path=", &self.rocm.device_libraries),
+        ];
+        // clang would search ROCm last, and so prefer an older HIP in /usr/include.
+        if self.rocm.root != Path::new("/usr") {
+            flags.push(joined("-isystem", &self.rocm.root.join("include")));
+        }
+        // HIP 6 needs these, and clang no longer defines them.
+        let width = target.wavefront_size();
+        flags.extend(["", "__"].map(|end| format!("-D__AMDGCN_WAVEFRONT_SIZE{end}={width}").into()));
+        flags.extend(source_flags(options).map(OsString::from));
+        flags
+    }
+
+    /// The same for the device alone. A precompiled header loads only under the flags that built it.
+    pub fn device_flags(&self, target: Target, options: &Options) -> Vec<OsString> {
+        let mut flags = self.hip_flags(target, options);
+        flags.extend(["--cuda-device-only", "--no-gpu-bundle-output", "-x", "hip"].map(OsString::from));
+        flags
+    }
+}
+
+/// The flags that the user's options stand for, in any build of the port.
+pub fn source_flags(options: &Options) -> impl Iterator<Item = String> {
+    let contraction = (!options.fmad).then(|| "-ffp-contract=off".to_owned());
+    let defines = options.defines.iter().map(|define| format!("-D{define}"));
+    [format!("-std={}", options.standard)].into_iter().chain(contraction).chain(defines)
+}
+
+pub fn joined(flag: &str, path: &Path) -> OsString {
+    let mut joined = OsString::from(flag);
+    joined.push(path);
+    joined
+}
+
+/// A program's standard output, or what it said when it failed.
+pub fn run(command: &mut Command) -> Result<Vec<u8>, String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output =
+        command.stdin(Stdio::null()).output().map_err(|error| format!("cannot run {program}: {error}"))?;
+    match String::from_utf8_lossy(&output.stderr).trim() {
+        _ if output.status.success() => Ok(output.stdout),
+        "" => Err(format!("{program} failed with {}", output.status)),
+        message => Err(message.to_owned()),
+    }
+}
+
+fn find_program(name: &str, package: &str, variable: &str) -> Result<PathBuf, Error> {
+    let (found, part) = match std::env::var_os(variable) {
+        Some(path) => (which::which(&path).ok(), format!("{} (named by {variable})", path.display())),
+        None => {
+            let versioned = format!("{name}-{LLVM_VERSION}");
+            let in_llvm_folder = || which::which(format!("/usr/lib/llvm-{LLVM_VERSION}/bin/{name}"));
+            (which::which(&versioned).or_else(|_| in_llvm_folder()).ok(), versioned)
+        }
+    };
+    let install = format!("sudo apt-get install {package}-{LLVM_VERSION}");
+    found.and_then(|path| std::path::absolute(path).ok()).ok_or(Error::MissingTool { part, install })
+}

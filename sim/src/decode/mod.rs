@@ -1,0 +1,96 @@
+//! Turns an optimised LLVM module into [`Program`]s of closures over lane registers.
+//!
+//! Vectors and aggregates are split into scalars here. An instruction that has no translation becomes an
+//! operation that faults with its name, so only a program that reaches it is stopped.
+
+mod aggregate;
+mod allocate;
+mod amdgcn;
+mod assembly;
+mod builder;
+mod convert;
+mod cross_lane;
+mod float;
+mod fp8;
+mod function;
+mod globals;
+mod instruction;
+mod integer;
+mod kernel;
+mod library;
+mod memory;
+mod order;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use inkwell::context::Context;
+
+use crate::code::{Location, LocationId, Locations, Program};
+use crate::llvm::{self, DebugLocation, Layout, Value};
+use crate::memory::{Memory, Region};
+use crate::{Config, Error};
+use globals::Globals;
+
+/// Names something that the CPU device does not implement.
+#[derive(Debug)]
+pub(crate) struct Unsupported(pub String);
+
+type Decoded<T> = Result<T, Unsupported>;
+
+/// Loads a module: its code, and its variables, which are allocated and initialised in `memory`.
+pub(crate) fn decode(
+    image: &[u8],
+    config: &Config,
+    memory: &Memory,
+) -> Result<(Program, Vec<Arc<Region>>), Error> {
+    let context = Context::create();
+    let module = llvm::load(&context, image, &config.target.to_string(), library::is_provided)?;
+    let layout = Layout::of(&module);
+    let defined: Vec<Value> = Value::functions(&module).into_iter().filter(|f| f.entry().is_some()).collect();
+    let (globals, variables) = Globals::allocate(&module, &defined, memory)?;
+
+    let mut scope =
+        Scope { config, layout, globals, locations: Locations::default(), location_ids: HashMap::new() };
+    let invalid =
+        |Unsupported(what)| Error::InvalidImage(format!("{what} is not implemented by the CPU device"));
+    let functions =
+        defined.iter().map(|&f| function::decode(&mut scope, f)).collect::<Decoded<_>>().map_err(invalid)?;
+    let kernels = kernel::describe_all(&scope, &defined);
+    Ok((Program { functions, kernels, locations: scope.locations }, variables))
+}
+
+/// What the functions of a module share while they are decoded.
+struct Scope<'m> {
+    config: &'m Config,
+    layout: Layout<'m>,
+    globals: Globals<'m>,
+    locations: Locations,
+    location_ids: HashMap<DebugLocation<'m>, u32>,
+}
+
+impl<'m> Scope<'m> {
+    fn intern(&mut self, location: Option<DebugLocation<'m>>) -> LocationId {
+        let location = location?;
+        if let Some(&id) = self.location_ids.get(&location) {
+            return Some(id);
+        }
+        let inlined_at = self.intern(location.inlined_at());
+        let ((line, column), file) = (location.line_and_column(), location.file());
+        let previous = self.locations.0.last().map(|last| &last.file).filter(|previous| ***previous == *file);
+        let file = previous.cloned().unwrap_or_else(|| file.into());
+        let id = self.locations.0.len() as u32;
+        self.locations.0.push(Location { file, line, column, inlined_at });
+        self.location_ids.insert(location, id);
+        Some(id)
+    }
+}
+
+/// The low `bits` bits set.
+fn mask(bits: u32) -> u128 {
+    u128::MAX >> (128 - bits)
+}
+
+fn sign_extend(value: u128, bits: u32) -> i128 {
+    (value << (128 - bits)) as i128 >> (128 - bits)
+}

@@ -1,0 +1,243 @@
+//! The device as Rust sees it: memory, modules and launches.
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::code::{KernelInfo, Program};
+use crate::config::{COMPUTE_UNITS, MAX_THREADS_PER_BLOCK};
+use crate::exec::launch::{self, Launch};
+use crate::exec::run_grid;
+use crate::memory::{Allocation, Memory, MemoryKind, Region, WriterId};
+use crate::{Access, Config, Error, LaunchShape, Stats, decode, demangle};
+
+/// A GPU simulated on the CPU. Work is complete when the call that asks for it returns.
+pub struct Device {
+    pub(crate) config: Config,
+    pub(crate) memory: Memory,
+    /// The workers beside the calling thread.
+    helpers: Option<rayon::ThreadPool>,
+    stats: Stats,
+    /// Kernels in the order of their first launches, which is how [`WriterId`] numbers them.
+    pub(crate) launched: Vec<Arc<str>>,
+    output: Vec<u8>,
+}
+
+/// Device code that has been loaded, with its variables.
+#[derive(Clone)]
+pub struct Module {
+    program: Arc<Program>,
+    pub(crate) variables: Vec<Arc<Region>>,
+}
+
+/// A kernel of a [`Module`].
+#[derive(Clone)]
+pub struct Kernel {
+    program: Arc<Program>,
+    index: usize,
+    name: Arc<str>,
+}
+
+impl Device {
+    /// A device with no memory in use and no modules.
+    pub fn new(config: Config) -> Device {
+        Device::with_memory(config, Memory::new(false))
+    }
+
+    pub(crate) fn with_memory(config: Config, memory: Memory) -> Device {
+        let workers =
+            config.workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        // If threads cannot be started, the calling thread does all the work.
+        let helpers = (workers > 1)
+            .then(|| rayon::ThreadPoolBuilder::new().num_threads(workers - 1).build().ok())
+            .flatten();
+        Device {
+            stats: Stats::new(&config),
+            config,
+            memory,
+            helpers,
+            launched: Vec::new(),
+            output: Vec::new(),
+        }
+    }
+
+    /// What the device stands in for.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Loads AMDGPU LLVM IR, as bitcode or text, with AMD's device libraries linked in.
+    ///
+    /// The device optimises it at `-O3`. Give it IR that has not been optimised yet (clang's `-O3 -Xclang
+    /// -disable-llvm-passes`): once `printf`, `assert` or `malloc` is inlined, the device cannot provide it.
+    pub fn load_module(&mut self, image: &[u8]) -> Result<Module, Error> {
+        let (program, variables) = decode::decode(image, &self.config, &self.memory)?;
+        Ok(Module { program: Arc::new(program), variables })
+    }
+
+    /// Allocates device memory, filled with a poison pattern, and returns its address.
+    pub fn allocate(&mut self, bytes: u64) -> Result<u64, Error> {
+        Ok(self.memory.allocate(Allocation::new(MemoryKind::Device, bytes), true)?.allocation.address)
+    }
+
+    /// Frees what [`allocate`](Self::allocate) returned.
+    pub fn free(&mut self, address: u64) -> Result<(), Error> {
+        self.memory.free(address, Vec::new(), |allocation| allocation.kind == MemoryKind::Device)
+    }
+
+    /// Copies from the host to device memory.
+    pub fn write(&mut self, address: u64, data: &[u8]) -> Result<(), Error> {
+        if let Some(region) = self.region(Access { address, bytes: data.len() as u64, writes: true })? {
+            region.write(address, data);
+            region.set_writer(address, data.len(), WriterId::HOST);
+        }
+        Ok(())
+    }
+
+    /// Copies from device memory to the host.
+    pub fn read(&self, address: u64, data: &mut [u8]) -> Result<(), Error> {
+        if let Some(region) = self.region(Access { address, bytes: data.len() as u64, writes: false })? {
+            region.read(address, data);
+        }
+        Ok(())
+    }
+
+    fn region(&self, access: Access) -> Result<Option<Arc<Region>>, Error> {
+        (access.bytes > 0).then(|| self.memory.check(access).map_err(Error::InvalidAccess)).transpose()
+    }
+
+    /// Runs a kernel to its end. `arguments` has the bytes of each parameter; a pointer is its address.
+    pub fn launch(&mut self, kernel: &Kernel, shape: LaunchShape, arguments: &[&[u8]]) -> Result<(), Error> {
+        self.check_shape(kernel, &shape)?;
+        kernel.check_arguments(arguments)?;
+        let kernel_number = self.launched.iter().position(|name| *name == kernel.name).unwrap_or_else(|| {
+            self.launched.push(kernel.name.clone());
+            self.launched.len() - 1
+        });
+        let wavefront_size = self.config.target.wavefront_size() as usize;
+        let launch = Launch {
+            config: &self.config,
+            memory: &self.memory,
+            program: &kernel.program,
+            kernel: kernel.info(),
+            kernel_name: &kernel.name,
+            kernel_number,
+            shape,
+            wavefront_size,
+            constants: launch::constants(kernel.info(), &shape, arguments),
+            thread_ids: launch::thread_ids(&shape, wavefront_size),
+        };
+        let outcome = run_grid(&launch, self.helpers.as_ref());
+        self.stats.add_launch(&kernel.name, &outcome.counts);
+        self.output.extend(outcome.output);
+        outcome.fault.map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
+    /// The checks of HIP's runtime, in its order.
+    pub(crate) fn check_shape(&self, kernel: &Kernel, shape: &LaunchShape) -> Result<(), Error> {
+        let LaunchShape { grid, block, .. } = *shape;
+        let invalid = |why: &str| Err(Error::InvalidShape(format!("grid {grid}, block {block}: {why}")));
+        if grid
+            .axes()
+            .into_iter()
+            .zip(block.axes())
+            .any(|(blocks, threads)| blocks.checked_mul(threads).is_none())
+        {
+            return invalid("an axis has more than 2^32 - 1 threads");
+        }
+        let (blocks, threads) = (grid.count(), block.count());
+        if blocks == 0 || threads == 0 {
+            return invalid("a dimension is 0");
+        }
+        let lds_bytes = shape.dynamic_lds_bytes.saturating_add(kernel.static_lds_bytes().into());
+        if lds_bytes > self.config.lds_bytes.into() {
+            return Err(Error::TooMuchLds { bytes: lds_bytes, limit: self.config.lds_bytes });
+        }
+        if threads > MAX_THREADS_PER_BLOCK.into() {
+            return invalid("a block has at most 1024 threads");
+        }
+        if threads > kernel.max_threads().into() {
+            return Err(Error::ExceedsLaunchBounds { threads, limit: kernel.max_threads() });
+        }
+        let limit = u64::from(COMPUTE_UNITS * self.config.blocks_per_compute_unit(threads as u32, lds_bytes));
+        if shape.cooperative && blocks > limit {
+            return Err(Error::CooperativeLaunchTooLarge { blocks, limit });
+        }
+        Ok(())
+    }
+
+    /// What kernels have printed since the last call.
+    pub fn take_output(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.output)
+    }
+
+    /// Counts of everything that has run.
+    pub fn stats(&self) -> &Stats {
+        &self.stats
+    }
+}
+
+impl Module {
+    /// The kernel with this symbol: its mangled name, or its plain one if it is `extern "C"`.
+    pub fn kernel(&self, symbol: &str) -> Option<Kernel> {
+        let index = self.program.kernels.iter().position(|kernel| kernel.symbol == symbol)?;
+        Some(Kernel { program: self.program.clone(), index, name: demangle(symbol).into() })
+    }
+
+    /// The `__device__` or `__constant__` variable with this symbol.
+    pub fn variable(&self, symbol: &str) -> Option<&Allocation> {
+        self.variables
+            .iter()
+            .map(|region| &region.allocation)
+            .find(|variable| variable.name.as_deref() == Some(symbol))
+    }
+}
+
+impl Kernel {
+    fn info(&self) -> &KernelInfo {
+        &self.program.kernels[self.index]
+    }
+
+    /// The demangled name, without parameters.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Where each parameter lies when the arguments are packed into one buffer.
+    pub fn parameters(&self) -> &[Range<usize>] {
+        &self.info().parameters
+    }
+
+    /// The most threads that its launch bounds allow in a block.
+    pub fn max_threads(&self) -> u32 {
+        self.info().max_threads
+    }
+
+    /// The size of its `__shared__` variables.
+    pub fn static_lds_bytes(&self) -> u32 {
+        self.info().static_lds_bytes
+    }
+
+    pub(crate) fn frame_bytes(&self) -> u32 {
+        self.program.functions[self.info().function].frame_bytes
+    }
+
+    fn check_arguments(&self, arguments: &[&[u8]]) -> Result<(), Error> {
+        let (name, parameters) = (self.name(), self.parameters());
+        if arguments.len() != parameters.len() {
+            return Err(Error::InvalidArguments(format!(
+                "`{name}` takes {}, not {}",
+                parameters.len(),
+                arguments.len()
+            )));
+        }
+        let mut sizes =
+            parameters.iter().map(Range::len).zip(arguments.iter().map(|bytes| bytes.len())).enumerate();
+        match sizes.find(|(_, (wanted, given))| wanted != given) {
+            Some((index, (wanted, given))) => Err(Error::InvalidArguments(format!(
+                "argument {index} of `{name}` has {wanted} bytes, not {given}"
+            ))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Runs decoded code: a grid is shared among workers, a worker runs one block at a time, and a block
+//! takes turns among its wavefronts.
+
+pub(crate) mod access;
+mod block;
+mod grid;
+pub(crate) mod launch;
+pub(crate) mod printf;
+pub(crate) mod registers;
+mod spin;
+mod stack;
+mod wave;
+
+pub(crate) use grid::run_grid;
+
+use crate::{FaultKind, KernelStats};
+use access::RegionCache;
+use block::BlockState;
+use launch::Launch;
+use registers::Registers;
+use wave::WaveState;
+
+/// Everything that an operation can see and change.
+pub(crate) struct Machine<'m> {
+    pub regs: &'m mut Registers,
+    /// The execution mask. Never empty.
+    pub exec: u64,
+    pub wave: &'m mut WaveState,
+    pub block: &'m mut BlockState,
+    pub regions: &'m mut RegionCache,
+    pub counts: &'m mut KernelStats,
+    pub launch: &'m Launch<'m>,
+}
+
+impl Machine<'_> {
+    pub fn first_lane(&self) -> usize {
+        self.exec.trailing_zeros() as usize
+    }
+}
+
+/// A fault as an operation sees it. The wavefront and the block add where it happened.
+pub(crate) struct Trap {
+    pub lane: usize,
+    pub kind: FaultKind,
+}
+
+impl Trap {
+    #[cold]
+    pub fn new(lane: usize, kind: FaultKind) -> Box<Trap> {
+        Box::new(Trap { lane, kind })
+    }
+}
+
+/// The lanes of a mask, lowest first.
+pub(crate) fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % 64)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}

@@ -1,0 +1,298 @@
+//! Copies and fills. As in HIP, the pointers decide the direction, not the `hipMemcpyKind`.
+
+use std::ffi::{c_int, c_uint};
+use std::sync::Arc;
+
+use super::ffi::{self, In, hip_api};
+use super::memory::{Extent, PitchedPointer};
+use super::{Runtime, Status};
+use crate::memory::{MemoryKind, Region, WriterId};
+use crate::{Access, Error};
+
+/// `hipMemcpy3DParms`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Copy3d {
+    from: Place3d,
+    to: Place3d,
+    extent: Extent,
+    kind: c_uint,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Place3d {
+    array: usize,
+    position: Extent,
+    pointer: PitchedPointer,
+}
+
+/// Where the rows of a box lie.
+#[derive(Clone, Copy)]
+struct Rows {
+    start: u64,
+    pitch: u64,
+    slice_pitch: u64,
+}
+
+impl Rows {
+    fn flat(start: u64, pitch: u64) -> Rows {
+        Rows { start, pitch, slice_pitch: 0 }
+    }
+
+    fn of(pointer: PitchedPointer, Extent(x, y, z): Extent) -> Rows {
+        let rows = Rows {
+            start: pointer.pointer,
+            pitch: pointer.pitch,
+            slice_pitch: pointer.pitch.saturating_mul(pointer.height),
+        };
+        Rows { start: rows.row(y, z).saturating_add(x), ..rows }
+    }
+
+    fn row(&self, y: u64, z: u64) -> u64 {
+        self.start
+            .saturating_add(y.saturating_mul(self.pitch))
+            .saturating_add(z.saturating_mul(self.slice_pitch))
+    }
+}
+
+fn rows_of(Extent(_, height, depth): Extent) -> impl Iterator<Item = (u64, u64)> {
+    (0..depth).flat_map(move |z| (0..height).map(move |y| (y, z)))
+}
+
+fn is_empty(Extent(width, height, depth): Extent) -> bool {
+    width == 0 || height == 0 || depth == 0
+}
+
+/// A stream, or none for a call that waits.
+type Order = Option<usize>;
+
+impl Runtime {
+    /// The allocation that holds a box, or `None` if the box is in ordinary host memory.
+    fn holder(&mut self, rows: Rows, extent: Extent, writes: bool) -> Result<Option<Arc<Region>>, Status> {
+        let Extent(width, height, depth) = extent;
+        if rows.start == 0 {
+            return Err(Status::InvalidValue);
+        }
+        if rows.pitch < width {
+            return Err(Status::InvalidPitchValue);
+        }
+        let bytes = (rows.row(height - 1, depth - 1) - rows.start).saturating_add(width);
+        let memory = &self.device.memory;
+        match memory.check(Access { address: rows.start, bytes, writes }) {
+            Err(_) if !memory.owns(rows.start) => Ok(None),
+            checked => self.check(checked.map(Some).map_err(Error::InvalidAccess)),
+        }
+    }
+
+    fn copy_box(
+        &mut self,
+        to: Rows,
+        from: Rows,
+        extent: Extent,
+        kind: c_uint,
+        order: Order,
+    ) -> Result<(), Status> {
+        const DEVICE_TO_DEVICE_WITHOUT_COMPUTE_UNITS: c_uint = 1024;
+        if !matches!(kind, 0..=4 | DEVICE_TO_DEVICE_WITHOUT_COMPUTE_UNITS) {
+            return Err(Status::InvalidMemcpyDirection);
+        }
+        if is_empty(extent) {
+            return Ok(());
+        }
+        self.submit(order, move |runtime| {
+            let (source, destination) =
+                (runtime.holder(from, extent, false)?, runtime.holder(to, extent, true)?);
+            let is_hosts = |region: &Region| {
+                matches!(region.allocation.kind, MemoryKind::Pinned | MemoryKind::Registered)
+            };
+            let download = source
+                .as_ref()
+                .filter(|source| !is_hosts(source) && destination.as_deref().is_none_or(is_hosts));
+            let width = extent.0 as usize;
+            for (y, z) in rows_of(extent) {
+                let (mut to, from) = (to.row(y, z), from.row(y, z));
+                if let Some(source) = download {
+                    runtime.supervisor.record_copy(&runtime.device, source, from, width);
+                }
+                ffi::copy(to, from, extent.0);
+                let Some(destination) = &destination else { continue };
+                // A download has been recorded already, and is not a kernel's write to pinned memory.
+                let from_host = || vec![(width, WriterId::HOST)];
+                let writers = source
+                    .as_ref()
+                    .filter(|_| download.is_none())
+                    .map_or_else(from_host, |source| source.writers(from, width));
+                for (bytes, writer) in writers {
+                    destination.set_writer(to, bytes, writer);
+                    to += bytes as u64;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn copy(&mut self, to: u64, from: u64, bytes: u64, kind: c_uint, order: Order) -> Result<(), Status> {
+        self.copy_box(Rows::flat(to, bytes), Rows::flat(from, bytes), Extent(bytes, 1, 1), kind, order)
+    }
+
+    fn copy_3d(&mut self, copy: Copy3d, order: Order) -> Result<(), Status> {
+        if copy.from.array != 0 || copy.to.array != 0 {
+            self.unimplemented("a copy to or from a `hipArray_t`".into());
+        }
+        let [to, from] = [copy.to, copy.from].map(|place| Rows::of(place.pointer, place.position));
+        self.copy_box(to, from, copy.extent, copy.kind, order)
+    }
+
+    fn fill_box<const N: usize>(
+        &mut self,
+        to: Rows,
+        pattern: [u8; N],
+        extent: Extent,
+        order: Order,
+    ) -> Result<(), Status> {
+        if is_empty(extent) {
+            return Ok(());
+        }
+        self.submit(order, move |runtime| {
+            let region = runtime.holder(to, extent, true)?.ok_or(Status::InvalidValue)?;
+            let piece = pattern.repeat((extent.0 as usize).min(64 << 10).div_ceil(N));
+            for (y, z) in rows_of(extent) {
+                for offset in (0..extent.0).step_by(piece.len()) {
+                    region.write(
+                        to.row(y, z) + offset,
+                        &piece[..piece.len().min((extent.0 - offset) as usize)],
+                    );
+                }
+                region.set_writer(to.row(y, z), extent.0 as usize, WriterId::HOST);
+            }
+            Ok(())
+        })
+    }
+
+    fn fill<const N: usize>(
+        &mut self,
+        to: u64,
+        pattern: [u8; N],
+        count: u64,
+        order: Order,
+    ) -> Result<(), Status> {
+        let bytes = count.saturating_mul(N as u64);
+        self.fill_box(Rows::flat(to, bytes), pattern, Extent(bytes, 1, 1), order)
+    }
+
+    fn within_symbol(&mut self, symbol: usize, offset: u64, bytes: u64) -> Result<u64, Status> {
+        let variable = self.variable(symbol)?;
+        variable
+            .address
+            .checked_add(offset)
+            .filter(|&start| variable.contains(start, bytes))
+            .ok_or(Status::InvalidValue)
+    }
+}
+
+const ANY_DIRECTION: c_uint = 4;
+/// A fill does not wait for the device, even without a stream.
+const NULL_STREAM: Order = Some(0);
+
+hip_api! {
+    fn hipMemcpy | hipMemcpyWithStream(runtime, to: u64, from: u64, bytes: u64, kind: c_uint) {
+        runtime.copy(to, from, bytes, kind, None)
+    }
+
+    fn hipMemcpyAsync(runtime, to: u64, from: u64, bytes: u64, kind: c_uint, stream: usize) {
+        runtime.copy(to, from, bytes, kind, Some(stream))
+    }
+
+    fn hipMemcpyHtoD | hipMemcpyDtoH | hipMemcpyDtoD(runtime, to: u64, from: u64, bytes: u64) {
+        runtime.copy(to, from, bytes, ANY_DIRECTION, None)
+    }
+
+    fn hipMemcpyHtoDAsync | hipMemcpyDtoHAsync | hipMemcpyDtoDAsync(runtime, to: u64, from: u64, bytes: u64, stream: usize) {
+        runtime.copy(to, from, bytes, ANY_DIRECTION, Some(stream))
+    }
+
+    fn hipMemcpyPeer(runtime, to: u64, to_device: c_int, from: u64, from_device: c_int, bytes: u64) {
+        super::properties::check_device(to_device | from_device)?;
+        runtime.copy(to, from, bytes, ANY_DIRECTION, None)
+    }
+
+    fn hipMemcpy2D(runtime, to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: c_uint) {
+        runtime.copy_box(Rows::flat(to, to_pitch), Rows::flat(from, from_pitch), Extent(width, height, 1), kind, None)
+    }
+
+    fn hipMemcpy2DAsync(
+        runtime, to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: c_uint, stream: usize,
+    ) {
+        let extent = Extent(width, height, 1);
+        runtime.copy_box(Rows::flat(to, to_pitch), Rows::flat(from, from_pitch), extent, kind, Some(stream))
+    }
+
+    fn hipMemcpy3D(runtime, copy: In<Copy3d>) {
+        runtime.copy_3d(copy.at(0)?, None)
+    }
+
+    fn hipMemcpy3DAsync(runtime, copy: In<Copy3d>, stream: usize) {
+        runtime.copy_3d(copy.at(0)?, Some(stream))
+    }
+
+    fn hipMemcpyToSymbol(runtime, symbol: usize, from: u64, bytes: u64, offset: u64, kind: c_uint) {
+        let to = runtime.within_symbol(symbol, offset, bytes)?;
+        runtime.copy(to, from, bytes, kind, None)
+    }
+
+    fn hipMemcpyToSymbolAsync(runtime, symbol: usize, from: u64, bytes: u64, offset: u64, kind: c_uint, stream: usize) {
+        let to = runtime.within_symbol(symbol, offset, bytes)?;
+        runtime.copy(to, from, bytes, kind, Some(stream))
+    }
+
+    fn hipMemcpyFromSymbol(runtime, to: u64, symbol: usize, bytes: u64, offset: u64, kind: c_uint) {
+        let from = runtime.within_symbol(symbol, offset, bytes)?;
+        runtime.copy(to, from, bytes, kind, None)
+    }
+
+    fn hipMemcpyFromSymbolAsync(runtime, to: u64, symbol: usize, bytes: u64, offset: u64, kind: c_uint, stream: usize) {
+        let from = runtime.within_symbol(symbol, offset, bytes)?;
+        runtime.copy(to, from, bytes, kind, Some(stream))
+    }
+
+    fn hipMemset | hipMemsetD8(runtime, to: u64, value: c_int, count: u64) {
+        runtime.fill(to, [value as u8], count, NULL_STREAM)
+    }
+
+    fn hipMemsetAsync | hipMemsetD8Async(runtime, to: u64, value: c_int, count: u64, stream: usize) {
+        runtime.fill(to, [value as u8], count, Some(stream))
+    }
+
+    fn hipMemsetD16(runtime, to: u64, value: u16, count: u64) {
+        runtime.fill(to, value.to_le_bytes(), count, NULL_STREAM)
+    }
+
+    fn hipMemsetD16Async(runtime, to: u64, value: u16, count: u64, stream: usize) {
+        runtime.fill(to, value.to_le_bytes(), count, Some(stream))
+    }
+
+    fn hipMemsetD32(runtime, to: u64, value: u32, count: u64) {
+        runtime.fill(to, value.to_le_bytes(), count, NULL_STREAM)
+    }
+
+    fn hipMemsetD32Async(runtime, to: u64, value: u32, count: u64, stream: usize) {
+        runtime.fill(to, value.to_le_bytes(), count, Some(stream))
+    }
+
+    fn hipMemset2D(runtime, to: u64, pitch: u64, value: c_int, width: u64, height: u64) {
+        runtime.fill_box(Rows::flat(to, pitch), [value as u8], Extent(width, height, 1), NULL_STREAM)
+    }
+
+    fn hipMemset2DAsync(runtime, to: u64, pitch: u64, value: c_int, width: u64, height: u64, stream: usize) {
+        runtime.fill_box(Rows::flat(to, pitch), [value as u8], Extent(width, height, 1), Some(stream))
+    }
+
+    fn hipMemset3D(runtime, to: PitchedPointer, value: c_int, extent: Extent) {
+        runtime.fill_box(Rows::of(to, Extent(0, 0, 0)), [value as u8], extent, NULL_STREAM)
+    }
+
+    fn hipMemset3DAsync(runtime, to: PitchedPointer, value: c_int, extent: Extent, stream: usize) {
+        runtime.fill_box(Rows::of(to, Extent(0, 0, 0)), [value as u8], extent, Some(stream))
+    }
+}

@@ -1,0 +1,108 @@
+//! `hipError_t`.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+use crate::Error;
+
+macro_rules! statuses {
+    ($($name:ident = $code:literal, $text:literal;)*) => {
+        /// The errors that the device returns.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(dead_code, reason = "programs ask for the names of errors that they make up themselves")]
+        pub(super) enum Status {
+            $($name = $code),*
+        }
+
+        fn name_and_text(code: c_int) -> (&'static [u8], &'static CStr) {
+            match code {
+                0 => (b"hipSuccess\0", c"no error"),
+                $($code => (concat!("hipError", stringify!($name), "\0").as_bytes(), $text),)*
+                _ => (b"hipErrorUnknown\0", c"unknown error"),
+            }
+        }
+    };
+}
+
+statuses! {
+    InvalidValue = 1, c"invalid argument";
+    OutOfMemory = 2, c"out of memory";
+    NotInitialized = 3, c"initialization error";
+    InvalidConfiguration = 9, c"invalid configuration argument";
+    InvalidPitchValue = 12, c"invalid pitch argument";
+    InvalidSymbol = 13, c"invalid device symbol";
+    InvalidDevicePointer = 17, c"invalid device pointer";
+    InvalidMemcpyDirection = 21, c"invalid copy direction for memcpy";
+    MissingConfiguration = 52, c"__global__ function call is not configured";
+    InvalidDeviceFunction = 98, c"invalid device function";
+    NoDevice = 100, c"no ROCm-capable device is detected";
+    InvalidDevice = 101, c"invalid device ordinal";
+    InvalidImage = 200, c"device kernel image is invalid";
+    NoBinaryForGpu = 209, c"no kernel image is available for execution on the device";
+    UnsupportedLimit = 215, c"limit is not supported on this architecture";
+    FileNotFound = 301, c"file not found";
+    InvalidHandle = 400, c"invalid resource handle";
+    IllegalState = 401, c"the operation cannot be performed in the present state";
+    NotFound = 500, c"named symbol not found";
+    NotReady = 600, c"device not ready";
+    IllegalAddress = 700, c"an illegal memory access was encountered";
+    LaunchOutOfResources = 701, c"too many resources requested for launch";
+    ContextIsDestroyed = 709, c"context is destroyed";
+    HostMemoryAlreadyRegistered = 712, c"part or all of the requested memory range is already mapped";
+    HostMemoryNotRegistered = 713, c"pointer does not correspond to a registered memory region";
+    LaunchFailure = 719, c"unspecified launch failure";
+    CooperativeLaunchTooLarge = 720, c"too many blocks in cooperative launch";
+    NotSupported = 801, c"operation not supported";
+    StreamCaptureUnsupported = 900, c"operation not permitted when stream is capturing";
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Status {
+        match error {
+            Error::InvalidImage(_) => Status::InvalidImage,
+            Error::WrongArch { .. } => Status::NoBinaryForGpu,
+            Error::OutOfMemory(_) => Status::OutOfMemory,
+            Error::InvalidShape(_) => Status::InvalidConfiguration,
+            Error::ExceedsLaunchBounds { .. } | Error::Fault(_) => Status::LaunchFailure,
+            Error::CooperativeLaunchTooLarge { .. } => Status::CooperativeLaunchTooLarge,
+            Error::InvalidPointer(_)
+            | Error::InvalidAccess(_)
+            | Error::TooMuchLds { .. }
+            | Error::InvalidArguments(_) => Status::InvalidValue,
+        }
+    }
+}
+
+thread_local! {
+    /// Stays until it is read, as in CUDA and ROCm 7.
+    static LAST_ERROR: Cell<c_int> = const { Cell::new(0) };
+}
+
+/// The code that a call returns.
+pub(super) fn conclude(result: Result<(), Status>) -> c_int {
+    let Err(status) = result else { return 0 };
+    LAST_ERROR.set(status as c_int);
+    status as c_int
+}
+
+pub(super) fn entry_point(name: &str) -> Option<*const c_void> {
+    extern "C" fn take() -> c_int {
+        LAST_ERROR.take()
+    }
+    extern "C" fn peek() -> c_int {
+        LAST_ERROR.get()
+    }
+    extern "C" fn error_name(code: c_int) -> *const u8 {
+        name_and_text(code).0.as_ptr()
+    }
+    extern "C" fn error_text(code: c_int) -> *const c_char {
+        name_and_text(code).1.as_ptr()
+    }
+    Some(match name {
+        "hipGetLastError" | "hipExtGetLastError" => take as _,
+        "hipPeekAtLastError" => peek as _,
+        "hipGetErrorName" => error_name as _,
+        "hipGetErrorString" => error_text as _,
+        _ => return None,
+    })
+}

@@ -1,0 +1,73 @@
+//! Watches over a hosted program: passes on its kernels' output, records its transfers, and writes the
+//! journal.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::transfers::{Cause, TransferWriter};
+use super::{Job, Journal, Stop, print, terminate};
+use crate::Device;
+use crate::memory::{MemoryKind, Region, WriterId};
+
+pub(crate) struct Supervisor {
+    journal: PathBuf,
+    transfers: Option<TransferWriter>,
+    /// How many launches there had been at the last synchronisation.
+    launches_seen: u64,
+}
+
+impl Supervisor {
+    pub(super) fn new(job: &Job) -> io::Result<Supervisor> {
+        let transfers = job.transfers.as_deref().map(TransferWriter::create).transpose()?;
+        Ok(Supervisor { journal: job.journal.clone(), transfers, launches_seen: 0 })
+    }
+
+    pub fn record_copy(&mut self, device: &Device, region: &Region, address: u64, bytes: usize) {
+        if let Some(transfers) = &mut self.transfers {
+            transfers.record(device, Cause::Copy, region, address, bytes);
+        }
+    }
+
+    pub fn synchronise(&mut self, device: &mut Device) {
+        let launches = device.stats().launches;
+        if std::mem::replace(&mut self.launches_seen, launches) == launches {
+            return;
+        }
+        print(&device.take_output());
+        let Some(transfers) = &mut self.transfers else { return };
+        for region in device.memory.regions() {
+            let (address, bytes) = (region.allocation.address, region.allocation.bytes as usize);
+            let is_seen_by_host = match region.allocation.kind {
+                MemoryKind::Managed => true,
+                MemoryKind::Pinned | MemoryKind::Registered => {
+                    region.writers(address, bytes).iter().any(|&(_, writer)| writer != WriterId::HOST)
+                }
+                _ => false,
+            };
+            if is_seen_by_host {
+                transfers.record(device, Cause::Synchronisation, &region, address, bytes);
+            }
+        }
+    }
+
+    pub fn finish(&mut self, device: &mut Device, stop: Option<Stop>) {
+        print(&device.take_output());
+        let unrecorded = self.transfers.take().and_then(|transfers| transfers.finish().err());
+        let unrecorded = unrecorded.map(|error| Stop::Load {
+            message: format!("cannot record the transfers: {error}"),
+            stack: Vec::new(),
+        });
+        let journal = Journal { stats: device.stats().clone(), stop: stop.or(unrecorded) };
+        let written = serde_json::to_vec(&journal)
+            .map_err(io::Error::other)
+            .and_then(|json| std::fs::write(&self.journal, json));
+        if let Err(error) = written {
+            eprintln!("waveport: cannot write {}: {error}", self.journal.display());
+        }
+    }
+
+    pub fn abort(&mut self, device: &mut Device, stop: Stop) -> ! {
+        self.finish(device, Some(stop));
+        terminate()
+    }
+}

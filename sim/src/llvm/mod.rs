@@ -1,0 +1,107 @@
+//! Reads and optimises a module with LLVM, and offers a read-only view of the result.
+//!
+//! inkwell cannot look into constant expressions, shuffle masks or inlining chains, so the view sits
+//! directly on LLVM's C API.
+
+mod types;
+mod value;
+
+use inkwell::attributes::AttributeLoc;
+use inkwell::context::Context;
+use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::module::{Linkage, Module};
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetTriple};
+use inkwell::values::FunctionValue;
+use inkwell::{GlobalVisibility, OptimizationLevel};
+
+pub(crate) use inkwell::llvm_sys::{
+    LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode,
+};
+pub(crate) use types::{Field, Layout, Scalar, Shape, Type};
+pub(crate) use value::{BasicBlock, DebugLocation, Value, ValueKind};
+
+use crate::Error;
+
+const TRIPLE: &str = "amdgcn-amd-amdhsa";
+const AMDGPU_KERNEL_CONVENTION: u32 = 91;
+
+/// What AMD's back end also does before it structurises control flow. The decoder relies on natural
+/// loops whose results leave through phis.
+const CANONICAL_CONTROL_FLOW: &str =
+    "function(lower-constant-intrinsics,expand-reductions,lower-switch,fix-irreducible,lcssa)";
+
+/// Parses bitcode or IR text and optimises it for `arch`. Functions for which `is_provided` holds
+/// lose their bodies first, so that calls to them survive inlining.
+pub(crate) fn load<'c>(
+    context: &'c Context,
+    image: &[u8],
+    arch: &str,
+    is_provided: impl Fn(&str) -> bool,
+) -> Result<Module<'c>, Error> {
+    let invalid = |error: inkwell::support::LLVMString| Error::InvalidImage(error.to_string());
+    if image.starts_with(b"\x7fELF") || image.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") {
+        return Err(Error::InvalidImage("the CPU device runs LLVM IR, not machine code".into()));
+    }
+    let buffer = MemoryBuffer::create_from_memory_range_copy(image, "image");
+    let module = context.create_module_from_ir(buffer).map_err(invalid)?;
+    module.verify().map_err(invalid)?;
+    if !module.get_triple().as_str().to_bytes().starts_with(b"amdgcn") {
+        return Err(Error::InvalidImage(format!("its target is not {TRIPLE}")));
+    }
+
+    for function in module.get_functions() {
+        if function.get_call_conventions() == AMDGPU_KERNEL_CONVENTION {
+            check_arch(function, arch)?;
+        } else if is_provided(&function.get_name().to_string_lossy()) {
+            replace_with_declaration(&module, function);
+        } else if function.count_basic_blocks() > 0 {
+            make_internal(function);
+        }
+    }
+
+    static REGISTER: std::sync::Once = std::sync::Once::new();
+    REGISTER.call_once(|| Target::initialize_amd_gpu(&InitializationConfig::default()));
+    let triple = TargetTriple::create(TRIPLE);
+    let (level, code_model) = (OptimizationLevel::Aggressive, CodeModel::Default);
+    let machine = Target::from_triple(&triple)
+        .map_err(invalid)?
+        .create_target_machine(&triple, arch, "", level, RelocMode::PIC, code_model)
+        .ok_or_else(|| Error::InvalidImage(format!("LLVM has no target {arch}")))?;
+    module.set_data_layout(&machine.get_target_data().get_data_layout());
+    let options = PassBuilderOptions::create();
+    options.set_loop_slp_vectorization(true);
+    let pipeline = format!("globaldce,default<O3>,{CANONICAL_CONTROL_FLOW}");
+    module.run_passes(&pipeline, &machine, options).map_err(invalid)?;
+    Ok(module)
+}
+
+fn check_arch(kernel: FunctionValue, device: &str) -> Result<(), Error> {
+    let Some(cpu) = kernel.get_string_attribute(AttributeLoc::Function, "target-cpu") else { return Ok(()) };
+    let image = cpu.get_string_value().to_string_lossy();
+    if image == device {
+        Ok(())
+    } else {
+        Err(Error::WrongArch { image: image.into(), device: device.into() })
+    }
+}
+
+fn make_internal(function: FunctionValue) {
+    function.as_global_value().set_visibility(GlobalVisibility::Default);
+    function.set_linkage(Linkage::Internal);
+}
+
+fn replace_with_declaration<'c>(module: &Module<'c>, function: FunctionValue<'c>) {
+    if function.count_basic_blocks() == 0 {
+        return;
+    }
+    let name = function.get_name().to_string_lossy().into_owned();
+    function.as_global_value().set_name("");
+    let declaration = module.add_function(&name, function.get_type(), None);
+    for attribute in function.attributes(AttributeLoc::Function) {
+        declaration.add_attribute(AttributeLoc::Function, attribute);
+    }
+    declaration.set_call_conventions(function.get_call_conventions());
+    function.replace_all_uses_with(declaration);
+    make_internal(function);
+}

@@ -30,6 +30,7 @@ mod options;
 mod parse;
 mod project;
 mod report;
+mod run;
 mod schedule;
 mod support;
 mod symbols;

@@ -3,6 +3,8 @@
 mod args;
 mod compile;
 mod render;
+mod run;
+mod verify;
 
 use crate::{Error, toolchain};
 use clap::{Parser, Subcommand};
@@ -25,6 +27,12 @@ struct Cli {
 enum Command {
     /// Port and compile files or directories
     Compile(Box<compile::Args>),
+    /// Port, build and run a whole program on the CPU device
+    Run(Box<run::Args>),
+    /// Compare a program's port with a reference that has 32-lane wavefronts
+    Verify(Box<verify::Args>),
+    #[command(name = crate::run::HOST_COMMAND, hide = true)]
+    Host { job: String, arguments: Vec<std::ffi::OsString> },
     /// Fetch ROCm's headers and device libraries into a per-user folder, unless ROCm is installed
     Setup,
 }
@@ -33,6 +41,9 @@ enum Command {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Compile(args) => compile::run(*args),
+        Command::Run(args) => run::run(*args),
+        Command::Verify(args) => verify::run(*args),
+        Command::Host { job, arguments } => crate::run::host(&job, arguments).map(|never| match never {}),
         Command::Setup => setup(),
     };
     result.unwrap_or_else(|error| {

@@ -1,7 +1,7 @@
 //! What the commands print. A closed pipe ends the printing, not the program.
 
-use crate::{Error, Finding, Manifest, Options, Report, Severity, Stage};
-use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use crate::{Error, Finding, Location, Manifest, Options, Report, Severity, Stage};
+use annotate_snippets::{Annotation, AnnotationKind, Level, Origin, Renderer, Snippet};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::fmt::Display;
 use std::io::Write;
@@ -46,18 +46,24 @@ fn rendered(finding: &Finding) -> String {
         Severity::Note => Level::NOTE,
     };
     let title = level.primary_title(message).id(id.to_string());
+    let group = match location.line {
+        0 => title.element(Origin::path(&location.file)),
+        _ => title.element(snippet(location, AnnotationKind::Primary, None)),
+    };
+    Renderer::styled().render(&[group.element(Level::HELP.message(advice))])
+}
+
+/// The line of `location`, with its place marked.
+pub fn snippet<'a>(
+    location: &'a Location,
+    kind: AnnotationKind,
+    label: Option<&'a str>,
+) -> Snippet<'a, Annotation<'a>> {
     let line = &location.source_line;
     let offset =
         |column: usize| line.char_indices().nth(column.saturating_sub(1)).map_or(line.len(), |(at, _)| at);
-    let marked =
-        AnnotationKind::Primary.span(offset(location.column)..offset(location.column + location.length));
-    let group = match location.line {
-        0 => title.element(Origin::path(&location.file)),
-        number => {
-            title.element(Snippet::source(line).path(&location.file).line_start(number).annotation(marked))
-        }
-    };
-    Renderer::styled().render(&[group.element(Level::HELP.message(advice))])
+    let marked = kind.span(offset(location.column)..offset(location.column + location.length)).label(label);
+    Snippet::source(line).path(&location.file).line_start(location.line).annotation(marked)
 }
 
 pub fn timings(steps: &[(&str, Duration)], elapsed: Duration) {

@@ -15,6 +15,9 @@ use llvm::Listings;
 use std::process::Command;
 use waveport_ir::{Finding, FindingId, Location, Target};
 
+/// With -O0, clang would mark every function as not to be optimised.
+pub const UNOPTIMISED_BITCODE: [&str; 3] = ["-emit-llvm", "-Xclang", "-disable-llvm-passes"];
+
 pub struct Compiled {
     pub target: Target,
     pub code_object: Vec<u8>,
@@ -23,9 +26,7 @@ pub struct Compiled {
 
 pub fn compile(workspace: &Workspace<'_>, file: &File, target: Target) -> Result<Compiled, Vec<Finding>> {
     let Workspace { options, timings, .. } = workspace;
-    // With -O0, clang would mark every function as not to be optimised.
-    let unoptimised = ["-emit-llvm", "-Xclang", "-disable-llvm-passes"];
-    let bitcode = timings.time(Step::Clang, || clang(workspace, file, target, &unoptimised));
+    let bitcode = timings.time(Step::Clang, || clang(workspace, file, target, &UNOPTIMISED_BITCODE));
     let bitcode = bitcode.map_err(|errors| workspace.findings(FindingId::CompileError, &errors, file))?;
     let dumps = options.dump_dir.is_some();
     let listings =
@@ -40,7 +41,7 @@ pub fn compile(workspace: &Workspace<'_>, file: &File, target: Target) -> Result
     })
 }
 
-fn clang(
+pub fn clang(
     workspace: &Workspace<'_>,
     file: &File,
     target: Target,

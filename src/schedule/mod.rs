@@ -87,7 +87,7 @@ fn uses_template_library(file: &File) -> bool {
 }
 
 /// Sorts the findings and drops repeats. Where the port has named the cause, clang's error only confirms it.
-fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
+pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort();
     findings.dedup();
     let is_from_clang = |it: &Finding| matches!(it.id, FindingId::CompileError | FindingId::MissingHeader);

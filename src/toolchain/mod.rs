@@ -37,6 +37,11 @@ impl Toolchain {
         ))
     }
 
+    /// clang would search ROCm last, and so prefer an older HIP in /usr/include.
+    pub fn rocm_include_flag(&self) -> Option<OsString> {
+        (self.rocm.root != Path::new("/usr")).then(|| joined("-isystem", &self.rocm.root.join("include")))
+    }
+
     /// What clang needs to read HIP for a target, on the host and on the device.
     pub fn hip_flags(&self, target: Target, options: &Options) -> Vec<OsString> {
         let mut flags: Vec<OsString> = vec![
@@ -46,10 +51,7 @@ impl Toolchain {
             joined("--rocm-path=", &self.rocm.root),
             joined("--rocm-device-lib-path=", &self.rocm.device_libraries),
         ];
-        // clang would search ROCm last, and so prefer an older HIP in /usr/include.
-        if self.rocm.root != Path::new("/usr") {
-            flags.push(joined("-isystem", &self.rocm.root.join("include")));
-        }
+        flags.extend(self.rocm_include_flag());
         // HIP 6 needs these, and clang no longer defines them.
         let width = target.wavefront_size();
         flags.extend(["", "__"].map(|end| format!("-D__AMDGCN_WAVEFRONT_SIZE{end}={width}").into()));

@@ -142,7 +142,8 @@ impl<'m> Decoder<'_, 'm> {
     pub fn cross_lane_intrinsic(&mut self, call: &Call<'m>) -> Decoded<Option<Vec<Reg>>> {
         let Some(name) = call.name.strip_prefix(PREFIX) else { return Ok(None) };
         let (arguments, arch) = (call.arguments.as_slice(), self.scope.config.target);
-        let (width, is_gfx9) = (self.scope.config.target.wavefront_size() as usize, arch.wavefront_size() == 64);
+        let (width, is_gfx9) =
+            (self.scope.config.target.wavefront_size() as usize, arch.wavefront_size() == 64);
         let exists = match name {
             "permlane16" | "permlanex16" | "permlane64" | "mov.dpp8" => !is_gfx9,
             "permlane16.var" | "permlanex16.var" => arch == Target::Gfx1201,

@@ -75,7 +75,7 @@ impl<'m> Uses<'m> {
     fn add(&mut self, operand: Value<'m>) {
         match operand.kind() {
             ValueKind::LLVMFunctionValueKind | ValueKind::LLVMGlobalVariableValueKind => {
-                drop(self.globals.insert(operand))
+                self.globals.insert(operand);
             }
             ValueKind::LLVMInstructionValueKind => {}
             _ => operand.operands().into_iter().for_each(|inner| self.add(inner)),

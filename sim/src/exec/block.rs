@@ -1,7 +1,5 @@
 //! One block: its LDS, its barriers, and turns among its wavefronts.
 
-use std::mem;
-
 use super::launch::Launch;
 use super::spin::Progress;
 use super::wave::{Context, Status, Wave, Workspace};
@@ -98,7 +96,7 @@ impl Block {
 
     /// Other blocks have run meanwhile, so what looked like spinning has to be shown again.
     pub fn resume(&mut self) {
-        self.waves.iter_mut().for_each(|wave| drop(mem::take(&mut wave.state.spin)));
+        self.waves.iter_mut().for_each(|wave| wave.state.spin = Default::default());
     }
 
     pub fn release_grid_barrier(&mut self) {

@@ -25,6 +25,9 @@ pub(crate) struct Registers {
 pub(crate) trait Word: Copy + Default + Ord + Into<u128> + Send + Sync + 'static {
     const BANK: Bank;
     fn truncate(value: u128) -> Self;
+    fn widen(self) -> u128 {
+        self.into()
+    }
     fn bank(registers: &Registers) -> &[Lanes<Self>];
     fn bank_mut(registers: &mut Registers) -> &mut [Lanes<Self>];
 }
@@ -134,7 +137,7 @@ impl Registers {
 
     #[inline]
     pub fn get(&self, reg: Reg, lane: usize) -> u128 {
-        with_word!(reg.bank, W => self.half::<W>(reg, lane / HALF)[lane % HALF] as u128)
+        with_word!(reg.bank, W => self.half::<W>(reg, lane / HALF)[lane % HALF].widen())
     }
 
     #[inline]

@@ -1,0 +1,146 @@
+//! Builds a port into a shared object for the host, with each file's device bitcode inside it.
+
+use crate::diagnostics::Diagnostic;
+use crate::project::{File, INCLUDE_DIR};
+use crate::schedule::Workspace;
+use crate::toolchain::{self, joined, source_flags};
+use crate::{Error, FileRole, Finding, FindingId, Location, codegen, files};
+use object::{Object, ObjectSymbol};
+use rayon::prelude::*;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use waveport_sim::host::{is_hip_function, shim_source};
+
+pub const PROGRAM: &str = "program.so";
+pub const SHIM: &str = "libwaveport-hip.so";
+
+/// Line tables, with paths from the top of the port, are how reports find the user's lines.
+const LINE_TABLES: [&str; 2] = ["-gline-tables-only", "-fdebug-compilation-dir=."];
+
+/// Leaves [`PROGRAM`] and [`SHIM`] in `folder`, or returns what is wrong with the sources.
+pub fn build(workspace: &Workspace<'_>, folder: &Path) -> Result<Vec<Finding>, Error> {
+    let units: Vec<&File> =
+        workspace.project.files.iter().filter(|file| file.role != FileRole::Included).collect();
+    let Some(first) = units.first() else {
+        return Err(Error::Usage("there is nothing to run: every input is a header".to_owned()));
+    };
+    let compile = |(index, file): (usize, &&File)| {
+        let object = folder.join(format!("{index}.o"));
+        let compiled =
+            if file.role == FileRole::Device { device_unit } else { host_unit }(workspace, file, &object);
+        compiled.map(|()| object).map_err(|errors| workspace.findings(FindingId::CompileError, &errors, file))
+    };
+    let results: Vec<_> = units.par_iter().enumerate().map(compile).collect();
+    let failures: Vec<_> =
+        results.iter().filter_map(|result| result.as_ref().err()).flatten().cloned().collect();
+    if !failures.is_empty() {
+        return Ok(failures);
+    }
+
+    let objects: Vec<PathBuf> = results.into_iter().flatten().collect();
+    let (defined, undefined) = symbols(&objects)?;
+    let unlinkable = |message: &str, advice| {
+        Finding::error(FindingId::LinkError, Location::whole_file(&first.name), message, advice)
+    };
+    if !defined.contains("main") {
+        return Ok(vec![unlinkable("the program has no `main`", "name all of the program's source files")]);
+    }
+    let wanted = undefined.difference(&defined).map(String::as_str).filter(|name| is_hip_function(name));
+    let source = folder.join("shim.c");
+    files::write(&source, shim_source(wanted).as_bytes()).map_err(Error::io(&source))?;
+    toolchain::run(linker(workspace, folder, SHIM).args(["-fPIC", "-nostdlib", "-x", "c"]).arg(source))
+        .map_err(Error::Tool)?;
+
+    // The program's own definitions must win over those of the libraries that waveport has loaded.
+    let flags = ["-Wl,-Bsymbolic", "-Wl,--no-undefined", "-pthread"];
+    let linked =
+        toolchain::run(linker(workspace, folder, PROGRAM).args(flags).args(&objects).arg(folder.join(SHIM)));
+    let errors = linked.err().map(|message| Diagnostic::parse_all(&message)).unwrap_or_default();
+    let causes = errors
+        .iter()
+        .filter(|error| errors.len() == 1 || !error.message.starts_with("linker command failed"));
+    let advice = "name each of the program's source files once; no library but C's and C++'s is linked";
+    Ok(causes.map(|error| unlinkable(&error.message, advice)).collect())
+}
+
+fn device_unit(workspace: &Workspace<'_>, file: &File, object: &Path) -> Result<(), Vec<Diagnostic>> {
+    let target = workspace.options.targets[0];
+    let bitcode =
+        codegen::clang(workspace, file, target, &[&codegen::UNOPTIMISED_BITCODE[..], &LINE_TABLES].concat())?;
+    let image = object.with_extension("bc");
+    files::write(&image, &bitcode)
+        .map_err(|error| Diagnostic::parse_all(&format!("cannot write {}: {error}", image.display())))?;
+
+    let mut flags = workspace.toolchain.hip_flags(target, workspace.options);
+    flags.extend(
+        ["--cuda-host-only", "-x", "hip", "-Xclang", "-fcuda-include-gpubinary", "-Xclang"]
+            .map(OsString::from),
+    );
+    // Each unit defines a symbol that is named after this.
+    flags.extend([image.into(), joined("-cuid=", object)]);
+    compile_for_host(workspace, file, &flags, object)
+}
+
+fn host_unit(workspace: &Workspace<'_>, file: &File, object: &Path) -> Result<(), Vec<Diagnostic>> {
+    let is_c = file.output.extension().is_some_and(|ending| ending == "c");
+    let mut flags = ["-O3", "-w", "-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }]
+        .map(OsString::from)
+        .to_vec();
+    flags.extend(workspace.toolchain.rocm_include_flag());
+    flags.extend(
+        source_flags(workspace.options)
+            .filter(|flag| !is_c || !flag.starts_with("-std="))
+            .map(OsString::from),
+    );
+    compile_for_host(workspace, file, &flags, object)
+}
+
+fn compile_for_host(
+    workspace: &Workspace<'_>,
+    file: &File,
+    flags: &[OsString],
+    object: &Path,
+) -> Result<(), Vec<Diagnostic>> {
+    let mut clang = Command::new(&workspace.toolchain.clang);
+    clang
+        .current_dir(&workspace.root)
+        .args(flags)
+        .args(LINE_TABLES)
+        .arg(joined("-I", Path::new(INCLUDE_DIR)));
+    // A tail call would hide the line that called the runtime.
+    clang.args([
+        "-fPIC",
+        "-fno-optimize-sibling-calls",
+        "-fno-caret-diagnostics",
+        "-fno-crash-diagnostics",
+        "-c",
+    ]);
+    let compiled = toolchain::run(clang.arg(Path::new(".").join(&file.output)).arg("-o").arg(object));
+    compiled.map(drop).map_err(|message| Diagnostic::parse_all(&message))
+}
+
+fn linker(workspace: &Workspace<'_>, folder: &Path, output: &str) -> Command {
+    let mut clang = Command::new(&workspace.toolchain.clang);
+    clang
+        .arg(joined("--ld-path=", &workspace.toolchain.lld))
+        .args(["-shared", "-o"])
+        .arg(folder.join(output));
+    clang
+}
+
+/// The global symbols that the objects define, and those that they need.
+fn symbols(objects: &[PathBuf]) -> Result<(BTreeSet<String>, BTreeSet<String>), Error> {
+    let (mut defined, mut undefined) = (BTreeSet::new(), BTreeSet::new());
+    for path in objects {
+        let bytes = std::fs::read(path).map_err(Error::io(path))?;
+        let object = object::File::parse(&*bytes)
+            .map_err(|error| Error::Tool(format!("{}: {error}", path.display())))?;
+        for symbol in object.symbols().filter(ObjectSymbol::is_global) {
+            if symbol.is_undefined() { &mut undefined } else { &mut defined }
+                .extend(symbol.name().map(str::to_owned));
+        }
+    }
+    Ok((defined, undefined))
+}

@@ -1,0 +1,81 @@
+//! Says why the device stopped a program, in terms of the user's own source.
+
+use super::sources::allocated_name;
+use super::{Program, Run};
+use crate::Location;
+use std::os::unix::process::ExitStatusExt;
+use waveport_sim::host::Stop;
+use waveport_sim::{Allocation, FaultKind};
+
+/// An error, with the places that bear on it. The first is where it happened.
+#[derive(Default)]
+pub struct Explanation {
+    pub title: String,
+    pub places: Vec<(Location, String)>,
+    pub notes: Vec<String>,
+}
+
+impl Explanation {
+    pub fn new(title: impl ToString) -> Self {
+        Self { title: title.to_string(), ..Self::default() }
+    }
+
+    pub(super) fn at(mut self, place: Option<Location>, label: impl Into<String>) -> Self {
+        self.places.extend(place.map(|place| (place, label.into())));
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    fn with_history(self, program: &Program, kind: &FaultKind) -> Self {
+        let Some(allocation) = kind.allocation() else { return self };
+        let (named, allocated) = program.name_allocation(allocation);
+        let title = self.title.replace(&allocation.to_string(), &named.to_string());
+        Self { title, ..self }
+            .at(allocated, "allocated here")
+            .at(program.locate_call(&allocation.freed_by), "freed here")
+    }
+}
+
+impl Program {
+    /// `allocation` under the name that the source has for it, and the line that made it.
+    pub(super) fn name_allocation(&self, allocation: &Allocation) -> (Allocation, Option<Location>) {
+        let (mut named, call) = (allocation.clone(), self.locate_call(&allocation.allocated_by));
+        named.name = named.name.or_else(|| allocated_name(call.as_ref()?));
+        (named, call)
+    }
+}
+
+/// `None` if the program ended of its own accord.
+pub fn explain_stop(run: &Run<'_>) -> Option<Explanation> {
+    let program = run.program;
+    if run.status.signal().is_some_and(|signal| signal != libc::SIGPIPE) {
+        return Some(Explanation::new(format!("the program's host code was ended by {}", run.status)));
+    }
+    Some(match run.journal.as_ref()?.stop.as_ref()? {
+        Stop::Load { message, stack } => {
+            Explanation::new(message).at(program.locate_call(stack), "called here")
+        }
+        Stop::Call { kind, stack } => {
+            Explanation::new(kind).at(program.locate_call(stack), "called here").with_history(program, kind)
+        }
+        Stop::Kernel { fault, launch } => {
+            let who = format!("kernel `{}`, block {}, thread {}", fault.kernel, fault.block, fault.thread);
+            let mut lines = program.locate(&fault.trace).into_iter();
+            let mut explanation = match lines.next() {
+                Some(line) => Explanation::new(&fault.kind).at(Some(line), who),
+                None => Explanation::new(&fault.kind).note(format!("in {who}")),
+            };
+            explanation = lines
+                .fold(explanation, |explanation, caller| explanation.at(Some(caller), "called from here"));
+            if let FaultKind::BarrierCannotComplete { thread, trace, .. } = &fault.kind {
+                explanation = explanation
+                    .at(program.locate(trace).into_iter().next(), format!("thread {thread} is here"));
+            }
+            explanation.at(program.locate_call(launch), "launched here").with_history(program, &fault.kind)
+        }
+    })
+}

@@ -1,0 +1,85 @@
+//! Ports a whole program, builds it for the CPU device, and runs it in a child process.
+
+mod build;
+mod child;
+mod compare;
+mod explain;
+mod sources;
+
+pub use child::{HOST_COMMAND, Run, Streams, host};
+pub use compare::{Tolerance, Verdict, compare};
+pub use explain::{Explanation, explain_stop};
+
+use crate::project::Project;
+use crate::schedule::Workspace;
+use crate::timings::Timings;
+use crate::toolchain::Toolchain;
+use crate::{Error, Finding, FindingId, Options, Stage};
+use std::path::PathBuf;
+use std::sync::Arc;
+use tempfile::TempDir;
+
+/// A program that is ready to run.
+pub struct Program {
+    /// What it sees as `argv[0]`.
+    name: PathBuf,
+    project: Project,
+    toolchain: Toolchain,
+    folder: TempDir,
+}
+
+/// What porting and building found, and the program if there is one.
+pub struct Built {
+    pub findings: Vec<Finding>,
+    pub program: Option<Program>,
+}
+
+impl Program {
+    /// Builds for the one target in `options`.
+    pub fn build(options: &Options) -> Result<Built, Error> {
+        let options = &Options { stage: Stage::Lowering, emit: vec![crate::Emit::Hip], ..options.checked()? };
+        if options.targets.len() > 1 {
+            return Err(Error::Usage("the CPU device is one GPU: give --arch a single target".to_owned()));
+        }
+        let toolchain = Toolchain::find()?;
+        let report = crate::compile(options)?;
+        let (mut findings, project) = (report.manifest.findings, report.project);
+        if findings.iter().any(leaves_no_program) {
+            return Ok(Built { findings, program: None });
+        }
+
+        let folder = tempfile::Builder::new()
+            .prefix("waveport-")
+            .tempdir()
+            .map_err(Error::io(&std::env::temp_dir()))?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, usize::from)).build();
+        let failures = pool.map_err(|error| Error::Tool(error.to_string()))?.install(|| {
+            let timings = Arc::new(Timings::default());
+            build::build(&Workspace::new(options, &toolchain, &project, &timings)?, folder.path())
+        })?;
+        let name = options.inputs[0].with_extension("");
+        let program = failures.is_empty().then_some(Program { name, project, toolchain, folder });
+        findings.extend(failures);
+        Ok(Built { findings: crate::schedule::merge(findings), program })
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+}
+
+/// Other errors say that the port will misbehave, which is for the device to show.
+fn leaves_no_program(finding: &Finding) -> bool {
+    use FindingId::*;
+    finding.is_error()
+        && matches!(
+            finding.id,
+            UnreadableInput
+                | UnwritableOutput
+                | UnsupportedApi
+                | UnsupportedHeader
+                | MissingHeader
+                | CompileError
+                | InternalError
+        )
+}

@@ -8,7 +8,7 @@ use crate::{Emit, Error, Options, files, support};
 use rayon::prelude::*;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
-use waveport_ir::{FileRole, Finding, FindingId, Location, Manifest, Stage, Target};
+use waveport_ir::{CodeObject, FileRole, Finding, FindingId, Location, Manifest, Stage, Target};
 
 /// Fails early, before any time is spent on compiling.
 pub fn create_folders(options: &Options) -> Result<(), Error> {
@@ -50,30 +50,39 @@ pub fn write_port(options: &Options, project: &Project, timings: &Timings) -> Ve
     if options.emits(Emit::Hip) { write_tree(&options.output, project, timings) } else { Vec::new() }
 }
 
-/// Returns the code object's path, if one was written. A target that failed loses the files of earlier runs,
-/// which would otherwise pass for this port's.
-pub fn write_code(
-    options: &Options,
-    file: &File,
-    target: Target,
-    compiled: Option<&Compiled>,
-) -> Result<Option<PathBuf>, Box<Finding>> {
+const CODE_ENDINGS: [(Emit, &str); 3] = [(Emit::Object, "hsaco"), (Emit::Asm, "s"), (Emit::Llvm, "ll")];
+
+fn code_path(file: &File, target: Target, ending: &str) -> PathBuf {
     // `a.cu` and `a.cpp` may stand side by side.
     let is_hip = file.output.extension().is_some_and(|ending| ending == "hip");
     let stem = if is_hip { file.output.with_extension("") } else { file.output.clone() };
-    let path = |ending| files::with_suffix(&stem, &format!(".{target}.{ending}"));
-    let kinds = [
-        (Emit::Object, "hsaco", compiled.map(|it| &it.code_object[..])),
-        (Emit::Asm, "s", compiled.map(|it| it.generated.assembly.as_bytes())),
-        (Emit::Llvm, "ll", compiled.map(|it| it.generated.llvm.as_bytes())),
-    ];
-    for (_, ending, bytes) in kinds.into_iter().filter(|&(kind, ..)| options.emits(kind)) {
-        match bytes {
-            Some(bytes) => write(&options.output.join(path(ending)), bytes, &file.name)?,
-            None => drop(std::fs::remove_file(options.output.join(path(ending)))),
+    files::with_suffix(&stem, &format!(".{target}.{ending}"))
+}
+
+pub fn write_code(
+    options: &Options,
+    file: &File,
+    compiled: &Compiled,
+) -> Result<Option<CodeObject>, Box<Finding>> {
+    let Compiled { target, code_object, generated } = compiled;
+    let contents = [code_object, generated.assembly.as_bytes(), generated.llvm.as_bytes()];
+    for ((kind, ending), bytes) in CODE_ENDINGS.into_iter().zip(contents) {
+        if options.emits(kind) {
+            write(&options.output.join(code_path(file, *target, ending)), bytes, &file.name)?;
         }
     }
-    Ok((compiled.is_some() && options.emits(Emit::Object)).then(|| path("hsaco")))
+    Ok(options
+        .emits(Emit::Object)
+        .then(|| CodeObject::new(*target, files::display(&code_path(file, *target, "hsaco")))))
+}
+
+/// Code from an earlier run must not pass for that of a port which no longer compiles.
+pub fn remove_stale_code(options: &Options, file: &File, compiled: &[Target]) {
+    for &target in options.targets.iter().filter(|target| !compiled.contains(target)) {
+        for (_, ending) in CODE_ENDINGS.into_iter().filter(|&(kind, _)| options.emits(kind)) {
+            let _ = std::fs::remove_file(options.output.join(code_path(file, target, ending)));
+        }
+    }
 }
 
 #[derive(Serialize)]

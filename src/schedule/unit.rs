@@ -8,11 +8,11 @@ use crate::parse::{Parsed, parse_unit};
 use crate::project::File;
 use crate::timings::Step;
 use crate::toolchain::joined;
-use crate::{files, graph, lowering};
+use crate::{graph, lowering};
 use rayon::prelude::*;
 use waveport_ir::{
     CodeObject, FileId, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, Module, Severity,
-    Stage, verify_graph, verify_module,
+    Stage, Target, verify_graph, verify_module,
 };
 
 #[derive(Default)]
@@ -26,15 +26,17 @@ struct Task<'a> {
     workspace: &'a Workspace<'a>,
     file: &'a File,
     dumps: Dumps<'a>,
+    compiled_targets: Vec<Target>,
     outcome: Outcome,
 }
 
 type Stopped = Vec<Finding>;
 
 pub fn compile(workspace: &Workspace<'_>, file: &File) -> Outcome {
-    let mut task =
-        Task { workspace, file, dumps: Dumps::new(workspace.options, file), outcome: Outcome::default() };
+    let dumps = Dumps::new(workspace.options, file);
+    let mut task = Task { workspace, file, dumps, compiled_targets: Vec::new(), outcome: Outcome::default() };
     let stopped = task.run_stages().err().unwrap_or_default();
+    output::remove_stale_code(workspace.options, file, &task.compiled_targets);
     task.outcome.findings.extend(stopped.into_iter().chain(task.dumps.into_findings()));
     task.outcome
 }
@@ -150,20 +152,20 @@ impl Task<'_> {
         let results: Vec<_> =
             targets.par_iter().map(|&target| codegen::compile(workspace, file, target)).collect();
         let mut compiled = Vec::new();
-        for (result, &target) in results.into_iter().zip(targets) {
-            let written = workspace.timings.time(Step::Write, || {
-                output::write_code(workspace.options, file, target, result.as_ref().ok())
-            });
-            match written {
-                Ok(path) => self
-                    .outcome
-                    .code_objects
-                    .extend(path.map(|it| CodeObject::new(target, files::display(&it)))),
-                Err(finding) => self.outcome.findings.push(*finding),
-            }
+        for result in results {
             match result {
                 Ok(result) => compiled.push(result),
                 Err(findings) => self.outcome.findings.extend(findings),
+            }
+        }
+        for compiled in &compiled {
+            self.compiled_targets.push(compiled.target);
+            match workspace
+                .timings
+                .time(Step::Write, || output::write_code(workspace.options, file, compiled))
+            {
+                Ok(code_object) => self.outcome.code_objects.extend(code_object),
+                Err(finding) => self.outcome.findings.push(*finding),
             }
         }
         graph.groups.par_iter().for_each(|group| self.dumps.codegen(module, group, &compiled));

@@ -17,7 +17,9 @@ pub fn repository() -> &'static Path {
 /// The program, with a cache that all tests share and that is not the user's.
 pub fn waveport() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_waveport"));
-    command.current_dir(repository()).env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    command
+        .current_dir(repository())
+        .env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command.env("NO_COLOR", "1");
     command
 }
@@ -86,12 +88,15 @@ impl Sandbox {
 pub fn tree(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().map(Result::unwrap);
     let files = entries.map(ignore::DirEntry::into_path).filter(|path| path.is_file());
-    files.map(|path| (path.strip_prefix(folder).unwrap().display().to_string(), fs::read(&path).unwrap())).collect()
+    files
+        .map(|path| (path.strip_prefix(folder).unwrap().display().to_string(), fs::read(&path).unwrap()))
+        .collect()
 }
 
 /// A part of the toolchain, as `waveport setup` lists it.
 pub fn tool(part: &str) -> &'static str {
-    static LISTING: LazyLock<String> = LazyLock::new(|| Outcome::of(waveport().arg("setup")).expect(0).stderr);
+    static LISTING: LazyLock<String> =
+        LazyLock::new(|| Outcome::of(waveport().arg("setup")).expect(0).stderr);
     LISTING.lines().find_map(|line| line.strip_prefix(part)?.strip_prefix(": ")).unwrap()
 }
 

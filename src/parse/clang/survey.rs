@@ -26,8 +26,6 @@ pub struct Survey<'a> {
     pub changed_variables: HashSet<Cursor<'a>>,
     /// Uses of HIP's own warp operations, which span the whole wavefront.
     pub wide_operations: Vec<Cursor<'a>>,
-    /// Instances of the user's templates, whose bodies libclang shows only on request.
-    instances: IndexSet<Cursor<'a>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -45,15 +43,11 @@ struct Walker<'a, F> {
 
 pub fn survey<'a>(root: Cursor<'a>, is_users_file: impl FnMut(FileHandle<'a>) -> bool) -> Survey<'a> {
     let mut walker = Walker { survey: Survey::default(), is_users_file };
+    // The instances of templates come last among these.
     for declaration in root.children() {
         if walker.is_users(declaration) {
             walker.visit(declaration, Context::default());
         }
-    }
-    let mut next = 0;
-    while let Some(&instance) = walker.survey.instances.get_index(next) {
-        walker.visit(instance, Context::default());
-        next += 1;
     }
     walker.survey
 }
@@ -133,9 +127,6 @@ impl<'a, F: FnMut(FileHandle<'a>) -> bool> Walker<'a, F> {
             CXCursor_DeclRefExpr => {
                 meanings(cursor).into_iter().for_each(|it| self.note_use(cursor, it, context))
             }
-            CXCursor_CallExpr | CXCursor_MemberRefExpr => {
-                cursor.referenced().into_iter().for_each(|it| self.note_instance(it))
-            }
             _ => {}
         }
         context.is_read = match cursor.kind() {
@@ -164,18 +155,6 @@ impl<'a, F: FnMut(FileHandle<'a>) -> bool> Walker<'a, F> {
         } else if is_kernel(meaning) {
             self.survey.kernels.insert(meaning.canonical());
             self.survey.escaped_kernels.insert(meaning.canonical());
-        } else {
-            self.note_instance(meaning);
-        }
-    }
-
-    fn note_instance(&mut self, function: Cursor<'a>) {
-        if is_function(function) && function.template().is_some() && self.is_users(function) {
-            // An explicit specialisation is written out, and visited where it stands.
-            let is_implicit = |definition: &Cursor<'a>| {
-                function.template().and_then(Cursor::definition).and_then(Cursor::place) == definition.place()
-            };
-            self.survey.instances.extend(function.definition().filter(is_implicit));
         }
     }
 }

@@ -1,0 +1,24 @@
+# LLVM's Rust bindings find their libraries through these.
+export LLVM_SYS_221_PREFIX ?= /usr/lib/llvm-22
+export LIBCLANG_PATH ?= /usr/lib/llvm-22/lib
+# Where rustup puts cargo, for a shell that was started before it was installed.
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+.PHONY: demo test lint packages
+
+demo: packages
+	cargo build --release --locked
+	cargo run --release --locked --quiet -- setup
+	cargo run --release --locked --quiet -- compile examples/kernels -o out
+
+test: packages
+	cargo run --locked --quiet -- setup
+	cargo test --workspace --locked
+
+lint: packages
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	shellcheck .ci/run scripts/*.sh
+
+packages:
+	@scripts/install-packages.sh

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Installs what a fresh Debian 12 machine lacks for building and testing waveport.
+set -euo pipefail
+
+packages=(clang-22 llvm-22-dev libclang-22-dev lld-22 g++ libzstd-dev zlib1g-dev perl shellcheck ca-certificates curl)
+
+missing=()
+for package in "${packages[@]}"; do
+    if [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+        missing+=("$package")
+    fi
+done
+
+if ((${#missing[@]} > 0)); then
+    as_root=(env DEBIAN_FRONTEND=noninteractive)
+    if ((EUID != 0)); then
+        as_root=(sudo "${as_root[@]}")
+    fi
+    # One unreachable third-party source must not stop the installation.
+    "${as_root[@]}" apt-get update || true
+    "${as_root[@]}" apt-get install --yes --no-install-recommends "${missing[@]}"
+fi
+
+# Debian 12's own Rust is too old.
+if ! command -v cargo >/dev/null; then
+    curl --proto '=https' --tlsv1.2 --silent --show-error --fail https://sh.rustup.rs | sh -s -- -y
+fi

@@ -1,0 +1,91 @@
+//! Options, exit statuses, and the library's twin of the command.
+
+mod common;
+
+use common::{Outcome, Sandbox};
+use std::sync::Mutex;
+use waveport::{Access, Cache, Error, Options, Target};
+
+const KERNEL: &str = "__global__ void axpy(float *y, const float *x, float a) { *y += a * *x; }\n";
+
+#[test]
+fn a_wrong_call_says_why_and_exits_with_2() {
+    let sandbox = Sandbox::with(&[("a.cu", KERNEL), ("empty/readme.txt", "")]);
+    for (arguments, reason) in [
+        ("a.cu -o out --arch gfx803", "gfx90a, gfx942"),
+        ("a.cu -o out --passes unroll", "there is no pass `unroll`"),
+        ("a.cu -o out --std c++03", "`c++03` is not one of"),
+        ("a.cu -o out -j0", "--jobs"),
+        ("a.cu -o a.cu", "a.cu: File exists"),
+        ("empty -o out", "no CUDA, C or C++ file in empty"),
+    ] {
+        let stderr = sandbox.run(&format!("compile {arguments}")).expect(2).stderr;
+        assert!(stderr.contains(reason), "{arguments}: {stderr}");
+    }
+}
+
+#[test]
+fn a_missing_tool_is_named_with_its_installation_and_the_exact_port_needs_none() {
+    let sandbox = Sandbox::with(&[("a.cu", KERNEL)]);
+    for (variable, advice) in [
+        ("WAVEPORT_CLANG", "apt-get install clang-22"),
+        ("WAVEPORT_LLD", "apt-get install lld-22"),
+        ("ROCM_PATH", "waveport setup"),
+    ] {
+        let run = |arguments| Outcome::of(sandbox.command(arguments).env(variable, sandbox.path("absent")));
+        let stderr = run("compile a.cu -o out").expect(2).stderr;
+        assert!(stderr.contains(variable) && stderr.contains(advice), "{stderr}");
+        run("compile a.cu -o out --passes none --emit hip").expect(0);
+    }
+}
+
+#[test]
+fn source_options_reach_the_compiler_and_the_build_commands() {
+    let text = format!("static_assert(SIZE == 4 && __cplusplus == 202002L);\n{KERNEL}");
+    let sandbox = Sandbox::with(&[("a.cu", &text), ("plain.cu", KERNEL)]);
+    sandbox.run("compile a.cu -o out --emit hip,asm -DSIZE=4 --std c++20 --fmad=false").expect(0);
+    let command = sandbox.json("out/compile_commands.json")[0]["arguments"].to_string();
+    assert!(
+        ["-DSIZE=4", "-std=c++20", "-ffp-contract=off"].iter().all(|flag| command.contains(flag)),
+        "{command}"
+    );
+    sandbox.run("compile plain.cu -o out --emit asm").expect(0);
+    assert!(
+        sandbox.read("out/plain.gfx942.s").contains("v_fma")
+            && !sandbox.read("out/a.gfx942.s").contains("v_fma")
+    );
+}
+
+#[test]
+fn the_summary_is_one_line_on_standard_error() {
+    let sandbox = Sandbox::with(&[("a.cu", KERNEL)]);
+    let Outcome { stdout, stderr, .. } = sandbox.run("compile a.cu -o out").expect(0);
+    assert_eq!((stdout.as_str(), stderr.lines().count()), ("", 1));
+    assert!(
+        stderr.starts_with("ported 1 file and built 1 code object in out: 0 errors, 0 warnings"),
+        "{stderr}"
+    );
+    assert!(sandbox.run("compile a.cu -o out --timings").stderr.contains("codegen-and-jit: back end"));
+}
+
+#[test]
+fn the_library_does_the_same_job() {
+    let sandbox = Sandbox::with(&[("in/a.cu", KERNEL)]);
+    let mut options = Options::new([sandbox.path("in")], sandbox.path("out"));
+    options.cache = Cache::Folder(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/waveport"));
+    options.targets = vec![Target::Gfx1100];
+    let seen = Mutex::new(Vec::new());
+    let report =
+        waveport::compile_with_progress(&options, |it| seen.lock().unwrap().push((it.done, it.total)))
+            .unwrap();
+    assert_eq!((report.has_errors(), seen.into_inner().unwrap()), (false, vec![(1, 1)]));
+    let instruction = &report.manifest().files[0].groups[0].instructions[0];
+    let accesses: Vec<_> = instruction.arguments.iter().map(|argument| argument.access).collect();
+    assert_eq!(accesses, [Some(Access::ReadWrite), Some(Access::Read), None]);
+    assert_eq!(
+        &serde_json::from_str::<waveport::Manifest>(&sandbox.read("out/manifest.json")).unwrap(),
+        report.manifest()
+    );
+    options.targets.clear();
+    assert!(matches!(waveport::compile(&options), Err(Error::Usage(_))));
+}

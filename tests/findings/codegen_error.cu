@@ -1,0 +1,3 @@
+__global__ void kernel(int *out) {
+    *out = warpSize; asm volatile("v_no_such_instruction v0");
+}

@@ -1,0 +1,1 @@
+inline cudaError_t status() { cudaError_t code = cudaSuccess; return coda; }

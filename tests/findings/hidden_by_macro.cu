@@ -1,0 +1,4 @@
+#define HEADER <cstdio>
+#include HEADER
+
+#define TRY(name, ...) cuda##name(__VA_ARGS__)

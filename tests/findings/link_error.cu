@@ -1,0 +1,3 @@
+extern __device__ float elsewhere(float);
+
+__global__ void kernel(float *out) { *out = elsewhere(*out); }

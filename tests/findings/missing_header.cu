@@ -1,0 +1,2 @@
+#include <cuda_runtime.h>
+#include "not_here.cuh"

@@ -1,0 +1,3 @@
+#define JOIN(a, b) a##b
+
+__global__ void kernel(int *out) { *out = JOIN(warp, Size); }

@@ -1,0 +1,181 @@
+//! Trees of files: where each port goes, and whether its includes still find the right files.
+
+mod common;
+
+use common::{Outcome, Sandbox, stock_clang, tree};
+
+const EXACT: &str = "--emit hip --passes none";
+const WARP_HEADER: &str = "#pragma once\n__device__ inline int lanes() { return warpSize; }\n";
+
+fn names(sandbox: &Sandbox) -> Vec<String> {
+    tree(&sandbox.path("out")).into_keys().filter(|name| !name.ends_with(".json")).collect()
+}
+
+#[test]
+fn a_directory_keeps_its_shape_and_builds_with_the_users_own_flags() {
+    let sandbox = Sandbox::with(&[
+        (
+            "in/app/main.cu",
+            "#include <helper_cuda.h>\n#include \"parts.cu\"\n#include <far/away.h>\n__global__ void k(int *p) { *p = lanes() + part() + far; }\n",
+        ),
+        ("in/app/parts.cu", "__device__ int part() { return lanes(); }\n"),
+        ("in/app/host.c", "#include <cuda_runtime_api.h>\nvoid release(void *p) { cudaFree(p); }\n"),
+        ("in/common/helper_cuda.h", WARP_HEADER),
+        ("in/notes.txt", "cudaFree"),
+        ("vendor/far/away.h", "#include \"near.h\"\n"),
+        ("vendor/far/near.h", "constexpr int far = cudaSuccess;\n"),
+        ("vendor/far/unused.h", ""),
+    ]);
+    sandbox.run("compile in -o out -I in/common -I vendor").expect(0);
+    let expected = [
+        "app/host.c",
+        "app/main.gfx942.hsaco",
+        "app/main.hip",
+        "app/parts.hip",
+        "common/helper_cuda.h",
+        "include/far/away.h",
+        "include/far/near.h",
+        "include/helper_cuda.h",
+        "include/waveport/warp.h",
+    ];
+    assert_eq!(names(&sandbox), expected);
+    let mut clang = stock_clang("gfx942");
+    clang
+        .current_dir(sandbox.path(""))
+        .args("-I out/include -I in/common -I vendor -fsyntax-only out/app/main.hip".split(' '));
+    Outcome::of(&mut clang).expect(0);
+    let commands = sandbox.json("out/compile_commands.json");
+    let files: Vec<_> = commands.as_array().unwrap().iter().map(|it| it["file"].as_str().unwrap()).collect();
+    assert_eq!(files, ["app/host.c", "app/main.hip"]);
+}
+
+#[test]
+fn headers_of_the_same_name_stay_apart() {
+    let unit = |value| {
+        format!(
+            "#include \"util.h\"\n#include \"../time.h\"\nstatic_assert(VALUE == {value} && MINE, \"\");\n"
+        )
+    };
+    let sandbox = Sandbox::with(&[
+        ("a/one.cu", &unit(1)),
+        ("a/util.h", "#define VALUE 1\n"),
+        ("b/two.cu", &unit(2)),
+        ("b/util.h", "#define VALUE 2\n"),
+        ("time.h", "#define MINE 1\n"),
+    ]);
+    sandbox.run("compile a/one.cu b/two.cu -o out").expect(0);
+    assert!(!sandbox.path("out/include/time.h").exists(), "it would hide the system's");
+}
+
+#[test]
+fn added_includes_come_before_the_users_macros_and_outside_braces() {
+    let sandbox = Sandbox::with(&[
+        (
+            "in/main.cu",
+            "// Licence\n\n#define lane 5\n#include <cuda.h>\n#include \"warp.h\"\n__global__ void k(int *p) {\n#include \"body.inc\"\n}\n",
+        ),
+        (
+            "in/warp.h",
+            "/* Guarded. */\n#ifndef WARP_H\n#define WARP_H\n\n// Lanes.\nconst int n = warpSize;\n#endif\n",
+        ),
+        ("in/body.inc", "*p = __shfl_sync(~0u, *p, lane);\n"),
+    ]);
+    sandbox.run("compile in -o out").expect(0);
+    let top = "// Licence\n\n#include <hip/hip_runtime.h>\n#include <waveport/warp.h>\n#define lane 5\n";
+    assert!(sandbox.read("out/main.hip").starts_with(top));
+    assert!(
+        sandbox.read("out/warp.h").contains("#define WARP_H\n\n#include <waveport/warp.h>\n\n// Lanes.\n")
+    );
+    assert_eq!(sandbox.read("out/body.inc"), "*p = wp_shfl_sync(~0u, *p, lane);\n");
+}
+
+#[test]
+fn a_member_declared_in_a_header_keeps_its_name_in_other_files() {
+    let sandbox = Sandbox::with(&[
+        ("in/base.h", "struct Base { int warpSize; };\n"),
+        ("in/derived.h", "#include \"base.h\"\nstruct Derived : Base { int get(); };\n"),
+        ("in/get.cpp", "#include \"derived.h\"\nint Derived::get() { return warpSize; }\n"),
+    ]);
+    sandbox.run(&format!("compile in -o out {EXACT}")).expect(0);
+    assert_eq!(sandbox.read("out/get.cpp"), sandbox.read("in/get.cpp"));
+}
+
+#[test]
+fn line_ends_and_foreign_bytes_survive() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("in/a.CU", b"\xef\xbb\xbf// caf\xe9\r\n\r\nint x = cudaSuccess;");
+    sandbox.write("in/b.cu", "\u{feff}int x;".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    sandbox.run("compile in -o out").expect(0);
+    let out = tree(&sandbox.path("out"));
+    assert_eq!(
+        out["a.hip"],
+        b"\xef\xbb\xbf// caf\xe9\r\n\r\n#include <hip/hip_runtime.h>\r\n\r\nint x = hipSuccess;"
+    );
+    assert_eq!(out["b.hip"], b"#include <hip/hip_runtime.h>\n\nint x;");
+}
+
+#[test]
+fn inputs_are_never_overwritten_and_the_output_is_never_read() {
+    let sandbox = Sandbox::with(&[("in/a.cu", "#include \"a.h\"\n"), ("in/a.h", WARP_HEADER)]);
+    assert!(
+        sandbox.run(&format!("compile in -o in {EXACT}")).expect(2).stderr.contains("would overwrite in/a.h")
+    );
+    assert_eq!(sandbox.read("in/a.h"), WARP_HEADER);
+    for _ in 0..2 {
+        sandbox.run(&format!("compile in -o in/out {EXACT}")).expect(0);
+        assert_eq!(sandbox.json("in/out/manifest.json")["files"].as_array().unwrap().len(), 2);
+    }
+}
+
+#[test]
+fn two_inputs_cannot_share_an_output() {
+    let sandbox = Sandbox::with(&[("a/main.cu", "int a;"), ("b/main.cu", "int b;")]);
+    let stderr = sandbox.run(&format!("compile a b -o out {EXACT}")).expect(1).stderr;
+    assert!(stderr.contains("main.hip is also the output of a/main.cu"), "{stderr}");
+}
+
+#[test]
+fn a_file_that_stops_compiling_loses_its_old_code_object() {
+    let sandbox = Sandbox::with(&[("a.cu", "__global__ void k() {}")]);
+    sandbox.run("compile a.cu -o out").expect(0);
+    sandbox.write("a.cu", "__global__ void k() { oops }");
+    sandbox.run("compile a.cu -o out").expect(1);
+    assert_eq!(names(&sandbox), ["a.hip"]);
+}
+
+#[test]
+fn precompiled_headers_change_no_result() {
+    let sandbox = Sandbox::with(&[
+        ("in/uses_vector.cu", "#include <vector>\nstd::vector<int> v;\n"),
+        ("in/forgets_vector.cu", "std::vector<int> v;\n"),
+        ("in/own_map.cu", "using namespace std;\nstruct map {};\nmap m;\n"),
+        (
+            "in/no_asserts.cu",
+            "#define NDEBUG\n#include <cassert>\n__global__ void k() { assert(undeclared); }\n",
+        ),
+        (
+            "in/configured.cu",
+            "#define __CUDA_NO_HALF_OPERATORS__\n#define __HIP_NO_HALF_OPERATORS__\n#include <cuda_fp16.h>\n\
+            __device__ __half operator+(const __half &a, const __half &) { return a; }\n",
+        ),
+    ]);
+    let failing = || {
+        sandbox.run("compile in -o out --cache-dir cache").expect(1);
+        let findings = sandbox.json("out/manifest.json")["findings"].clone();
+        findings
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["file"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(failing(), ["in/forgets_vector.cu"]);
+    let layers: Vec<_> =
+        tree(&sandbox.path("cache")).into_keys().filter(|name| name.ends_with(".pch")).collect();
+    assert_eq!(layers.len(), 2);
+    layers.iter().for_each(|layer| sandbox.write(&format!("cache/{layer}"), "damaged"));
+    assert_eq!(failing(), ["in/forgets_vector.cu"]);
+    assert!(
+        layers.iter().all(|layer| sandbox.path(&format!("cache/{layer}")).metadata().unwrap().len() > 1000)
+    );
+}

@@ -133,7 +133,23 @@ fn needed_headers(
 ) -> BTreeSet<&'static str> {
     let served = closure(sources, index, |_| true).into_iter();
     let served = served.filter(|&other| other == index || role == FileRole::Device || is_fragment[other]);
-    served.flat_map(|other| sources[other].port.headers.iter().copied()).collect()
+    let mut headers: BTreeSet<_> =
+        served.flat_map(|other| sources[other].port.headers.iter().copied()).collect();
+    let postponed = configured_headers(sources, index);
+    headers.retain(|header| !postponed.contains(header));
+    headers
+}
+
+/// The support headers for 16-bit floats that a file includes by itself, if one of the user's macros, such as
+/// `__CUDA_NO_HALF_OPERATORS__`, may have to come first.
+fn configured_headers(sources: &[Source], index: usize) -> BTreeSet<&str> {
+    let files = || closure(sources, index, |_| true).into_iter().map(|other| &sources[other]);
+    if !files().any(|file| file.port.configures_libraries) {
+        return BTreeSet::new();
+    }
+    let mut headers = support::closure(files().flat_map(library_includes).map(|(_, header)| header));
+    headers.retain(|&header| support::closure([header]).contains("hip/hip_fp16.h"));
+    headers
 }
 
 /// nvcc reads the runtime's header before a `.cu` file, asked or not.

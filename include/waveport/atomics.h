@@ -1,0 +1,189 @@
+// The atomics that HIP lacks: block scope, more operand types, and CUDA's __nv_atomic built-ins.
+#pragma once
+
+#include <waveport/numeric.h>
+
+namespace waveport {
+namespace detail {
+
+constexpr int block_scope = __HIP_MEMORY_SCOPE_WORKGROUP, device_scope = __HIP_MEMORY_SCOPE_AGENT,
+              system_scope = __HIP_MEMORY_SCOPE_SYSTEM;
+
+// The fence built-in takes only literals.
+#define WP_FENCE(name)                                                             \
+    if (order == __ATOMIC_ACQUIRE || order == __ATOMIC_CONSUME)                    \
+        __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, name);                            \
+    if (order == __ATOMIC_RELEASE) __builtin_amdgcn_fence(__ATOMIC_RELEASE, name); \
+    if (order == __ATOMIC_ACQ_REL) __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, name); \
+    if (order == __ATOMIC_SEQ_CST) __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, name);
+WP_DETAIL_DEVICE void fence(int order, int scope) {
+    if (scope == system_scope) {
+        WP_FENCE("")
+    } else if (scope == device_scope) {
+        WP_FENCE("agent")
+    } else {
+        WP_FENCE("workgroup")
+    }
+}
+#undef WP_FENCE
+
+// Replaces *address by next(*address), and returns what it held. Values are compared as bits, so NaN ends
+// too.
+template <class Bits, class Next>
+WP_DETAIL_DEVICE Bits update(Bits *address, int scope, Next next) {
+    Bits old = __hip_atomic_load(address, __ATOMIC_RELAXED, scope);
+    while (!__hip_atomic_compare_exchange_strong(address, &old, Bits(next(old)), __ATOMIC_RELAXED,
+                                                 __ATOMIC_RELAXED, scope)) {
+    }
+    return old;
+}
+
+template <class T>
+WP_DETAIL_DEVICE T compare_and_swap(T *address, T expected, T value, int scope) {
+    __hip_atomic_compare_exchange_strong(address, &expected, value, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                         scope);
+    return expected;
+}
+
+template <class T>
+WP_DETAIL_DEVICE T fetch_add(T *address, T value, int scope) {
+    return __hip_atomic_fetch_add(address, value, __ATOMIC_RELAXED, scope);
+}
+
+// As in CUDA, each element of a vector is atomic by itself.
+template <unsigned Count>
+WP_DETAIL_DEVICE HIP_vector_type<float, Count> fetch_add(HIP_vector_type<float, Count> *address,
+                                                         HIP_vector_type<float, Count> value, int scope) {
+    float *elements = reinterpret_cast<float *>(&value);
+#pragma unroll
+    for (unsigned k = 0; k < Count; ++k)
+        elements[k] = fetch_add(reinterpret_cast<float *>(address) + k, elements[k], scope);
+    return value;
+}
+
+}  // namespace detail
+}  // namespace waveport
+
+#define WP_ATOMIC(name, result)                                            \
+    template <class T>                                                     \
+    WP_DETAIL_DEVICE T name(T *address, waveport::detail::same<T> value) { \
+        return result;                                                     \
+    }
+#define WP_FETCH(name, builtin, scope) \
+    WP_ATOMIC(name, __hip_atomic_##builtin(address, value, __ATOMIC_RELAXED, waveport::detail::scope))
+
+WP_ATOMIC(wp_atomicAdd_block, waveport::detail::fetch_add(address, value, waveport::detail::block_scope))
+WP_FETCH(wp_atomicSub_block, fetch_sub, block_scope)
+WP_FETCH(wp_atomicExch_block, exchange, block_scope)
+WP_FETCH(wp_atomicMin_block, fetch_min, block_scope)
+WP_FETCH(wp_atomicMax_block, fetch_max, block_scope)
+WP_FETCH(wp_atomicAnd_block, fetch_and, block_scope)
+WP_FETCH(wp_atomicOr_block, fetch_or, block_scope)
+WP_FETCH(wp_atomicXor_block, fetch_xor, block_scope)
+#undef WP_FETCH
+#undef WP_ATOMIC
+
+template <class T>
+WP_DETAIL_DEVICE T wp_atomicCAS_block(T *address, waveport::detail::same<T> expected,
+                                      waveport::detail::same<T> value) {
+    return waveport::detail::compare_and_swap(address, expected, value, waveport::detail::block_scope);
+}
+
+#define WP_WRAPPING(name, builtin, scope)                                                  \
+    WP_DETAIL_DEVICE unsigned name(unsigned *address, unsigned limit) {                    \
+        return __builtin_amdgcn_atomic_##builtin(address, limit, __ATOMIC_RELAXED, scope); \
+    }
+WP_WRAPPING(wp_atomicInc_block, inc32, "workgroup")
+WP_WRAPPING(wp_atomicDec_block, dec32, "workgroup")
+WP_WRAPPING(wp_atomicInc_system, inc32, "")
+WP_WRAPPING(wp_atomicDec_system, dec32, "")
+#undef WP_WRAPPING
+
+// Overloads of HIP's names. They are templates so that a newer HIP's, and the program's own, take precedence.
+#define WP_BITWISE(name, builtin, scope)                                        \
+    template <class = void>                                                     \
+    WP_DETAIL_DEVICE long long name(long long *address, long long value) {      \
+        return __hip_atomic_##builtin(address, value, __ATOMIC_RELAXED, scope); \
+    }
+#define WP_VECTOR_ADD(name, T, scope)                              \
+    template <class = void>                                        \
+    WP_DETAIL_DEVICE T name(T *address, T value) {                 \
+        return waveport::detail::fetch_add(address, value, scope); \
+    }
+#define WP_OVERLOADS(suffix, scope)                 \
+    WP_BITWISE(atomicAnd##suffix, fetch_and, scope) \
+    WP_BITWISE(atomicOr##suffix, fetch_or, scope)   \
+    WP_BITWISE(atomicXor##suffix, fetch_xor, scope) \
+    WP_VECTOR_ADD(atomicAdd##suffix, float2, scope) \
+    WP_VECTOR_ADD(atomicAdd##suffix, float4, scope)
+WP_OVERLOADS(, waveport::detail::device_scope)
+WP_OVERLOADS(_system, waveport::detail::system_scope)
+#undef WP_OVERLOADS
+#undef WP_VECTOR_ADD
+#undef WP_BITWISE
+
+template <class = void>
+WP_DETAIL_DEVICE unsigned short atomicCAS(unsigned short *address, unsigned short expected,
+                                          unsigned short value) {
+    return waveport::detail::compare_and_swap(address, expected, value, waveport::detail::device_scope);
+}
+
+// The __nv_atomic built-ins. Their orders and scopes are renamed to clang's constants.
+#define WP_ORDER_AND_SCOPE int order, int scope = __HIP_MEMORY_SCOPE_SYSTEM
+#define WP_BUILTIN(op)                                                                      \
+    template <class T>                                                                      \
+    WP_DETAIL_DEVICE T wp_nv_atomic_fetch_##op(T *address, waveport::detail::same<T> value, \
+                                               WP_ORDER_AND_SCOPE) {                        \
+        return __hip_atomic_fetch_##op(address, value, order, scope);                       \
+    }                                                                                       \
+    template <class T>                                                                      \
+    WP_DETAIL_DEVICE void wp_nv_atomic_##op(T *address, waveport::detail::same<T> value,    \
+                                            WP_ORDER_AND_SCOPE) {                           \
+        __hip_atomic_fetch_##op(address, value, order, scope);                              \
+    }
+WP_BUILTIN(add)
+WP_BUILTIN(sub)
+WP_BUILTIN(and)
+WP_BUILTIN(or)
+WP_BUILTIN(xor)
+WP_BUILTIN(min)
+WP_BUILTIN(max)
+#undef WP_BUILTIN
+
+template <class T>
+WP_DETAIL_DEVICE T wp_nv_atomic_load_n(const T *address, WP_ORDER_AND_SCOPE) {
+    return __hip_atomic_load(address, order, scope);
+}
+template <class T>
+WP_DETAIL_DEVICE void wp_nv_atomic_load(const T *address, T *result, WP_ORDER_AND_SCOPE) {
+    *result = __hip_atomic_load(address, order, scope);
+}
+template <class T>
+WP_DETAIL_DEVICE void wp_nv_atomic_store_n(T *address, waveport::detail::same<T> value, WP_ORDER_AND_SCOPE) {
+    __hip_atomic_store(address, value, order, scope);
+}
+template <class T>
+WP_DETAIL_DEVICE void wp_nv_atomic_store(T *address, const T *value, WP_ORDER_AND_SCOPE) {
+    __hip_atomic_store(address, *value, order, scope);
+}
+template <class T>
+WP_DETAIL_DEVICE T wp_nv_atomic_exchange_n(T *address, waveport::detail::same<T> value, WP_ORDER_AND_SCOPE) {
+    return __hip_atomic_exchange(address, value, order, scope);
+}
+template <class T>
+WP_DETAIL_DEVICE void wp_nv_atomic_exchange(T *address, const T *value, T *result, WP_ORDER_AND_SCOPE) {
+    *result = __hip_atomic_exchange(address, *value, order, scope);
+}
+template <class T>
+WP_DETAIL_DEVICE bool wp_nv_atomic_compare_exchange_n(T *address, T *expected,
+                                                      waveport::detail::same<T> value, bool, int success,
+                                                      WP_ORDER_AND_SCOPE) {
+    return __hip_atomic_compare_exchange_strong(address, expected, value, success, order, scope);
+}
+template <class T>
+WP_DETAIL_DEVICE bool wp_nv_atomic_compare_exchange(T *address, T *expected, const T *value, bool,
+                                                    int success, WP_ORDER_AND_SCOPE) {
+    return __hip_atomic_compare_exchange_strong(address, expected, *value, success, order, scope);
+}
+WP_DETAIL_DEVICE void wp_nv_atomic_thread_fence(WP_ORDER_AND_SCOPE) { waveport::detail::fence(order, scope); }
+#undef WP_ORDER_AND_SCOPE

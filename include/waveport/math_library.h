@@ -1,0 +1,132 @@
+// Where CUDA's math library differs from HIP's: it offers more to host code, and a few device functions
+// cover more of their domain.
+//
+// The host functions are templates so that those of a C23 library, and the program's own, take precedence.
+#pragma once
+
+#ifdef __HIPCC__
+#include <hip/hip_runtime.h>
+#include <math.h>
+
+namespace waveport {
+namespace detail {
+
+// sin(pi * x) for x in [-1, 1], folded so that whole numbers give 0 exactly.
+inline double host_sinpi(double x) { return ::sin(M_PI * (::fabs(x) > 0.5 ? ::copysign(1.0, x) - x : x)); }
+
+inline double host_erfcx(double x) {
+    if (x < 25) {
+        const double square = x * x;
+        return ::isinf(square) ? square : ::exp(square) * (1 + ::fma(x, x, -square)) * ::erfc(x);
+    }
+    // erfc is about to underflow, and the asymptotic series has converged.
+    double series = 1;
+    for (int k = 15; k > 0; k -= 2) series = 1 - series * k / (2 * x * x);
+    return series * (M_2_SQRTPI / 2) / x;
+}
+
+// The x at which erf is `y` and erfc is `rest`, for y in [0, 1]. Each is the accurate one at its own end.
+inline double host_invert_erf(double y, double rest) {
+    if (!(rest > 0)) return rest == 0 ? HUGE_VAL : NAN;
+    double x = y < 0.5 ? y : ::sqrt(-::log(rest));
+    // Newton's method. In the tail it runs on the logarithm, which is nearly a parabola.
+    for (int step = 0; step < 8; ++step) {
+        const double scaled = host_erfcx(x);
+        x += y < 0.5 ? (y - ::erf(x)) * ::exp(x * x) / M_2_SQRTPI
+                     : (::log(scaled) - x * x - ::log(rest)) * scaled / M_2_SQRTPI;
+    }
+    return x;
+}
+
+inline double host_erfcinv(double x) {
+    return x <= 1 ? host_invert_erf(1 - x, x) : -host_invert_erf(x - 1, 2 - x);
+}
+
+// Declared before the overloads below, and so bound to HIP's.
+__device__ inline int hip_ilogb(float x) { return ::ilogbf(x); }
+__device__ inline int hip_ilogb(double x) { return ::ilogb(x); }
+
+// HIP recurs upwards for every order, which loses all digits once the order passes |x|. From there on, the
+// ratios of neighbouring orders are found downwards, as a continued fraction.
+__device__ inline double bessel_j(int order, double x) {
+    if (order < 0) return NAN;
+    if (order == 0) return ::j0(x);
+    double previous = ::j0(x), current = ::j1(x), ratio = 0;
+    int reached = 1;
+    for (; reached < order && reached + 1 <= ::fabs(x); ++reached) {
+        const double next = 2.0 * reached / x * current - previous;
+        previous = current, current = next;
+    }
+    for (long k = order + 16L + long(::sqrt(40.0 * order)); reached < order && k > reached; --k) {
+        ratio = x / (2 * k - x * ratio);
+        if (k <= order) current *= ratio;
+    }
+    return current;
+}
+
+__device__ inline double bessel_y(int order, double x) {
+    if (order < 0) return NAN;
+    double previous = ::y0(x), current = order == 0 ? previous : ::y1(x);
+    for (int reached = 1; reached < order && __builtin_isfinite(current); ++reached) {
+        const double next = 2.0 * reached / x * current - previous;
+        previous = current, current = next;
+    }
+    return current;
+}
+
+// In double, where the squares of floats cannot overflow. An infinity outweighs a NaN.
+__device__ inline double length(int count, const float *parts) {
+    double sum = 0;
+    for (int k = 0; k < count; ++k) {
+        if (__builtin_isinf(parts[k])) return HUGE_VAL;
+        sum += double(parts[k]) * parts[k];
+    }
+    return ::sqrt(sum);
+}
+
+}  // namespace detail
+}  // namespace waveport
+
+#define WP_ON_HOST(name, result)             \
+    template <class = void>                  \
+    __host__ inline double name(double x) {  \
+        return result;                       \
+    }                                        \
+    template <class = void>                  \
+    __host__ inline float name##f(float x) { \
+        return float(name<>(x));             \
+    }
+WP_ON_HOST(rsqrt, 1 / ::sqrt(x))
+WP_ON_HOST(rcbrt, 1 / ::cbrt(x))
+WP_ON_HOST(sinpi, waveport::detail::host_sinpi(::remainder(x, 2.0)))
+WP_ON_HOST(cospi, waveport::detail::host_sinpi(0.5 - ::fabs(::remainder(x, 2.0))))
+WP_ON_HOST(erfcx, waveport::detail::host_erfcx(x))
+WP_ON_HOST(erfinv, ::copysign(waveport::detail::host_invert_erf(::fabs(x), 1 - ::fabs(x)), x))
+WP_ON_HOST(erfcinv, waveport::detail::host_erfcinv(x))
+WP_ON_HOST(normcdf, ::erfc(-x *M_SQRT1_2) / 2)
+WP_ON_HOST(normcdfinv, -M_SQRT2 *waveport::detail::host_erfcinv(2 * x))
+#undef WP_ON_HOST
+
+template <class = void>
+__host__ inline void sincospi(double x, double *sine, double *cosine) {
+    *sine = sinpi<>(x), *cosine = cospi<>(x);
+}
+template <class = void>
+__host__ inline void sincospif(float x, float *sine, float *cosine) {
+    *sine = sinpif<>(x), *cosine = cospif<>(x);
+}
+
+// The attribute has these chosen over HIP's own.
+#define WP_INSTEAD(signature, result) \
+    __device__ inline signature __attribute__((enable_if(true, ""))) { return result; }
+WP_INSTEAD(int ilogbf(float x), x != x ? -__INT_MAX__ - 1 : waveport::detail::hip_ilogb(x))
+WP_INSTEAD(int ilogb(float x), ilogbf(x))
+WP_INSTEAD(int ilogb(double x), x != x ? -__INT_MAX__ - 1 : waveport::detail::hip_ilogb(x))
+WP_INSTEAD(float jnf(int order, float x), waveport::detail::bessel_j(order, x))
+WP_INSTEAD(double jn(int order, double x), waveport::detail::bessel_j(order, x))
+WP_INSTEAD(float ynf(int order, float x), waveport::detail::bessel_y(order, x))
+WP_INSTEAD(double yn(int order, double x), waveport::detail::bessel_y(order, x))
+WP_INSTEAD(float normf(int count, const float *parts), waveport::detail::length(count, parts))
+WP_INSTEAD(float rnormf(int count, const float *parts), 1 / waveport::detail::length(count, parts))
+#undef WP_INSTEAD
+#endif

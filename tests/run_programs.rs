@@ -13,22 +13,12 @@ const FOLDERS: [(&str, &[&str]); 3] =
 
 /// These are listed as ignored; `--ignored` runs them.
 const NOT_YET_PORTED: &[&str] = &[
-    "bf16_pair_arithmetic",
-    "cache_hint_streaming_axpy",
     "cg_labeled_partition_reduce",
     "cg_subtile_ballot_scan",
     "cub_warp_reduce_default_width",
-    "directed_rounding_conversions",
     "dynamic_shared_func_attribute",
     "float2_complex_operators",
-    "histogram_scoped_half_atomics",
     "particles_float3_operators",
-    "ptx_borrow_modular_add",
-    "ptx_carry_chain_mul_wide",
-    "ptx_laneid_lanemask_rank",
-    "ptx_lop3_prmt_bitfields",
-    "ptx_shfl_predicated_scan",
-    "simd_bytes_dp4a",
 ];
 
 fn prints_what_is_expected(source: &Path, target: &str) {

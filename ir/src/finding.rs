@@ -38,6 +38,18 @@ pub enum FindingId {
     ExistingHipBranch,
     /// Ported code still reaches an operation that spans the whole wavefront.
     WavefrontWidth,
+    /// Inline PTX that has no translation, or whose text cannot be seen.
+    UntranslatedPtx,
+    /// A barrier for part of a block.
+    PartialBarrier,
+    /// Code for NVIDIA's tensor cores.
+    TensorCore,
+    /// Code for the tensor memory accelerator.
+    BulkCopy,
+    /// Code for thread block clusters.
+    BlockCluster,
+    /// A value that describes the GPU itself, and so differs on AMD.
+    MachineValue,
     /// An included file was not found.
     MissingHeader,
     /// clang rejects the ported text.

@@ -1,5 +1,6 @@
 //! The parse stage. The lexer and its rules find the exact port; libclang then reads that port.
 
+mod asm;
 mod chevrons;
 mod clang;
 mod conditions;
@@ -7,6 +8,7 @@ mod declarators;
 mod device_query;
 mod includes;
 mod lexer;
+mod overloads;
 mod own_names;
 mod port;
 mod rename;

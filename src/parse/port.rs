@@ -1,11 +1,12 @@
 //! The exact port of one file, found from its text alone.
 
+use super::asm::{self, Macro, MacroFacts};
 use super::includes::{self, Include, Prologue};
 use super::own_names::Member;
 use super::scopes::Scopes;
 use super::tables::Counterpart;
 use super::tokens::Lexed;
-use super::{chevrons, rename};
+use super::{chevrons, overloads, rename};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
@@ -33,6 +34,20 @@ impl Port<'_> {
             self.replace(range, replacement);
             counterpart.header.into_iter().for_each(|header| self.require(header));
         }
+    }
+
+    pub fn edits(&self) -> &[Edit] {
+        &self.edits
+    }
+
+    /// Replaces ranges whose new text has taken in the edits made there so far.
+    pub fn supersede(&mut self, mut rewrites: Vec<(Range<usize>, String)>) {
+        rewrites.sort_by_key(|(range, _)| range.start);
+        self.edits.retain(|edit| {
+            let next = rewrites.partition_point(|(range, _)| range.end <= edit.range.start);
+            rewrites.get(next).is_none_or(|(range, _)| !range.contains(&edit.range.start))
+        });
+        rewrites.into_iter().for_each(|(range, text)| self.replace(range, text));
     }
 
     /// Has the file include a support header.
@@ -70,6 +85,7 @@ pub struct FilePort {
     pub members: BTreeSet<Member>,
     /// Those of its headers that were known when it was ported.
     pub included_members: BTreeSet<Member>,
+    pub asm: MacroFacts,
     pub has_launch: bool,
     pub has_main: bool,
     pub has_conditionals: bool,
@@ -80,6 +96,25 @@ pub struct FilePort {
 impl FilePort {
     /// `included` holds what the files that this one includes declare.
     pub fn find(name: &str, text: &[u8], included: &BTreeSet<Member>) -> Self {
+        Self::find_with_macros(name, text, included, &[])
+    }
+
+    /// The macros that a header defines, ported, for `find_with_macros`.
+    pub fn macros(&self, text: &[u8]) -> Vec<Macro> {
+        let lexed = Lexed::new(text);
+        let mut port =
+            Port { name: "", text, edits: Vec::new(), findings: Vec::new(), headers: BTreeSet::new() };
+        rename::rename(&lexed, &Scopes::of_code(&lexed), &self.included_members, &mut port);
+        asm::exported_macros(&lexed, &port.edits)
+    }
+
+    /// For a file whose asm statements are built from the macros of its headers.
+    pub fn find_with_macros(
+        name: &str,
+        text: &[u8],
+        included: &BTreeSet<Member>,
+        included_macros: &[Macro],
+    ) -> Self {
         let lexed = Lexed::new(text);
         let (code, scopes) = (lexed.code(), Scopes::of_code(&lexed));
         let mut port = Port { name, text, edits: Vec::new(), findings: Vec::new(), headers: BTreeSet::new() };
@@ -91,6 +126,8 @@ impl FilePort {
         for tokens in macros.clone().chain([code]) {
             has_launch |= chevrons::close_up(tokens, &mut port);
         }
+        overloads::require(name, &lexed, &scopes, &mut port);
+        let asm = asm::translate(&lexed, &scopes, included_macros, &mut port);
         let includes = includes::find(&lexed, &scopes, &mut port);
 
         let is_main =
@@ -103,6 +140,7 @@ impl FilePort {
             prologue: Prologue::find(&lexed),
             members,
             included_members: included.clone(),
+            asm,
             has_launch,
             has_main: (0..code.len()).any(is_main),
             has_conditionals: lexed.has_conditionals(),

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use waveport_ir::Finding;
 
 pub struct Source {
@@ -29,6 +30,11 @@ pub struct Target {
 }
 
 impl Source {
+    /// `None` if the file has changed or gone.
+    fn text(&self) -> Option<Vec<u8>> {
+        files::read_source(&self.origin.path).ok().filter(|text| Some(text.len()) == self.size)
+    }
+
     pub fn language(&self) -> Language {
         Language::of(&self.origin.path)
     }
@@ -97,6 +103,7 @@ pub fn follow_includes(
         }
     }
     share_members(&mut sources);
+    share_macros(&mut sources);
     sources
 }
 
@@ -134,9 +141,7 @@ fn share_members(sources: &mut [Source]) {
             if source.origin.is_verbatim || included.is_subset(&source.port.included_members) {
                 return None;
             }
-            let text = files::read_source(&source.origin.path)
-                .ok()
-                .filter(|text| Some(text.len()) == source.size)?;
+            let text = source.text()?;
             let known = included.union(&source.port.included_members).cloned().collect();
             Some((index, FilePort::find(&source.name, &text, &known)))
         };
@@ -144,4 +149,34 @@ fn share_members(sources: &mut [Source]) {
         changed = !ports.is_empty();
         ports.into_iter().for_each(|(index, port)| sources[index].port = port);
     }
+}
+
+/// Ports again the few files whose inline PTX is built from the macros of their headers.
+fn share_macros(sources: &mut [Source]) {
+    if !sources.iter().any(|source| source.port.asm.lacks_macros || source.port.asm.has_templates) {
+        return;
+    }
+    let exported: Vec<_> = sources.iter().map(|_| OnceLock::new()).collect();
+    let again = |index: usize| {
+        let source = &sources[index];
+        let headers: Vec<_> =
+            closure(sources, index, |_| true).into_iter().filter(|&other| other != index).collect();
+        let is_needed = source.port.asm.lacks_macros
+            || headers.iter().any(|&other| sources[other].port.asm.has_templates);
+        if source.origin.is_verbatim || headers.is_empty() || !is_needed {
+            return None;
+        }
+        let macros_of = |header: &Source| header.port.macros(&header.text().unwrap_or_default());
+        let macros: Vec<_> = headers
+            .iter()
+            .flat_map(|&other| exported[other].get_or_init(|| macros_of(&sources[other])))
+            .cloned()
+            .collect();
+        Some((
+            index,
+            FilePort::find_with_macros(&source.name, &source.text()?, &source.port.included_members, &macros),
+        ))
+    };
+    let ports: Vec<_> = (0..sources.len()).into_par_iter().filter_map(again).collect();
+    ports.into_iter().for_each(|(index, port)| sources[index].port = port);
 }

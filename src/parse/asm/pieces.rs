@@ -1,0 +1,107 @@
+//! C++ tokens that can be moved about: out of macros, and into the translation.
+
+use crate::parse::lexer::TokenKind;
+use crate::parse::tokens::{Tokens, nesting};
+use std::ops::Range;
+use waveport_ir::Edit;
+
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub kind: TokenKind,
+    /// As the user wrote it.
+    pub word: String,
+    /// With CUDA's names replaced.
+    pub ported: String,
+    /// The blanks and comments before it.
+    pub gap: String,
+    pub range: Range<usize>,
+    /// Whether it came in as a macro's argument, which the preprocessor expands before it goes on.
+    pub was_argument: bool,
+    /// The macros whose expansion gave it, and which it therefore cannot invoke.
+    pub hidden: Vec<usize>,
+}
+
+impl Piece {
+    pub fn is_identifier(&self) -> bool {
+        self.kind == TokenKind::Identifier
+    }
+
+    pub fn is_string(&self) -> bool {
+        self.kind == TokenKind::Literal && self.word.ends_with('"')
+    }
+
+    pub fn is_asm(&self) -> bool {
+        is_asm(self.word.as_bytes())
+    }
+}
+
+pub fn is_asm(word: &[u8]) -> bool {
+    matches!(word, b"asm" | b"__asm" | b"__asm__")
+}
+
+/// A file's text, and the edits that the other rules have made to it.
+pub struct Source<'a> {
+    pub text: &'a [u8],
+    /// Sorted.
+    edits: Vec<Edit>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(text: &'a [u8], edits: &[Edit]) -> Self {
+        let mut edits = edits.to_vec();
+        edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
+        edits.dedup();
+        Self { text, edits }
+    }
+
+    /// An edit goes with the range in which it starts.
+    fn ported(&self, range: Range<usize>) -> String {
+        let first = self.edits.partition_point(|edit| edit.range.start < range.start);
+        let mut copied = self.edits[..first].last().map_or(0, |edit| edit.range.end).max(range.start);
+        let mut text = Vec::new();
+        for edit in self.edits[first..].iter().take_while(|edit| edit.range.start < range.end) {
+            text.extend(self.text.get(copied..edit.range.start).unwrap_or_default());
+            text.extend(&edit.replacement);
+            copied = edit.range.end;
+        }
+        text.extend(self.text.get(copied..range.end).unwrap_or_default());
+        String::from_utf8_lossy(&text).into_owned()
+    }
+
+    pub fn pieces(&self, tokens: Tokens<'_>, indices: Range<usize>) -> Vec<Piece> {
+        let piece = |index: usize| {
+            let range = tokens.range(index);
+            let gap_start = if index == indices.start { range.start } else { tokens.range(index - 1).end };
+            Piece {
+                kind: tokens.list[index].kind,
+                word: String::from_utf8_lossy(&tokens.spelling(index)).into_owned(),
+                ported: self.ported(range.clone()),
+                gap: self.ported(gap_start..range.start),
+                range,
+                was_argument: false,
+                hidden: Vec::new(),
+            }
+        };
+        indices.clone().map(piece).collect()
+    }
+}
+
+pub fn word_at(pieces: &[Piece], index: usize) -> &str {
+    pieces.get(index).map_or("", |piece| &piece.word)
+}
+
+/// The index of the bracket that closes the one at `open`.
+pub fn closing(pieces: &[Piece], open: usize) -> Option<usize> {
+    let mut depth = 0;
+    (open..pieces.len()).find(|&index| {
+        depth += nesting(pieces[index].word.as_bytes());
+        depth <= 0
+    })
+}
+
+/// The text on one line, without comments.
+pub fn spell(pieces: &[Piece], text_of: impl Fn(&Piece) -> &str) -> String {
+    let spaced =
+        pieces.iter().flat_map(|piece| [if piece.gap.is_empty() { "" } else { " " }, text_of(piece)]);
+    spaced.collect::<String>().trim_start().to_owned()
+}

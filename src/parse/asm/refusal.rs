@@ -1,0 +1,74 @@
+//! Why a statement is not translated.
+
+use super::ptx::Instruction;
+use waveport_ir::FindingId;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    pub id: FindingId,
+    pub message: String,
+    pub advice: &'static str,
+}
+
+impl Refusal {
+    pub fn untranslated(message: String) -> Self {
+        Self { id: FindingId::UntranslatedPtx, message, advice: "rewrite this statement in C++" }
+    }
+
+    pub fn hidden(message: String) -> Self {
+        Self {
+            id: FindingId::UntranslatedPtx,
+            message,
+            advice: "write the asm statement's text out, or rewrite it in C++",
+        }
+    }
+
+    /// For an instruction that needs hardware which AMD's GPUs do not have.
+    pub fn of_hardware(instruction: &Instruction) -> Option<Self> {
+        let has = |modifier| instruction.has(modifier);
+        let mentions = |names: &[&str]| {
+            let registers = instruction.operands.iter().filter_map(|operand| operand.as_name());
+            registers.into_iter().any(|register| names.iter().any(|name| register.starts_with(name)))
+        };
+        let tensor = (
+            FindingId::TensorCore,
+            "is a tensor-core instruction",
+            "rewrite it with rocWMMA or the MFMA built-ins",
+        );
+        let bulk = (
+            FindingId::BulkCopy,
+            "needs the tensor memory accelerator",
+            "copy with ordinary loads and stores",
+        );
+        let cluster = (
+            FindingId::BlockCluster,
+            "needs thread block clusters",
+            "exchange data between blocks through global memory, in separate launches",
+        );
+        let barrier = (
+            FindingId::PartialBarrier,
+            "is a barrier for part of a block, and AMD's barrier waits for the whole block",
+            "have every thread reach a __syncthreads(), or use __syncwarp() within one warp",
+        );
+        let (id, cause, advice) = match instruction.opcode.as_str() {
+            "mma" | "wmma" | "wgmma" | "tcgen05" | "ldmatrix" | "stmatrix" | "movmatrix" => tensor,
+            "tensormap" => bulk,
+            _ if has("bulk") || has("tensormap::generic") => bulk,
+            "mapa" | "getctarank" | "clusterlaunchcontrol" => cluster,
+            "barrier" if has("cluster") => cluster,
+            "st" | "red" if has("async") => cluster,
+            _ if has("shared::cluster") || mentions(&["%cluster", "%ncluster", "%is_explicit_cluster"]) => {
+                cluster
+            }
+            "mbarrier" => barrier,
+            _ if has("mbarrier") || has("mbarrier_init") => barrier,
+            "bar" | "barrier"
+                if has("arrive") || instruction.operands.len() > if has("red") { 3 } else { 1 } =>
+            {
+                barrier
+            }
+            _ => return None,
+        };
+        Some(Self { id, message: format!("`{}` {cause}", instruction.name()), advice })
+    }
+}

@@ -1,0 +1,60 @@
+//! The tables of intrinsics against their headers, and inline PTX across files.
+
+mod common;
+
+use common::{Outcome, Sandbox, repository, stock_clang};
+use std::collections::BTreeMap;
+
+#[test]
+fn each_header_alone_declares_its_names_in_cpp11() {
+    let read = |name| std::fs::read_to_string(repository().join("src/parse/tables").join(name)).unwrap();
+    let rows = read("intrinsics.tsv") + &read("float16.tsv");
+    let mut checks = BTreeMap::<_, String>::new();
+    for row in rows.lines().map(|row| row.split('\t').collect::<Vec<_>>()) {
+        if let [_, name, header] = row[..] {
+            // A using-declaration accepts any kind of name, as long as it is declared.
+            *checks.entry(header).or_default() +=
+                &format!("#ifndef {name}\nnamespace n {{ using ::{name}; }}\n#endif\n");
+        }
+    }
+    assert!(checks.contains_key("waveport/simd.h") && checks.contains_key("waveport/fp8.h"));
+    for (header, check) in checks {
+        let sandbox = Sandbox::with(&[("names.hip", &format!("#include <{header}>\n{check}"))]);
+        let mut clang = stock_clang("gfx1100");
+        clang
+            .args(["--cuda-device-only", "-fsyntax-only", "-std=c++11", "-I", "include"])
+            .current_dir(repository());
+        Outcome::of(clang.arg(sandbox.path("names.hip"))).expect(0);
+    }
+}
+
+#[test]
+fn ptx_is_built_from_the_macros_of_included_headers() {
+    let sandbox = Sandbox::with(&[
+        ("text.h", "#pragma once\n#define QUOTE(x) #x\n#define WIDTH \".b32\"\n"),
+        (
+            "ops.h",
+            "#ifndef OPS_H\n#define OPS_H\n#include \"text.h\"\n\
+            #define OP(op, x) asm(QUOTE(op) WIDTH \" %0, %1;\" : \"=r\"(x) : \"r\"(warpSize))\n\
+            __device__ inline int flipped(int x) { asm(\"not\" WIDTH \" %0, %0;\" : \"+r\"(x)); return x; }\n#endif\n",
+        ),
+        (
+            "main.cu",
+            "#include <cstdio>\n#include \"ops.h\"\n\
+            __global__ void k() { int a, b; OP(brev, a); OP(clz, b); printf(\"%x %d %d\", a, b, flipped(5)); }\n\
+            int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }\n",
+        ),
+    ]);
+    assert_eq!(sandbox.run("run main.cu").expect(0).stdout, "4000000 26 -6");
+}
+
+#[test]
+fn a_use_that_cannot_be_seen_does_not_build() {
+    let sandbox = Sandbox::with(&[
+        ("ops.h", "#define OP(op, x) asm(#op \".b32 %0, %0;\" : \"+r\"(x))\n"),
+        ("user.h", "__global__ void k(int *p) { OP(not, *p); }\n"),
+        ("main.cu", "#include \"ops.h\"\n#include \"user.h\"\n"),
+    ]);
+    let errors = sandbox.run("compile main.cu -o out").expect(1).stderr;
+    assert!(errors.contains("waveport expands each use of OP that it can see"), "{errors}");
+}

@@ -211,7 +211,8 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn retire(&mut self, templates: Templates<'_>) {
-        self.results.facts.has_templates = !templates.statements.is_empty();
+        self.results.facts.has_templates =
+            !templates.statements.is_empty() || !self.source.aliases.is_empty();
         let ptx = templates.statements.into_values().filter(|template| template.is_ptx);
         self.results.rewrites.extend(ptx.map(|template| (template.range, template.remains)));
     }

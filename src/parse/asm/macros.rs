@@ -308,7 +308,7 @@ fn too_large(name: &Piece) -> Refusal {
 
 fn respelled(model: &Piece, word: String) -> Piece {
     let kind = Lexer::new(word.as_bytes()).next().map_or(TokenKind::Punctuation, |token| token.kind);
-    Piece { kind, ported: word.clone(), word, ..model.clone() }
+    Piece { kind, starts_asm: false, ported: word.clone(), word, ..model.clone() }
 }
 
 fn take_arguments(rest: &mut VecDeque<Piece>, definition: &Macro) -> Result<Vec<Vec<Piece>>, Refusal> {

@@ -36,7 +36,7 @@ use waveport_ir::{Edit, Severity};
 pub struct MacroFacts {
     /// Some asm statement's text could not be put together.
     pub lacks_macros: bool,
-    /// Some macro builds asm where it is used, which may be in another file.
+    /// Some macro builds or starts asm where it is used, which may be in another file.
     pub has_templates: bool,
 }
 
@@ -70,7 +70,7 @@ pub fn translate(
     if included.is_empty() && !runs.any(|tokens| (0..tokens.len()).any(|index| is_asm(tokens.word(index)))) {
         return MacroFacts::default();
     }
-    let (source, branches) = (&Source::new(lexed.text(), port.edits()), &Branches::of(lexed));
+    let (source, branches) = (&Source::new(lexed, port.edits(), included), &Branches::of(lexed));
     let macros = &Macros::of(lexed, source, branches, included);
     let (shared, results) = Default::default();
     let mut translator = Translator { lexed, scopes, source, branches, macros, shared, results };
@@ -92,7 +92,7 @@ pub fn translate(
 
 /// The macros that a header gives to the files that include it. `edits` are its renames.
 pub fn exported_macros(lexed: &Lexed<'_>, edits: &[Edit]) -> Vec<Macro> {
-    Macros::of(lexed, &Source::new(lexed.text(), edits), &Branches::of(lexed), &[]).exported()
+    Macros::of(lexed, &Source::new(lexed, edits, &[]), &Branches::of(lexed), &[]).exported()
 }
 
 /// Whether a code token stands in a function that only a GPU runs.
@@ -105,7 +105,7 @@ impl Translator<'_> {
         let mut templates = self.translate_macros();
         let (code, mut index) = (self.lexed.code(), 0);
         while index < code.len() {
-            let end = if is_asm(code.word(index)) {
+            let end = if self.source.starts_asm(code.word(index)) {
                 self.translate_code(index)
             } else {
                 self.expand(index, &mut templates)

@@ -1,7 +1,9 @@
 //! C++ tokens that can be moved about: out of macros, and into the translation.
 
+use super::macros::Macro;
 use crate::parse::lexer::TokenKind;
-use crate::parse::tokens::{Tokens, nesting};
+use crate::parse::tokens::{Lexed, Tokens, nesting};
+use std::collections::HashSet;
 use std::ops::Range;
 use waveport_ir::Edit;
 
@@ -12,6 +14,8 @@ pub struct Piece {
     pub word: String,
     /// With CUDA's names replaced.
     pub ported: String,
+    /// Whether it is `asm`, or a macro for it.
+    pub starts_asm: bool,
     /// The blanks and comments before it.
     pub gap: String,
     pub range: Range<usize>,
@@ -29,14 +33,16 @@ impl Piece {
     pub fn is_string(&self) -> bool {
         self.kind == TokenKind::Literal && self.word.ends_with('"')
     }
-
-    pub fn is_asm(&self) -> bool {
-        is_asm(self.word.as_bytes())
-    }
 }
 
 pub fn is_asm(word: &[u8]) -> bool {
     matches!(word, b"asm" | b"__asm" | b"__asm__")
+}
+
+/// Whether the words are `asm` and its qualifiers.
+fn is_keyword<'a>(mut words: impl Iterator<Item = &'a [u8]>) -> bool {
+    words.next().is_some_and(is_asm)
+        && words.all(|word| matches!(word, b"volatile" | b"__volatile" | b"__volatile__"))
 }
 
 /// A file's text, and the edits that the other rules have made to it.
@@ -44,14 +50,30 @@ pub struct Source<'a> {
     pub text: &'a [u8],
     /// Sorted.
     edits: Vec<Edit>,
+    /// The macros that stand for the keyword, as in `#define ASM asm volatile`.
+    pub aliases: HashSet<Vec<u8>>,
 }
 
 impl<'a> Source<'a> {
-    pub fn new(text: &'a [u8], edits: &[Edit]) -> Self {
+    pub fn new(lexed: &Lexed<'a>, edits: &[Edit], included: &[Macro]) -> Self {
+        let own = lexed.directives.iter().map(|directive| lexed.tokens_of(directive)).filter(|tokens| {
+            tokens.word(0) == b"define" && is_keyword((2..tokens.len()).map(|index| tokens.word(index)))
+        });
+        let included =
+            included.iter().filter(|it| is_keyword(it.body.iter().map(|piece| piece.word.as_bytes())));
+        let aliases = own
+            .map(|tokens| tokens.word(1))
+            .chain(included.map(|it| it.name.as_bytes()))
+            .map(Vec::from)
+            .collect();
         let mut edits = edits.to_vec();
         edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
         edits.dedup();
-        Self { text, edits }
+        Self { text: lexed.text(), edits, aliases }
+    }
+
+    pub fn starts_asm(&self, word: &[u8]) -> bool {
+        is_asm(word) || self.aliases.contains(word)
     }
 
     /// An edit goes with the range in which it starts.
@@ -76,6 +98,7 @@ impl<'a> Source<'a> {
                 kind: tokens.list[index].kind,
                 word: String::from_utf8_lossy(&tokens.spelling(index)).into_owned(),
                 ported: self.ported(range.clone()),
+                starts_asm: self.starts_asm(tokens.word(index)),
                 gap: self.ported(gap_start..range.start),
                 range,
                 was_argument: false,

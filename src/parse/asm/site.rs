@@ -21,7 +21,7 @@ pub struct Site<'a> {
 
 impl<'a> Site<'a> {
     pub fn at(pieces: &'a [Piece], start: usize) -> Option<Self> {
-        let pieces = pieces.get(start..).filter(|rest| rest.first().is_some_and(Piece::is_asm))?;
+        let pieces = pieces.get(start..).filter(|rest| rest.first().is_some_and(|piece| piece.starts_asm))?;
         let open = pieces.iter().position(|piece| !piece.is_identifier())?;
         let close = (pieces[open].word == "(").then(|| closing(pieces, open))??;
         Some(Self { pieces: &pieces[..=close + usize::from(word_at(pieces, close + 1) == ";")], open, close })
@@ -155,6 +155,7 @@ impl Translator<'_> {
             refusal,
             is_ptx: surroundings.is_device_only || site.looks_like_ptx(),
         };
+        let branch = at.and_then(|at| self.branches.at(at).path.last().copied());
         let (mut choice, mut first) = (0, None::<Translation>);
         loop {
             let expander = Expander::for_asm(self.macros, at, surroundings.within, choice);
@@ -168,8 +169,9 @@ impl Translator<'_> {
                 }
             };
             let is_volatile = site.pieces[1..site.open].iter().any(|piece| piece.word != "inline")
+                || self.source.aliases.contains(site.pieces[0].word.as_bytes())
                 || !statement.operands.iter().any(|operand| operand.is_output);
-            let context = Context { is_volatile, ..surroundings.context };
+            let context = Context { is_volatile, branch, ..surroundings.context };
             let translation = match emit::translate(&statement, context, &mut self.shared) {
                 Ok(translation) => translation,
                 Err(refusal) => return Outcome::Refused(refusal),

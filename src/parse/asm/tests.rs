@@ -80,6 +80,21 @@ fn only_volatile_statements_pin_their_accesses() {
 }
 
 #[test]
+fn a_macro_may_stand_for_the_keyword() {
+    let aliases = "#ifdef A\n#define ASM __asm__ __volatile__\n#else\n#define ASM asm\n#endif\n";
+    assert!(body(&format!(r#"{aliases}ASM("not.b32 %0, %0;" : "+r"(x));"#)).contains("\nx = ~uint32_t(x);"));
+}
+
+#[test]
+fn a_register_outlives_its_statement_once_in_each_scope() {
+    let (open, close) = (r#"asm("{ .reg .pred p;"); asm("mov.pred p, 1;");"#, r#"asm("}");"#);
+    let declarations = |text: String| body(&text).matches("bool ptxreg_p").count();
+    assert_eq!(declarations(format!("{open} {close} {open} {close}")), 1);
+    assert_eq!(declarations(format!("#if A\n{open}\n#else\n{open}\n#endif\n{close}")), 2);
+    assert_refused(&in_kernel(&format!("{open}\n{open}")), FindingId::UntranslatedPtx, "hides a register");
+}
+
+#[test]
 fn a_tied_input_starts_its_output() {
     assert!(
         body(r#"asm("not.b32 %0, %1;" : "=r"(x) : "0"(y));"#)

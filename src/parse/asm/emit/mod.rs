@@ -18,7 +18,7 @@ use super::refusal::Refusal;
 use super::statement::Statement;
 use operands::Operands;
 use registers::Registers;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use step::Step;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,8 +59,10 @@ pub struct Shared {
     borrowed: BTreeSet<String>,
     /// The declarations still in force at the end of their statements, latest last.
     lasting: Vec<Declaration>,
-    /// The borrowed registers that have a C++ variable, with the scope that it stands in.
-    declared: BTreeSet<(usize, String)>,
+    /// The variables of borrowed registers, by C++ scope and `#if` branch, with `closed` as it then stood.
+    declared: BTreeMap<(usize, Option<usize>, String), usize>,
+    /// How many braces have been closed by other statements than opened them.
+    closed: usize,
     /// Whether some statement reads a carry that another has set.
     carry_crosses: bool,
 }
@@ -80,6 +82,8 @@ pub struct Context {
     pub is_in_kernel: bool,
     /// Whether it is marked volatile, or has no outputs.
     pub is_volatile: bool,
+    /// The directive that opens its innermost `#if` branch.
+    pub branch: Option<usize>,
     /// The enclosing braces, if a declaration could stand here.
     pub scope: Option<usize>,
 }
@@ -130,7 +134,7 @@ pub fn translate(
         }
     }
     let labels = registers.label_declaration();
-    let (outer, mut locals) = registers.finish(context.scope)?;
+    let (outer, mut locals) = registers.finish(context)?;
     let carry = carry_declaration(&items, &operands.prefix, shared);
     locals.extend(carry.filter(|_| !operands.is_one_step));
     let (before, after) = operands.settle(&mut body, &mut translation.headers);

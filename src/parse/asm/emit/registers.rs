@@ -1,7 +1,7 @@
 //! The registers and labels that PTX declares, as C++ names.
 
-use super::Shared;
 use super::step::Place;
+use super::{Context, Shared};
 use crate::parse::asm::ptx::{Declaration, Item, Kind, Type};
 use crate::parse::asm::refusal::Refusal;
 use std::collections::{BTreeMap, BTreeSet};
@@ -82,7 +82,11 @@ impl<'a> Registers<'a> {
 
     /// A brace with no partner closes one that an earlier statement opened.
     pub fn close(&mut self) {
-        self.open.truncate((self.open.len() - 1).max(1));
+        if self.open.len() > 1 {
+            self.open.pop();
+        } else {
+            self.shared.closed += 1;
+        }
     }
 
     fn innermost(&self) -> ScopeId {
@@ -152,7 +156,7 @@ impl<'a> Registers<'a> {
     }
 
     /// The definitions that go before the statement's braces, and those that go inside.
-    pub fn finish(self, cpp_scope: Option<usize>) -> Result<(Vec<String>, Vec<String>), Refusal> {
+    pub fn finish(self, context: Context) -> Result<(Vec<String>, Vec<String>), Refusal> {
         let mut outer = Vec::new();
         for (_, declaration) in self.declarations.iter().filter(|(scope, _)| self.lasting.contains(scope)) {
             for name in self.shared.borrowed.iter().filter(|name| declaration.declares(name)) {
@@ -161,10 +165,23 @@ impl<'a> Registers<'a> {
                         "`{name}` is used by other asm statements, but is declared where C++ cannot declare it"
                     )
                 };
-                let scope = cpp_scope.ok_or_else(|| Refusal::untranslated(misplaced()))?;
+                let scope = context.scope.ok_or_else(|| Refusal::untranslated(misplaced()))?;
                 for element in element_names(name, declaration.lanes) {
                     let line = definition(declaration.ty, &shared_variable(&element));
-                    outer.extend(self.shared.declared.insert((scope, line.clone())).then_some(line));
+                    // One variable serves again once the braces of its last declaration have closed.
+                    match self
+                        .shared
+                        .declared
+                        .insert((scope, context.branch, line.clone()), self.shared.closed)
+                    {
+                        None => outer.push(line),
+                        Some(closed) if closed < self.shared.closed => {}
+                        Some(_) => {
+                            return Err(Refusal::untranslated(format!(
+                                "`{name}` hides a register of another asm statement"
+                            )));
+                        }
+                    }
                 }
             }
         }

@@ -30,7 +30,8 @@ pub struct Operands<'a> {
     /// Whether a 64-bit operand may be a pointer.
     pub may_hold_pointers: bool,
     pub is_one_step: bool,
-    is_straight: bool,
+    /// The operands that no guard or branch can leave unwritten.
+    always_written: Vec<usize>,
     /// Whether memory may change between the first reading of an operand and the last.
     changes_memory: bool,
 }
@@ -58,6 +59,8 @@ impl<'a> Operands<'a> {
             !is_any(&["bra"]) && instructions(items).all(|instruction| instruction.guard.is_none());
         let is_one_step = is_straight && instructions(items).count() <= 1;
         let written: Vec<_> = instructions(items).flat_map(written_operands).collect();
+        let certain = instructions(items).take_while(|it| it.opcode != "bra").filter(|it| it.guard.is_none());
+        let always_written = certain.flat_map(written_operands).collect();
         let mut slots: Vec<Slot<'a>> = Vec::new();
         for (index, operand) in operands.iter().enumerate() {
             let (ty, alias) = match operand.constraint()? {
@@ -93,7 +96,7 @@ impl<'a> Operands<'a> {
                 "selp", "slct", "setp", "match", "shr",
             ]),
             is_one_step,
-            is_straight,
+            always_written,
             changes_memory: is_any(&["atom", "red", "bra"])
                 || !is_one_step && is_any(&["st", "cp", "bar", "barrier", "fence", "membar"]),
         })
@@ -163,7 +166,7 @@ impl<'a> Operands<'a> {
         // An output that a guard or a branch leaves unwritten keeps its value, as it tends to under nvcc.
         let initial = match start {
             Some(input) => as_argument(input),
-            None if operand.is_read() || !self.is_straight => target.clone(),
+            None if operand.is_read() || !self.always_written.contains(&index) => target.clone(),
             None => "0".to_owned(),
         };
         let initial = if may_be_pointer && initial != "0" { format!("uint64_t({initial})") } else { initial };

@@ -24,6 +24,7 @@ mod diagnostics;
 mod error;
 mod files;
 mod graph;
+mod hazards;
 mod instruction;
 mod lowering;
 mod options;

@@ -3,7 +3,7 @@
 use crate::Error;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use waveport_ir::{Stage, Target};
+use waveport_ir::{FindingId, Stage, Target};
 use waveport_passes::{PASSES, Pass};
 
 /// A kind of output file.
@@ -81,6 +81,10 @@ pub struct Options {
     pub standard: String,
     /// Where precompiled headers are kept.
     pub cache: Cache,
+    /// Kinds of finding to leave out.
+    pub allowed: Vec<FindingId>,
+    /// Gives each input a folder of its own in the output, for when nobody will read that.
+    pub(crate) separates_inputs: bool,
 }
 
 impl Options {
@@ -102,6 +106,8 @@ impl Options {
             defines: Vec::new(),
             standard: "c++17".to_owned(),
             cache: Cache::User,
+            allowed: Vec::new(),
+            separates_inputs: false,
         }
     }
 
@@ -127,6 +133,9 @@ impl Options {
         if let Some(define) = self.defines.iter().find(|define| !is_named(define) || define.contains('\0')) {
             return wrong(format!("`{define}` is not of the form NAME or NAME=VALUE"));
         }
+        if let Some(id) = self.allowed.iter().find(|id| !id.can_be_allowed()) {
+            return wrong(format!("`{id}` cannot be allowed, since it says why an output is missing"));
+        }
         let mut checked = self.clone();
         checked.targets.sort();
         checked.targets.dedup();
@@ -149,6 +158,11 @@ impl Options {
 
     pub(crate) fn generates_code(&self) -> bool {
         [Emit::Object, Emit::Asm, Emit::Llvm].into_iter().any(|kind| self.emits(kind))
+    }
+
+    /// The targets that clang reads the port for.
+    pub(crate) fn built_targets(&self) -> &[Target] {
+        if self.generates_code() { &self.targets } else { &self.targets[..1] }
     }
 
     /// The exact port alone comes from the lexer.

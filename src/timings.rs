@@ -18,6 +18,8 @@ pub enum Step {
     Lower,
     #[strum(serialize = "codegen-and-jit: clang")]
     Clang,
+    #[strum(serialize = "codegen-and-jit: hazards")]
+    Hazards,
     #[strum(serialize = "codegen-and-jit: optimiser")]
     Optimise,
     #[strum(serialize = "codegen-and-jit: back end")]

@@ -16,7 +16,6 @@ const NOT_YET_PORTED: &[&str] = &[
     "cg_labeled_partition_reduce",
     "cg_subtile_ballot_scan",
     "cub_warp_reduce_default_width",
-    "dynamic_shared_func_attribute",
     "float2_complex_operators",
     "particles_float3_operators",
 ];

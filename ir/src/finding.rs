@@ -17,8 +17,10 @@ use std::ops::Range;
     Serialize,
     Deserialize,
     strum::Display,
+    strum::EnumMessage,
     strum::EnumString,
     strum::VariantArray,
+    strum::VariantNames,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -40,8 +42,6 @@ pub enum FindingId {
     WavefrontWidth,
     /// Inline PTX that has no translation, or whose text cannot be seen.
     UntranslatedPtx,
-    /// A barrier for part of a block.
-    PartialBarrier,
     /// Code for NVIDIA's tensor cores.
     TensorCore,
     /// Code for the tensor memory accelerator.
@@ -50,6 +50,22 @@ pub enum FindingId {
     BlockCluster,
     /// A value that describes the GPU itself, and so differs on AMD.
     MachineValue,
+    /// Threads of one wavefront compete for a spin lock.
+    SpinLock,
+    /// A thread spins until another thread of its wavefront writes.
+    WarpWait,
+    /// The lanes of a mask meet at `_sync` calls in different branches.
+    DivergentSync,
+    /// A barrier is named, or waits for a part of a block or of a wavefront.
+    PartialBarrier,
+    /// A block needs more shared memory than the target has.
+    SharedMemoryLimit,
+    /// Device code launches a kernel or calls the runtime.
+    DeviceSideLaunch,
+    /// The target has no texture units.
+    UnsupportedTexture,
+    /// A block fills at most half of a wavefront.
+    SmallBlock,
     /// An included file was not found.
     MissingHeader,
     /// clang rejects the ported text.
@@ -60,6 +76,25 @@ pub enum FindingId {
     LinkError,
     /// A fault in waveport itself.
     InternalError,
+}
+
+impl FindingId {
+    /// Whether a comment or an option can allow it. A finding that explains a missing output cannot be.
+    pub fn can_be_allowed(self) -> bool {
+        use FindingId::*;
+        !matches!(
+            self,
+            UnreadableInput
+                | UnwritableOutput
+                | DeviceSideLaunch
+                | UnsupportedTexture
+                | MissingHeader
+                | CompileError
+                | CodegenError
+                | LinkError
+                | InternalError
+        )
+    }
 }
 
 /// How serious a finding is.

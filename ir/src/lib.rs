@@ -4,6 +4,7 @@
 
 mod edit;
 mod finding;
+pub mod flow;
 mod graph;
 mod instruction;
 mod lowered;

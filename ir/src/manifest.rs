@@ -85,6 +85,8 @@ pub struct FileRecord {
     pub output: String,
     /// How it takes part in a build.
     pub role: FileRole,
+    /// The CUDA functions that its own text calls and that the port knows.
+    pub apis: Vec<String>,
     /// One for each target that it compiled for.
     pub code_objects: Vec<CodeObject>,
     /// Empty unless clang parsed the file.
@@ -94,7 +96,7 @@ pub struct FileRecord {
 impl FileRecord {
     #[doc(hidden)]
     pub fn new(source: String, output: String, role: FileRole) -> Self {
-        Self { source, output, role, code_objects: Vec::new(), groups: Vec::new() }
+        Self { source, output, role, apis: Vec::new(), code_objects: Vec::new(), groups: Vec::new() }
     }
 }
 

@@ -41,6 +41,8 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// In source order within each host function.
     pub launches: Vec<Launch>,
+    /// Each call that raises a kernel's limit on dynamic shared memory to a known number of bytes.
+    pub shared_memory_requests: Vec<(Location, u64)>,
     /// Whether `#if` or `-D` could make another build of this text differ from the one that was parsed.
     pub configurable: bool,
 }
@@ -119,6 +121,8 @@ pub struct Launch {
     pub block: Extent,
     /// The source text of the dynamic shared memory size, if one is given.
     pub shared_bytes: Option<String>,
+    /// Its value, if it is known at compile time.
+    pub shared_byte_count: Option<u64>,
     /// The source text of the stream. `None` is the default stream.
     pub stream: Option<String>,
     pub arguments: Vec<LaunchArgument>,

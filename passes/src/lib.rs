@@ -1,8 +1,12 @@
-//! waveport's lowering passes. A pass reads the IR and returns edits and remarks; it touches no file.
+//! waveport's lowering passes and hazard checks. A pass reads the IR and returns edits and remarks; it touches no file.
 //!
 //! This crate is a part of waveport's implementation, and has no stable interface of its own.
 
+mod analysis;
+mod checks;
 mod launch_bounds;
+
+pub use checks::{Hazard, check_flow, check_launches};
 
 use waveport_ir::{Group, Lowered, Module};
 

@@ -1,6 +1,6 @@
 //! The source, target and pass options that the commands share.
 
-use crate::{Cache, Options, Passes, Target};
+use crate::{Cache, FindingId, Options, Passes, Target};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -44,6 +44,9 @@ pub struct SourceArgs {
     /// Pass over the files in input directories that match, as in .gitignore
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// Leave out the findings with this id
+    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = by_name::<FindingId>(), hide_possible_values = true)]
+    allow: Vec<FindingId>,
     /// Keep precompiled headers here [default: waveport in the user's cache folder]
     #[arg(long, value_name = "DIR")]
     cache_dir: Option<PathBuf>,
@@ -61,6 +64,7 @@ impl SourceArgs {
         };
         Options {
             exclude: self.exclude,
+            allowed: self.allow,
             targets: self.arch,
             passes,
             disabled_passes: self.disable_pass,

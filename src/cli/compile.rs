@@ -2,7 +2,7 @@
 
 use super::args::{SourceArgs, by_name};
 use super::{FAILURE, render};
-use crate::{Emit, Error, Stage};
+use crate::{Emit, Error, Severity, Stage};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -55,7 +55,10 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     options.dump_dir = args.dump_dir.or(fallback);
     let report = render::with_progress_bar(&options)?;
     match args.format {
-        Format::Text => render::findings(&report.manifest().findings),
+        // Notes are for `check` and the manifest.
+        Format::Text => {
+            render::findings(report.manifest().findings.iter().filter(|it| it.severity != Severity::Note))
+        }
         Format::Json => render::json(report.manifest()),
     }
     if args.timings {

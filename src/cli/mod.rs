@@ -1,9 +1,11 @@
 //! The command line.
 
 mod args;
+mod check;
 mod compile;
 mod render;
 mod run;
+mod sarif;
 mod verify;
 
 use crate::{Error, toolchain};
@@ -27,6 +29,8 @@ struct Cli {
 enum Command {
     /// Port and compile files or directories
     Compile(Box<compile::Args>),
+    /// Report what cannot be ported faithfully, and write nothing
+    Check(Box<check::Args>),
     /// Port, build and run a whole program on the CPU device
     Run(Box<run::Args>),
     /// Compare a program's port with a reference that has 32-lane wavefronts
@@ -41,6 +45,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Compile(args) => compile::run(*args),
+        Command::Check(args) => check::run(*args),
         Command::Run(args) => run::run(*args),
         Command::Verify(args) => verify::run(*args),
         Command::Host { job, arguments } => crate::run::host(&job, arguments).map(|never| match never {}),

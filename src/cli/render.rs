@@ -34,8 +34,8 @@ pub fn with_progress_bar(options: &Options) -> Result<Report, Error> {
     report
 }
 
-pub fn findings(findings: &[Finding]) {
-    findings.iter().for_each(|finding| say(format_args!("{}\n", rendered(finding))));
+pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) {
+    findings.into_iter().for_each(|finding| say(format_args!("{}\n", rendered(finding))));
 }
 
 fn rendered(finding: &Finding) -> String {

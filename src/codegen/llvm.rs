@@ -44,7 +44,8 @@ pub fn generate(
         let machine = machine(target)?;
         let module = clock.time(Step::Optimise, || {
             let module = load(context, &bitcode)?;
-            optimise(&module, &machine).map(|()| module)
+            internalise(&module);
+            run_passes(&module, &machine, "globaldce,default<O3>").map(|()| module)
         })?;
         let accesses =
             module.get_functions().filter(is_kernel).map(|it| (symbol(it), accesses(it))).collect();
@@ -86,7 +87,7 @@ pub fn generate(
     Ok(generated)
 }
 
-fn machine(target: Target) -> Result<TargetMachine, String> {
+pub fn machine(target: Target) -> Result<TargetMachine, String> {
     let triple = TargetTriple::create("amdgcn-amd-amdhsa");
     let backend = targets::Target::from_triple(&triple).map_err(|error| error.to_string())?;
     let (cpu, level) = (target.to_string(), OptimizationLevel::Aggressive);
@@ -94,7 +95,7 @@ fn machine(target: Target) -> Result<TargetMachine, String> {
     machine.inspect(|machine| machine.set_asm_verbosity(true)).ok_or(format!("LLVM does not know {target}"))
 }
 
-fn load<'a>(context: &'a Context, bitcode: &[u8]) -> Result<Module<'a>, String> {
+pub fn load<'a>(context: &'a Context, bitcode: &[u8]) -> Result<Module<'a>, String> {
     let buffer = MemoryBuffer::create_from_memory_range(bitcode, "device");
     Module::parse_bitcode_from_buffer(&buffer, context).map_err(|error| error.to_string())
 }
@@ -109,15 +110,14 @@ pub fn symbol(function: FunctionValue<'_>) -> String {
 }
 
 /// Only kernels can be reached from outside. Dropping the rest first spares the optimiser HIP's weak functions.
-fn optimise(module: &Module<'_>, machine: &TargetMachine) -> Result<(), String> {
+pub fn internalise(module: &Module<'_>) {
     for function in module.get_functions().filter(|it| it.count_basic_blocks() > 0 && !is_kernel(it)) {
         function.set_linkage(Linkage::Internal);
         split::leave_comdat(function.as_global_value());
     }
-    run_passes(module, machine, "globaldce,default<O3>")
 }
 
-fn run_passes(module: &Module<'_>, machine: &TargetMachine, pipeline: &str) -> Result<(), String> {
+pub fn run_passes(module: &Module<'_>, machine: &TargetMachine, pipeline: &str) -> Result<(), String> {
     let options = PassBuilderOptions::create();
     options.set_loop_vectorization(true);
     options.set_loop_slp_vectorization(true);

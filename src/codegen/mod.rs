@@ -1,9 +1,10 @@
 //! The codegen-and-jit stage: clang turns the port into bitcode, inkwell into machine code, and lld links it.
 
 mod guard;
-mod llvm;
+pub mod llvm;
 mod split;
 
+pub use guard::with_llvm;
 pub use llvm::Generated;
 
 use crate::diagnostics::Diagnostic;
@@ -18,16 +19,28 @@ use waveport_ir::{Finding, FindingId, Location, Target};
 /// With -O0, clang would mark every function as not to be optimised.
 pub const UNOPTIMISED_BITCODE: [&str; 3] = ["-emit-llvm", "-Xclang", "-disable-llvm-passes"];
 
+/// With paths from the top of the port, so that places can be mapped back to the user's lines.
+pub const LINE_TABLES: [&str; 2] = ["-gline-tables-only", "-fdebug-compilation-dir=."];
+
 pub struct Compiled {
     pub target: Target,
     pub code_object: Vec<u8>,
     pub generated: Generated,
 }
 
-pub fn compile(workspace: &Workspace<'_>, file: &File, target: Target) -> Result<Compiled, Vec<Finding>> {
+pub fn bitcode(workspace: &Workspace<'_>, file: &File, target: Target) -> Result<Vec<u8>, Vec<Finding>> {
+    let bitcode =
+        workspace.timings.time(Step::Clang, || clang(workspace, file, target, &UNOPTIMISED_BITCODE));
+    bitcode.map_err(|errors| workspace.findings(FindingId::CompileError, &errors, file))
+}
+
+pub fn compile(
+    workspace: &Workspace<'_>,
+    file: &File,
+    target: Target,
+    bitcode: Vec<u8>,
+) -> Result<Compiled, Vec<Finding>> {
     let Workspace { options, timings, .. } = workspace;
-    let bitcode = timings.time(Step::Clang, || clang(workspace, file, target, &UNOPTIMISED_BITCODE));
-    let bitcode = bitcode.map_err(|errors| workspace.findings(FindingId::CompileError, &errors, file))?;
     let dumps = options.dump_dir.is_some();
     let listings =
         Listings { llvm: dumps || options.emits(Emit::Llvm), assembly: dumps || options.emits(Emit::Asm) };
@@ -66,7 +79,7 @@ pub fn clang(
 
 /// LLVM's C interface does not say where an error comes from, but clang does when it runs the back end itself.
 fn locate_llvm_error(workspace: &Workspace<'_>, file: &File, target: Target, message: &str) -> Vec<Finding> {
-    let located = clang(workspace, file, target, &["-gline-tables-only"]);
+    let located = clang(workspace, file, target, &LINE_TABLES);
     let mut errors = located.err().unwrap_or_default();
     errors.retain(|error| !error.places.is_empty());
     if errors.is_empty() {

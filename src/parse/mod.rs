@@ -13,6 +13,7 @@ mod own_names;
 mod port;
 mod rename;
 mod scopes;
+mod signatures;
 mod tables;
 #[cfg(test)]
 mod tests;

@@ -18,9 +18,14 @@ pub struct Port<'a> {
     edits: Vec<Edit>,
     findings: Vec<Finding>,
     headers: BTreeSet<&'static str>,
+    calls: BTreeSet<&'a [u8]>,
 }
 
 impl Port<'_> {
+    pub fn note_call(&mut self, name: Range<usize>) {
+        self.calls.insert(&self.text[name]);
+    }
+
     pub fn replace(&mut self, range: Range<usize>, replacement: impl Into<Vec<u8>>) {
         let edit = Edit::replace(range, replacement);
         if self.text[edit.range.clone()] != edit.replacement {
@@ -79,6 +84,8 @@ pub struct FilePort {
     pub findings: Vec<Finding>,
     /// The support headers that the edits need.
     pub headers: BTreeSet<&'static str>,
+    /// The CUDA functions that it calls.
+    pub apis: Vec<String>,
     pub includes: Vec<Include>,
     pub prologue: Prologue,
     /// Names from the tables that it or its headers declare.
@@ -117,7 +124,8 @@ impl FilePort {
     ) -> Self {
         let lexed = Lexed::new(text);
         let (code, scopes) = (lexed.code(), Scopes::of_code(&lexed));
-        let mut port = Port { name, text, edits: Vec::new(), findings: Vec::new(), headers: BTreeSet::new() };
+        let (edits, findings, headers, calls) = Default::default();
+        let mut port = Port { name, text, edits, findings, headers, calls };
         let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
         let macros = directives.filter(|tokens| matches!(tokens.word(0), b"define" | b"undef"));
 
@@ -136,6 +144,7 @@ impl FilePort {
             edits: port.edits,
             findings: port.findings,
             headers: port.headers,
+            apis: port.calls.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect(),
             includes,
             prologue: Prologue::find(&lexed),
             members,

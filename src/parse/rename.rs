@@ -6,7 +6,7 @@ use super::port::Port;
 use super::scopes::Scopes;
 use super::tables::{self, Counterpart};
 use super::tokens::{Lexed, Tokens};
-use super::{conditions, device_query};
+use super::{conditions, signatures};
 use std::collections::BTreeSet;
 use waveport_ir::{FindingId, Severity};
 
@@ -67,7 +67,10 @@ impl<'a> Run<'a> {
     fn rename(&self, port: &mut Port<'_>, may_be_unused: impl Fn(usize) -> bool) {
         for (index, counterpart) in self.cuda_names() {
             let range = self.tokens.range(index);
-            if let Some(plain) = device_query::plain_call(self.tokens, self.scopes, index) {
+            if self.tokens.after(index) == b"(" {
+                port.note_call(range.clone());
+            }
+            if let Some(plain) = signatures::plain_call(self.tokens, self.scopes, index) {
                 port.replace(range, plain);
             } else if counterpart.replacement.is_some() {
                 port.rename(range, counterpart);
@@ -76,7 +79,7 @@ impl<'a> Run<'a> {
                 let severity = if may_be_unused(index) { Severity::Warning } else { Severity::Error };
                 let advice = counterpart.advice.unwrap_or("rewrite this code without it");
                 port.report(
-                    FindingId::UnsupportedApi,
+                    counterpart.finding,
                     severity,
                     range,
                     format!("`{name}` has no HIP counterpart"),

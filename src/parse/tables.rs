@@ -3,6 +3,7 @@
 use include_dir::{Dir, include_dir};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
+use waveport_ir::FindingId;
 
 static NAME_TABLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/parse/tables");
 /// Derived from the headers. The other tables are written by hand and take precedence.
@@ -15,6 +16,8 @@ pub struct Counterpart {
     /// The support header that declares the replacement.
     pub header: Option<&'static str>,
     pub advice: Option<&'static str>,
+    /// What a name with no replacement is reported as. A row gives it in place of the header.
+    pub finding: FindingId,
 }
 
 type Table = FxHashMap<&'static [u8], Counterpart>;
@@ -28,10 +31,9 @@ fn rows(table: &'static str) -> impl Iterator<Item = [&'static str; 4]> {
 
 fn entry([name, replacement, header, advice]: [&'static str; 4]) -> (&'static [u8], Counterpart) {
     let given = |column: &'static str| (!matches!(column, "" | "-")).then_some(column);
-    (
-        name.as_bytes(),
-        Counterpart { replacement: given(replacement), header: given(header), advice: given(advice) },
-    )
+    let replacement = given(replacement);
+    let finding = header.parse().unwrap_or(FindingId::UnsupportedApi);
+    (name.as_bytes(), Counterpart { replacement, header: replacement.and(given(header)), advice: given(advice), finding })
 }
 
 static NAMES: LazyLock<Table> = LazyLock::new(|| {

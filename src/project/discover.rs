@@ -90,9 +90,11 @@ pub fn follow_includes(
                 let count = known.len();
                 let source = *known.entry(path.clone()).or_insert(count);
                 if source == count {
-                    let relative = inputs.directories.iter().find_map(|root| path.strip_prefix(root).ok());
-                    let (relative, reason) =
-                        (relative.map(Path::to_owned), Reason::Included(sources.len(), include));
+                    let relative = inputs
+                        .directories
+                        .iter()
+                        .find_map(|(root, place)| Some(place.join(path.strip_prefix(root).ok()?)));
+                    let reason = Reason::Included(sources.len(), include);
                     level.push(Origin { shown, path, relative, reason, is_verbatim: origin.is_verbatim });
                 }
                 Target { source, is_sibling }

@@ -51,8 +51,8 @@ pub enum Reason {
 
 pub struct Inputs {
     pub files: Vec<Origin>,
-    /// Resolved.
-    pub directories: Vec<PathBuf>,
+    /// Each resolved, with its place in the output.
+    pub directories: Vec<(PathBuf, PathBuf)>,
 }
 
 pub fn identity(path: &Path) -> io::Result<PathBuf> {
@@ -63,14 +63,15 @@ pub fn identity(path: &Path) -> io::Result<PathBuf> {
 pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
     let mut inputs = Inputs { files: Vec::new(), directories: Vec::new() };
     let mut findings = Vec::new();
-    for input in &options.inputs {
+    for (index, input) in options.inputs.iter().enumerate() {
+        let place = PathBuf::from(if options.separates_inputs { index.to_string() } else { String::new() });
         if input.is_dir() {
-            inputs.directories.push(input.canonicalize().map_err(Error::io(input))?);
-            walk(input, options, &mut inputs.files, &mut findings)?;
+            walk(input, &place, options, &mut inputs.files, &mut findings)?;
+            inputs.directories.push((input.canonicalize().map_err(Error::io(input))?, place));
         } else if Language::of(input) == Language::Other && input.exists() {
             findings.push(unreadable(&files::display(input), "its ending is not one of CUDA, HIP, C or C++"));
         } else {
-            match origin(input, Path::new(input.file_name().unwrap_or_default()), Reason::Named) {
+            match origin(input, &place.join(input.file_name().unwrap_or_default()), Reason::Named) {
                 Ok(origin) => inputs.files.push(origin),
                 Err(error) => findings.push(unreadable(&files::display(input), error)),
             }
@@ -90,6 +91,7 @@ fn origin(path: &Path, relative: &Path, reason: Reason) -> io::Result<Origin> {
 
 fn walk(
     root: &Path,
+    place: &Path,
     options: &Options,
     found: &mut Vec<Origin>,
     findings: &mut Vec<Finding>,
@@ -112,7 +114,7 @@ fn walk(
     for entry in walk.build() {
         match entry {
             Ok(entry) if is_source(entry.path()) && entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
-                let relative = entry.path().strip_prefix(root).unwrap_or(entry.path());
+                let relative = &place.join(entry.path().strip_prefix(root).unwrap_or(entry.path()));
                 found.push(
                     origin(entry.path(), relative, Reason::InDirectory).map_err(Error::io(entry.path()))?,
                 );

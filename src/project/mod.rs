@@ -43,6 +43,8 @@ pub struct File {
     pub is_verbatim: bool,
     pub is_included: bool,
     pub size: usize,
+    /// The CUDA functions that it calls.
+    pub apis: Vec<String>,
     /// Support headers that it names.
     pub support: BTreeSet<&'static str>,
     /// For a device unit, what holds of it and of everything that it includes.

@@ -54,6 +54,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
                 is_verbatim: source.origin.is_verbatim,
                 is_included: is_included[index],
                 size,
+                apis: source.port.apis.clone(),
                 support,
                 unit,
                 exact_port,

@@ -1,5 +1,6 @@
 //! Builds a port into a shared object for the host, with each file's device bitcode inside it.
 
+use crate::codegen::LINE_TABLES;
 use crate::diagnostics::Diagnostic;
 use crate::project::{File, INCLUDE_DIR};
 use crate::schedule::Workspace;
@@ -15,9 +16,6 @@ use waveport_sim::host::{is_hip_function, shim_source};
 
 pub const PROGRAM: &str = "program.so";
 pub const SHIM: &str = "libwaveport-hip.so";
-
-/// Line tables, with paths from the top of the port, are how reports find the user's lines.
-const LINE_TABLES: [&str; 2] = ["-gline-tables-only", "-fdebug-compilation-dir=."];
 
 /// Leaves [`PROGRAM`] and [`SHIM`] in `folder`, or returns what is wrong with the sources.
 pub fn build(workspace: &Workspace<'_>, folder: &Path) -> Result<Vec<Finding>, Error> {

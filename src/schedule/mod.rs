@@ -3,10 +3,12 @@
 //! Every result is stored by index, so the output never depends on the number of threads.
 
 mod dumps;
+mod findings;
 mod output;
 mod unit;
 mod workspace;
 
+pub use findings::merge;
 pub use workspace::Workspace;
 
 use crate::project::{File, Project};
@@ -19,7 +21,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use unit::Outcome;
-use waveport_ir::{FileRecord, FileRole, Finding, FindingId, Manifest, Severity};
+use waveport_ir::{FileRecord, FileRole, Finding, Manifest};
 
 /// The walk over libclang's tree recurses as deeply as the user's expressions nest.
 const STACK_BYTES: usize = 256 << 20;
@@ -47,10 +49,12 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
         for (file, outcome) in project.files.iter().zip(outcomes) {
             let mut record = FileRecord::new(file.name.clone(), files::display(&file.output), file.role);
             (record.code_objects, record.groups) = (outcome.code_objects, outcome.groups);
+            record.apis.clone_from(&file.apis);
             records.push(record);
             findings.extend(outcome.findings);
         }
-        let manifest = Manifest::new(options.stage, options.targets.clone(), records, merge(findings));
+        let findings = merge(findings::without_allowed(findings, options, &project));
+        let manifest = Manifest::new(options.stage, options.targets.clone(), records, findings);
         output::write_records(options, &project, &manifest, &timings)?;
         Ok(Report { manifest, timings: timings.totals(), project })
     })
@@ -84,25 +88,4 @@ fn compile_units(workspace: &Workspace<'_>, observe: Observer<'_>) -> Vec<Outcom
 fn uses_template_library(file: &File) -> bool {
     let mut headers = file.unit.fixed_headers.iter().flatten();
     headers.any(|header| header.starts_with("hipcub/") || header.starts_with("thrust/"))
-}
-
-/// Sorts the findings and drops repeats. Where the port has named the cause, clang's error only confirms it.
-pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort();
-    findings.dedup();
-    let is_from_clang = |it: &Finding| matches!(it.id, FindingId::CompileError | FindingId::MissingHeader);
-    let is_cause = |it: &Finding| matches!(it.id, FindingId::UnsupportedApi | FindingId::UnsupportedHeader);
-    let same_line =
-        |a: &Finding, b: &Finding| (&a.location.file, a.location.line) == (&b.location.file, b.location.line);
-    let mut merged = Vec::new();
-    for line in findings.chunk_by(same_line) {
-        let is_confirmed = line.iter().any(is_cause) && line.iter().any(is_from_clang);
-        for mut finding in line.iter().filter(|it| !is_confirmed || !is_from_clang(it)).cloned() {
-            if is_confirmed && is_cause(&finding) {
-                finding.severity = Severity::Error;
-            }
-            merged.push(finding);
-        }
-    }
-    merged
 }

@@ -8,11 +8,11 @@ use crate::parse::{Parsed, parse_unit};
 use crate::project::File;
 use crate::timings::Step;
 use crate::toolchain::joined;
-use crate::{graph, lowering};
+use crate::{graph, hazards, lowering};
 use rayon::prelude::*;
 use waveport_ir::{
-    CodeObject, FileId, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, Module, Severity,
-    Stage, Target, verify_graph, verify_module,
+    CodeObject, FileId, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, KernelId, Module,
+    Severity, Stage, Target, verify_graph, verify_module,
 };
 
 #[derive(Default)]
@@ -60,7 +60,22 @@ impl Task<'_> {
         if last == Stage::CodegenAndJit {
             return Ok(());
         }
-        self.build_instructions(&module, &graph, &compiled)
+        self.build_instructions(&module, &graph, &compiled)?;
+        self.check_launches(&module);
+        Ok(())
+    }
+
+    fn check_launches(&mut self, module: &Module) {
+        for &target in &self.workspace.options.targets {
+            let static_lds = |kernel: KernelId| {
+                let mut instructions = self.outcome.groups.iter().flat_map(|group| &group.instructions);
+                let own = instructions
+                    .find(|it| it.target == target && Some(&it.symbol) == module[kernel].symbol.as_ref());
+                own.map_or(0, |instruction| instruction.resources.lds_bytes)
+            };
+            let findings = waveport_passes::check_launches(module, target, static_lds);
+            self.outcome.findings.extend(findings);
+        }
     }
 
     fn fault(&self, cause: impl std::fmt::Display) -> Stopped {
@@ -148,13 +163,25 @@ impl Task<'_> {
     /// A target that fails does not stop the others.
     fn generate_code(&mut self, module: &Module, graph: &FusionGraph) -> Vec<Compiled> {
         let (workspace, file) = (self.workspace, self.file);
-        let targets = if workspace.options.generates_code() { &workspace.options.targets[..] } else { &[] };
-        let results: Vec<_> =
-            targets.par_iter().map(|&target| codegen::compile(workspace, file, target)).collect();
+        let options = workspace.options;
+        // The targets are sorted, so the first has 64 lanes if any has. Its hazards include the others'.
+        let first = options.targets[0];
+        let for_target = |&target: &Target| match codegen::bitcode(workspace, file, target) {
+            Ok(bitcode) => {
+                let hazards =
+                    (target == first).then(|| hazards::find(workspace, file, module, target, &bitcode));
+                let code =
+                    options.generates_code().then(|| codegen::compile(workspace, file, target, bitcode));
+                (hazards.unwrap_or_default(), code.transpose())
+            }
+            Err(findings) => (Vec::new(), Err(findings)),
+        };
+        let results: Vec<_> = options.built_targets().par_iter().map(for_target).collect();
         let mut compiled = Vec::new();
-        for result in results {
+        for (hazards, result) in results {
+            self.outcome.findings.extend(hazards);
             match result {
-                Ok(result) => compiled.push(result),
+                Ok(code) => compiled.extend(code),
                 Err(findings) => self.outcome.findings.extend(findings),
             }
         }

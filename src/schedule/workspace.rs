@@ -43,9 +43,8 @@ impl<'a> Workspace<'a> {
         let user_headers: Vec<_> =
             outputs.filter_map(|output| output.strip_prefix(INCLUDE_DIR).ok()).collect();
         let units = project.files.iter().filter_map(|file| file.unit.fixed_headers.as_ref());
-        let targets = if options.generates_code() { &options.targets[..] } else { &options.targets[..1] };
         let builder = PrecompiledBuilder::new(toolchain, options, timings, scratch.path());
-        let precompiled = Precompiled::prepare(&builder, targets, units, &user_headers);
+        let precompiled = Precompiled::prepare(&builder, options.built_targets(), units, &user_headers);
         Ok(Self { options, toolchain, project, timings, root, precompiled, scratch })
     }
 

@@ -2,11 +2,12 @@
 #![allow(non_upper_case_globals, reason = "libclang's names, as patterns")]
 
 use super::UserFiles;
+use super::constants::{dimensions, integer};
 use super::ffi::Cursor;
 use super::survey::{LaunchSite, Survey, stripped};
 use clang_sys::*;
 use indexmap::IndexMap;
-use waveport_ir::{Extent, Kernel, KernelId, Launch, LaunchArgument, Parameter, Span};
+use waveport_ir::{Extent, Kernel, KernelId, Launch, LaunchArgument, Location, Parameter, Span};
 
 pub fn convert<'a>(survey: &Survey<'a>, files: &mut UserFiles<'a>) -> (Vec<Kernel>, Vec<Launch>) {
     // A template stands for itself only until an instance of it is known.
@@ -101,7 +102,7 @@ fn launch<'a>(
     let [grid, block] = [0, 1].map(|index| {
         Extent::new(
             text(index).unwrap_or_default(),
-            configuration.get(index).and_then(|&it| dimensions(it, survey, 0)),
+            configuration.get(index).and_then(|&it| dimensions(it, survey)),
         )
     });
     let shared_bytes = text(2).filter(|bytes| bytes != "0");
@@ -125,6 +126,7 @@ fn launch<'a>(
         grid,
         block,
         shared_bytes,
+        shared_byte_count: configuration.get(2).and_then(|&it| u64::try_from(integer(it, survey)?).ok()),
         stream,
     })
 }
@@ -142,31 +144,15 @@ fn buffer_name(expression: Cursor<'_>) -> Option<String> {
     }
 }
 
-/// The value of a `dim3` expression, if it is built from constants and never changed.
-fn dimensions<'a>(expression: Cursor<'a>, survey: &Survey<'a>, depth: usize) -> Option<[u32; 3]> {
-    // Ends `dim3 a = a;`.
-    const MOST_COPIES: usize = 16;
-    let expression = Some(stripped(expression)).filter(|_| depth < MOST_COPIES)?;
-    let follow = |inner| dimensions(inner, survey, depth + 1);
-    match expression.kind() {
-        CXCursor_CXXFunctionalCastExpr => follow(expression.children().pop()?),
-        CXCursor_CallExpr if expression.referenced()?.kind() == CXCursor_Constructor => {
-            match expression.arguments()[..] {
-                [copied] => follow(copied),
-                [x, y, z] => {
-                    let [x, y, z] = [x, y, z].map(|size| u32::try_from(size.integer_value()?).ok());
-                    Some([x?, y?, z?])
-                }
-                _ => None,
-            }
-        }
-        CXCursor_DeclRefExpr => {
-            let variable = expression.referenced().filter(|it| it.kind() == CXCursor_VarDecl)?;
-            let is_value = variable.ty().canonical().name().ends_with("dim3");
-            let is_fixed = variable.ty().is_const()
-                || variable.is_local() && !survey.changed_variables.contains(&variable);
-            follow(variable.initialiser().filter(|_| is_value && is_fixed)?)
-        }
-        _ => None,
-    }
+/// The place and size of a call that raises a kernel's limit on dynamic shared memory.
+pub fn shared_memory_request<'a>(
+    call: Cursor<'a>,
+    survey: &Survey<'a>,
+    files: &mut UserFiles<'a>,
+) -> Option<(Location, u64)> {
+    let [_, attribute, value] = call.arguments()[..] else { return None };
+    let is_size = stripped(attribute).name() == "hipFuncAttributeMaxDynamicSharedMemorySize";
+    let bytes = u64::try_from(integer(value, survey).filter(|_| is_size)?).ok()?;
+    let span = files.span(call)?;
+    Some((files.locate(&span), bytes))
 }

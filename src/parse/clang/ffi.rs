@@ -42,7 +42,7 @@ pub struct Unit {
 impl Unit {
     /// `command` is a whole clang command line. Without `instantiate`, function templates keep no bodies.
     pub fn parse(command: &[OsString], instantiate: bool) -> Result<Self, Diagnostic> {
-        let failure = |message: &str| Diagnostic { message: message.to_owned(), places: Vec::new() };
+        let failure = |message: &str| Diagnostic { message: message.to_owned(), ..Diagnostic::default() };
         let arguments: Result<Vec<_>, _> =
             command.iter().map(|argument| CString::new(argument.as_bytes())).collect();
         let arguments = arguments.map_err(|_| failure("an option holds a zero byte"))?;
@@ -83,10 +83,11 @@ impl Unit {
             let notes = call!(clang_getChildDiagnostics(diagnostic));
             let count = if notes.is_null() { 0 } else { call!(clang_getNumDiagnosticsInSet(notes)) };
             let notes = (0..count).map(|index| call!(clang_getDiagnosticInSet(notes, index)));
-            let places = std::iter::once(diagnostic).chain(notes).filter_map(place).collect();
+            let places = std::iter::once(diagnostic).chain(notes.clone()).filter_map(place).collect();
+            let notes = notes.map(|note| take(call!(clang_getDiagnosticSpelling(note)))).collect();
             let message = take(call!(clang_getDiagnosticSpelling(diagnostic)));
             call!(clang_disposeDiagnostic(diagnostic));
-            is_error.then_some(Diagnostic { message, places })
+            is_error.then_some(Diagnostic { message, notes, places })
         };
         (0..call!(clang_getNumDiagnostics(self.raw))).filter_map(convert).collect()
     }
@@ -249,6 +250,10 @@ impl<'a> Cursor<'a> {
         value
     }
 
+    pub fn binary_operator(self) -> CXBinaryOperatorKind {
+        call!(clang_getCursorBinaryOperatorKind(self.0))
+    }
+
     pub fn ty(self) -> Type<'a> {
         Type(call!(clang_getCursorType(self.0)), PhantomData)
     }
@@ -283,6 +288,19 @@ impl Type<'_> {
 
     pub fn is_const(self) -> bool {
         call!(clang_isConstQualifiedType(self.canonical().0)) != 0
+    }
+
+    pub fn is_reference(self) -> bool {
+        matches!(self.canonical().0.kind, CXType_LValueReference | CXType_RValueReference)
+    }
+
+    /// Whether it is an integer of 32 bits or more.
+    pub fn is_wide_integer(self) -> bool {
+        let kind = self.canonical().0.kind;
+        matches!(
+            kind,
+            CXType_Int | CXType_UInt | CXType_Long | CXType_ULong | CXType_LongLong | CXType_ULongLong
+        )
     }
 
     /// What a pointer points to, or what an array holds.

@@ -1,5 +1,6 @@
 //! Reads a unit's exact port with libclang, against the real HIP headers.
 
+mod constants;
 mod convert;
 mod ffi;
 mod survey;
@@ -41,6 +42,8 @@ pub fn parse_unit(
             continue;
         }
         let (kernels, launches) = convert::convert(&survey, &mut files);
+        let request = |&call| convert::shared_memory_request(call, &survey, &mut files);
+        let shared_memory_requests = survey.attribute_calls.iter().filter_map(request).collect();
         let findings =
             survey.wide_operations.iter().filter_map(|&name| wide_operation(name, &mut files)).collect();
         let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
@@ -49,7 +52,10 @@ pub fn parse_unit(
             editable: std::ptr::eq(*it, file) && !file.is_included && !file.is_verbatim,
         };
         let (files, configurable) = (files.used.iter().map(source).collect(), file.unit.has_conditionals);
-        return Ok(Parsed { module: Module { files, kernels, launches, configurable }, findings });
+        return Ok(Parsed {
+            module: Module { files, kernels, launches, shared_memory_requests, configurable },
+            findings,
+        });
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Survey<'a> {
     /// Canonical cursors, in the order of their first mention.
     pub kernels: IndexSet<Cursor<'a>>,
     pub launches: Vec<LaunchSite<'a>>,
+    /// Calls that set an attribute of a kernel.
+    pub attribute_calls: Vec<Cursor<'a>>,
     pub escaped_kernels: HashSet<Cursor<'a>>,
     /// Variables that something may write to.
     pub changed_variables: HashSet<Cursor<'a>>,
@@ -123,6 +125,9 @@ impl<'a, F: FnMut(FileHandle<'a>) -> bool> Walker<'a, F> {
                     is_pattern,
                 });
                 children.drain(..usize::from(kernel.is_some()));
+            }
+            CXCursor_CallExpr if matches!(&*cursor.name(), "hipFuncSetAttribute" | "wp_funcSetAttribute") => {
+                self.survey.attribute_calls.push(cursor);
             }
             CXCursor_DeclRefExpr => {
                 meanings(cursor).into_iter().for_each(|it| self.note_use(cursor, it, context))

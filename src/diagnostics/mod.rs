@@ -1,5 +1,7 @@
 //! Turns what clang says about a port into findings about the user's own files.
 
+mod causes;
+
 use crate::files::normalise;
 use crate::project::{File, Locator, Project};
 use std::path::{Path, PathBuf};
@@ -9,6 +11,8 @@ use waveport_ir::{Finding, FindingId, Location};
 #[derive(Debug, Default, PartialEq)]
 pub struct Diagnostic {
     pub message: String,
+    /// The text of its notes, which often hold the cause.
+    pub notes: String,
     /// Its own place, then those of its notes and includes: file, line and column.
     pub places: Vec<(PathBuf, usize, usize)>,
 }
@@ -22,26 +26,29 @@ impl Diagnostic {
             let error = ["fatal error: ", "error: "].into_iter().find_map(|marker| line.split_once(marker));
             if let Some(includer) = line.strip_prefix("In file included from ") {
                 includers.splice(0..0, place(&format!("{includer}1")));
-            } else if let Some((at, _)) = line.split_once(": note: ") {
-                found.last_mut().into_iter().for_each(|last| last.places.extend(place(at)));
+            } else if let Some((at, note)) = line.split_once(": note: ") {
+                if let Some(last) = found.last_mut() {
+                    last.places.extend(place(at));
+                    last.notes.push_str(note);
+                }
                 includers.clear();
             } else if let Some((at, message)) = error {
                 let places =
                     place(at.trim_end_matches([':', ' '])).into_iter().chain(includers.drain(..)).collect();
-                found.push(Self { message: message.to_owned(), places });
+                found.push(Self { message: message.to_owned(), notes: String::new(), places });
             }
         }
         if found.is_empty() {
             found.push(Self {
                 message: text.lines().next().unwrap_or_default().to_owned(),
-                places: Vec::new(),
+                ..Self::default()
             });
         }
         found
     }
 
     pub fn is_missing_header(&self) -> bool {
-        self.message.contains("' file not found")
+        causes::recognise(&self.message).is_some_and(|(id, _)| id == FindingId::MissingHeader)
     }
 
     pub fn blames_precompiled_header(&self) -> bool {
@@ -49,25 +56,25 @@ impl Diagnostic {
             && self.places.is_empty()
     }
 
-    /// `root` is the folder that holds the port. The finding is at the first place in a file of the user's.
-    pub fn finding(&self, id: FindingId, project: &Project, root: &Path, unit: &File) -> Finding {
+    /// `root` is the folder that holds the port. This is the first place in a file of the user's.
+    pub fn location(&self, project: &Project, root: &Path, unit: &File) -> Location {
         let locate = |(path, line, column): &(PathBuf, usize, usize)| {
             let file = project.file_at(&normalise(path.strip_prefix(root).unwrap_or(path)))?;
             Some(Locator::new(file).position(*line, *column))
         };
-        let location =
-            self.places.iter().find_map(locate).unwrap_or_else(|| Location::whole_file(&unit.name));
+        self.places.iter().find_map(locate).unwrap_or_else(|| Location::whole_file(&unit.name))
+    }
+
+    /// `id` is for an error whose cause is not recognised.
+    pub fn finding(&self, id: FindingId, project: &Project, root: &Path, unit: &File) -> Finding {
         let message = self.message.replace(&format!("{}/", root.display()), "");
-        let (id, advice) = match id {
-            _ if self.is_missing_header() => {
-                (FindingId::MissingHeader, "give the folder that holds it with -I")
-            }
+        let (id, advice) = causes::recognise(&format!("{message} {}", self.notes)).unwrap_or(match id {
             FindingId::CodegenError => (id, "LLVM cannot generate this for the target; rewrite it"),
             _ => {
                 (id, "clang rejects the port of this code; check the -I, -D and --std options, or rewrite it")
             }
-        };
-        Finding::error(id, location, message, advice)
+        });
+        Finding::error(id, self.location(project, root, unit), message, advice)
     }
 }
 
@@ -85,6 +92,9 @@ mod tests {
     fn an_error_in_a_library_keeps_the_places_that_lead_to_it() {
         let text = "In file included from a.hip:3:\n/x/lib.h:7:9: error: no type: 'T'\na.hip:12:5: note: here\n1 error";
         let places = vec![("/x/lib.h".into(), 7, 9), ("a.hip".into(), 3, 1), ("a.hip".into(), 12, 5)];
-        assert_eq!(Diagnostic::parse_all(text), [Diagnostic { message: "no type: 'T'".into(), places }]);
+        assert_eq!(
+            Diagnostic::parse_all(text),
+            [Diagnostic { message: "no type: 'T'".into(), notes: "here".into(), places }]
+        );
     }
 }

@@ -1,0 +1,120 @@
+//! A kernel's control and data flow with its calls inlined, reduced to what the hazard checks need.
+
+use serde::{Deserialize, Serialize};
+
+/// An index into [`Flow::values`].
+pub type ValueId = usize;
+/// An index into [`Flow::blocks`]. The entry is 0.
+pub type BlockId = usize;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Flow {
+    pub symbol: String,
+    pub blocks: Vec<Block>,
+    /// Those of one block are in the order in which they run.
+    pub values: Vec<Value>,
+}
+
+/// How a basic block ends. One with no successor returns, or traps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Block {
+    pub selector: Option<ValueId>,
+    /// Where control goes for each of these values of the selector.
+    pub cases: Vec<(u64, BlockId)>,
+    pub otherwise: Option<BlockId>,
+}
+
+impl Block {
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> {
+        self.cases.iter().map(|&(_, block)| block).chain(self.otherwise)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Value {
+    pub operation: Operation,
+    pub operands: Vec<ValueId>,
+    /// The width of an integer. 64 for anything else.
+    pub bits: u32,
+    /// `None` for a constant, a parameter or the address of a variable.
+    pub block: Option<BlockId>,
+    /// In the port, innermost call first. Empty without line tables.
+    pub places: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: std::path::PathBuf,
+    pub line: usize,
+    pub column: usize,
+}
+
+/// Addresses are integers. A memory operation has its address as its first operand.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Operation {
+    Constant(u64),
+    /// Unknown, but the same in every thread of a block.
+    Uniform,
+    /// Unknown, and possibly different in each thread.
+    Varying,
+    /// Unknown, but the same in threads whose operands are.
+    Pure,
+    /// These take the axis as their operand.
+    ThreadIndex,
+    BlockIndex,
+    BlockSize,
+    /// The second operand, plus the bits of the first that stand for lower lanes of this half of the wavefront.
+    CountLanesBelow {
+        upper_half: bool,
+    },
+    Arithmetic(Arithmetic),
+    Compare(Comparison),
+    Convert {
+        signed: bool,
+    },
+    Select,
+    /// Each operand comes from the block at the same index.
+    Phi(Vec<BlockId>),
+    /// A volatile or atomic load sees other threads' stores, and so can be waited on.
+    Load {
+        is_polled: bool,
+    },
+    Store,
+    Exchange,
+    /// The second operand is the expected value.
+    CompareExchange,
+    /// Any other atomic update.
+    Update,
+    Barrier,
+    /// A `_sync` function, by its CUDA name. The first operand is the mask.
+    WarpSync(String),
+}
+
+impl Operation {
+    pub fn writes(&self) -> bool {
+        matches!(self, Self::Store | Self::Exchange | Self::CompareExchange | Self::Update)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide { signed: bool },
+    Remainder { signed: bool },
+    ShiftLeft,
+    ShiftRight { signed: bool },
+    And,
+    Or,
+    Xor,
+}
+
+/// An integer comparison, by the orderings for which it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Comparison {
+    pub signed: bool,
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+}

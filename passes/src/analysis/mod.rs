@@ -1,0 +1,8 @@
+//! Facts about a kernel's flow that several checks share.
+
+mod control;
+mod folding;
+mod threads;
+
+pub use control::{Control, Loop};
+pub use threads::Threads;

@@ -1,0 +1,81 @@
+//! Finds threads that run in step on AMD, but have to meet at two different places in the code.
+
+use crate::analysis::Threads;
+use std::collections::{BTreeMap, BTreeSet};
+use waveport_ir::Severity;
+use waveport_ir::flow::{BlockId, Operation, ValueId};
+
+/// Bounds the pairs that are looked at in a kernel that unrolls to thousands of branches.
+const MOST_SITES: usize = 256;
+
+/// The calls at which some threads of a run of `width` wait while others are at another call of the same kind.
+///
+/// `waits_for(call, a, b)` says whether thread `a` at that call waits for thread `b`. A split that follows from
+/// thread indices is an error, and one that depends on data a warning.
+pub fn split_meetings(
+    threads: &Threads<'_>,
+    width: usize,
+    is_meeting: impl Fn(&Operation) -> bool,
+    waits_for: impl Fn(ValueId, usize, usize) -> bool,
+) -> BTreeMap<ValueId, Severity> {
+    let values = &threads.flow.values;
+    let mut sites: Vec<(ValueId, BlockId)> = Vec::new();
+    for (id, value) in values.iter().enumerate().filter(|(_, value)| is_meeting(&value.operation)) {
+        let is_repeat = |&(other, block): &(ValueId, _)| {
+            Some(block) == value.block && values[other].operation == value.operation
+        };
+        if sites.len() < MOST_SITES && !sites.iter().any(is_repeat) {
+            sites.extend(value.block.map(|block| (id, block)));
+        }
+    }
+    let following: Vec<BTreeSet<_>> =
+        sites.iter().map(|&(_, block)| threads.control.following(block)).collect();
+    let mut found = BTreeMap::new();
+    for (index, &(first, here)) in sites.iter().enumerate() {
+        for (other, &(second, there)) in sites.iter().enumerate().skip(index + 1) {
+            if values[first].operation != values[second].operation
+                || threads.control.always_leads_to(here, there)
+            {
+                continue;
+            }
+            let meet = |&(a, b): &(usize, usize)| waits_for(first, a, b) && waits_for(second, b, a);
+            let only = |this, that| {
+                move |thread| threads.may_reach(this, thread) && !threads.may_reach(that, thread)
+            };
+            let are_alternatives = !following[index].contains(&there) && !following[other].contains(&here);
+            let severity =
+                if threads.pairs(width, only(here, there), only(there, here)).any(|pair| meet(&pair)) {
+                    Severity::Error
+                } else if are_alternatives && may_split(threads, width, [here, there], meet) {
+                    Severity::Warning
+                } else {
+                    continue;
+                };
+            for site in [first, second] {
+                found
+                    .entry(site)
+                    .and_modify(|worst: &mut Severity| *worst = severity.min(*worst))
+                    .or_insert(severity);
+            }
+        }
+    }
+    found
+}
+
+fn may_split(
+    threads: &Threads<'_>,
+    width: usize,
+    [here, there]: [BlockId; 2],
+    meet: impl Fn(&(usize, usize)) -> bool,
+) -> bool {
+    let above: BTreeSet<_> = threads.control.dominators(here).collect();
+    let fork = threads.control.dominators(there).find(|block| above.contains(block));
+    let Some(choice) = fork.and_then(|fork| threads.flow.blocks[fork].selector).map(|it| threads.value(it))
+    else {
+        return false;
+    };
+    choice.iter().any(|it| *it != choice[0])
+        && threads
+            .pairs(width, |a| threads.may_reach(here, a), |b| threads.may_reach(there, b))
+            .any(|(a, b)| choice[a] != choice[b] && meet(&(a, b)))
+}

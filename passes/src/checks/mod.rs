@@ -1,0 +1,66 @@
+//! Finds code that a port cannot keep faithfully. Each file holds one finding.
+
+mod divergent_sync;
+mod meeting;
+mod partial_barrier;
+mod polling;
+mod shared_memory_limit;
+mod small_block;
+mod spin_lock;
+mod warp_wait;
+
+use crate::analysis::{Control, Threads};
+use std::collections::BTreeSet;
+use waveport_ir::flow::{Flow, Operation, ValueId};
+use waveport_ir::{Finding, FindingId, KernelId, Module, Severity, Target};
+
+/// A finding at a value of a kernel's flow.
+#[derive(Debug)]
+pub struct Hazard {
+    pub value: ValueId,
+    pub id: FindingId,
+    pub severity: Severity,
+    pub message: String,
+    pub advice: &'static str,
+}
+
+/// Checks how a kernel's threads wait for each other, in each block shape that the unit launches it with.
+pub fn check_flow(module: &Module, flow: &Flow, target: Target) -> Vec<Hazard> {
+    const MOST_THREADS: u32 = 1024;
+    let launches = module.launches.iter().filter(|launch| {
+        launch.kernel.is_some_and(|kernel| module[kernel].symbol.as_ref() == Some(&flow.symbol))
+    });
+    let launches = launches
+        .filter(|launch| launch.block.count().is_none_or(|count| (1..=MOST_THREADS).contains(&count)));
+    let mut shapes: BTreeSet<_> =
+        launches.map(|launch| launch.block.value.unwrap_or_else(|| typical_shape(flow))).collect();
+    if shapes.is_empty() {
+        shapes.insert(typical_shape(flow));
+    }
+    let control = Control::of(flow);
+    let mut hazards = Vec::new();
+    for shape in shapes {
+        let threads = Threads::new(flow, &control, shape, target.wavefront_size() as usize);
+        hazards.extend(divergent_sync::check(&threads));
+        hazards.extend(partial_barrier::check(&threads));
+        for poll in polling::find(&threads) {
+            hazards.extend(spin_lock::check(&threads, &poll).or_else(|| warp_wait::check(&threads, &poll)));
+        }
+    }
+    hazards
+}
+
+/// For a launch whose block is not known: rows of one warp if the kernel looks at `threadIdx.y`.
+fn typical_shape(flow: &Flow) -> [u32; 3] {
+    let indices = flow.values.iter().filter(|value| value.operation == Operation::ThreadIndex);
+    let mut axes = indices.flat_map(|value| &value.operands).map(|&axis| &flow.values[axis].operation);
+    if axes.any(|axis| *axis == Operation::Constant(1)) { [32, 8, 1] } else { [256, 1, 1] }
+}
+
+/// Checks the unit's launches against a target. `static_lds` gives the shared memory that a kernel declares.
+pub fn check_launches(module: &Module, target: Target, static_lds: impl Fn(KernelId) -> u32) -> Vec<Finding> {
+    shared_memory_limit::check(module, target, static_lds)
+        .into_iter()
+        .chain(small_block::check(module, target))
+        .collect()
+}

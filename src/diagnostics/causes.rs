@@ -1,0 +1,26 @@
+//! The errors of clang and LLVM whose cause in the CUDA is known.
+
+use waveport_ir::FindingId::{self, *};
+
+const LAUNCH_FROM_HOST: &str =
+    "HIP has no dynamic parallelism: do this from the host, or call a __device__ function";
+
+/// The pieces that a message holds, its cause, and the advice. The first row that fits decides.
+const CAUSES: &[(&[&str], FindingId, &str)] = &[
+    (&["' file not found"], MissingHeader, "give the folder that holds it with -I"),
+    (&["device-side kernel call"], DeviceSideLaunch, LAUNCH_FROM_HOST),
+    (&["reference to __global__ function"], DeviceSideLaunch, LAUNCH_FROM_HOST),
+    (&["call to 'hip", "call to __host__ function from"], DeviceSideLaunch, LAUNCH_FROM_HOST),
+    (&["reference to __host__ function 'hip"], DeviceSideLaunch, LAUNCH_FROM_HOST),
+    (
+        &["The image/texture API not supported"],
+        UnsupportedTexture,
+        "gfx942 and gfx950 have no texture units: read the buffer directly, or choose another --arch",
+    ),
+    (&["local memory (", "exceeds limit"], SharedMemoryLimit, "use smaller tiles"),
+];
+
+pub fn recognise(message: &str) -> Option<(FindingId, &'static str)> {
+    let fitting = CAUSES.iter().find(|(pieces, ..)| pieces.iter().all(|piece| message.contains(piece)));
+    fitting.map(|&(_, id, advice)| (id, advice))
+}

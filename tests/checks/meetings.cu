@@ -1,0 +1,87 @@
+// `//~ GRADE ID` marks each finding. The other lines are portable.
+constexpr unsigned FULL = 0xffffffff;
+
+__global__ void halves_swap(int *v) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i % 32 < 16) {
+        v[i] = __shfl_xor_sync(FULL, v[i] + 1, 16);  //~ error divergent-sync
+    } else {
+        v[i] = __shfl_xor_sync(FULL, v[i] * 2, 16);  //~ error divergent-sync
+    }
+}
+
+__global__ void handed_over(volatile int *v) {
+    if (threadIdx.x & 1) {
+        v[threadIdx.x] = 1;
+        __syncwarp();  //~ error divergent-sync
+    }
+    if (!(threadIdx.x & 1)) {
+        __syncwarp();  //~ error divergent-sync
+        v[threadIdx.x] = v[threadIdx.x + 1];
+    }
+}
+
+__global__ void split_by_data(int *v) {
+    if (v[threadIdx.x] > 0) {
+        v[0] = __ballot_sync(FULL, v[threadIdx.x] & 1);  //~ warning divergent-sync
+    } else {
+        v[1] = __ballot_sync(FULL, false);  //~ warning divergent-sync
+    }
+}
+
+__global__ void each_branch_has_its_mask(int *v) {
+    if (threadIdx.x % 32 < 16) {
+        *v = __shfl_sync(0x0000ffff, *v, 0);
+    } else {
+        v[1] = __shfl_sync(0xffff0000, v[2], 16);
+    }
+    const unsigned positive = __ballot_sync(FULL, v[threadIdx.x] > 0);
+    if (v[threadIdx.x] > 0) {
+        *v = __any_sync(positive, *v);
+    } else {
+        v[1] = __any_sync(~positive, v[2]);
+    }
+}
+
+__global__ void whole_warps_branch(int *v, int n, bool mode) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    if (mode || v[i / 32] > 0 || __any_sync(FULL, v[i]) || __shfl_sync(FULL, v[i], 0) > 3) {
+        v[i] = __shfl_down_sync(FULL, v[i], 1);
+    } else {
+        v[i] = 2 * __shfl_down_sync(FULL, v[i], 2);
+    }
+}
+
+__global__ void warps_with_roles(int *v) {
+    if (threadIdx.x < 32) {
+        v[threadIdx.x] = 1;
+        __syncthreads();  //~ error partial-barrier
+    } else {
+        __syncthreads();  //~ error partial-barrier
+        v[threadIdx.x] = v[0];
+    }
+}
+
+__global__ void wavefronts_with_roles(int *v, bool mode) {
+    if (threadIdx.x < 64 || mode) {
+        v[threadIdx.x] = 1;
+        __syncthreads();
+    } else {
+        __syncthreads();
+        v[threadIdx.x] = v[0];
+    }
+}
+
+// Portable in rows of 64, which is how it is launched.
+__global__ void rows_with_roles(int *v) {
+    if (threadIdx.y == 0) {
+        v[threadIdx.x] = 1;
+        __syncthreads();
+    } else {
+        __syncthreads();
+        v[threadIdx.x + 64] = v[0];
+    }
+}
+
+void launch(int *v) { rows_with_roles<<<1, dim3(64, 2)>>>(v); }

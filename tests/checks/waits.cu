@@ -1,0 +1,71 @@
+// `//~ GRADE ID` marks each finding. The other lines are portable.
+__global__ void consumer_first(int *out) {
+    __shared__ volatile int ready, value;
+    if (threadIdx.x == 0) ready = 0;
+    __syncthreads();
+    if (threadIdx.x / 32 == 0) {
+        while (!ready) {}  //~ error warp-wait
+        out[threadIdx.x] = value;
+    } else if (threadIdx.x == 32) {
+        value = 7;
+        __threadfence_block();
+        ready = 1;
+    }
+}
+
+__global__ void warp_after_warp(int *out) {
+    __shared__ int turn;
+    const int warp = threadIdx.x / warpSize;
+    if (threadIdx.x == 0) turn = 0;
+    __syncthreads();
+    while (atomicAdd(&turn, 0) != warp) {}  //~ error warp-wait
+    out[threadIdx.x % 32] += warp;
+    if (threadIdx.x % 32 == 0) atomicExch(&turn, warp + 1);
+}
+
+__global__ void neighbour_flags(volatile int *flags) {
+    const int warp = threadIdx.y;
+    if (warp > 0)
+        while (flags[warp - 1] == 0) {}  //~ error warp-wait
+    flags[warp] = 1;
+}
+
+__global__ void producer_first(volatile int *flag) {
+    if (threadIdx.x == 0) *flag = 1;
+    if (threadIdx.x == 40)
+        while (!*flag) {}  //~ warning warp-wait
+}
+
+__global__ void producer_in_another_wavefront(volatile int *flag) {
+    if (threadIdx.x < 64) {
+        while (!*flag) {}
+    } else {
+        *flag = 1;
+    }
+}
+
+__global__ void barrier_of_the_grid(unsigned *arrived) {
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        atomicAdd(arrived, 1);
+        while (*(volatile unsigned *)arrived < gridDim.x) {}
+    }
+    __syncthreads();
+    if (threadIdx.x == 1) *arrived = 0;
+}
+
+__global__ void block_after_block(volatile int *turn) {
+    while (*turn != blockIdx.x) {}
+    if (threadIdx.x == 0) *turn = blockIdx.x + 1;
+}
+
+__global__ void until_nothing_changes(int *values) {
+    __shared__ volatile bool changed;
+    do {
+        __syncthreads();
+        changed = false;
+        __syncthreads();
+        if (values[threadIdx.x] > 1) values[threadIdx.x] /= 2, changed = true;
+        __syncthreads();
+    } while (changed);
+}

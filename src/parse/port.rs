@@ -12,6 +12,7 @@ use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
 
 /// Collects what the rules find in one file.
+#[derive(Default)]
 pub struct Port<'a> {
     name: &'a str,
     text: &'a [u8],
@@ -109,8 +110,7 @@ impl FilePort {
     /// The macros that a header defines, ported, for `find_with_macros`.
     pub fn macros(&self, text: &[u8]) -> Vec<Macro> {
         let lexed = Lexed::new(text);
-        let mut port =
-            Port { name: "", text, edits: Vec::new(), findings: Vec::new(), headers: BTreeSet::new() };
+        let mut port = Port { text, ..Port::default() };
         rename::rename(&lexed, &Scopes::of_code(&lexed), &self.included_members, &mut port);
         asm::exported_macros(&lexed, &port.edits)
     }
@@ -124,8 +124,7 @@ impl FilePort {
     ) -> Self {
         let lexed = Lexed::new(text);
         let (code, scopes) = (lexed.code(), Scopes::of_code(&lexed));
-        let (edits, findings, headers, calls) = Default::default();
-        let mut port = Port { name, text, edits, findings, headers, calls };
+        let mut port = Port { name, text, ..Port::default() };
         let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
         let macros = directives.filter(|tokens| matches!(tokens.word(0), b"define" | b"undef"));
 

@@ -33,7 +33,10 @@ fn entry([name, replacement, header, advice]: [&'static str; 4]) -> (&'static [u
     let given = |column: &'static str| (!matches!(column, "" | "-")).then_some(column);
     let replacement = given(replacement);
     let finding = header.parse().unwrap_or(FindingId::UnsupportedApi);
-    (name.as_bytes(), Counterpart { replacement, header: replacement.and(given(header)), advice: given(advice), finding })
+    (
+        name.as_bytes(),
+        Counterpart { replacement, header: replacement.and(given(header)), advice: given(advice), finding },
+    )
 }
 
 static NAMES: LazyLock<Table> = LazyLock::new(|| {

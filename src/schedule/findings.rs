@@ -44,7 +44,12 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
             && (later.message == earlier.message || later.severity != earlier.severity)
     });
     let is_from_clang = |it: &Finding| matches!(it.id, CompileError | MissingHeader | CodegenError);
-    let is_cause = |it: &Finding| matches!(it.id, UnsupportedApi | UnsupportedHeader | UntranslatedPtx | TensorCore | BulkCopy | BlockCluster);
+    let is_cause = |it: &Finding| {
+        matches!(
+            it.id,
+            UnsupportedApi | UnsupportedHeader | UntranslatedPtx | TensorCore | BulkCopy | BlockCluster
+        )
+    };
     let same_line =
         |a: &Finding, b: &Finding| (&a.location.file, a.location.line) == (&b.location.file, b.location.line);
     let mut merged = Vec::new();

@@ -11,15 +11,6 @@ const BOTH_WIDTHS: &[&str] = &["gfx942", "gfx1100"];
 const FOLDERS: [(&str, &[&str]); 3] =
     [("conformance", BOTH_WIDTHS), ("port", BOTH_WIDTHS), ("fusion", &["gfx942"])];
 
-/// These are listed as ignored; `--ignored` runs them.
-const NOT_YET_PORTED: &[&str] = &[
-    "cg_labeled_partition_reduce",
-    "cg_subtile_ballot_scan",
-    "cub_warp_reduce_default_width",
-    "float2_complex_operators",
-    "particles_float3_operators",
-];
-
 fn prints_what_is_expected(source: &Path, target: &str) {
     let outcome = Outcome::of(waveport().arg("run").arg(source).args(["--arch", target])).expect(0);
     assert_eq!(outcome.stdout, std::fs::read_to_string(source.with_extension("expected")).unwrap());
@@ -42,7 +33,7 @@ fn main() {
                     prints_what_is_expected(&source, target);
                     Ok(())
                 });
-                trials.push(trial.with_ignored_flag(NOT_YET_PORTED.contains(&name)));
+                trials.push(trial);
             }
         }
     }

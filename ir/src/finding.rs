@@ -66,6 +66,8 @@ pub enum FindingId {
     UnsupportedTexture,
     /// A block fills at most half of a wavefront.
     SmallBlock,
+    /// The port draws other random numbers from the same seed.
+    RandomSequence,
     /// An included file was not found.
     MissingHeader,
     /// clang rejects the ported text.

@@ -8,9 +8,11 @@ mod declarators;
 mod device_query;
 mod includes;
 mod lexer;
+mod namespaces;
 mod overloads;
 mod own_names;
 mod port;
+mod random;
 mod rename;
 mod scopes;
 mod signatures;
@@ -18,9 +20,11 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod vectors;
 
 pub use clang::{Parsed, parse_unit};
 pub use includes::Include;
 pub use lexer::find_word;
 pub use port::FilePort;
 pub use tables::header as header_counterpart;
+pub use vectors::{Vectors, make_plain, needed_plain};

@@ -6,7 +6,8 @@ use super::own_names::Member;
 use super::scopes::Scopes;
 use super::tables::Counterpart;
 use super::tokens::Lexed;
-use super::{chevrons, overloads, rename};
+use super::vectors::VectorUse;
+use super::{chevrons, namespaces, overloads, random, rename};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
@@ -94,6 +95,7 @@ pub struct FilePort {
     /// Those of its headers that were known when it was ported.
     pub included_members: BTreeSet<Member>,
     pub asm: MacroFacts,
+    pub vectors: VectorUse,
     pub has_launch: bool,
     pub has_main: bool,
     pub has_conditionals: bool,
@@ -129,9 +131,11 @@ impl FilePort {
         let macros = directives.filter(|tokens| matches!(tokens.word(0), b"define" | b"undef"));
 
         let members = rename::rename(&lexed, &scopes, included, &mut port);
+        namespaces::rename(&lexed, &mut port);
         let mut has_launch = false;
         for tokens in macros.clone().chain([code]) {
             has_launch |= chevrons::close_up(tokens, &mut port);
+            random::report_seeding(tokens, &mut port);
         }
         overloads::require(name, &lexed, &scopes, &mut port);
         let asm = asm::translate(&lexed, &scopes, included_macros, &mut port);
@@ -149,6 +153,7 @@ impl FilePort {
             members,
             included_members: included.clone(),
             asm,
+            vectors: VectorUse::find(&lexed),
             has_launch,
             has_main: (0..code.len()).any(is_main),
             has_conditionals: lexed.has_conditionals(),

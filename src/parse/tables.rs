@@ -1,13 +1,16 @@
 //! The data behind the port: what each CUDA name and header becomes.
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 use waveport_ir::FindingId;
 
 static NAME_TABLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/parse/tables");
-/// Derived from the headers. The other tables are written by hand and take precedence.
-const DERIVED_TABLE: &str = "api.tsv";
+
+/// Whether xtask derives a table from the headers. The others are written by hand and take precedence.
+fn is_derived(table: &File<'_>) -> bool {
+    table.contents_utf8().and_then(|text| text.lines().next()).is_some_and(|title| title.contains("by xtask"))
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Counterpart {
@@ -41,7 +44,7 @@ fn entry([name, replacement, header, advice]: [&'static str; 4]) -> (&'static [u
 
 static NAMES: LazyLock<Table> = LazyLock::new(|| {
     let mut tables: Vec<_> = NAME_TABLES.files().collect();
-    tables.sort_by_key(|table| !table.path().ends_with(DERIVED_TABLE));
+    tables.sort_by_key(|table| !is_derived(table));
     tables.into_iter().filter_map(|table| table.contents_utf8()).flat_map(rows).map(entry).collect()
 });
 
@@ -72,7 +75,7 @@ mod tests {
 
     #[test]
     fn no_name_has_two_hand_written_rows() {
-        let tables = NAME_TABLES.files().filter(|table| !table.path().ends_with(DERIVED_TABLE));
+        let tables = NAME_TABLES.files().filter(|table| !is_derived(table));
         let mut seen = HashSet::new();
         for [name, ..] in tables.flat_map(|table| rows(table.contents_utf8().unwrap())) {
             assert!(seen.insert(name), "{name}");

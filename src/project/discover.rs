@@ -106,6 +106,7 @@ pub fn follow_includes(
     }
     share_members(&mut sources);
     share_macros(&mut sources);
+    super::vectors::choose_types(&mut sources);
     sources
 }
 

@@ -6,6 +6,7 @@ mod discover;
 mod inputs;
 mod layout;
 mod locate;
+mod vectors;
 mod wiring;
 
 pub use locate::Locator;

@@ -135,7 +135,9 @@ fn symbols(objects: &[PathBuf]) -> Result<(BTreeSet<String>, BTreeSet<String>), 
         let bytes = std::fs::read(path).map_err(Error::io(path))?;
         let object = object::File::parse(&*bytes)
             .map_err(|error| Error::Tool(format!("{}: {error}", path.display())))?;
-        for symbol in object.symbols().filter(ObjectSymbol::is_global) {
+        // A weak reference is one that the program can do without.
+        let globals = object.symbols().filter(|it| it.is_global() && !(it.is_weak() && it.is_undefined()));
+        for symbol in globals {
             if symbol.is_undefined() { &mut undefined } else { &mut defined }
                 .extend(symbol.name().map(str::to_owned));
         }

@@ -1,9 +1,11 @@
 //! Derives a table of API names from CUDA's and HIP's headers, and prints it.
 
+mod apis;
 mod headers;
 mod matching;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use apis::APIS;
 use clap::Parser;
 use headers::{Names, declared_names};
 use matching::Matcher;
@@ -14,6 +16,12 @@ const EXCEPTIONS: &str = include_str!("exceptions.tsv");
 
 #[derive(Parser)]
 struct Args {
+    /// The table to print: api, cublas, cufft, curand, cusolver, cusparse or nvtx
+    #[arg(default_value = "api")]
+    table: String,
+    /// A further include folder, for a library that is not installed with CUDA or with ROCm
+    #[arg(short = 'I')]
+    include: Vec<String>,
     /// A CUDA include folder. Give one for each version; the first that declares a name decides its kind
     #[arg(long, required = true)]
     cuda: Vec<String>,
@@ -24,42 +32,40 @@ struct Args {
     clang: String,
 }
 
-const CUDA_HEADERS: &[&str] =
-    &["cuda_runtime.h", "cuda.h", "cuda_profiler_api.h", "cuComplex.h", "math_constants.h", "nvrtc.h"];
-const HIP_HEADERS: &[&str] =
-    &["hip/hip_runtime.h", "hip/hip_complex.h", "hip/hip_math_constants.h", "hip/hiprtc.h"];
-
-fn is_cuda_api(name: &str) -> bool {
-    let name = name.strip_prefix("make_").unwrap_or(name);
-    let continues =
-        |prefix, next: fn(char) -> bool| name.strip_prefix(prefix).is_some_and(|it| it.starts_with(next));
-    let is_guard = name.ends_with("_H") || name.ends_with("_H_");
-    !is_guard
-        && (["cuda", "CU", "nvrtc", "NVRTC_"].iter().any(|prefix| name.starts_with(prefix))
-            || continues("cu", char::is_uppercase))
-}
-
 fn main() -> Result<()> {
     let args = Args::parse();
+    let api = APIS.iter().find(|api| api.name == args.table).context("there is no such table")?;
+    let ours = concat!(env!("CARGO_MANIFEST_DIR"), "/../include").to_owned();
+    let includes: Vec<_> = args.include.iter().chain([&ours]).map(|folder| format!("-I{folder}")).collect();
     let hip_flags =
         "-x hip --cuda-host-only -nogpulib -D__AMDGCN_WAVEFRONT_SIZE=64".split(' ').map(String::from);
-    let hip_flags: Vec<_> = hip_flags.chain([format!("--rocm-path={}", args.rocm)]).collect();
-    let hip = declared_names(&args.clang, &hip_flags, HIP_HEADERS)?;
+    let hip_flags: Vec<_> =
+        hip_flags.chain([format!("--rocm-path={}", args.rocm)]).chain(includes.clone()).collect();
+    let mut hip = declared_names(&args.clang, &hip_flags, api.hip_headers)?;
+    // ROCm 7 has dropped hipBLAS's versioned names.
+    hip.retain(|name, _| !(api.is_library() && name.contains("_v2")));
     let mut cuda = Names::new();
     for folder in args.cuda.iter().rev() {
-        cuda.extend(declared_names(&args.clang, &[format!("-I{folder}")], CUDA_HEADERS)?);
+        let flags = [&[format!("-I{folder}")], &includes[..]].concat();
+        cuda.extend(declared_names(&args.clang, &flags, api.cuda_headers)?);
     }
+    cuda.retain(|name, kind| api.owns(name, kind));
+    ensure!(!cuda.is_empty(), "the headers of {} were not found", api.title);
     let rows = EXCEPTIONS.lines().filter(|line| !line.starts_with('#'));
     let exceptions: BTreeMap<_, _> = rows.filter_map(|line| line.split_once('\t')).collect();
     let matcher = Matcher::new(&hip);
 
-    println!("# CUDA's runtime and driver API. Derived from the headers by xtask: see docs/development.md.");
-    for (name, kind) in cuda.iter().filter(|(name, _)| is_cuda_api(name)) {
+    println!("# {}. Derived from the headers by xtask: see docs/development.md.", api.title);
+    for (name, kind) in &cuda {
         let unversioned =
             ["_v1", "_v2", "_enum"].iter().fold(&**name, |name, end| name.trim_end_matches(end));
+        // The support header for NVTX declares some names as they are.
+        if api.is_library() && hip.contains_key(name) {
+            continue;
+        }
         let counterpart = match exceptions.get(name.as_str()).or(exceptions.get(unversioned)) {
             Some(&listed) => listed,
-            None => matcher.counterpart(name, kind).unwrap_or("-"),
+            None => matcher.counterpart(&name.replace("_v2_64", "_64"), kind).unwrap_or("-"),
         };
         ensure!(counterpart == "-" || hip.contains_key(counterpart), "HIP does not declare {counterpart}");
         println!("{name}\t{counterpart}");

@@ -32,7 +32,7 @@ fn stem(name: &str) -> String {
         stem.truncate(stem.strip_suffix(suffix).unwrap_or(&stem).len());
     }
     let (maker, stem) = stem.strip_prefix("make_").map_or(("", &*stem), |rest| ("make", rest));
-    let vendors = ["cudart_", "cuda", "cu", "hip", "nv"];
+    let vendors = ["cudart_", "cuda", "cu", "hip", "nv", "roc"];
     let rest = vendors.iter().find_map(|vendor| stem.strip_prefix(vendor)).unwrap_or(stem);
     format!("{maker}{}", rest.replace('_', ""))
 }
@@ -55,7 +55,8 @@ impl<'a> Matcher<'a> {
         // `HIP_SUCCESS` and `HIP_ERROR_*` are not values of `hipError_t`.
         let is_hip = |name: &str| {
             let is_old_status = name == "HIP_SUCCESS" || name.starts_with("HIP_ERROR_");
-            !is_old_status && name.trim_start_matches("make_").to_lowercase().starts_with("hip")
+            let name = name.trim_start_matches("make_").to_lowercase();
+            !is_old_status && (name.starts_with("hip") || name.starts_with("roctx"))
         };
         for (name, kind) in hip.iter().filter(|(name, _)| is_hip(name)) {
             by_stem.entry(respelled(stem(name))).or_default().push((name.as_str(), kind));

@@ -1,0 +1,73 @@
+//! Decides which vector types become plain structs, alike in all files that share one.
+
+use super::discover::{Source, closure};
+use crate::files;
+use crate::parse::{Vectors, make_plain, needed_plain};
+use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A file that no other includes, with all that it includes.
+struct Unit {
+    root: usize,
+    files: BTreeSet<usize>,
+    plain: Vectors,
+}
+
+pub fn choose_types(sources: &mut [Source]) {
+    let included: BTreeSet<_> =
+        sources.iter().flat_map(|it| it.targets.iter().flatten()).map(|it| it.source).collect();
+    let is_root = |&index: &usize| {
+        !sources[index].origin.is_verbatim && (!included.contains(&index) || sources[index].port.has_main)
+    };
+    let roots: Vec<_> = (0..sources.len()).filter(is_root).collect();
+    let mut units: Vec<_> = roots.into_par_iter().filter_map(|root| survey(sources, root)).collect();
+    let plain = spread(sources, &mut units);
+    sources.par_iter_mut().zip(plain).for_each(|(source, plain)| {
+        if let Some(text) = (!plain.is_empty() && !source.origin.is_verbatim).then(|| text(source)).flatten()
+        {
+            make_plain(&mut source.port, &source.name, &text, plain);
+        }
+    });
+}
+
+fn text(source: &Source) -> Option<Vec<u8>> {
+    files::read_source(&source.origin.path).ok().filter(|text| Some(text.len()) == source.size)
+}
+
+/// `None` if the unit uses no vectors.
+fn survey(sources: &[Source], root: usize) -> Option<Unit> {
+    let files = closure(sources, root, |_| true);
+    let named = files.iter().fold(Vectors::default(), |all, &file| all | sources[file].port.vectors.named);
+    (!named.is_empty()).then(|| {
+        let texts: Vec<_> = files.iter().filter_map(|&file| text(&sources[file])).collect();
+        Unit { root, plain: needed_plain(&texts) & named, files }
+    })
+}
+
+/// The plain types of each file. A header carries a type from one unit to all others that include it.
+fn spread(sources: &[Source], units: &mut [Unit]) -> Vec<Vectors> {
+    let mut plain = vec![Vectors::default(); sources.len()];
+    let folder = |unit: &Unit| sources[unit.root].origin.path.parent();
+    loop {
+        let before = plain.clone();
+        // A unit without `main` is linked with its neighbours, which may declare its functions themselves.
+        let mut by_folder = BTreeMap::<_, (Vectors, bool)>::new();
+        for unit in &*units {
+            let (shared, is_linked) = by_folder.entry(folder(unit)).or_default();
+            *shared |= unit.plain;
+            *is_linked |= !sources[unit.root].port.has_main;
+        }
+        let mut grew = false;
+        for unit in &mut *units {
+            let (shared, is_linked) = by_folder[&folder(unit)];
+            let own = if is_linked { shared } else { unit.plain };
+            let named = |file: usize| sources[file].port.vectors.named;
+            let all = unit.files.iter().fold(own, |all, &file| all | plain[file] & named(file));
+            grew |= std::mem::replace(&mut unit.plain, all) != all;
+            unit.files.iter().for_each(|&file| plain[file] |= all & sources[file].port.vectors.affecting());
+        }
+        if !grew && plain == before {
+            return plain;
+        }
+    }
+}

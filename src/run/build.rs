@@ -17,6 +17,15 @@ use waveport_sim::host::{is_hip_function, shim_source};
 pub const PROGRAM: &str = "program.so";
 pub const SHIM: &str = "libwaveport-hip.so";
 
+/// `malloc` and `new` for the program. It shares its heap with LLVM, whose leavings would otherwise break the
+/// many programs that count on a young process's zeros, and make two runs upload different bytes.
+const ZEROING_ALLOCATORS: &str = "
+void *calloc(unsigned long, unsigned long), *_Znwm(unsigned long);
+void *__wrap_malloc(unsigned long bytes) { return calloc(1, bytes); }
+void *__wrap__Znwm(unsigned long bytes) { return calloc(1, bytes) ?: _Znwm(bytes); }
+void *__wrap__Znam(unsigned long bytes) { return __wrap__Znwm(bytes); }
+";
+
 /// Leaves [`PROGRAM`] and [`SHIM`] in `folder`, or returns what is wrong with the sources.
 pub fn build(workspace: &Workspace<'_>, folder: &Path) -> Result<Vec<Finding>, Error> {
     let units: Vec<&File> =
@@ -45,14 +54,17 @@ pub fn build(workspace: &Workspace<'_>, folder: &Path) -> Result<Vec<Finding>, E
     if !defined.contains("main") {
         return Ok(vec![unlinkable("the program has no `main`", "name all of the program's source files")]);
     }
-    let wanted = undefined.difference(&defined).map(String::as_str).filter(|name| is_hip_function(name));
+    let needed = || undefined.difference(&defined).map(String::as_str);
+    let shim = shim_source(needed().filter(|name| is_hip_function(name))) + ZEROING_ALLOCATORS;
     let source = folder.join("shim.c");
-    files::write(&source, shim_source(wanted).as_bytes()).map_err(Error::io(&source))?;
+    files::write(&source, shim.as_bytes()).map_err(Error::io(&source))?;
     toolchain::run(linker(workspace, folder, SHIM).args(["-fPIC", "-nostdlib", "-x", "c"]).arg(source))
         .map_err(Error::Tool)?;
 
     // The program's own definitions must win over those of the libraries that waveport has loaded.
-    let flags = ["-Wl,-Bsymbolic", "-Wl,--no-undefined", "-pthread"];
+    let mut flags = ["-Wl,-Bsymbolic", "-Wl,--no-undefined", "-pthread"].map(String::from).to_vec();
+    let is_replaced = |name: &&str| ZEROING_ALLOCATORS.contains(&format!("__wrap_{name}("));
+    flags.extend(needed().filter(is_replaced).map(|name| format!("-Wl,--wrap={name}")));
     let linked =
         toolchain::run(linker(workspace, folder, PROGRAM).args(flags).args(&objects).arg(folder.join(SHIM)));
     let errors = linked.err().map(|message| Diagnostic::parse_all(&message)).unwrap_or_default();

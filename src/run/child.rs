@@ -8,7 +8,7 @@ use std::convert::Infallible;
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use waveport_sim::Config;
 use waveport_sim::host::{Job, Journal};
@@ -42,9 +42,10 @@ impl Program {
             transfers: matches!(streams, Streams::Recorded { .. }).then(|| self.transfers()),
         };
         let described = serde_json::to_string(&job).map_err(|error| Error::Tool(error.to_string()))?;
-        let waveport = std::env::current_exe()
-            .map_err(|error| Error::Tool(format!("cannot find waveport itself: {error}")))?;
-        let mut child = Command::new(&waveport);
+        // Unlike its path, this is still the same program after an upgrade during the build.
+        let waveport = Path::new("/proc/self/exe");
+        let mut child = Command::new(waveport);
+        child.arg0("waveport");
         child.args([HOST_COMMAND, &described, "--"]).arg(&self.name).args(arguments);
         if let Streams::Recorded { input } = streams {
             let log = File::create(self.log()).map_err(Error::io(&self.log()))?;
@@ -52,7 +53,7 @@ impl Program {
             child.stderr(log.try_clone().map_err(Error::io(&self.log()))?).stdout(log);
         }
         die_with_parent(&mut child);
-        let status = child.status().map_err(Error::io(&waveport))?;
+        let status = child.status().map_err(Error::io(waveport))?;
         let journal = std::fs::read(&job.journal).ok().and_then(|json| serde_json::from_slice(&json).ok());
         Ok(Run { program: self, status, journal })
     }

@@ -173,7 +173,7 @@ impl Difference {
         } else {
             "seen by the host from here on"
         };
-        Explanation::new(format!(
+        let explanation = Explanation::new(format!(
             "the port differs from the reference at element {} of {buffer}",
             offset / size
         ))
@@ -181,6 +181,11 @@ impl Difference {
         .at(allocated, "allocated here")
         .note(side("reference:", expected, self.writers[0]))
         .note(side("port:     ", found, self.writers[1]))
-        .note(format!("the element is the {size}-byte one at offset {offset}"))
+        .note(format!("the element is the {size}-byte one at offset {offset}"));
+        match self.writers {
+            [None, None] => explanation
+                .note("the host put these bytes there; does its data depend on the time or on an address?"),
+            _ => explanation,
+        }
     }
 }

@@ -144,11 +144,11 @@ fn hardware_field(call: &Call) -> Decoded<(u32, u32, u32)> {
     Ok((encoded & 63, offset, (mask(bits) << offset) as u32))
 }
 
-/// The host's clock, one tick in `nanoseconds`. A loop that reads it is not taken to be stuck.
+/// The host's clock, one tick in `nanoseconds`.
 fn clock(b: &mut Builder, nanoseconds: u128) -> Reg {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     b.uniform(Purity::Effect, Bank::B64, &[], move |m, _| {
-        m.block.progress.changes += 1;
+        m.block.progress.clock_readings += 1;
         START.elapsed().as_nanos() / nanoseconds
     })
 }

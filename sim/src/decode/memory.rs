@@ -298,6 +298,12 @@ impl<'m> Decoder<'_, 'm> {
                 }
             };
         }
+        if in_one_piece {
+            b.effect(&[], |m, _| {
+                m.block.progress.polls += 1;
+                Ok(())
+            });
+        }
         let loaded = match site.bytes {
             _ if in_one_piece && address.aperture == 0 => {
                 b.emit(purity, bank, &args, move |m, o| access::load_whole(m, o, &site))
@@ -387,6 +393,7 @@ impl<'m> Decoder<'_, 'm> {
         let (site, last) =
             (Site { element: self.element_type(stored).unwrap_or(site.element), ..site }, operands.len());
         let old = self.builder.emit(Purity::Effect, Bank::holding(bits), &args, move |m, o| {
+            m.block.progress.polls += 1;
             for lane in lanes(m.exec) {
                 let given = [m.regs.get(o.args[1], lane), m.regs.get(o.args[last], lane)];
                 let old =

@@ -347,6 +347,25 @@ fn pattern<P: Pointer, T>(pointers: &[P; HALF], first: u64, window: &Window) -> 
     (Into::<u64>::into(signs) >> (8 * size_of::<P>() - 1) == 0).then_some(Pattern::Scattered(offsets))
 }
 
+/// The lanes of a host vector, and no more than a row of most 2-D blocks.
+const GROUP: usize = 8;
+
+/// Whether, within each group, the offsets rise by `step` from lane to lane.
+#[inline(always)]
+fn in_groups<P: Pointer>(offsets: &[P; HALF], step: usize) -> bool {
+    let expected = |lane: usize| P::truncate((lane * step) as u128);
+    if offsets[1].minus(offsets[0]) != expected(1) {
+        return false;
+    }
+    let mut strays = [P::default(); GROUP];
+    for group in offsets.chunks_exact(GROUP) {
+        for lane in 0..GROUP {
+            strays[lane] = strays[lane] | group[lane].minus(group[0]).minus(expected(lane));
+        }
+    }
+    strays == [P::default(); GROUP]
+}
+
 vectorised! {
     /// Loads a `T` in every active lane from the pointer in the first operand.
     pub(crate) fn load<P: Pointer, T: Stored>(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
@@ -364,6 +383,23 @@ vectorised! {
                         let values = unsafe { window.host(first, 0).cast::<[T; HALF]>().read_unaligned() };
                         for lane in 0..HALF {
                             result[lane] = values[lane].into();
+                        }
+                    }
+                    Pattern::Scattered(offsets) if window.lane_stride == 0 && in_groups(&offsets, 0) => {
+                        for (values, offsets) in result.chunks_exact_mut(GROUP).zip(offsets.chunks_exact(GROUP)) {
+                            let offset: u64 = offsets[0].into();
+                            // SAFETY: `pattern` found every offset inside the window.
+                            values.fill(unsafe { window.base.add(offset as usize).cast::<T>().read_unaligned() }.into());
+                        }
+                    }
+                    Pattern::Scattered(offsets) if window.lane_stride == 0 && in_groups(&offsets, size_of::<T>()) => {
+                        for (values, offsets) in result.chunks_exact_mut(GROUP).zip(offsets.chunks_exact(GROUP)) {
+                            let offset: u64 = offsets[0].into();
+                            // SAFETY: these are the group's eight offsets, all inside the window.
+                            let group = unsafe { window.base.add(offset as usize).cast::<[T; GROUP]>().read_unaligned() };
+                            for lane in 0..GROUP {
+                                values[lane] = group[lane].into();
+                            }
                         }
                     }
                     Pattern::Scattered(offsets) => {

@@ -9,7 +9,7 @@ use crate::{Absence, Dim3, Fault, FaultKind};
 
 /// Rounds after which a block that may be waiting for another, in a way that does not look like
 /// spinning, makes room for one that has not started.
-const ROUNDS_PER_VISIT: u32 = 1024;
+const ROUNDS_PER_VISIT: u32 = 256;
 
 /// The part of a block that operations use.
 #[derive(Default)]
@@ -27,6 +27,8 @@ pub(super) enum Pause {
     Finished,
     /// It cannot go on until another block writes.
     Stuck,
+    /// It has long been reading memory that others may write and changing none, though its state does not recur.
+    Polling,
     AtGridBarrier,
     /// It could go on.
     Preempted,
@@ -71,7 +73,7 @@ impl Block {
             if wave.status == Status::Finished { idle.push(wave) } else { self.waves.push(wave) }
         }
 
-        let mut rounds = 0;
+        let (mut rounds, before) = (0, context.block.progress);
         while !self.waves.is_empty() {
             if self.waves.iter().all(|wave| wave.status == Status::AtBarrier(BarrierScope::Grid)) {
                 return Ok(Pause::AtGridBarrier);
@@ -83,7 +85,10 @@ impl Block {
             } else {
                 rounds += 1;
                 if should_stop() || launch.kernel.synchronises && rounds > ROUNDS_PER_VISIT {
-                    return Ok(Pause::Preempted);
+                    let now = context.block.progress;
+                    let only_polls =
+                        now.changes == before.changes && now.polls - before.polls >= rounds.into();
+                    return Ok(if only_polls { Pause::Polling } else { Pause::Preempted });
                 }
             }
             for wave in self.waves.iter_mut().filter(|wave| wave.status == Status::Ready) {
@@ -108,7 +113,8 @@ impl Block {
         let spinning = self.waves.iter().find(|wave| wave.status == Status::Ready)?;
         let kind = FaultKind::Spin { holds_back_lanes: spinning.holds_back_lanes() };
         let spin = spinning.fault_at_exit(kind, launch, self.state.id);
-        if !spinning.state.spin.avoids_barriers(self.state.progress) {
+        let (detector, now) = (&spinning.state.spin, self.state.progress);
+        if detector.is_spinning(now) && !detector.avoids_barriers(now) {
             return Some(spin);
         }
         let kind = FaultKind::BarrierCannotComplete {

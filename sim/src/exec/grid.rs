@@ -2,18 +2,23 @@
 //!
 //! A block that waits for another is set aside and the worker starts the next, as long as the device has
 //! room for them all to be resident. The launch goes in passes, each of which gives every block that was
-//! set aside one more visit. A pass in which nothing changes proves a deadlock.
+//! set aside one more visit. A pass in which nothing changes proves a deadlock. A loop that polls with a
+//! counter or a clock never repeats itself, so it gets [`PATIENCE`] instead.
 
 use std::mem;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::block::{Block, Pause, Waves};
 use super::launch::Launch;
 use super::wave::Workspace;
 use crate::config::COMPUTE_UNITS;
 use crate::{Absence, BlockOrder, Dim3, Fault, FaultKind, KernelStats};
+
+/// How long a whole grid may do nothing but poll.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Outcome {
     /// One entry per worker.
@@ -30,6 +35,7 @@ pub(crate) fn run_grid(launch: &Launch, helpers: Option<&rayon::ThreadPool>) -> 
     let mut workers: Vec<Worker> = (0..count).map(|_| Worker::default()).collect();
     let grid = Grid::new(launch, count);
 
+    let mut idle_since = None;
     let fault = loop {
         match (helpers, workers.as_mut_slice()) {
             (Some(pool), [first, rest @ ..]) if !rest.is_empty() => pool.in_place_scope(|scope| {
@@ -55,7 +61,11 @@ pub(crate) fn run_grid(launch: &Launch, helpers: Option<&rayon::ThreadPool>) -> 
                 block.release_grid_barrier();
                 *pause = Pause::Preempted;
             }
-        } else if !progressed {
+        } else if progressed {
+            idle_since = None;
+        } else if paused.iter().all(|(_, pause)| *pause != Pause::Polling)
+            || idle_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE
+        {
             break grid.deadlock(&paused);
         }
         *grid.revisits.lock().unwrap_or_else(PoisonError::into_inner) = paused;
@@ -136,9 +146,9 @@ impl<'l> Grid<'l> {
         self.revisits.lock().unwrap_or_else(PoisonError::into_inner).pop()
     }
 
-    /// Every block in `paused` is stuck or at the grid's barrier.
+    /// Every block in `paused` is stuck, polling or at the grid's barrier.
     fn deadlock(&self, paused: &[(Block, Pause)]) -> Option<Box<Fault>> {
-        if let Some((stuck, _)) = paused.iter().rfind(|(_, pause)| *pause == Pause::Stuck) {
+        if let Some((stuck, _)) = paused.iter().rfind(|(_, pause)| *pause != Pause::AtGridBarrier) {
             return stuck.deadlock(self.launch);
         }
         let exited =
@@ -199,7 +209,8 @@ impl Worker {
         if !block.state.output.is_empty() {
             self.printed.push((ticket, mem::take(&mut block.state.output)));
         }
-        self.progressed |= !matches!(result, Ok(Pause::Stuck)) || block.state.progress.changes != changes;
+        self.progressed |=
+            !matches!(result, Ok(Pause::Stuck | Pause::Polling)) || block.state.progress.changes != changes;
         match result {
             Ok(Pause::Finished) => {}
             Ok(pause) => {

@@ -7,8 +7,11 @@
 /// How far a block has come. Only comparisons between readings mean anything.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Progress {
-    /// Stores that may have changed memory, and readings of the clock.
+    /// Stores that may have changed memory.
     pub changes: u64,
+    pub clock_readings: u64,
+    /// Volatile and atomic reads.
+    pub polls: u64,
     pub barriers: u64,
 }
 
@@ -43,7 +46,9 @@ impl SpinDetector {
 
     /// Whether the wavefront went round a whole cycle with memory as it is now.
     pub fn is_spinning(&self, now: Progress) -> bool {
-        self.cycle.is_some_and(|(start, _)| start.changes == now.changes)
+        self.cycle.is_some_and(|(start, _)| {
+            (start.changes, start.clock_readings) == (now.changes, now.clock_readings)
+        })
     }
 
     /// Whether, besides, the cycle has no barrier in it.

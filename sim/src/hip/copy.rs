@@ -217,6 +217,11 @@ hip_api! {
         runtime.copy(to, from, bytes, ANY_DIRECTION, None)
     }
 
+    fn hipMemcpyPeerAsync(runtime, to: u64, to_device: c_int, from: u64, from_device: c_int, bytes: u64, stream: usize) {
+        super::properties::check_device(to_device | from_device)?;
+        runtime.copy(to, from, bytes, ANY_DIRECTION, Some(stream))
+    }
+
     fn hipMemcpy2D(runtime, to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: c_uint) {
         runtime.copy_box(Rows::flat(to, to_pitch), Rows::flat(from, from_pitch), Extent(width, height, 1), kind, None)
     }

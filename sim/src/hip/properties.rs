@@ -12,6 +12,8 @@ const ARCH_NAME_OFFSET: usize = 1160;
 const FEATURES_OFFSET: usize = 1428;
 /// Every bit of `hipDeviceArch_t` but surfaces and dynamic parallelism.
 const FEATURES: u32 = 0xbfff;
+/// The handle of the only context.
+const CONTEXT: usize = 0x100;
 /// HIP 6.4, whose interface this is.
 const VERSION: c_int = 60_400_000;
 
@@ -115,20 +117,29 @@ hip_api! {
         device.set(0)
     }
 
-    fn hipCtxCreate(runtime, context: Out<usize>, _flags: c_uint, device: c_int) {
+    fn hipCtxCreate(_, context: Out<usize>, _flags: c_uint, device: c_int) {
         check_device(device)?;
-        context.set(runtime.new_handle())
+        context.set(CONTEXT)
     }
 
-    fn hipDevicePrimaryCtxRetain(runtime, context: Out<usize>, device: c_int) {
+    fn hipDevicePrimaryCtxRetain(_, context: Out<usize>, device: c_int) {
         check_device(device)?;
-        context.set(runtime.new_handle())
+        context.set(CONTEXT)
     }
 
     // Settings that steer only the hardware's speed, and contexts, which HIP keeps only for CUDA's sake.
     fn hipDeviceSetCacheConfig | hipDeviceSetSharedMemConfig | hipProfilerStart | hipProfilerStop | hipCtxSetCurrent
         | hipCtxPushCurrent | hipCtxDestroy(_) {
         Ok(())
+    }
+
+    // No preference, and the default bank size.
+    fn hipDeviceGetCacheConfig | hipDeviceGetSharedMemConfig(_, setting: Out<c_int>) {
+        setting.set(0)
+    }
+
+    fn hipCtxGetCurrent | hipCtxPopCurrent(_, context: Out<usize>) {
+        context.set(CONTEXT)
     }
 
     fn hipSetDeviceFlags(runtime, flags: c_uint) {

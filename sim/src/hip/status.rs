@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 
+use super::ffi::Out;
 use crate::Error;
 
 macro_rules! statuses {
@@ -98,7 +99,15 @@ pub(super) fn entry_point(name: &str) -> Option<*const c_void> {
     extern "C" fn error_text(code: c_int) -> *const c_char {
         name_and_text(code).1.as_ptr()
     }
+    extern "C" fn store_name(code: c_int, out: Out<*const u8>) -> c_int {
+        conclude(out.set(error_name(code)))
+    }
+    extern "C" fn store_text(code: c_int, out: Out<*const c_char>) -> c_int {
+        conclude(out.set(error_text(code)))
+    }
     Some(match name {
+        "hipDrvGetErrorName" => store_name as _,
+        "hipDrvGetErrorString" => store_text as _,
         "hipGetLastError" | "hipExtGetLastError" => take as _,
         "hipPeekAtLastError" => peek as _,
         "hipGetErrorName" => error_name as _,

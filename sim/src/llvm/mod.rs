@@ -29,7 +29,7 @@ const AMDGPU_KERNEL_CONVENTION: u32 = 91;
 /// What AMD's back end also does before it structurises control flow. The decoder relies on natural
 /// loops whose results leave through phis.
 const CANONICAL_CONTROL_FLOW: &str =
-    "function(lower-constant-intrinsics,expand-reductions,lower-switch,fix-irreducible,lcssa)";
+    "function(lower-constant-intrinsics,expand-reductions,lower-switch,sink,fix-irreducible,lcssa)";
 
 /// Parses bitcode or IR text and optimises it for `arch`. Functions for which `is_provided` holds
 /// lose their bodies first, so that calls to them survive inlining.

@@ -225,10 +225,10 @@ fn readlane_ignores_the_mask_but_a_value_exists_only_where_it_was_computed() {
     let read =
         |operand, lane| format!("%result = call i32 @llvm.amdgcn.readlane.i32(i32 {operand}, i32 {lane})");
     assert_eq!(run(Gfx942, ALL, &read("%value", 64 + 40)), [40; 64]);
-    assert_eq!(run(Gfx942, 1, &read("%thread", 40))[0], 40);
-    let one_more =
-        format!("{}\n%result = add i32 %stale, 1", read("%value", 40).replace("%result", "%stale"));
-    assert_eq!(run(Gfx942, 1, &one_more)[0], POISON + 1);
+    assert_eq!(run(Gfx942, 0b101, &read("%thread", 40))[0], 40);
+    let square = format!("%square = mul i32 %value, %value\n{}", read("%square", 40));
+    assert_eq!((run(Gfx942, ALL, &square)[0], run(Gfx942, 0b101, &square)[0]), (140 * 140, POISON));
+    assert_eq!(run(Gfx942, 0b101 | 1 << 40, &square)[0], 140 * 140);
     assert_eq!(
         run(Gfx942, 0xf0 << 32, "%result = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %value)")[39],
         36

@@ -26,8 +26,14 @@ fn one_element_past_the_end_faults_in_every_space_and_shape() {
             "%local = alloca [64 x i32], addrspace(5)\ncall void @keep(ptr addrspace(5) %local)",
         ),
     ];
-    let globals = "@tile = addrspace(3) global [64 x i32] undef
-        define void @keep(ptr addrspace(5) %p) noinline optnone { ret void }";
+    let globals = "@tile = external addrspace(3) global [64 x i32]
+        @escaped = addrspace(1) global ptr addrspace(5) null
+        define void @keep(ptr addrspace(5) %p) noinline {
+          store volatile ptr addrspace(5) %p, ptr addrspace(1) @escaped
+          %read = load volatile i32, ptr addrspace(5) %p
+          call void asm sideeffect \"\", \"~{memory}\"()
+          ret void
+        }";
     for (pointer, base, setup) in spaces {
         for (index, thread) in INDICES {
             for access in
@@ -153,4 +159,26 @@ fn mistakes_of_the_caller_are_errors() {
     device.free(buffer).unwrap();
     assert!(matches!(device.free(buffer), Err(Error::InvalidPointer(_))));
     assert!(device.read(buffer, &mut [0]).unwrap_err().to_string().starts_with("use after free"));
+}
+
+#[test]
+fn the_lanes_of_one_access_may_point_into_different_allocations() {
+    let body = "%odd = trunc i32 %thread to i1
+        %from = select i1 %odd, ptr addrspace(1) @one, ptr addrspace(1) @two
+        %result = load i32, ptr addrspace(1) %from";
+    let globals = "@one = addrspace(1) global i32 1\n@two = addrspace(1) global i32 2";
+    assert_eq!(Kernel::wavefront(Gfx942, body).with(globals).results(), [2, 1].repeat(32));
+}
+
+#[test]
+fn the_loads_and_stores_that_rocprim_writes_in_assembly_are_understood() {
+    let body = r#"%pair = call i128 asm sideeffect "global_load_dwordx4 $0, $1 off sc1\09\0As_waitcnt vmcnt(0)", "=v,v"(ptr addrspace(1) @from)
+        call void asm sideeffect "flat_store_dwordx4 $0, $1 sc1\09\0As_waitcnt vmcnt(0)", "v,v"(ptr addrspace(1) @to, i128 %pair)
+        %last = getelementptr i8, ptr addrspace(1) @to, i32 15
+        %result = call i32 asm sideeffect "flat_load_sbyte $0, $1 glc\0A\09s_waitcnt($2)", "=v,v,I"(ptr addrspace(1) %last, i32 0)"#;
+    let globals = "@from = addrspace(1) global [2 x i64] [i64 1, i64 u0xfe00000000000000], align 16
+        @to = addrspace(1) global i128 0, align 16";
+    assert_eq!(Kernel::wavefront(Gfx942, body).with(globals).results(), [-2i32 as u32; 64]);
+    let other = Kernel::wavefront(Gfx942, r#"%result = call i32 asm "v_mov_b32 $0, 1", "=v"()"#);
+    assert!(other.fault().kind.to_string().starts_with("the inline assembly `v_mov_b32 $0, 1` is not"));
 }

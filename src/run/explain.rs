@@ -56,7 +56,7 @@ pub fn explain_stop(run: &Run<'_>) -> Option<Explanation> {
         return Some(Explanation::new(format!("the program's host code was ended by {}", run.status)));
     }
     Some(match run.journal.as_ref()?.stop.as_ref()? {
-        Stop::Load { message, stack } => {
+        Stop::Other { message, stack } => {
             Explanation::new(message).at(program.locate_call(stack), "called here")
         }
         Stop::Call { kind, stack } => {

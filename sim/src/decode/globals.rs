@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use inkwell::module::Module;
 
+use super::address::{LDS, constant_offset};
 use super::builder::Builder;
-use super::memory::{LDS, constant_offset};
 use super::{Decoded, Unsupported};
 use crate::Error;
 use crate::code::{Bank, FUNCTION_ADDRESSES, Purity, Reg};

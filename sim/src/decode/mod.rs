@@ -3,10 +3,12 @@
 //! Vectors and aggregates are split into scalars here. An instruction that has no translation becomes an
 //! operation that faults with its name, so only a program that reaches it is stopped.
 
+mod address;
 mod aggregate;
 mod allocate;
 mod amdgcn;
 mod assembly;
+mod atomic;
 mod builder;
 mod convert;
 mod cross_lane;

@@ -1,19 +1,16 @@
-//! Loads, stores and atomics, each checked against the memory that it falls in.
+//! Finds the memory that an access falls in, or faults.
 //!
 //! Device memory is shared with native host code and among workers, so it is reached through raw
-//! pointers. Every pointer here comes from [`Window::host`] after [`Window::holds`]. Blocks that race in
+//! pointers. Every one of them is into a [`Window`] that holds the access. Blocks that race in
 //! the program race here too, on plain integers.
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
-use multiversion::multiversion;
-
 use super::launch::{DISPATCH_PACKET, LDS_APERTURE, PRIVATE_APERTURE};
-use super::registers::{HALF, Word, halves, vectorised};
-use super::{Machine, Trap, lanes};
-use crate::code::{Operands, Reg};
+use super::{Machine, Trap};
+use crate::code::Reg;
 use crate::memory::{ElementType, Memory, Region, WriterId};
 use crate::{Access, FaultKind};
 
@@ -32,7 +29,7 @@ pub(crate) struct Site {
 
 impl Site {
     #[inline(always)]
-    fn flat(&self, pointer: u64) -> u64 {
+    pub(super) fn flat(&self, pointer: u64) -> u64 {
         let address = pointer.wrapping_add(self.offset);
         if self.aperture == 0 { address } else { self.aperture | address & 0xffff_ffff }
     }
@@ -71,12 +68,12 @@ impl RegionCache {
 
 /// A range of flat addresses and the host memory behind it. Valid until its site is resolved again.
 #[derive(Clone, Copy)]
-struct Window {
-    start: u64,
-    bytes: u64,
-    base: *mut u8,
+pub(super) struct Window {
+    pub start: u64,
+    pub bytes: u64,
+    pub base: *mut u8,
     /// Private memory gives each lane its own bytes at the same addresses.
-    lane_stride: usize,
+    pub lane_stride: usize,
     is_global: bool,
 }
 
@@ -88,15 +85,19 @@ impl Window {
     }
 
     #[inline(always)]
+    pub fn at(&self, offset: usize, lane: usize) -> *mut u8 {
+        self.base.wrapping_add(offset + lane * self.lane_stride)
+    }
+
     fn host(&self, address: u64, lane: usize) -> *mut u8 {
-        self.base.wrapping_add(address.wrapping_sub(self.start) as usize + lane * self.lane_stride)
+        self.at((address - self.start) as usize, lane)
     }
 }
 
 impl Machine<'_> {
     /// The window that holds `bytes` at `address`.
     #[inline(always)]
-    fn resolve(
+    pub(super) fn resolve(
         &mut self,
         site: &Site,
         lane: usize,
@@ -155,17 +156,19 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn note_read(&mut self, window: &Window, bytes: usize) {
+    pub(super) fn note_read(&mut self, window: &Window, bytes: usize) {
         self.counts.global_bytes_read += if window.is_global { bytes as u64 } else { 0 };
     }
 
-    fn note_write(&mut self, site: &Site, window: &Window, address: u64, bytes: usize, changed: bool) {
+    #[inline(always)]
+    pub(super) fn note_write(&mut self, window: &Window, bytes: usize, changed: bool) {
         self.block.progress.changes += u64::from(changed);
-        if window.is_global {
-            self.counts.global_bytes_written += bytes as u64;
-            if let Some(region) = self.regions.entry(site) {
-                region.set_writer(address, bytes, WriterId::new(self.launch.kernel_number, site.element));
-            }
+        self.counts.global_bytes_written += if window.is_global { bytes as u64 } else { 0 };
+    }
+
+    pub(super) fn note_writer(&mut self, site: &Site, window: &Window, address: u64, bytes: usize) {
+        if let Some(region) = self.regions.entry(site).as_ref().filter(|_| window.is_global) {
+            region.set_writer(address, bytes, WriterId::new(self.launch.kernel_number, site.element));
         }
     }
 
@@ -197,7 +200,8 @@ impl Machine<'_> {
             && from.iter().enumerate().all(|(i, &byte)| unsafe { *host.add(i) } == byte);
         // SAFETY: the window holds the destination, and `from` is not device memory.
         unsafe { std::ptr::copy_nonoverlapping(from.as_ptr(), host, from.len()) };
-        self.note_write(site, &window, address, from.len(), !same);
+        self.note_write(&window, from.len(), !same);
+        self.note_writer(site, &window, address, from.len());
         Ok(())
     }
 
@@ -264,7 +268,8 @@ impl Machine<'_> {
         };
         self.note_read(&window, site.bytes);
         if let Some(new) = stored {
-            self.note_write(site, &window, address, site.bytes, new != old);
+            self.note_write(&window, site.bytes, new != old);
+            self.note_writer(site, &window, address, site.bytes);
         }
         Ok(old)
     }
@@ -274,256 +279,4 @@ impl Machine<'_> {
 fn global_window(region: &Region) -> Window {
     let (start, bytes) = (region.allocation.address, region.allocation.bytes);
     Window { start, bytes, base: start as *mut u8, lane_stride: 0, is_global: true }
-}
-
-/// An integer as it lies in memory, and the register word that holds it.
-pub(crate) trait Stored: Copy + 'static {
-    type Word: Word + From<Self>;
-    fn narrow(word: Self::Word) -> Self;
-}
-
-/// A pointer as it lies in a register.
-pub(crate) trait Pointer: Word + Into<u64> + std::ops::BitOr<Output = Self> {
-    fn minus(self, other: Self) -> Self;
-}
-
-macro_rules! stored {
-    ($($memory:ty: $word:ty),*) => {$(
-        impl Stored for $memory {
-            type Word = $word;
-            #[inline(always)]
-            fn narrow(word: $word) -> Self {
-                word as $memory
-            }
-        }
-    )*};
-}
-stored!(u8: u32, u16: u32, u32: u32, u64: u64);
-
-macro_rules! pointers {
-    ($($word:ty),*) => {$(
-        impl Pointer for $word {
-            #[inline(always)]
-            fn minus(self, other: Self) -> Self {
-                self.wrapping_sub(other)
-            }
-        }
-    )*};
-}
-pointers!(u32, u64);
-
-/// Where the 32 lanes of a half point, when all of them point into one window.
-enum Pattern<P> {
-    /// Neighbouring elements, from the first lane's address up.
-    Consecutive,
-    /// Offsets from the start of the window.
-    Scattered([P; HALF]),
-}
-
-#[inline(always)]
-fn pattern<P: Pointer, T>(pointers: &[P; HALF], first: u64, window: &Window) -> Option<Pattern<P>> {
-    let word = |value: u64| P::truncate(value.into());
-    // Lanes 0 and 31 rule out most other patterns before all lanes are looked at.
-    if window.lane_stride == 0
-        && pointers[HALF - 1].minus(pointers[0]) == word(((HALF - 1) * size_of::<T>()) as u64)
-    {
-        let mut strays = P::default();
-        for (lane, pointer) in pointers.iter().enumerate() {
-            strays = strays | pointer.minus(pointers[0]).minus(word((lane * size_of::<T>()) as u64));
-        }
-        if strays == P::default() {
-            return window.holds(first, HALF * size_of::<T>()).then_some(Pattern::Consecutive);
-        }
-    }
-    // An offset is in range if neither it nor its distance to the last valid one has the sign bit set.
-    let origin = pointers[0].minus(word(first - window.start));
-    let last = word(window.bytes - size_of::<T>() as u64);
-    let mut offsets = [P::default(); HALF];
-    let mut signs = P::default();
-    for lane in 0..HALF {
-        offsets[lane] = pointers[lane].minus(origin);
-        signs = signs | offsets[lane] | last.minus(offsets[lane]);
-    }
-    (Into::<u64>::into(signs) >> (8 * size_of::<P>() - 1) == 0).then_some(Pattern::Scattered(offsets))
-}
-
-/// The lanes of a host vector, and no more than a row of most 2-D blocks.
-const GROUP: usize = 8;
-
-/// Whether, within each group, the offsets rise by `step` from lane to lane.
-#[inline(always)]
-fn in_groups<P: Pointer>(offsets: &[P; HALF], step: usize) -> bool {
-    let expected = |lane: usize| P::truncate((lane * step) as u128);
-    if offsets[1].minus(offsets[0]) != expected(1) {
-        return false;
-    }
-    let mut strays = [P::default(); GROUP];
-    for group in offsets.chunks_exact(GROUP) {
-        for lane in 0..GROUP {
-            strays[lane] = strays[lane] | group[lane].minus(group[0]).minus(expected(lane));
-        }
-    }
-    strays == [P::default(); GROUP]
-}
-
-vectorised! {
-    /// Loads a `T` in every active lane from the pointer in the first operand.
-    pub(crate) fn load<P: Pointer, T: Stored>(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
-        for half in halves(m.exec) {
-            let (active, lane0) = ((m.exec >> (half * HALF)) as u32, half * HALF);
-            let leader = active.trailing_zeros() as usize % HALF;
-            let first = site.flat(m.regs.half::<P>(o.args[0], half)[leader].into());
-            let mut window = m.resolve(site, lane0 + leader, first, size_of::<T>(), false)?;
-            let whole = if active == u32::MAX { pattern::<P, T>(m.regs.half(o.args[0], half), first, &window) } else { None };
-            if let Some(pattern) = whole {
-                let result = m.regs.half_mut::<T::Word>(o.result, half);
-                match pattern {
-                    Pattern::Consecutive => {
-                        // SAFETY: `pattern` found all 32 elements inside the window.
-                        let values = unsafe { window.host(first, 0).cast::<[T; HALF]>().read_unaligned() };
-                        for lane in 0..HALF {
-                            result[lane] = values[lane].into();
-                        }
-                    }
-                    Pattern::Scattered(offsets) if window.lane_stride == 0 && in_groups(&offsets, 0) => {
-                        for (values, offsets) in result.chunks_exact_mut(GROUP).zip(offsets.chunks_exact(GROUP)) {
-                            let offset: u64 = offsets[0].into();
-                            // SAFETY: `pattern` found every offset inside the window.
-                            values.fill(unsafe { window.base.add(offset as usize).cast::<T>().read_unaligned() }.into());
-                        }
-                    }
-                    Pattern::Scattered(offsets) if window.lane_stride == 0 && in_groups(&offsets, size_of::<T>()) => {
-                        for (values, offsets) in result.chunks_exact_mut(GROUP).zip(offsets.chunks_exact(GROUP)) {
-                            let offset: u64 = offsets[0].into();
-                            // SAFETY: these are the group's eight offsets, all inside the window.
-                            let group = unsafe { window.base.add(offset as usize).cast::<[T; GROUP]>().read_unaligned() };
-                            for lane in 0..GROUP {
-                                values[lane] = group[lane].into();
-                            }
-                        }
-                    }
-                    Pattern::Scattered(offsets) => {
-                        let mut base = window.host(window.start, lane0);
-                        for lane in 0..HALF {
-                            let offset: u64 = offsets[lane].into();
-                            // SAFETY: `pattern` found every offset inside the window.
-                            result[lane] = unsafe { base.add(offset as usize).cast::<T>().read_unaligned() }.into();
-                            base = base.wrapping_add(window.lane_stride);
-                        }
-                    }
-                }
-                m.note_read(&window, HALF * size_of::<T>());
-                continue;
-            }
-            for lane in lanes(active.into()) {
-                let address = site.flat(m.regs.half::<P>(o.args[0], half)[lane % HALF].into());
-                if !window.holds(address, size_of::<T>()) {
-                    window = m.resolve(site, lane0 + lane, address, size_of::<T>(), false)?;
-                }
-                // SAFETY: the window holds the element.
-                let value = unsafe { window.host(address, lane0 + lane).cast::<T>().read_unaligned() };
-                m.regs.half_mut::<T::Word>(o.result, half)[lane % HALF] = value.into();
-                m.note_read(&window, size_of::<T>());
-            }
-        }
-        Ok(())
-    }
-
-    /// Stores the second operand through the first. Where lanes collide, the highest wins.
-    pub(crate) fn store<P: Pointer, T: Stored>(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
-        if m.wave.spin.is_suspicious() {
-            return store_bytes(m, o, site);
-        }
-        for half in halves(m.exec) {
-            let (active, lane0) = ((m.exec >> (half * HALF)) as u32, half * HALF);
-            let leader = active.trailing_zeros() as usize % HALF;
-            let first = site.flat(m.regs.half::<P>(o.args[0], half)[leader].into());
-            let mut window = m.resolve(site, lane0 + leader, first, size_of::<T>(), true)?;
-            let whole = if active == u32::MAX { pattern::<P, T>(m.regs.half(o.args[0], half), first, &window) } else { None };
-            let values = m.regs.half::<T::Word>(o.args[1], half);
-            match whole {
-                Some(Pattern::Consecutive) => {
-                    let mut narrowed = [T::narrow(values[0]); HALF];
-                    for lane in 0..HALF {
-                        narrowed[lane] = T::narrow(values[lane]);
-                    }
-                    // SAFETY: `pattern` found all 32 elements inside the window.
-                    unsafe { window.host(first, 0).cast::<[T; HALF]>().write_unaligned(narrowed) };
-                    m.note_write(site, &window, first, HALF * size_of::<T>(), true);
-                }
-                Some(Pattern::Scattered(offsets)) if !(window.is_global && m.launch.memory.tracks_writers) => {
-                    let mut base = window.host(window.start, lane0);
-                    for lane in 0..HALF {
-                        let offset: u64 = offsets[lane].into();
-                        // SAFETY: `pattern` found every offset inside the window.
-                        unsafe { base.add(offset as usize).cast::<T>().write_unaligned(T::narrow(values[lane])) };
-                        base = base.wrapping_add(window.lane_stride);
-                    }
-                    m.note_write(site, &window, first, HALF * size_of::<T>(), true);
-                }
-                _ => {
-                    for lane in lanes(active.into()) {
-                        let address = site.flat(m.regs.half::<P>(o.args[0], half)[lane % HALF].into());
-                        if !window.holds(address, size_of::<T>()) {
-                            window = m.resolve(site, lane0 + lane, address, size_of::<T>(), true)?;
-                        }
-                        let value = T::narrow(m.regs.half::<T::Word>(o.args[1], half)[lane % HALF]);
-                        // SAFETY: the window holds the element.
-                        unsafe { window.host(address, lane0 + lane).cast::<T>().write_unaligned(value) };
-                        m.note_write(site, &window, address, size_of::<T>(), true);
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-/// [`load`] for any size up to 16 bytes.
-pub(crate) fn load_bytes(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
-    for lane in lanes(m.exec) {
-        let mut value = [0; 16];
-        m.read_bytes(site, lane, site.address(m, o.args[0], lane), &mut value[..site.bytes])?;
-        m.regs.set(o.result, lane, u128::from_le_bytes(value));
-    }
-    Ok(())
-}
-
-/// [`store`] for any size up to 16 bytes.
-pub(crate) fn store_bytes(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
-    for lane in lanes(m.exec) {
-        let value = m.regs.get(o.args[1], lane).to_le_bytes();
-        m.write_bytes(site, lane, site.address(m, o.args[0], lane), &value[..site.bytes])?;
-    }
-    Ok(())
-}
-
-/// A volatile or atomic load: another worker's store is seen whole or not at all, if it is aligned.
-pub(crate) fn load_whole(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
-    if !is_aligned(m, o, site) {
-        return load_bytes(m, o, site);
-    }
-    for lane in lanes(m.exec) {
-        let value = m.atomic(site, lane, site.address(m, o.args[0], lane), None)?;
-        m.regs.set(o.result, lane, value);
-    }
-    Ok(())
-}
-
-/// The store to go with [`load_whole`].
-pub(crate) fn store_whole(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
-    if !is_aligned(m, o, site) {
-        return store_bytes(m, o, site);
-    }
-    let bytes_read = m.counts.global_bytes_read;
-    for lane in lanes(m.exec) {
-        let value = m.regs.get(o.args[1], lane);
-        m.atomic(site, lane, site.address(m, o.args[0], lane), Some(&|_| Some(value)))?;
-    }
-    m.counts.global_bytes_read = bytes_read;
-    Ok(())
-}
-
-fn is_aligned(m: &Machine, o: &Operands, site: &Site) -> bool {
-    lanes(m.exec).all(|lane| site.address(m, o.args[0], lane).is_multiple_of(site.bytes as u64))
 }

@@ -5,6 +5,7 @@ pub(crate) mod access;
 mod block;
 mod grid;
 pub(crate) mod launch;
+pub(crate) mod load_store;
 pub(crate) mod printf;
 pub(crate) mod registers;
 mod spin;

@@ -21,7 +21,7 @@ use crate::{Device, Error, FaultKind};
 use status::Status;
 
 /// The address of the HIP function with this name, if the device implements it.
-pub(crate) fn entry_point(name: &str) -> Option<*const c_void> {
+pub fn entry_point(name: &str) -> Option<*const c_void> {
     let tables = [
         status::entry_point,
         properties::entry_point,

@@ -65,7 +65,7 @@ impl Runtime {
             Ok(module)
         });
         let module = loaded.unwrap_or_else(|error| {
-            self.stop(Stop::Load { message: error.to_string(), stack: call_stack() })
+            self.stop(Stop::Other { message: error.to_string(), stack: call_stack() })
         });
         self.modules.code.insert(handle, Code::Loaded(module.clone()));
         Ok(module)

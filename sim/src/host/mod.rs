@@ -18,6 +18,7 @@ use std::sync::OnceLock;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use serde::{Deserialize, Serialize};
 
+pub use crate::hip::entry_point;
 pub(crate) use supervisor::Supervisor;
 pub use transfers::{Cause, Transfer, TransferReader, Writer};
 
@@ -49,15 +50,18 @@ pub struct Journal {
 }
 
 /// Why a program was stopped. Stacks are host calls, innermost first, as offsets into the program.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
 #[allow(missing_docs)]
 pub enum Stop {
     /// In a kernel.
+    #[error("{fault}")]
     Kernel { fault: Fault, launch: Vec<u64> },
     /// In a call of the runtime.
+    #[error("{kind}")]
     Call { kind: FaultKind, stack: Vec<u64> },
     /// Its device code could not be loaded, or its transfers could not be recorded.
-    Load { message: String, stack: Vec<u64> },
+    #[error("{message}")]
+    Other { message: String, stack: Vec<u64> },
 }
 
 /// Whether a function that a program lacks is HIP's to provide, or that of a library on top of HIP.
@@ -95,6 +99,12 @@ extern "C" fn missing(name: *const c_char) {
 
 extern "C" fn at_exit() {
     hip::finish();
+}
+
+/// Puts a device behind [`entry_point`]'s functions, for a process that calls them itself. A fault is printed,
+/// and ends the process.
+pub fn serve(config: Config) {
+    hip::install(Device::new(config), Supervisor::default());
 }
 
 static PROGRAM: OnceLock<CString> = OnceLock::new();

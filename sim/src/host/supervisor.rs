@@ -9,8 +9,9 @@ use super::{Job, Journal, Stop, print, terminate};
 use crate::Device;
 use crate::memory::{MemoryKind, Region, WriterId};
 
+#[derive(Default)]
 pub(crate) struct Supervisor {
-    journal: PathBuf,
+    journal: Option<PathBuf>,
     transfers: Option<TransferWriter>,
     /// How many launches there had been at the last synchronisation.
     launches_seen: u64,
@@ -19,7 +20,7 @@ pub(crate) struct Supervisor {
 impl Supervisor {
     pub(super) fn new(job: &Job) -> io::Result<Supervisor> {
         let transfers = job.transfers.as_deref().map(TransferWriter::create).transpose()?;
-        Ok(Supervisor { journal: job.journal.clone(), transfers, launches_seen: 0 })
+        Ok(Supervisor { journal: Some(job.journal.clone()), transfers, launches_seen: 0 })
     }
 
     pub fn record_copy(&mut self, device: &Device, region: &Region, address: u64, bytes: usize) {
@@ -53,16 +54,19 @@ impl Supervisor {
     pub fn finish(&mut self, device: &mut Device, stop: Option<Stop>) {
         print(&device.take_output());
         let unrecorded = self.transfers.take().and_then(|transfers| transfers.finish().err());
-        let unrecorded = unrecorded.map(|error| Stop::Load {
+        let unrecorded = unrecorded.map(|error| Stop::Other {
             message: format!("cannot record the transfers: {error}"),
             stack: Vec::new(),
         });
         let journal = Journal { stats: device.stats().clone(), stop: stop.or(unrecorded) };
+        let Some(path) = &self.journal else {
+            return journal.stop.into_iter().for_each(|stop| eprintln!("waveport: {stop}"));
+        };
         let written = serde_json::to_vec(&journal)
             .map_err(io::Error::other)
-            .and_then(|json| std::fs::write(&self.journal, json));
+            .and_then(|json| std::fs::write(path, json));
         if let Err(error) = written {
-            eprintln!("waveport: cannot write {}: {error}", self.journal.display());
+            eprintln!("waveport: cannot write {}: {error}", path.display());
         }
     }
 

@@ -6,7 +6,12 @@ use common::{Outcome, Sandbox, assert_snapshot, repository, waveport};
 
 /// `arguments` starts with a file in `tests/programs/device`, and is split at spaces.
 fn run(arguments: &str) -> Outcome {
-    Outcome::of(waveport().current_dir(repository().join("tests/programs/device")).arg("run").args(arguments.split(' ')))
+    Outcome::of(
+        waveport()
+            .current_dir(repository().join("tests/programs/device"))
+            .arg("run")
+            .args(arguments.split(' ')),
+    )
 }
 
 /// The program checks itself. The count shows that it got to all of its checks.
@@ -50,7 +55,11 @@ fn rocprims_dpp_reductions_and_scans_give_the_right_sums() {
     let source = repository().join("tests/programs/device/rocprim_warps.hip");
     Outcome::of(sandbox.command("compile -o out --emit asm").arg(source)).expect(0);
     let assembly = sandbox.read("out/rocprim_warps.gfx942.s");
-    assert!(["quad_perm", "row_shr", "row_ror", "row_bcast:15", "row_bcast:31"].iter().all(|control| assembly.contains(control)));
+    assert!(
+        ["quad_perm", "row_shr", "row_ror", "row_bcast:15", "row_bcast:31"]
+            .iter()
+            .all(|control| assembly.contains(control))
+    );
 }
 
 #[test]
@@ -104,11 +113,19 @@ fn a_program_of_several_languages_gets_its_arguments_and_gives_its_status() {
             }",
         ),
     ]);
-    let outcome = sandbox.run("run main.cpp old.c kernels.cu -I inc -D STEP=2 --stats stats.json -- --help -x").expect(43);
-    assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), ("main|--help|-x|12\n", "to standard error\n"));
+    let outcome = sandbox
+        .run("run main.cpp old.c kernels.cu -I inc -D STEP=2 --stats stats.json -- --help -x")
+        .expect(43);
+    assert_eq!(
+        (outcome.stdout.as_str(), outcome.stderr.as_str()),
+        ("main|--help|-x|12\n", "to standard error\n")
+    );
 
     let stats = sandbox.json("stats.json");
-    assert_eq!((&stats["version"], &stats["arch"], &stats["launches"]), (&1.into(), &"gfx942".into(), &2.into()));
+    assert_eq!(
+        (&stats["version"], &stats["arch"], &stats["launches"]),
+        (&1.into(), &"gfx942".into(), &2.into())
+    );
     let kernel = &stats["kernels"]["twice"];
     assert_eq!((&kernel["global_bytes_read"], &kernel["global_bytes_written"]), (&128.into(), &128.into()));
     assert_eq!((&kernel["lane_utilisation"], &kernel["cross_lane_operations"]), (&0.25.into(), &0.into()));

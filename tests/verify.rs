@@ -5,14 +5,22 @@ mod common;
 use common::{Outcome, Sandbox, assert_snapshot, repository, waveport};
 
 fn verify(arguments: &str) -> Outcome {
-    Outcome::of(waveport().current_dir(repository().join("tests/programs/device")).arg("verify").args(arguments.split(' ')))
+    Outcome::of(
+        waveport()
+            .current_dir(repository().join("tests/programs/device"))
+            .arg("verify")
+            .args(arguments.split(' ')),
+    )
 }
 
 #[test]
 fn our_port_and_a_careful_one_by_hand_agree_with_the_reference() {
     for arguments in ["warp_sums.cu", "warp_sums.cu --hip warp_sums_by_hand.hip"] {
         let outcome = verify(arguments).expect(0);
-        assert_eq!(outcome.stderr, "the gfx942 port agrees with the reference: 2 transfers of 512 bytes in all, exit status 0\n");
+        assert_eq!(
+            outcome.stderr,
+            "the gfx942 port agrees with the reference: 2 transfers of 512 bytes in all, exit status 0\n"
+        );
     }
 }
 
@@ -44,14 +52,22 @@ int main() {
 fn a_tolerance_allows_for_the_order_of_float_atomics_and_no_more() {
     let sandbox = Sandbox::with(&[("sum.cu", ATOMIC_SUM), ("input", "1000")]);
     let reversed = "verify sum.cu --stdin input --block-order reverse";
-    assert_snapshot("verify", "float_atomics", &sandbox.run(&format!("{reversed} --rtol 1e-9 --atol 1e-6")).expect(1).stderr);
+    assert_snapshot(
+        "verify",
+        "float_atomics",
+        &sandbox.run(&format!("{reversed} --rtol 1e-9 --atol 1e-6")).expect(1).stderr,
+    );
     sandbox.run(&format!("{reversed} --rtol 1e-5")).expect(0);
 }
 
 #[test]
 fn a_run_that_brings_nothing_back_does_not_pass() {
     let outcome = Sandbox::with(&[("sum.cu", ATOMIC_SUM)]).run("verify sum.cu").expect(1);
-    assert!(outcome.stderr.contains("nothing was compared") && outcome.stderr.contains("status 3"), "{}", outcome.stderr);
+    assert!(
+        outcome.stderr.contains("nothing was compared") && outcome.stderr.contains("status 3"),
+        "{}",
+        outcome.stderr
+    );
 }
 
 #[test]
@@ -72,8 +88,10 @@ fn a_port_that_faults_drops_a_transfer_or_exits_differently_is_rejected() {
         ("return 0", "return 5", "the port exits with status 5, and the reference with 0"),
     ];
     for (from, to, message) in edits {
-        let edited = format!("#include <hip/hip_runtime.h>\n{}", original.replace(from, to).replace("cuda", "hip"));
-        let outcome = Sandbox::with(&[("a.cu", original), ("a.hip", &edited)]).run("verify a.cu --hip a.hip").expect(1);
+        let edited =
+            format!("#include <hip/hip_runtime.h>\n{}", original.replace(from, to).replace("cuda", "hip"));
+        let outcome =
+            Sandbox::with(&[("a.cu", original), ("a.hip", &edited)]).run("verify a.cu --hip a.hip").expect(1);
         assert!(outcome.stderr.contains(message), "{}", outcome.stderr);
     }
 }

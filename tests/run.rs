@@ -2,16 +2,10 @@
 
 mod common;
 
-use common::{Outcome, Sandbox, assert_snapshot, repository, waveport};
+use common::{Outcome, Sandbox, assert_snapshot, on_device_programs, repository};
 
-/// `arguments` starts with a file in `tests/programs/device`, and is split at spaces.
 fn run(arguments: &str) -> Outcome {
-    Outcome::of(
-        waveport()
-            .current_dir(repository().join("tests/programs/device"))
-            .arg("run")
-            .args(arguments.split(' ')),
-    )
+    on_device_programs("run", arguments)
 }
 
 /// The program checks itself. The count shows that it got to all of its checks.
@@ -34,7 +28,7 @@ fn calls_the_heap_and_grid_barriers_work() {
 
 #[test]
 fn the_runtime_api_works_and_returns_hips_errors() {
-    passes("runtime_api.hip", 93);
+    passes("runtime_api.hip", 94);
 }
 
 #[test]

@@ -2,15 +2,10 @@
 
 mod common;
 
-use common::{Outcome, Sandbox, assert_snapshot, repository, waveport};
+use common::{Outcome, Sandbox, assert_snapshot, on_device_programs};
 
 fn verify(arguments: &str) -> Outcome {
-    Outcome::of(
-        waveport()
-            .current_dir(repository().join("tests/programs/device"))
-            .arg("verify")
-            .args(arguments.split(' ')),
-    )
+    on_device_programs("verify", arguments)
 }
 
 #[test]

@@ -66,9 +66,11 @@ pub enum FaultKind {
     UseAfterFree { access: Access, allocation: Allocation },
     #[error("{access} to {allocation}, which kernels can only read")]
     ReadOnly { access: Access, allocation: Allocation },
-    #[error("{access} outside LDS: offset {} of the block's {size} bytes of shared memory", access.address as i32)]
+    #[error("{access} outside LDS: offset {} of the block's {size} bytes of shared memory",
+        access.address as i32)]
     OutsideLds { access: Access, size: u64 },
-    #[error("{access} outside the thread's local variables: offset {} of {size} bytes", access.address as i32)]
+    #[error("{access} outside the thread's local variables: offset {} of {size} bytes",
+        access.address as i32)]
     OutsideStack { access: Access, size: u64 },
     #[error("misaligned atomic {access} at address {:#x}", access.address)]
     MisalignedAtomic { access: Access },

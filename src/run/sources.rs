@@ -35,7 +35,7 @@ impl Program {
         found
     }
 
-    /// The innermost of the host calls in `stack` that is in the user's files. `None` without llvm-symbolizer.
+    /// The innermost host call of `stack` that is in the user's files. `None` without llvm-symbolizer.
     pub(super) fn locate_call(&self, stack: &[u64]) -> Option<Location> {
         let symboliser = self.toolchain.clang.canonicalize().ok()?.with_file_name("llvm-symbolizer");
         let mut command = Command::new(symboliser);

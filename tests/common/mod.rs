@@ -44,6 +44,12 @@ impl Outcome {
     }
 }
 
+/// Runs a subcommand in `tests/programs/device`. `arguments` is split at spaces.
+pub fn on_device_programs(subcommand: &str, arguments: &str) -> Outcome {
+    let folder = repository().join("tests/programs/device");
+    Outcome::of(waveport().current_dir(folder).arg(subcommand).args(arguments.split(' ')))
+}
+
 /// A temporary folder to run waveport in.
 pub struct Sandbox(TempDir);
 

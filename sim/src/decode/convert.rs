@@ -115,7 +115,9 @@ macro_rules! with_soft_float {
 
 fn int_to_float(to: Scalar, x: u128, bits: u32, signed: bool, round: Round) -> u128 {
     with_soft_float!(to, F => {
-        if signed { F::from_i128_r(sign_extend(x, bits), round) } else { F::from_u128_r(x, round) }.value.to_bits()
+        let soft =
+            if signed { F::from_i128_r(sign_extend(x, bits), round) } else { F::from_u128_r(x, round) };
+        soft.value.to_bits()
     })
 }
 

@@ -28,8 +28,8 @@ pub(super) fn binary(b: &mut Builder, opcode: Opcode, bits: u32, x: Reg, y: Reg)
             LLVMShl => b.map2(x, y, move |x: U, y: U| x << (y % U::BITS as U) & kept),
             LLVMLShr => b.map2(x, y, |x: U, y: U| x >> (y % U::BITS as U)),
             LLVMAShr => b.map2(x, y, move |x: U, y: U| (signed(x) >> (y % U::BITS as U)) as U & kept),
-            LLVMUDiv => b.per_lane(bits, [x, y], |[x, y]| (x as U).checked_div(y as U).map_or(!0, u128::from)),
-            LLVMURem => b.per_lane(bits, [x, y], |[x, y]| (x as U).checked_rem(y as U).map_or(x, u128::from)),
+            LLVMUDiv => b.per_lane(bits, [x, y], |[x, y]| (x as U).checked_div(y as U).map_or(!0, U::into)),
+            LLVMURem => b.per_lane(bits, [x, y], |[x, y]| (x as U).checked_rem(y as U).map_or(x, U::into)),
             LLVMSDiv => b.per_lane(bits, [x, y], move |[x, y]| {
                 if y == 0 { !0 } else { signed(x as U).wrapping_div(signed(y as U)) as u128 }
             }),
@@ -81,7 +81,7 @@ pub(super) fn compare(b: &mut Builder, predicate: IntPredicate, bits: u32, x: Re
 }
 
 pub(super) fn select(b: &mut Builder, condition: Reg, x: Reg, y: Reg) -> Reg {
-    with_word!(x.bank, U => b.map3([condition, x, y], |condition: bool, x: U, y: U| if condition { x } else { y }))
+    with_word!(x.bank, U => b.map3([condition, x, y], |first: bool, x: U, y: U| if first { x } else { y }))
 }
 
 /// Changes an integer's width.

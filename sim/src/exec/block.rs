@@ -27,7 +27,7 @@ pub(super) enum Pause {
     Finished,
     /// It cannot go on until another block writes.
     Stuck,
-    /// It has long been reading memory that others may write and changing none, though its state does not recur.
+    /// Its state does not recur, but it has long been polling memory and changing none.
     Polling,
     AtGridBarrier,
     /// It could go on.

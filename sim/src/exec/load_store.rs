@@ -9,7 +9,7 @@ use multiversion::multiversion;
 use super::access::{Site, Window};
 use super::registers::{HALF, Word, halves, vectorised};
 use super::{Machine, Trap, lanes};
-use crate::code::Operands;
+use crate::code::{Operands, Reg};
 
 /// The lanes of a host vector, and no more than a row of most 2-D blocks.
 const GROUP: usize = 8;
@@ -70,10 +70,20 @@ struct Bounds<P> {
 }
 
 impl<P: Pointer> Bounds<P> {
-    /// `pointer` is one that stands for `address`.
+    /// The window that `lane` of `pointers` points into.
     #[inline(always)]
-    fn new(window: &Window, pointer: P, address: u64) -> Self {
-        Bounds { origin: pointer.minus(P::truncate((address - window.start).into())), bytes: window.bytes }
+    fn around(
+        m: &mut Machine,
+        pointers: Reg,
+        site: &Site,
+        lane: usize,
+        writes: bool,
+    ) -> Result<(Window, Self), Box<Trap>> {
+        let pointer = m.regs.half::<P>(pointers, lane / HALF)[lane % HALF];
+        let address = site.flat(pointer.into());
+        let window = m.resolve(site, lane, address, site.bytes, writes)?;
+        let origin = pointer.minus(P::truncate((address - window.start).into()));
+        Ok((window, Bounds { origin, bytes: window.bytes }))
     }
 
     /// The offset of `pointer`, if `bytes` from there on are inside the window.
@@ -87,7 +97,7 @@ impl<P: Pointer> Bounds<P> {
     /// are inside the window.
     #[inline(always)]
     fn groups(&self, pointers: &[P; HALF], stride: usize, bytes: usize) -> Option<[usize; GROUPS]> {
-        // Were the ramp known to start at 0, the compiler would set lane 0 apart and vectorise the rest badly.
+        // Knowing that the ramp starts at 0, the compiler would set lane 0 apart and vectorise badly.
         let ramp = std::hint::black_box(&P::RAMPS[stride]);
         let (mut offsets, mut strays) = ([0; GROUPS], [P::default(); GROUP]);
         for (offset, group) in offsets.iter_mut().zip(pointers.as_chunks::<GROUP>().0) {
@@ -108,20 +118,24 @@ fn stride<P: Pointer>(pointers: &[P; HALF], active: u32, window: &Window) -> Opt
 
 vectorised! {
     /// Loads a `T` in every active lane from the pointer in the first operand.
-    pub(crate) fn load<P: Pointer, T: Stored>(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
+    pub(crate) fn load<P: Pointer, T: Stored>(
+        m: &mut Machine,
+        o: &Operands,
+        site: &Site,
+    ) -> Result<(), Box<Trap>> {
         let size = size_of::<T>();
         for half in halves(m.exec) {
             let mut waiting = (m.exec >> (half * HALF)) as u32;
             // Each turn serves the lanes that point into the same window as the first one that waits.
             while waiting != 0 {
-                let leader = waiting.trailing_zeros() as usize;
-                let pointer = m.regs.half::<P>(o.args[0], half)[leader];
-                let address = site.flat(pointer.into());
-                let window = m.resolve(site, half * HALF + leader, address, size, false)?;
-                let (bounds, pointers) = (Bounds::new(&window, pointer, address), m.regs.half::<P>(o.args[0], half));
+                let leader = half * HALF + waiting.trailing_zeros() as usize;
+                let (window, bounds) = Bounds::around(m, o.args[0], site, leader, false)?;
+                let pointers = m.regs.half::<P>(o.args[0], half);
                 let (stride, before) = (stride(pointers, waiting, &window), waiting);
 
-                if stride == Some(size as u64) && let Some(offsets) = bounds.groups(pointers, size, GROUP * size) {
+                if stride == Some(size as u64)
+                    && let Some(offsets) = bounds.groups(pointers, size, GROUP * size)
+                {
                     let groups = m.regs.half_mut::<T::Word>(o.result, half).as_chunks_mut::<GROUP>().0;
                     for (group, offset) in groups.iter_mut().zip(offsets) {
                         // SAFETY: the whole group is inside the window.
@@ -129,11 +143,14 @@ vectorised! {
                         *group = values.map(Into::into);
                     }
                     waiting = 0;
-                } else if stride == Some(0) && let Some(offsets) = bounds.groups(pointers, 0, size) {
+                } else if stride == Some(0)
+                    && let Some(offsets) = bounds.groups(pointers, 0, size)
+                {
                     let groups = m.regs.half_mut::<T::Word>(o.result, half).as_chunks_mut::<GROUP>().0;
                     for (group, offset) in groups.iter_mut().zip(offsets) {
                         // SAFETY: the element is inside the window.
-                        *group = [unsafe { window.base.add(offset).cast::<T>().read_unaligned() }.into(); GROUP];
+                        *group =
+                            [unsafe { window.base.add(offset).cast::<T>().read_unaligned() }.into(); GROUP];
                     }
                     waiting = 0;
                 } else {
@@ -143,7 +160,9 @@ vectorised! {
                         let lane = waiting.trailing_zeros() as usize;
                         let Some(offset) = bounds.offset(pointers[lane], size) else { break };
                         // SAFETY: the element is inside the window.
-                        result[lane] = unsafe { window.at(offset, half * HALF + lane).cast::<T>().read_unaligned() }.into();
+                        result[lane] =
+                            unsafe { window.at(offset, half * HALF + lane).cast::<T>().read_unaligned() }
+                                .into();
                         waiting &= waiting - 1;
                     }
                 }
@@ -154,7 +173,11 @@ vectorised! {
     }
 
     /// Stores the second operand through the first. Where lanes collide, the highest wins.
-    pub(crate) fn store<P: Pointer, T: Stored>(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
+    pub(crate) fn store<P: Pointer, T: Stored>(
+        m: &mut Machine,
+        o: &Operands,
+        site: &Site,
+    ) -> Result<(), Box<Trap>> {
         if m.wave.spin.is_suspicious() {
             return store_bytes(m, o, site);
         }
@@ -162,11 +185,9 @@ vectorised! {
         for half in halves(m.exec) {
             let mut waiting = (m.exec >> (half * HALF)) as u32;
             while waiting != 0 {
-                let leader = waiting.trailing_zeros() as usize;
-                let pointer = m.regs.half::<P>(o.args[0], half)[leader];
-                let address = site.flat(pointer.into());
-                let window = m.resolve(site, half * HALF + leader, address, size, true)?;
-                let (bounds, pointers) = (Bounds::new(&window, pointer, address), m.regs.half::<P>(o.args[0], half));
+                let leader = half * HALF + waiting.trailing_zeros() as usize;
+                let (window, bounds) = Bounds::around(m, o.args[0], site, leader, true)?;
+                let pointers = m.regs.half::<P>(o.args[0], half);
                 let (values, before) = (m.regs.half::<T::Word>(o.args[1], half), waiting);
 
                 if stride(pointers, waiting, &window) == Some(size as u64)
@@ -174,7 +195,9 @@ vectorised! {
                 {
                     for (group, offset) in values.as_chunks::<GROUP>().0.iter().zip(offsets) {
                         // SAFETY: the whole group is inside the window.
-                        unsafe { window.base.add(offset).cast::<[T; GROUP]>().write_unaligned(group.map(T::narrow)) };
+                        unsafe {
+                            window.base.add(offset).cast::<[T; GROUP]>().write_unaligned(group.map(T::narrow))
+                        };
                     }
                     waiting = 0;
                 }
@@ -182,7 +205,12 @@ vectorised! {
                     let lane = waiting.trailing_zeros() as usize;
                     let Some(offset) = bounds.offset(pointers[lane], size) else { break };
                     // SAFETY: the element is inside the window.
-                    unsafe { window.at(offset, half * HALF + lane).cast::<T>().write_unaligned(T::narrow(values[lane])) };
+                    unsafe {
+                        window
+                            .at(offset, half * HALF + lane)
+                            .cast::<T>()
+                            .write_unaligned(T::narrow(values[lane]))
+                    };
                     waiting &= waiting - 1;
                 }
 

@@ -196,15 +196,20 @@ vectorised! {
             let active = (mask >> (half * HALF)) as u32;
             for &(to, from) in moves {
                 with_word!(to.bank, W => {
-                    let Ok([to, from]) = W::bank_mut(regs).get_disjoint_mut([to.index as usize, from.index as usize])
-                    else { continue };
+                    let indices = [to.index as usize, from.index as usize];
+                    let Ok([to, from]) = W::bank_mut(regs).get_disjoint_mut(indices) else { continue };
                     blend(&mut to.0[half], &from.0[half], active);
                 });
             }
         }
     }
 
-    pub(crate) fn map1<A: Lane, R: Lane, F: Fn(A) -> R>(regs: &mut Registers, exec: u64, o: &Operands, f: &F) {
+    pub(crate) fn map1<A: Lane, R: Lane, F: Fn(A) -> R>(
+        regs: &mut Registers,
+        exec: u64,
+        o: &Operands,
+        f: &F,
+    ) {
         for half in halves(exec) {
             let a = regs.half(o.args[0], half);
             let mut result = [R::Word::default(); HALF];
@@ -238,10 +243,12 @@ vectorised! {
         f: &F,
     ) {
         for half in halves(exec) {
-            let (a, b, c) = (regs.half(o.args[0], half), regs.half(o.args[1], half), regs.half(o.args[2], half));
+            let (a, b, c) =
+                (regs.half(o.args[0], half), regs.half(o.args[1], half), regs.half(o.args[2], half));
             let mut result = [R::Word::default(); HALF];
             for lane in 0..HALF {
-                result[lane] = f(A::from_word(a[lane]), B::from_word(b[lane]), C::from_word(c[lane])).to_word();
+                result[lane] =
+                    f(A::from_word(a[lane]), B::from_word(b[lane]), C::from_word(c[lane])).to_word();
             }
             *regs.half_mut(o.result, half) = result;
         }

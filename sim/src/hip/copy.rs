@@ -208,7 +208,13 @@ hip_api! {
         runtime.copy(to, from, bytes, ANY_DIRECTION, None)
     }
 
-    fn hipMemcpyHtoDAsync | hipMemcpyDtoHAsync | hipMemcpyDtoDAsync(runtime, to: u64, from: u64, bytes: u64, stream: usize) {
+    fn hipMemcpyHtoDAsync | hipMemcpyDtoHAsync | hipMemcpyDtoDAsync(
+        runtime,
+        to: u64,
+        from: u64,
+        bytes: u64,
+        stream: usize,
+    ) {
         runtime.copy(to, from, bytes, ANY_DIRECTION, Some(stream))
     }
 
@@ -217,17 +223,48 @@ hip_api! {
         runtime.copy(to, from, bytes, ANY_DIRECTION, None)
     }
 
-    fn hipMemcpyPeerAsync(runtime, to: u64, to_device: c_int, from: u64, from_device: c_int, bytes: u64, stream: usize) {
+    fn hipMemcpyPeerAsync(
+        runtime,
+        to: u64,
+        to_device: c_int,
+        from: u64,
+        from_device: c_int,
+        bytes: u64,
+        stream: usize,
+    ) {
         super::properties::check_device(to_device | from_device)?;
         runtime.copy(to, from, bytes, ANY_DIRECTION, Some(stream))
     }
 
-    fn hipMemcpy2D(runtime, to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: c_uint) {
-        runtime.copy_box(Rows::flat(to, to_pitch), Rows::flat(from, from_pitch), Extent(width, height, 1), kind, None)
+    fn hipMemcpy2D(
+        runtime,
+        to: u64,
+        to_pitch: u64,
+        from: u64,
+        from_pitch: u64,
+        width: u64,
+        height: u64,
+        kind: c_uint,
+    ) {
+        runtime.copy_box(
+            Rows::flat(to, to_pitch),
+            Rows::flat(from, from_pitch),
+            Extent(width, height, 1),
+            kind,
+            None,
+        )
     }
 
     fn hipMemcpy2DAsync(
-        runtime, to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: c_uint, stream: usize,
+        runtime,
+        to: u64,
+        to_pitch: u64,
+        from: u64,
+        from_pitch: u64,
+        width: u64,
+        height: u64,
+        kind: c_uint,
+        stream: usize,
     ) {
         let extent = Extent(width, height, 1);
         runtime.copy_box(Rows::flat(to, to_pitch), Rows::flat(from, from_pitch), extent, kind, Some(stream))
@@ -246,7 +283,15 @@ hip_api! {
         runtime.copy(to, from, bytes, kind, None)
     }
 
-    fn hipMemcpyToSymbolAsync(runtime, symbol: usize, from: u64, bytes: u64, offset: u64, kind: c_uint, stream: usize) {
+    fn hipMemcpyToSymbolAsync(
+        runtime,
+        symbol: usize,
+        from: u64,
+        bytes: u64,
+        offset: u64,
+        kind: c_uint,
+        stream: usize,
+    ) {
         let to = runtime.within_symbol(symbol, offset, bytes)?;
         runtime.copy(to, from, bytes, kind, Some(stream))
     }
@@ -256,7 +301,15 @@ hip_api! {
         runtime.copy(to, from, bytes, kind, None)
     }
 
-    fn hipMemcpyFromSymbolAsync(runtime, to: u64, symbol: usize, bytes: u64, offset: u64, kind: c_uint, stream: usize) {
+    fn hipMemcpyFromSymbolAsync(
+        runtime,
+        to: u64,
+        symbol: usize,
+        bytes: u64,
+        offset: u64,
+        kind: c_uint,
+        stream: usize,
+    ) {
         let from = runtime.within_symbol(symbol, offset, bytes)?;
         runtime.copy(to, from, bytes, kind, Some(stream))
     }

@@ -125,43 +125,103 @@ hip_api! {
         Ok(())
     }
 
-    fn __hipPopCallConfiguration(_, grid: Out<Dim3>, block: Out<Dim3>, lds_bytes: Out<u64>, stream: Out<usize>) {
+    fn __hipPopCallConfiguration(
+        _,
+        grid: Out<Dim3>,
+        block: Out<Dim3>,
+        lds_bytes: Out<u64>,
+        stream: Out<usize>,
+    ) {
         let pushed = CONFIGURATIONS.with_borrow_mut(Vec::pop).ok_or(Status::MissingConfiguration)?;
         grid.set(pushed.0).and(block.set(pushed.1)).and(lds_bytes.set(pushed.2)).and(stream.set(pushed.3))
     }
 
-    fn hipLaunchKernel(runtime, function: usize, grid: Dim3, block: Dim3, pointers: Pointers, lds_bytes: u64, stream: usize) {
+    fn hipLaunchKernel(
+        runtime,
+        function: usize,
+        grid: Dim3,
+        block: Dim3,
+        pointers: Pointers,
+        lds_bytes: u64,
+        stream: usize,
+    ) {
         runtime.launch(function, shape(grid, block, lds_bytes, false), stream, pointers, None)
     }
 
     fn hipExtLaunchKernel(
-        runtime, function: usize, grid: Dim3, block: Dim3, pointers: Pointers, lds_bytes: u64, stream: usize,
-        start: usize, stop: usize,
+        runtime,
+        function: usize,
+        grid: Dim3,
+        block: Dim3,
+        pointers: Pointers,
+        lds_bytes: u64,
+        stream: usize,
+        start: usize,
+        stop: usize,
     ) {
-        let record = |runtime: &mut Runtime, event| if event == 0 { Ok(()) } else { runtime.record_event(event, stream) };
+        let record = |runtime: &mut Runtime, event| {
+            if event == 0 { Ok(()) } else { runtime.record_event(event, stream) }
+        };
         record(runtime, start)?;
         runtime.launch(function, shape(grid, block, lds_bytes, false), stream, pointers, None)?;
         record(runtime, stop)
     }
 
     fn hipLaunchCooperativeKernel(
-        runtime, function: usize, grid: Dim3, block: Dim3, pointers: Pointers, lds_bytes: c_uint, stream: usize,
+        runtime,
+        function: usize,
+        grid: Dim3,
+        block: Dim3,
+        pointers: Pointers,
+        lds_bytes: c_uint,
+        stream: usize,
     ) {
         runtime.launch(function, shape(grid, block, lds_bytes, true), stream, pointers, None)
     }
 
     fn hipModuleLaunchKernel(
-        runtime, function: usize, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, lds_bytes: c_uint,
-        stream: usize, pointers: Pointers, extra: Pointers,
+        runtime,
+        function: usize,
+        gx: u32,
+        gy: u32,
+        gz: u32,
+        bx: u32,
+        by: u32,
+        bz: u32,
+        lds_bytes: c_uint,
+        stream: usize,
+        pointers: Pointers,
+        extra: Pointers,
     ) {
-        runtime.launch_function(function, shape([gx, gy, gz], [bx, by, bz], lds_bytes, false), stream, pointers, Some(extra))
+        runtime.launch_function(
+            function,
+            shape([gx, gy, gz], [bx, by, bz], lds_bytes, false),
+            stream,
+            pointers,
+            Some(extra),
+        )
     }
 
     fn hipModuleLaunchCooperativeKernel(
-        runtime, function: usize, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, lds_bytes: c_uint,
-        stream: usize, pointers: Pointers,
+        runtime,
+        function: usize,
+        gx: u32,
+        gy: u32,
+        gz: u32,
+        bx: u32,
+        by: u32,
+        bz: u32,
+        lds_bytes: c_uint,
+        stream: usize,
+        pointers: Pointers,
     ) {
-        runtime.launch_function(function, shape([gx, gy, gz], [bx, by, bz], lds_bytes, true), stream, pointers, None)
+        runtime.launch_function(
+            function,
+            shape([gx, gy, gz], [bx, by, bz], lds_bytes, true),
+            stream,
+            pointers,
+            None,
+        )
     }
 
     fn hipFuncGetAttributes(runtime, out: Out<FunctionAttributes>, function: usize) {
@@ -196,19 +256,31 @@ hip_api! {
         runtime.kernel(function).map(drop)
     }
 
-    fn hipOccupancyMaxActiveBlocksPerMultiprocessor | hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+    fn hipOccupancyMaxActiveBlocksPerMultiprocessor
+        | hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
         | hipModuleOccupancyMaxActiveBlocksPerMultiprocessor
         | hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-        runtime, blocks: Out<c_uint>, function: usize, threads: c_int, lds_bytes: u64,
+        runtime,
+        blocks: Out<c_uint>,
+        function: usize,
+        threads: c_int,
+        lds_bytes: u64,
     ) {
         let kernel = runtime.kernel(function)?;
-        let threads = u32::try_from(threads).ok().filter(|&threads| threads > 0).ok_or(Status::InvalidValue)?;
+        let threads =
+            u32::try_from(threads).ok().filter(|&threads| threads > 0).ok_or(Status::InvalidValue)?;
         blocks.set(runtime.resident_blocks(&kernel, threads, lds_bytes))
     }
 
-    fn hipOccupancyMaxPotentialBlockSize | hipModuleOccupancyMaxPotentialBlockSize
+    fn hipOccupancyMaxPotentialBlockSize
+        | hipModuleOccupancyMaxPotentialBlockSize
         | hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
-        runtime, grid: Out<c_uint>, block: Out<c_uint>, function: usize, lds_bytes: u64, limit: c_uint,
+        runtime,
+        grid: Out<c_uint>,
+        block: Out<c_uint>,
+        function: usize,
+        lds_bytes: u64,
+        limit: c_uint,
     ) {
         let kernel = runtime.kernel(function)?;
         let threads = if limit == 0 { kernel.max_threads() } else { limit.min(kernel.max_threads()) };

@@ -85,7 +85,11 @@ fn pitch_and_size(Extent(width, height, depth): Extent) -> Result<(u64, u64), St
 const FREEABLE: [MemoryKind; 3] = [MemoryKind::Device, MemoryKind::Managed, MemoryKind::Pinned];
 
 hip_api! {
-    fn hipMalloc | hipExtMallocWithFlags | hipMallocAsync | hipMallocFromPoolAsync(runtime, out: Out<u64>, bytes: u64) {
+    fn hipMalloc | hipExtMallocWithFlags | hipMallocAsync | hipMallocFromPoolAsync(
+        runtime,
+        out: Out<u64>,
+        bytes: u64,
+    ) {
         runtime.allocate(&out, MemoryKind::Device, bytes, 0).map(drop)
     }
 
@@ -104,7 +108,13 @@ hip_api! {
         runtime.allocate(&out, MemoryKind::Pinned, bytes, 0).map(drop)
     }
 
-    fn hipMallocPitch | hipMemAllocPitch(runtime, out: Out<u64>, pitch_out: Out<u64>, width: u64, height: u64) {
+    fn hipMallocPitch | hipMemAllocPitch(
+        runtime,
+        out: Out<u64>,
+        pitch_out: Out<u64>,
+        width: u64,
+        height: u64,
+    ) {
         let (pitch, bytes) = pitch_and_size(Extent(width, height, 1))?;
         pitch_out.set(pitch)?;
         runtime.allocate(&out, MemoryKind::Device, bytes, 0).map(drop)
@@ -138,12 +148,17 @@ hip_api! {
     }
 
     fn hipHostRegister(runtime, address: u64, bytes: u64, flags: c_uint) {
-        let end = address.checked_add(bytes).filter(|_| address != 0 && bytes != 0).ok_or(Status::InvalidValue)?;
+        let end =
+            address.checked_add(bytes).filter(|_| address != 0 && bytes != 0).ok_or(Status::InvalidValue)?;
         let overlaps = |other: &Allocation| other.address < end && address < other.address + other.bytes;
         if runtime.device.memory.regions().iter().any(|region| overlaps(&region.allocation)) {
             return Err(Status::HostMemoryAlreadyRegistered);
         }
-        let allocation = Allocation { address, allocated_by: call_stack(), ..Allocation::new(MemoryKind::Registered, bytes) };
+        let allocation = Allocation {
+            address,
+            allocated_by: call_stack(),
+            ..Allocation::new(MemoryKind::Registered, bytes)
+        };
         runtime.device.memory.allocate(allocation, true)?;
         runtime.allocation_flags.insert(address, flags);
         Ok(())
@@ -164,7 +179,11 @@ hip_api! {
 
     // Managed memory is in one place, which both sides reach.
     fn hipMemPrefetchAsync | hipMemAdvise(runtime, address: u64, bytes: u64) {
-        if runtime.allocation_at(address)?.contains(address, bytes) { Ok(()) } else { Err(Status::InvalidValue) }
+        if runtime.allocation_at(address)?.contains(address, bytes) {
+            Ok(())
+        } else {
+            Err(Status::InvalidValue)
+        }
     }
 
     fn hipStreamAttachMemAsync(runtime, stream: usize, address: u64) {
@@ -195,15 +214,24 @@ hip_api! {
             MemoryKind::Managed => (3, address),
             _ => (2, 0),
         };
-        let (is_managed, flags) = ((allocation.kind == MemoryKind::Managed).into(), runtime.flags_of(&allocation));
-        out.set(PointerAttributes { memory_type, device: 0, device_pointer: address, host_pointer, is_managed, flags })
+        let (is_managed, flags) =
+            ((allocation.kind == MemoryKind::Managed).into(), runtime.flags_of(&allocation));
+        out.set(PointerAttributes {
+            memory_type,
+            device: 0,
+            device_pointer: address,
+            host_pointer,
+            is_managed,
+            flags,
+        })
     }
 
     fn hipDeviceReset(runtime) {
         runtime.synchronise();
         for region in runtime.device.memory.regions() {
             // What is refused here, such as a variable, outlives a reset.
-            let _ = runtime.free(region.allocation.address, &[&FREEABLE[..], &[MemoryKind::Registered]].concat());
+            let _ =
+                runtime.free(region.allocation.address, &[&FREEABLE[..], &[MemoryKind::Registered]].concat());
         }
         runtime.streams = Default::default();
         Ok(())

@@ -130,7 +130,14 @@ hip_api! {
         Ok(())
     }
 
-    fn __hipRegisterManagedVar(runtime, module: usize, pointer: Out<u64>, initial: In<u8>, symbol: In<u8>, bytes: u64) {
+    fn __hipRegisterManagedVar(
+        runtime,
+        module: usize,
+        pointer: Out<u64>,
+        initial: In<u8>,
+        symbol: In<u8>,
+        bytes: u64,
+    ) {
         let wanted = Allocation { name: Some(symbol.name()?), ..Allocation::new(MemoryKind::Managed, bytes) };
         let region = runtime.device.memory.allocate(wanted, true)?;
         let address = region.allocation.address;

@@ -22,7 +22,8 @@ const VERSION: c_int = 60_400_000;
 #[rustfmt::skip]
 fn properties(runtime: &Runtime) -> Vec<(c_int, usize, usize, u64)> {
     let config = &runtime.device.config;
-    let (memory, lds, threads) = (runtime.device.memory.capacity, config.lds_bytes.into(), MAX_THREADS_PER_BLOCK.into());
+    let memory = runtime.device.memory.capacity;
+    let (lds, threads) = (config.lds_bytes.into(), MAX_THREADS_PER_BLOCK.into());
     let version = u64::from_str_radix(config.target.to_string().trim_start_matches("gfx"), 16).unwrap_or(0);
     let (major, minor) = ((version >> 12) * 10 + (version >> 8 & 15), version >> 4 & 15);
     vec![
@@ -128,8 +129,15 @@ hip_api! {
     }
 
     // Settings that steer only the hardware's speed, and contexts, which HIP keeps only for CUDA's sake.
-    fn hipDeviceSetCacheConfig | hipDeviceSetSharedMemConfig | hipProfilerStart | hipProfilerStop | hipCtxSetCurrent
-        | hipCtxPushCurrent | hipCtxDestroy(_) {
+    fn hipDeviceSetCacheConfig
+        | hipDeviceSetSharedMemConfig
+        | hipProfilerStart
+        | hipProfilerStop
+        | hipCtxSetCurrent
+        | hipCtxPushCurrent
+        | hipCtxDestroy(
+        _,
+    ) {
         Ok(())
     }
 
@@ -167,7 +175,9 @@ hip_api! {
         put(0, name(runtime).as_bytes());
         put(ARCH_NAME_OFFSET, runtime.device.config.target.to_string().as_bytes());
         put(FEATURES_OFFSET, &FEATURES.to_le_bytes());
-        properties(runtime).into_iter().for_each(|(_, offset, size, value)| put(offset, &value.to_le_bytes()[..size]));
+        properties(runtime)
+            .into_iter()
+            .for_each(|(_, offset, size, value)| put(offset, &value.to_le_bytes()[..size]));
         out.set(bytes)
     }
 

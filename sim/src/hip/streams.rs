@@ -240,12 +240,19 @@ hip_api! {
     fn hipStreamEndCapture(runtime, stream: usize, out: Out<usize>) {
         let graph = runtime.streams.stream(stream)?.capture.ok_or(Status::IllegalState)?;
         let Streams { streams, events, .. } = &mut runtime.streams;
-        let captures = streams.values_mut().map(|stream| &mut stream.capture).chain(events.values_mut().map(|event| &mut event.capture));
+        let captures = streams
+            .values_mut()
+            .map(|stream| &mut stream.capture)
+            .chain(events.values_mut().map(|event| &mut event.capture));
         captures.filter(|capture| **capture == Some(graph)).for_each(|capture| *capture = None);
         out.set(graph)
     }
 
-    fn hipGraphInstantiate | hipGraphInstantiateWithFlags | hipGraphClone(runtime, out: Out<usize>, graph: usize) {
+    fn hipGraphInstantiate | hipGraphInstantiateWithFlags | hipGraphClone(
+        runtime,
+        out: Out<usize>,
+        graph: usize,
+    ) {
         let (handle, commands) = (runtime.new_handle(), runtime.streams.graph(graph)?);
         runtime.streams.graphs.insert(handle, commands);
         out.set(handle)

@@ -101,8 +101,8 @@ extern "C" fn at_exit() {
     hip::finish();
 }
 
-/// Puts a device behind [`entry_point`]'s functions, for a process that calls them itself. A fault is printed,
-/// and ends the process.
+/// Puts a device behind [`entry_point`]'s functions, for a process that calls them itself. A fault is
+/// printed, and ends the process.
 pub fn serve(config: Config) {
     hip::install(Device::new(config), Supervisor::default());
 }

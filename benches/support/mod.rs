@@ -25,7 +25,6 @@ pub struct Measured {
 
 pub fn measure(command: &mut Command) -> Measured {
     let start = Instant::now();
-    #[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the program starts");
     let usage = child.wait4().unwrap();
     Measured {

@@ -64,6 +64,8 @@ pub enum FindingId {
     DeviceSideLaunch,
     /// The target has no texture units.
     UnsupportedTexture,
+    /// A function that should return a value never does.
+    MissingReturn,
     /// A block fills at most half of a wavefront.
     SmallBlock,
     /// The port draws other random numbers from the same seed.

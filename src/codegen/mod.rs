@@ -28,9 +28,15 @@ pub struct Compiled {
     pub generated: Generated,
 }
 
-pub fn bitcode(workspace: &Workspace<'_>, file: &File, target: Target) -> Result<Vec<u8>, Vec<Finding>> {
-    let bitcode =
-        workspace.timings.time(Step::Clang, || clang(workspace, file, target, &UNOPTIMISED_BITCODE));
+/// The unoptimised bitcode, and clang's warnings.
+pub fn bitcode(
+    workspace: &Workspace<'_>,
+    file: &File,
+    target: Target,
+) -> Result<(Vec<u8>, String), Vec<Finding>> {
+    let bitcode = workspace
+        .timings
+        .time(Step::Clang, || clang_with_messages(workspace, file, target, &UNOPTIMISED_BITCODE));
     bitcode.map_err(|errors| workspace.findings(FindingId::CompileError, &errors, file))
 }
 
@@ -60,6 +66,15 @@ pub fn clang(
     target: Target,
     flags: &[&str],
 ) -> Result<Vec<u8>, Vec<Diagnostic>> {
+    clang_with_messages(workspace, file, target, flags).map(|(output, _)| output)
+}
+
+fn clang_with_messages(
+    workspace: &Workspace<'_>,
+    file: &File,
+    target: Target,
+    flags: &[&str],
+) -> Result<(Vec<u8>, String), Vec<Diagnostic>> {
     workspace.with_clang(file, target, |arguments| {
         let mut command = Command::new(&workspace.toolchain.clang);
         // Relative paths keep the temporary folder's name out of `__FILE__`, and so out of the code object.
@@ -72,7 +87,7 @@ pub fn clang(
             "-o",
             "-",
         ]);
-        toolchain::run(command.arg(std::path::Path::new(".").join(&file.output)))
+        toolchain::run_for_messages(command.arg(std::path::Path::new(".").join(&file.output)))
             .map_err(|it| Diagnostic::parse_all(&it))
     })
 }

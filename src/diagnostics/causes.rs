@@ -17,6 +17,26 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
         UnsupportedTexture,
         "gfx942 and gfx950 have no texture units: read the buffer directly, or choose another --arch",
     ),
+    (
+        &["initialization is not supported for __shared__"],
+        CompileError,
+        "nvcc skips the constructor and clang will not: declare aligned bytes, and cast them to this type",
+    ),
+    (
+        &["cannot overload __"],
+        CompileError,
+        "give every declaration of the function the same __host__ and __device__ as its definition",
+    ),
+    (
+        &["out-of-line definition of"],
+        CompileError,
+        "clang needs the definition to repeat the __host__ and __device__ of the declaration",
+    ),
+    (
+        &["reference to __host__ function", "in __host__ __device__ function"],
+        CompileError,
+        "nvcc only warns of this: put the call under #ifndef __CUDA_ARCH__",
+    ),
     (&["local memory (", "exceeds limit"], SharedMemoryLimit, "use smaller tiles"),
 ];
 

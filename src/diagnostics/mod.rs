@@ -1,6 +1,7 @@
 //! Turns what clang says about a port into findings about the user's own files.
 
 mod causes;
+pub mod leniency;
 
 use crate::files::normalise;
 use crate::project::{File, Locator, Project};
@@ -21,18 +22,22 @@ impl Diagnostic {
     /// Reads clang's standard error. Text with no error in it becomes one diagnostic.
     pub fn parse_all(text: &str) -> Vec<Self> {
         let mut found: Vec<Self> = Vec::new();
-        let mut includers = Vec::new();
+        let (mut includers, mut is_in_warning) = (Vec::new(), false);
         for line in text.lines() {
             let error = ["fatal error: ", "error: "].into_iter().find_map(|marker| line.split_once(marker));
             if let Some(includer) = line.strip_prefix("In file included from ") {
                 includers.splice(0..0, place(&format!("{includer}1")));
+            } else if line.contains(": warning: ") {
+                is_in_warning = true;
+                includers.clear();
             } else if let Some((at, note)) = line.split_once(": note: ") {
-                if let Some(last) = found.last_mut() {
+                if let Some(last) = found.last_mut().filter(|_| !is_in_warning) {
                     last.places.extend(place(at));
                     last.notes.push_str(note);
                 }
                 includers.clear();
             } else if let Some((at, message)) = error {
+                is_in_warning = false;
                 let places =
                     place(at.trim_end_matches([':', ' '])).into_iter().chain(includers.drain(..)).collect();
                 found.push(Self { message: message.to_owned(), notes: String::new(), places });
@@ -45,6 +50,15 @@ impl Diagnostic {
             });
         }
         found
+    }
+
+    /// The warnings in clang's standard error that end with `ending`.
+    pub fn warnings(text: &str, ending: &str) -> Vec<Self> {
+        let warnings = text
+            .lines()
+            .filter(|line| line.ends_with(ending))
+            .filter_map(|line| line.split_once(": warning: "));
+        warnings.map(|(at, _)| Self { places: place(at).into_iter().collect(), ..Self::default() }).collect()
     }
 
     pub fn is_missing_header(&self) -> bool {

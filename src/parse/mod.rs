@@ -6,6 +6,7 @@ mod clang;
 mod conditions;
 mod declarators;
 mod device_query;
+mod dialect;
 mod includes;
 mod lexer;
 mod namespaces;

@@ -7,7 +7,7 @@ use super::scopes::Scopes;
 use super::tables::Counterpart;
 use super::tokens::Lexed;
 use super::vectors::VectorUse;
-use super::{chevrons, namespaces, overloads, random, rename};
+use super::{chevrons, dialect, namespaces, overloads, random, rename};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
@@ -137,6 +137,7 @@ impl FilePort {
             has_launch |= chevrons::close_up(tokens, &mut port);
             random::report_seeding(tokens, &mut port);
         }
+        dialect::adapt(&lexed, &scopes, &mut port);
         overloads::require(name, &lexed, &scopes, &mut port);
         let asm = asm::translate(&lexed, &scopes, included_macros, &mut port);
         let includes = includes::find(&lexed, &scopes, &mut port);

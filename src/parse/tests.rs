@@ -134,6 +134,13 @@ fn launch_brackets_are_closed_up() {
 }
 
 #[test]
+fn unrolling_is_disabled_only_where_no_loop_can_follow() {
+    let after = |code: &str| ported(&format!("#pragma unroll\n{code}")).starts_with("// ");
+    assert!(after("int x = 0;") && after("if (a) for (;;);") && after("#pragma unroll 2\nfor (;;);"));
+    assert!(!after("for (;;);") && !after("FOR_EACH(i) {}") && !after("#if A\nfor (;;);\n#endif"));
+}
+
+#[test]
 fn architecture_tests_need_a_header_only_for_the_value() {
     let tested = "#if defined(__CUDA_ARCH__) && defined __CUDACC__\n#endif\n";
     assert_eq!(ported(tested), "#if defined(__HIP_DEVICE_COMPILE__) && defined __HIPCC__\n#endif\n");

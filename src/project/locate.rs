@@ -23,10 +23,8 @@ impl<'a> Locator<'a> {
 
     /// The place of some bytes of the port.
     pub fn range(&self, range: Range<usize>) -> Location {
-        let original = |offset| {
-            let exact = self.file.lowering.get().map_or(offset, |edits| edits.original_offset(offset));
-            self.file.exact_port.original_offset(exact)
-        };
+        let original =
+            |offset| self.file.layers().rfold(offset, |offset, edits| edits.original_offset(offset));
         Location::in_text(&self.file.name, &self.original, original(range.start)..original(range.end))
     }
 

@@ -53,6 +53,8 @@ pub struct File {
     exact_port: EditSet,
     /// What the passes do to the exact port.
     pub lowering: OnceLock<EditSet>,
+    /// What clang's warnings then add.
+    pub pragmas: OnceLock<EditSet>,
 }
 
 #[derive(Debug, Default)]
@@ -102,10 +104,14 @@ impl File {
         }
     }
 
-    /// The exact port, with the edits of the passes once they have run.
+    /// Each layer of edits applies to the result of the one before.
+    fn layers(&self) -> impl DoubleEndedIterator<Item = &EditSet> {
+        std::iter::once(&self.exact_port).chain(self.lowering.get()).chain(self.pragmas.get())
+    }
+
+    /// The exact port, with the later edits once they are known.
     pub fn port(&self) -> io::Result<Vec<u8>> {
-        let mut edits = std::iter::once(&self.exact_port).chain(self.lowering.get());
-        edits.try_fold(self.original()?, |text, edits| edits.apply(&text).map_err(io::Error::other))
+        self.layers().try_fold(self.original()?, |text, edits| edits.apply(&text).map_err(io::Error::other))
     }
 }
 

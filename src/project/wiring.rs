@@ -59,6 +59,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
                 unit,
                 exact_port,
                 lowering: OnceLock::new(),
+                pragmas: OnceLock::new(),
             }),
         }
     }

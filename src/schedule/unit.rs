@@ -3,6 +3,7 @@
 use super::dumps::Dumps;
 use super::{Workspace, output};
 use crate::codegen::{self, Compiled};
+use crate::diagnostics::{Diagnostic, leniency};
 use crate::instruction::CodeObjectKernels;
 use crate::parse::{Parsed, parse_unit};
 use crate::project::File;
@@ -11,8 +12,8 @@ use crate::toolchain::joined;
 use crate::{graph, hazards, lowering};
 use rayon::prelude::*;
 use waveport_ir::{
-    CodeObject, FileId, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, KernelId, Module,
-    Severity, Stage, Target, verify_graph, verify_module,
+    CodeObject, EditSet, FileId, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, KernelId,
+    Module, Severity, Stage, Target, verify_graph, verify_module,
 };
 
 #[derive(Default)]
@@ -167,24 +168,26 @@ impl Task<'_> {
         // The targets are sorted, so the first has 64 lanes if any has. Its hazards include the others'.
         let first = options.targets[0];
         let for_target = |&target: &Target| match codegen::bitcode(workspace, file, target) {
-            Ok(bitcode) => {
+            Ok((bitcode, warnings)) => {
                 let hazards =
                     (target == first).then(|| hazards::find(workspace, file, module, target, &bitcode));
                 let code =
                     options.generates_code().then(|| codegen::compile(workspace, file, target, bitcode));
-                (hazards.unwrap_or_default(), code.transpose())
+                (warnings, hazards.unwrap_or_default(), code.transpose())
             }
-            Err(findings) => (Vec::new(), Err(findings)),
+            Err(findings) => (String::new(), Vec::new(), Err(findings)),
         };
         let results: Vec<_> = options.built_targets().par_iter().map(for_target).collect();
-        let mut compiled = Vec::new();
-        for (hazards, result) in results {
+        let (mut compiled, mut all_warnings) = (Vec::new(), String::new());
+        for (warnings, hazards, result) in results {
+            all_warnings += &(warnings + "\n");
             self.outcome.findings.extend(hazards);
             match result {
                 Ok(code) => compiled.extend(code),
                 Err(findings) => self.outcome.findings.extend(findings),
             }
         }
+        self.heed(&all_warnings);
         for compiled in &compiled {
             self.compiled_targets.push(compiled.target);
             match workspace
@@ -197,6 +200,30 @@ impl Task<'_> {
         }
         graph.groups.par_iter().for_each(|group| self.dumps.codegen(module, group, &compiled));
         compiled
+    }
+
+    /// Runs last, since it moves the lines that clang's messages refer to.
+    fn heed(&mut self, warnings: &str) {
+        let (Workspace { project, root, .. }, file) = (self.workspace, self.file);
+        for warning in Diagnostic::warnings(warnings, leniency::NEVER_RETURNS_A_VALUE) {
+            let message =
+                "this function ends without a value: nvcc's code returns, and clang's may crash or hang";
+            let (location, advice) =
+                (warning.location(project, root, file), "return a value, or make the function void");
+            self.outcome.findings.push(Finding::new(
+                FindingId::MissingReturn,
+                Severity::Warning,
+                location,
+                message,
+                advice,
+            ));
+        }
+        let port = (!file.is_verbatim && !warnings.trim().is_empty()).then(|| file.port().ok()).flatten();
+        if let Some(Ok(edits)) =
+            port.and_then(|port| leniency::pragmas(&port, warnings)).map(|it| EditSet::new(vec![it]))
+        {
+            file.pragmas.get_or_init(|| edits);
+        }
     }
 
     fn build_instructions(

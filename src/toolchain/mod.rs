@@ -7,6 +7,7 @@ mod setup;
 pub use precompiled::{Builder as PrecompiledBuilder, Precompiled};
 pub use setup::setup;
 
+use crate::diagnostics::leniency;
 use crate::{Error, Options};
 use rocm::Rocm;
 use std::ffi::OsString;
@@ -46,11 +47,11 @@ impl Toolchain {
     pub fn hip_flags(&self, target: Target, options: &Options) -> Vec<OsString> {
         let mut flags: Vec<OsString> = vec![
             "-O3".into(),
-            "-w".into(),
             format!("--offload-arch={target}").into(),
             joined("--rocm-path=", &self.rocm.root),
             joined("--rocm-device-lib-path=", &self.rocm.device_libraries),
         ];
+        flags.extend(leniency::warning_flags().map(OsString::from));
         flags.extend(self.rocm_include_flag());
         // HIP 6 needs these, and clang no longer defines them.
         let width = target.wavefront_size();
@@ -82,11 +83,16 @@ pub fn joined(flag: &str, path: &Path) -> OsString {
 
 /// A program's standard output, or what it said when it failed.
 pub fn run(command: &mut Command) -> Result<Vec<u8>, String> {
+    run_for_messages(command).map(|(output, _)| output)
+}
+
+/// The same, with what it said when it succeeded.
+pub fn run_for_messages(command: &mut Command) -> Result<(Vec<u8>, String), String> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output =
         command.stdin(Stdio::null()).output().map_err(|error| format!("cannot run {program}: {error}"))?;
     match String::from_utf8_lossy(&output.stderr).trim() {
-        _ if output.status.success() => Ok(output.stdout),
+        message if output.status.success() => Ok((output.stdout, message.to_owned())),
         "" => Err(format!("{program} failed with {}", output.status)),
         message => Err(message.to_owned()),
     }

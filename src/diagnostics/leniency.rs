@@ -1,0 +1,36 @@
+//! Code that nvcc accepts with a warning. Only clang can find it, so waveport's own builds turn these warnings on.
+
+use waveport_ir::Edit;
+
+/// clang makes these errors by default. A unit that has one gets a pragma, and then builds with no extra flag.
+const TOLERATED: &[&str] = &[
+    "c++11-narrowing",
+    "missing-template-arg-list-after-template-kw",
+    "register",
+    "reserved-user-defined-literal",
+    "return-mismatch",
+];
+
+/// Said of a function in which no path returns a value.
+pub const NEVER_RETURNS_A_VALUE: &str = "does not return a value [-Wreturn-type]";
+
+pub fn warning_flags() -> impl Iterator<Item = String> {
+    let tolerated = TOLERATED.iter().flat_map(|name| [format!("-W{name}"), format!("-Wno-error={name}")]);
+    ["-Wno-everything", "-Wreturn-type"].map(String::from).into_iter().chain(tolerated)
+}
+
+/// The pragmas that a unit needs, given what clang said about it. They go after its first `#include`.
+pub fn pragmas(port: &[u8], messages: &str) -> Option<Edit> {
+    let needed: Vec<_> = TOLERATED.iter().filter(|name| messages.contains(&format!("[-W{name}"))).collect();
+    let is_directive = |&at: &usize| {
+        port[..at].rsplit(|&byte| byte == b'\n').next().is_some_and(|line| line.contains(&b'#'))
+    };
+    let include = memchr::memmem::find_iter(port, b"hip/hip_runtime.h")
+        .find(is_directive)
+        .filter(|_| !needed.is_empty())?;
+    let line_end = include + memchr::memchr(b'\n', &port[include..])?;
+    let newline = if port[..line_end].ends_with(b"\r") { "\r\n" } else { "\n" };
+    let pragma =
+        |name| format!("#pragma clang diagnostic ignored \"-W{name}\"  // nvcc allows this{newline}");
+    Some(Edit::insert(line_end + 1, needed.into_iter().map(pragma).collect::<String>()))
+}

@@ -1,0 +1,3 @@
+__device__ int store(int *out) {
+    *out = 1;
+}

@@ -329,7 +329,8 @@ __device__ __forceinline__ void invoke_one(const Group &group, Function &&functi
     if (group.thread_rank() == 0) function(static_cast<Arguments &&>(arguments)...);
 }
 template <typename Group, typename Function, typename... Arguments>
-__device__ __forceinline__ auto invoke_one_broadcast(const Group &group, Function &&function, Arguments &&...arguments) {
+__device__ __forceinline__ auto invoke_one_broadcast(const Group &group, Function &&function, Arguments &&...arguments)
+    -> typename std::decay<decltype(function(static_cast<Arguments &&>(arguments)...))>::type {
     typename std::decay<decltype(function(static_cast<Arguments &&>(arguments)...))>::type result{};
     if (group.thread_rank() == 0) result = function(static_cast<Arguments &&>(arguments)...);
     return group.shfl(result, 0);

@@ -24,6 +24,7 @@ template <typename T> struct plain { using type = T; };
 template <typename T> struct plain<T *> { using type = typename plain<T>::type *; };
 template <typename T> struct plain<const T> { using type = const typename plain<T>::type; };
 template <typename T> struct native { using type = T; };
+template <typename T> struct native<T *> { using type = typename native<T>::type *; };
 }  // namespace detail
 }  // namespace waveport
 
@@ -97,6 +98,12 @@ typedef wp_float2 wp_floatComplex;
 typedef wp_double2 wp_doubleComplex;
 
 #ifdef __cplusplus
+// A vector or a pointer to one, as HIP's texture and surface functions expect it.
+template <typename T>
+WP_VECTOR_FUNCTION wp_native_t<T> wp_native(T value) {
+    return wp_native_t<T>(value);
+}
+
 // What one of HIP's functions returns, as ported code expects it.
 template <typename T>
 WP_VECTOR_FUNCTION typename waveport::detail::plain<T>::type wp_plain(const T &value) {

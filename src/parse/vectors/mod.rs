@@ -3,6 +3,7 @@
 //! A program keeps HIP's types where it cannot tell the difference. Each type for which it can is replaced by
 //! a plain struct, in all files that share it.
 
+mod names;
 mod need;
 mod rewrite;
 #[cfg(test)]
@@ -131,8 +132,21 @@ fn runs<'a>(lexed: &'a Lexed<'_>) -> impl Iterator<Item = Tokens<'a>> {
     directives.filter(|tokens| tokens.word(0) == b"define").chain([lexed.code()])
 }
 
+/// `threadIdx` or a relative, with no element selected.
 fn is_whole_index(tokens: Tokens<'_>, index: usize) -> bool {
-    matches!(tokens.word(index), b"threadIdx" | b"blockIdx" | b"blockDim" | b"gridDim")
+    let is_declaration = |other: usize| {
+        tokens.word(other) == tokens.word(index)
+            && tokens.is_identifier(other.wrapping_sub(1))
+            && !matches!(tokens.before(other), b"return" | b"else")
+    };
+    let is_builtin = match tokens.word(index) {
+        b"threadIdx" | b"blockIdx" => true,
+        // These are of type `dim3` in CUDA too.
+        b"blockDim" | b"gridDim" => tokens.word(index.wrapping_sub(3)) == b"uint3",
+        _ => false,
+    };
+    is_builtin
         && matches!(tokens.before(index), b"=" | b"(" | b"," | b"return")
         && matches!(tokens.after(index), b";" | b")" | b",")
+        && !(0..index).any(is_declaration)
 }

@@ -1,19 +1,15 @@
 //! Finds the vector types whose HIP form a unit could tell from CUDA's.
-//!
-//! Names are matched by spelling, whatever their scope. That can only find too much, which costs a rename.
 
+use super::names::{Names, end_of_declaration, meaning};
 use super::{Vectors, is_whole_index, runs};
 use crate::parse::tokens::{Lexed, Tokens, nesting};
-use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// `texts` are a unit and everything that it includes.
 pub fn needed_plain(texts: &[Vec<u8>]) -> Vectors {
     let files: Vec<_> = texts.iter().map(|text| Lexed::new(text)).collect();
     let runs: Vec<_> = files.iter().flat_map(runs).collect();
-    let mut names = Names::default();
-    // Each round follows one more step of a chain of aliases.
-    while runs.iter().fold(false, |grew, &tokens| names.learn(tokens) | grew) {}
+    let names = Names::of(&runs);
     let mut needed = Vectors::WIDE;
     for &tokens in &runs {
         (0..tokens.len()).for_each(|index| needed |= names.needed_at(tokens, index));
@@ -21,139 +17,25 @@ pub fn needed_plain(texts: &[Vec<u8>]) -> Vectors {
     if runs.iter().any(|&tokens| (0..tokens.len()).any(|index| is_whole_index(tokens, index))) {
         needed |= Vectors::spelled(b"uint3");
     }
-    needed.without(names.redefined)
+    files.iter().fold(needed, |needed, file| needed.without(redefined(file)))
 }
 
-type Meanings<'a> = FxHashMap<&'a [u8], Vectors>;
-
-/// What the unit's own names have to do with vectors.
-#[derive(Default)]
-struct Names<'a> {
-    aliases: Meanings<'a>,
-    /// Classes with a vector among their members.
-    holders: Meanings<'a>,
-    /// Classes that a vector converts to, and whose operators therefore apply to it.
-    wrappers: Meanings<'a>,
-    /// Variables, and functions by their result.
-    values: Meanings<'a>,
-    /// Type parameters of templates, and parameters of macros.
-    parameters: FxHashSet<&'a [u8]>,
-    /// A program that never sees CUDA's headers may have a `float3` of its own.
-    redefined: Vectors,
-}
-
-fn meaning(meanings: &Meanings<'_>, name: &[u8]) -> Vectors {
-    meanings.get(name).copied().unwrap_or_default()
-}
-
-fn add<'a>(meanings: &mut Meanings<'a>, name: &'a [u8], vectors: Vectors) -> bool {
-    let is_new = !vectors.without(meaning(meanings, name)).is_empty();
-    if is_new {
-        *meanings.entry(name).or_default() |= vectors;
-    }
-    is_new
-}
-
-/// The end of the statement or the list that `from` is in.
-fn end_of_declaration(tokens: Tokens<'_>, from: usize) -> usize {
-    // Keeps a file of one endless statement from taking quadratic time.
-    const LONGEST: usize = 2000;
-    let (mut depth, limit) = (0, tokens.len().min(from + LONGEST));
-    let ends = |&index: &usize| {
-        depth += nesting(tokens.word(index));
-        let opens_body = depth == 1 && tokens.word(index) == b"{" && tokens.before(index) == b")";
-        depth < 0 || opens_body || depth == 0 && tokens.word(index) == b";"
+/// A program that never sees CUDA's headers may have a global `float3` of its own.
+fn redefined(file: &Lexed<'_>) -> Vectors {
+    let code = file.code();
+    let is_defined = |&name: &usize| {
+        let is_typedef = code.before(name) == b"}" && code.after(name) == b";";
+        (is_typedef || code.before(name) == b"struct" && code.after(name) == b"{")
+            && !Vectors::spelled(code.word(name)).is_empty()
+            && !file.is_conditional(name)
+            && enclosing_braces(code, name).next().is_none()
     };
-    (from..limit).find(ends).unwrap_or(limit)
+    (0..code.len())
+        .filter(is_defined)
+        .fold(Vectors::default(), |all, name| all | Vectors::spelled(code.word(name)))
 }
 
-impl<'a> Names<'a> {
-    fn vector(&self, word: &[u8]) -> Vectors {
-        Vectors::of_type(word) | meaning(&self.aliases, word)
-    }
-
-    fn within(&self, tokens: Tokens<'_>, range: Range<usize>) -> Vectors {
-        range.fold(Vectors::default(), |found, index| found | self.vector(tokens.word(index)))
-    }
-
-    /// Whether anything new was learnt.
-    fn learn(&mut self, tokens: Tokens<'a>) -> bool {
-        let mut grew = false;
-        if tokens.word(0) == b"define" && tokens.len() == 3 {
-            let vectors = self.vector(tokens.word(2));
-            grew |= add(&mut self.aliases, tokens.word(1), vectors);
-        } else if let (b"define", true, Some(list)) =
-            (tokens.word(0), tokens.touches_next(1), tokens.arguments(2))
-        {
-            self.parameters.extend(list.into_iter().map(|parameter| tokens.word(parameter.start)));
-        }
-        for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
-            grew |= match tokens.word(index) {
-                b"typedef" | b"using" => self.learn_alias(tokens, index),
-                b"typename" | b"class" if matches!(tokens.before(index), b"<" | b",") => {
-                    if matches!(tokens.word(index + 2), b"," | b">" | b"=") {
-                        self.parameters.insert(tokens.after(index));
-                    }
-                    false
-                }
-                b"struct" | b"class" | b"union" => self.learn_class(tokens, index),
-                _ => self.learn_values(tokens, index),
-            };
-        }
-        grew
-    }
-
-    fn learn_alias(&mut self, tokens: Tokens<'a>, keyword: usize) -> bool {
-        let end = end_of_declaration(tokens, keyword);
-        let is_last = |&index: &usize| tokens.is_identifier(index);
-        let name = match tokens.word(keyword) {
-            b"using" if tokens.word(keyword + 2) == b"=" => keyword + 1,
-            b"using" => return false,
-            _ => (keyword..end).rfind(is_last).unwrap_or(keyword),
-        };
-        let vectors = self.within(tokens, keyword..name) | self.within(tokens, name + 1..end);
-        if (keyword..end).any(|index| tokens.word(index) == b"{") {
-            self.redefined |= Vectors::spelled(tokens.word(name));
-            return add(&mut self.holders, tokens.word(name), vectors);
-        }
-        add(&mut self.aliases, tokens.word(name), vectors)
-    }
-
-    fn learn_class(&mut self, tokens: Tokens<'a>, keyword: usize) -> bool {
-        let mut name = keyword + 1;
-        if tokens.after(name) == b"(" {
-            name = tokens.closing(name + 1).unwrap_or(name) + 1;
-        }
-        let open = name + 1;
-        let Some(close) = (tokens.word(open) == b"{").then(|| tokens.closing(open)).flatten() else {
-            return false;
-        };
-        self.redefined |= Vectors::spelled(tokens.word(name));
-        let (mut held, mut converted, mut depth) = (Vectors::default(), Vectors::default(), 0);
-        for index in open + 1..close {
-            let word = tokens.word(index);
-            if depth == 0 && word == tokens.word(name) && tokens.after(index) == b"(" {
-                converted |= self.within(tokens, index..tokens.closing(index + 1).unwrap_or(index));
-            } else if depth == 0 && tokens.is_identifier(index + 1) && tokens.word(index + 2) != b"(" {
-                held |= self.vector(word) | meaning(&self.holders, word);
-            }
-            depth += nesting(word);
-        }
-        add(&mut self.holders, tokens.word(name), held)
-            | add(&mut self.wrappers, tokens.word(name), converted)
-    }
-
-    fn learn_values(&mut self, tokens: Tokens<'a>, type_name: usize) -> bool {
-        let vectors = self.vector(tokens.word(type_name));
-        let mut grew = false;
-        if !vectors.is_empty() {
-            for name in declarators(tokens, type_name) {
-                grew |= add(&mut self.values, tokens.word(name), vectors);
-            }
-        }
-        grew
-    }
-
+impl Names<'_> {
     fn needed_at(&self, tokens: Tokens<'_>, index: usize) -> Vectors {
         let word = tokens.word(index);
         match (tokens.before(index), word) {
@@ -164,7 +46,8 @@ impl<'a> Names<'a> {
                 let bound = index..end_of_declaration(tokens, index);
                 bound.fold(Vectors::default(), |found, at| found | meaning(&self.values, tokens.word(at)))
             }
-            (b"constexpr" | b"struct" | b"public", _) => self.vector(word),
+            (b"constexpr" | b"public", _) => self.vector(word),
+            (b"struct", _) if tokens.after(index) != b"{" => self.vector(word),
             (b":", _) if tokens.word(index.wrapping_sub(3)) == b"struct" => self.vector(word),
             _ => Vectors::default(),
         }
@@ -184,17 +67,21 @@ impl<'a> Names<'a> {
         if !is_shared || is_stream {
             return Vectors::default();
         }
-        let types = parameters.iter().map(|parameter| outer_type(tokens, parameter.clone()));
-        let types: Vec<_> = types.collect();
-        let is_generic = |name: &&[u8]| self.parameters.contains(name);
-        let is_scalar = |name: &&[u8]| matches!(*name, b"float" | b"double" | b"int" | b"unsigned");
+        let types: Vec<_> =
+            parameters.iter().filter_map(|parameter| outer_type(tokens, parameter.clone())).collect();
+        let is_generic = |&name: &usize| self.parameters.contains(tokens.word(name));
+        let is_class = |name: &usize| {
+            !is_generic(name)
+                && (self.classes.contains(tokens.word(*name)) || matches!(tokens.after(*name), b"<" | b"::"))
+        };
         // With one operand it is nearly always a member, whose left operand is no vector.
         let is_free =
             types.len() == 2 || matches!(symbol[..], [b'-' | b'~']) && !is_in_class(tokens, keyword);
-        if is_free && types.iter().any(is_generic) && types.iter().all(|it| is_generic(it) || is_scalar(it)) {
+        if is_free && types.iter().any(is_generic) && !types.iter().any(is_class) {
             return Vectors::ALL;
         }
-        let converted = types.iter().filter(|_| is_free).map(|name| meaning(&self.wrappers, name));
+        let converted =
+            types.iter().filter(|_| is_free).map(|&name| meaning(&self.wrappers, tokens.word(name)));
         converted.fold(self.within(tokens, open..parameters[parameters.len() - 1].end), |a, b| a | b)
     }
 
@@ -222,7 +109,7 @@ impl<'a> Names<'a> {
         }
         let held = meaning(&self.holders, tokens.word(name)) | meaning(&self.holders, tokens.word(type_name));
         // `T{1}` sets the first element in CUDA, and every element in HIP.
-        let is_generic = [name, type_name].iter().any(|&at| self.parameters.contains(tokens.word(at)));
+        let is_generic = self.parameters.contains(tokens.word(if is_declared { type_name } else { name }));
         if is_generic && tokens.word(open + 2) == b"}" && !is_zero(tokens.after(open)) {
             return Vectors::ALL;
         }
@@ -254,26 +141,10 @@ fn elements(tokens: Tokens<'_>, open: usize) -> Vec<usize> {
     (open + 1..tokens.closing(open).unwrap_or(open)).filter(starts).collect()
 }
 
-/// The names that a declaration introduces after its type.
-fn declarators(tokens: Tokens<'_>, type_name: usize) -> Vec<usize> {
-    let is_decoration =
-        |at| matches!(tokens.word(at), b"*" | b"&" | b"const" | b"__restrict__" | b"__restrict");
-    let name_after =
-        |at: usize| (at + 1..).find(|&at| !is_decoration(at)).filter(|&at| tokens.is_identifier(at));
-    let Some(first) = name_after(type_name) else { return Vec::new() };
-    let mut depth = 0;
-    let commas = (first..end_of_declaration(tokens, first)).filter(|&index| {
-        depth += nesting(tokens.word(index));
-        depth == 0 && tokens.word(index) == b","
-    });
-    let others = commas.filter_map(name_after).filter(|&name| !tokens.is_identifier(name + 1));
-    std::iter::once(first).chain(others).collect()
-}
-
 /// The name of a parameter's type, without its qualifiers and template arguments.
-fn outer_type(tokens: Tokens<'_>, mut parameter: Range<usize>) -> &[u8] {
+fn outer_type(tokens: Tokens<'_>, mut parameter: Range<usize>) -> Option<usize> {
     let is_name = |&index: &usize| !matches!(tokens.word(index), b"const" | b"volatile" | b"typename");
-    parameter.find(is_name).map_or(&[], |index| tokens.word(index))
+    parameter.find(is_name)
 }
 
 /// The `{` of each block around a token, innermost first.

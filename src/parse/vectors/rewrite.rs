@@ -4,6 +4,7 @@ use super::{ELEMENTS, Vectors, is_whole_index, runs};
 use crate::parse::port::FilePort;
 use crate::parse::tables;
 use crate::parse::tokens::{Lexed, Tokens};
+use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
 
 const HEADER: &str = "waveport/vector_types.h";
@@ -38,13 +39,24 @@ fn exchange(word: &[u8]) -> Option<Exchange> {
         }
         b"curand4" | b"curand_poisson4" | b"curand_discrete4" => returns(b"uint4"),
         b"cudaCreateChannelDesc" => Some(Exchange::Describes),
-        [b't', b'e', b'x', rest @ ..] | [b's', b'u', b'r', b'f', rest @ ..] => {
-            matches!(rest, [b'1'..=b'3', b'D', ..] | [b'C', b'u', b'b', b'e', ..])
-                .then_some(Exchange::Fetches)
+        [b't', b'e', b'x', ..] | [b's', b'u', b'r', b'f', ..] => {
+            is_texel_function(word).then_some(Exchange::Fetches)
         }
         [b'c', b'u', ..] => complex_library_call(word).map(Exchange::Takes),
         _ => None,
     }
+}
+
+fn is_texel_function(word: &[u8]) -> bool {
+    let parts: [&[&str]; 4] = [
+        &["tex", "surf"],
+        &["1D", "2D", "3D", "Cubemap"],
+        &["Layered", ""],
+        &["Lod", "Grad", "fetch", "gather", "read", "write", ""],
+    ];
+    let rest =
+        parts.iter().try_fold(word, |rest, part| part.iter().find_map(|it| rest.strip_prefix(it.as_bytes())));
+    rest.is_some_and(<[u8]>::is_empty)
 }
 
 /// The libraries name the type of their data with a letter: C and Z for single and double complex.
@@ -144,9 +156,14 @@ fn rewrite(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edi
         (Some(Exchange::Takes(vectors)), Some(_)) if vectors.meets(plain) => {
             wrap("wp_taking_plain(", first, index)
         }
+        (Some(Exchange::Fetches), Some(_)) => {
+            if let Some(texel) = texel_argument(tokens, index, index + 1) {
+                wrap("wp_native(", texel.start, texel.end - 1);
+            }
+        }
         (Some(kind @ (Exchange::Fetches | Exchange::Describes)), None) if tokens.after(index) == b"<" => {
             let Some(close) =
-                (index + 2..index + 12).find(|&at| tokens.word(at) == b">" && tokens.after(at) == b"(")
+                (index + 3..index + 12).find(|&at| tokens.word(at) == b">" && tokens.after(at) == b"(")
             else {
                 return;
             };
@@ -158,12 +175,22 @@ fn rewrite(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edi
             if spelled.is_empty() && tokens.word(index + 2) != b"wp_native_t" {
                 wrap("wp_native_t<", index + 2, close - 1);
             }
-            if let (Exchange::Fetches, Some(end)) = (kind, end_of_call(close + 1)) {
-                wrap("wp_plain(", first, end);
+            match (kind, texel_argument(tokens, index, close + 1), end_of_call(close + 1)) {
+                (Exchange::Fetches, Some(texel), _) => wrap("wp_native(", texel.start, texel.end - 1),
+                (Exchange::Fetches, None, Some(end)) => wrap("wp_plain(", first, end),
+                _ => {}
             }
         }
         _ => {}
     }
+}
+
+/// The first argument, if it is the texel to write or the place to read one into.
+fn texel_argument(tokens: Tokens<'_>, name: usize, open: usize) -> Option<Range<usize>> {
+    let first = tokens.arguments(open)?.swap_remove(0);
+    let start = first.start + if tokens.word(first.start) == b"wp_native" { 2 } else { 0 };
+    let is_texel = tokens.word(name).ends_with(b"write") || tokens.word(start) == b"&";
+    (is_texel && start < first.end).then_some(start..first.end)
 }
 
 fn is_element(word: &[u8]) -> bool {

@@ -35,6 +35,10 @@ fn a_program_that_cannot_tell_keeps_hips_types() {
     );
     check("std::ostream &operator<<(std::ostream &, float3); template <class T> T zero() { return T{0}; }");
     check("template <class T> Box<T> operator*(Box<T> a, T b); float2 x;");
+    check(
+        "#define SQUARE(n) n * n\nint n{5}; float2 x; uint3 u; void f(int blockIdx) { g(blockIdx, blockDim); }",
+    );
+    check("#ifndef GPU\nstruct float3 { float x, y, z; };\n#endif\n");
     check("struct float3 { float x, y, z; }; float3 operator+(float3, float3);");
 }
 
@@ -42,6 +46,9 @@ fn a_program_that_cannot_tell_keeps_hips_types() {
 fn only_the_types_that_an_operator_applies_to_become_plain() {
     check("$float3 operator*($float3, float); int2 i = make_int2(1, 2); auto v = make_$float3(1, 2, 3);");
     check("typedef $float2 C; using D = C; void operator*=(D &, const D &); float4 x;");
+    check("typedef $float2 A, B; A operator*(A, A);");
+    check("template <class V> V operator*(V a, Real s); $int2 a;");
+    check("#ifndef GPU\nstruct $float3 { float x, y, z; };\n#endif\n$float3 operator+($float3, float);");
     check("#define REAL $double2\nbool operator==(REAL, REAL);");
     check("struct Q { Q($float4); }; Q operator*(Q, Q);");
     check("template <class V> V operator+(V a, V b); $int2 a; $float4 b;");
@@ -70,7 +77,11 @@ fn layouts_and_other_uses_of_a_struct_make_a_type_plain() {
 #[test]
 fn calls_that_exchange_vectors_with_hip_are_adapted() {
     let operators = "cuComplex operator*(cuComplex a, float2 b);";
-    let tail = |code: &str| ported(&format!("{operators}{code}")).split_once(';').unwrap().1.to_owned();
+    let tail = |code: &str| {
+        let once = ported(&format!("{operators}{code}"));
+        assert_eq!(ported(&once), once);
+        once.split_once(';').unwrap().1.to_owned()
+    };
     assert_eq!(
         tail("z = cuConjf(a) * make_cuComplex(1, 2);"),
         "z = wp_plain(hipConjf(a)) * make_wp_float2(1, 2);"
@@ -78,6 +89,9 @@ fn calls_that_exchange_vectors_with_hip_are_adapted() {
     assert_eq!(tail("v = tex2D<float2>(t, x, y);"), "v = wp_plain(tex2D<float2>(t, x, y));");
     assert_eq!(tail("v = tex1D<T>(t, x);"), "v = wp_plain(tex1D<wp_native_t<T>>(t, x));");
     assert_eq!(tail("v = tex1D<float>(t, x);"), "v = tex1D<float>(t, x);");
+    assert_eq!(tail("surf2Dwrite<float2>(v, s, 0, 0);"), "surf2Dwrite<float2>(wp_native(v), s, 0, 0);");
+    assert_eq!(tail("surf1Dread(&v, s, 0);"), "surf1Dread(wp_native(&v), s, 0);");
+    assert_eq!(tail("v = tex2D_smooth<T>(t);"), "v = tex2D_smooth<T>(t);");
     assert_eq!(ported("uint3 t = threadIdx;"), "wp_uint3 t = wp_as_uint3(threadIdx);");
 }
 
@@ -95,7 +109,7 @@ proptest! {
 
     #[test]
     fn any_text_can_be_ported(pieces in prop::collection::vec(prop::sample::select(
-        "float2|cuComplex|cuCmulf|tex2D|uint3|threadIdx|operator|typedef|using|struct|return|auto|T|a|1|\n#define|\n|##|\
+        "float2|cuComplex|cuCmulf|tex2D|surf2Dwrite|&|uint3|threadIdx|operator|typedef|using|struct|return|auto|T|a|1|\n#define|\n|##|\
          (|)|{|}|[|]|<|>|::|,|;|:|=|*|-".split('|').collect::<Vec<_>>()), 0..40))
     {
         ported(&pieces.join(" "));

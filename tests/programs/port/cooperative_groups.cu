@@ -82,7 +82,7 @@ __global__ void wholeGrid(Results *results) {
     const cg::thread_block block = cg::this_thread_block();
     for (auto i = grid.thread_rank(); i < 512; i += grid.size()) source[i] = i * 7 + grid.block_rank();
     grid.sync();
-    record("grid", grid.is_valid() + grid.dim_threads().x * grid.thread_index().y + grid.num_blocks());
+    record("grid", grid.is_valid() + 1000 * grid.thread_rank() + grid.dim_threads().x * grid.thread_index().y + grid.num_blocks());
 
     __shared__ __align__(16) unsigned char staged[3][128];
     cg::memcpy_async(block, staged[0], source + 256, 100);

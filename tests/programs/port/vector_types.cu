@@ -12,6 +12,11 @@ __host__ __device__ cuComplex operator*(cuComplex a, cuComplex b) { return cuCmu
 template <typename V>
 __host__ __device__ auto operator%(V a, V b) -> decltype(a.x * b.y) { return a.x * b.x + a.y * b.y; }
 
+// Scales only the first element, by a scalar whose type is not a built-in name.
+typedef float Real;
+template <typename V>
+__host__ __device__ auto operator-(V a, Real s) -> decltype(a.x, V()) { return {a.x * s, a.y}; }
+
 struct Body {
     char tag;
     double4 state;
@@ -21,7 +26,7 @@ struct Body {
 template <typename T>
 __device__ T first_only() { return T{7}; }
 
-__global__ void compute(float *out, const float4 *in, Body body) {
+__global__ void compute(float *out, float4 *in, Body body) {
     const uint3 thread = threadIdx;
     const dim3 again = thread;
     __shared__ volatile float4 staged[2];
@@ -36,6 +41,8 @@ __global__ void compute(float *out, const float4 *in, Body body) {
                              __high2float(packed), float(10 * u + v), float(int2{2, 3} % int2{4, 5}),
                              staged[thread.x].y, float(body.state.w + body.cell.y)};
     for (int i = 0; i < 11; ++i) out[11 * thread.x + i] = results[i];
+    __syncthreads();
+    atomicAdd(in, sum);
 }
 
 int main() {
@@ -50,6 +57,10 @@ int main() {
     compute<<<1, shape.x>>>(out, in, body);
     cudaMemcpy(host, out, sizeof(host), cudaMemcpyDeviceToHost);
     for (float value : host) printf("%g ", value);
+    float4 total;
+    cudaMemcpy(&total, in, sizeof(total), cudaMemcpyDeviceToHost);
+    const double2 scaled = double2{total.x, total.w} - 3;
+    printf("\nscaled %g %g", scaled.x, scaled.y);
     printf("\nbody %zu, state at %zu\n", sizeof(Body), offsetof(Body, state));
 #define LAYOUTS(A, B, C, D) \
     printf("%zu/%zu %zu/%zu %zu/%zu %zu/%zu\n", sizeof(A), alignof(A), sizeof(B), alignof(B), sizeof(C), alignof(C), sizeof(D), alignof(D))

@@ -5,8 +5,17 @@ use waveport_ir::FindingId::{self, *};
 const LAUNCH_FROM_HOST: &str =
     "HIP has no dynamic parallelism: do this from the host, or call a __device__ function";
 
+const INSTALL_LIBRARY: &str = "install this library of ROCm, and set ROCM_PATH if that is not /opt/rocm";
+const NEWER_ROCPRIM: &str =
+    "the CUB and Thrust of ROCm 6.4 do not build for gfx950: use ROCm 7, or another --arch";
+
 /// The pieces that a message holds, its cause, and the advice. The first row that fits decides.
 const CAUSES: &[(&[&str], FindingId, &str)] = &[
+    (&["'hipfft/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["'hiprand/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["'hipsolver/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["'hipsparse/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["'rccl/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
     (&["' file not found"], MissingHeader, "give the folder that holds it with -I"),
     (&["device-side kernel call"], DeviceSideLaunch, LAUNCH_FROM_HOST),
     (&["reference to __global__ function"], DeviceSideLaunch, LAUNCH_FROM_HOST),
@@ -37,6 +46,9 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
         CompileError,
         "nvcc only warns of this: put the call under #ifndef __CUDA_ARCH__",
     ),
+    (&["tiles of more than 32 threads"], UnsupportedApi, "use tiles of 32, or the whole block"),
+    (&["128-bit atomics not implemented"], CompileError, NEWER_ROCPRIM),
+    (&["'ROCPRIM_ATOMIC_"], CompileError, NEWER_ROCPRIM),
     (&["local memory (", "exceeds limit"], SharedMemoryLimit, "use smaller tiles"),
 ];
 

@@ -23,6 +23,8 @@ impl Diagnostic {
     pub fn parse_all(text: &str) -> Vec<Self> {
         let mut found: Vec<Self> = Vec::new();
         let (mut includers, mut is_in_warning) = (Vec::new(), false);
+        // A note names the line that uses a template, which says more than the line that includes it.
+        let mut places_before_includers = 0;
         for line in text.lines() {
             let error = ["fatal error: ", "error: "].into_iter().find_map(|marker| line.split_once(marker));
             if let Some(includer) = line.strip_prefix("In file included from ") {
@@ -32,14 +34,18 @@ impl Diagnostic {
                 includers.clear();
             } else if let Some((at, note)) = line.split_once(": note: ") {
                 if let Some(last) = found.last_mut().filter(|_| !is_in_warning) {
-                    last.places.extend(place(at));
+                    if let Some(place) = place(at) {
+                        last.places.insert(places_before_includers, place);
+                        places_before_includers += 1;
+                    }
                     last.notes.push_str(note);
                 }
                 includers.clear();
             } else if let Some((at, message)) = error {
                 is_in_warning = false;
-                let places =
-                    place(at.trim_end_matches([':', ' '])).into_iter().chain(includers.drain(..)).collect();
+                let own = place(at.trim_end_matches([':', ' ']));
+                places_before_includers = usize::from(own.is_some());
+                let places = own.into_iter().chain(includers.drain(..)).collect();
                 found.push(Self { message: message.to_owned(), notes: String::new(), places });
             }
         }
@@ -105,7 +111,7 @@ mod tests {
     #[test]
     fn an_error_in_a_library_keeps_the_places_that_lead_to_it() {
         let text = "In file included from a.hip:3:\n/x/lib.h:7:9: error: no type: 'T'\na.hip:12:5: note: here\n1 error";
-        let places = vec![("/x/lib.h".into(), 7, 9), ("a.hip".into(), 3, 1), ("a.hip".into(), 12, 5)];
+        let places = vec![("/x/lib.h".into(), 7, 9), ("a.hip".into(), 12, 5), ("a.hip".into(), 3, 1)];
         assert_eq!(
             Diagnostic::parse_all(text),
             [Diagnostic { message: "no type: 'T'".into(), notes: "here".into(), places }]

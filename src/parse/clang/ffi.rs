@@ -83,8 +83,14 @@ impl Unit {
             let notes = call!(clang_getChildDiagnostics(diagnostic));
             let count = if notes.is_null() { 0 } else { call!(clang_getNumDiagnosticsInSet(notes)) };
             let notes = (0..count).map(|index| call!(clang_getDiagnosticInSet(notes, index)));
-            let places = std::iter::once(diagnostic).chain(notes.clone()).filter_map(place).collect();
-            let notes = notes.map(|note| take(call!(clang_getDiagnosticSpelling(note)))).collect();
+            let mut notes: Vec<_> =
+                notes.map(|note| (note, take(call!(clang_getDiagnosticSpelling(note))))).collect();
+            notes.sort_by_key(|(_, text)| text.starts_with("in file included from"));
+            let places = std::iter::once(diagnostic)
+                .chain(notes.iter().map(|note| note.0))
+                .filter_map(place)
+                .collect();
+            let notes = notes.into_iter().map(|(_, text)| text).collect();
             let message = take(call!(clang_getDiagnosticSpelling(diagnostic)));
             call!(clang_disposeDiagnostic(diagnostic));
             is_error.then_some(Diagnostic { message, notes, places })

@@ -83,8 +83,8 @@ pub struct Options {
     pub cache: Cache,
     /// Kinds of finding to leave out.
     pub allowed: Vec<FindingId>,
-    /// Gives each input a folder of its own in the output, for when nobody will read that.
-    pub(crate) separates_inputs: bool,
+    /// For `check`: host code is compiled too, and inputs cannot collide in an output that nobody will read.
+    pub(crate) only_checks: bool,
 }
 
 impl Options {
@@ -107,7 +107,7 @@ impl Options {
             standard: "c++17".to_owned(),
             cache: Cache::User,
             allowed: Vec::new(),
-            separates_inputs: false,
+            only_checks: false,
         }
     }
 

@@ -148,6 +148,8 @@ fn precompiled_headers_change_no_result() {
     let sandbox = Sandbox::with(&[
         ("in/uses_vector.cu", "#include <vector>\nstd::vector<int> v;\n"),
         ("in/forgets_vector.cu", "std::vector<int> v;\n"),
+        ("in/late_vector.cu", "std::vector<int> v;\n#include <vector>\n"),
+        ("in/asks_for_map.cu", "#ifdef _GLIBCXX_MAP\n#error early\n#else\nint x;\n#endif\n#include <map>\n"),
         ("in/own_map.cu", "using namespace std;\nstruct map {};\nmap m;\n"),
         (
             "in/no_asserts.cu",
@@ -169,12 +171,12 @@ fn precompiled_headers_change_no_result() {
             .map(|it| it["file"].as_str().unwrap().to_owned())
             .collect::<Vec<_>>()
     };
-    assert_eq!(failing(), ["in/forgets_vector.cu"]);
+    assert_eq!(failing(), ["in/forgets_vector.cu", "in/late_vector.cu"]);
     let layers: Vec<_> =
         tree(&sandbox.path("cache")).into_keys().filter(|name| name.ends_with(".pch")).collect();
     assert_eq!(layers.len(), 2);
     layers.iter().for_each(|layer| sandbox.write(&format!("cache/{layer}"), "damaged"));
-    assert_eq!(failing(), ["in/forgets_vector.cu"]);
+    assert_eq!(failing(), ["in/forgets_vector.cu", "in/late_vector.cu"]);
     assert!(
         layers.iter().all(|layer| sandbox.path(&format!("cache/{layer}")).metadata().unwrap().len() > 1000)
     );

@@ -4,7 +4,8 @@
 // the caller's own warp and looks only at active lanes, so the two may be in different branches.
 #pragma once
 
-#ifdef __cplusplus
+#if defined(WP_WARP_SIZE)  // waveport does so to check its own renaming.
+#elif defined(__cplusplus)
 constexpr int WP_WARP_SIZE = 32;
 #else
 enum { WP_WARP_SIZE = 32 };

@@ -36,6 +36,8 @@ pub enum FindingId {
     UnsupportedHeader,
     /// A macro builds a name or an include that the port cannot see.
     HiddenByMacro,
+    /// A name is CUDA's in the port but the program's own in the source.
+    AmbiguousName,
     /// The source has its own branch for HIP, which the port would now take.
     ExistingHipBranch,
     /// Ported code still reaches an operation that spans the whole wavefront.

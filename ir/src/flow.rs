@@ -80,6 +80,7 @@ pub enum Operation {
         is_polled: bool,
     },
     Store,
+    /// An atomic update that does nothing more when it is repeated.
     Exchange,
     /// The second operand is the expected value.
     CompareExchange,

@@ -41,7 +41,7 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// In source order within each host function.
     pub launches: Vec<Launch>,
-    /// Each call that raises a kernel's limit on dynamic shared memory to a known number of bytes.
+    /// Each call of the runtime that asks for a known number of bytes of dynamic shared memory.
     pub shared_memory_requests: Vec<(Location, u64)>,
     /// Whether `#if` or `-D` could make another build of this text differ from the one that was parsed.
     pub configurable: bool,

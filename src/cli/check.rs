@@ -92,7 +92,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     // Some causes show only in the back end or the linker, so everything is built, and then thrown away.
     let scratch = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
     let mut options = args.source.options(args.inputs, scratch.path().to_owned());
-    (options.emit, options.separates_inputs) = (vec![Emit::Object], true);
+    (options.emit, options.only_checks) = (vec![Emit::Object], true);
     let report = render::with_progress_bar(&options)?;
     let (records, findings) = (&report.manifest().files, &report.manifest().findings);
     let is_of_interest = |file: &&FileRecord| {

@@ -49,6 +49,11 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
     (&["tiles of more than 32 threads"], UnsupportedApi, "use tiles of 32, or the whole block"),
     (&["128-bit atomics not implemented"], CompileError, NEWER_ROCPRIM),
     (&["'ROCPRIM_ATOMIC_"], CompileError, NEWER_ROCPRIM),
+    (
+        &["call to 'surf"],
+        UnsupportedTexture,
+        "HIP's surface functions take no boundary mode, and gfx942 and gfx950 have none",
+    ),
     (&["local memory (", "exceeds limit"], SharedMemoryLimit, "use smaller tiles"),
 ];
 

@@ -103,9 +103,18 @@ impl<'a> Raw<'a> {
         }
     }
 
+    /// Whether it is an atomic update that does nothing more when it is repeated, as in test-and-set.
     pub fn is_exchange(self) -> bool {
+        use LLVMAtomicRMWBinOp::*;
         self.is(LLVMOpcode::LLVMAtomicRMW)
-            && call!(LLVMGetAtomicRMWBinOp(self.0)) == LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg
+            && matches!(
+                call!(LLVMGetAtomicRMWBinOp(self.0)),
+                LLVMAtomicRMWBinOpXchg
+                    | LLVMAtomicRMWBinOpOr
+                    | LLVMAtomicRMWBinOpAnd
+                    | LLVMAtomicRMWBinOpMax
+                    | LLVMAtomicRMWBinOpUMax
+            )
     }
 
     fn blocks(count: u32, block: impl Fn(u32) -> inkwell::llvm_sys::prelude::LLVMBasicBlockRef) -> Vec<Self> {

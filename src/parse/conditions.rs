@@ -17,12 +17,16 @@ pub fn rename(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut Port<'_>) {
         match directive.word(index) {
             _ if !asks_only_if_defined && !is_operand_of_defined => rename_known(directive, index, port),
             // HIP has macros that are defined in the same cases, and need no support header.
-            name if defines(lexed, name) => rename_known(directive, index, port),
+            name if tables::name(name).is_some() && defines(lexed, name) => {
+                rename_known(directive, index, port)
+            }
             b"__CUDA_ARCH__" => port.replace(directive.range(index), "__HIP_DEVICE_COMPILE__"),
             b"CUDA_VERSION" | b"CUDART_VERSION" => port.replace(directive.range(index), "HIP_VERSION"),
             _ => rename_known(directive, index, port),
         }
     }
+    rename_probed_headers(directive, port);
+    report_unported_guards(lexed, directive, port);
     report_hip_branch(directive, port);
 }
 
@@ -33,10 +37,42 @@ pub fn rename_known(tokens: Tokens<'_>, index: usize, port: &mut Port<'_>) {
     }
 }
 
+/// `__has_include` has to ask for the header that the port would include.
+fn rename_probed_headers(directive: Tokens<'_>, port: &mut Port<'_>) {
+    for open in (1..directive.len()).filter(|&index| directive.before(index) == b"__has_include") {
+        let Some(close) = directive.closing(open).filter(|&close| close > open + 1) else { continue };
+        let inside = directive.range(open + 1).start + 1..directive.range(close - 1).end - 1;
+        let spelling = directive.text.get(inside.clone()).and_then(|bytes| str::from_utf8(bytes).ok());
+        if let Some(header) = spelling.and_then(tables::header).and_then(|row| row.replacement) {
+            // A support header is there only if some file includes it, but can always be had.
+            port.replace(inside, if header.starts_with("waveport/") { "hip/hip_runtime.h" } else { header });
+        }
+    }
+}
+
+/// A test of whether one of CUDA's headers was included is now always false.
+fn report_unported_guards(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut Port<'_>) {
+    for index in 1..directive.len() {
+        let name = directive.word(index);
+        let is_guard =
+            name.starts_with(b"__CUDA") && (name.ends_with(b"_H__") || name.ends_with(b"_EXIST__"));
+        if is_guard && tables::name(name).is_none() && !defines(lexed, name) {
+            let message = format!("`{}` is never defined in the port", String::from_utf8_lossy(name));
+            let advice = "if it is one of CUDA's own macros, test for the HIP header's instead";
+            port.report(
+                FindingId::UnsupportedApi,
+                Severity::Warning,
+                directive.range(index),
+                message,
+                advice,
+            );
+        }
+    }
+}
+
 fn defines(lexed: &Lexed<'_>, name: &[u8]) -> bool {
     let mut directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
-    tables::name(name).is_some()
-        && directives.any(|tokens| tokens.word(0) == b"define" && tokens.word(1) == name)
+    directives.any(|tokens| tokens.word(0) == b"define" && tokens.word(1) == name)
 }
 
 /// A branch written for HIP assumes 64-lane warps, while the code around it now keeps CUDA's 32.

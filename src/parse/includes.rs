@@ -18,6 +18,7 @@ pub struct Include {
     pub is_conditional: bool,
     /// Whether it stands inside braces, where its file cannot take new includes.
     pub is_nested: bool,
+    pub follows_code: bool,
     /// Whether only other includes come before it.
     pub is_leading: bool,
 }
@@ -34,6 +35,7 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
                 is_angled: tokens.word(1).starts_with(b"<"),
                 is_conditional: directive.is_conditional,
                 is_nested: !scopes.is_top_level(directive.position),
+                follows_code: directive.position > 0,
                 is_leading: directive.position == 0 && count == includes.len(),
             }),
             (b"include", _) if tokens.is_identifier(1) => {

@@ -120,7 +120,9 @@ impl OwnNames {
                 self.import(last, rest_of_scope);
             } else if tokens.before(end - 1) == b"::" {
                 let owner = tokens.word(end.wrapping_sub(3)).to_vec();
-                if self.members.contains(&Member { owner, name: last.to_vec() }) {
+                // In a class, the name can only come from a base, whatever that is called.
+                let is_in_class = scopes.at(using).kind == ScopeKind::Class && self.is_member(last);
+                if is_in_class || self.members.contains(&Member { owner, name: last.to_vec() }) {
                     self.add(last, rest_of_scope);
                 }
             }
@@ -142,7 +144,9 @@ fn is_transparent(tokens: Tokens<'_>, scope: &Scope<'_>) -> bool {
             !scope.head.clone().any(|index| matches!(tokens.word(index), b"class" | b"struct"))
         }
         ScopeKind::Global => !scope.head.is_empty(),
-        _ => false,
+        ScopeKind::Namespace => scope.name.is_empty() || tokens.word(scope.head.start) == b"inline",
+        ScopeKind::Class => scope.name.is_empty() && tokens.after(scope.close) == b";",
+        ScopeKind::Block => false,
     }
 }
 

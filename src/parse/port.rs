@@ -99,7 +99,7 @@ pub struct FilePort {
     pub has_launch: bool,
     pub has_main: bool,
     pub has_conditionals: bool,
-    /// Whether it defines a macro that changes what a library's headers declare.
+    /// Whether it defines a macro that changes a library's headers, or asks whether they were included.
     pub configures_libraries: bool,
 }
 
@@ -158,9 +158,8 @@ impl FilePort {
             has_launch,
             has_main: (0..code.len()).any(is_main),
             has_conditionals: lexed.has_conditionals(),
-            configures_libraries: macros
-                .skip(usize::from(lexed.has_guard))
-                .any(|it| is_library_switch(it.word(1))),
+            configures_libraries: tests_for_library(&lexed)
+                || macros.skip(usize::from(lexed.has_guard)).any(|it| is_library_switch(it.word(1))),
         }
     }
 
@@ -168,6 +167,17 @@ impl FilePort {
     pub fn verbatim(self) -> Self {
         Self { edits: Vec::new(), findings: Vec::new(), headers: BTreeSet::new(), ..self }
     }
+}
+
+fn tests_for_library(lexed: &Lexed<'_>) -> bool {
+    let prefixes: [&[u8]; 6] =
+        [b"_GLIBCXX_", b"__CUDA_FP", b"__CUDA_BF", b"CUB_", b"THRUST_", b"HIP_INCLUDE_"];
+    let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
+    let mut conditions =
+        directives.filter(|tokens| tokens.word(0).starts_with(b"if") || tokens.word(0).starts_with(b"elif"));
+    conditions.any(|tokens| {
+        (1..tokens.len()).any(|index| prefixes.iter().any(|it| tokens.word(index).starts_with(it)))
+    })
 }
 
 fn is_library_switch(name: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! Renames CUDA's names in code, macros and conditions, and leaves the user's own alone.
 
-use super::declarators::is_leading_keyword;
+use super::declarators::{enclosing_bracket, is_leading_keyword};
 use super::own_names::{Member, OwnNames};
 use super::port::Port;
 use super::scopes::Scopes;
@@ -42,8 +42,14 @@ impl<'a> Run<'a> {
         let (name, qualifier) = (tokens.word(index), index.wrapping_sub(2));
         match tokens.before(index) {
             b"." => false,
+            b"," if is_member_of_offsetof(tokens, index) => false,
             b"->" => self.is_return_type(index),
-            b"::" if tokens.word(qualifier) == b">" && tokens.touches_next(qualifier) => false,
+            b"::"
+                if tokens.word(qualifier) == b">"
+                    && (tokens.touches_next(qualifier) || tokens.touches_next(index.wrapping_sub(3))) =>
+            {
+                false
+            }
             // An enumerator may be qualified by its enumeration.
             b"::" if tokens.is_identifier(qualifier) && !is_leading_keyword(tokens.word(qualifier)) => {
                 !tokens.touches_next(qualifier) && tokens.touches_next(index - 1)
@@ -88,6 +94,10 @@ impl<'a> Run<'a> {
             }
         }
     }
+}
+
+fn is_member_of_offsetof(tokens: Tokens<'_>, index: usize) -> bool {
+    enclosing_bracket(tokens, index).is_some_and(|open| tokens.before(open).ends_with(b"offsetof"))
 }
 
 /// Returns the members that this file and the ones it includes declare.
@@ -150,7 +160,7 @@ fn keep_names_of_call_sites(macro_name: &[u8], body: &mut Run<'_>, code: &Run<'_
                 let message =
                     format!("`{name}` is CUDA's in some uses of this macro and the program's own in others");
                 let advice = format!("rename the program's own `{name}`");
-                port.report(FindingId::HiddenByMacro, Severity::Error, tokens.range(index), message, &advice);
+                port.report(FindingId::AmbiguousName, Severity::Error, tokens.range(index), message, &advice);
             }
         }
     }

@@ -72,6 +72,17 @@ fn members_stay() {
 }
 
 #[test]
+fn members_stay_however_they_are_reached() {
+    check("namespace a { namespace { int warpSize; } int f() { return warpSize; } } int x = $W;");
+    check("namespace a { inline namespace v1 { int warpSize; } int f() { return warpSize; } }");
+    check("struct A { union { int warpSize; float f; }; int get() { return warpSize; } }; int x = $W;");
+    check(
+        "struct S { int warpSize; }; template <class B> struct E : B { using B::warpSize; int n() { return warpSize; } };",
+    );
+    check("int a = offsetof(P, warpSize), b = T<4> ::warpSize, c = a > ::$W;");
+}
+
+#[test]
 fn locals_and_parameters_shadow_only_in_their_scope() {
     check("void f() { { const int warpSize = 16; g(warpSize); } g($W); }");
     check("void f(int a, unsigned warpSize) { g(warpSize); } void h() { g($W); }");
@@ -122,7 +133,7 @@ fn branches_that_open_the_same_brace_keep_scopes_apart() {
 fn a_macro_takes_the_meaning_that_its_uses_give_it() {
     check("#define LANE (t % warpSize)\nvoid f() { int warpSize = 8; g(LANE); }");
     let mixed = "#define LANE (t % warpSize)\nvoid f() { int warpSize = 8; g(LANE); } void h() { g(LANE); }";
-    assert_eq!(findings(mixed), [(1, FindingId::HiddenByMacro, Severity::Error)]);
+    assert_eq!(findings(mixed), [(1, FindingId::AmbiguousName, Severity::Error)]);
 }
 
 #[test]
@@ -148,6 +159,19 @@ fn architecture_tests_need_a_header_only_for_the_value() {
     assert_eq!(ported("#if __CUDA_ARCH__ >= 700\n"), "#if WP_CUDA_ARCH >= 700\n");
     let own = "#ifndef __CUDA_ARCH__\n#define __CUDA_ARCH__ 0\n#endif\n";
     assert_eq!(ported(own), own.replace("__CUDA_ARCH__", "WP_CUDA_ARCH"));
+}
+
+#[test]
+fn tests_for_cuda_headers_ask_for_their_ports() {
+    let probes =
+        "#if __has_include(<cuComplex.h>) && __has_include(\"cuda_fp16.h\") && __has_include(<mma.h>)\n";
+    assert_eq!(
+        ported(probes),
+        probes.replace("cuComplex", "hip/hip_complex").replace("cuda_fp16", "hip/hip_runtime")
+    );
+    assert_eq!(ported("#ifdef __CUDA_FP16_H__\n"), "#ifdef HIP_INCLUDE_HIP_HIP_FP16_H\n");
+    assert_eq!(findings("#ifdef __CUDA_FP6_H__\n"), [(1, FindingId::UnsupportedApi, Severity::Warning)]);
+    assert_eq!(findings("#ifndef __CUDA_UTILS_H__\n#define __CUDA_UTILS_H__\n#endif\n"), []);
 }
 
 #[test]

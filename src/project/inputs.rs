@@ -64,7 +64,7 @@ pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
     let mut inputs = Inputs { files: Vec::new(), directories: Vec::new() };
     let mut findings = Vec::new();
     for (index, input) in options.inputs.iter().enumerate() {
-        let place = PathBuf::from(if options.separates_inputs { index.to_string() } else { String::new() });
+        let place = PathBuf::from(if options.only_checks { index.to_string() } else { String::new() });
         if input.is_dir() {
             walk(input, &place, options, &mut inputs.files, &mut findings)?;
             inputs.directories.push((input.canonicalize().map_err(Error::io(input))?, place));

@@ -104,6 +104,10 @@ impl File {
         }
     }
 
+    pub fn has_edits(&self) -> bool {
+        !self.exact_port.edits().is_empty()
+    }
+
     /// Each layer of edits applies to the result of the one before.
     fn layers(&self) -> impl DoubleEndedIterator<Item = &EditSet> {
         std::iter::once(&self.exact_port).chain(self.lowering.get()).chain(self.pragmas.get())

@@ -180,7 +180,7 @@ fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>) -> Option
 
 fn unit_facts(sources: &[Source], unit: usize, support: &BTreeSet<&'static str>) -> UnitFacts {
     let all = closure(sources, unit, |_| true);
-    let is_fixed = |include: &Include| !include.is_conditional && !include.is_nested;
+    let is_fixed = |include: &Include| !include.is_conditional && !include.follows_code;
     let mut headers = BTreeSet::new();
     if !all.iter().any(|&index| sources[index].port.configures_libraries) {
         let includes =

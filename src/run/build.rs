@@ -2,9 +2,9 @@
 
 use crate::codegen::LINE_TABLES;
 use crate::diagnostics::Diagnostic;
-use crate::project::{File, INCLUDE_DIR};
+use crate::project::File;
 use crate::schedule::Workspace;
-use crate::toolchain::{self, joined, source_flags};
+use crate::toolchain::{self, joined};
 use crate::{Error, FileRole, Finding, FindingId, Location, codegen, files};
 use object::{Object, ObjectSymbol};
 use rayon::prelude::*;
@@ -83,28 +83,14 @@ fn device_unit(workspace: &Workspace<'_>, file: &File, object: &Path) -> Result<
     files::write(&image, &bitcode)
         .map_err(|error| Diagnostic::parse_all(&format!("cannot write {}: {error}", image.display())))?;
 
-    let mut flags = workspace.toolchain.hip_flags(target, workspace.options);
-    flags.extend(
-        ["--cuda-host-only", "-x", "hip", "-Xclang", "-fcuda-include-gpubinary", "-Xclang"]
-            .map(OsString::from),
-    );
+    let mut flags = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang"].map(OsString::from).to_vec();
     // Each unit defines a symbol that is named after this.
     flags.extend([image.into(), joined("-cuid=", object)]);
     compile_for_host(workspace, file, &flags, object)
 }
 
 fn host_unit(workspace: &Workspace<'_>, file: &File, object: &Path) -> Result<(), Vec<Diagnostic>> {
-    let is_c = file.output.extension().is_some_and(|ending| ending == "c");
-    let mut flags = ["-O3", "-w", "-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }]
-        .map(OsString::from)
-        .to_vec();
-    flags.extend(workspace.toolchain.rocm_include_flag());
-    flags.extend(
-        source_flags(workspace.options)
-            .filter(|flag| !is_c || !flag.starts_with("-std="))
-            .map(OsString::from),
-    );
-    compile_for_host(workspace, file, &flags, object)
+    compile_for_host(workspace, file, &[], object)
 }
 
 fn compile_for_host(
@@ -113,20 +99,9 @@ fn compile_for_host(
     flags: &[OsString],
     object: &Path,
 ) -> Result<(), Vec<Diagnostic>> {
-    let mut clang = Command::new(&workspace.toolchain.clang);
-    clang
-        .current_dir(&workspace.root)
-        .args(flags)
-        .args(LINE_TABLES)
-        .arg(joined("-I", Path::new(INCLUDE_DIR)));
+    let mut clang = workspace.host_clang(file);
     // A tail call would hide the line that called the runtime.
-    clang.args([
-        "-fPIC",
-        "-fno-optimize-sibling-calls",
-        "-fno-caret-diagnostics",
-        "-fno-crash-diagnostics",
-        "-c",
-    ]);
+    clang.args(flags).args(LINE_TABLES).args(["-fPIC", "-fno-optimize-sibling-calls", "-c"]);
     let compiled = toolchain::run(clang.arg(Path::new(".").join(&file.output)).arg("-o").arg(object));
     compiled.map(drop).map_err(|message| Diagnostic::parse_all(&message))
 }

@@ -63,7 +63,11 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
 /// One outcome for each file of the project.
 fn compile_units(workspace: &Workspace<'_>, observe: Observer<'_>) -> Vec<Outcome> {
     let files = &workspace.project.files;
-    let mut order: Vec<_> = (0..files.len()).filter(|&index| files[index].role == FileRole::Device).collect();
+    let only_checks = workspace.options.only_checks;
+    let is_unit = |file: &File| {
+        file.role == FileRole::Device || only_checks && file.role == FileRole::Host && file.has_edits()
+    };
+    let mut order: Vec<_> = (0..files.len()).filter(|&index| is_unit(&files[index])).collect();
     // The slow files go first, so that none of them is left to run alone at the end.
     order.sort_by_key(|&index| Reverse((uses_template_library(&files[index]), files[index].size)));
     let done = AtomicUsize::new(0);

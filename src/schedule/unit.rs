@@ -12,8 +12,8 @@ use crate::toolchain::joined;
 use crate::{graph, hazards, lowering};
 use rayon::prelude::*;
 use waveport_ir::{
-    CodeObject, EditSet, FileId, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, KernelId,
-    Module, Severity, Stage, Target, verify_graph, verify_module,
+    CodeObject, EditSet, FileId, FileRole, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord,
+    KernelId, Module, Severity, Stage, Target, verify_graph, verify_module,
 };
 
 #[derive(Default)]
@@ -34,6 +34,9 @@ struct Task<'a> {
 type Stopped = Vec<Finding>;
 
 pub fn compile(workspace: &Workspace<'_>, file: &File) -> Outcome {
+    if file.role == FileRole::Host {
+        return Outcome { findings: workspace.check_host_code(file), ..Outcome::default() };
+    }
     let dumps = Dumps::new(workspace.options, file);
     let mut task = Task { workspace, file, dumps, compiled_targets: Vec::new(), outcome: Outcome::default() };
     let stopped = task.run_stages().err().unwrap_or_default();
@@ -56,6 +59,9 @@ impl Task<'_> {
         self.lower(&module, &graph)?;
         if last == Stage::Lowering {
             return Ok(());
+        }
+        if self.workspace.options.only_checks {
+            self.outcome.findings.extend(self.workspace.check_host_code(self.file));
         }
         let compiled = self.generate_code(&module, &graph);
         if last == Stage::CodegenAndJit {

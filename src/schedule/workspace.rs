@@ -4,13 +4,14 @@ use super::output;
 use crate::diagnostics::Diagnostic;
 use crate::project::{File, INCLUDE_DIR, Project};
 use crate::timings::Timings;
-use crate::toolchain::{Precompiled, PrecompiledBuilder, Toolchain, joined};
+use crate::toolchain::{Precompiled, PrecompiledBuilder, Toolchain, joined, run, source_flags};
 use crate::{Error, Options};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 use tempfile::TempDir;
-use waveport_ir::{Finding, FindingId, Target};
+use waveport_ir::{FileRole, Finding, FindingId, Target};
 
 pub struct Workspace<'a> {
     pub options: &'a Options,
@@ -74,6 +75,34 @@ impl<'a> Workspace<'a> {
             }
             result => result,
         }
+    }
+
+    /// clang, set up for the host code of a unit. The caller adds the action and the file.
+    pub fn host_clang(&self, file: &File) -> Command {
+        let mut clang = Command::new(&self.toolchain.clang);
+        if file.role == FileRole::Device {
+            clang.args(self.toolchain.hip_flags(self.options.targets[0], self.options)).args([
+                "--cuda-host-only",
+                "-x",
+                "hip",
+            ]);
+        } else {
+            let is_c = file.output.extension().is_some_and(|ending| ending == "c");
+            clang.args(["-O3", "-w", "-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }]);
+            clang.args(self.toolchain.rocm_include_flag());
+            clang.args(source_flags(self.options).filter(|flag| !is_c || !flag.starts_with("-std=")));
+        }
+        clang.current_dir(&self.root).arg(joined("-I", Path::new(INCLUDE_DIR)));
+        clang.args(["-fno-caret-diagnostics", "-fno-crash-diagnostics"]);
+        clang
+    }
+
+    /// The errors in a unit's host code, which the device's build skips in part or in whole.
+    pub fn check_host_code(&self, file: &File) -> Vec<Finding> {
+        let checked = run(self.host_clang(file).arg("-fsyntax-only").arg(Path::new(".").join(&file.output)));
+        checked.err().map_or(Vec::new(), |message| {
+            self.findings(FindingId::CompileError, &Diagnostic::parse_all(&message), file)
+        })
     }
 
     pub fn findings(&self, id: FindingId, errors: &[Diagnostic], unit: &File) -> Vec<Finding> {

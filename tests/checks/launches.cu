@@ -16,4 +16,5 @@ void launch(float *out, size_t from_the_device) {
     tiles<<<1, 64, 25 * 1024>>>(out);  //~ error shared-memory-limit
     tiles<<<1, dim3(8, 4)>>>(out);  //~ note small-block
     tiles<<<1, 33>>>(out);
+    cudaLaunchKernel(tiles, 1, 64, nullptr, 100000);  //~ error shared-memory-limit
 }

@@ -20,6 +20,12 @@ __global__ void by_exchange(int *locks, const int *bins, int *counts) {
     atomicExch(&locks[bin], 0);
 }
 
+__global__ void by_a_bit(int *lock, int *total) {
+    while (atomicOr(lock, 1) & 1) {}  //~ error spin-lock
+    ++*total;
+    atomicAnd(lock, ~1);
+}
+
 __global__ void tested_first(int *lock, int *total) {
     while (true) {
         if (*(volatile int *)lock) continue;

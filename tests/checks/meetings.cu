@@ -10,6 +10,14 @@ __global__ void halves_swap(int *v) {
     }
 }
 
+__global__ void mask_from_the_host(int *v, unsigned mask) {
+    if (threadIdx.x % 32 < 16) {
+        *v = __shfl_xor_sync(mask, *v + 1, 16);  //~ error divergent-sync
+    } else {
+        v[1] = __shfl_xor_sync(mask, *v * 2, 16);  //~ error divergent-sync
+    }
+}
+
 __global__ void handed_over(volatile int *v) {
     if (threadIdx.x & 1) {
         v[threadIdx.x] = 1;

@@ -1,1 +1,1 @@
-#include <cuda_gl_interop.h>
+#include <cuda_egl_interop.h>

@@ -10,13 +10,20 @@ use waveport_ir::{FindingId, Severity};
 
 pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
     let values = &threads.flow.values;
-    // A mask that is not known was computed by a vote, and so names the lanes that are there.
-    let is_in_mask = |call: usize, a: usize, b: usize| {
-        let mask = values[call].operands.first().and_then(|&mask| threads.value(mask)[a].known());
-        mask.is_some_and(|mask| mask >> (b % 32) & 1 == 1)
+    let share_a_mask = |calls: [(usize, usize); 2]| {
+        let masks = calls
+            .map(|(call, thread)| values[call].operands.first().map(|&mask| threads.value(mask)[thread]));
+        let [Some(first), Some(second)] = masks else { return false };
+        match (first.known(), second.known()) {
+            (Some(first), Some(second)) => {
+                (first >> (calls[1].1 % 32)) & (second >> (calls[0].1 % 32)) & 1 == 1
+            }
+            // Each lane is in its own mask, so with equal masks each is in the other's.
+            _ => first == second,
+        }
     };
     let calls =
-        split_meetings(threads, 32, |operation| matches!(operation, Operation::WarpSync(_)), is_in_mask);
+        split_meetings(threads, 32, |operation| matches!(operation, Operation::WarpSync(_)), share_a_mask);
     let hazard = |(value, severity): (usize, Severity)| {
         let Operation::WarpSync(name) = &values[value].operation else { return None };
         let are = if severity == Severity::Error { "are" } else { "may be" };

@@ -10,13 +10,13 @@ const MOST_SITES: usize = 256;
 
 /// The calls at which some threads of a run of `width` wait while others are at another call of the same kind.
 ///
-/// `waits_for(call, a, b)` says whether thread `a` at that call waits for thread `b`. A split that follows from
+/// `must_meet` says whether two threads, each at its call, wait for each other. A split that follows from
 /// thread indices is an error, and one that depends on data a warning.
 pub fn split_meetings(
     threads: &Threads<'_>,
     width: usize,
     is_meeting: impl Fn(&Operation) -> bool,
-    waits_for: impl Fn(ValueId, usize, usize) -> bool,
+    must_meet: impl Fn([(ValueId, usize); 2]) -> bool,
 ) -> BTreeMap<ValueId, Severity> {
     let values = &threads.flow.values;
     let mut sites: Vec<(ValueId, BlockId)> = Vec::new();
@@ -38,7 +38,7 @@ pub fn split_meetings(
             {
                 continue;
             }
-            let meet = |&(a, b): &(usize, usize)| waits_for(first, a, b) && waits_for(second, b, a);
+            let meet = |&(a, b): &(usize, usize)| must_meet([(first, a), (second, b)]);
             let only = |this, that| {
                 move |thread| threads.may_reach(this, thread) && !threads.may_reach(that, thread)
             };

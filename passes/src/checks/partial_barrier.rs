@@ -9,8 +9,7 @@ use waveport_ir::flow::Operation;
 use waveport_ir::{FindingId, Severity};
 
 pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
-    let barriers =
-        split_meetings(threads, threads.wavefront_size, |it| *it == Operation::Barrier, |_, _, _| true);
+    let barriers = split_meetings(threads, threads.wavefront_size, |it| *it == Operation::Barrier, |_| true);
     let hazard = |(value, severity)| {
         let wait = if severity == Severity::Error { "wait" } else { "may wait" };
         let message =

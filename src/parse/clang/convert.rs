@@ -144,15 +144,22 @@ fn buffer_name(expression: Cursor<'_>) -> Option<String> {
     }
 }
 
-/// The place and size of a call that raises a kernel's limit on dynamic shared memory.
+/// The place and size of a call of the runtime that asks for dynamic shared memory.
 pub fn shared_memory_request<'a>(
     call: Cursor<'a>,
     survey: &Survey<'a>,
     files: &mut UserFiles<'a>,
 ) -> Option<(Location, u64)> {
-    let [_, attribute, value] = call.arguments()[..] else { return None };
-    let is_size = stripped(attribute).name() == "hipFuncAttributeMaxDynamicSharedMemorySize";
-    let bytes = u64::try_from(integer(value, survey).filter(|_| is_size)?).ok()?;
+    let size = match call.arguments()[..] {
+        [_, attribute, value]
+            if stripped(attribute).name() == "hipFuncAttributeMaxDynamicSharedMemorySize" =>
+        {
+            value
+        }
+        [_, _, _, _, shared_bytes, _] => shared_bytes,
+        _ => return None,
+    };
+    let bytes = u64::try_from(integer(size, survey)?).ok()?;
     let span = files.span(call)?;
     Some((files.locate(&span), bytes))
 }

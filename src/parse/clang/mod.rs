@@ -12,6 +12,7 @@ use ffi::{Cursor, FileHandle, Unit};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
+use survey::Survey;
 use waveport_ir::{FileId, Finding, FindingId, Location, Module, SourceFile, Span};
 
 pub struct Parsed {
@@ -44,8 +45,17 @@ pub fn parse_unit(
         let (kernels, launches) = convert::convert(&survey, &mut files);
         let request = |&call| convert::shared_memory_request(call, &survey, &mut files);
         let shared_memory_requests = survey.attribute_calls.iter().filter_map(request).collect();
-        let findings =
+        let mut findings: Vec<_> =
             survey.wide_operations.iter().filter_map(|&name| wide_operation(name, &mut files)).collect();
+        if survey.declares_warp_size {
+            findings.extend(misnamed_warp_sizes(
+                command,
+                instantiate,
+                &own_warp_sizes(&survey, &mut files),
+                project,
+                root,
+            ));
+        }
         let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
             path: display(&it.output),
             text: locator.port().to_vec(),
@@ -57,6 +67,36 @@ pub fn parse_unit(
             findings,
         });
     }
+}
+
+fn own_warp_sizes<'a>(survey: &Survey<'a>, files: &mut UserFiles<'a>) -> Vec<Location> {
+    let spans: Vec<_> = survey.own_warp_sizes.iter().filter_map(|&name| files.span(name)).collect();
+    spans.iter().map(|span| files.locate(span)).collect()
+}
+
+/// The lexer cannot follow a variable into every macro and included file. With the renaming undone, clang shows
+/// the uses that then find a `warpSize` of the user's, beyond the `known` ones.
+fn misnamed_warp_sizes(
+    command: &[OsString],
+    instantiate: bool,
+    known: &[Location],
+    project: &Project,
+    root: &Path,
+) -> Vec<Finding> {
+    let Ok(unit) = Unit::parse(&[command, &["-DWP_WARP_SIZE=warpSize".into()]].concat(), instantiate) else {
+        return Vec::new();
+    };
+    let mut files = UserFiles { project, root, known: HashMap::new(), used: Vec::new() };
+    let survey = survey::survey(unit.root(), |handle| files.file(handle).is_some());
+    let message = "this `warpSize` is the program's own, but was ported as CUDA's";
+    let finding = |place| {
+        Finding::error(FindingId::AmbiguousName, place, message, "rename the program's own `warpSize`")
+    };
+    own_warp_sizes(&survey, &mut files)
+        .into_iter()
+        .filter(|place| !known.contains(place))
+        .map(finding)
+        .collect()
 }
 
 /// The lexer renames every warp operation that it can see. This catches the ones that it could not.

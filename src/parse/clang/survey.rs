@@ -21,13 +21,16 @@ pub struct Survey<'a> {
     /// Canonical cursors, in the order of their first mention.
     pub kernels: IndexSet<Cursor<'a>>,
     pub launches: Vec<LaunchSite<'a>>,
-    /// Calls that set an attribute of a kernel.
+    /// Calls of the runtime that may give a kernel's dynamic shared memory.
     pub attribute_calls: Vec<Cursor<'a>>,
     pub escaped_kernels: HashSet<Cursor<'a>>,
     /// Variables that something may write to.
     pub changed_variables: HashSet<Cursor<'a>>,
     /// Uses of HIP's own warp operations, which span the whole wavefront.
     pub wide_operations: Vec<Cursor<'a>>,
+    pub declares_warp_size: bool,
+    /// Uses of a `warpSize` that the user declares.
+    pub own_warp_sizes: Vec<Cursor<'a>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -103,6 +106,7 @@ impl<'a, F: FnMut(FileHandle<'a>) -> bool> Walker<'a, F> {
 
     fn visit(&mut self, cursor: Cursor<'a>, mut context: Context<'a>) {
         let mut children = cursor.children();
+        self.note_warp_size(cursor);
         match cursor.kind() {
             _ if is_function(cursor) => {
                 context.function = Some(cursor);
@@ -126,8 +130,16 @@ impl<'a, F: FnMut(FileHandle<'a>) -> bool> Walker<'a, F> {
                 });
                 children.drain(..usize::from(kernel.is_some()));
             }
-            CXCursor_CallExpr if matches!(&*cursor.name(), "hipFuncSetAttribute" | "wp_funcSetAttribute") => {
+            CXCursor_CallExpr if is_sizing_call(&cursor.name()) => {
                 self.survey.attribute_calls.push(cursor);
+            }
+            // libclang does not visit the initialiser of `[&alias = variable]`.
+            CXCursor_VariableRef => {
+                let bound = cursor
+                    .referenced()
+                    .and_then(Cursor::initialiser)
+                    .filter(|it| it.kind() == CXCursor_DeclRefExpr);
+                self.survey.changed_variables.extend(bound.and_then(Cursor::referenced));
             }
             CXCursor_DeclRefExpr => {
                 meanings(cursor).into_iter().for_each(|it| self.note_use(cursor, it, context))
@@ -135,12 +147,27 @@ impl<'a, F: FnMut(FileHandle<'a>) -> bool> Walker<'a, F> {
             _ => {}
         }
         context.is_read = match cursor.kind() {
-            // An implicit conversion either loads a value or adds `const`.
-            CXCursor_UnexposedExpr => children.len() == 1,
+            CXCursor_CallExpr => {
+                cursor.referenced().is_some_and(|it| it.kind() == CXCursor_Constructor && it.name() == "dim3")
+            }
+            // An implicit conversion loads the value, unless it adds `const` for a reference.
+            CXCursor_UnexposedExpr => children.len() == 1 && (context.is_read || !cursor.ty().is_const()),
             CXCursor_MemberRefExpr | CXCursor_ParenExpr => context.is_read,
             _ => false,
         };
         children.into_iter().for_each(|child| self.visit(child, context));
+    }
+
+    fn note_warp_size(&mut self, cursor: Cursor<'a>) {
+        let is_use = matches!(cursor.kind(), CXCursor_DeclRefExpr | CXCursor_MemberRefExpr);
+        if cursor.is_declaration() {
+            self.survey.declares_warp_size |= cursor.name() == "warpSize";
+        } else if is_use
+            && let Some(meaning) = cursor.referenced().filter(|it| it.name() == "warpSize")
+            && self.is_users(meaning)
+        {
+            self.survey.own_warp_sizes.push(cursor);
+        }
     }
 
     fn launched_kernel(&mut self, callee: Cursor<'a>) -> Option<Cursor<'a>> {
@@ -162,6 +189,11 @@ impl<'a, F: FnMut(FileHandle<'a>) -> bool> Walker<'a, F> {
             self.survey.escaped_kernels.insert(meaning.canonical());
         }
     }
+}
+
+fn is_sizing_call(name: &str) -> bool {
+    ["uncSetAttribute", "aunchKernel", "aunchCooperativeKernel"].iter().any(|end| name.ends_with(end))
+        && (name.starts_with("hip") || name.starts_with("wp_"))
 }
 
 fn is_in_class_template(function: Cursor<'_>) -> bool {

@@ -1,0 +1,1 @@
+#define LANE(x) ((x) % warpSize)

@@ -8,6 +8,7 @@ use common::{Outcome, Sandbox, repository, stock_clang};
 fn hip_declares_every_name_in_the_table() {
     let headers = ["hip/hip_runtime.h", "hip/hip_complex.h", "hip/hip_math_constants.h", "hip/hiprtc.h"];
     assert_declared("api.tsv", 2000, &headers);
+    assert_declared("opengl.tsv", 10, &["hip/hip_runtime.h", "hip/hip_gl_interop.h"]);
 }
 
 #[test]

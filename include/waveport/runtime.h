@@ -97,6 +97,16 @@ inline hipError_t wp_memPrefetchAsync(const void *memory, size_t bytes, waveport
     return hipMemPrefetchAsync(memory, bytes, location.device(), stream);
 }
 
+#ifdef __HIPCC__
+// CUDA's device code can describe an error. HIP's texts are on the host, so these tell only success from failure.
+__attribute__((device)) inline const char *hipGetErrorName(hipError_t error) {
+    return error == hipSuccess ? "hipSuccess" : "hipError";
+}
+__attribute__((device)) inline const char *hipGetErrorString(hipError_t error) {
+    return error == hipSuccess ? "no error" : "error";
+}
+#endif
+
 #else  // C has neither overloads nor default arguments, and so calls what HIP has.
 
 #define wp_funcSetAttribute hipFuncSetAttribute

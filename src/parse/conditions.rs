@@ -3,6 +3,7 @@
 use super::port::Port;
 use super::tables;
 use super::tokens::{Lexed, Tokens};
+use std::ops::Range;
 use waveport_ir::{FindingId, Severity};
 
 pub fn rename(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut Port<'_>) {
@@ -11,7 +12,8 @@ pub fn rename(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut Port<'_>) {
         b"if" | b"elif" | b"undef" => false,
         _ => return,
     };
-    for index in 1..directive.len() {
+    let probes = rename_probed_headers(directive, port);
+    for index in (1..directive.len()).filter(|index| !probes.iter().any(|probe| probe.contains(index))) {
         let is_operand_of_defined = directive.before(index) == b"defined"
             || directive.before(index) == b"(" && directive.before(index - 1) == b"defined";
         match directive.word(index) {
@@ -25,7 +27,6 @@ pub fn rename(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut Port<'_>) {
             _ => rename_known(directive, index, port),
         }
     }
-    rename_probed_headers(directive, port);
     report_unported_guards(lexed, directive, port);
     report_hip_branch(directive, port);
 }
@@ -37,10 +38,12 @@ pub fn rename_known(tokens: Tokens<'_>, index: usize, port: &mut Port<'_>) {
     }
 }
 
-/// `__has_include` has to ask for the header that the port would include.
-fn rename_probed_headers(directive: Tokens<'_>, port: &mut Port<'_>) {
+/// `__has_include` has to ask for the header that the port would include. Returns the tokens of each question.
+fn rename_probed_headers(directive: Tokens<'_>, port: &mut Port<'_>) -> Vec<Range<usize>> {
+    let mut probes = Vec::new();
     for open in (1..directive.len()).filter(|&index| directive.before(index) == b"__has_include") {
         let Some(close) = directive.closing(open).filter(|&close| close > open + 1) else { continue };
+        probes.push(open..close);
         let inside = directive.range(open + 1).start + 1..directive.range(close - 1).end - 1;
         let spelling = directive.text.get(inside.clone()).and_then(|bytes| str::from_utf8(bytes).ok());
         if let Some(header) = spelling.and_then(tables::header).and_then(|row| row.replacement) {
@@ -48,6 +51,7 @@ fn rename_probed_headers(directive: Tokens<'_>, port: &mut Port<'_>) {
             port.replace(inside, if header.starts_with("waveport/") { "hip/hip_runtime.h" } else { header });
         }
     }
+    probes
 }
 
 /// A test of whether one of CUDA's headers was included is now always false.

@@ -17,6 +17,7 @@ enum Need {
     /// The wrong overload would be taken silently, and the arguments' types are not known here.
     Always(&'static str),
     OnHost(&'static str),
+    OnDevice(&'static str),
     /// For a type that one of these words would name. If it is named elsewhere, clang reports the call.
     Beside(&'static [&'static str], &'static str),
 }
@@ -30,6 +31,7 @@ fn need(name: &str) -> Option<Need> {
         "atomicAdd" => Need::Beside(&["float2", "float4"], ATOMICS),
         "atomicCAS" => Need::Beside(&["short", "ushort", "uint16_t"], ATOMICS),
         "atomicAnd" | "atomicOr" | "atomicXor" => Need::Beside(&["long"], ATOMICS),
+        "cudaGetErrorString" | "cudaGetErrorName" => Need::OnDevice("waveport/runtime.h"),
         "__ldg" => Need::Beside(&["ushort4"], "waveport/memory.h"),
         _ if HOST_MATH.iter().any(|known| matches!(name.strip_prefix(known), Some("" | "f"))) => {
             Need::OnHost("waveport/math_library.h")
@@ -81,6 +83,7 @@ pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Po
                     header
                 }
                 Need::OnHost(header) if !(is_code && is_device_only(code, scopes, index)) => header,
+                Need::OnDevice(header) if is_code && is_device_only(code, scopes, index) => header,
                 Need::Beside(types, header) if mentions(types) => header,
                 _ => continue,
             };

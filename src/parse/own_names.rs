@@ -32,7 +32,7 @@ impl OwnNames {
         let mut names = Self { members: included.clone(), ..Self::default() };
         for index in candidates {
             if let Some(declared) = declared_at(tokens, index, scopes.at(index).kind) {
-                names.declare(tokens, scopes, index, declared, is_conditional(index));
+                names.declare(tokens, scopes, index, declared, &is_conditional);
             }
         }
         if !names.members.is_empty() {
@@ -67,7 +67,7 @@ impl OwnNames {
         scopes: &Scopes<'_>,
         index: usize,
         what: Declared,
-        conditional: bool,
+        is_conditional: impl Fn(usize) -> bool,
     ) {
         let name = tokens.word(index);
         if let Some(open) = enclosing_bracket(tokens, index) {
@@ -90,7 +90,12 @@ impl OwnNames {
             ScopeKind::Block => return self.add(name, index..scope.close),
             // Beside CUDA's own, a global name can only be an overload or a stand-in for builds without CUDA.
             // Renaming it along with its uses keeps both builds right.
-            ScopeKind::Global if conditional || is_overload || is_prototype => return,
+            ScopeKind::Global if is_conditional(index) || is_overload || is_prototype => return,
+            ScopeKind::Namespace
+                if what == Declared::Function && is_conditional(index) && !is_conditional(scope.head.end) =>
+            {
+                return;
+            }
             ScopeKind::Class => scope.head.end..scope.close,
             _ => index..scope.close,
         };

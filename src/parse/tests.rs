@@ -120,6 +120,9 @@ fn namespaces_of_the_user_keep_their_names() {
 fn a_global_of_the_user_stays_but_a_stand_in_is_renamed() {
     check("struct cuComplex { float r; cuComplex f(); }; cuComplex c;");
     check("#ifndef HAVE_GPU\ntypedef int $Error_t;\n#endif\n$Error_t e;");
+    check(
+        "namespace lib {\n#if OLD\nint $Free(void *p) { return 0; }\n#endif\nint f() { return $Free(0); } }",
+    );
     check("template <class T> int $Free(Box<T> b) { return $Free(b.p); }");
 }
 

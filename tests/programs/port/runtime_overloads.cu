@@ -1,4 +1,5 @@
 // Overloads and default arguments of CUDA's runtime that HIP lacks, and launch bounds with a second argument.
+// The call of cudaGetErrorString on the device needs nvcc -rdc=true.
 #include <cstdio>
 #include <cuda_runtime.h>
 
@@ -13,6 +14,8 @@ template <typename T, int STEP>
 __global__ void __launch_bounds__(Product<8, 8>::value, 2) add(T *values) { values[threadIdx.x] += STEP; }
 
 __global__ void __launch_bounds__(BOUNDS) twice(int *values) { values[threadIdx.x] *= 2; }
+
+__global__ void describe(cudaError_t error) { printf("%s\n", cudaGetErrorString(error)); }
 
 int main() {
     int *host, *mapped, *managed;
@@ -45,5 +48,8 @@ int main() {
     cudaMemPrefetchAsync(managed, 64 * sizeof(int), location, 0);
     cudaDeviceSynchronize();
     printf("%d\n", managed[63]);
+    fflush(stdout);
+    describe<<<1, 1>>>(cudaSuccess);
+    cudaDeviceSynchronize();
     return cudaGetLastError() != cudaSuccess;
 }

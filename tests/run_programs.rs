@@ -7,13 +7,22 @@ use libtest_mimic::{Arguments, Trial};
 use std::path::{Path, PathBuf};
 
 /// One target of each wavefront width.
-const BOTH_WIDTHS: &[&str] = &["gfx942", "gfx1100"];
+const WIDE: &str = "--arch=gfx942";
+const NARROW: &str = "--arch=gfx1100";
 const FOLDERS: [(&str, &[&str]); 3] =
-    [("conformance", BOTH_WIDTHS), ("port", BOTH_WIDTHS), ("fusion", &["gfx942"])];
+    [("conformance", &[WIDE, NARROW, "--passes=none"]), ("port", &[WIDE, NARROW]), ("fusion", &[WIDE])];
 
-fn prints_what_is_expected(source: &Path, target: &str) {
-    let outcome = Outcome::of(waveport().arg("run").arg(source).args(["--arch", target])).expect(0);
+fn prints_what_is_expected(source: &Path, flag: &str) {
+    let outcome = Outcome::of(waveport().arg("run").arg(source).arg(flag)).expect(0);
     assert_eq!(outcome.stdout, std::fs::read_to_string(source.with_extension("expected")).unwrap());
+}
+
+/// The examples check their own results.
+fn examples_pass() {
+    for name in common::tree(&repository().join("examples/kernels")).into_keys() {
+        let outcome = Outcome::of(waveport().arg("run").arg(format!("examples/kernels/{name}"))).expect(0);
+        assert!(outcome.stdout.starts_with("0 of "), "{name}: {}", outcome.stdout);
+    }
 }
 
 fn programs(folder: &str) -> Vec<PathBuf> {
@@ -24,13 +33,13 @@ fn programs(folder: &str) -> Vec<PathBuf> {
 
 fn main() {
     let mut trials = Vec::new();
-    for (folder, targets) in FOLDERS {
+    for (folder, flags) in FOLDERS {
         for source in programs(folder) {
             let name = source.file_stem().unwrap().to_str().unwrap();
-            for target in targets {
+            for flag in flags {
                 let source = source.clone();
-                let trial = Trial::test(format!("{folder}::{name}::{target}"), move || {
-                    prints_what_is_expected(&source, target);
+                let trial = Trial::test(format!("{folder}::{name}::{flag}"), move || {
+                    prints_what_is_expected(&source, flag);
                     Ok(())
                 });
                 trials.push(trial);
@@ -38,5 +47,9 @@ fn main() {
         }
     }
     assert!(!trials.is_empty(), "no programs were found");
+    trials.push(Trial::test("examples", || {
+        examples_pass();
+        Ok(())
+    }));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

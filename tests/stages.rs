@@ -158,6 +158,21 @@ fn launch_bounds_are_added_only_when_every_launch_is_known() {
     assert!(!sandbox.read("out/0.hip").contains("__launch_bounds__"));
 }
 
+#[test]
+fn blocks_on_a_multiprocessor_become_wavefronts_on_a_simd() {
+    let bounded =
+        |name, bounds| format!("extern \"C\" __global__ void __launch_bounds__({bounds}) {name}() {{}}\n");
+    let sandbox =
+        Sandbox::with(&[("some.cu", &bounded("some", "96, 5")), ("many.cu", &bounded("many", "1024, 8"))]);
+    sandbox.run("compile some.cu many.cu -o out --emit llvm --arch gfx942,gfx1100").expect(0);
+    for (file, waves) in [("some.gfx942", 3), ("some.gfx1100", 4), ("many.gfx942", 8), ("many.gfx1100", 16)] {
+        let llvm = sandbox.read(&format!("out/{file}.ll"));
+        let asked =
+            llvm.split_once("\"amdgpu-waves-per-eu\"=\"").and_then(|(_, rest)| rest.split([',', '"']).next());
+        assert_eq!(asked, Some(&*waves.to_string()), "{file}");
+    }
+}
+
 /// Enough code for the back end to take the kernels as separate tasks.
 fn heavy_file() -> String {
     let kernel = |index| {

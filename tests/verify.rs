@@ -90,3 +90,21 @@ fn a_port_that_faults_drops_a_transfer_or_exits_differently_is_rejected() {
         assert!(outcome.stderr.contains(message), "{}", outcome.stderr);
     }
 }
+
+#[test]
+fn a_copy_into_managed_memory_is_compared() {
+    let cuda = "__global__ void k(int *out) { *out = 1; }
+int main() {
+    int *device, *managed;
+    cudaMalloc(&device, 4);
+    cudaMallocManaged(&managed, 4);
+    k<<<1, 1>>>(device);
+    cudaDeviceSynchronize();
+    cudaMemcpy(managed, device, 4, cudaMemcpyDeviceToHost);
+}";
+    let wrong =
+        format!("#include <hip/hip_runtime.h>\n{}", cuda.replace("cuda", "hip").replace("= 1", "= 2"));
+    let sandbox = Sandbox::with(&[("a.cu", cuda), ("wrong.hip", &wrong)]);
+    sandbox.run("verify a.cu").expect(0);
+    assert!(sandbox.run("verify a.cu --hip wrong.hip").expect(1).stderr.contains("element 0"));
+}

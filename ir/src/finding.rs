@@ -60,6 +60,8 @@ pub enum FindingId {
     DivergentSync,
     /// A barrier is named, or waits for a part of a block or of a wavefront.
     PartialBarrier,
+    /// A lane mask may be built by a shift of 32, which AMD's GPUs take as 0.
+    WideShift,
     /// A block needs more shared memory than the target has.
     SharedMemoryLimit,
     /// Device code launches a kernel or calls the runtime.

@@ -72,7 +72,11 @@ impl Toolchain {
 pub fn source_flags(options: &Options) -> impl Iterator<Item = String> {
     let contraction = (!options.fmad).then(|| "-ffp-contract=off".to_owned());
     let defines = options.defines.iter().map(|define| format!("-D{define}"));
-    [format!("-std={}", options.standard)].into_iter().chain(contraction).chain(defines)
+    // nvcc does not reorder accesses by their types, and CUDA programs cast pointers freely.
+    [format!("-std={}", options.standard), "-fno-strict-aliasing".to_owned()]
+        .into_iter()
+        .chain(contraction)
+        .chain(defines)
 }
 
 pub fn joined(flag: &str, path: &Path) -> OsString {

@@ -8,6 +8,7 @@ mod shared_memory_limit;
 mod small_block;
 mod spin_lock;
 mod warp_wait;
+mod wide_shift;
 
 use crate::analysis::{Control, Threads};
 use std::collections::BTreeSet;
@@ -43,6 +44,7 @@ pub fn check_flow(module: &Module, flow: &Flow, target: Target) -> Vec<Hazard> {
         let threads = Threads::new(flow, &control, shape, target.wavefront_size() as usize);
         hazards.extend(divergent_sync::check(&threads));
         hazards.extend(partial_barrier::check(&threads));
+        hazards.extend(wide_shift::check(&threads));
         for poll in polling::find(&threads) {
             hazards.extend(spin_lock::check(&threads, &poll).or_else(|| warp_wait::check(&threads, &poll)));
         }

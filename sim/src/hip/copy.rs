@@ -106,9 +106,10 @@ impl Runtime {
             let is_hosts = |region: &Region| {
                 matches!(region.allocation.kind, MemoryKind::Pinned | MemoryKind::Registered)
             };
-            let download = source
-                .as_ref()
-                .filter(|source| !is_hosts(source) && destination.as_deref().is_none_or(is_hosts));
+            // The host may read managed memory straight after the copy, with no launch in between.
+            let is_managed = |region: &Region| region.allocation.kind == MemoryKind::Managed;
+            let reaches_host = destination.as_deref().is_none_or(|it| is_hosts(it) || is_managed(it));
+            let download = source.as_ref().filter(|source| !is_hosts(source) && reaches_host);
             let width = extent.0 as usize;
             for (y, z) in rows_of(extent) {
                 let (mut to, from) = (to.row(y, z), from.row(y, z));
@@ -121,7 +122,7 @@ impl Runtime {
                 let from_host = || vec![(width, WriterId::HOST)];
                 let writers = source
                     .as_ref()
-                    .filter(|_| download.is_none())
+                    .filter(|_| download.is_none() || is_managed(destination))
                     .map_or_else(from_host, |source| source.writers(from, width));
                 for (bytes, writer) in writers {
                     destination.set_writer(to, bytes, writer);

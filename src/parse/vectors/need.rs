@@ -17,6 +17,10 @@ pub fn needed_plain(texts: &[Vec<u8>]) -> Vectors {
     if runs.iter().any(|&tokens| (0..tokens.len()).any(|index| is_whole_index(tokens, index))) {
         needed |= Vectors::spelled(b"uint3");
     }
+    if runs.iter().any(|&tokens| (0..tokens.len()).any(|index| initialises_unnamed_type(tokens, index))) {
+        let words = runs.iter().flat_map(|&tokens| (0..tokens.len()).map(move |index| tokens.word(index)));
+        words.for_each(|word| needed |= Vectors::spelled(word));
+    }
     files.iter().fold(needed, |needed, file| needed.without(redefined(file)))
 }
 
@@ -173,4 +177,15 @@ fn enclosing_function(tokens: Tokens<'_>, index: usize) -> &[u8] {
             .filter(|name| !matches!(*name, b"if" | b"for" | b"while" | b"switch"))
     };
     enclosing_braces(tokens, index).find_map(name).unwrap_or_default()
+}
+
+/// `decltype(a) b{1}` may be of any vector type, and HIP's would fill every element.
+fn initialises_unnamed_type(tokens: Tokens<'_>, index: usize) -> bool {
+    let Some(close) = (tokens.word(index) == b"decltype").then(|| tokens.closing(index + 1)).flatten() else {
+        return false;
+    };
+    let name = close + usize::from(tokens.is_identifier(close + 1));
+    let open = name + 1 + usize::from(tokens.after(name) == b"=");
+    let is_return_type = tokens.before(index) == b"->";
+    tokens.word(open) == b"{" && tokens.after(open) != b"}" && !is_return_type
 }

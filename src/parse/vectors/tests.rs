@@ -58,6 +58,7 @@ fn only_the_types_that_an_operator_applies_to_become_plain() {
 #[test]
 fn lists_that_hip_reads_differently_make_a_type_plain() {
     check("$float4 a{1};");
+    check("$float4 a; decltype(a) b{1}; auto f() -> decltype(g()) { return 0; }");
     check("$float4 a{}, b = {0};");
     check("$int2 a[] = {1, 2, 3, 4};");
     check("$int2 a = {.x = 1, .y = 2};");

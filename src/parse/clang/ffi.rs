@@ -13,6 +13,7 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::null_mut;
+use std::sync::{Mutex, PoisonError};
 
 /// Calls libclang with handles that the surrounding type keeps alive.
 macro_rules! call {
@@ -34,6 +35,14 @@ fn take(string: CXString) -> String {
     String::from_utf8_lossy(&take_bytes(string)).into_owned()
 }
 
+/// Creating an index registers LLVM's targets in an unguarded list. Two threads that do so at once can link it into
+/// a ring, and the next look-up then never ends.
+fn create_index() -> CXIndex {
+    static REGISTRY: Mutex<()> = Mutex::new(());
+    let _alone = REGISTRY.lock().unwrap_or_else(PoisonError::into_inner);
+    call!(clang_createIndex(1, 0))
+}
+
 pub struct Unit {
     index: CXIndex,
     raw: CXTranslationUnit,
@@ -47,7 +56,7 @@ impl Unit {
             command.iter().map(|argument| CString::new(argument.as_bytes())).collect();
         let arguments = arguments.map_err(|_| failure("an option holds a zero byte"))?;
         let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
-        let mut unit = Self { index: call!(clang_createIndex(1, 0)), raw: null_mut() };
+        let mut unit = Self { index: create_index(), raw: null_mut() };
         let flags = if instantiate { CXTranslationUnit_None } else { CXTranslationUnit_Incomplete };
         let (argv, argc) = (pointers.as_ptr(), pointers.len() as i32);
         match call!(clang_parseTranslationUnit2FullArgv(

@@ -27,6 +27,7 @@ mod graph;
 mod hazards;
 mod instruction;
 mod lowering;
+mod nvidia;
 mod options;
 mod parse;
 mod project;

@@ -6,6 +6,12 @@ use std::path::PathBuf;
 use waveport_ir::{FindingId, Stage, Target};
 use waveport_passes::{PASSES, Pass};
 
+/// What clang reads a port as when the targets are NVIDIA's: it has 32 lanes and textures, as they do.
+const STAND_IN: Target = Target::Gfx1100;
+
+/// The passes whose edits are right, and help, on NVIDIA's GPUs too.
+const NVIDIA_PASSES: &[&str] = &[];
+
 /// A kind of output file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
@@ -85,6 +91,8 @@ pub struct Options {
     pub allowed: Vec<FindingId>,
     /// For `check`: host code is compiled too, and inputs cannot collide in an output that nobody will read.
     pub(crate) only_checks: bool,
+    /// NVIDIA's targets, once `checked` has put a stand-in in their place in `targets`.
+    pub(crate) nvidia_targets: Vec<Target>,
 }
 
 impl Options {
@@ -108,6 +116,7 @@ impl Options {
             cache: Cache::User,
             allowed: Vec::new(),
             only_checks: false,
+            nvidia_targets: Vec::new(),
         }
     }
 
@@ -139,7 +148,24 @@ impl Options {
         let mut checked = self.clone();
         checked.targets.sort();
         checked.targets.dedup();
+        if checked.targets.iter().any(|target| target.is_nvidia()) {
+            if !checked.targets[0].is_nvidia() {
+                return wrong("give AMD's targets or NVIDIA's, not both".to_owned());
+            }
+            checked.nvidia_targets = std::mem::replace(&mut checked.targets, vec![STAND_IN]);
+        }
         Ok(checked)
+    }
+
+    /// Whether clang reads the port only to learn its kernels and launches.
+    pub(crate) fn is_for_nvidia(&self) -> bool {
+        !self.nvidia_targets.is_empty()
+    }
+
+    /// The targets as the user gave them, without a stand-in.
+    #[allow(dead_code)]
+    pub(crate) fn asked_targets(&self) -> &[Target] {
+        if self.is_for_nvidia() { &self.nvidia_targets } else { &self.targets }
     }
 
     pub(crate) fn selected_passes(&self) -> Vec<Pass> {
@@ -149,7 +175,8 @@ impl Options {
             Passes::Only(names) => names.iter().any(|name| name == pass.name),
         };
         let is_enabled = |pass: &Pass| self.disabled_passes.iter().all(|name| name != pass.name);
-        PASSES.iter().copied().filter(is_selected).filter(is_enabled).collect()
+        let applies = |pass: &Pass| !self.is_for_nvidia() || NVIDIA_PASSES.contains(&pass.name);
+        PASSES.iter().copied().filter(is_selected).filter(is_enabled).filter(applies).collect()
     }
 
     pub(crate) fn emits(&self, kind: Emit) -> bool {

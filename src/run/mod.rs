@@ -38,6 +38,9 @@ impl Program {
     /// Builds for the one target in `options`.
     pub fn build(options: &Options) -> Result<Built, Error> {
         let options = &Options { stage: Stage::Lowering, emit: vec![crate::Emit::Hip], ..options.checked()? };
+        if options.is_for_nvidia() {
+            return Err(Error::Usage("the CPU device is an AMD GPU: give --arch a gfx target".to_owned()));
+        }
         if options.targets.len() > 1 {
             return Err(Error::Usage("the CPU device is one GPU: give --arch a single target".to_owned()));
         }

@@ -8,6 +8,8 @@ const ALLOW_MARKER: &str = "waveport: allow(";
 
 /// Drops what the user allows, by option or by a comment on the finding's line or alone on the line above.
 pub fn without_allowed(mut findings: Vec<Finding>, options: &Options, project: &Project) -> Vec<Finding> {
+    // The others are about the port, which an NVIDIA GPU does not run.
+    findings.retain(|finding| !options.is_for_nvidia() || !finding.id.can_be_allowed());
     findings.sort();
     let mut kept = Vec::new();
     for in_file in findings.chunk_by(|a, b| a.location.file == b.location.file) {

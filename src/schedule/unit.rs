@@ -34,6 +34,9 @@ struct Task<'a> {
 type Stopped = Vec<Finding>;
 
 pub fn compile(workspace: &Workspace<'_>, file: &File) -> Outcome {
+    if file.role == FileRole::Host && workspace.options.is_for_nvidia() {
+        return Outcome::default();
+    }
     if file.role == FileRole::Host {
         return Outcome { findings: workspace.check_host_code(file), ..Outcome::default() };
     }
@@ -57,7 +60,7 @@ impl Task<'_> {
             return Ok(());
         }
         self.lower(&module, &graph)?;
-        if last == Stage::Lowering {
+        if last == Stage::Lowering || self.workspace.options.is_for_nvidia() {
             return Ok(());
         }
         if self.workspace.options.only_checks {
@@ -107,6 +110,9 @@ impl Task<'_> {
         });
         let Parsed { mut module, findings } = parsed.map_err(|errors| {
             let mut findings = workspace.findings(FindingId::CompileError, &errors, file);
+            if options.is_for_nvidia() {
+                return crate::nvidia::unparsed(findings);
+            }
             // The exact port is all that was asked for, and it may build where the header exists.
             if !options.generates_code() && findings.iter().all(|it| it.id == FindingId::MissingHeader) {
                 findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);

@@ -30,6 +30,14 @@ pub enum FindingId {
     UnreadableInput,
     /// An output cannot be written, or two inputs need the same one.
     UnwritableOutput,
+    /// An output was changed by hand, or is not waveport's, and so is kept.
+    EditedOutput,
+    /// A header's port depends on units that other runs compile.
+    SharedHeader,
+    /// A `waveport: off` or `waveport: on` comment has no partner.
+    UnmatchedMarker,
+    /// A byte is a backslash to some compilers, and half of a character to others.
+    AmbiguousEncoding,
     /// A CUDA name has no HIP counterpart.
     UnsupportedApi,
     /// A CUDA header has no HIP counterpart.
@@ -94,6 +102,7 @@ impl FindingId {
             self,
             UnreadableInput
                 | UnwritableOutput
+                | EditedOutput
                 | DeviceSideLaunch
                 | UnsupportedTexture
                 | MissingHeader
@@ -140,17 +149,27 @@ impl Location {
         Self { file: file.into(), line: 0, column: 0, length: 0, source_line: String::new() }
     }
 
+    /// The offset of each line. As for compilers, a line ends with LF, CRLF or CR.
+    #[doc(hidden)]
+    pub fn line_starts(text: &[u8]) -> impl Iterator<Item = usize> {
+        let ends = move |&(at, &byte): &(usize, &u8)| {
+            byte == b'\n' || byte == b'\r' && text.get(at + 1) != Some(&b'\n')
+        };
+        std::iter::once(0).chain(text.iter().enumerate().filter(ends).map(|(at, _)| at + 1))
+    }
+
     /// The place of a byte range of `text`, cut to its first line.
     #[doc(hidden)]
     pub fn in_text(file: impl Into<String>, text: &[u8], range: Range<usize>) -> Self {
         let start = range.start.min(text.len());
-        let line_start = text[..start].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        let line_start =
+            text[..start].iter().rposition(|byte| matches!(byte, b'\n' | b'\r')).map_or(0, |at| at + 1);
         let rest = text[start..].iter().take_while(|byte| !matches!(byte, b'\n' | b'\r')).count();
         let line_end = start + rest;
         let decode = |range| String::from_utf8_lossy(&text[range]).trim_start_matches('\u{feff}').to_owned();
         Self {
             file: file.into(),
-            line: 1 + text[..line_start].iter().filter(|&&byte| byte == b'\n').count(),
+            line: Self::line_starts(&text[..line_start]).count(),
             column: 1 + decode(line_start..start).chars().count(),
             length: decode(start..range.end.clamp(start, line_end)).chars().count(),
             source_line: decode(line_start..line_end),

@@ -1,5 +1,6 @@
 //! Code that nvcc accepts with a warning. Only clang can find it, so waveport's own builds turn these warnings on.
 
+use crate::parse::{ends_line, line_end};
 use waveport_ir::Edit;
 
 /// clang makes these errors by default. A unit that has one gets a pragma, and then builds with no extra flag.
@@ -22,15 +23,14 @@ pub fn warning_flags() -> impl Iterator<Item = String> {
 /// The pragmas that a unit needs, given what clang said about it. They go after its first `#include`.
 pub fn pragmas(port: &[u8], messages: &str) -> Option<Edit> {
     let needed: Vec<_> = TOLERATED.iter().filter(|name| messages.contains(&format!("[-W{name}"))).collect();
-    let is_directive = |&at: &usize| {
-        port[..at].rsplit(|&byte| byte == b'\n').next().is_some_and(|line| line.contains(&b'#'))
-    };
+    let is_directive =
+        |&at: &usize| port[..at].rsplit(ends_line).next().is_some_and(|line| line.contains(&b'#'));
     let include = memchr::memmem::find_iter(port, b"hip/hip_runtime.h")
         .find(is_directive)
         .filter(|_| !needed.is_empty())?;
-    let line_end = include + memchr::memchr(b'\n', &port[include..])?;
-    let newline = if port[..line_end].ends_with(b"\r") { "\r\n" } else { "\n" };
+    let end = include + port[include..].iter().position(ends_line)?;
+    let newline = line_end(&port[end..]);
     let pragma =
         |name| format!("#pragma clang diagnostic ignored \"-W{name}\"  // nvcc allows this{newline}");
-    Some(Edit::insert(line_end + 1, needed.into_iter().map(pragma).collect::<String>()))
+    Some(Edit::insert(end + newline.len(), needed.into_iter().map(pragma).collect::<String>()))
 }

@@ -1,6 +1,7 @@
 //! Finds a file's `#include` lines, and the place where the port can add its own.
 
-use super::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind};
+use super::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind, line_end};
+use super::markers::Frozen;
 use super::port::Port;
 use super::scopes::Scopes;
 use super::tokens::Lexed;
@@ -21,6 +22,8 @@ pub struct Include {
     pub follows_code: bool,
     /// Whether only other includes come before it.
     pub is_leading: bool,
+    /// Whether it stands in a region that is not ported.
+    pub is_frozen: bool,
 }
 
 pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<Include> {
@@ -37,6 +40,7 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
                 is_nested: !scopes.is_top_level(directive.position),
                 follows_code: directive.position > 0,
                 is_leading: directive.position == 0 && count == includes.len(),
+                is_frozen: port.frozen().touches(&tokens.range(1)),
             }),
             (b"include", _) if tokens.is_identifier(1) => {
                 let message = "the header that this macro names is not followed".to_owned();
@@ -53,24 +57,26 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Prologue {
     offset: usize,
-    uses_crlf: bool,
+    newline: &'static str,
     precedes_code: bool,
 }
 
 impl Prologue {
-    pub fn find(lexed: &Lexed<'_>) -> Self {
+    pub fn find(lexed: &Lexed<'_>, frozen: &Frozen) -> Self {
         let text = lexed.text();
         let guard = lexed.directives.get(usize::from(lexed.has_guard)).filter(|directive| {
             lexed.has_guard || directive.position == 0 && lexed.tokens_of(directive).word(1) == b"once"
         });
         let file_start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let after_guard = guard.map(|directive| directive.line_end);
         let start =
-            guard.map(|directive| directive.line_end).filter(|&end| end < text.len()).unwrap_or(file_start);
+            after_guard.filter(|&end| end < text.len() && !frozen.touches(&(end..end))).unwrap_or(file_start);
         let (mut line_start, mut paragraph_start, mut line_is_blank) = (start, start, true);
         let mut precedes_code = false;
         for token in Lexer::new(&text[start..]) {
             match token.kind {
                 TokenKind::Space => {}
+                TokenKind::Comment if frozen.touches(&(start + token.start..start + token.end)) => break,
                 TokenKind::Comment => line_is_blank = false,
                 TokenKind::Newline => {
                     line_start = start + token.end;
@@ -83,9 +89,12 @@ impl Prologue {
                 }
             }
         }
-        let uses_crlf = memchr::memchr(b'\n', text).is_some_and(|end| text[..end].ends_with(b"\r"));
         // A comment just above code describes that code, and stays with it.
-        Self { offset: if precedes_code { paragraph_start } else { line_start }, uses_crlf, precedes_code }
+        Self {
+            offset: if precedes_code { paragraph_start } else { line_start },
+            newline: line_end(text),
+            precedes_code,
+        }
     }
 
     pub fn after(self, include: &Include) -> Self {
@@ -93,7 +102,7 @@ impl Prologue {
     }
 
     pub fn insert(self, headers: &[&str]) -> Option<Edit> {
-        let newline = if self.uses_crlf { "\r\n" } else { "\n" };
+        let newline = self.newline;
         let lines: String = headers.iter().map(|header| format!("#include <{header}>{newline}")).collect();
         let gap = if self.precedes_code { newline } else { "" };
         (!headers.is_empty()).then(|| Edit::insert(self.offset, lines + gap))

@@ -59,8 +59,25 @@ fn continues_identifier(byte: u8) -> bool {
 /// The length of the backslash and line end at the start of `text`, or 0. Compilers allow blanks between.
 pub fn splice_length(text: &[u8]) -> usize {
     let Some(rest) = text.strip_prefix(b"\\") else { return 0 };
-    let blanks = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
-    if rest.get(blanks) == Some(&b'\n') { blanks + 2 } else { 0 }
+    let blanks = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+    match rest[blanks..] {
+        [b'\r', b'\n', ..] => blanks + 3,
+        [b'\n' | b'\r', ..] => blanks + 2,
+        _ => 0,
+    }
+}
+
+/// How the first line of `text` ends, which is how the lines that the port adds do.
+pub fn line_end(text: &[u8]) -> &'static str {
+    match memchr::memchr2(b'\n', b'\r', text).map(|at| &text[at..]) {
+        Some([b'\r', b'\n', ..]) => "\r\n",
+        Some([b'\r', ..]) => "\r",
+        _ => "\n",
+    }
+}
+
+pub fn ends_line(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
 }
 
 impl<'a> Lexer<'a> {
@@ -111,7 +128,7 @@ impl<'a> Lexer<'a> {
     fn raw_string(&mut self) {
         const LONGEST_DELIMITER: usize = 16;
         let rest = &self.rest()[1..];
-        match rest.iter().take(LONGEST_DELIMITER + 1).position(|byte| b"(\" \\\n".contains(byte)) {
+        match rest.iter().take(LONGEST_DELIMITER + 1).position(|byte| b"(\" \\\n\r".contains(byte)) {
             Some(length) if rest[length] == b'(' => {
                 self.at += length + 2;
                 self.skip_past(&[b")", &rest[..length], b"\""].concat());

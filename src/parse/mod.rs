@@ -9,6 +9,7 @@ mod device_query;
 mod dialect;
 mod includes;
 mod lexer;
+mod markers;
 mod namespaces;
 mod overloads;
 mod own_names;
@@ -25,7 +26,8 @@ mod vectors;
 
 pub use clang::{Parsed, parse_unit};
 pub use includes::Include;
-pub use lexer::find_word;
+pub use lexer::{ends_line, find_word, line_end};
+pub use markers::Frozen;
 pub use port::FilePort;
 pub use tables::header as header_counterpart;
 pub use vectors::{Vectors, make_plain, needed_plain};

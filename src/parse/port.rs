@@ -2,6 +2,7 @@
 
 use super::asm::{self, Macro, MacroFacts};
 use super::includes::{self, Include, Prologue};
+use super::markers::Frozen;
 use super::own_names::Member;
 use super::scopes::Scopes;
 use super::tables::Counterpart;
@@ -21,23 +22,28 @@ pub struct Port<'a> {
     findings: Vec<Finding>,
     headers: BTreeSet<&'static str>,
     calls: BTreeSet<&'a [u8]>,
+    frozen: Frozen,
 }
 
 impl Port<'_> {
+    pub fn frozen(&self) -> &Frozen {
+        &self.frozen
+    }
+
     pub fn note_call(&mut self, name: Range<usize>) {
         self.calls.insert(&self.text[name]);
     }
 
     pub fn replace(&mut self, range: Range<usize>, replacement: impl Into<Vec<u8>>) {
         let edit = Edit::replace(range, replacement);
-        if self.text[edit.range.clone()] != edit.replacement {
+        if self.text[edit.range.clone()] != edit.replacement && !self.frozen.touches(&edit.range) {
             self.edits.push(edit);
         }
     }
 
     /// Does nothing if the name has no counterpart.
     pub fn rename(&mut self, range: Range<usize>, counterpart: &Counterpart) {
-        if let Some(replacement) = counterpart.replacement {
+        if let Some(replacement) = counterpart.replacement.filter(|_| !self.frozen.touches(&range)) {
             self.replace(range, replacement);
             counterpart.header.into_iter().for_each(|header| self.require(header));
         }
@@ -72,7 +78,7 @@ impl Port<'_> {
     ) {
         // Each costs a scan of the text, and nobody reads more.
         const MOST_FINDINGS: usize = 1000;
-        if self.findings.len() < MOST_FINDINGS {
+        if self.findings.len() < MOST_FINDINGS && !self.frozen.touches(&range) {
             let location = Location::in_text(self.name, self.text, range);
             self.findings.push(Finding::new(id, severity, location, message, advice));
         }
@@ -90,6 +96,7 @@ pub struct FilePort {
     pub apis: Vec<String>,
     pub includes: Vec<Include>,
     pub prologue: Prologue,
+    pub frozen: Frozen,
     /// Names from the tables that it or its headers declare.
     pub members: BTreeSet<Member>,
     /// Those of its headers that were known when it was ported.
@@ -126,7 +133,8 @@ impl FilePort {
     ) -> Self {
         let lexed = Lexed::new(text);
         let (code, scopes) = (lexed.code(), Scopes::of_code(&lexed));
-        let mut port = Port { name, text, ..Port::default() };
+        let (frozen, findings) = Frozen::find(name, text);
+        let mut port = Port { name, text, frozen, findings, ..Port::default() };
         let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
         let macros = directives.filter(|tokens| matches!(tokens.word(0), b"define" | b"undef"));
 
@@ -150,7 +158,8 @@ impl FilePort {
             headers: port.headers,
             apis: port.calls.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect(),
             includes,
-            prologue: Prologue::find(&lexed),
+            prologue: Prologue::find(&lexed, &port.frozen),
+            frozen: port.frozen,
             members,
             included_members: included.clone(),
             asm,

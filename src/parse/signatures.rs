@@ -47,5 +47,5 @@ fn is_macro_call(tokens: Tokens<'_>, index: usize) -> bool {
         line.contains(&b',') && words.next() == Some(b"define") && words.next() == Some(name)
     };
     name == b"__VA_ARGS__"
-        || tokens.is_identifier(index) && tokens.text.split(|&byte| byte == b'\n').any(defines_list)
+        || tokens.is_identifier(index) && tokens.text.split(super::ends_line).any(defines_list)
 }

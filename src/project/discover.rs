@@ -1,5 +1,6 @@
 //! Ports the inputs and, level by level, the user's headers that they include.
 
+use super::flags::Build;
 use super::inputs::{Inputs, Language, Origin, Reason, identity};
 use super::unreadable;
 use crate::parse::{FilePort, Include};
@@ -9,12 +10,13 @@ use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use waveport_ir::Finding;
 
 pub struct Source {
     pub origin: Origin,
     pub name: String,
+    pub build: Arc<Build>,
     /// `None` if the file could not be read.
     pub size: Option<usize>,
     pub port: FilePort,
@@ -70,6 +72,7 @@ pub fn follow_includes(
     let is_toolkit =
         |folder: &&PathBuf| folder.join("cuda_runtime_api.h").exists() && folder.join("crt").exists();
     let include_dirs: Vec<_> = options.include_dirs.iter().filter(|folder| !is_toolkit(folder)).collect();
+    let build = Arc::new(Build::of(options));
     let mut known = HashMap::new();
     let mut level = inputs.files;
     level.retain(|origin| {
@@ -101,7 +104,7 @@ pub fn follow_includes(
             };
             let targets =
                 found.into_iter().enumerate().map(|(at, found)| Some(register(at, found?))).collect();
-            sources.push(Source { origin, name, size, port, targets });
+            sources.push(Source { origin, name, build: build.clone(), size, port, targets });
         }
     }
     share_members(&mut sources);

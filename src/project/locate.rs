@@ -30,9 +30,8 @@ impl<'a> Locator<'a> {
 
     /// The place of the word at a line and a byte column of the port, both counted from 1 as clang does.
     pub fn position(&self, line: usize, column: usize) -> Location {
-        let mut line_starts =
-            std::iter::once(0).chain(memchr::memchr_iter(b'\n', &self.port).map(|end| end + 1));
-        let line_start = line_starts.nth(line.saturating_sub(1)).unwrap_or(self.port.len());
+        let line_start =
+            Location::line_starts(&self.port).nth(line.saturating_sub(1)).unwrap_or(self.port.len());
         let start = (line_start + column.saturating_sub(1)).min(self.port.len());
         let word =
             self.port[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');

@@ -3,20 +3,23 @@
 //! A project keeps edits and not text, so its memory does not grow with the size of the sources.
 
 mod discover;
+mod flags;
 mod inputs;
 mod layout;
 mod locate;
 mod vectors;
 mod wiring;
 
+pub use flags::{Build, UnitFlags};
 pub use locate::Locator;
 
+use crate::parse::Frozen;
 use crate::timings::Timings;
 use crate::{Error, Options, files};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use waveport_ir::{EditSet, FileRole, Finding, FindingId, Location};
 
 /// The folder, within the output, that goes on the include path.
@@ -50,6 +53,16 @@ pub struct File {
     pub support: BTreeSet<&'static str>,
     /// For a device unit, what holds of it and of everything that it includes.
     pub unit: UnitFacts,
+    /// What its port is compiled with.
+    pub flags: UnitFlags,
+    /// What the original is compiled with.
+    #[allow(dead_code)]
+    pub build: Arc<Build>,
+    /// The outputs of the user's files that it includes directly.
+    included: Vec<PathBuf>,
+    /// The regions of the exact port that no pass may edit, copy or fuse.
+    #[allow(dead_code)]
+    pub frozen: Frozen,
     exact_port: EditSet,
     /// What the passes do to the exact port.
     pub lowering: OnceLock<EditSet>,
@@ -79,6 +92,17 @@ impl Project {
     pub fn file_at(&self, output: &Path) -> Option<&File> {
         let found = self.files.binary_search_by(|file| file.output.as_path().cmp(output));
         found.ok().map(|index| &self.files[index])
+    }
+
+    /// A unit, and then each of the user's files that it includes, in any `#if` branch.
+    #[allow(dead_code)]
+    pub fn files_of<'a>(&'a self, unit: &'a File) -> Vec<&'a File> {
+        let (mut found, mut seen) = (vec![unit], BTreeSet::from([&unit.output]));
+        for next in 0.. {
+            let Some(&file) = found.get(next) else { break };
+            found.extend(file.included.iter().filter(|it| seen.insert(it)).filter_map(|it| self.file_at(it)));
+        }
+        found
     }
 
     fn refuse_to_overwrite_inputs(&self, output: &Path) -> Result<(), Error> {

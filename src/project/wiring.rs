@@ -6,13 +6,14 @@ use super::layout::{Layout, Spelling};
 use super::{File, Project, UnitFacts};
 use crate::parse::{Include, header_counterpart};
 use crate::{files, support};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 use waveport_ir::{Edit, EditSet, FileRole, Finding, FindingId, Location, Severity};
 
 const RUNTIME_HEADER: &str = "hip/hip_runtime.h";
 
 pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<Finding>) -> Project {
+    let mut ported_flags = BTreeMap::new();
     let mut is_included = vec![false; sources.len()];
     let mut is_fragment = vec![false; sources.len()];
     for source in &sources {
@@ -35,6 +36,12 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         let role = role(source, is_included[index]);
         edits.extend(respell_includes(&sources, index, &mut layout, &mut findings));
         let mut support = needed_headers(&sources, index, role, &is_fragment);
+        let mut flags = source.build.flags.clone();
+        if !source.origin.is_verbatim && role != FileRole::Included {
+            let (ported, headers) = ported_flags.entry(flags).or_insert_with_key(|flags| flags.ported());
+            flags = ported.clone();
+            support.extend(headers.iter().filter(|_| role == FileRole::Device));
+        }
         if !source.origin.is_verbatim && (role != FileRole::Included || !is_fragment[index]) {
             edits.extend(prologue(source, role, &support));
         }
@@ -44,6 +51,8 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         } else {
             UnitFacts::default()
         };
+        edits.retain(|edit| !source.port.frozen.touches(&edit.range));
+        let included = source.targets.iter().flatten().filter_map(|it| layout.outputs[it.source].clone());
         match EditSet::new(edits) {
             Err(error) => findings.push(Finding::internal(&source.name, error)),
             Ok(exact_port) => files.push(File {
@@ -57,6 +66,10 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
                 apis: source.port.apis.clone(),
                 support,
                 unit,
+                flags,
+                build: source.build.clone(),
+                included: included.collect(),
+                frozen: source.port.frozen.after(exact_port.edits()),
                 exact_port,
                 lowering: OnceLock::new(),
                 pragmas: OnceLock::new(),
@@ -85,7 +98,8 @@ fn role(source: &Source, is_included: bool) -> FileRole {
 fn library_includes(source: &Source) -> impl Iterator<Item = (&Include, &str)> {
     let unresolved = source.port.includes.iter().zip(&source.targets).filter(|(_, target)| target.is_none());
     unresolved.map(|(include, _)| {
-        let counterpart = header_counterpart(&include.spelling).filter(|_| !source.origin.is_verbatim);
+        let counterpart = header_counterpart(&include.spelling)
+            .filter(|_| !source.origin.is_verbatim && !include.is_frozen);
         (include, counterpart.and_then(|row| row.replacement).unwrap_or(&include.spelling))
     })
 }
@@ -111,7 +125,9 @@ fn respell_includes(
     for (include, header) in library_includes(source) {
         if header != include.spelling {
             edits.push(Edit::replace(include.range.clone(), header));
-        } else if let Some(row) = header_counterpart(header).filter(|row| row.replacement.is_none()) {
+        } else if let Some(row) =
+            header_counterpart(header).filter(|row| row.replacement.is_none() && !include.is_frozen)
+        {
             let text = files::read_source(&source.origin.path).unwrap_or_default();
             findings.push(Finding::new(
                 FindingId::UnsupportedHeader,
@@ -157,7 +173,9 @@ fn configured_headers(sources: &[Source], index: usize) -> BTreeSet<&str> {
 /// nvcc reads the runtime's header before a `.cu` file, asked or not.
 fn leading_runtime_include(source: &Source) -> Option<&Include> {
     let leading = source.targets.iter().take_while(|target| target.is_none()).count();
-    let mut includes = library_includes(source).take(leading).filter(|(include, _)| include.is_leading);
+    let mut includes = library_includes(source)
+        .take(leading)
+        .filter(|(include, _)| include.is_leading && (!include.is_frozen || source.origin.is_verbatim));
     includes.find(|(_, header)| *header == RUNTIME_HEADER).map(|(include, _)| include)
 }
 

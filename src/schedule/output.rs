@@ -3,7 +3,6 @@
 use crate::codegen::Compiled;
 use crate::project::{File, INCLUDE_DIR, Project, unreadable};
 use crate::timings::{Step, Timings};
-use crate::toolchain::source_flags;
 use crate::{Emit, Error, Options, files, support};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -104,7 +103,7 @@ fn compile_command(options: &Options, directory: &Path, file: &File) -> CompileC
     } else {
         arguments.extend(["-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }].map(String::from));
     }
-    arguments.extend(source_flags(options).filter(|flag| !is_c || !flag.starts_with("-std=")));
+    arguments.extend(file.flags.arguments(is_c));
     arguments.extend([
         format!("-I{INCLUDE_DIR}"),
         "-c".to_owned(),

@@ -4,7 +4,7 @@ use super::output;
 use crate::diagnostics::Diagnostic;
 use crate::project::{File, INCLUDE_DIR, Project};
 use crate::timings::Timings;
-use crate::toolchain::{Precompiled, PrecompiledBuilder, Toolchain, joined, run, source_flags};
+use crate::toolchain::{Precompiled, PrecompiledBuilder, Toolchain, joined, run};
 use crate::{Error, Options};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -43,7 +43,8 @@ impl<'a> Workspace<'a> {
         let outputs = project.files.iter().map(|file| &file.output).chain(project.forwarders.keys());
         let user_headers: Vec<_> =
             outputs.filter_map(|output| output.strip_prefix(INCLUDE_DIR).ok()).collect();
-        let units = project.files.iter().filter_map(|file| file.unit.fixed_headers.as_ref());
+        let units =
+            project.files.iter().filter_map(|file| Some((&file.flags, file.unit.fixed_headers.as_ref()?)));
         let builder = PrecompiledBuilder::new(toolchain, options, timings, scratch.path());
         let precompiled = Precompiled::prepare(&builder, options.built_targets(), units, &user_headers);
         Ok(Self { options, toolchain, project, timings, root, precompiled, scratch })
@@ -62,14 +63,14 @@ impl<'a> Workspace<'a> {
         target: Target,
         compile: impl Fn(&[OsString]) -> Result<T, Vec<Diagnostic>>,
     ) -> Result<T, Vec<Diagnostic>> {
-        let mut flags = self.toolchain.device_flags(target, self.options);
+        let mut flags = self.toolchain.device_flags(target, &file.flags);
         flags.push(joined("-I", Path::new(INCLUDE_DIR)));
         let headers = file.unit.fixed_headers.as_ref();
-        let precompiled = self.precompiled.flags(target, headers);
+        let precompiled = self.precompiled.flags(target, &file.flags, headers);
         match compile(&[&flags[..], &precompiled].concat()) {
             Err(errors) if !precompiled.is_empty() && !errors.iter().any(Diagnostic::is_missing_header) => {
                 if errors.iter().any(Diagnostic::blames_precompiled_header) {
-                    self.precompiled.discard(target, headers);
+                    self.precompiled.discard(target, &file.flags, headers);
                 }
                 compile(&flags)
             }
@@ -81,7 +82,7 @@ impl<'a> Workspace<'a> {
     pub fn host_clang(&self, file: &File) -> Command {
         let mut clang = Command::new(&self.toolchain.clang);
         if file.role == FileRole::Device {
-            clang.args(self.toolchain.hip_flags(self.options.targets[0], self.options)).args([
+            clang.args(self.toolchain.hip_flags(self.options.targets[0], &file.flags)).args([
                 "--cuda-host-only",
                 "-x",
                 "hip",
@@ -90,7 +91,7 @@ impl<'a> Workspace<'a> {
             let is_c = file.output.extension().is_some_and(|ending| ending == "c");
             clang.args(["-O3", "-w", "-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }]);
             clang.args(self.toolchain.rocm_include_flag());
-            clang.args(source_flags(self.options).filter(|flag| !is_c || !flag.starts_with("-std=")));
+            clang.args(file.flags.arguments(is_c));
         }
         clang.current_dir(&self.root).arg(joined("-I", Path::new(INCLUDE_DIR)));
         clang.args(["-fno-caret-diagnostics", "-fno-crash-diagnostics"]);

@@ -7,8 +7,9 @@ mod setup;
 pub use precompiled::{Builder as PrecompiledBuilder, Precompiled};
 pub use setup::setup;
 
+use crate::Error;
 use crate::diagnostics::leniency;
-use crate::{Error, Options};
+use crate::project::UnitFlags;
 use rocm::Rocm;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -44,7 +45,7 @@ impl Toolchain {
     }
 
     /// What clang needs to read HIP for a target, on the host and on the device.
-    pub fn hip_flags(&self, target: Target, options: &Options) -> Vec<OsString> {
+    pub fn hip_flags(&self, target: Target, unit: &UnitFlags) -> Vec<OsString> {
         let mut flags: Vec<OsString> = vec![
             "-O3".into(),
             format!("--offload-arch={target}").into(),
@@ -56,27 +57,16 @@ impl Toolchain {
         // HIP 6 needs these, and clang no longer defines them.
         let width = target.wavefront_size();
         flags.extend(["", "__"].map(|end| format!("-D__AMDGCN_WAVEFRONT_SIZE{end}={width}").into()));
-        flags.extend(source_flags(options).map(OsString::from));
+        flags.extend(unit.arguments(false).into_iter().map(OsString::from));
         flags
     }
 
     /// The same for the device alone. A precompiled header loads only under the flags that built it.
-    pub fn device_flags(&self, target: Target, options: &Options) -> Vec<OsString> {
-        let mut flags = self.hip_flags(target, options);
+    pub fn device_flags(&self, target: Target, unit: &UnitFlags) -> Vec<OsString> {
+        let mut flags = self.hip_flags(target, unit);
         flags.extend(["--cuda-device-only", "--no-gpu-bundle-output", "-x", "hip"].map(OsString::from));
         flags
     }
-}
-
-/// The flags that the user's options stand for, in any build of the port.
-pub fn source_flags(options: &Options) -> impl Iterator<Item = String> {
-    let contraction = (!options.fmad).then(|| "-ffp-contract=off".to_owned());
-    let defines = options.defines.iter().map(|define| format!("-D{define}"));
-    // nvcc does not reorder accesses by their types, and CUDA programs cast pointers freely.
-    [format!("-std={}", options.standard), "-fno-strict-aliasing".to_owned()]
-        .into_iter()
-        .chain(contraction)
-        .chain(defines)
 }
 
 pub fn joined(flag: &str, path: &Path) -> OsString {

@@ -4,6 +4,7 @@
 //! missing include. The base layer is HIP's runtime header; a second layer adds the unit's other slow headers.
 
 use super::{Toolchain, run};
+use crate::project::UnitFlags;
 use crate::timings::{Step, Timings};
 use crate::{Cache, Options, files};
 use rayon::prelude::*;
@@ -52,7 +53,7 @@ type Headers = Vec<String>;
 
 #[derive(Debug, Default)]
 pub struct Precompiled {
-    layers: BTreeMap<(Target, Headers), PathBuf>,
+    layers: BTreeMap<(Target, UnitFlags, Headers), PathBuf>,
 }
 
 /// A file that a layer was built from, as it was then.
@@ -74,43 +75,52 @@ fn slow_headers(headers: &BTreeSet<String>) -> Headers {
 impl Precompiled {
     /// Builds whatever the cache lacks. A layer that cannot be built is left out, which costs only time.
     ///
-    /// `units` has the fixed headers of each unit; `user_headers` is what the include path offers.
+    /// `units` has the flags and the fixed headers of each unit; `user_headers` is what the include path offers.
     pub fn prepare<'a>(
         builder: &Builder<'_>,
         targets: &[Target],
-        units: impl Iterator<Item = &'a BTreeSet<String>>,
+        units: impl Iterator<Item = (&'a UnitFlags, &'a BTreeSet<String>)>,
         user_headers: &[&Path],
     ) -> Self {
-        let wanted: BTreeSet<_> = units.map(slow_headers).collect();
-        let for_target = |&target: &Target| {
+        let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
+        for (unit, headers) in units {
+            for &target in targets {
+                wanted.entry((target, unit)).or_default().insert(slow_headers(headers));
+            }
+        }
+        let for_flags = |((target, unit), wanted): ((Target, &UnitFlags), BTreeSet<Headers>)| {
             let runtime = ["hip/hip_runtime.h".to_owned()];
-            let base =
-                (!wanted.is_empty()).then(|| builder.layer(target, &runtime, None, user_headers))??;
+            let base = builder.layer(target, unit, &runtime, None, user_headers)?;
             let layers =
                 wanted.iter().par_bridge().filter(|headers| !headers.is_empty()).filter_map(|headers| {
                     Some((
-                        (target, headers.clone()),
-                        builder.layer(target, headers, Some(&base), user_headers)?,
+                        (target, unit.clone(), headers.clone()),
+                        builder.layer(target, unit, headers, Some(&base), user_headers)?,
                     ))
                 });
             let mut layers: Vec<_> = layers.collect();
-            layers.push(((target, Vec::new()), base));
+            layers.push(((target, unit.clone(), Vec::new()), base));
             Some(layers)
         };
-        Self { layers: targets.par_iter().filter_map(for_target).flatten().collect() }
+        Self { layers: wanted.into_par_iter().filter_map(for_flags).flatten().collect() }
     }
 
     /// The flags that load the best layer for a unit with these fixed headers. Empty if there is none.
-    pub fn flags(&self, target: Target, headers: Option<&BTreeSet<String>>) -> Vec<OsString> {
-        let layer = |headers| self.layers.get(&(target, headers));
+    pub fn flags(
+        &self,
+        target: Target,
+        unit: &UnitFlags,
+        headers: Option<&BTreeSet<String>>,
+    ) -> Vec<OsString> {
+        let layer = |headers| self.layers.get(&(target, unit.clone(), headers));
         let best = headers.and_then(|headers| layer(slow_headers(headers)).or_else(|| layer(Vec::new())));
         best.map_or(Vec::new(), |path| loading(path))
     }
 
     /// Has the next run build these layers again.
-    pub fn discard(&self, target: Target, headers: Option<&BTreeSet<String>>) {
+    pub fn discard(&self, target: Target, unit: &UnitFlags, headers: Option<&BTreeSet<String>>) {
         let keys = [Some(Vec::new()), headers.map(slow_headers)].into_iter().flatten();
-        for layer in keys.filter_map(|headers| self.layers.get(&(target, headers))) {
+        for layer in keys.filter_map(|headers| self.layers.get(&(target, unit.clone(), headers))) {
             let _ = fs::remove_file(layer.with_extension("json"));
         }
     }
@@ -122,7 +132,6 @@ fn loading(layer: &Path) -> Vec<OsString> {
 
 pub struct Builder<'a> {
     toolchain: &'a Toolchain,
-    options: &'a Options,
     timings: &'a Timings,
     folder: PathBuf,
 }
@@ -137,17 +146,18 @@ impl<'a> Builder<'a> {
         };
         let cache =
             cache.map(|folder| folder.join(FORMAT)).filter(|folder| fs::create_dir_all(folder).is_ok());
-        Self { toolchain, options, timings, folder: cache.unwrap_or_else(|| scratch.to_owned()) }
+        Self { toolchain, timings, folder: cache.unwrap_or_else(|| scratch.to_owned()) }
     }
 
     fn layer(
         &self,
         target: Target,
+        unit: &UnitFlags,
         headers: &[String],
         base: Option<&Path>,
         user_headers: &[&Path],
     ) -> Option<PathBuf> {
-        let mut flags = self.toolchain.device_flags(target, self.options);
+        let mut flags = self.toolchain.device_flags(target, unit);
         flags.extend(base.map(loading).unwrap_or_default());
         let key = blake3::hash(format!("{:?}{flags:?}{headers:?}", self.toolchain.clang).as_bytes());
         let path = self.folder.join(&key.to_hex()[..32]).with_extension("pch");

@@ -56,12 +56,16 @@ impl Setting {
 
 /// The blanks at the start of the last line of `text`.
 pub fn indent_of_last_line(text: &[u8]) -> String {
-    let line = text.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    let line = text.rsplit(crate::parse::ends_line).next().unwrap_or_default();
     line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).map(|&byte| char::from(byte)).collect()
 }
 
 /// On one line, so that it may stand in a macro.
 pub fn block_comment(text: &str) -> String {
-    let lines: Vec<_> = text.lines().map(|line| line.trim_end().trim_end_matches('\\')).collect();
+    let lines: Vec<_> = text
+        .lines()
+        .flat_map(|line| line.split('\r'))
+        .map(|line| line.trim_end().trim_end_matches('\\'))
+        .collect();
     format!("/* {} */", lines.join(" ").replace("*/", "* /").replace("/*", "/ *"))
 }

@@ -7,6 +7,7 @@ use super::macros::{Expander, Macro};
 use super::pieces::{Piece, closing, word_at};
 use super::refusal::Refusal;
 use super::statement::{Statement, contents, is_amd, is_plainly_ptx};
+use crate::parse::lexer;
 use crate::parse::lexer::{Lexer, TokenKind};
 use crate::parse::scopes::{ScopeKind, Scopes};
 use crate::parse::tokens::Tokens;
@@ -89,8 +90,12 @@ impl<'a> Site<'a> {
 }
 
 pub fn line_end(text: &[u8], is_in_macro: bool) -> &'static str {
-    let uses_crlf = memchr::memchr(b'\n', text).is_some_and(|end| text[..end].ends_with(b"\r"));
-    [["\n", "\r\n"], [" \\\n", " \\\r\n"]][usize::from(is_in_macro)][usize::from(uses_crlf)]
+    match (lexer::line_end(text), is_in_macro) {
+        (plain, false) => plain,
+        ("\r\n", true) => " \\\r\n",
+        ("\r", true) => " \\\r",
+        (_, true) => " \\\n",
+    }
 }
 
 #[derive(Clone, Copy, Default)]

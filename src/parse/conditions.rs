@@ -75,8 +75,7 @@ fn report_unported_guards(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut P
 }
 
 fn defines(lexed: &Lexed<'_>, name: &[u8]) -> bool {
-    let mut directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
-    directives.any(|tokens| tokens.word(0) == b"define" && tokens.word(1) == name)
+    lexed.definitions().any(|tokens| tokens.word(1) == name)
 }
 
 /// A branch written for HIP assumes 64-lane warps, while the code around it now keeps CUDA's 32.

@@ -6,10 +6,7 @@ use super::tokens::{Lexed, Tokens};
 
 pub fn adapt(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
     let code = lexed.code();
-    let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
-    for body in
-        directives.filter(|tokens| tokens.word(0) == b"define").map(|tokens| tokens.skip(2)).chain([code])
-    {
+    for body in lexed.definitions().map(|tokens| tokens.skip(2)).chain([code]) {
         (0..body.len()).for_each(|index| adapt_qualifier(body, index, port));
     }
     for index in (0..code.len()).filter(|&index| code.word(index).starts_with(b"atomic")) {
@@ -68,7 +65,7 @@ fn disable_stray_unrolling(lexed: &Lexed<'_>, port: &mut Port<'_>) {
             // A name by itself may be a macro for a loop.
             None => match code.word(next) {
                 b"for" | b"while" | b"do" | b"" => false,
-                b"if" | b"switch" | b"{" | b"}" => true,
+                b"if" | b"switch" | b"{" | b"}" | b"asm" | b"__asm" | b"__asm__" => true,
                 _ => {
                     code.is_identifier(next + 1) && !code.word(next)[0].is_ascii_uppercase()
                         || matches!(code.after(next), b"=" | b"[")

@@ -242,7 +242,6 @@ pub fn find_word(text: &[u8], word: &str) -> Option<Range<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use proptest::prelude::*;
 
     fn significant(text: &str) -> Vec<&str> {
         Lexer::new(text.as_bytes())
@@ -276,16 +275,5 @@ mod tests {
             significant("# include <a//b.h>\n#include \"c\\\"\nx<y"),
             ["#", "include", "<a//b.h>", "#", "include", "\"c\\\"", "x", "<", "y"]
         );
-    }
-
-    proptest! {
-        #![proptest_config(crate::parse::tests::seeded())]
-
-        #[test]
-        fn no_byte_is_lost(text in crate::parse::tests::token_soup()) {
-            let pieces: Vec<_> = Lexer::new(&text).map(|token| &text[token.range()]).collect();
-            prop_assert!(pieces.iter().all(|piece| !piece.is_empty()));
-            prop_assert_eq!(pieces.concat(), text);
-        }
     }
 }

@@ -2,18 +2,24 @@
 
 mod asm;
 mod chevrons;
+#[cfg(not(fuzzing))]
 mod clang;
 mod conditions;
 mod declarators;
 mod device_query;
 mod dialect;
 mod includes;
+#[cfg(any(test, fuzzing))]
+pub mod laws;
 mod lexer;
 mod markers;
 mod namespaces;
+mod nesting;
 mod overloads;
 mod own_names;
 mod port;
+#[cfg(test)]
+mod properties;
 mod random;
 mod rename;
 mod scopes;
@@ -24,6 +30,7 @@ mod tests;
 mod tokens;
 mod vectors;
 
+#[cfg(not(fuzzing))]
 pub use clang::{Parsed, parse_unit};
 pub use includes::Include;
 pub use lexer::{ends_line, find_word, line_end};

@@ -48,9 +48,8 @@ pub fn rename(lexed: &Lexed<'_>, port: &mut Port<'_>) {
             context.group_aliases.push(code.after(index));
         }
     }
-    let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
-    context.includes_libcudacxx = directives.clone().any(|tokens| tokens.word(1).starts_with(b"<cuda/"));
-    for tokens in directives.filter(|tokens| tokens.word(0) == b"define") {
+    context.includes_libcudacxx = lexed.directive_runs().any(|tokens| tokens.word(1).starts_with(b"<cuda/"));
+    for tokens in lexed.definitions() {
         (2..tokens.len()).for_each(|index| context.rename_at(tokens, index, || Severity::Warning, port));
     }
     for index in 0..code.len() {

@@ -59,12 +59,11 @@ fn calls(tokens: Tokens<'_>) -> impl Iterator<Item = (usize, Need)> {
 
 pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
     let code = lexed.code();
-    let macros =
-        || lexed.directives.iter().map(|it| lexed.tokens_of(it)).filter(|tokens| tokens.word(0) == b"define");
     let words = OnceCell::<HashSet<_>>::new();
     let mentions = |wanted: &[&str]| {
         let all = || {
-            macros()
+            lexed
+                .definitions()
                 .chain([code])
                 .flat_map(|tokens| (0..tokens.len()).map(move |index| tokens.word(index)))
                 .collect()
@@ -74,11 +73,11 @@ pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Po
     // Only nvcc has these overloads, so a file for the host's compiler cannot rely on them.
     let is_for_nvcc =
         || name.ends_with(".cu") || name.ends_with(".cuh") || mentions(&["__global__", "__device__"]);
-    for (tokens, is_code) in macros().map(|tokens| (tokens, false)).chain([(code, true)]) {
+    for (tokens, is_code) in lexed.definitions().map(|tokens| (tokens, false)).chain([(code, true)]) {
         for (index, need) in calls(tokens) {
             let header = match need {
                 Need::Always(header)
-                    if !macros().any(|definition| definition.word(1) == tokens.word(index)) =>
+                    if !lexed.definitions().any(|definition| definition.word(1) == tokens.word(index)) =>
                 {
                     header
                 }

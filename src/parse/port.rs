@@ -8,7 +8,7 @@ use super::scopes::Scopes;
 use super::tables::Counterpart;
 use super::tokens::Lexed;
 use super::vectors::VectorUse;
-use super::{chevrons, dialect, namespaces, overloads, random, rename};
+use super::{chevrons, dialect, namespaces, nesting, overloads, random, rename};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
@@ -103,6 +103,8 @@ pub struct FilePort {
     pub included_members: BTreeSet<Member>,
     pub asm: MacroFacts,
     pub vectors: VectorUse,
+    /// Whether it is beyond a limit, and so has a finding and no port.
+    pub is_refused: bool,
     pub has_launch: bool,
     pub has_main: bool,
     pub has_conditionals: bool,
@@ -132,11 +134,16 @@ impl FilePort {
         included_macros: &[Macro],
     ) -> Self {
         let lexed = Lexed::new(text);
+        if let Some((range, cause)) = nesting::too_deep(&lexed) {
+            let (id, location) = (FindingId::UnreadableInput, Location::in_text(name, text, range));
+            let findings =
+                vec![Finding::error(id, location, cause, "fix the file, or leave it out with --exclude")];
+            return Self { findings, is_refused: true, ..Self::default() };
+        }
         let (code, scopes) = (lexed.code(), Scopes::of_code(&lexed));
         let (frozen, findings) = Frozen::find(name, text);
         let mut port = Port { name, text, frozen, findings, ..Port::default() };
-        let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
-        let macros = directives.filter(|tokens| matches!(tokens.word(0), b"define" | b"undef"));
+        let macros = lexed.directive_runs().filter(|tokens| matches!(tokens.word(0), b"define" | b"undef"));
 
         let members = rename::rename(&lexed, &scopes, included, &mut port);
         namespaces::rename(&lexed, &mut port);
@@ -164,6 +171,7 @@ impl FilePort {
             included_members: included.clone(),
             asm,
             vectors: VectorUse::find(&lexed),
+            is_refused: false,
             has_launch,
             has_main: (0..code.len()).any(is_main),
             has_conditionals: lexed.has_conditionals(),
@@ -174,16 +182,17 @@ impl FilePort {
 
     /// For a file that is HIP already: nothing changes.
     pub fn verbatim(self) -> Self {
-        Self { edits: Vec::new(), findings: Vec::new(), headers: BTreeSet::new(), ..self }
+        let findings = if self.is_refused { self.findings } else { Vec::new() };
+        Self { edits: Vec::new(), findings, headers: BTreeSet::new(), ..self }
     }
 }
 
 fn tests_for_library(lexed: &Lexed<'_>) -> bool {
     let prefixes: [&[u8]; 6] =
         [b"_GLIBCXX_", b"__CUDA_FP", b"__CUDA_BF", b"CUB_", b"THRUST_", b"HIP_INCLUDE_"];
-    let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
-    let mut conditions =
-        directives.filter(|tokens| tokens.word(0).starts_with(b"if") || tokens.word(0).starts_with(b"elif"));
+    let mut conditions = lexed
+        .directive_runs()
+        .filter(|tokens| tokens.word(0).starts_with(b"if") || tokens.word(0).starts_with(b"elif"));
     conditions.any(|tokens| {
         (1..tokens.len()).any(|index| prefixes.iter().any(|it| tokens.word(index).starts_with(it)))
     })

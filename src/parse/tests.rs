@@ -1,25 +1,8 @@
 //! The exact port of small texts, without the `#include` lines that the project adds.
 
 use super::FilePort;
-use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use std::collections::BTreeSet;
 use waveport_ir::{EditSet, FindingId, Severity};
-
-pub fn seeded() -> Config {
-    Config { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
-}
-
-/// Random text from the pieces that the lexer and the rules look at.
-pub fn token_soup() -> impl Strategy<Value = Vec<u8>> {
-    const PIECES: &str = "cudaFree|cudaError_t|warpSize|__shfl_sync|cudaGetDeviceProperties|cudaDeviceProp|cuComplex|\
-        cudaDeviceGetAttribute|__CUDA_ARCH__|int|struct|enum|namespace|using|template|operator|const|for|a|R|1|'|\"|\
-        \\|\\\n|\n|\r\n| | | |/*|*/|//|#|##|\n#define |\n#if |\n#else\n|\n#endif\n|\n#include |\n#pragma unroll |\
-        (|)|{|}|[|]|<|>|<< <|>> >|::|->|.|,|;|:|=|*|&|~|é";
-    let piece = prop::sample::select(PIECES.split('|').map(|it| it.as_bytes().to_vec()).collect::<Vec<_>>());
-    prop::collection::vec(prop_oneof![30 => piece, 1 => any::<u8>().prop_map(|byte| vec![byte])], 0..60)
-        .prop_map(|pieces| pieces.concat())
-}
 
 fn find(text: &[u8]) -> FilePort {
     FilePort::find("test.cu", text, &BTreeSet::new())
@@ -204,13 +187,4 @@ fn what_the_port_cannot_see_is_reported() {
     assert_eq!(findings("#include KERNELS"), warning(FindingId::HiddenByMacro));
     assert_eq!(findings("#ifdef __HIP_PLATFORM_AMD__\n#endif"), warning(FindingId::ExistingHipBranch));
     assert_eq!(findings("#if defined(__CUDACC__) || defined(__HIPCC__)\n#endif"), []);
-}
-
-proptest! {
-    #![proptest_config(seeded())]
-
-    #[test]
-    fn edits_never_overlap(text in token_soup()) {
-        prop_assert!(EditSet::new(find(&text).edits).and_then(|edits| edits.apply(&text)).is_ok());
-    }
 }

@@ -182,6 +182,16 @@ impl<'a> Lexed<'a> {
         Tokens { text: self.text, list: &self.directive_tokens[directive.tokens.clone()] }
     }
 
+    /// The tokens of each directive.
+    pub fn directive_runs(&self) -> impl Iterator<Item = Tokens<'_>> + Clone {
+        self.directives.iter().map(|directive| self.tokens_of(directive))
+    }
+
+    /// The tokens of each `#define`: `define`, the macro's name, and the rest.
+    pub fn definitions(&self) -> impl Iterator<Item = Tokens<'_>> + Clone {
+        self.directive_runs().filter(|tokens| tokens.word(0) == b"define")
+    }
+
     pub fn is_conditional(&self, code_index: usize) -> bool {
         let next = self.conditional_code.partition_point(|run| run.end <= code_index);
         self.conditional_code.get(next).is_some_and(|run| run.contains(&code_index))

@@ -121,7 +121,7 @@ fn scan(
     let port = FilePort::find(&files::display(&origin.shown), &text, &BTreeSet::new());
     let port = if origin.is_verbatim { port.verbatim() } else { port };
     let found = port.includes.iter().map(|include| resolve(origin, include, include_dirs)).collect();
-    Ok((Some(text.len()), port, found))
+    Ok(((!port.is_refused).then_some(text.len()), port, found))
 }
 
 fn resolve(from: &Origin, include: &Include, include_dirs: &[&PathBuf]) -> Option<Found> {

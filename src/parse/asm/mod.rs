@@ -66,7 +66,7 @@ pub fn translate(
     included: &[Macro],
     port: &mut Port<'_>,
 ) -> MacroFacts {
-    let mut runs = lexed.directives.iter().map(|directive| lexed.tokens_of(directive)).chain([lexed.code()]);
+    let mut runs = lexed.directive_runs().chain([lexed.code()]);
     if included.is_empty() && !runs.any(|tokens| (0..tokens.len()).any(|index| is_asm(tokens.word(index)))) {
         return MacroFacts::default();
     }
@@ -93,6 +93,12 @@ pub fn translate(
 /// The macros that a header gives to the files that include it. `edits` are its renames.
 pub fn exported_macros(lexed: &Lexed<'_>, edits: &[Edit]) -> Vec<Macro> {
     Macros::of(lexed, &Source::new(lexed, edits, &[]), &Branches::of(lexed), &[]).exported()
+}
+
+/// Whether the text is PTX, given one operand that is named `a`.
+#[cfg(any(test, fuzzing))]
+pub fn parses(text: &str) -> bool {
+    ptx::parse(text, &[Some("a")]).is_ok()
 }
 
 /// Whether a code token stands in a function that only a GPU runs.

@@ -56,9 +56,9 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(lexed: &Lexed<'a>, edits: &[Edit], included: &[Macro]) -> Self {
-        let own = lexed.directives.iter().map(|directive| lexed.tokens_of(directive)).filter(|tokens| {
-            tokens.word(0) == b"define" && is_keyword((2..tokens.len()).map(|index| tokens.word(index)))
-        });
+        let own = lexed
+            .definitions()
+            .filter(|tokens| is_keyword((2..tokens.len()).map(|index| tokens.word(index))));
         let included =
             included.iter().filter(|it| is_keyword(it.body.iter().map(|piece| piece.word.as_bytes())));
         let aliases = own

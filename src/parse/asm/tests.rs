@@ -1,7 +1,8 @@
 //! Which statements are translated, refused or left alone. tests/recordings checks what translations compute.
 
 use crate::parse::FilePort;
-use crate::parse::tests::{findings, ported, seeded};
+use crate::parse::properties::seeded;
+use crate::parse::tests::{findings, ported};
 use proptest::prelude::*;
 use std::collections::BTreeSet;
 use waveport_ir::{EditSet, FindingId, Severity};

@@ -128,8 +128,7 @@ impl BitAnd for Vectors {
 
 /// A file's macro definitions and its code.
 fn runs<'a>(lexed: &'a Lexed<'_>) -> impl Iterator<Item = Tokens<'a>> {
-    let directives = lexed.directives.iter().map(|directive| lexed.tokens_of(directive));
-    directives.filter(|tokens| tokens.word(0) == b"define").chain([lexed.code()])
+    lexed.definitions().chain([lexed.code()])
 }
 
 /// `threadIdx` or a relative, with no element selected.

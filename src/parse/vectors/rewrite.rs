@@ -93,7 +93,7 @@ pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) 
     for tokens in runs(&lexed) {
         for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
             rewrite(tokens, index, plain, &mut edits);
-            if is_pasted_vector(tokens, index, plain) {
+            if is_pasted_vector(tokens, index, plain) && !port.frozen.touches(&tokens.range(index)) {
                 port.findings.push(Finding::new(
                     FindingId::HiddenByMacro,
                     Severity::Warning,
@@ -104,6 +104,7 @@ pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) 
             }
         }
     }
+    edits.retain(|edit| !port.frozen.touches(&edit.range));
     // A complex type was given HIP's name, and another rule may have rewritten a whole statement.
     port.edits.sort_by_key(|edit| edit.range.start);
     let is_swallowed = |edit: &Edit| {

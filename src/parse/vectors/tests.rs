@@ -1,6 +1,6 @@
 use super::{VectorUse, make_plain, needed_plain};
 use crate::parse::FilePort;
-use crate::parse::tests::seeded;
+use crate::parse::properties::seeded;
 use crate::parse::tokens::Lexed;
 use proptest::prelude::*;
 use std::collections::BTreeSet;

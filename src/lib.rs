@@ -19,6 +19,7 @@
 #![warn(missing_docs)]
 
 mod cli;
+mod codec;
 mod codegen;
 mod diagnostics;
 mod error;

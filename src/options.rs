@@ -1,8 +1,10 @@
 //! What to compile, and how.
 
 use crate::Error;
+use serde::{Deserialize, Serialize};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 use waveport_ir::{FindingId, Stage, Target};
 use waveport_passes::{PASSES, Pass};
 
@@ -12,8 +14,24 @@ const STAND_IN: Target = Target::Gfx1100;
 /// The passes whose edits are right, and help, on NVIDIA's GPUs too.
 const NVIDIA_PASSES: &[&str] = &[];
 
+pub(crate) const CACHE_LIMIT: u64 = 4 << 30;
+pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(120);
+pub(crate) const MEMORY_LIMIT: u64 = 4 << 30;
+
 /// A kind of output file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+    Serialize,
+    Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Emit {
@@ -28,7 +46,8 @@ pub enum Emit {
 }
 
 /// Which lowering passes run.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Passes {
     /// The default ones.
@@ -40,7 +59,7 @@ pub enum Passes {
     Only(Vec<String>),
 }
 
-/// Where precompiled headers are kept between runs.
+/// Where results and precompiled headers are kept between runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cache {
@@ -85,14 +104,62 @@ pub struct Options {
     pub defines: Vec<String>,
     /// The C++ standard, such as `c++17`.
     pub standard: String,
-    /// Where precompiled headers are kept.
+    /// Where results and precompiled headers are kept.
     pub cache: Cache,
+    /// How many bytes the cache may hold when the call returns.
+    pub cache_limit: u64,
+    /// How long a file may take, for each target. Waiting for a busy core hardly counts.
+    pub time_limit: Duration,
+    /// How many bytes of memory a process may use on a file.
+    pub memory_limit: u64,
     /// Kinds of finding to leave out.
     pub allowed: Vec<FindingId>,
     /// For `check`: host code is compiled too, and inputs cannot collide in an output that nobody will read.
     pub(crate) only_checks: bool,
     /// NVIDIA's targets, once `checked` has put a stand-in in their place in `targets`.
     pub(crate) nvidia_targets: Vec<Target>,
+}
+
+/// The options as a worker gets them, and as they are in the cache's key. Every field of [`Options`] must be here.
+///
+/// A worker sees the type's default for one that is skipped. Skip only what no unit's result depends on, or what
+/// reaches the unit through its `File`.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Options")]
+#[allow(dead_code)]
+pub(crate) struct UnitOptions {
+    targets: Vec<Target>,
+    nvidia_targets: Vec<Target>,
+    emit: Vec<Emit>,
+    stage: Stage,
+    passes: Passes,
+    disabled_passes: Vec<String>,
+    fmad: bool,
+    defines: Vec<String>,
+    standard: String,
+    only_checks: bool,
+    #[serde(skip)]
+    inputs: Vec<PathBuf>,
+    #[serde(skip)]
+    output: PathBuf,
+    #[serde(skip)]
+    exclude: Vec<String>,
+    #[serde(skip)]
+    dump_dir: Option<PathBuf>,
+    #[serde(skip)]
+    jobs: Option<NonZeroUsize>,
+    #[serde(skip)]
+    include_dirs: Vec<PathBuf>,
+    #[serde(skip)]
+    cache: Cache,
+    #[serde(skip)]
+    cache_limit: u64,
+    #[serde(skip)]
+    time_limit: Duration,
+    #[serde(skip)]
+    memory_limit: u64,
+    #[serde(skip)]
+    allowed: Vec<FindingId>,
 }
 
 impl Options {
@@ -114,6 +181,9 @@ impl Options {
             defines: Vec::new(),
             standard: "c++17".to_owned(),
             cache: Cache::User,
+            cache_limit: CACHE_LIMIT,
+            time_limit: TIME_LIMIT,
+            memory_limit: MEMORY_LIMIT,
             allowed: Vec::new(),
             only_checks: false,
             nvidia_targets: Vec::new(),
@@ -125,6 +195,9 @@ impl Options {
         let wrong = |message: String| Err(Error::Usage(message));
         if self.inputs.is_empty() || self.targets.is_empty() || self.emit.is_empty() {
             return wrong("at least one input, one target and one kind of output are needed".to_owned());
+        }
+        if self.time_limit.is_zero() || self.memory_limit == 0 {
+            return wrong("the limits on time and memory must be above zero".to_owned());
         }
         let listed = if let Passes::Only(names) = &self.passes { &names[..] } else { &[] };
         let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();

@@ -29,7 +29,7 @@ pub enum EditError {
 }
 
 /// Sorted edits that are known not to overlap.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EditSet {
     edits: Vec<Edit>,
 }

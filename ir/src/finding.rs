@@ -90,6 +90,10 @@ pub enum FindingId {
     CodegenError,
     /// Device code needs a symbol from another file.
     LinkError,
+    /// A file takes more time or memory than its limit.
+    LimitExceeded,
+    /// clang, libclang, LLVM or lld crashed on a file.
+    CompilerCrash,
     /// A fault in waveport itself.
     InternalError,
 }
@@ -109,6 +113,8 @@ impl FindingId {
                 | CompileError
                 | CodegenError
                 | LinkError
+                | LimitExceeded
+                | CompilerCrash
                 | InternalError
         )
     }

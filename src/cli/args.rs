@@ -1,10 +1,13 @@
 //! The source, target and pass options that the commands share.
 
+use crate::options::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT};
 use crate::{Cache, FindingId, Options, Passes, Target};
+use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 use strum::VariantNames;
 
 /// Lets clap list and check the names of an enum that does not depend on clap.
@@ -13,6 +16,22 @@ where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+#[derive(clap::Args)]
+pub struct CacheArgs {
+    /// The cache's folder [default: waveport in the user's cache folder]
+    #[arg(long, value_name = "DIR", env = "WAVEPORT_CACHE_DIR", global = true)]
+    cache_dir: Option<PathBuf>,
+    /// Evict from the cache beyond this size
+    #[arg(long, value_name = "SIZE", env = "WAVEPORT_CACHE_LIMIT", global = true, default_value_t = ByteSize(CACHE_LIMIT))]
+    pub cache_limit: ByteSize,
+}
+
+impl CacheArgs {
+    pub fn cache(&self) -> Cache {
+        self.cache_dir.clone().map_or(Cache::User, Cache::Folder)
+    }
 }
 
 #[derive(clap::Args)]
@@ -47,9 +66,14 @@ pub struct SourceArgs {
     /// Leave out the findings with this id
     #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = by_name::<FindingId>(), hide_possible_values = true)]
     allow: Vec<FindingId>,
-    /// Keep precompiled headers here [default: waveport in the user's cache folder]
-    #[arg(long, value_name = "DIR")]
-    cache_dir: Option<PathBuf>,
+    /// Give up on a file after this long for each target
+    #[arg(long, value_name = "SECONDS", default_value_t = TIME_LIMIT.as_secs())]
+    time_limit: u64,
+    /// Give up on a file for which a process needs more memory than this
+    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(MEMORY_LIMIT))]
+    memory_limit: ByteSize,
+    #[command(flatten)]
+    cache: CacheArgs,
     /// Neither read nor write the cache
     #[arg(long)]
     no_cache: bool,
@@ -73,7 +97,10 @@ impl SourceArgs {
             include_dirs: self.include,
             defines: self.define,
             standard: self.std,
-            cache: if self.no_cache { Cache::Off } else { self.cache_dir.map_or(Cache::User, Cache::Folder) },
+            cache: if self.no_cache { Cache::Off } else { self.cache.cache() },
+            cache_limit: self.cache.cache_limit.0,
+            time_limit: Duration::from_secs(self.time_limit),
+            memory_limit: self.memory_limit.0,
             ..Options::new(inputs, output)
         }
     }

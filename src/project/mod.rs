@@ -7,15 +7,19 @@ mod flags;
 mod inputs;
 mod layout;
 mod locate;
+mod part;
 mod vectors;
 mod wiring;
 
 pub use flags::{Build, UnitFlags};
 pub use locate::Locator;
+#[allow(unused_imports)]
+pub use part::Whereabouts;
 
 use crate::parse::Frozen;
 use crate::timings::Timings;
-use crate::{Error, Options, files};
+use crate::{Error, Options, codec, files};
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -25,7 +29,10 @@ use waveport_ir::{EditSet, FileRole, Finding, FindingId, Location};
 /// The folder, within the output, that goes on the include path.
 pub const INCLUDE_DIR: &str = "include";
 
-#[derive(Debug)]
+/// Behind this name, serde does not try to borrow them.
+type HeaderNames = BTreeSet<&'static str>;
+
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Project {
     /// Sorted by output path.
     pub files: Vec<File>,
@@ -34,13 +41,17 @@ pub struct Project {
     pub findings: Vec<Finding>,
 }
 
-#[derive(Debug)]
+/// What it serialises is in the cache's key. What it skips is in its [`Whereabouts`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct File {
     /// As the user would name it.
+    #[serde(skip)]
     pub name: String,
     /// With its folder resolved.
+    #[serde(skip)]
     pub path: PathBuf,
     /// Within the output folder.
+    #[serde(with = "codec::raw_path")]
     pub output: PathBuf,
     pub role: FileRole,
     /// Whether it is HIP already, and taken as it is.
@@ -50,27 +61,32 @@ pub struct File {
     /// The CUDA functions that it calls.
     pub apis: Vec<String>,
     /// Support headers that it names.
-    pub support: BTreeSet<&'static str>,
+    #[serde(deserialize_with = "codec::header_names")]
+    pub support: HeaderNames,
     /// For a device unit, what holds of it and of everything that it includes.
     pub unit: UnitFacts,
     /// What its port is compiled with.
     pub flags: UnitFlags,
     /// What the original is compiled with.
     #[allow(dead_code)]
+    #[serde(skip)]
     pub build: Arc<Build>,
     /// The outputs of the user's files that it includes directly.
+    #[serde(with = "codec::raw_paths")]
     included: Vec<PathBuf>,
     /// The regions of the exact port that no pass may edit, copy or fuse.
     #[allow(dead_code)]
     pub frozen: Frozen,
     exact_port: EditSet,
     /// What the passes do to the exact port.
+    #[serde(with = "codec::once")]
     pub lowering: OnceLock<EditSet>,
     /// What clang's warnings then add.
+    #[serde(with = "codec::once")]
     pub pragmas: OnceLock<EditSet>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UnitFacts {
     /// Library headers that every build reads and that none of the user's macros configures.
     /// `None` if not even HIP's runtime header can be read ahead of the user's text.

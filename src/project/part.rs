@@ -1,0 +1,41 @@
+//! The part of a project that a worker is given.
+#![allow(dead_code)]
+
+use super::{Build, File, Project, UnitFlags};
+use crate::codec::{raw_path, raw_paths};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// What differs between two checkouts of a file. It is not in the cache's key, so no cached result may depend on it.
+#[derive(Serialize, Deserialize)]
+pub struct Whereabouts {
+    pub name: String,
+    #[serde(with = "raw_path")]
+    path: PathBuf,
+    flags: UnitFlags,
+    #[serde(with = "raw_paths")]
+    include_dirs: Vec<PathBuf>,
+}
+
+impl File {
+    pub fn whereabouts(&self) -> Whereabouts {
+        let Build { flags, include_dirs } = Build::clone(&self.build);
+        Whereabouts { name: self.name.clone(), path: self.path.clone(), flags, include_dirs }
+    }
+
+    pub fn set_whereabouts(&mut self, Whereabouts { name, path, flags, include_dirs }: Whereabouts) {
+        (self.name, self.path, self.build) = (name, path, Arc::new(Build { flags, include_dirs }));
+    }
+}
+
+impl Project {
+    /// `files` are indices, in order.
+    pub fn part(&self, files: &[usize], forwarders: &[PathBuf]) -> Self {
+        Self {
+            files: files.iter().map(|&index| self.files[index].clone()).collect(),
+            forwarders: forwarders.iter().map(|path| (path.clone(), self.forwarders[path].clone())).collect(),
+            findings: Vec::new(),
+        }
+    }
+}

@@ -96,6 +96,8 @@ pub struct Options {
     pub disabled_passes: Vec<String>,
     /// Whether a multiply and an add may contract into one operation.
     pub fmad: bool,
+    /// Whether passes may change the order of floating-point sums.
+    pub reassociate: bool,
     /// How many threads to use. `None` is one for each core.
     pub jobs: Option<NonZeroUsize>,
     /// Where to look for the user's headers.
@@ -135,6 +137,7 @@ pub(crate) struct UnitOptions {
     passes: Passes,
     disabled_passes: Vec<String>,
     fmad: bool,
+    reassociate: bool,
     defines: Vec<String>,
     standard: String,
     only_checks: bool,
@@ -176,6 +179,7 @@ impl Options {
             passes: Passes::Default,
             disabled_passes: Vec::new(),
             fmad: true,
+            reassociate: false,
             jobs: None,
             include_dirs: Vec::new(),
             defines: Vec::new(),

@@ -1,4 +1,4 @@
-//! A kernel's control and data flow with its calls inlined, reduced to what the hazard checks need.
+//! A kernel's control and data flow with its calls inlined, reduced to what the passes and the hazard checks need.
 
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,7 @@ pub struct Value {
     pub operands: Vec<ValueId>,
     /// The width of an integer. 64 for anything else.
     pub bits: u32,
+    pub detail: Detail,
     /// `None` for a constant, a parameter or the address of a variable.
     pub block: Option<BlockId>,
     /// In the port, innermost call first. Empty without line tables.
@@ -47,6 +48,25 @@ pub struct Place {
     pub file: std::path::PathBuf,
     pub line: usize,
     pub column: usize,
+}
+
+/// What LLVM says of a value, beyond its operation.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Detail {
+    #[default]
+    None,
+    /// The kernel's parameter at this index. A struct is passed as its address, and loaded from.
+    Parameter(usize),
+    /// The address of a variable or a function. Space 1 is global, 3 shared and 4 constant memory.
+    Symbol { name: String, address_space: u32 },
+    /// The address of some of the thread's own memory.
+    Local,
+    /// A load, a store or an atomic of this many bytes.
+    Access(u64),
+    /// A call by the callee's symbol, which is empty for inline assembly and a call through a pointer.
+    Call(String),
+    /// Any other instruction, by its opcode, such as `FAdd`.
+    Instruction(String),
 }
 
 /// Addresses are integers. A memory operation has its address as its first operand.

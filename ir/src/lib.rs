@@ -11,7 +11,9 @@ mod lowered;
 mod manifest;
 mod module;
 mod print;
+pub mod syntax;
 mod target;
+pub mod tokens;
 mod verify;
 
 pub use edit::{Edit, EditError, EditSet};

@@ -33,12 +33,24 @@ impl Remark {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lowered {
     pub edits: Vec<FileEdit>,
+    /// Support headers that the unit must include, as in `waveport/warp.h`.
+    pub headers: Vec<String>,
     pub remarks: Vec<Remark>,
 }
 
 impl Lowered {
     pub fn extend(&mut self, other: Lowered) {
         self.edits.extend(other.edits);
+        self.headers.extend(other.headers);
         self.remarks.extend(other.remarks);
+    }
+
+    pub fn changes_code(&self) -> bool {
+        !self.edits.is_empty() || !self.headers.is_empty()
+    }
+
+    /// Whether a pass says that it changed the group.
+    pub fn has_applied(&self, pass: &str) -> bool {
+        self.remarks.iter().any(|remark| remark.applied && remark.pass == pass)
     }
 }

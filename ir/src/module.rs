@@ -1,6 +1,7 @@
 //! The result of parsing one translation unit: its kernels and launches.
 
 use crate::Location;
+use crate::syntax::{DeclarationId, NodeId, Syntax};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::{Index, Range};
@@ -36,7 +37,7 @@ id!(LaunchId, "launch", launches: Launch);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Module {
-    /// The unit's own file first, then the user's headers that hold a kernel or a launch.
+    /// The unit's own file first, then those of the user's headers that a span refers to.
     pub files: Vec<SourceFile>,
     pub kernels: Vec<Kernel>,
     /// In source order within each host function.
@@ -45,6 +46,11 @@ pub struct Module {
     pub shared_memory_requests: Vec<(Location, u64)>,
     /// Whether `#if` or `-D` could make another build of this text differ from the one that was parsed.
     pub configurable: bool,
+    /// Empty unless the unit has a kernel and a pass is to run.
+    #[serde(skip)]
+    pub syntax: Syntax,
+    #[serde(skip)]
+    pub tokens: crate::tokens::UnitTokens,
 }
 
 impl Module {
@@ -71,6 +77,9 @@ pub struct SourceFile {
     pub text: Vec<u8>,
     /// Passes may edit only a file that no other unit reads.
     pub editable: bool,
+    /// Bytes of the text that the user wants left as they are.
+    #[serde(skip)]
+    pub frozen: Vec<Range<usize>>,
 }
 
 /// Bytes of the exact port. Inside a macro, this is the macro's use.
@@ -91,6 +100,8 @@ pub struct Kernel {
     /// The whole definition, or the declaration if another unit defines it.
     pub span: Span,
     pub name_span: Span,
+    #[serde(skip)]
+    pub declaration: Option<DeclarationId>,
     pub location: Location,
     pub is_defined: bool,
     /// Whether it is a template or an instance of one.
@@ -116,6 +127,8 @@ pub struct Launch {
     /// The host function around it.
     pub function: String,
     pub span: Span,
+    #[serde(skip)]
+    pub node: Option<NodeId>,
     pub location: Location,
     pub grid: Extent,
     pub block: Extent,

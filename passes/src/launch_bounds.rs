@@ -9,14 +9,14 @@
 //!
 //! A launch above the bound fails, so the pass needs to know every launch of every build.
 
-use crate::Pass;
+use crate::{Cost, Pass, Unit};
 use waveport_ir::{Edit, FileEdit, Group, KernelId, Lowered, Module, Remark};
 
-pub(crate) const PASS: Pass = Pass { name: "launch-bounds", run };
+pub(crate) const PASS: Pass = Pass { name: "launch-bounds", run, cost: Cost::HINT };
 
 const HIP_DEFAULT_BOUND: u32 = 1024;
 
-fn run(module: &Module, group: &Group) -> Lowered {
+fn run(&Unit { module, .. }: &Unit<'_>, group: &Group) -> Lowered {
     let mut lowered = Lowered::default();
     for &id in &group.kernels {
         let kernel = &module[id];

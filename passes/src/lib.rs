@@ -5,16 +5,10 @@
 mod analysis;
 mod checks;
 mod launch_bounds;
+mod pass;
 
 pub use checks::{Hazard, check_flow, check_launches};
-
-use waveport_ir::{Group, Lowered, Module};
-
-#[derive(Clone, Copy, Debug)]
-pub struct Pass {
-    pub name: &'static str,
-    pub run: fn(&Module, &Group) -> Lowered,
-}
+pub use pass::{Cost, FUSE, Pass, Unit};
 
 /// The default passes, in the order in which they run.
 pub const PASSES: &[Pass] = &[launch_bounds::PASS];

@@ -48,6 +48,9 @@ pub struct SourceArgs {
     /// Whether a multiply and an add may contract into one operation
     #[arg(long, value_name = "BOOL", default_value = "true", action = clap::ArgAction::Set)]
     fmad: bool,
+    /// Let passes change the order of floating-point sums
+    #[arg(long)]
+    reassociate: bool,
     /// How many threads to use [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -93,6 +96,7 @@ impl SourceArgs {
             passes,
             disabled_passes: self.disable_pass,
             fmad: self.fmad,
+            reassociate: self.reassociate,
             jobs: self.jobs,
             include_dirs: self.include,
             defines: self.define,

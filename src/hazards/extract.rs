@@ -12,16 +12,22 @@ use inkwell::targets::TargetData;
 use inkwell::values::FunctionValue;
 use std::collections::HashMap;
 use waveport_ir::Target;
-use waveport_ir::flow::{Arithmetic, Block, BlockId, Comparison, Flow, Operation, Value, ValueId};
+use waveport_ir::flow::{Arithmetic, Block, BlockId, Comparison, Detail, Flow, Operation, Value, ValueId};
 
-/// Empty if no thread can wait for another.
-pub fn flows(bitcode: &[u8]) -> Result<Vec<Flow>, String> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Always,
+    /// None are read if no thread can wait for another.
+    IfThreadsWait,
+}
+
+pub fn flows(bitcode: &[u8], wanted: Wanted) -> Result<Vec<Flow>, String> {
     let bitcode = bitcode.to_vec();
     with_llvm(move |context| {
         let (module, machine) = (llvm::load(context, &bitcode)?, llvm::machine(Target::default())?);
         llvm::internalise(&module);
         llvm::run_passes(&module, &machine, "globaldce")?;
-        if !module.get_functions().any(may_wait) {
+        if wanted == Wanted::IfThreadsWait && !module.get_functions().any(may_wait) {
             return Ok(Vec::new());
         }
         choose_what_to_inline(&module);
@@ -125,7 +131,14 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn add(&mut self, operation: Operation, operands: Vec<ValueId>, block: Option<BlockId>) -> ValueId {
-        self.flow.values.push(Value { operation, operands, bits: 64, block, places: Vec::new() });
+        self.flow.values.push(Value {
+            operation,
+            operands,
+            bits: 64,
+            detail: Detail::None,
+            block,
+            places: Vec::new(),
+        });
         self.flow.values.len() - 1
     }
 
@@ -208,6 +221,7 @@ impl<'a> Reader<'a, '_> {
             operation,
             operands,
             bits: raw.integer_bits().unwrap_or(64),
+            detail: raw.detail(self.layout),
             block,
             places: raw.places(),
         };

@@ -3,6 +3,8 @@
 mod extract;
 mod raw;
 
+pub use extract::{Wanted, flows};
+
 use crate::codegen::{self, UNOPTIMISED_BITCODE};
 use crate::diagnostics::Diagnostic;
 use crate::instruction::is_code_of;
@@ -22,7 +24,7 @@ pub fn find(
     let search = |bitcode: &[u8]| {
         let mut findings = Vec::new();
         let users = |symbol: &str| module.kernels.iter().any(|kernel| is_code_of(module, kernel, symbol));
-        for flow in extract::flows(bitcode)?.into_iter().filter(|flow| users(&flow.symbol)) {
+        for flow in flows(bitcode, Wanted::IfThreadsWait)?.into_iter().filter(|flow| users(&flow.symbol)) {
             for hazard in check_flow(module, &flow, target) {
                 let places =
                     flow.values[hazard.value].places.iter().map(|it| (it.file.clone(), it.line, it.column));

@@ -7,12 +7,12 @@
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
-use inkwell::llvm_sys::target::{LLVMABISizeOfType, LLVMOffsetOfElement};
+use inkwell::llvm_sys::target::{LLVMABISizeOfType, LLVMOffsetOfElement, LLVMStoreSizeOfType};
 use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMIntPredicate, LLVMOpcode, LLVMTypeKind};
 use inkwell::targets::TargetData;
 use inkwell::values::AnyValue;
 use std::marker::PhantomData;
-use waveport_ir::flow::Place;
+use waveport_ir::flow::{Detail, Place};
 
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
@@ -78,6 +78,39 @@ impl<'a> Raw<'a> {
     pub fn constant(self) -> Option<u64> {
         let is_integer = !call!(LLVMIsAConstantInt(self.0)).is_null() && self.integer_bits().is_some();
         is_integer.then(|| call!(LLVMConstIntGetZExtValue(self.0)))
+    }
+
+    pub fn detail(self, layout: &TargetData) -> Detail {
+        use LLVMOpcode::*;
+        let access = |value: Self| {
+            let ty = call!(LLVMTypeOf(value.0));
+            Detail::Access(call!(LLVMStoreSizeOfType(layout.as_mut_ptr(), ty)))
+        };
+        match (self.opcode(), &self.operands()[..]) {
+            (Some(LLVMLoad), _) => access(self),
+            (Some(LLVMStore), &[value, _]) | (Some(LLVMAtomicRMW | LLVMAtomicCmpXchg), &[.., value]) => {
+                access(value)
+            }
+            (Some(LLVMAlloca), _) => Detail::Local,
+            (Some(LLVMCall), &[.., callee]) if callee.is_symbol() => Detail::Call(callee.name()),
+            (Some(LLVMCall), _) => Detail::Call(String::new()),
+            (Some(opcode), _) => Detail::Instruction(format!("{opcode:?}").replacen("LLVM", "", 1)),
+            (None, _) if self.is_symbol() => {
+                let ty = call!(LLVMTypeOf(self.0));
+                Detail::Symbol { name: self.name(), address_space: call!(LLVMGetPointerAddressSpace(ty)) }
+            }
+            (None, _) => self.parameter_index().map_or(Detail::None, Detail::Parameter),
+        }
+    }
+
+    fn is_symbol(self) -> bool {
+        !call!(LLVMIsAGlobalValue(self.0)).is_null()
+    }
+
+    fn parameter_index(self) -> Option<usize> {
+        let is_parameter = !call!(LLVMIsAArgument(self.0)).is_null();
+        let function = is_parameter.then(|| call!(LLVMGetParamParent(self.0)))?;
+        (0..call!(LLVMCountParams(function))).position(|index| call!(LLVMGetParam(function, index)) == self.0)
     }
 
     pub fn predicate(self) -> Option<LLVMIntPredicate> {

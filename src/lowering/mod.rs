@@ -1,7 +1,17 @@
-//! The lowering stage: runs the passes on one group.
+//! The lowering stage: runs the passes on each group.
 
-use waveport_ir::{EditError, EditSet, FileId, Group, Lowered, Module, VerifyError, verify_lowered};
-use waveport_passes::Pass;
+mod combine;
+pub mod judge;
+mod lessons;
+#[cfg(test)]
+mod tests;
+
+pub use combine::{combined_edits, included_headers};
+pub use lessons::Lessons;
+
+use rayon::prelude::*;
+use waveport_ir::{Group, GroupId, Lowered, Remark, VerifyError, verify_lowered};
+use waveport_passes::{Pass, Unit};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the pass `{pass}` broke {group}: {cause}")]
@@ -11,54 +21,51 @@ pub struct BrokenByPass {
     cause: VerifyError,
 }
 
-/// `observe` sees the group after each pass.
+pub struct Lowering {
+    /// What each pass did to each group.
+    pub steps: Vec<(Pass, Vec<Lowered>)>,
+    /// What they did together.
+    pub groups: Vec<Lowered>,
+}
+
+impl Lowering {
+    /// The passes that changed a group.
+    pub fn applied(&self, group: GroupId) -> impl Iterator<Item = &Pass> {
+        self.steps.iter().filter(move |(_, done)| done[group.0 as usize].changes_code()).map(|(pass, _)| pass)
+    }
+}
+
+/// `dropped` gives the reason why a pass must leave a group alone, if there is one.
 pub fn lower(
-    module: &Module,
-    group: &Group,
+    unit: Unit<'_>,
     passes: &[Pass],
-    mut observe: impl FnMut(&Pass, &Lowered),
-) -> Result<Lowered, BrokenByPass> {
-    let mut lowered = Lowered::default();
+    dropped: impl Fn(&Group, &Pass) -> Option<String>,
+) -> Result<Lowering, BrokenByPass> {
+    let (module, groups) = (unit.module, &unit.graph.groups);
+    let mut lowering = Lowering { steps: Vec::new(), groups: vec![Lowered::default(); groups.len()] };
     for pass in passes {
-        lowered.extend((pass.run)(module, group));
+        let flows = || unit.flows();
+        let unit = Unit { lowered: &lowering.groups, flows: &flows, ..unit };
+        let mut results: Vec<_> = groups.par_iter().map(|group| (pass.run)(&unit, group)).collect();
         if cfg!(debug_assertions) {
-            let blame = |cause| BrokenByPass { pass: pass.name, group: group.name.clone(), cause };
-            verify_lowered(module, &lowered).map_err(blame)?;
+            for (group, result) in groups.iter().zip(&results) {
+                let blame = |cause| BrokenByPass { pass: pass.name, group: group.name.clone(), cause };
+                verify_lowered(module, result).map_err(blame)?;
+            }
         }
-        observe(pass, &lowered);
-    }
-    Ok(lowered)
-}
-
-/// The edits of all groups to one file. Groups that share a kernel make the same edits to it.
-pub fn edits_of(file: FileId, groups: &[Lowered]) -> Result<EditSet, EditError> {
-    let edits = groups.iter().flat_map(|group| &group.edits).filter(|edit| edit.file == file);
-    EditSet::new(edits.map(|edit| edit.edit.clone()).collect())
-}
-
-#[cfg(all(test, debug_assertions))]
-mod tests {
-    use super::*;
-    use waveport_ir::{Edit, FileEdit, GroupId, SourceFile};
-
-    fn replacing(range: std::ops::Range<usize>) -> Lowered {
-        Lowered {
-            edits: vec![FileEdit { file: FileId(0), edit: Edit::replace(range, "x") }],
-            remarks: Vec::new(),
+        let mut objections = combine::obstacles(module, groups, &lowering.groups, &results);
+        for (objection, group) in objections.iter_mut().zip(groups) {
+            *objection = dropped(group, pass).or(objection.take());
         }
+        combine::spread_objections(groups, &results, &mut objections);
+        for (result, objection) in results.iter_mut().zip(objections) {
+            if let Some(reason) = objection.filter(|_| result.changes_code()) {
+                let remarks = vec![Remark::new(pass.name, false, format!("dropped, since {reason}"))];
+                *result = Lowered { remarks, ..Lowered::default() };
+            }
+        }
+        lowering.groups.iter_mut().zip(&results).for_each(|(all, result)| all.extend(result.clone()));
+        lowering.steps.push((*pass, results));
     }
-
-    #[test]
-    fn the_verifier_names_the_pass_that_broke_the_group() {
-        let file = SourceFile { path: "a.hip".into(), text: b"abcdef".to_vec(), editable: true };
-        let module = Module { files: vec![file], ..Module::default() };
-        let group = Group { id: GroupId(0), name: "group0-k".into(), launches: vec![], kernels: vec![] };
-        let passes = [
-            Pass { name: "sound", run: |_, _| replacing(0..3) },
-            Pass { name: "careless", run: |_, _| replacing(2..4) },
-        ];
-        let error = lower(&module, &group, &passes, |_, _| {}).unwrap_err();
-        let expected = "the pass `careless` broke group0-k: the edits of bytes 0..3 and 2..4 overlap";
-        assert_eq!(error.to_string(), expected);
-    }
+    Ok(lowering)
 }

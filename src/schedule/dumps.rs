@@ -5,11 +5,12 @@ use crate::Options;
 use crate::codegen::Compiled;
 use crate::graph::Graphviz;
 use crate::instruction::is_code_of;
+use crate::lowering::Lowering;
 use crate::project::File;
 use serde::Serialize;
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use waveport_ir::{Edit, EditSet, Finding, FusionGraph, Group, GroupRecord, Lowered, Module, Printed, Span};
 
 pub struct Dumps<'a> {
@@ -57,19 +58,26 @@ impl<'a> Dumps<'a> {
         self.write_json("graph.json", graph);
     }
 
-    /// Dumps the group as it is before any pass.
-    pub fn lowering<'b>(&'b self, module: &'b Module, group: &'b Group) -> LoweringTrace<'b> {
-        let mut trace = LoweringTrace { dumps: self, module, group, count: 0 };
-        trace.after("input", &Lowered::default());
-        trace
+    /// The group as it is before any pass, and after each.
+    pub fn lowering(&self, module: &Module, group: &Group, lowering: &Lowering) {
+        let steps = lowering.steps.iter().map(|(pass, groups)| (pass.name, &groups[group.id.0 as usize]));
+        let mut so_far = Lowered::default();
+        for (count, (pass, step)) in [("input", &Lowered::default())].into_iter().chain(steps).enumerate() {
+            self.write(format_args!("{}/lowering.{count}-{pass}.txt", group.name), || {
+                so_far.extend(step.clone());
+                let edits: Vec<_> = so_far.edits.iter().map(|edit| edit.edit.clone()).collect();
+                let heading = format!("{}\n{}\n", Printed(module, group), Printed(module, &so_far));
+                [heading.into_bytes(), group_text(module, group, &edits)].concat()
+            });
+        }
     }
 
-    pub fn codegen(&self, module: &Module, group: &Group, compiled: &[Compiled]) {
+    pub fn codegen(&self, module: &Module, group: &Group, compiled: &[Arc<Compiled>]) {
         let name = |ending: &str| format!("{}/codegen-and-jit.{ending}", group.name);
         self.write(name("hip"), || {
             group_text(module, group, self.file.lowering.get().map_or(&[], EditSet::edits))
         });
-        for Compiled { target, generated, .. } in compiled {
+        for Compiled { target, generated, .. } in compiled.iter().map(Arc::as_ref) {
             let is_ours =
                 |symbol: &&String| group.kernels.iter().any(|&id| is_code_of(module, &module[id], symbol));
             let symbols = || generated.accesses.keys().filter(is_ours);
@@ -93,25 +101,6 @@ impl<'a> Dumps<'a> {
         let name = |ending| format!("{}/build-instruction.{ending}", group.name);
         self.write(name("txt"), || group.instructions.iter().map(ToString::to_string).collect::<String>());
         self.write_json(name("json"), &group.instructions);
-    }
-}
-
-pub struct LoweringTrace<'a> {
-    dumps: &'a Dumps<'a>,
-    module: &'a Module,
-    group: &'a Group,
-    count: usize,
-}
-
-impl LoweringTrace<'_> {
-    pub fn after(&mut self, pass: &str, lowered: &Lowered) {
-        let (module, group) = (self.module, self.group);
-        self.dumps.write(format_args!("{}/lowering.{}-{pass}.txt", group.name, self.count), || {
-            let edits: Vec<_> = lowered.edits.iter().map(|edit| edit.edit.clone()).collect();
-            let heading = format!("{}\n{}\n", Printed(module, group), Printed(module, lowered));
-            [heading.into_bytes(), group_text(module, group, &edits)].concat()
-        });
-        self.count += 1;
     }
 }
 

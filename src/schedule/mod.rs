@@ -5,6 +5,7 @@
 mod dumps;
 mod findings;
 mod output;
+mod tries;
 mod unit;
 mod workspace;
 

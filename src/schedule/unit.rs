@@ -1,20 +1,24 @@
 //! The five stages, for one translation unit.
 
 use super::dumps::Dumps;
+use super::tries::{Build, Kept, Tries};
 use super::{Workspace, output};
-use crate::codegen::{self, Compiled};
+use crate::codegen::Compiled;
 use crate::diagnostics::{Diagnostic, leniency};
 use crate::instruction::CodeObjectKernels;
+use crate::lowering::Lowering;
 use crate::parse::{Parsed, parse_unit};
 use crate::project::File;
 use crate::timings::Step;
 use crate::toolchain::joined;
-use crate::{graph, hazards, lowering};
+use crate::{graph, hazards};
 use rayon::prelude::*;
+use std::sync::Arc;
 use waveport_ir::{
-    CodeObject, EditSet, FileId, FileRole, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord,
-    KernelId, Module, Severity, Stage, Target, verify_graph, verify_module,
+    CodeObject, EditSet, FileRole, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, KernelId,
+    Module, Severity, Stage, Target, verify_graph, verify_module,
 };
+use waveport_passes::Pass;
 
 #[derive(Default)]
 pub struct Outcome {
@@ -55,18 +59,30 @@ impl Task<'_> {
         if last == Stage::Parse {
             return Ok(());
         }
-        let graph = self.graph(&module)?;
+        let tries = Tries::new(self.workspace, self.file, &module, self.passes());
+        let graph = tries.first_graph();
         if last == Stage::Graph {
+            return self.record_graph(&module, &graph);
+        }
+        let Kept { graph, lowering, edits, builds } = tries.run(graph).map_err(|cause| self.fault(cause))?;
+        self.record_graph(&module, &graph)?;
+        self.record_lowering(&module, &graph, lowering);
+        let is_over = last == Stage::Lowering || self.workspace.options.is_for_nvidia();
+        let builds = if is_over { Vec::new() } else { tries.finish(builds) };
+        // The exact port shows the hazards as the user wrote them, but is not worth compiling for that alone.
+        let exact_bitcode = tries.exact_bitcode().filter(|_| !is_over);
+        self.find_hazards(&module, exact_bitcode);
+        self.apply(edits)?;
+        if is_over {
             return Ok(());
         }
-        self.lower(&module, &graph)?;
-        if last == Stage::Lowering || self.workspace.options.is_for_nvidia() {
-            return Ok(());
+        if exact_bitcode.is_none() {
+            self.find_hazards(&module, builds.first().and_then(|it| Some(&it.bitcode.as_ref().ok()?.0[..])));
         }
         if self.workspace.options.only_checks {
             self.outcome.findings.extend(self.workspace.check_host_code(self.file));
         }
-        let compiled = self.generate_code(&module, &graph);
+        let compiled = self.record_code(&module, &graph, builds);
         if last == Stage::CodegenAndJit {
             return Ok(());
         }
@@ -88,6 +104,19 @@ impl Task<'_> {
         }
     }
 
+    /// No pass gives a finding, so `check` runs none.
+    fn passes(&self) -> Vec<Pass> {
+        let options = self.workspace.options;
+        if self.file.is_verbatim || options.only_checks { Vec::new() } else { options.selected_passes() }
+    }
+
+    /// The targets are sorted, so the first has 64 lanes if any has. Its hazards include the others'.
+    fn find_hazards(&mut self, module: &Module, bitcode: Option<&[u8]>) {
+        let (workspace, target) = (self.workspace, self.workspace.options.targets[0]);
+        let found = bitcode.map(|bitcode| hazards::find(workspace, self.file, module, target, bitcode));
+        self.outcome.findings.extend(found.unwrap_or_default());
+    }
+
     fn fault(&self, cause: impl std::fmt::Display) -> Stopped {
         vec![Finding::internal(&self.file.name, cause)]
     }
@@ -95,6 +124,7 @@ impl Task<'_> {
     fn parse(&mut self) -> Result<Module, Stopped> {
         let (workspace, file) = (self.workspace, self.file);
         let Workspace { options, root, .. } = workspace;
+        let with_syntax = !self.passes().is_empty();
         let parsed = workspace.timings.time(Step::Libclang, || {
             workspace.with_clang(file, options.targets[0], |flags| {
                 let place =
@@ -105,7 +135,7 @@ impl Task<'_> {
                     .chain(flags)
                     .chain(place)
                     .collect();
-                parse_unit(&command, workspace.project, root, file)
+                parse_unit(&command, workspace.project, root, file, with_syntax)
             })
         });
         let Parsed { mut module, findings } = parsed.map_err(|errors| {
@@ -119,7 +149,7 @@ impl Task<'_> {
             }
             findings
         })?;
-        module.configurable |= !options.defines.is_empty();
+        module.configurable |= !file.flags.defines.is_empty();
         self.outcome.findings.extend(findings);
         if cfg!(debug_assertions) {
             verify_module(&module).map_err(|cause| self.fault(format!("parse broke the IR: {cause}")))?;
@@ -128,13 +158,12 @@ impl Task<'_> {
         Ok(module)
     }
 
-    fn graph(&mut self, module: &Module) -> Result<FusionGraph, Stopped> {
-        let graph = self.workspace.timings.time(Step::Graph, || graph::build(module));
+    fn record_graph(&mut self, module: &Module, graph: &FusionGraph) -> Result<(), Stopped> {
         if cfg!(debug_assertions) {
-            verify_graph(module, &graph)
+            verify_graph(module, graph)
                 .map_err(|cause| self.fault(format!("graph broke the IR: {cause}")))?;
         }
-        self.dumps.graph(module, &graph);
+        self.dumps.graph(module, graph);
         let record = |group: &Group| {
             let mut record = GroupRecord::default();
             record.name.clone_from(&group.name);
@@ -143,58 +172,40 @@ impl Task<'_> {
             record
         };
         self.outcome.groups = graph.groups.iter().map(record).collect();
-        Ok(graph)
-    }
-
-    fn lower(&mut self, module: &Module, graph: &FusionGraph) -> Result<(), Stopped> {
-        let passes =
-            if self.file.is_verbatim { Vec::new() } else { self.workspace.options.selected_passes() };
-        let (dumps, timings) = (&self.dumps, self.workspace.timings);
-        let lower = |group| {
-            let mut trace = dumps.lowering(module, group);
-            timings.time(Step::Lower, || {
-                lowering::lower(module, group, &passes, |pass, it| trace.after(pass.name, it))
-            })
-        };
-        let lowered: Vec<_> = graph.groups.par_iter().map(lower).collect();
-        let lowered =
-            lowered.into_iter().collect::<Result<Vec<_>, _>>().map_err(|cause| self.fault(cause))?;
-        // Only the unit's own file is editable.
-        let edits = lowering::edits_of(FileId(0), &lowered).map_err(|cause| self.fault(cause))?;
-        if !edits.edits().is_empty() {
-            self.file.lowering.get_or_init(|| edits);
-            output::write_file(&self.workspace.root, self.file).map_err(|finding| vec![*finding])?;
-        }
-        self.outcome
-            .groups
-            .iter_mut()
-            .zip(lowered)
-            .for_each(|(record, lowered)| record.remarks = lowered.remarks);
         Ok(())
     }
 
+    fn record_lowering(&mut self, module: &Module, graph: &FusionGraph, lowering: Lowering) {
+        graph.groups.iter().for_each(|group| self.dumps.lowering(module, group, &lowering));
+        let records = self.outcome.groups.iter_mut();
+        records.zip(lowering.groups).for_each(|(record, lowered)| record.remarks = lowered.remarks);
+    }
+
+    fn apply(&self, edits: EditSet) -> Result<(), Stopped> {
+        if edits.edits().is_empty() {
+            return Ok(());
+        }
+        self.file.lowering.get_or_init(|| edits);
+        output::write_file(&self.workspace.root, self.file).map_err(|finding| vec![*finding])
+    }
+
     /// A target that fails does not stop the others.
-    fn generate_code(&mut self, module: &Module, graph: &FusionGraph) -> Vec<Compiled> {
+    fn record_code(
+        &mut self,
+        module: &Module,
+        graph: &FusionGraph,
+        builds: Vec<Build>,
+    ) -> Vec<Arc<Compiled>> {
         let (workspace, file) = (self.workspace, self.file);
         let options = workspace.options;
-        // The targets are sorted, so the first has 64 lanes if any has. Its hazards include the others'.
-        let first = options.targets[0];
-        let for_target = |&target: &Target| match codegen::bitcode(workspace, file, target) {
-            Ok((bitcode, warnings)) => {
-                let hazards =
-                    (target == first).then(|| hazards::find(workspace, file, module, target, &bitcode));
-                let code =
-                    options.generates_code().then(|| codegen::compile(workspace, file, target, bitcode));
-                (warnings, hazards.unwrap_or_default(), code.transpose())
-            }
-            Err(findings) => (String::new(), Vec::new(), Err(findings)),
-        };
-        let results: Vec<_> = options.built_targets().par_iter().map(for_target).collect();
         let (mut compiled, mut all_warnings) = (Vec::new(), String::new());
-        for (warnings, hazards, result) in results {
-            all_warnings += &(warnings + "\n");
-            self.outcome.findings.extend(hazards);
-            match result {
+        // Code that was built only to be measured counts for nothing here.
+        for Build { bitcode, code, .. } in builds.into_iter().take(options.built_targets().len()) {
+            match bitcode {
+                Ok((_, warnings)) => all_warnings += &(warnings + "\n"),
+                Err(findings) => self.outcome.findings.extend(findings),
+            }
+            match code.filter(|_| options.generates_code()).transpose() {
                 Ok(code) => compiled.extend(code),
                 Err(findings) => self.outcome.findings.extend(findings),
             }
@@ -242,7 +253,7 @@ impl Task<'_> {
         &mut self,
         module: &Module,
         graph: &FusionGraph,
-        compiled: &[Compiled],
+        compiled: &[Arc<Compiled>],
     ) -> Result<(), Stopped> {
         let timings = self.workspace.timings;
         for compiled in compiled {

@@ -5,7 +5,7 @@ use crate::diagnostics::Diagnostic;
 use crate::project::{File, INCLUDE_DIR, Project};
 use crate::timings::Timings;
 use crate::toolchain::{Precompiled, PrecompiledBuilder, Toolchain, joined, run};
-use crate::{Error, Options};
+use crate::{Error, Options, support};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -48,6 +48,17 @@ impl<'a> Workspace<'a> {
         let builder = PrecompiledBuilder::new(toolchain, options, timings, scratch.path());
         let precompiled = Precompiled::prepare(&builder, options.built_targets(), units, &user_headers);
         Ok(Self { options, toolchain, project, timings, root, precompiled, scratch })
+    }
+
+    /// Adds support headers that the exact port did not need.
+    pub fn stage_support<'b>(&self, headers: impl Iterator<Item = &'b str>) -> Result<(), String> {
+        for name in support::closure(headers) {
+            let path = self.root.join(INCLUDE_DIR).join(name);
+            if let Some(text) = support::text(name).filter(|_| !path.exists()) {
+                output::write(&path, text.as_bytes(), name).map_err(|finding| finding.message)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn scratch(&self) -> &Path {

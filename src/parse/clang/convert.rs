@@ -5,11 +5,17 @@ use super::UserFiles;
 use super::constants::{dimensions, integer};
 use super::ffi::Cursor;
 use super::survey::{LaunchSite, Survey, stripped};
+use super::syntax::Copier;
 use clang_sys::*;
 use indexmap::IndexMap;
+use waveport_ir::syntax::Syntax;
 use waveport_ir::{Extent, Kernel, KernelId, Launch, LaunchArgument, Location, Parameter, Span};
 
-pub fn convert<'a>(survey: &Survey<'a>, files: &mut UserFiles<'a>) -> (Vec<Kernel>, Vec<Launch>) {
+pub fn convert<'a>(
+    survey: &Survey<'a>,
+    files: &mut UserFiles<'a>,
+    with_syntax: bool,
+) -> (Vec<Kernel>, Vec<Launch>, Syntax) {
     // A template stands for itself only until an instance of it is known.
     let has_instance = |site: &LaunchSite<'a>| {
         let place = site.call.extent();
@@ -23,10 +29,19 @@ pub fn convert<'a>(survey: &Survey<'a>, files: &mut UserFiles<'a>) -> (Vec<Kerne
             || !survey.kernels.iter().any(|other| other.template().map(Cursor::canonical) == Some(kernel))
     };
     let needed = survey.kernels.iter().copied().filter(is_needed);
-    let kernels: IndexMap<_, _> = needed.filter_map(|it| Some((it, kernel(it, survey, files)?))).collect();
+    let mut kernels: IndexMap<_, _> =
+        needed.filter_map(|it| Some((it, kernel(it, survey, files)?))).collect();
     let id = |site: &LaunchSite<'a>| Some(KernelId(kernels.get_index_of(&site.kernel?)? as u32));
-    let launches = sites.iter().filter_map(|site| launch(site, id(site), survey, files)).collect();
-    (kernels.into_values().collect(), launches)
+    let launches = sites.iter().filter_map(|site| Some((site.call, launch(site, id(site), survey, files)?)));
+    let (calls, mut launches): (Vec<_>, Vec<_>) = launches.unzip();
+    let mut syntax = Syntax::default();
+    if with_syntax && !kernels.is_empty() {
+        let mut copier = Copier::copy(&survey.declarations, files);
+        kernels.iter_mut().for_each(|(&cursor, it)| it.declaration = Some(copier.declaration(cursor)));
+        launches.iter_mut().zip(calls).for_each(|(it, call)| it.node = copier.launches.get(&call).copied());
+        syntax = copier.syntax;
+    }
+    (kernels.into_values().collect(), launches, syntax)
 }
 
 /// With namespaces, classes and template arguments, and without parameters.
@@ -79,6 +94,7 @@ fn kernel<'a>(cursor: Cursor<'a>, survey: &Survey<'a>, files: &mut UserFiles<'a>
         span: files.span(written)?,
         location: files.locate(&name_span),
         name_span,
+        declaration: None,
         is_defined: definition.is_some(),
         is_templated: is_template || cursor.template().is_some(),
         is_internal: cursor.is_internal(),
@@ -123,6 +139,7 @@ fn launch<'a>(
         function: files.without_root(site.function.map(qualified_name).unwrap_or_default()),
         location: files.locate(&span),
         span,
+        node: None,
         grid,
         block,
         shared_bytes,

@@ -128,18 +128,24 @@ struct Position<'a> {
     file: FileHandle<'a>,
     line: usize,
     column: usize,
-    offset: usize,
 }
 
 type Decompose = unsafe extern "C" fn(CXSourceLocation, *mut CXFile, *mut u32, *mut u32, *mut u32);
 
 impl Position<'_> {
     fn of(location: CXSourceLocation, decompose: Decompose) -> Option<Self> {
-        let (mut file, mut line, mut column, mut offset) = (null_mut(), 0, 0, 0);
-        call!(decompose(location, &mut file, &mut line, &mut column, &mut offset));
-        let [line, column, offset] = [line, column, offset].map(|number| number as usize);
-        (!file.is_null()).then_some(Self { file: FileHandle(file, PhantomData), line, column, offset })
+        let (mut file, mut line, mut column) = (null_mut(), 0, 0);
+        call!(decompose(location, &mut file, &mut line, &mut column, null_mut()));
+        let [line, column] = [line, column].map(|number| number as usize);
+        (!file.is_null()).then_some(Self { file: FileHandle(file, PhantomData), line, column })
     }
+}
+
+/// Spares clang the search for the line and the column.
+fn place<'a>(location: CXSourceLocation, decompose: Decompose) -> Option<(FileHandle<'a>, usize)> {
+    let (mut file, mut offset) = (null_mut(), 0);
+    call!(decompose(location, &mut file, null_mut(), null_mut(), &mut offset));
+    (!file.is_null()).then_some((FileHandle(file, PhantomData), offset as usize))
 }
 
 #[derive(Clone, Copy)]
@@ -174,6 +180,23 @@ impl<'a> Cursor<'a> {
 
     pub fn is_expression(self) -> bool {
         call!(clang_isExpression(self.0.kind)) != 0
+    }
+
+    pub fn is_reference(self) -> bool {
+        call!(clang_isReference(self.0.kind)) != 0
+    }
+
+    pub fn is_attribute(self) -> bool {
+        call!(clang_isAttribute(self.0.kind)) != 0
+    }
+
+    pub fn is_definition(self) -> bool {
+        call!(clang_isCursorDefinition(self.0)) != 0
+    }
+
+    /// `==` also compares the declaration that each was reached from.
+    pub fn is_same_expression(self, other: Self) -> bool {
+        self.is_expression() && other.is_expression() && self.0.data[1] == other.0.data[1]
     }
 
     pub fn children(self) -> Vec<Self> {
@@ -254,6 +277,10 @@ impl<'a> Cursor<'a> {
         call!(clang_getCursorLinkage(self.0)) == CXLinkage_NoLinkage
     }
 
+    pub fn has_static_storage(self) -> bool {
+        call!(clang_Cursor_hasVarDeclGlobalStorage(self.0)) == 1
+    }
+
     pub fn integer_value(self) -> Option<i64> {
         let result = call!(clang_Cursor_Evaluate(self.0));
         if result.is_null() {
@@ -269,23 +296,43 @@ impl<'a> Cursor<'a> {
         call!(clang_getCursorBinaryOperatorKind(self.0))
     }
 
+    pub fn binary_operator_spelling(self) -> String {
+        take(call!(clang_getBinaryOperatorKindSpelling(self.binary_operator())))
+    }
+
+    pub fn unary_operator_spelling(self) -> String {
+        let operator = call!(clang_getCursorUnaryOperatorKind(self.0));
+        take(call!(clang_getUnaryOperatorKindSpelling(operator)))
+    }
+
     pub fn ty(self) -> Type<'a> {
         Type(call!(clang_getCursorType(self.0)), PhantomData)
     }
 
     /// The file and offset of its name. Inside a macro, this is the macro's use.
     pub fn place(self) -> Option<(FileHandle<'a>, usize)> {
-        let position = Position::of(call!(clang_getCursorLocation(self.0)), clang_getExpansionLocation)?;
-        Some((position.file, position.offset))
+        place(call!(clang_getCursorLocation(self.0)), clang_getExpansionLocation)
+    }
+
+    /// The file and offset at which its name is written, which may be in a macro's definition.
+    pub fn spelling_place(self) -> Option<(FileHandle<'a>, usize)> {
+        place(call!(clang_getCursorLocation(self.0)), clang_getSpellingLocation)
+    }
+
+    /// For its first token: where the outermost macro is used, where it stands in the file, and where it is written.
+    pub fn start_places(self) -> [Option<(FileHandle<'a>, usize)>; 3] {
+        let extent = call!(clang_getCursorExtent(self.0));
+        let start = call!(clang_getRangeStart(extent));
+        [clang_getExpansionLocation, clang_getFileLocation, clang_getSpellingLocation]
+            .map(|it| place(start, it))
     }
 
     /// Its bytes. A macro's argument keeps its own place.
     pub fn extent(self) -> Option<(FileHandle<'a>, Range<usize>)> {
         let extent = call!(clang_getCursorExtent(self.0));
-        let start = Position::of(call!(clang_getRangeStart(extent)), clang_getFileLocation)?;
-        let end = Position::of(call!(clang_getRangeEnd(extent)), clang_getFileLocation)?;
-        let end = if end.file == start.file { end.offset.max(start.offset) } else { start.offset };
-        Some((start.file, start.offset..end))
+        let (file, start) = place(call!(clang_getRangeStart(extent)), clang_getFileLocation)?;
+        let (end_file, end) = place(call!(clang_getRangeEnd(extent)), clang_getFileLocation)?;
+        Some((file, start..if end_file == file { end.max(start) } else { start }))
     }
 }
 
@@ -299,6 +346,42 @@ impl Type<'_> {
 
     pub fn canonical(self) -> Self {
         Self(call!(clang_getCanonicalType(self.0)), PhantomData)
+    }
+
+    pub fn kind(self) -> CXTypeKind {
+        self.0.kind
+    }
+
+    /// Equal for equal canonical types.
+    pub fn identity(self) -> usize {
+        self.0.data[0] as usize
+    }
+
+    /// Of a pointer or a reference.
+    pub fn target(self) -> Self {
+        Self(call!(clang_getPointeeType(self.0)), PhantomData)
+    }
+
+    /// Of an array.
+    pub fn element(self) -> Self {
+        Self(call!(clang_getArrayElementType(self.0)), PhantomData)
+    }
+
+    /// Of an array.
+    pub fn length(self) -> Option<u64> {
+        u64::try_from(call!(clang_getArraySize(self.0))).ok()
+    }
+
+    pub fn bytes(self) -> Option<u64> {
+        u64::try_from(call!(clang_Type_getSizeOf(self.0))).ok()
+    }
+
+    pub fn is_plain_data(self) -> bool {
+        call!(clang_isPODType(self.0)) != 0
+    }
+
+    pub fn is_volatile(self) -> bool {
+        call!(clang_isVolatileQualifiedType(self.canonical().0)) != 0
     }
 
     pub fn is_const(self) -> bool {
@@ -322,7 +405,7 @@ impl Type<'_> {
     pub fn pointee(self) -> Option<Self> {
         let canonical = self.canonical().0;
         match canonical.kind {
-            CXType_Pointer => Some(Self(call!(clang_getPointeeType(canonical)), PhantomData)),
+            CXType_Pointer => Some(self.canonical().target()),
             CXType_ConstantArray | CXType_IncompleteArray => Some(Self(canonical, PhantomData)),
             _ => None,
         }

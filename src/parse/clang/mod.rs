@@ -4,6 +4,7 @@ mod constants;
 mod convert;
 mod ffi;
 mod survey;
+mod syntax;
 
 use crate::diagnostics::Diagnostic;
 use crate::files::{display, normalise};
@@ -20,12 +21,13 @@ pub struct Parsed {
     pub findings: Vec<Finding>,
 }
 
-/// `command` compiles the copy of `file` under `root`.
+/// `command` compiles the copy of `file` under `root`. Only passes need the syntax tree.
 pub fn parse_unit(
     command: &[OsString],
     project: &Project,
     root: &Path,
     file: &File,
+    with_syntax: bool,
 ) -> Result<Parsed, Vec<Diagnostic>> {
     // Instantiating templates can be most of a parse, and matters here only if one of them launches a kernel.
     let mut instantiate = false;
@@ -42,7 +44,7 @@ pub fn parse_unit(
             instantiate = true;
             continue;
         }
-        let (kernels, launches) = convert::convert(&survey, &mut files);
+        let (kernels, launches, syntax) = convert::convert(&survey, &mut files, with_syntax);
         let request = |&call| convert::shared_memory_request(call, &survey, &mut files);
         let shared_memory_requests = survey.attribute_calls.iter().filter_map(request).collect();
         let mut findings: Vec<_> =
@@ -60,10 +62,19 @@ pub fn parse_unit(
             path: display(&it.output),
             text: locator.port().to_vec(),
             editable: std::ptr::eq(*it, file) && !file.is_included && !file.is_verbatim,
+            frozen: it.frozen.regions().to_vec(),
         };
         let (files, configurable) = (files.used.iter().map(source).collect(), file.unit.has_conditionals);
         return Ok(Parsed {
-            module: Module { files, kernels, launches, shared_memory_requests, configurable },
+            module: Module {
+                files,
+                kernels,
+                launches,
+                shared_memory_requests,
+                configurable,
+                syntax,
+                ..Module::default()
+            },
             findings,
         });
     }

@@ -18,6 +18,8 @@ pub struct LaunchSite<'a> {
 
 #[derive(Default)]
 pub struct Survey<'a> {
+    /// The user's declarations at the top of the unit.
+    pub declarations: Vec<Cursor<'a>>,
     /// Canonical cursors, in the order of their first mention.
     pub kernels: IndexSet<Cursor<'a>>,
     pub launches: Vec<LaunchSite<'a>>,
@@ -51,13 +53,14 @@ pub fn survey<'a>(root: Cursor<'a>, is_users_file: impl FnMut(FileHandle<'a>) ->
     // The instances of templates come last among these.
     for declaration in root.children() {
         if walker.is_users(declaration) {
+            walker.survey.declarations.push(declaration);
             walker.visit(declaration, Context::default());
         }
     }
     walker.survey
 }
 
-fn is_function(cursor: Cursor<'_>) -> bool {
+pub fn is_function(cursor: Cursor<'_>) -> bool {
     matches!(
         cursor.kind(),
         CXCursor_FunctionDecl
@@ -196,14 +199,14 @@ fn is_sizing_call(name: &str) -> bool {
         && (name.starts_with("hip") || name.starts_with("wp_"))
 }
 
-fn is_in_class_template(function: Cursor<'_>) -> bool {
+pub fn is_in_class_template(function: Cursor<'_>) -> bool {
     std::iter::successors(function.parent(), |scope| scope.parent()).any(|scope| {
         matches!(scope.kind(), CXCursor_ClassTemplate | CXCursor_ClassTemplatePartialSpecialization)
     })
 }
 
 /// clang gives a launch a second child: the call that takes what stands between the brackets.
-fn is_configuration(cursor: Cursor<'_>) -> bool {
+pub fn is_configuration(cursor: Cursor<'_>) -> bool {
     let call = stripped(cursor);
     call.kind() == CXCursor_CallExpr
         && call

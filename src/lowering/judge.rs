@@ -1,0 +1,53 @@
+//! Decides from the compiled code whether the passes left a group worse.
+
+use waveport_ir::{Instruction, Resources};
+use waveport_passes::Cost;
+
+fn spills(kernel: &Instruction) -> u32 {
+    kernel.resources.spilled_vgprs + kernel.resources.spilled_sgprs
+}
+
+/// The occupancy of some resources, at the block size that `kernel` is launched with.
+fn occupancy(kernel: &Instruction, vgprs: u32, lds_bytes: u32) -> u32 {
+    let launched = kernel.shape.as_ref().and_then(|shape| shape.block.count());
+    let threads = launched.unwrap_or(u32::MAX).min(kernel.resources.max_block_threads);
+    kernel.target.occupancy(vgprs, lds_bytes, threads)
+}
+
+fn is_too_low(after: u32, before: u32, cost: Cost) -> bool {
+    after * 100 < before * (100 - cost.worth)
+}
+
+/// The costs of several passes on one group.
+pub fn together(costs: impl Iterator<Item = Cost>) -> Option<Cost> {
+    costs.reduce(|a, b| Cost { worth: a.worth.max(b.worth), grows_lds: a.grows_lds || b.grows_lds })
+}
+
+/// Whether the exact port could be better. Only then is it compiled to compare with.
+pub fn is_at_risk(after: &Instruction, cost: Cost) -> bool {
+    let best = occupancy(after, 0, if cost.grows_lds { 0 } else { after.resources.lds_bytes });
+    spills(after) > 0 || is_too_low(after.occupancy, best, cost)
+}
+
+/// How a kernel is worse than in the exact port. A fused kernel is compared with the worst of its members.
+pub fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<String> {
+    let is_new = before.iter().all(|it| it.symbol != after.symbol);
+    let peers = || before.iter().filter(|it| is_new || it.symbol == after.symbol);
+    let (name, target) = (&after.kernel, after.target);
+    let in_memory = peers().map(|it| it.resources.spilled_vgprs).max()?;
+    let (had, has) = (peers().map(spills).max()?, spills(after));
+    // Scalar registers spill into vector registers, which is far cheaper than memory.
+    if after.resources.spilled_vgprs > in_memory {
+        let count = after.resources.spilled_vgprs;
+        return Some(format!("`{name}` would spill {count} vector registers on {target}, not {in_memory}"));
+    }
+    if has > had {
+        return Some(format!("`{name}` would spill {has} registers on {target}, not {had}"));
+    }
+    let occupancy_of = |Resources { vgprs, lds_bytes, .. }| occupancy(after, vgprs, lds_bytes);
+    let was = peers().map(|it| occupancy_of(it.resources)).min()?;
+    let has_gained = after.resources.spilled_vgprs < in_memory;
+    (!has_gained && is_too_low(after.occupancy, was, cost)).then(|| {
+        format!("the occupancy of `{name}` on {target} would fall from {was} to {}", after.occupancy)
+    })
+}

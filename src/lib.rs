@@ -21,6 +21,7 @@
 mod cli;
 mod codec;
 mod codegen;
+mod devices;
 mod diagnostics;
 mod error;
 mod files;

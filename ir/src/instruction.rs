@@ -19,6 +19,10 @@ pub struct Instruction {
     pub argument_bytes: u32,
     /// The launch that the source makes. `None` if it makes none.
     pub shape: Option<LaunchShape>,
+    /// The only blocks that a pass has left the code right for, where `None` is any block with one dimension. Empty if
+    /// the launch bounds are the only limit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumed_blocks: Vec<Option<[u32; 3]>>,
     /// What the compiled kernel uses.
     pub resources: Resources,
     /// Wavefronts resident on each SIMD, at the launch's block size or else at the largest one allowed.
@@ -37,7 +41,17 @@ impl Instruction {
         let threads = shape.as_ref().and_then(|shape| shape.block.count());
         let threads = threads.unwrap_or(u32::MAX).min(resources.max_block_threads);
         let occupancy = target.occupancy(resources.vgprs, resources.lds_bytes, threads);
-        Self { target, kernel, symbol, arguments, argument_bytes, shape, resources, occupancy }
+        Self {
+            target,
+            kernel,
+            symbol,
+            arguments,
+            argument_bytes,
+            shape,
+            assumed_blocks: Vec::new(),
+            resources,
+            occupancy,
+        }
     }
 }
 
@@ -83,6 +97,9 @@ pub struct LaunchShape {
     pub block: Extent,
     /// The source text of the dynamic shared memory size, if one is given.
     pub shared_bytes: Option<String>,
+    /// That size, if it is given and is known at compile time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_byte_count: Option<u64>,
     /// The source text of the stream. `None` is the default stream.
     pub stream: Option<String>,
 }
@@ -90,11 +107,12 @@ pub struct LaunchShape {
 impl From<&crate::Launch> for LaunchShape {
     fn from(launch: &crate::Launch) -> Self {
         let crate::Launch { grid, block, shared_bytes, stream, .. } = launch.clone();
-        Self { grid, block, shared_bytes, stream }
+        let shared_byte_count = launch.shared_byte_count.filter(|_| shared_bytes.is_some());
+        Self { grid, block, shared_bytes, shared_byte_count, stream }
     }
 }
 
-/// Counts from the code object's metadata.
+/// Counts from the code object's metadata. For NVIDIA they are those of ptxas, and the scalar ones are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Resources {

@@ -66,6 +66,16 @@ impl Device {
         &self.config
     }
 
+    /// How many compute units it reports.
+    pub fn compute_units(&self) -> u32 {
+        COMPUTE_UNITS
+    }
+
+    /// The most memory that can be allocated, which is the host's.
+    pub fn memory_bytes(&self) -> u64 {
+        self.memory.capacity
+    }
+
     /// Loads AMDGPU LLVM IR, as bitcode or text, with AMD's device libraries linked in.
     ///
     /// The device optimises it at `-O3`. Give it IR that has not been optimised yet (clang's `-O3 -Xclang

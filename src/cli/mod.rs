@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod compile;
+mod devices;
 mod render;
 mod run;
 mod sarif;
@@ -35,6 +36,10 @@ enum Command {
     Run(Box<run::Args>),
     /// Compare a program's port with a reference that has 32-lane wavefronts
     Verify(Box<verify::Args>),
+    /// List the CPU device, the GPUs and the parts of the toolchain
+    Devices(devices::Args),
+    #[command(name = waveport_runtime::formats::wire::COMMAND, hide = true)]
+    CpuDevice { version: u32 },
     #[command(name = crate::run::HOST_COMMAND, hide = true)]
     Host { job: String, arguments: Vec<std::ffi::OsString> },
     /// Fetch ROCm's headers and device libraries into a per-user folder, unless ROCm is installed
@@ -48,6 +53,8 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(*args),
         Command::Run(args) => run::run(*args),
         Command::Verify(args) => verify::run(*args),
+        Command::Devices(args) => devices::run(args),
+        Command::CpuDevice { version } => crate::devices::serve(version).map(|()| ExitCode::SUCCESS),
         Command::Host { job, arguments } => crate::run::host(&job, arguments).map(|never| match never {}),
         Command::Setup => setup(),
     };

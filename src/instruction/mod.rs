@@ -5,7 +5,7 @@ mod metadata;
 use crate::codegen::Compiled;
 use crate::symbols::demangled;
 use metadata::KernelMetadata;
-use waveport_ir::{Argument, Group, Instruction, Kernel, LaunchShape, Module};
+use waveport_ir::{Group, Instruction, Kernel, LaunchShape, Module};
 
 /// The kernels of one code object.
 pub struct CodeObjectKernels<'a> {
@@ -15,8 +15,7 @@ pub struct CodeObjectKernels<'a> {
 
 impl<'a> CodeObjectKernels<'a> {
     pub fn read(compiled: &'a Compiled) -> Result<Self, String> {
-        let kernels = metadata::read(&compiled.code_object);
-        Ok(Self { compiled, kernels: kernels.map_err(|error| format!("unreadable code object: {error}"))? })
+        Ok(Self { compiled, kernels: metadata::read(compiled)? })
     }
 
     pub fn instructions(&self, module: &Module, group: &Group) -> Vec<Instruction> {
@@ -40,23 +39,15 @@ impl<'a> CodeObjectKernels<'a> {
         kernel: Option<&Kernel>,
         shape: Option<LaunchShape>,
     ) -> Instruction {
-        let explicit: Vec<_> = metadata.arguments.iter().filter(|argument| !argument.is_hidden()).collect();
-        let parameters = kernel.map(|kernel| &kernel.parameters).filter(|list| list.len() == explicit.len());
-        let accesses = self.compiled.generated.accesses.get(&metadata.symbol);
-        let arguments = explicit.iter().enumerate().map(|(index, layout)| {
-            let mut argument = Argument::default();
-            if let Some(parameters) = parameters {
-                (argument.name, argument.type_name) =
-                    (parameters[index].name.clone(), parameters[index].type_name.clone());
-            }
-            (argument.offset, argument.size) = (layout.offset, layout.size);
-            argument.access = accesses.and_then(|accesses| *accesses.get(index)?);
-            argument
-        });
+        let mut arguments = metadata.arguments.clone();
+        let parameters = kernel.map(|kernel| &kernel.parameters).filter(|list| list.len() == arguments.len());
+        for (argument, parameter) in arguments.iter_mut().zip(parameters.into_iter().flatten()) {
+            (argument.name, argument.type_name) = (parameter.name.clone(), parameter.type_name.clone());
+        }
         let name = kernel.filter(|kernel| kernel.symbol.is_some()).map(|kernel| kernel.name.clone());
         let names = (name.unwrap_or_else(|| demangled(&metadata.symbol)), metadata.symbol.clone());
-        let arguments = (arguments.collect(), metadata.argument_bytes);
-        Instruction::new(self.compiled.target, names, arguments, shape, metadata.resources())
+        let arguments = (arguments, metadata.argument_bytes);
+        Instruction::new(self.compiled.target, names, arguments, shape, metadata.resources)
     }
 }
 

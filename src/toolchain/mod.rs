@@ -1,9 +1,11 @@
 //! Finds clang, lld and ROCm, and knows how to call them.
 
+mod nvrtc;
 mod precompiled;
 mod rocm;
 mod setup;
 
+pub use nvrtc::Nvrtc;
 pub use precompiled::{Builder as PrecompiledBuilder, Precompiled};
 pub use setup::setup;
 
@@ -67,6 +69,17 @@ impl Toolchain {
         flags.extend(["--cuda-device-only", "--no-gpu-bundle-output", "-x", "hip"].map(OsString::from));
         flags
     }
+}
+
+/// Each part by name, wherever it was found, or why it was not.
+pub fn parts() -> Vec<(&'static str, Result<PathBuf, Error>)> {
+    vec![
+        ("clang", find_program("clang++", "clang", "WAVEPORT_CLANG")),
+        ("lld", find_program("ld.lld", "lld", "WAVEPORT_LLD")),
+        ("ROCm", Rocm::find().map(|rocm| rocm.root)),
+        ("device libraries", Rocm::find().map(|rocm| rocm.device_libraries)),
+        ("NVRTC", Nvrtc::find().map(|nvrtc| nvrtc.library.clone())),
+    ]
 }
 
 pub fn joined(flag: &str, path: &Path) -> OsString {

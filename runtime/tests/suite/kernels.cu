@@ -1,0 +1,32 @@
+// Kernels for the tests of the runtime.
+#include <cstdint>
+
+__constant__ int offsets[4];
+__device__ unsigned launches;
+
+namespace math {
+template <class T> __global__ void scale(T *values, T factor) { values[threadIdx.x] *= factor; }
+}
+
+__global__ void __launch_bounds__(64) add_offsets(int *values) {
+    values[threadIdx.x] += offsets[threadIdx.x % 4];
+    if (threadIdx.x == 0) ++launches;
+}
+
+struct Span {
+    const float *first;
+    uint64_t count;
+};
+
+extern "C" __global__ void mixed(double *out, char small, Span span, bool flag, double wide, const int *absent) {
+    *out = small + span.first[span.count - 1] + flag + wide + (absent ? 1000 : 0);
+}
+
+__global__ void reverse(int *values, int count) {
+    extern __shared__ int staged[];
+    for (int i = threadIdx.x; i < count; i += blockDim.x) staged[i] = values[i];
+    __syncthreads();
+    for (int i = threadIdx.x; i < count; i += blockDim.x) values[i] = staged[count - 1 - i];
+}
+
+void reverse_eight(int *values) { reverse<<<1, 4, 8 * sizeof(int)>>>(values, 8); }

@@ -2,14 +2,22 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
+use waveport_ir::Finding;
 
 /// Far above real code, generated tables included.
 const LARGEST_SOURCE: u64 = 64 << 20;
 
-/// The bytes of a source file. UTF-16 becomes UTF-8, since clang cannot read it.
+/// The bytes of a source file, in a form that clang reads as the author meant it. UTF-16 becomes UTF-8.
 pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
+    Ok(read_source_with_findings(path, "")?.0)
+}
+
+/// `name` is the file's in the findings about its encoding.
+pub fn read_source_with_findings(path: &Path, name: &str) -> io::Result<(Vec<u8>, Vec<Finding>)> {
     let refuse = |reason: &str| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
@@ -26,7 +34,7 @@ pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
     if memchr::memchr(0, &bytes).is_some() {
         return refuse("it holds zero bytes, so it is not source text");
     }
-    Ok(bytes)
+    Ok(crate::parse::disambiguate(name, bytes))
 }
 
 /// Writes a whole file or nothing, and leaves an equal one untouched so that builds see no change.
@@ -34,7 +42,12 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if fs::metadata(path).is_ok_and(|old| old.len() == bytes.len() as u64) && fs::read(path)? == bytes {
         return Ok(());
     }
-    let partial = with_suffix(path, &format!(".{}.partial", std::process::id()));
+    replace(path, bytes, &token())
+}
+
+/// Writes a whole file or nothing. `token` sets this writer apart from others of the same file.
+pub fn replace(path: &Path, bytes: &[u8], token: &str) -> io::Result<()> {
+    let partial = partial_path(path, token);
     let written = match fs::write(&partial, bytes) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(&partial, bytes))
@@ -42,6 +55,36 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
         other => other,
     };
     written.and_then(|()| fs::rename(&partial, path)).inspect_err(|_| drop(fs::remove_file(&partial)))
+}
+
+/// Where `replace` writes first. The name is hidden, and short however long the file's is.
+pub fn partial_path(path: &Path, token: &str) -> PathBuf {
+    let name = blake3::hash(path.file_name().unwrap_or_default().as_encoded_bytes()).to_hex();
+    path.with_file_name(format!(".{token}-{}.partial", &name[..16]))
+}
+
+/// Unlike a process id, it is unique among threads, containers and machines.
+pub fn token() -> String {
+    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
+pub fn json(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
+    let mut text = serde_json::to_vec_pretty(value)?;
+    text.push(b'\n');
+    Ok(text)
+}
+
+/// The same for all paths that lead to one file.
+pub type Id = (u64, u64);
+
+pub fn id(path: &Path) -> Option<Id> {
+    fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+/// An absolute path from the current folder, if it lies under that.
+pub fn from_here(path: &Path) -> PathBuf {
+    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    inside.unwrap_or(path).to_owned()
 }
 
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {

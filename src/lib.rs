@@ -31,6 +31,7 @@ mod instruction;
 mod lowering;
 mod nvidia;
 mod options;
+mod output;
 mod parse;
 mod project;
 mod report;
@@ -45,6 +46,7 @@ mod toolchain;
 pub use cli::main as cli_main;
 pub use error::Error;
 pub use options::{Cache, Emit, Options, Passes};
+pub use output::Difference;
 pub use report::{Progress, Report};
 pub use waveport_ir::{
     Access, Argument, CodeObject, Extent, FileRecord, FileRole, Finding, FindingId, GroupRecord, Instruction,

@@ -82,6 +82,21 @@ pub struct Options {
     pub output: PathBuf,
     /// Patterns, as in `.gitignore`, of files to pass over in the input directories.
     pub exclude: Vec<String>,
+    /// A `compile_commands.json`, or its folder, that gives the files in it their own options. With no `inputs`,
+    /// those files are the inputs.
+    pub compile_commands: Option<PathBuf>,
+    /// The folder whose layout the output keeps. Without it, each input goes to the top of the output.
+    pub root: Option<PathBuf>,
+    /// Whether to overwrite outputs that were edited by hand.
+    pub force: bool,
+    /// Whether to write nothing, and report how the output [differs](crate::Report::differences) instead.
+    pub compare: bool,
+    /// Whether other runs compile other files into the same folder, and stay in its manifest.
+    pub merge: bool,
+    /// Where to write, for Make or Ninja, the files that each output depends on.
+    pub depfile: Option<PathBuf>,
+    /// The one target of the depfile, in place of the outputs.
+    pub depfile_target: Option<PathBuf>,
     /// The GPUs to compile for.
     pub targets: Vec<Target>,
     /// What to write.
@@ -148,6 +163,20 @@ pub(crate) struct UnitOptions {
     #[serde(skip)]
     exclude: Vec<String>,
     #[serde(skip)]
+    compile_commands: Option<PathBuf>,
+    #[serde(skip)]
+    root: Option<PathBuf>,
+    #[serde(skip)]
+    force: bool,
+    #[serde(skip)]
+    compare: bool,
+    #[serde(skip)]
+    merge: bool,
+    #[serde(skip)]
+    depfile: Option<PathBuf>,
+    #[serde(skip)]
+    depfile_target: Option<PathBuf>,
+    #[serde(skip)]
     dump_dir: Option<PathBuf>,
     #[serde(skip)]
     jobs: Option<NonZeroUsize>,
@@ -172,6 +201,13 @@ impl Options {
             inputs: inputs.into_iter().map(Into::into).collect(),
             output: output.into(),
             exclude: Vec::new(),
+            compile_commands: None,
+            root: None,
+            force: false,
+            compare: false,
+            merge: false,
+            depfile: None,
+            depfile_target: None,
             targets: vec![Target::default()],
             emit: vec![Emit::Hip, Emit::Object],
             stage: Stage::default(),
@@ -197,7 +233,10 @@ impl Options {
     /// The same options without repeats, or the reason why they make no sense.
     pub(crate) fn checked(&self) -> Result<Self, Error> {
         let wrong = |message: String| Err(Error::Usage(message));
-        if self.inputs.is_empty() || self.targets.is_empty() || self.emit.is_empty() {
+        if self.inputs.is_empty() && self.compile_commands.is_none()
+            || self.targets.is_empty()
+            || self.emit.is_empty()
+        {
             return wrong("at least one input, one target and one kind of output are needed".to_owned());
         }
         if self.time_limit.is_zero() || self.memory_limit == 0 {

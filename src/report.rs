@@ -1,5 +1,6 @@
 //! What a compilation returns.
 
+use crate::output::{Changes, Difference};
 use crate::project::Project;
 use std::time::Duration;
 use waveport_ir::{Finding, Manifest};
@@ -8,6 +9,7 @@ use waveport_ir::{Finding, Manifest};
 #[derive(Debug)]
 pub struct Report {
     pub(crate) manifest: Manifest,
+    pub(crate) changes: Changes,
     pub(crate) timings: Vec<(&'static str, Duration)>,
     /// Maps places in the output back to the user's files.
     #[allow(dead_code, reason = "for the CPU device's reports")]
@@ -23,6 +25,11 @@ impl Report {
     /// Whether some input has an error. The other inputs were compiled all the same.
     pub fn has_errors(&self) -> bool {
         self.manifest.findings.iter().any(Finding::is_error)
+    }
+
+    /// Under [`Options::compare`](crate::Options::compare), the files that are not up to date, sorted by path.
+    pub fn differences(&self) -> &[Difference] {
+        &self.changes.differences
     }
 
     /// The time in each step, summed over the threads. The names are for people, and may change.

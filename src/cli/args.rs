@@ -54,6 +54,9 @@ pub struct SourceArgs {
     /// How many threads to use [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Take each file's -I, -D and standard from this compile_commands.json, or the one in this folder
+    #[arg(short = 'p', long, value_name = "FILE")]
+    compile_commands: Option<PathBuf>,
     /// Look for headers in this folder too
     #[arg(short = 'I', value_name = "DIR")]
     include: Vec<PathBuf>,
@@ -91,6 +94,7 @@ impl SourceArgs {
         };
         Options {
             exclude: self.exclude,
+            compile_commands: self.compile_commands,
             allowed: self.allow,
             targets: self.arch,
             passes,

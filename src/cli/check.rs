@@ -28,8 +28,8 @@ enum Format {
   waveport check kernels --arch gfx90a --allow small-block
   waveport check kernels --format sarif > findings.sarif")]
 pub struct Args {
-    /// CUDA files, or directories to search for them
-    #[arg(value_name = "PATH", required = true)]
+    /// CUDA files, or directories to search for them [default with -p: the files that it lists]
+    #[arg(value_name = "PATH", required_unless_present = "compile_commands")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     source: SourceArgs,

@@ -2,7 +2,8 @@
 
 use super::args::{SourceArgs, by_name};
 use super::{FAILURE, render};
-use crate::{Emit, Error, Severity, Stage};
+use crate::{Difference, Emit, Error, Severity, Stage};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -20,10 +21,13 @@ enum Format {
   waveport compile kernels -o out
   waveport compile kernels -o out --arch gfx942,gfx1100 -I include -D NDEBUG
   waveport compile kernels -o out --passes none --emit hip    # the exact port alone; needs no clang
+  waveport compile kernels -o out -p build/compile_commands.json --exclude 'tests/'
+  waveport compile kernels -o out --emit hip --check          # fails, with a diff, if out is stale
+  waveport compile src/a/b.cu -o out --root src --merge --depfile b.d    # one rule of a build system
   waveport compile main.cu -o out --stage graph --dump-dir dumps")]
 pub struct Args {
-    /// CUDA files, or directories to search for them
-    #[arg(value_name = "PATH", required = true)]
+    /// CUDA files, or directories to search for them [default with -p: the files that it lists]
+    #[arg(value_name = "PATH", required_unless_present = "compile_commands")]
     inputs: Vec<PathBuf>,
     /// The folder to write to
     #[arg(short, long, value_name = "DIR")]
@@ -39,6 +43,24 @@ pub struct Args {
     dump_dir: Option<PathBuf>,
     #[command(flatten)]
     source: SourceArgs,
+    /// Keep this folder's layout in the output [default: each PATH goes to the top]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Overwrite outputs that were edited by hand
+    #[arg(long)]
+    force: bool,
+    /// Write nothing; print a diff and exit with 1 if the output is not up to date
+    #[arg(long, conflicts_with_all = ["force", "stage", "dump_dir", "depfile"])]
+    check: bool,
+    /// Share the output folder with runs that compile other files, and keep those in the manifest
+    #[arg(long)]
+    merge: bool,
+    /// Write the files that each output depends on here, for Make or Ninja
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
+    /// Name this as the depfile's one target, in place of the outputs
+    #[arg(long, value_name = "NAME", requires = "depfile")]
+    depfile_target: Option<PathBuf>,
     /// How to report
     #[arg(long, default_value = "text")]
     format: Format,
@@ -51,6 +73,9 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     let start = Instant::now();
     let mut options = args.source.options(args.inputs, args.output);
     (options.emit, options.stage) = (args.emit, args.stage.unwrap_or_default());
+    (options.root, options.force, options.compare, options.merge) =
+        (args.root, args.force, args.check, args.merge);
+    (options.depfile, options.depfile_target) = (args.depfile, args.depfile_target);
     let fallback = (options.stage < Stage::CodegenAndJit).then(|| options.output.join("dumps"));
     options.dump_dir = args.dump_dir.or(fallback);
     let report = render::with_progress_bar(&options)?;
@@ -64,6 +89,17 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     if args.timings {
         render::timings(report.timings(), start.elapsed());
     }
-    render::summary(report.manifest(), &options, start.elapsed());
-    Ok(if report.has_errors() { ExitCode::from(FAILURE) } else { ExitCode::SUCCESS })
+    for Difference { diff, .. } in report.differences() {
+        // Standard output is the manifest's, if that was asked for.
+        let _ = match args.format {
+            Format::Text => std::io::stdout().write_all(diff.as_bytes()),
+            Format::Json => std::io::stderr().write_all(diff.as_bytes()),
+        };
+    }
+    render::summary(&report, &options, start.elapsed());
+    Ok(if report.has_errors() || !report.differences().is_empty() {
+        ExitCode::from(FAILURE)
+    } else {
+        ExitCode::SUCCESS
+    })
 }

@@ -10,7 +10,8 @@ mod sarif;
 mod verify;
 
 use crate::{Error, toolchain};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use std::io::Write;
 use std::process::ExitCode;
 
 /// Some input has an error, or a comparison fails.
@@ -20,7 +21,16 @@ const WRONG_CALL: u8 = 2;
 
 /// Compiles CUDA into HIP that keeps CUDA's results on AMD's 64-lane wavefronts
 #[derive(Parser)]
-#[command(name = "waveport", version)]
+#[command(
+    name = "waveport",
+    version,
+    after_help = "Examples:
+  waveport setup                     # once, unless ROCm is installed
+  waveport check kernels             # what cannot be ported faithfully?
+  waveport compile kernels -o out    # HIP and code objects for gfx942
+  waveport run main.cu               # on the CPU device
+  waveport verify main.cu            # does the port compute what the CUDA does?"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -44,6 +54,12 @@ enum Command {
     Host { job: String, arguments: Vec<std::ffi::OsString> },
     /// Fetch ROCm's headers and device libraries into a per-user folder, unless ROCm is installed
     Setup,
+    /// Print a script that completes waveport's arguments in a shell
+    #[command(after_help = "Examples:
+  waveport completions bash > ~/.local/share/bash-completion/completions/waveport
+  waveport completions zsh > ~/.zfunc/_waveport
+  waveport completions fish > ~/.config/fish/completions/waveport.fish")]
+    Completions { shell: clap_complete::Shell },
 }
 
 /// The `waveport` program. It is not a part of the library's interface.
@@ -57,11 +73,22 @@ pub fn main() -> ExitCode {
         Command::CpuDevice { version } => crate::devices::serve(version).map(|()| ExitCode::SUCCESS),
         Command::Host { job, arguments } => crate::run::host(&job, arguments).map(|never| match never {}),
         Command::Setup => setup(),
+        Command::Completions { shell } => Ok(completions(shell)),
     };
     result.unwrap_or_else(|error| {
         render::say(format_args!("error: {error}"));
         ExitCode::from(WRONG_CALL)
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> ExitCode {
+    // The generator would offer the hidden subcommands too, and panic on a closed pipe.
+    let (all, mut script) = (Cli::command(), Vec::new());
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut command = clap::Command::new("waveport").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    clap_complete::generate(shell, &mut command, "waveport", &mut script);
+    let _ = std::io::stdout().write_all(&script);
+    ExitCode::SUCCESS
 }
 
 fn setup() -> Result<ExitCode, Error> {

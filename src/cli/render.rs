@@ -1,6 +1,6 @@
 //! What the commands print. A closed pipe ends the printing, not the program.
 
-use crate::{Error, Finding, Location, Manifest, Options, Report, Severity, Stage};
+use crate::{Error, Finding, Location, Options, Report, Severity, Stage};
 use annotate_snippets::{Annotation, AnnotationKind, Level, Origin, Renderer, Snippet};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::fmt::Display;
@@ -87,11 +87,16 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn summary(manifest: &Manifest, options: &Options, elapsed: Duration) {
+pub fn summary(report: &Report, options: &Options, elapsed: Duration) {
+    let manifest = report.manifest();
     let graded = |severity| manifest.findings.iter().filter(|finding| finding.severity == severity).count();
     let files = counted(manifest.files.len(), "file");
     let objects = manifest.files.iter().map(|file| file.code_objects.len()).sum();
-    let done = match &options.dump_dir {
+    let mut done = match &options.dump_dir {
+        _ if options.compare => match report.differences().len() {
+            0 => format!("{} is up to date", options.output.display()),
+            count => format!("{} would change in {}", counted(count, "file"), options.output.display()),
+        },
         Some(folder) if manifest.stage < Stage::CodegenAndJit => {
             format!("took {files} through {}, with dumps in {}", manifest.stage, folder.display())
         }
@@ -102,6 +107,9 @@ pub fn summary(manifest: &Manifest, options: &Options, elapsed: Duration) {
             options.output.display()
         ),
     };
+    if let removed @ 1.. = report.changes.removed {
+        done += &format!(", and removed {}", counted(removed, "stale output"));
+    }
     let (errors, warnings) =
         (counted(graded(Severity::Error), "error"), counted(graded(Severity::Warning), "warning"));
     say(format_args!("{done}: {errors}, {warnings} ({:.2} s)", elapsed.as_secs_f64()));

@@ -1,6 +1,6 @@
 //! Finds a file's `#include` lines, and the place where the port can add its own.
 
-use super::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind, line_end};
+use super::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind, line_end, without_splices};
 use super::markers::Frozen;
 use super::port::Port;
 use super::scopes::Scopes;
@@ -15,6 +15,7 @@ pub struct Include {
     /// The bytes between the delimiters.
     pub range: Range<usize>,
     pub line_end: usize,
+    pub has_backslashes: bool,
     pub is_angled: bool,
     pub is_conditional: bool,
     /// Whether it stands inside braces, where its file cannot take new includes.
@@ -32,7 +33,8 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
         let tokens = lexed.tokens_of(directive);
         match (tokens.word(0), tokens.word(1)) {
             (b"include", [b'<', name @ .., b'>'] | [b'"', name @ .., b'"']) => includes.push(Include {
-                spelling: String::from_utf8_lossy(name).replace('\\', "/"),
+                spelling: String::from_utf8_lossy(&without_splices(name)).replace('\\', "/"),
+                has_backslashes: name.contains(&b'\\'),
                 range: tokens.range(1).start + 1..tokens.range(1).end - 1,
                 line_end: directive.line_end,
                 is_angled: tokens.word(1).starts_with(b"<"),
@@ -101,9 +103,10 @@ impl Prologue {
         Self { offset: include.line_end, precedes_code: false, ..self }
     }
 
-    pub fn insert(self, headers: &[&str]) -> Option<Edit> {
+    /// Each header has its delimiters.
+    pub fn insert(self, headers: &[String]) -> Option<Edit> {
         let newline = self.newline;
-        let lines: String = headers.iter().map(|header| format!("#include <{header}>{newline}")).collect();
+        let lines: String = headers.iter().map(|header| format!("#include {header}{newline}")).collect();
         let gap = if self.precedes_code { newline } else { "" };
         (!headers.is_empty()).then(|| Edit::insert(self.offset, lines + gap))
     }

@@ -1,9 +1,9 @@
 //! What holds for any input. The property tests and the fuzz targets both check these; each panics if broken.
 
 use super::lexer::Lexer;
-use super::{FilePort, asm, make_plain, needed_plain};
+use super::{FilePort, asm, disambiguate, make_plain, needed_plain};
 use std::collections::BTreeSet;
-use waveport_ir::{EditSet, Finding};
+use waveport_ir::{EditSet, Finding, Location};
 
 pub fn lexer_loses_no_byte(text: &[u8]) {
     let mut end = 0;
@@ -12,6 +12,11 @@ pub fn lexer_loses_no_byte(text: &[u8]) {
         end = token.end;
     }
     assert_eq!(end, text.len());
+}
+
+pub fn double_byte_characters_keep_their_lines(text: &[u8]) {
+    let lines = |text: &[u8]| Location::line_starts(text).count();
+    assert_eq!(lines(&disambiguate("a.cu", text.to_vec()).0), lines(text));
 }
 
 /// Ports a file that includes nothing. Its edits lie within it, and never overlap.
@@ -32,6 +37,9 @@ pub fn ptx_is_translated_or_refused(ptx: &str) {
     let operands = r#""+r"(r), "=f"(f), "+l"(l), "=h"(h), "=d"(d) : [a] "r"(a), "l"(p), "f"(g), "n"(4)"#;
     let text = format!("__device__ void k() {{ asm(\"{string}\" : {operands}); }}");
     let (ported, findings) = port(text.as_bytes());
-    assert!(ported != text.as_bytes() || !findings.is_empty(), "left as it is, with no finding");
-    assert!(is_well_formed || !findings.is_empty() || string != ptx, "translated, though it is not PTX");
+    if findings.is_empty() && ported == text.as_bytes() {
+        assert!(ptx.contains('_'), "left with no finding, though it is not AMD's own assembly");
+    } else if findings.is_empty() && string == ptx {
+        assert!(is_well_formed, "translated, though it is not PTX");
+    }
 }

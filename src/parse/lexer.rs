@@ -1,5 +1,6 @@
 //! A lossless lexer for C++: every byte belongs to exactly one token, whatever the input.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +68,27 @@ pub fn splice_length(text: &[u8]) -> usize {
     }
 }
 
+pub fn without_splices(mut text: &[u8]) -> Cow<'_, [u8]> {
+    if !text.contains(&b'\\') {
+        return text.into();
+    }
+    let mut clean = Vec::new();
+    while let [first, ..] = text {
+        let splice = splice_length(text);
+        clean.extend((splice == 0).then_some(first));
+        text = &text[splice.max(1)..];
+    }
+    clean.into()
+}
+
+/// The text from its first byte that is in no line splice.
+fn after_splices(mut text: &[u8]) -> &[u8] {
+    while let length @ 1.. = splice_length(text) {
+        text = &text[length..];
+    }
+    text
+}
+
 /// How the first line of `text` ends, which is how the lines that the port adds do.
 pub fn line_end(text: &[u8]) -> &'static str {
     match memchr::memchr2(b'\n', b'\r', text).map(|at| &text[at..]) {
@@ -109,6 +131,12 @@ impl<'a> Lexer<'a> {
             }
             self.at += splice_length(self.rest()).max(1);
         }
+    }
+
+    fn block_comment(&mut self, body: &[u8]) {
+        let mut after_stars = memchr::memchr_iter(b'*', body).map(|star| after_splices(&body[star + 1..]));
+        let rest = after_stars.find_map(|rest| rest.strip_prefix(b"/")).unwrap_or_default();
+        self.at = self.text.len() - rest.len();
     }
 
     fn quoted(&mut self, close: u8, has_escapes: bool) {
@@ -177,13 +205,12 @@ impl<'a> Lexer<'a> {
                 self.skip_while(|byte| matches!(byte, b' ' | b'\t' | 0x0b | 0x0c));
                 return Space;
             }
-            [b'/', b'/', ..] => {
+            [b'/', rest @ ..] if after_splices(rest).starts_with(b"/") => {
                 self.line_comment();
                 return Comment;
             }
-            [b'/', b'*', ..] => {
-                self.at += 2;
-                self.skip_past(b"*/");
+            [b'/', rest @ ..] if after_splices(rest).starts_with(b"*") => {
+                self.block_comment(&after_splices(rest)[1..]);
                 return Comment;
             }
             [open @ (b'<' | b'"'), ..] if self.line == Line::Include => {
@@ -267,6 +294,7 @@ mod tests {
     #[test]
     fn splices_continue_comments_and_names() {
         assert_eq!(significant("// a \\\r\n b\ncuda\\\nFree \\\n x"), ["cuda\\\nFree", "x"]);
+        assert_eq!(significant("/\\\n* a *\\\r/ b /\\\n/ c"), ["b"]);
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod conditions;
 mod declarators;
 mod device_query;
 mod dialect;
+mod double_byte;
 mod includes;
 #[cfg(any(test, fuzzing))]
 pub mod laws;
@@ -32,8 +33,10 @@ mod vectors;
 
 #[cfg(not(fuzzing))]
 pub use clang::{Parsed, parse_unit};
+pub use double_byte::disambiguate;
 pub use includes::Include;
-pub use lexer::{ends_line, find_word, line_end};
+#[allow(unused_imports)]
+pub use lexer::{Lexer, Token, TokenKind, ends_line, find_word, line_end};
 pub use markers::Frozen;
 pub use port::FilePort;
 pub use tables::header as header_counterpart;

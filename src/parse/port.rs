@@ -105,8 +105,11 @@ pub struct FilePort {
     pub vectors: VectorUse,
     /// Whether it is beyond a limit, and so has a finding and no port.
     pub is_refused: bool,
+    /// Whether the units that include it have changed its vector types.
+    pub has_plain_vectors: bool,
     pub has_launch: bool,
     pub has_main: bool,
+    pub has_pragma_once: bool,
     pub has_conditionals: bool,
     /// Whether it defines a macro that changes a library's headers, or asks whether they were included.
     pub configures_libraries: bool,
@@ -172,8 +175,12 @@ impl FilePort {
             asm,
             vectors: VectorUse::find(&lexed),
             is_refused: false,
+            has_plain_vectors: false,
             has_launch,
             has_main: (0..code.len()).any(is_main),
+            has_pragma_once: lexed
+                .directive_runs()
+                .any(|it| (it.word(0), it.word(1)) == (b"pragma", b"once")),
             has_conditionals: lexed.has_conditionals(),
             configures_libraries: tests_for_library(&lexed)
                 || macros.skip(usize::from(lexed.has_guard)).any(|it| is_library_switch(it.word(1))),

@@ -1,6 +1,6 @@
 //! A file's significant tokens, split into code and preprocessor directives.
 
-use super::lexer::{Lexer, Token, TokenKind, splice_length};
+use super::lexer::{Lexer, Token, TokenKind, without_splices};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -36,17 +36,8 @@ impl<'a> Tokens<'a> {
 
     /// The word without line splices.
     pub fn spelling(self, index: usize) -> Cow<'a, [u8]> {
-        let mut rest = self.word(index);
-        if !rest.ends_with(b"\"") && rest.contains(&b'\\') {
-            let mut clean = Vec::new();
-            while let [first, ..] = rest {
-                let splice = splice_length(rest);
-                clean.extend((splice == 0).then_some(first));
-                rest = &rest[splice.max(1)..];
-            }
-            return Cow::Owned(clean);
-        }
-        Cow::Borrowed(rest)
+        let word = self.word(index);
+        if word.ends_with(b"\"") { word.into() } else { without_splices(word) }
     }
 
     pub fn range(self, index: usize) -> Range<usize> {

@@ -1,17 +1,14 @@
-//! Ports the inputs and, level by level, the user's headers that they include.
+//! The user's files with their ports, and what one file's port has to know of the others.
 
 use super::flags::Build;
-use super::inputs::{Inputs, Language, Origin, Reason, identity};
-use super::unreadable;
+use super::inputs::{Inputs, Language, Origin};
+use crate::files;
 use crate::parse::{FilePort, Include};
-use crate::timings::{Step, Timings};
-use crate::{Options, files};
+use crate::timings::Timings;
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
-use std::io;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use waveport_ir::Finding;
+use waveport_ir::FindingId;
 
 pub struct Source {
     pub origin: Origin,
@@ -22,6 +19,8 @@ pub struct Source {
     pub port: FilePort,
     /// For each of the port's includes, the user's file that it names.
     pub targets: Vec<Option<Target>>,
+    /// The same for each of the build's forced includes.
+    pub forced: Vec<Option<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -33,8 +32,14 @@ pub struct Target {
 
 impl Source {
     /// `None` if the file has changed or gone.
-    fn text(&self) -> Option<Vec<u8>> {
+    pub fn text(&self) -> Option<Vec<u8>> {
         files::read_source(&self.origin.path).ok().filter(|text| Some(text.len()) == self.size)
+    }
+
+    /// What reading the file has found still holds.
+    fn set_port(&mut self, mut port: FilePort) {
+        port.findings.extend(self.port.findings.drain(..).filter(|it| it.id == FindingId::AmbiguousEncoding));
+        self.port = port;
     }
 
     pub fn language(&self) -> Language {
@@ -47,6 +52,7 @@ pub fn closure(sources: &[Source], root: usize, follows: impl Fn(&Include) -> bo
     let (mut found, mut pending) = (BTreeSet::new(), vec![root]);
     while let Some(index) = pending.pop() {
         if found.insert(index) {
+            pending.extend(sources[index].forced.iter().flatten());
             let edges = sources[index].port.includes.iter().zip(&sources[index].targets);
             pending.extend(
                 edges.filter(|(include, _)| follows(include)).filter_map(|(_, to)| Some((*to)?.source)),
@@ -56,83 +62,34 @@ pub fn closure(sources: &[Source], root: usize, follows: impl Fn(&Include) -> bo
     found
 }
 
-struct Found {
-    shown: PathBuf,
-    path: PathBuf,
-    is_sibling: bool,
-}
-
-pub fn follow_includes(
-    inputs: Inputs,
-    options: &Options,
-    timings: &Timings,
-    findings: &mut Vec<Finding>,
-) -> Vec<Source> {
-    // The toolkit's own headers are replaced, never ported.
-    let is_toolkit =
-        |folder: &&PathBuf| folder.join("cuda_runtime_api.h").exists() && folder.join("crt").exists();
-    let include_dirs: Vec<_> = options.include_dirs.iter().filter(|folder| !is_toolkit(folder)).collect();
-    let build = Arc::new(Build::of(options));
-    let mut known = HashMap::new();
-    let mut level = inputs.files;
-    level.retain(|origin| {
-        let count = known.len();
-        *known.entry(origin.path.clone()).or_insert(count) == count
-    });
-    let mut sources: Vec<Source> = Vec::new();
-    while !level.is_empty() {
-        let scan = |origin: &Origin| timings.time(Step::Lex, || scan(origin, &include_dirs));
-        let scanned: Vec<_> = level.par_iter().map(scan).collect();
-        for (origin, scanned) in std::mem::take(&mut level).into_iter().zip(scanned) {
-            let name = files::display(&origin.shown);
-            let (size, port, found) = scanned.unwrap_or_else(|error| {
-                findings.push(unreadable(&name, error));
-                Default::default()
-            });
-            let mut register = |include, Found { shown, path, is_sibling }| {
-                let count = known.len();
-                let source = *known.entry(path.clone()).or_insert(count);
-                if source == count {
-                    let relative = inputs
-                        .directories
-                        .iter()
-                        .find_map(|(root, place)| Some(place.join(path.strip_prefix(root).ok()?)));
-                    let reason = Reason::Included(sources.len(), include);
-                    level.push(Origin { shown, path, relative, reason, is_verbatim: origin.is_verbatim });
-                }
-                Target { source, is_sibling }
-            };
-            let targets =
-                found.into_iter().enumerate().map(|(at, found)| Some(register(at, found?))).collect();
-            sources.push(Source { origin, name, build: build.clone(), size, port, targets });
-        }
-    }
+pub fn follow_includes(inputs: &Inputs, timings: &Timings) -> Vec<Source> {
+    let mut sources = super::reach::sources(inputs, timings);
+    join_links(&mut sources);
     share_members(&mut sources);
     share_macros(&mut sources);
     super::vectors::choose_types(&mut sources);
     sources
 }
 
-fn scan(
-    origin: &Origin,
-    include_dirs: &[&PathBuf],
-) -> io::Result<(Option<usize>, FilePort, Vec<Option<Found>>)> {
-    let text = files::read_source(&origin.path)?;
-    let port = FilePort::find(&files::display(&origin.shown), &text, &BTreeSet::new());
-    let port = if origin.is_verbatim { port.verbatim() } else { port };
-    let found = port.includes.iter().map(|include| resolve(origin, include, include_dirs)).collect();
-    Ok(((!port.is_refused).then_some(text.len()), port, found))
-}
-
-fn resolve(from: &Origin, include: &Include, include_dirs: &[&PathBuf]) -> Option<Found> {
-    let find = |shown: &Path, folder: &Path, is_sibling| {
-        let path = folder.join(&include.spelling);
-        let path = path.is_file().then(|| identity(&path).ok())??;
-        Some(Found { shown: files::normalise(&shown.join(&include.spelling)), path, is_sibling })
+/// `#pragma once` holds across the links to a header, and would not across their ports. So includes go to one.
+fn join_links(sources: &mut [Source]) {
+    let once = (0..sources.len()).filter(|&index| sources[index].port.has_pragma_once);
+    let (links, headers): (Vec<_>, Vec<_>) = once.partition(|&index| sources[index].origin.path.is_symlink());
+    if links.is_empty() {
+        return;
+    }
+    let id = |index: usize| files::id(&sources[index].origin.path);
+    // A link in another folder may find other files beside it.
+    let meaning = |index: usize| {
+        let included: Vec<_> = sources[index].targets.iter().map(|target| id((*target)?.source)).collect();
+        (id(index), included)
     };
-    let sibling = || find(from.shown.parent()?, from.path.parent()?, true);
-    let on_path = || include_dirs.iter().find_map(|folder| find(folder, folder, false));
-    if include.is_angled { on_path() } else { sibling().or_else(on_path) }
+    let mut chosen: HashMap<_, _> = headers.into_iter().rev().map(|index| (meaning(index), index)).collect();
+    let stand_ins: HashMap<_, _> =
+        links.into_iter().map(|link| (link, *chosen.entry(meaning(link)).or_insert(link))).collect();
+    for target in sources.iter_mut().flat_map(|source| source.targets.iter_mut().flatten()) {
+        target.source = stand_ins.get(&target.source).copied().unwrap_or(target.source);
+    }
 }
 
 /// Ports again the few files whose headers declare a name from the tables, such as a member `warpSize`.
@@ -153,7 +110,7 @@ fn share_members(sources: &mut [Source]) {
         };
         let ports: Vec<_> = (0..sources.len()).into_par_iter().filter_map(again).collect();
         changed = !ports.is_empty();
-        ports.into_iter().for_each(|(index, port)| sources[index].port = port);
+        ports.into_iter().for_each(|(index, port)| sources[index].set_port(port));
     }
 }
 
@@ -184,5 +141,5 @@ fn share_macros(sources: &mut [Source]) {
         ))
     };
     let ports: Vec<_> = (0..sources.len()).into_par_iter().filter_map(again).collect();
-    ports.into_iter().for_each(|(index, port)| sources[index].port = port);
+    ports.into_iter().for_each(|(index, port)| sources[index].set_port(port));
 }

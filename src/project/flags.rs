@@ -12,6 +12,12 @@ use waveport_ir::EditSet;
 pub struct Build {
     pub flags: UnitFlags,
     pub include_dirs: Vec<PathBuf>,
+    /// Searched first, and only for a name in quotes.
+    pub quote_dirs: Vec<PathBuf>,
+    /// Headers that are read before the file's own text.
+    pub forced_includes: Vec<PathBuf>,
+    /// Whether the file is CUDA whatever its ending.
+    pub is_cuda: bool,
 }
 
 impl Build {
@@ -21,7 +27,7 @@ impl Build {
             defines: options.defines.clone(),
             fmad: options.fmad,
         };
-        Self { flags, include_dirs: options.include_dirs.clone() }
+        Self { flags, include_dirs: options.include_dirs.clone(), ..Self::default() }
     }
 }
 

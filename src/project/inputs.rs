@@ -1,11 +1,14 @@
 //! Turns the paths that the user gave into a list of files.
 
-use super::unreadable;
+use super::database::Database;
+use super::flags::Build;
+use super::{unreadable, walk};
+use crate::output::Written;
 use crate::{Error, Options, files};
-use ignore::WalkBuilder;
-use ignore::overrides::OverrideBuilder;
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use waveport_ir::Finding;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +34,7 @@ impl Language {
 }
 
 /// A file to read.
+#[derive(Clone)]
 pub struct Origin {
     /// As the user would name it.
     pub shown: PathBuf,
@@ -40,19 +44,37 @@ pub struct Origin {
     pub relative: Option<PathBuf>,
     pub reason: Reason,
     pub is_verbatim: bool,
+    /// `None` unless the compilation database lists it.
+    pub build: Option<Arc<Build>>,
 }
 
+#[derive(Clone)]
 pub enum Reason {
     Named,
     InDirectory,
     /// The index of the first file to include it, and of that `#include`.
     Included(usize, usize),
+    /// A compile command includes it.
+    Forced,
 }
 
 pub struct Inputs {
+    /// No two have the same path.
     pub files: Vec<Origin>,
+    /// For the files that have no command of their own.
+    pub build: Arc<Build>,
+    /// The compilation database and its response files.
+    pub option_files: Vec<PathBuf>,
+    pub written: Written,
     /// Each resolved, with its place in the output.
-    pub directories: Vec<(PathBuf, PathBuf)>,
+    directories: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Inputs {
+    /// The place in the output of a resolved path that lies under an input directory or the root.
+    pub fn place_of(&self, path: &Path) -> Option<PathBuf> {
+        self.directories.iter().find_map(|(root, place)| Some(place.join(path.strip_prefix(root).ok()?)))
+    }
 }
 
 pub fn identity(path: &Path) -> io::Result<PathBuf> {
@@ -61,70 +83,85 @@ pub fn identity(path: &Path) -> io::Result<PathBuf> {
 }
 
 pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
-    let mut inputs = Inputs { files: Vec::new(), directories: Vec::new() };
-    let mut findings = Vec::new();
-    for (index, input) in options.inputs.iter().enumerate() {
-        let place = PathBuf::from(if options.only_checks { index.to_string() } else { String::new() });
+    let mut database =
+        options.compile_commands.as_deref().map(Database::load).transpose()?.unwrap_or_default();
+    let written = Written::in_folder(&options.output);
+    let mut root = options.root.as_deref().map(|it| it.canonicalize().map_err(Error::io(it))).transpose()?;
+    let mut paths = options.inputs.clone();
+    if paths.is_empty() {
+        (paths, root) = listed_files(&database, root, &written, options)?;
+    }
+    let (mut found, mut findings) = (Vec::new(), Vec::new());
+    let mut directories: Vec<_> = root.iter().map(|root| (root.clone(), PathBuf::new())).collect();
+    for (index, input) in paths.iter().enumerate() {
+        let place = |path: &Path, otherwise: &Path| match &root {
+            Some(root) => path.strip_prefix(root).map(Path::to_owned).map_err(|_| {
+                Error::Usage(format!("{} is not under the root, {}", input.display(), root.display()))
+            }),
+            None if options.only_checks => Ok(Path::new(&index.to_string()).join(otherwise)),
+            None => Ok(otherwise.to_owned()),
+        };
         if input.is_dir() {
-            walk(input, &place, options, &mut inputs.files, &mut findings)?;
-            inputs.directories.push((input.canonicalize().map_err(Error::io(input))?, place));
+            let resolved = input.canonicalize().map_err(Error::io(input))?;
+            let place = place(&resolved, Path::new(""))?;
+            for (shown, path) in walk::sources(input, &resolved, options, &mut findings)? {
+                let relative = place.join(shown.strip_prefix(input).unwrap_or(&shown));
+                found.extend(
+                    (!written.contains(&path)).then(|| origin(&shown, path, relative, Reason::InDirectory)),
+                );
+            }
+            directories.push((resolved, place));
         } else if Language::of(input) == Language::Other && input.exists() {
             findings.push(unreadable(&files::display(input), "its ending is not one of CUDA, HIP, C or C++"));
         } else {
-            match origin(input, &place.join(input.file_name().unwrap_or_default()), Reason::Named) {
-                Ok(origin) => inputs.files.push(origin),
+            match identity(input) {
+                Ok(path) => {
+                    let relative = place(&path, Path::new(input.file_name().unwrap_or_default()))?;
+                    found.push(origin(input, path, relative, Reason::Named));
+                }
                 Err(error) => findings.push(unreadable(&files::display(input), error)),
             }
         }
     }
-    if inputs.files.is_empty() && findings.is_empty() {
-        let names: Vec<_> = options.inputs.iter().map(|input| files::display(input)).collect();
+    if found.is_empty() && findings.is_empty() {
+        let named =
+            if options.inputs.is_empty() { options.compile_commands.as_slice() } else { &options.inputs };
+        let names: Vec<_> = named.iter().map(|input| files::display(input)).collect();
         return Err(Error::Usage(format!("there is no CUDA, C or C++ file in {}", names.join(", "))));
     }
-    Ok((inputs, findings))
-}
-
-fn origin(path: &Path, relative: &Path, reason: Reason) -> io::Result<Origin> {
-    let (shown, is_verbatim) = (files::normalise(path), Language::of(path) == Language::Hip);
-    Ok(Origin { shown, path: identity(path)?, relative: Some(relative.to_owned()), reason, is_verbatim })
-}
-
-fn walk(
-    root: &Path,
-    place: &Path,
-    options: &Options,
-    found: &mut Vec<Origin>,
-    findings: &mut Vec<Finding>,
-) -> Result<(), Error> {
-    let bad_pattern = |error| Error::Usage(format!("--exclude: {error}"));
-    let mut excluded = OverrideBuilder::new(root);
-    for pattern in &options.exclude {
-        excluded.add(&format!("!{pattern}")).map_err(bad_pattern)?;
-    }
-    let ours = [Some(&options.output), options.dump_dir.as_ref()].into_iter().flatten();
-    let ours: Vec<_> = ours.filter_map(|folder| folder.canonicalize().ok()).collect();
-    let is_ours = move |path: &Path| path.canonicalize().is_ok_and(|path| ours.contains(&path));
-    let mut walk = WalkBuilder::new(root);
-    walk.standard_filters(false).hidden(true).git_ignore(true).follow_links(true).sort_by_file_name(Ord::cmp);
-    walk.overrides(excluded.build().map_err(bad_pattern)?);
-    walk.filter_entry(move |entry| {
-        !(entry.file_type().is_some_and(|kind| kind.is_dir()) && is_ours(entry.path()))
+    let mut seen = HashSet::new();
+    found.retain(|origin| seen.insert(origin.path.clone()));
+    found.retain_mut(|origin| {
+        let build = database.build(&origin.path, &origin.shown, options).transpose();
+        build.map(|build| origin.build = build).map_err(|finding| findings.push(*finding)).is_ok()
     });
-    let is_source = |path: &Path| !matches!(Language::of(path), Language::Hip | Language::Other);
-    for entry in walk.build() {
-        match entry {
-            Ok(entry) if is_source(entry.path()) && entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
-                let relative = &place.join(entry.path().strip_prefix(root).unwrap_or(entry.path()));
-                found.push(
-                    origin(entry.path(), relative, Reason::InDirectory).map_err(Error::io(entry.path()))?,
-                );
-            }
-            // A loop of links leads to nothing new, and a dead link matters only if it names a source file.
-            Err(ignore::Error::WithPath { path, err }) if is_source(&path) || path.is_dir() => {
-                findings.push(unreadable(&files::display(&path), err));
-            }
-            _ => {}
-        }
+    let (build, option_files) = (Arc::new(Build::of(options)), database.read.into_iter().collect());
+    Ok((Inputs { files: found, build, option_files, written, directories }, findings))
+}
+
+fn origin(shown: &Path, path: PathBuf, relative: PathBuf, reason: Reason) -> Origin {
+    let (shown, is_verbatim) = (files::normalise(shown), Language::of(shown) == Language::Hip);
+    Origin { shown, path, relative: Some(relative), reason, is_verbatim, build: None }
+}
+
+/// The database's sources under the root, and that root, which by default is the folder that holds them all.
+fn listed_files(
+    database: &Database,
+    root: Option<PathBuf>,
+    written: &Written,
+    options: &Options,
+) -> Result<(Vec<PathBuf>, Option<PathBuf>), Error> {
+    let sources =
+        database.files().filter(|file| matches!(Language::of(file), Language::Cuda | Language::Host));
+    let resolved = sources.map(|file| identity(file).unwrap_or_else(|_| file.to_owned()));
+    let mut paths: Vec<_> = resolved.filter(|path| !written.contains(path)).collect();
+    let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
+    let root = root.or_else(|| Some(paths.first()?.ancestors().skip(1).find(holds_all)?.to_owned()));
+    if let Some(root) = &root {
+        let excluded = walk::exclusions(root, options)?;
+        paths.retain(|path| {
+            path.starts_with(root) && !excluded.matched_path_or_any_parents(path, false).is_ignore()
+        });
     }
-    Ok(())
+    Ok((paths.iter().map(|path| files::from_here(path)).collect(), root))
 }

@@ -2,13 +2,18 @@
 //!
 //! A project keeps edits and not text, so its memory does not grow with the size of the sources.
 
+mod command;
+mod database;
 mod discover;
 mod flags;
 mod inputs;
 mod layout;
 mod locate;
 mod part;
+mod reach;
+mod search;
 mod vectors;
+mod walk;
 mod wiring;
 
 pub use flags::{Build, UnitFlags};
@@ -39,6 +44,9 @@ pub struct Project {
     /// Headers that only include a port which is stored elsewhere, by output path.
     pub forwarders: BTreeMap<PathBuf, String>,
     pub findings: Vec<Finding>,
+    /// The compilation database and its response files.
+    #[serde(skip)]
+    pub option_files: Vec<PathBuf>,
 }
 
 /// What it serialises is in the cache's key. What it skips is in its [`Whereabouts`].
@@ -77,7 +85,7 @@ pub struct File {
     /// The regions of the exact port that no pass may edit, copy or fuse.
     #[allow(dead_code)]
     pub frozen: Frozen,
-    exact_port: EditSet,
+    pub exact_port: EditSet,
     /// What the passes do to the exact port.
     #[serde(with = "codec::once")]
     pub lowering: OnceLock<EditSet>,
@@ -97,9 +105,13 @@ pub struct UnitFacts {
 impl Project {
     pub fn load(options: &Options, timings: &Timings) -> Result<Self, Error> {
         let (inputs, mut findings) = inputs::collect(options)?;
-        let sources = discover::follow_includes(inputs, options, timings, &mut findings);
+        let sources = discover::follow_includes(&inputs, timings);
+        if options.merge {
+            findings.extend(vectors::report_shared_headers(&sources));
+        }
         let layout = layout::Layout::plan(&sources, &mut findings);
         let mut project = wiring::connect(sources, layout, findings);
+        project.option_files = inputs.option_files;
         project.files.sort_by(|a, b| a.output.cmp(&b.output));
         project.refuse_to_overwrite_inputs(&options.output)?;
         Ok(project)
@@ -110,8 +122,13 @@ impl Project {
         found.ok().map(|index| &self.files[index])
     }
 
+    /// The file that a forwarder stands for.
+    pub fn forwarded(&self, forwarder: &Path) -> Option<&File> {
+        let spelling = self.forwarders.get(forwarder)?.split('"').nth(1)?;
+        self.file_at(&files::normalise(&forwarder.parent()?.join(spelling)))
+    }
+
     /// A unit, and then each of the user's files that it includes, in any `#if` branch.
-    #[allow(dead_code)]
     pub fn files_of<'a>(&'a self, unit: &'a File) -> Vec<&'a File> {
         let (mut found, mut seen) = (vec![unit], BTreeSet::from([&unit.output]));
         for next in 0.. {

@@ -20,12 +20,14 @@ pub struct Whereabouts {
 
 impl File {
     pub fn whereabouts(&self) -> Whereabouts {
-        let Build { flags, include_dirs } = Build::clone(&self.build);
+        let Build { flags, include_dirs, quote_dirs, .. } = Build::clone(&self.build);
+        let include_dirs = [quote_dirs, include_dirs].concat();
         Whereabouts { name: self.name.clone(), path: self.path.clone(), flags, include_dirs }
     }
 
     pub fn set_whereabouts(&mut self, Whereabouts { name, path, flags, include_dirs }: Whereabouts) {
-        (self.name, self.path, self.build) = (name, path, Arc::new(Build { flags, include_dirs }));
+        (self.name, self.path, self.build) =
+            (name, path, Arc::new(Build { flags, include_dirs, ..Build::default() }));
     }
 }
 
@@ -36,6 +38,7 @@ impl Project {
             files: files.iter().map(|&index| self.files[index].clone()).collect(),
             forwarders: forwarders.iter().map(|path| (path.clone(), self.forwarders[path].clone())).collect(),
             findings: Vec::new(),
+            option_files: Vec::new(),
         }
     }
 }

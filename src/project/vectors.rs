@@ -1,10 +1,11 @@
 //! Decides which vector types become plain structs, alike in all files that share one.
 
 use super::discover::{Source, closure};
-use crate::files;
+use super::inputs::Language;
 use crate::parse::{Vectors, make_plain, needed_plain};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
+use waveport_ir::{Finding, FindingId, Location, Severity};
 
 /// A file that no other includes, with all that it includes.
 struct Unit {
@@ -23,15 +24,11 @@ pub fn choose_types(sources: &mut [Source]) {
     let mut units: Vec<_> = roots.into_par_iter().filter_map(|root| survey(sources, root)).collect();
     let plain = spread(sources, &mut units);
     sources.par_iter_mut().zip(plain).for_each(|(source, plain)| {
-        if let Some(text) = (!plain.is_empty() && !source.origin.is_verbatim).then(|| text(source)).flatten()
+        if let Some(text) = (!plain.is_empty() && !source.origin.is_verbatim).then(|| source.text()).flatten()
         {
             make_plain(&mut source.port, &source.name, &text, plain);
         }
     });
-}
-
-fn text(source: &Source) -> Option<Vec<u8>> {
-    files::read_source(&source.origin.path).ok().filter(|text| Some(text.len()) == source.size)
 }
 
 /// `None` if the unit uses no vectors.
@@ -39,7 +36,7 @@ fn survey(sources: &[Source], root: usize) -> Option<Unit> {
     let files = closure(sources, root, |_| true);
     let named = files.iter().fold(Vectors::default(), |all, &file| all | sources[file].port.vectors.named);
     (!named.is_empty()).then(|| {
-        let texts: Vec<_> = files.iter().filter_map(|&file| text(&sources[file])).collect();
+        let texts: Vec<_> = files.iter().filter_map(|&file| sources[file].text()).collect();
         Unit { root, plain: needed_plain(&texts) & named, files }
     })
 }
@@ -70,4 +67,20 @@ fn spread(sources: &[Source], units: &mut [Unit]) -> Vec<Vectors> {
             return plain;
         }
     }
+}
+
+/// A run that compiles another unit by itself may port these headers with HIP's own types.
+pub fn report_shared_headers(sources: &[Source]) -> impl Iterator<Item = Finding> {
+    let has_plain_types = |source: &&Source| source.port.has_plain_vectors;
+    sources.iter().filter(|it| it.language() == Language::Header).filter(has_plain_types).map(|source| {
+        let message = "which vector types this header's port has depends on the units that include it";
+        let advice = "compile all the units that include it in one run";
+        Finding::new(
+            FindingId::SharedHeader,
+            Severity::Warning,
+            Location::whole_file(&source.name),
+            message,
+            advice,
+        )
+    })
 }

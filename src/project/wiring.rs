@@ -7,6 +7,7 @@ use super::{File, Project, UnitFacts};
 use crate::parse::{Include, header_counterpart};
 use crate::{files, support};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use waveport_ir::{Edit, EditSet, FileRole, Finding, FindingId, Location, Severity};
 
@@ -17,6 +18,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
     let mut is_included = vec![false; sources.len()];
     let mut is_fragment = vec![false; sources.len()];
     for source in &sources {
+        source.forced.iter().flatten().for_each(|&header| is_included[header] = true);
         for (include, target) in source.port.includes.iter().zip(&source.targets) {
             let Some(target) = target else { continue };
             is_included[target.source] = true;
@@ -43,7 +45,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             support.extend(headers.iter().filter(|_| role == FileRole::Device));
         }
         if !source.origin.is_verbatim && (role != FileRole::Included || !is_fragment[index]) {
-            edits.extend(prologue(source, role, &support));
+            edits.extend(prologue(source, role, &support, &forced_includes(source, &output, &layout)));
         }
         support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
         let unit = if role == FileRole::Device {
@@ -52,7 +54,9 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             UnitFacts::default()
         };
         edits.retain(|edit| !source.port.frozen.touches(&edit.range));
-        let included = source.targets.iter().flatten().filter_map(|it| layout.outputs[it.source].clone());
+        let included =
+            source.targets.iter().flatten().map(|it| &it.source).chain(source.forced.iter().flatten());
+        let included = included.filter_map(|&other| layout.outputs[other].clone());
         match EditSet::new(edits) {
             Err(error) => findings.push(Finding::internal(&source.name, error)),
             Ok(exact_port) => files.push(File {
@@ -76,19 +80,21 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             }),
         }
     }
-    Project { files, forwarders: layout.forwarders, findings }
+    Project { files, forwarders: layout.forwarders, findings, option_files: Vec::new() }
 }
 
 /// A source file that another one includes seldom compiles by itself.
 fn role(source: &Source, is_included: bool) -> FileRole {
     let stands_alone = match source.origin.reason {
         Reason::Named => true,
-        Reason::InDirectory => !is_included || source.port.has_main,
-        Reason::Included(..) => false,
+        Reason::InDirectory => !is_included || source.port.has_main || source.origin.build.is_some(),
+        Reason::Included(..) | Reason::Forced => false,
     };
     match source.language() {
         Language::Cuda | Language::Hip if stands_alone => FileRole::Device,
-        Language::Host if stands_alone && source.port.has_launch => FileRole::Device,
+        Language::Host if stands_alone && (source.port.has_launch || source.build.is_cuda) => {
+            FileRole::Device
+        }
         Language::Host if stands_alone => FileRole::Host,
         _ => FileRole::Included,
     }
@@ -123,7 +129,7 @@ fn respell_includes(
         }
     }
     for (include, header) in library_includes(source) {
-        if header != include.spelling {
+        if header != include.spelling || include.has_backslashes {
             edits.push(Edit::replace(include.range.clone(), header));
         } else if let Some(row) =
             header_counterpart(header).filter(|row| row.replacement.is_none() && !include.is_frozen)
@@ -179,21 +185,34 @@ fn leading_runtime_include(source: &Source) -> Option<&Include> {
     includes.find(|(_, header)| *header == RUNTIME_HEADER).map(|(include, _)| include)
 }
 
-fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>) -> Option<Edit> {
+/// The port includes by itself what the compile command did, so that it needs no flag to build.
+fn forced_includes(source: &Source, output: &Path, layout: &Layout) -> Vec<String> {
+    let spell = |(named, found): (&PathBuf, &Option<usize>)| {
+        let port =
+            found.and_then(|header| pathdiff::diff_paths(layout.outputs[header].as_ref()?, output.parent()?));
+        let named = files::display(named);
+        match port {
+            Some(path) => format!("\"{}\"", path.display()),
+            None => {
+                format!("<{}>", header_counterpart(&named).and_then(|row| row.replacement).unwrap_or(&named))
+            }
+        }
+    };
+    source.build.forced_includes.iter().zip(&source.forced).map(spell).collect()
+}
+
+fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>, forced: &[String]) -> Option<Edit> {
     let is_present =
         |header: &str| library_includes(source).any(|(it, other)| it.is_leading && other == header);
     let mut headers: Vec<_> = support.iter().copied().filter(|header| !is_present(header)).collect();
-    match leading_runtime_include(source)
-        .filter(|include| Some(include.line_end) != source.size || headers.is_empty())
-    {
-        Some(include) => source.port.prologue.after(include).insert(&headers),
-        None => {
-            if role == FileRole::Device || source.language() == Language::Cuda {
-                headers.insert(0, RUNTIME_HEADER);
-            }
-            source.port.prologue.insert(&headers)
-        }
+    let runtime = leading_runtime_include(source)
+        .filter(|include| forced.is_empty() && (Some(include.line_end) != source.size || headers.is_empty()));
+    if runtime.is_none() && (role == FileRole::Device || source.language() == Language::Cuda) {
+        headers.insert(0, RUNTIME_HEADER);
     }
+    let names: Vec<_> =
+        headers.iter().map(|header| format!("<{header}>")).chain(forced.iter().cloned()).collect();
+    runtime.map_or(source.port.prologue, |include| source.port.prologue.after(include)).insert(&names)
 }
 
 fn unit_facts(sources: &[Source], unit: usize, support: &BTreeSet<&'static str>) -> UnitFacts {

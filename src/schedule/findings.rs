@@ -16,7 +16,11 @@ pub fn without_allowed(mut findings: Vec<Finding>, options: &Options, project: &
         let file = project.files.iter().find(|file| file.name == in_file[0].location.file);
         let text = file.and_then(|file| file.original().ok()).unwrap_or_default();
         let text = String::from_utf8_lossy(&text);
-        let lines: Vec<_> = if text.contains(ALLOW_MARKER) { text.lines().collect() } else { Vec::new() };
+        let lines: Vec<_> = if text.contains(ALLOW_MARKER) {
+            text.lines().flat_map(|line| line.split('\r')).collect()
+        } else {
+            Vec::new()
+        };
         let is_allowed = |finding: &Finding| {
             let line = |back: usize| lines.get(finding.location.line.checked_sub(back)?).copied();
             let above =

@@ -12,8 +12,9 @@ mod workspace;
 pub use findings::merge;
 pub use workspace::Workspace;
 
+use crate::output::Output;
 use crate::project::{File, Project};
-use crate::timings::Timings;
+use crate::timings::{Step, Timings};
 use crate::toolchain::Toolchain;
 use crate::{Error, Options, Progress, Report, files};
 use rayon::prelude::*;
@@ -38,14 +39,14 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
         let timings = Arc::new(Timings::default());
         let mut project = Project::load(options, &timings)?;
         let mut findings = std::mem::take(&mut project.findings);
-        output::create_folders(options)?;
+        let output = Output::open(options, &project)?;
         let outcomes = match &toolchain {
             Some(toolchain) => {
-                compile_units(&Workspace::new(options, toolchain, &project, &timings)?, observe)
+                compile_units(&Workspace::new(options, toolchain, &project, &timings)?, &output, observe)
             }
             None => project.files.iter().map(|_| Outcome::default()).collect(),
         };
-        findings.extend(output::write_port(options, &project, &timings));
+        findings.extend(output::write_port(&output, &project, &timings));
         let mut records = Vec::new();
         for (file, outcome) in project.files.iter().zip(outcomes) {
             let mut record = FileRecord::new(file.name.clone(), files::display(&file.output), file.role);
@@ -55,14 +56,18 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
             findings.extend(outcome.findings);
         }
         let findings = merge(findings::without_allowed(findings, options, &project));
-        let manifest = Manifest::new(options.stage, options.targets.clone(), records, findings);
-        output::write_records(options, &project, &manifest, &timings)?;
-        Ok(Report { manifest, timings: timings.totals(), project })
+        let mut manifest = Manifest::new(options.stage, options.targets.clone(), records, findings);
+        let unwritten = timings.time(Step::Write, || output.write_listings(&project, &manifest));
+        manifest.findings.extend(unwritten);
+        let depfile = output.write_depfile(&project);
+        let changes = output.finish()?;
+        depfile?;
+        Ok(Report { manifest, changes, timings: timings.totals(), project })
     })
 }
 
 /// One outcome for each file of the project.
-fn compile_units(workspace: &Workspace<'_>, observe: Observer<'_>) -> Vec<Outcome> {
+fn compile_units(workspace: &Workspace<'_>, output: &Output<'_>, observe: Observer<'_>) -> Vec<Outcome> {
     let files = &workspace.project.files;
     let only_checks = workspace.options.only_checks;
     let is_unit = |file: &File| {
@@ -74,7 +79,7 @@ fn compile_units(workspace: &Workspace<'_>, observe: Observer<'_>) -> Vec<Outcom
     let done = AtomicUsize::new(0);
     let compile = |&index: &usize| {
         let file = &files[index];
-        let outcome = catch_unwind(AssertUnwindSafe(|| unit::compile(workspace, file)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| unit::compile(workspace, output, file)));
         observe(Progress {
             file: &file.name,
             done: done.fetch_add(1, Ordering::Relaxed) + 1,

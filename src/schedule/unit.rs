@@ -7,6 +7,7 @@ use crate::codegen::Compiled;
 use crate::diagnostics::{Diagnostic, leniency};
 use crate::instruction::CodeObjectKernels;
 use crate::lowering::Lowering;
+use crate::output::Output;
 use crate::parse::{Parsed, parse_unit};
 use crate::project::File;
 use crate::timings::Step;
@@ -29,6 +30,7 @@ pub struct Outcome {
 
 struct Task<'a> {
     workspace: &'a Workspace<'a>,
+    output: &'a Output<'a>,
     file: &'a File,
     dumps: Dumps<'a>,
     compiled_targets: Vec<Target>,
@@ -37,7 +39,7 @@ struct Task<'a> {
 
 type Stopped = Vec<Finding>;
 
-pub fn compile(workspace: &Workspace<'_>, file: &File) -> Outcome {
+pub fn compile(workspace: &Workspace<'_>, output: &Output<'_>, file: &File) -> Outcome {
     if file.role == FileRole::Host && workspace.options.is_for_nvidia() {
         return Outcome::default();
     }
@@ -45,9 +47,10 @@ pub fn compile(workspace: &Workspace<'_>, file: &File) -> Outcome {
         return Outcome { findings: workspace.check_host_code(file), ..Outcome::default() };
     }
     let dumps = Dumps::new(workspace.options, file);
-    let mut task = Task { workspace, file, dumps, compiled_targets: Vec::new(), outcome: Outcome::default() };
+    let mut task =
+        Task { workspace, output, file, dumps, compiled_targets: Vec::new(), outcome: Outcome::default() };
     let stopped = task.run_stages().err().unwrap_or_default();
-    output::remove_stale_code(workspace.options, file, &task.compiled_targets);
+    output::remove_stale_code(output, file, &task.compiled_targets);
     task.outcome.findings.extend(stopped.into_iter().chain(task.dumps.into_findings()));
     task.outcome
 }
@@ -213,10 +216,7 @@ impl Task<'_> {
         self.heed(&all_warnings);
         for compiled in &compiled {
             self.compiled_targets.push(compiled.target);
-            match workspace
-                .timings
-                .time(Step::Write, || output::write_code(workspace.options, file, compiled))
-            {
+            match workspace.timings.time(Step::Write, || output::write_code(self.output, file, compiled)) {
                 Ok(code_object) => self.outcome.code_objects.extend(code_object),
                 Err(finding) => self.outcome.findings.push(*finding),
             }

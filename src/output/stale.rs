@@ -1,0 +1,63 @@
+//! Removes the outputs of inputs that are gone.
+
+use super::Output;
+use crate::project::{INCLUDE_DIR, Project};
+use crate::{Emit, Stage, files};
+use std::collections::HashSet;
+use std::io::ErrorKind;
+use std::path::Path;
+use waveport_ir::{Finding, FindingId, Location, Severity};
+
+impl Output<'_> {
+    /// Call it once everything else is written. Only a run over a directory knows what has left that directory.
+    pub fn remove_stale(&self, project: &Project) -> Vec<Finding> {
+        let options = self.options;
+        let directories: Vec<_> =
+            options.inputs.iter().filter(|it| it.is_dir()).map(|it| files::normalise(it)).collect();
+        if directories.is_empty() || options.merge || options.stage < Stage::CodegenAndJit {
+            return Vec::new();
+        }
+        let is_in_scope = |source: &Path| {
+            let inside = directories.iter().filter_map(|directory| source.strip_prefix(directory).ok());
+            inside.into_iter().any(|rest| rest.is_relative() && !rest.starts_with(".."))
+        };
+        let is_gone = |source: &str| {
+            let source = Path::new(source);
+            is_in_scope(source) && source.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound)
+        };
+        let produced: HashSet<_> = self.state().produced.keys().cloned().collect();
+        let left = self.recorded.iter().filter(|(name, _)| !produced.contains(*name));
+        let (mut stale, left): (Vec<_>, Vec<_>) =
+            left.partition(|(_, entry)| entry.source.as_deref().is_some_and(is_gone));
+
+        // The ports that other runs left may need any header.
+        let sources: HashSet<_> = project.files.iter().map(|file| file.name.as_str()).collect();
+        let (headers, others): (Vec<_>, Vec<_>) = left.into_iter().partition(|(name, entry)| {
+            let is_port_of_input =
+                entry.source.as_deref().is_some_and(|it| is_in_scope(Path::new(it)) && !sources.contains(it));
+            Path::new(name).starts_with(INCLUDE_DIR)
+                && !is_port_of_input
+                && Path::new(name).extension().is_none_or(|it| it != "hsaco")
+        });
+        let is_alone =
+            others.iter().all(|(_, entry)| entry.source.as_deref().is_none_or(|it| sources.contains(it)));
+
+        let mut findings = Vec::new();
+        stale.retain(|(name, _)| !self.remove(Path::new(name)));
+        for (name, _) in &stale {
+            findings.push(Finding::new(
+                FindingId::EditedOutput,
+                Severity::Warning,
+                Location::whole_file(files::display(&options.output.join(name))),
+                "its source is gone, but it was edited by hand, so it is kept",
+                "delete it when you no longer need it",
+            ));
+        }
+        if is_alone && stale.is_empty() && options.emits(Emit::Hip) {
+            for (name, _) in headers {
+                self.remove(Path::new(name));
+            }
+        }
+        findings
+    }
+}

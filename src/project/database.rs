@@ -1,0 +1,74 @@
+//! Reads `compile_commands.json`, which says how the user's build compiles each file.
+
+use super::command;
+use super::flags::Build;
+use super::unreadable;
+use crate::{Error, Options, files};
+use indexmap::IndexMap;
+use serde::Deserialize;
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use waveport_ir::Finding;
+
+#[derive(Deserialize)]
+struct Entry {
+    directory: PathBuf,
+    file: PathBuf,
+    arguments: Option<Vec<String>>,
+    command: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Database {
+    /// By the file's resolved path. A file that is listed twice keeps its first command.
+    entries: IndexMap<PathBuf, Entry>,
+    /// The database, and the response files read so far.
+    pub read: BTreeSet<PathBuf>,
+}
+
+impl Database {
+    /// `path` is the file, or the folder that holds it.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        let path = if path.is_dir() { path.join("compile_commands.json") } else { path.to_owned() };
+        let text = std::fs::read(&path).map_err(Error::io(&path))?;
+        let listed: Vec<Entry> =
+            serde_json::from_str(&encoding_rs::UTF_8.decode(&text).0).map_err(|error| {
+                Error::Usage(format!("{} is not a compilation database: {error}", path.display()))
+            })?;
+        let mut entries = IndexMap::new();
+        for mut entry in listed {
+            entry.directory = path.parent().unwrap_or(&path).join(&entry.directory);
+            entry.file = entry.directory.join(&entry.file);
+            entries.entry(entry.file.canonicalize().unwrap_or_else(|_| entry.file.clone())).or_insert(entry);
+        }
+        Ok(Self { entries, read: BTreeSet::from([path]) })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.entries.values().map(|entry| entry.file.as_path())
+    }
+
+    /// `None` if the file is not listed. `name` is for the finding.
+    pub fn build(
+        &mut self,
+        path: &Path,
+        name: &Path,
+        options: &Options,
+    ) -> Option<Result<Arc<Build>, Box<Finding>>> {
+        let entry = (!self.entries.is_empty()).then(|| self.entries.get(&path.canonicalize().ok()?))??;
+        let words = match (&entry.arguments, &entry.command) {
+            (Some(arguments), _) => Ok(arguments.clone()),
+            (None, Some(command)) => command::split(command),
+            (None, None) => Err(io::Error::other("it has neither `arguments` nor `command`")),
+        };
+        let build = words.and_then(|words| command::read(words, &entry.directory, options, &mut self.read));
+        Some(build.map(Arc::new).map_err(|error| {
+            let mut finding = unreadable(&files::display(name), "");
+            finding.message = format!("cannot read its compile command: {error}");
+            finding.advice = "configure the build again, or leave the file out with --exclude".to_owned();
+            Box::new(finding)
+        }))
+    }
+}

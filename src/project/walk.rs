@@ -1,0 +1,65 @@
+//! Searches a directory for source files.
+
+use super::inputs::{Language, identity};
+use super::unreadable;
+use crate::output::is_output_folder;
+use crate::{Error, Options, files};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::{DirEntry, WalkBuilder};
+use std::path::{Path, PathBuf};
+use waveport_ir::Finding;
+
+pub fn exclusions(root: &Path, options: &Options) -> Result<Gitignore, Error> {
+    let bad_pattern = |error| Error::Usage(format!("--exclude: {error}"));
+    let mut patterns = GitignoreBuilder::new(root);
+    for pattern in &options.exclude {
+        patterns.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern)).map_err(bad_pattern)?;
+    }
+    patterns.build().map_err(bad_pattern)
+}
+
+/// Each file as the user would name it, and resolved. `resolved` is the same for `root`.
+pub fn sources(
+    root: &Path,
+    resolved: &Path,
+    options: &Options,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
+    let ours = [Some(&options.output), options.dump_dir.as_ref()].into_iter().flatten();
+    let ours: Vec<_> = ours.filter_map(|folder| folder.canonicalize().ok()).collect();
+    let (excluded, top, resolved_top) =
+        (exclusions(Path::new("."), options)?, root.to_owned(), resolved.to_owned());
+    let is_wanted = move |entry: &DirEntry| {
+        let (path, is_dir) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
+        // A pattern may start in the directory, or where the user's path to it does.
+        let spellings = [path.strip_prefix(&top).unwrap_or(path), path];
+        let leads_astray = |folder: PathBuf| ours.contains(&folder) || resolved_top.starts_with(folder);
+        !spellings.iter().any(|it| excluded.matched(it, is_dir).is_ignore())
+            && !(is_dir && (path.canonicalize().is_ok_and(leads_astray) || is_output_folder(path)))
+    };
+    // As for git, the ignore files further up count as far as the top of the repository.
+    let is_in_repository = resolved.ancestors().any(|folder| folder.join(".git").exists());
+    let mut walk = WalkBuilder::new(root);
+    walk.standard_filters(false).hidden(true).git_ignore(true).git_exclude(true);
+    walk.parents(is_in_repository).require_git(is_in_repository);
+    walk.follow_links(true).sort_by_file_name(Ord::cmp).filter_entry(is_wanted);
+
+    let is_source = |path: &Path| !matches!(Language::of(path), Language::Hip | Language::Other);
+    let mut found = Vec::new();
+    for entry in walk.build() {
+        match entry {
+            Ok(entry) if is_source(entry.path()) && entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
+                let path = identity(entry.path()).map_err(Error::io(entry.path()))?;
+                found.push((entry.into_path(), path));
+            }
+            // A loop of links leads to nothing new, and a dead link matters only if it names a source file.
+            Err(ignore::Error::WithPath { path, err }) if is_source(&path) || path.is_dir() => {
+                findings.push(unreadable(&files::display(&path), err));
+            }
+            _ => {}
+        }
+    }
+    // A folder that a link leads to as well keeps its own name.
+    found.sort_by_key(|(shown, path)| shown.strip_prefix(root).ok() != path.strip_prefix(resolved).ok());
+    Ok(found)
+}

@@ -1,0 +1,249 @@
+//! An output folder over many runs: what is rewritten, kept, removed and compared.
+
+mod common;
+
+use common::{Outcome, Sandbox, tree};
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::process::Stdio;
+
+const PORT: &str = "compile in -o out --emit hip --passes none";
+
+fn project() -> Sandbox {
+    Sandbox::with(&[
+        ("in/a.cu", "#include \"a.h\"\nint a = cudaSuccess;\n"),
+        ("in/a.h", "void f(cudaStream_t);\n"),
+        ("in/deep/b.cu", "#include \"../../far.h\"\n__global__ void k(int *p) { *p = warpSize; }\n"),
+        ("far.h", "\n"),
+    ])
+}
+
+fn names(sandbox: &Sandbox) -> Vec<String> {
+    tree(&sandbox.path("out")).into_keys().filter(|name| !name.ends_with(".json")).collect()
+}
+
+/// The files that `action` writes. Each write makes a new inode.
+fn rewritten(sandbox: &Sandbox, action: impl FnOnce()) -> Vec<String> {
+    let stamps = || -> BTreeMap<_, _> {
+        let stamp = |name: &str| {
+            sandbox.path("out").join(name).metadata().map(|it| (it.ino(), it.mtime_nsec())).unwrap()
+        };
+        tree(&sandbox.path("out")).into_keys().map(|name| (name.clone(), stamp(&name))).collect()
+    };
+    let before = stamps();
+    action();
+    stamps()
+        .into_iter()
+        .filter(|(name, stamp)| before.get(name) != Some(stamp))
+        .map(|(name, _)| name)
+        .collect()
+}
+
+#[test]
+fn a_rerun_rewrites_only_what_changed() {
+    let sandbox = project();
+    let port = || drop(sandbox.run(PORT).expect(0));
+    port();
+    assert_eq!(rewritten(&sandbox, port), [""; 0]);
+    sandbox.write("in/a.h", "void g(cudaStream_t);\n");
+    assert_eq!(rewritten(&sandbox, port), [".waveport.json", "a.h"]);
+}
+
+#[test]
+fn an_edited_output_stays_until_it_is_forced() {
+    let sandbox = project();
+    sandbox.run(PORT).expect(0);
+    sandbox.write("out/a.hip", "// mine\n");
+    for value in ["cudaSuccess", "cudaErrorUnknown"] {
+        sandbox.write("in/a.cu", format!("int a = {value};\n"));
+        sandbox.write("in/a.h", value);
+        let stderr = sandbox.run(PORT).expect(1).stderr;
+        assert!(stderr.contains("error[edited-output]: out/a.hip") && stderr.contains("--force"), "{stderr}");
+        assert_eq!(sandbox.read("out/a.hip"), "// mine\n");
+        assert_eq!(sandbox.read("out/a.h"), value.replace("cuda", "hip"));
+    }
+    sandbox.run(&format!("{PORT} --force")).expect(0);
+    assert!(sandbox.read("out/a.hip").ends_with("int a = hipErrorUnknown;\n"));
+    sandbox.write("in/a.cu", "int later;\n");
+    sandbox.run(PORT).expect(0);
+}
+
+#[test]
+fn without_a_usable_record_every_file_that_differs_is_the_users() {
+    let sandbox = project();
+    sandbox.write("out/manifest.json", "{\"mine\": true}");
+    assert!(sandbox.run(PORT).expect(1).stderr.contains("out/manifest.json was edited"));
+    fs::remove_file(sandbox.path("out/manifest.json")).unwrap();
+    sandbox.write("out/.waveport.json", "<<<<<<< a merge conflict");
+    sandbox.run(PORT).expect(0);
+    sandbox.write("in/a.h", "int adopted;\n");
+    sandbox.run(PORT).expect(0);
+    sandbox.write("out/.waveport.json", "{\"version\": 2}");
+    assert!(sandbox.run(PORT).expect(2).stderr.contains("needs a newer waveport"));
+}
+
+#[test]
+fn not_even_force_writes_to_an_input() {
+    let sandbox =
+        Sandbox::with(&[("in/sub/a.h", "int a = cudaSuccess;\n"), ("out/compile_commands.json", "[]")]);
+    symlink("../in/sub", sandbox.path("out/sub")).unwrap();
+    let stderr = sandbox.run(&format!("{PORT} --force -p out")).expect(1).stderr;
+    assert!(
+        ["out/sub/a.h", "out/compile_commands.json"]
+            .iter()
+            .all(|it| stderr.contains(&format!("{it} is an input")))
+    );
+    sandbox.run(&format!("{PORT} --depfile in/sub/a.h")).expect(2);
+    assert_eq!(
+        [sandbox.read("in/sub/a.h"), sandbox.read("out/compile_commands.json")],
+        ["int a = cudaSuccess;\n", "[]"]
+    );
+}
+
+#[test]
+fn no_port_is_read_back_as_a_source() {
+    let sandbox = Sandbox::with(&[("in/a.cu", "#include <waveport/warp.h>\nint a = warpSize;\n")]);
+    for output in ["in/first", "in/second", "in", "in"] {
+        sandbox
+            .run(&format!("compile in -o {output} -I {output}/include --emit hip --passes none"))
+            .expect(0);
+        assert_eq!(sandbox.json(&format!("{output}/manifest.json"))["files"].as_array().unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn the_outputs_of_a_deleted_input_go_unless_they_were_edited() {
+    let sandbox = project();
+    sandbox.write("in/c.cu", "");
+    sandbox.run(PORT).expect(0);
+    sandbox.write("out/notes.txt", "");
+    let all = names(&sandbox);
+    sandbox.run(&format!("{PORT} --exclude deep")).expect(0);
+    sandbox.run("compile in/c.cu -o out --emit hip --passes none").expect(0);
+    assert_eq!(names(&sandbox), all);
+
+    fs::remove_dir_all(sandbox.path("in/deep")).unwrap();
+    assert!(
+        sandbox
+            .run(&format!("{PORT} --check"))
+            .expect(1)
+            .stdout
+            .contains("--- out/deep/b.hip\n+++ /dev/null\n")
+    );
+    sandbox.run(PORT).expect(0);
+    assert_eq!(names(&sandbox), ["a.h", "a.hip", "c.hip", "notes.txt"]);
+    assert!(!sandbox.path("out/deep").exists() && !sandbox.read("out/.waveport.json").contains("b.hip"));
+
+    sandbox.write("out/c.hip", "// mine\n");
+    fs::remove_file(sandbox.path("in/c.cu")).unwrap();
+    assert!(sandbox.run(&format!("{PORT} --force")).expect(0).stderr.contains("warning[edited-output]"));
+    assert_eq!(sandbox.read("out/c.hip"), "// mine\n");
+}
+
+#[test]
+fn check_prints_a_diff_and_writes_nothing() {
+    let (sandbox, check) = (project(), format!("{PORT} --check"));
+    assert!(sandbox.run(&check).expect(1).stdout.contains("--- /dev/null\n+++ out/a.hip\n"));
+    assert!(!sandbox.path("out").exists());
+    sandbox.run(PORT).expect(0);
+    assert_eq!(sandbox.run(&check).expect(0).stdout, "");
+    sandbox.write("in/a.h", "void f(cudaEvent_t);\n");
+    let written = rewritten(&sandbox, || {
+        let Outcome { stdout, stderr, .. } = sandbox.run(&check).expect(1);
+        assert_eq!(
+            stdout,
+            "--- out/a.h\n+++ out/a.h\n@@ -1 +1 @@\n-void f(hipStream_t);\n+void f(hipEvent_t);\n"
+        );
+        assert!(stderr.starts_with("1 file would change in out"), "{stderr}");
+    });
+    assert_eq!(written, [""; 0]);
+}
+
+#[test]
+fn a_committed_output_is_up_to_date_in_another_checkout() {
+    let (first, second) = (project(), Sandbox::with(&[]));
+    first.run("compile in -o out").expect(0);
+    tree(&first.path("")).iter().for_each(|(name, bytes)| second.write(name, bytes));
+    second.run("compile in -o out --check").expect(0);
+    assert_eq!(
+        rewritten(&second, || drop(second.run("compile in -o out").expect(0))),
+        ["compile_commands.json"]
+    );
+    second.write("out/a.gfx942.hsaco", "\0");
+    assert!(
+        second
+            .run("compile in -o out --check")
+            .expect(1)
+            .stdout
+            .starts_with("Binary files out/a.gfx942.hsaco")
+    );
+}
+
+#[test]
+fn what_a_killed_run_wrote_is_still_known_as_waveports() {
+    let sandbox = Sandbox::with(&[]);
+    let edit = |round| {
+        (0..20).for_each(|it| sandbox.write(&format!("in/{it}.cu"), format!("int round = {round};\n")))
+    };
+    edit(1);
+    sandbox.run(PORT).expect(0);
+    // The run stops at this pipe when it reads the old manifest, after the ports and before the record.
+    fs::remove_file(sandbox.path("out/manifest.json")).unwrap();
+    Outcome::of(std::process::Command::new("mkfifo").arg(sandbox.path("out/manifest.json"))).expect(0);
+    edit(2);
+    let mut run = sandbox.command(PORT).spawn().unwrap();
+    let pipe = fs::File::options().write(true).open(sandbox.path("out/manifest.json")).unwrap();
+    run.kill().unwrap();
+    run.wait().unwrap();
+    drop(pipe);
+    fs::remove_file(sandbox.path("out/manifest.json")).unwrap();
+    assert!(sandbox.read("out/7.hip").contains("round = 2") && names(&sandbox).len() == 21);
+
+    edit(3);
+    sandbox.write("out/7.hip", "// mine\n");
+    sandbox.run(PORT).expect(1);
+    assert_eq!(sandbox.json("out/manifest.json")["findings"].as_array().unwrap().len(), 1);
+    assert!(sandbox.read("out/8.hip").contains("round = 3") && names(&sandbox).len() == 20);
+}
+
+#[test]
+fn many_runs_at_once_give_the_folder_of_one_run() {
+    let sandbox = Sandbox::with(&[]);
+    let run_all = |options: &str| {
+        let start = |unit| {
+            let arguments = format!("compile in/{unit}/k.cu --root in --emit hip --passes none {options}");
+            sandbox.command(&arguments).stderr(Stdio::null()).spawn().unwrap()
+        };
+        let runs: Vec<_> = (0..8).map(start).collect();
+        runs.into_iter().for_each(|mut run| assert!(run.wait().unwrap().success()));
+    };
+    for round in 0..2 {
+        sandbox.write("in/shared.h", format!("int lanes = warpSize + {round};\n"));
+        (0..8).for_each(|unit| {
+            sandbox.write(&format!("in/{unit}/k.cu"), format!("#include \"../shared.h\"\n// {round}\n"))
+        });
+        run_all("-o out --merge");
+        run_all("-o unmerged");
+    }
+    let merged = tree(&sandbox.path("out"));
+    fs::remove_dir_all(sandbox.path("out")).unwrap();
+    sandbox.run(PORT).expect(0);
+    assert!(merged == tree(&sandbox.path("out")));
+    assert!(merged.keys().eq(tree(&sandbox.path("unmerged")).keys()));
+}
+
+#[test]
+fn runs_that_share_a_folder_cannot_share_an_output_or_disagree_unnoticed() {
+    let sandbox = Sandbox::with(&[
+        ("a/main.cu", "int a;"),
+        ("b/main.cu", "int b;"),
+        ("c/sum.cu", "#include \"point.h\"\nfloat2 operator+(float2 a, float2 b) { return a; }\n"),
+        ("c/point.h", "struct Point { float2 at; };\n"),
+    ]);
+    let port = |file| sandbox.run(&format!("compile {file} -o out --merge --emit hip --passes none"));
+    port("a/main.cu").expect(0);
+    assert!(port("b/main.cu").expect(1).stderr.contains("out/main.hip is also the output of a/main.cu"));
+    assert!(sandbox.read("out/main.hip").ends_with("int a;"));
+    assert!(port("c/sum.cu").expect(0).stderr.contains("warning[shared-header]"));
+}

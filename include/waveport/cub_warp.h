@@ -40,15 +40,19 @@ __device__ __forceinline__ unsigned MatchAny(unsigned label) {
 
 template <int Width, typename T>
 __device__ __forceinline__ T ShuffleIndex(__attribute__((maybe_undef)) T value, int lane, unsigned) {
-    return waveport::detail::read_wave_lane(value, waveport::detail::source_index(lane, Width));
+    return waveport::detail::shuffle_lanes<waveport::detail::shuffle_kind::index>(value, lane, Width);
 }
 template <int Width, typename T>
 __device__ __forceinline__ T ShuffleUp(__attribute__((maybe_undef)) T value, int distance, int first_lane, unsigned) {
+    if (__builtin_constant_p(first_lane) && first_lane == 0 && __builtin_constant_p(distance) && distance / 32u == 0)
+        return waveport::detail::shuffle_lanes<waveport::detail::shuffle_kind::up>(value, distance, Width);
     const bool is_in_range = int(LaneId() % Width) - distance >= first_lane % Width;
     return waveport::detail::read_wave_lane(value, waveport::detail::wave_lane() - (is_in_range ? distance : 0));
 }
 template <int Width, typename T>
 __device__ __forceinline__ T ShuffleDown(__attribute__((maybe_undef)) T value, int distance, int last_lane, unsigned) {
+    if (__builtin_constant_p(last_lane) && last_lane == Width - 1 && __builtin_constant_p(distance) && distance / 32u == 0)
+        return waveport::detail::shuffle_lanes<waveport::detail::shuffle_kind::down>(value, distance, Width);
     const bool is_in_range = int(LaneId() % Width) + distance <= last_lane % Width;
     return waveport::detail::read_wave_lane(value, waveport::detail::wave_lane() + (is_in_range ? distance : 0));
 }
@@ -77,9 +81,10 @@ struct logical_warp {
 
     static __device__ __forceinline__ int rank() { return wp_lane_id() % Width; }
 
-    template <typename T>
-    static __device__ __forceinline__ T read(__attribute__((maybe_undef)) T value, int source) {
-        return read_wave_lane(value, wave_lane() - rank() + source);
+    // A width that is no power of two makes one logical warp, at the start of the warp.
+    template <shuffle_kind Kind, typename T>
+    static __device__ __forceinline__ T shuffle(__attribute__((maybe_undef)) T value, unsigned operand) {
+        return shuffle_lanes<Kind>(value, operand, Width & (Width - 1) ? 32 : Width);
     }
 };
 
@@ -91,15 +96,15 @@ namespace wp_cub {
 template <typename T, int Width = 32, int = 0>
 class WarpReduce {
     using Warp = waveport::detail::logical_warp<Width>;
+    using Kind = waveport::detail::shuffle_kind;
 
     // Each thread gets the reduction of the values from its own up to rank `last`.
     template <typename Operator>
     static __device__ __forceinline__ T up_to(T value, Operator combine, int last) {
 #pragma unroll
         for (int distance = 1; distance < Width; distance *= 2) {
-            const bool has_partner = Warp::rank() + distance <= last;
-            T later = Warp::read(value, Warp::rank() + (has_partner ? distance : 0));
-            if (has_partner) value = combine(value, later);
+            T later = Warp::template shuffle<Kind::down>(value, distance);
+            if (Warp::rank() + distance <= last) value = combine(value, later);
         }
         return value;
     }
@@ -120,7 +125,7 @@ public:
     template <typename Operator>
     __device__ __forceinline__ T Reduce(T value, Operator combine) {
         value = up_to(value, combine, Width - 1);
-        return std::is_integral<T>::value ? Warp::read(value, 0) : value;
+        return std::is_integral<T>::value ? Warp::template shuffle<Kind::index>(value, 0) : value;
     }
     template <typename Operator>
     __device__ __forceinline__ T Reduce(__attribute__((maybe_undef)) T value, Operator combine, int valid) {
@@ -169,10 +174,11 @@ public:
 template <typename T, int Width = 32, int = 0>
 class WarpScan {
     using Warp = waveport::detail::logical_warp<Width>;
+    using Kind = waveport::detail::shuffle_kind;
     using Add = waveport::detail::add_values;
 
     static __device__ __forceinline__ T earlier(T value, int distance) {
-        return Warp::read(value, Warp::rank() - (Warp::rank() >= distance ? distance : 0));
+        return Warp::template shuffle<Kind::up>(value, distance);
     }
 
 public:
@@ -181,13 +187,14 @@ public:
     __device__ WarpScan(TempStorage &) {}
 
     __device__ __forceinline__ T Broadcast(__attribute__((maybe_undef)) T value, unsigned rank) {
-        return Warp::read(value, rank % Width);
+        return Warp::template shuffle<Kind::index>(value, rank % Width);
     }
 
     template <typename Operator>
     __device__ __forceinline__ void InclusiveScan(T value, T &result, Operator combine) {
+        const bool is_done = Width == 32 && std::is_same<Operator, Add>::value && waveport::detail::try_sum_scan(value);
 #pragma unroll
-        for (int distance = 1; distance < Width; distance *= 2) {
+        for (int distance = 1; distance < Width && !is_done; distance *= 2) {
             T before = earlier(value, distance);
             if (Warp::rank() >= distance) value = combine(before, value);
         }

@@ -24,6 +24,9 @@ WP_GROUP_OPERATOR(bit_xor, a ^ b)
 
 template <typename Group, typename T, typename Operator = plus<T>>
 __device__ __forceinline__ T inclusive_scan(const Group &group, T value, Operator &&combine = {}) {
+    constexpr bool is_sum = std::is_same<typename std::decay<Operator>::type, plus<T>>::value;
+    if (is_sum && std::is_base_of<thread_block_tile<32>, Group>::value && waveport::detail::try_sum_scan(value))
+        return value;
     for (unsigned distance = 1; distance < group.size(); distance *= 2) {
         T earlier = group.shfl_up(value, distance);
         if (distance <= group.thread_rank()) value = combine(value, earlier);

@@ -33,6 +33,15 @@ __device__ __forceinline__ Shuffled shfl(ShuffleMode mode, __attribute__((maybe_
                        : mode == bfly ? lane ^ step
                                       : first | (step & ~segment);
     const bool in_range = mode == up ? source >= limit : source <= limit;
+    // With the bounds that CUDA's own shuffles use, it is one of them, and so open to cross_lane.h.
+    const int width = 32 - segment, last = bounds & (width - 1);
+    if (__builtin_constant_p(bounds) && !(width & (width - 1)) && last == (mode == up ? 0 : width - 1)) {
+        return {mode == up     ? wp_shfl_up_sync(members, value, operand, width)
+                : mode == down ? wp_shfl_down_sync(members, value, operand, width)
+                : mode == bfly ? wp_shfl_xor_sync(members, value, operand, width)
+                               : wp_shfl_sync(members, value, operand, width),
+                in_range};
+    }
     return {wp_shfl_sync(members, value, in_range ? source : lane), in_range};
 }
 

@@ -67,6 +67,43 @@ __device__ __forceinline__ unsigned source_xor(unsigned bits, int width) {
     return source <= (lane | within_segment(width)) ? source : lane;
 }
 
+enum class shuffle_kind { index, up, down, butterfly };
+
+template <shuffle_kind Kind>
+__device__ __forceinline__ unsigned source_lane(unsigned operand, int width) {
+    return Kind == shuffle_kind::index  ? source_index(operand, width)
+           : Kind == shuffle_kind::up   ? source_up(operand, width)
+           : Kind == shuffle_kind::down ? source_down(operand, width)
+                                        : source_xor(operand, width);
+}
+
+// cross_lane.h has overloads for the derived tag. A unit that includes it, in any order, gets those.
+template <shuffle_kind Kind>
+struct any_form {};
+template <shuffle_kind Kind>
+struct best_form : any_form<Kind> {};
+
+template <shuffle_kind Kind, typename T>
+__device__ __forceinline__ T shuffle_in_form(any_form<Kind>, T value, unsigned operand, int width) {
+    return read_wave_lane(value, source_lane<Kind>(operand, width));
+}
+
+// Every shuffle of CUDA's four kinds goes through here, where the passes look for it.
+template <shuffle_kind Kind, typename T>
+__device__ __forceinline__ T shuffle_lanes(__attribute__((maybe_undef)) T value, unsigned operand, int width) {
+    return shuffle_in_form(best_form<Kind>(), value, operand, width);
+}
+
+// A warp's inclusive sum, if cross_lane.h has a form for the type. Otherwise the caller takes its own steps.
+template <typename T>
+__device__ __forceinline__ bool sum_scan_in_form(any_form<shuffle_kind::up>, T &) {
+    return false;
+}
+template <typename T>
+__device__ __forceinline__ bool try_sum_scan(T &value) {
+    return sum_scan_in_form(best_form<shuffle_kind::up>(), value);
+}
+
 // CUDA overloads its shuffles from int upwards, so narrower integers and plain enums come back as int.
 template <typename T, bool = std::is_scalar<T>::value && std::is_convertible<T, long long>::value>
 struct promoted {
@@ -96,22 +133,23 @@ __device__ __forceinline__ unsigned wp_lane_id() { return waveport::detail::wave
 
 // The lanes of a wavefront run in step, so a shuffle has no use for its mask. As in CUDA, the value may be
 // uninitialised in a lane that nobody reads: maybe_undef keeps the optimiser from dropping that lane.
-#define WP_SHUFFLE(name, Operand, source)                                                        \
+#define WP_SHUFFLE(name, Operand, kind)                                                          \
     template <typename T>                                                                        \
     __device__ __forceinline__ waveport::detail::promoted_t<T> name(                             \
         __attribute__((maybe_undef)) T value, Operand operand, int width = 32) {                 \
-        return waveport::detail::read_wave_lane<waveport::detail::promoted_t<T>>(                \
-            value, waveport::detail::source(unsigned(operand), width));                          \
+        return waveport::detail::shuffle_lanes<waveport::detail::shuffle_kind::kind,             \
+                                               waveport::detail::promoted_t<T>>(                 \
+            value, unsigned(operand), width);                                                    \
     }                                                                                            \
     template <typename T>                                                                        \
     __device__ __forceinline__ waveport::detail::promoted_t<T> name##_sync(                      \
         unsigned, __attribute__((maybe_undef)) T value, Operand operand, int width = 32) {       \
         return name<T>(value, operand, width);                                                   \
     }
-WP_SHUFFLE(wp_shfl, int, source_index)
-WP_SHUFFLE(wp_shfl_up, unsigned, source_up)
-WP_SHUFFLE(wp_shfl_down, unsigned, source_down)
-WP_SHUFFLE(wp_shfl_xor, int, source_xor)
+WP_SHUFFLE(wp_shfl, int, index)
+WP_SHUFFLE(wp_shfl_up, unsigned, up)
+WP_SHUFFLE(wp_shfl_down, unsigned, down)
+WP_SHUFFLE(wp_shfl_xor, int, butterfly)
 #undef WP_SHUFFLE
 
 __device__ __forceinline__ unsigned wp_ballot_sync(unsigned mask, int predicate) {

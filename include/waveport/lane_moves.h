@@ -1,0 +1,87 @@
+// The instructions that move a word between lanes without an address. A row is 16 lanes, and a bank 4 lanes of a row.
+//
+// Each gives 0 where its source is inactive, as ds_bpermute does, and none reads through a third lane.
+#pragma once
+
+#include <waveport/warp.h>
+
+#if defined(__GFX9__)
+#define WP_DETAIL_CDNA 1
+#elif defined(__GFX11__) || defined(__GFX12__)
+#define WP_DETAIL_RDNA 1
+#endif
+
+#if defined(WP_DETAIL_CDNA) || defined(WP_DETAIL_RDNA)
+namespace waveport {
+namespace detail {
+
+// DPP's controls. A shift left reads a higher lane.
+namespace dpp {
+constexpr int quad(int a, int b, int c, int d) { return a | b << 2 | c << 4 | d << 6; }
+constexpr int row_shl = 0x100, row_shr = 0x110, row_ror = 0x120, row_mirror = 0x140, row_half_mirror = 0x141;
+constexpr int row_share = 0x150;  // CDNA calls it row_newbcast.
+constexpr int wave_shl1 = 0x130, wave_shr1 = 0x138, row_bcast15 = 0x142, row_bcast31 = 0x143;  // CDNA only.
+constexpr int row_xmask = 0x160;                                                               // RDNA only.
+}  // namespace dpp
+
+// LLVM folds a DPP move into the instruction that uses it. Up to version 22 it does so wrongly for integer
+// subtractions and shifts, whose reversed forms permute the other operand, and for RDNA's three-operand forms.
+__device__ __forceinline__ int unfolded(int word) {
+    __asm__("" : "+v"(word));
+    return word;
+}
+
+template <int Control>
+__device__ __forceinline__ int dpp_move(int word, bool may_fold) {
+    word = __builtin_amdgcn_mov_dpp(word, Control, 0xf, 0xf, true);
+    return may_fold ? word : unfolded(word);
+}
+
+// One control for the banks in a mask, and another for the rest. LLVM folds neither.
+template <int Banks, int Control, int OtherControl>
+__device__ __forceinline__ int dpp_move_by_bank(int word) {
+    const int part = __builtin_amdgcn_mov_dpp(word, Control, 0xf, Banks, true);
+    return __builtin_amdgcn_update_dpp(part, word, OtherControl, 0xf, 0xf & ~Banks, true);
+}
+
+// Lane `(own & Keep | Set) ^ Flip` of the same warp. It passes through the LDS crossbar.
+template <int Keep, int Set, int Flip>
+__device__ __forceinline__ int swizzle(int word) {
+    return __builtin_amdgcn_ds_swizzle(word, Keep | Set << 5 | Flip << 10);
+}
+
+// `lane` counts in the wavefront, and is the same in all lanes. readlane itself would read an inactive one.
+__device__ __forceinline__ int read_active_lane(int word, unsigned lane) {
+    const int read = __builtin_amdgcn_readlane(word, lane);
+    return wave_ballot(true) >> lane & 1 ? read : 0;
+}
+
+#ifdef WP_DETAIL_RDNA
+// permlane's selectors, a nibble for each column, such that column `c` reads `c + step` modulo 16.
+__device__ __forceinline__ unsigned long long columns_rotated(unsigned step) {
+    return __builtin_rotateright64(0xfedcba9876543210ull, 4 * step);
+}
+
+__device__ __forceinline__ int from_own_row(int word, unsigned long long columns) {
+    return __builtin_amdgcn_permlane16(word, word, unsigned(columns), unsigned(columns >> 32), false, true);
+}
+
+__device__ __forceinline__ int from_other_row(int word, unsigned long long columns) {
+    return __builtin_amdgcn_permlanex16(word, word, unsigned(columns), unsigned(columns >> 32), false, true);
+}
+#endif
+
+// Applies `move` to each word of a value.
+template <typename T, typename Move>
+__device__ __forceinline__ T move_words(T value, Move move) {
+    int words[(sizeof(T) + 3) / 4] = {};
+    __builtin_memcpy(words, static_cast<const void *>(&value), sizeof(T));
+#pragma unroll
+    for (int &word : words) word = move(word);
+    __builtin_memcpy(static_cast<void *>(&value), words, sizeof(T));
+    return value;
+}
+
+}  // namespace detail
+}  // namespace waveport
+#endif

@@ -31,20 +31,6 @@ __device__ __forceinline__ int through_crossbar(int word, unsigned operand, int 
 #define WP_1_TO_7(each) each(1) each(2) each(3) each(4) each(5) each(6) each(7)
 #define WP_1_TO_15(each) WP_1_TO_7(each) each(8) each(9) each(10) each(11) each(12) each(13) each(14) each(15)
 
-// Lane `own ^ 16`.
-__device__ __forceinline__ int swap_rows(int word) {
-#if defined(WP_DETAIL_RDNA)
-    return from_other_row(word, columns_rotated(0));
-#elif defined(__gfx950__) && __has_builtin(__builtin_amdgcn_permlane16_swap)
-    // What the swap does beside an inactive lane is not documented, so that case does not use its result.
-    const auto pair = __builtin_amdgcn_permlane16_swap(word, word, false, false);
-    const int other = wave_lane() & 16 ? pair[0] : pair[1];
-    return wave_ballot(true) >> (wave_lane() ^ 16) & 1 ? other : 0;
-#else
-    return swizzle<31, 0, 16>(word);
-#endif
-}
-
 __device__ __forceinline__ int constant_butterfly(int word, unsigned bits, int width, bool may_fold) {
     if (bits == 0) return word;
     if (bits >= unsigned(width)) return through_crossbar<shuffle_kind::butterfly>(word, bits, width);
@@ -107,14 +93,7 @@ __device__ __forceinline__ int constant_shift(int word, unsigned distance, int w
 
 __device__ __forceinline__ int constant_broadcast(int word, unsigned index, int width, bool may_fold) {
     index &= unsigned(width - 1);
-    if (width == 32) {
-        const int lower = read_active_lane(word, index);
-#if __has_builtin(__builtin_amdgcn_wavefrontsize)
-        if (__builtin_amdgcn_wavefrontsize() == 32) return lower;
-#endif
-        const int upper = read_active_lane(word, index + 32);
-        return wave_lane() < 32 ? lower : upper;
-    }
+    if (width == 32) return broadcast_in_warp(word, index);
     if (width == 1) return word;
     if (width == 2) {
         return index == 0 ? dpp_move<dpp::quad(0, 0, 2, 2)>(word, may_fold)

@@ -71,6 +71,30 @@ __device__ __forceinline__ int from_other_row(int word, unsigned long long colum
 }
 #endif
 
+// Lane `own ^ 16`.
+__device__ __forceinline__ int swap_rows(int word) {
+#if defined(WP_DETAIL_RDNA)
+    return from_other_row(word, columns_rotated(0));
+#elif defined(__gfx950__) && __has_builtin(__builtin_amdgcn_permlane16_swap)
+    // What the swap does beside an inactive lane is not documented, so that case does not use its result.
+    const auto pair = __builtin_amdgcn_permlane16_swap(word, word, false, false);
+    const int other = wave_lane() & 16 ? pair[0] : pair[1];
+    return wave_ballot(true) >> (wave_lane() ^ 16) & 1 ? other : 0;
+#else
+    return swizzle<31, 0, 16>(word);
+#endif
+}
+
+// Lane `index` of the caller's own warp. The index is the same in all lanes.
+__device__ __forceinline__ int broadcast_in_warp(int word, unsigned index) {
+    const int lower = read_active_lane(word, index);
+#if __has_builtin(__builtin_amdgcn_wavefrontsize)
+    if (__builtin_amdgcn_wavefrontsize() == 32) return lower;
+#endif
+    const int upper = read_active_lane(word, index + 32);
+    return wave_lane() < 32 ? lower : upper;
+}
+
 // Applies `move` to each word of a value.
 template <typename T, typename Move>
 __device__ __forceinline__ T move_words(T value, Move move) {

@@ -5,7 +5,7 @@
 // for a type that the operator may not reorder; the program's own steps then run.
 #pragma once
 
-#include <waveport/cross_lane.h>
+#include <waveport/lane_moves.h>
 #include <waveport/lane_operators.h>
 
 #ifdef __HIPCC__
@@ -16,7 +16,7 @@ namespace detail {
 template <typename Operator, typename T>
 using widens = typename Operator::template is_free_of_order<T>;
 
-// The result ends in a readlane or a select, so a move can fold into the operator alone.
+// Each level ends in a readlane or in `unfolded`, so a move can fold into the operator alone.
 template <typename Operator, int Control, typename T>
 __device__ __forceinline__ T reduce_step(T value) {
     return Operator()(value, move_words(value, [](int word) { return dpp_move<Control>(word, true); }));
@@ -41,7 +41,7 @@ __device__ __forceinline__ T partials_total(T value, std::true_type) {
     if (lanes > 4) value = reduce_step<Operator, dpp::row_shl + 4>(value);
     if (lanes > 8) value = reduce_step<Operator, dpp::row_shl + 8>(value);
     if (lanes > 16) value = Operator()(value, move_words(value, [](int word) { return swap_rows(word); }));
-    if (ToAllLanes) return move_words(value, [](int word) { return constant_broadcast(word, 0, 32, false); });
+    if (ToAllLanes) return move_words(value, [](int word) { return broadcast_in_warp(word, 0); });
     return std::is_integral<T>::value ? move_words(value, [](int word) { return unfolded(word); }) : value;
 }
 #else

@@ -219,15 +219,15 @@ public:
     __device__ unsigned meta_group_rank() const { return meta_rank_; }
     __device__ unsigned meta_group_size() const { return meta_size_; }
 
-#define WP_TILE_SHUFFLE(name, Operand, source)                                                            \
-    template <typename T>                                                                                 \
-    __device__ __forceinline__ T name(__attribute__((maybe_undef)) T value, Operand operand) const {      \
-        return waveport::detail::read_wave_lane(value, waveport::detail::source(unsigned(operand), Size)); \
+#define WP_TILE_SHUFFLE(name, Operand, kind)                                                                        \
+    template <typename T>                                                                                           \
+    __device__ __forceinline__ T name(__attribute__((maybe_undef)) T value, Operand operand) const {                \
+        return waveport::detail::shuffle_lanes<waveport::detail::shuffle_kind::kind>(value, unsigned(operand), Size); \
     }
-    WP_TILE_SHUFFLE(shfl, int, source_index)
-    WP_TILE_SHUFFLE(shfl_up, unsigned, source_up)
-    WP_TILE_SHUFFLE(shfl_down, unsigned, source_down)
-    WP_TILE_SHUFFLE(shfl_xor, unsigned, source_xor)
+    WP_TILE_SHUFFLE(shfl, int, index)
+    WP_TILE_SHUFFLE(shfl_up, unsigned, up)
+    WP_TILE_SHUFFLE(shfl_down, unsigned, down)
+    WP_TILE_SHUFFLE(shfl_xor, unsigned, butterfly)
 #undef WP_TILE_SHUFFLE
 
     __device__ __forceinline__ int any(int predicate) const { return wp_any_sync(lanes(), predicate); }

@@ -51,6 +51,7 @@ fn meaning(symbol: &str) -> Option<Operation> {
         "llvm.amdgcn.mbcnt.hi" => Operation::CountLanesBelow { upper_half: true },
         "llvm.amdgcn.s.barrier" => Operation::Barrier,
         _ if symbol.starts_with("__ockl_wgred_") => Operation::Barrier,
+        _ if symbol.starts_with("_ZN8waveport6detail13shuffle_lanesI") => Operation::Varying,
         _ if symbol.contains("cyclecounter")
             || symbol.contains("steadycounter")
             || symbol.contains("time") && symbol.starts_with("llvm.") =>

@@ -100,7 +100,16 @@ fn an_instruction_gives_the_layout_and_use_of_each_argument() {
         sandbox.run("compile pipeline.cu -o out --format json --emit object,asm,llvm").expect(0).stdout;
     assert_eq!(printed, sandbox.read("out/manifest.json"));
     let names: Vec<_> = tree(&sandbox.path("out")).into_keys().collect();
-    assert_eq!(names, ["manifest.json", "pipeline.gfx942.hsaco", "pipeline.gfx942.ll", "pipeline.gfx942.s"]);
+    assert_eq!(
+        names,
+        [
+            ".waveport.json",
+            "manifest.json",
+            "pipeline.gfx942.hsaco",
+            "pipeline.gfx942.ll",
+            "pipeline.gfx942.s"
+        ]
+    );
     let manifest = sandbox.json("out/manifest.json");
     let idle = instructions(&manifest).into_iter().find(|it| it["symbol"] == "never_launched").unwrap();
     let expected = json!([

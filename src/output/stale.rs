@@ -6,7 +6,7 @@ use crate::{Emit, Stage, files};
 use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::Path;
-use waveport_ir::{Finding, FindingId, Location, Severity};
+use waveport_ir::{FileRole, Finding, FindingId, Location, Severity};
 
 impl Output<'_> {
     /// Call it once everything else is written. Only a run over a directory knows what has left that directory.
@@ -32,12 +32,14 @@ impl Output<'_> {
 
         // The ports that other runs left may need any header.
         let sources: HashSet<_> = project.files.iter().map(|file| file.name.as_str()).collect();
+        let units = project.files.iter().filter(|file| file.role == FileRole::Device);
+        let units: HashSet<_> = units.map(|file| file.name.as_str()).collect();
+        // An input may have a folder `include` too, with excluded files or with units' code for other targets.
+        let is_inputs_own = |source: &str| {
+            units.contains(source) || is_in_scope(Path::new(source)) && !sources.contains(source)
+        };
         let (headers, others): (Vec<_>, Vec<_>) = left.into_iter().partition(|(name, entry)| {
-            let is_port_of_input =
-                entry.source.as_deref().is_some_and(|it| is_in_scope(Path::new(it)) && !sources.contains(it));
-            Path::new(name).starts_with(INCLUDE_DIR)
-                && !is_port_of_input
-                && Path::new(name).extension().is_none_or(|it| it != "hsaco")
+            Path::new(name).starts_with(INCLUDE_DIR) && !entry.source.as_deref().is_some_and(is_inputs_own)
         });
         let is_alone =
             others.iter().all(|(_, entry)| entry.source.as_deref().is_none_or(|it| sources.contains(it)));

@@ -4,7 +4,7 @@ use super::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind, line_end, without_splices}
 use super::markers::Frozen;
 use super::port::Port;
 use super::scopes::Scopes;
-use super::tokens::Lexed;
+use super::tokens::{Directive, Lexed};
 use std::ops::Range;
 use waveport_ir::{Edit, FindingId, Severity};
 
@@ -21,14 +21,14 @@ pub struct Include {
     /// Whether it stands inside braces, where its file cannot take new includes.
     pub is_nested: bool,
     pub follows_code: bool,
-    /// Whether only other includes come before it.
+    /// Whether only the include guard and other includes come before it.
     pub is_leading: bool,
     /// Whether it stands in a region that is not ported.
     pub is_frozen: bool,
 }
 
 pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<Include> {
-    let mut includes = Vec::new();
+    let (mut includes, guard) = (Vec::new(), guard_length(lexed));
     for (count, directive) in lexed.directives.iter().enumerate() {
         let tokens = lexed.tokens_of(directive);
         match (tokens.word(0), tokens.word(1)) {
@@ -41,7 +41,7 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
                 is_conditional: directive.is_conditional,
                 is_nested: !scopes.is_top_level(directive.position),
                 follows_code: directive.position > 0,
-                is_leading: directive.position == 0 && count == includes.len(),
+                is_leading: directive.position == 0 && count == guard + includes.len(),
                 is_frozen: port.frozen().touches(&tokens.range(1)),
             }),
             (b"include", _) if tokens.is_identifier(1) => {
@@ -55,6 +55,12 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
     includes
 }
 
+/// How many directives open the include guard, which may be a `#pragma once`.
+fn guard_length(lexed: &Lexed<'_>) -> usize {
+    let is_once = |it: &Directive| it.position == 0 && lexed.tokens_of(it).word(1) == b"once";
+    if lexed.has_guard { 2 } else { usize::from(lexed.directives.first().is_some_and(is_once)) }
+}
+
 /// The top of a file: after its opening comment and its include guard, before any of the user's macros.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Prologue {
@@ -66,9 +72,7 @@ pub struct Prologue {
 impl Prologue {
     pub fn find(lexed: &Lexed<'_>, frozen: &Frozen) -> Self {
         let text = lexed.text();
-        let guard = lexed.directives.get(usize::from(lexed.has_guard)).filter(|directive| {
-            lexed.has_guard || directive.position == 0 && lexed.tokens_of(directive).word(1) == b"once"
-        });
+        let guard = lexed.directives[..guard_length(lexed)].last();
         let file_start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let after_guard = guard.map(|directive| directive.line_end);
         let start =

@@ -10,6 +10,7 @@ mod device_query;
 mod dialect;
 mod double_byte;
 mod includes;
+mod kernel_names;
 #[cfg(any(test, fuzzing))]
 pub mod laws;
 mod lexer;

@@ -100,6 +100,8 @@ pub struct UnitFacts {
     /// `None` if not even HIP's runtime header can be read ahead of the user's text.
     pub fixed_headers: Option<BTreeSet<String>>,
     pub has_conditionals: bool,
+    /// Its kernels' names that another unit has too, unless that one is a program of its own.
+    pub kernels_elsewhere: Vec<String>,
 }
 
 impl Project {

@@ -1,6 +1,7 @@
 //! A kernel's control and data flow with its calls inlined, reduced to what the passes and the hazard checks need.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// An index into [`Flow::values`].
 pub type ValueId = usize;
@@ -13,6 +14,35 @@ pub struct Flow {
     pub blocks: Vec<Block>,
     /// Those of one block are in the order in which they run.
     pub values: Vec<Value>,
+    pub parameters: usize,
+    /// The variables that it names, by symbol.
+    pub variables: BTreeMap<String, Variable>,
+    /// What the functions that it calls ask of the launch themselves.
+    pub asked_by_callees: LaunchQueries,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Variable {
+    pub bytes: u64,
+    pub is_constant: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct LaunchQueries {
+    pub grid_size: bool,
+    pub block_size: bool,
+    pub block_index: bool,
+}
+
+/// The kind of a value's type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Class {
+    /// Of at most 64 bits.
+    Integer,
+    Pointer {
+        address_space: u32,
+    },
+    Other,
 }
 
 /// How a basic block ends. One with no successor returns, or traps.
@@ -36,6 +66,7 @@ pub struct Value {
     pub operands: Vec<ValueId>,
     /// The width of an integer. 64 for anything else.
     pub bits: u32,
+    pub class: Class,
     pub detail: Detail,
     /// `None` for a constant, a parameter or the address of a variable.
     pub block: Option<BlockId>,

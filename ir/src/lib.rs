@@ -18,10 +18,12 @@ mod verify;
 
 pub use edit::{Edit, EditError, EditSet};
 pub use finding::{Finding, FindingId, Location, Severity};
-pub use graph::{Dependence, FusionGraph, Group, GroupId};
+pub use graph::{Cause, Dependence, Fusion, FusionGraph, Group, GroupId, Obstacle};
 pub use instruction::{Access, Argument, Instruction, LaunchShape, Resources};
 pub use lowered::{FileEdit, Lowered, Remark};
-pub use manifest::{CodeObject, FileRecord, FileRole, GroupRecord, MANIFEST_VERSION, Manifest, Stage};
+pub use manifest::{
+    CodeObject, DependenceRecord, FileRecord, FileRole, GroupRecord, MANIFEST_VERSION, Manifest, Stage,
+};
 pub use module::{
     Extent, FileId, Kernel, KernelId, Launch, LaunchArgument, LaunchId, Module, Parameter, SourceFile, Span,
 };

@@ -127,8 +127,34 @@ pub struct GroupRecord {
     pub kernels: Vec<String>,
     /// Where its launches are, as `file:line:column`.
     pub launches: Vec<String>,
+    /// The name of the kernel that does the work of all its launches, if there are several.
+    #[serde(default)]
+    pub fused_kernel: Option<String>,
+    /// The edges of the graph that end at its launches.
+    #[serde(default)]
+    pub dependences: Vec<DependenceRecord>,
     /// What the passes said.
     pub remarks: Vec<Remark>,
     /// One for each compiled kernel and target.
     pub instructions: Vec<Instruction>,
+}
+
+/// One edge of the graph: why a launch stays after an earlier one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DependenceRecord {
+    /// The name of the earlier launch's group. That is this group if the two are fused.
+    pub from_group: String,
+    /// The index of the earlier launch among that group's launches.
+    pub from_launch: usize,
+    /// The index of the later launch among this group's launches.
+    pub to_launch: usize,
+    /// `read-after-write`, `write-after-read`, `write-after-write`, `stream-order`, `host-effect` or `unknown`.
+    pub kind: String,
+    /// The buffer, the host code, or the kernel whose accesses are not known.
+    pub subject: Option<String>,
+    /// Between neighbouring launches that did not fuse: the kind of reason, such as `other-thread`.
+    pub cause: Option<String>,
+    /// That reason, in the user's terms.
+    pub reason: Option<String>,
 }

@@ -70,13 +70,14 @@ impl Display for Printed<'_, Group> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self(module, group) = self;
         let kernels = list(group.kernels.iter().map(|&id| &module[id].name));
-        write!(f, "{} = [{}] of [{kernels}]", group.id, list(&group.launches))
+        write!(f, "{} = [{}] of [{kernels}]", group.id, list(&group.launches))?;
+        group.fusion.iter().try_for_each(|fusion| write!(f, ", fused as {}", fusion.kernel))
     }
 }
 
 impl Display for Printed<'_, FusionGraph> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self(module, FusionGraph { dependences, groups }) = self;
+        let Self(module, FusionGraph { dependences, groups, obstacles }) = self;
         for group in groups {
             writeln!(f, "{}", Printed(module, group))?;
         }
@@ -89,7 +90,7 @@ impl Display for Printed<'_, FusionGraph> {
                 edge.weight()
             )?;
         }
-        Ok(())
+        obstacles.iter().try_for_each(|(launch, it)| writeln!(f, "{launch} stays apart: {}", it.reason))
     }
 }
 

@@ -7,6 +7,7 @@ mod checks;
 mod launch_bounds;
 mod pass;
 
+pub use analysis::Control;
 pub use checks::{Hazard, check_flow, check_launches};
 pub use pass::{Cost, FUSE, Pass, Unit};
 

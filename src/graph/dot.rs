@@ -8,7 +8,7 @@ pub struct Graphviz<'a>(pub &'a Module, pub &'a FusionGraph);
 
 impl fmt::Display for Graphviz<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(module, FusionGraph { dependences, groups }) = self;
+        let Self(module, FusionGraph { dependences, groups, .. }) = self;
         writeln!(f, "digraph {{\n  node [shape=box]")?;
         for group in groups {
             writeln!(f, "  subgraph cluster_{} {{\n    label=\"{0}\"", group.id)?;

@@ -16,12 +16,19 @@ pub fn build(module: &Module) -> FusionGraph {
     let group = |(index, (launch, kernel)): (usize, (Option<LaunchId>, Option<KernelId>))| {
         let id = GroupId(index as u32);
         let name = group_name(id, kernel.map_or("unknown", |kernel| &module[kernel].name));
-        Group { id, name, launches: launch.into_iter().collect(), kernels: kernel.into_iter().collect() }
+        Group {
+            id,
+            name,
+            launches: launch.into_iter().collect(),
+            kernels: kernel.into_iter().collect(),
+            fusion: None,
+        }
     };
     // Edges only point forwards in source order, so that order respects them.
     FusionGraph {
         dependences: dependences::find(module),
         groups: launched.chain(idle).enumerate().map(group).collect(),
+        obstacles: Default::default(),
     }
 }
 

@@ -10,9 +10,11 @@ use inkwell::llvm_sys::LLVMOpcode::*;
 use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetData;
 use inkwell::values::FunctionValue;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use waveport_ir::Target;
-use waveport_ir::flow::{Arithmetic, Block, BlockId, Comparison, Detail, Flow, Operation, Value, ValueId};
+use waveport_ir::flow::{
+    Arithmetic, Block, BlockId, Class, Comparison, Detail, Flow, LaunchQueries, Operation, Value, ValueId,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wanted {
@@ -30,6 +32,8 @@ pub fn flows(bitcode: &[u8], wanted: Wanted) -> Result<Vec<Flow>, String> {
         if wanted == Wanted::IfThreadsWait && !module.get_functions().any(may_wait) {
             return Ok(Vec::new());
         }
+        let kernels: Vec<_> = module.get_functions().filter(is_kernel).collect();
+        let asked: Vec<_> = kernels.iter().map(|&kernel| asked_by_callees(&module, kernel)).collect();
         choose_what_to_inline(&module);
         llvm::run_passes(
             &module,
@@ -37,8 +41,30 @@ pub fn flows(bitcode: &[u8], wanted: Wanted) -> Result<Vec<Flow>, String> {
             "function(sroa),always-inline,function(sroa,early-cse,simplifycfg)",
         )?;
         let layout = machine.get_target_data();
-        Ok(module.get_functions().filter(is_kernel).map(|kernel| Reader::read(kernel, &layout)).collect())
+        let read = |(kernel, asked_by_callees)| Flow { asked_by_callees, ..Reader::read(kernel, &layout) };
+        Ok(kernels.into_iter().zip(asked).map(read).collect())
     })
+}
+
+/// `blockIdx` and its like are calls too, which count only outside the kernel's own body.
+fn asked_by_callees<'a>(module: &Module<'a>, kernel: FunctionValue<'a>) -> LaunchQueries {
+    let callees = |function: FunctionValue<'a>| {
+        let instructions = function.get_basic_block_iter().flat_map(|block| block.get_instructions());
+        let calls = instructions.map(|it| Raw::of(&it)).filter(|it| it.opcode() == Some(LLVMCall));
+        calls.filter_map(|call| Some(call.operands().last()?.name())).collect::<Vec<_>>()
+    };
+    let (mut pending, mut seen) = (callees(kernel), HashSet::new());
+    pending.retain(|symbol| !symbol.contains("__hip_builtin_"));
+    while let Some(symbol) = pending.pop() {
+        if seen.insert(symbol.clone()) && meaning(&symbol).is_none() {
+            pending.extend(module.get_function(&symbol).map(callees).unwrap_or_default());
+        }
+    }
+    LaunchQueries {
+        grid_size: seen.contains("__ockl_get_num_groups"),
+        block_size: seen.contains("__ockl_get_local_size"),
+        block_index: seen.contains("__ockl_get_group_id"),
+    }
 }
 
 /// What a call to a function means, unless its body has to be looked into.
@@ -112,7 +138,11 @@ struct Reader<'a, 'b> {
 impl<'a> Reader<'a, '_> {
     fn read(kernel: FunctionValue<'a>, layout: &TargetData) -> Flow {
         let blocks = kernel.get_basic_block_iter().map(Raw::of_block).zip(0..).collect();
-        let flow = Flow { symbol: llvm::symbol(kernel), ..Flow::default() };
+        let flow = Flow {
+            symbol: llvm::symbol(kernel),
+            parameters: kernel.count_params() as usize,
+            ..Flow::default()
+        };
         let mut reader = Reader { flow, values: HashMap::new(), blocks, layout };
         // Instructions are numbered first, since a phi may name a later one.
         let mut instructions = Vec::new();
@@ -136,6 +166,7 @@ impl<'a> Reader<'a, '_> {
             operation,
             operands,
             bits: 64,
+            class: Class::Integer,
             detail: Detail::None,
             block,
             places: Vec::new(),
@@ -167,6 +198,7 @@ impl<'a> Reader<'a, '_> {
 
     fn define(&mut self, raw: Raw<'a>, id: ValueId) {
         let mut inputs = raw.operands();
+        self.flow.variables.extend(raw.variable(self.layout).map(|variable| (raw.name(), variable)));
         let on_integers = |operation| {
             if raw.integer_bits().is_some() { Operation::Arithmetic(operation) } else { Operation::Pure }
         };
@@ -222,6 +254,7 @@ impl<'a> Reader<'a, '_> {
             operation,
             operands,
             bits: raw.integer_bits().unwrap_or(64),
+            class: raw.class(),
             detail: raw.detail(self.layout),
             block,
             places: raw.places(),
@@ -240,7 +273,9 @@ impl<'a> Reader<'a, '_> {
                 }
             };
             address = self.add(Operation::Arithmetic(Arithmetic::Add), vec![address, bytes], block);
+            self.flow.values[address].class = raw.class();
         }
+        self.flow.values[id].class = raw.class();
         (self.flow.values[id].operation, self.flow.values[id].operands) =
             (Operation::Convert { signed: true }, vec![address]);
     }

@@ -12,7 +12,7 @@ use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMIntPredicate
 use inkwell::targets::TargetData;
 use inkwell::values::AnyValue;
 use std::marker::PhantomData;
-use waveport_ir::flow::{Detail, Place};
+use waveport_ir::flow::{Class, Detail, Place, Variable};
 
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
@@ -101,6 +101,26 @@ impl<'a> Raw<'a> {
             }
             (None, _) => self.parameter_index().map_or(Detail::None, Detail::Parameter),
         }
+    }
+
+    pub fn class(self) -> Class {
+        let ty = call!(LLVMTypeOf(self.0));
+        match call!(LLVMGetTypeKind(ty)) {
+            LLVMTypeKind::LLVMPointerTypeKind => {
+                Class::Pointer { address_space: call!(LLVMGetPointerAddressSpace(ty)) }
+            }
+            _ if self.integer_bits().is_some() => Class::Integer,
+            _ => Class::Other,
+        }
+    }
+
+    /// Of a global variable.
+    pub fn variable(self, layout: &TargetData) -> Option<Variable> {
+        let ty = (!call!(LLVMIsAGlobalVariable(self.0)).is_null())
+            .then(|| call!(LLVMGlobalGetValueType(self.0)))?;
+        let bytes =
+            (call!(LLVMTypeIsSized(ty)) != 0).then(|| call!(LLVMABISizeOfType(layout.as_mut_ptr(), ty)))?;
+        Some(Variable { bytes, is_constant: call!(LLVMIsGlobalConstant(self.0)) != 0 })
     }
 
     fn is_symbol(self) -> bool {

@@ -17,7 +17,8 @@ fn lowered(passes: &[Pass]) -> Result<Lowered, BrokenByPass> {
     let frozen = std::iter::once(4..6).collect();
     let file = SourceFile { path: "a.hip".into(), text: b"abcdef".to_vec(), editable: true, frozen };
     let module = &Module { files: vec![file], ..Module::default() };
-    let group = Group { id: GroupId(0), name: "group0-k".into(), launches: vec![], kernels: vec![] };
+    let group =
+        Group { id: GroupId(0), name: "group0-k".into(), launches: vec![], kernels: vec![], fusion: None };
     let graph = &FusionGraph { groups: vec![group], ..FusionGraph::default() };
     let targets = &[Target::Gfx942];
     let unit = Unit { module, graph, targets, fmad: true, reassociate: false, lowered: &[], flows: &|| &[] };

@@ -19,7 +19,7 @@ pub fn rename(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut Port<'_>) {
         match directive.word(index) {
             _ if !asks_only_if_defined && !is_operand_of_defined => rename_known(directive, index, port),
             // HIP has macros that are defined in the same cases, and need no support header.
-            name if tables::name(name).is_some() && defines(lexed, name) => {
+            name if tables::name(name).is_some() && lexed.defines(name) => {
                 rename_known(directive, index, port)
             }
             b"__CUDA_ARCH__" => port.replace(directive.range(index), "__HIP_DEVICE_COMPILE__"),
@@ -60,7 +60,7 @@ fn report_unported_guards(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut P
         let name = directive.word(index);
         let is_guard =
             name.starts_with(b"__CUDA") && (name.ends_with(b"_H__") || name.ends_with(b"_EXIST__"));
-        if is_guard && tables::name(name).is_none() && !defines(lexed, name) {
+        if is_guard && tables::name(name).is_none() && !lexed.defines(name) {
             let message = format!("`{}` is never defined in the port", String::from_utf8_lossy(name));
             let advice = "if it is one of CUDA's own macros, test for the HIP header's instead";
             port.report(
@@ -72,10 +72,6 @@ fn report_unported_guards(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut P
             );
         }
     }
-}
-
-fn defines(lexed: &Lexed<'_>, name: &[u8]) -> bool {
-    lexed.definitions().any(|tokens| tokens.word(1) == name)
 }
 
 /// A branch written for HIP assumes 64-lane warps, while the code around it now keeps CUDA's 32.

@@ -1,6 +1,7 @@
 //! The parse stage. The lexer and its rules find the exact port; libclang then reads that port.
 
 mod asm;
+mod budget;
 mod chevrons;
 #[cfg(not(fuzzing))]
 mod clang;
@@ -32,6 +33,7 @@ mod tests;
 mod tokens;
 mod vectors;
 
+pub use budget::FindingBudget;
 #[cfg(not(fuzzing))]
 pub use clang::{Parsed, parse_unit};
 pub use double_byte::disambiguate;

@@ -1,6 +1,7 @@
 //! The exact port of one file, found from its text alone.
 
 use super::asm::{self, Macro, MacroFacts};
+use super::budget::FindingBudget;
 use super::includes::{self, Include, Prologue};
 use super::markers::Frozen;
 use super::own_names::Member;
@@ -23,6 +24,7 @@ pub struct Port<'a> {
     headers: BTreeSet<&'static str>,
     calls: BTreeSet<&'a [u8]>,
     frozen: Frozen,
+    budget: FindingBudget,
 }
 
 impl Port<'_> {
@@ -76,11 +78,9 @@ impl Port<'_> {
         message: String,
         advice: &str,
     ) {
-        // Each costs a scan of the text, and nobody reads more.
-        const MOST_FINDINGS: usize = 1000;
-        if self.findings.len() < MOST_FINDINGS && !self.frozen.touches(&range) {
-            let location = Location::in_text(self.name, self.text, range);
-            self.findings.push(Finding::new(id, severity, location, message, advice));
+        if self.budget.admits(severity) && !self.frozen.touches(&range) {
+            let location = Location::in_text(self.name, self.text, range.clone());
+            self.findings.push(self.budget.spend(Finding::new(id, severity, location, message, advice), range.start));
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::lexer::{Lexer, Token, TokenKind, without_splices};
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// A run of tokens: a file's code across all its `#if` branches, or one directive.
 ///
@@ -127,6 +128,8 @@ pub struct Lexed<'a> {
     pub has_guard: bool,
     /// The runs of code tokens that an `#if` other than the guard surrounds.
     conditional_code: Vec<Range<usize>>,
+    /// The ranges of the names in `#define`s, sorted by name.
+    macro_names: OnceLock<Vec<Range<usize>>>,
 }
 
 impl<'a> Lexed<'a> {
@@ -154,8 +157,8 @@ impl<'a> Lexed<'a> {
                 code.push(token);
             }
         }
-        let conditional_code = Vec::new();
-        let mut lexed = Self { text, code, directive_tokens, directives, has_guard: false, conditional_code };
+        let (conditional_code, macro_names) = Default::default();
+        let mut lexed = Self { text, code, directive_tokens, directives, has_guard: false, conditional_code, macro_names };
         lexed.mark_conditionals();
         lexed
     }
@@ -181,6 +184,16 @@ impl<'a> Lexed<'a> {
     /// The tokens of each `#define`: `define`, the macro's name, and the rest.
     pub fn definitions(&self) -> impl Iterator<Item = Tokens<'_>> + Clone {
         self.directive_runs().filter(|tokens| tokens.word(0) == b"define")
+    }
+
+    pub fn defines(&self, name: &[u8]) -> bool {
+        let word = |range: &Range<usize>| &self.text[range.clone()];
+        let names = self.macro_names.get_or_init(|| {
+            let mut names: Vec<_> = self.definitions().filter(|it| it.len() > 1).map(|it| it.range(1)).collect();
+            names.sort_by_key(word);
+            names
+        });
+        names.binary_search_by_key(&name, word).is_ok()
     }
 
     pub fn is_conditional(&self, code_index: usize) -> bool {

@@ -4,8 +4,9 @@ use super::discover::{Source, closure};
 use super::inputs::{Language, Reason};
 use super::layout::{Layout, Spelling};
 use super::{File, Project, UnitFacts};
-use crate::parse::{Include, header_counterpart};
+use crate::parse::{FindingBudget, Include, header_counterpart};
 use crate::{files, support};
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -129,20 +130,21 @@ fn respell_includes(
             None => {}
         }
     }
+    let (text, mut budget) = (LazyCell::new(|| source.text().unwrap_or_default()), FindingBudget::default());
     for (include, header) in library_includes(source) {
         if header != include.spelling || include.has_backslashes {
             edits.push(Edit::replace(include.range.clone(), header));
         } else if let Some(row) =
             header_counterpart(header).filter(|row| row.replacement.is_none() && !include.is_frozen)
         {
-            let text = files::read_source(&source.origin.path).unwrap_or_default();
-            findings.push(Finding::new(
-                FindingId::UnsupportedHeader,
-                if include.is_conditional { Severity::Warning } else { Severity::Error },
-                Location::in_text(&source.name, &text, include.range.clone()),
-                format!("`{header}` has no HIP counterpart"),
-                row.advice.unwrap_or("rewrite the code that needs it"),
-            ));
+            let severity = if include.is_conditional { Severity::Warning } else { Severity::Error };
+            if budget.admits(severity) {
+                let location = Location::in_text(&source.name, &text, include.range.clone());
+                let message = format!("`{header}` has no HIP counterpart");
+                let advice = row.advice.unwrap_or("rewrite the code that needs it");
+                let finding = Finding::new(FindingId::UnsupportedHeader, severity, location, message, advice);
+                findings.push(budget.spend(finding, include.range.start));
+            }
         }
     }
     edits

@@ -54,8 +54,12 @@ impl Setting {
     }
 }
 
+pub const LONGEST_LINE: usize = 4096;
+
 /// The blanks at the start of the last line of `text`.
 pub fn indent_of_last_line(text: &[u8]) -> String {
+    // Keeps a file of one endless line from taking quadratic time.
+    let text = &text[text.len().saturating_sub(LONGEST_LINE)..];
     let line = text.rsplit(crate::parse::ends_line).next().unwrap_or_default();
     line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).map(|&byte| char::from(byte)).collect()
 }

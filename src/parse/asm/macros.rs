@@ -12,6 +12,8 @@ use std::collections::{HashMap, VecDeque};
 /// Limits on what one use of a macro may grow to.
 const MOST_PIECES: usize = 1 << 20;
 const DEEPEST: usize = 64;
+/// The same for all the uses in a file.
+const MOST_PIECES_IN_FILE: usize = 1 << 22;
 
 #[derive(Clone)]
 pub struct Macro {
@@ -48,11 +50,12 @@ pub struct Macros<'a> {
     pub list: Vec<Macro>,
     history: HashMap<String, Vec<Change>>,
     branches: &'a Branches,
+    produced: Cell<usize>,
 }
 
 impl<'a> Macros<'a> {
     pub fn of(lexed: &Lexed<'_>, source: &Source<'_>, branches: &'a Branches, included: &[Macro]) -> Self {
-        let mut macros = Self { list: included.to_vec(), history: HashMap::new(), branches };
+        let mut macros = Self { list: included.to_vec(), history: HashMap::new(), branches, produced: Cell::new(0) };
         for (index, definition) in included.iter().enumerate() {
             let change = Change { offset: None, definition: Some(index) };
             macros.history.entry(definition.name.clone()).or_default().push(change);
@@ -192,7 +195,8 @@ impl<'a> Expander<'a> {
             if definition.parameters.is_some() { take_arguments(rest, definition)? } else { Vec::new() };
         let mut body = self.substitute(definition, &arguments, &[&name.hidden[..], &[index]].concat())?;
         self.produced.set(self.produced.get() + body.len() + 1);
-        if self.produced.get() > MOST_PIECES || name.hidden.len() > DEEPEST {
+        self.macros.produced.set(self.macros.produced.get() + body.len() + 1);
+        if self.produced.get() > MOST_PIECES || self.macros.produced.get() > MOST_PIECES_IN_FILE || name.hidden.len() > DEEPEST {
             return Err(too_large(&name));
         }
         if let Some(first) = body.first_mut() {

@@ -31,6 +31,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Severity};
 
+/// Between `asm` and its bracket.
+const MOST_QUALIFIERS: usize = 8;
+
 /// What tells whether a file has to be ported again with the macros of its headers.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MacroFacts {
@@ -125,7 +128,7 @@ impl Translator<'_> {
     /// Returns the index after the statement.
     fn translate_code(&mut self, start: usize) -> Option<usize> {
         let code = self.lexed.code();
-        let open = (start + 1..code.len()).find(|&index| !code.is_identifier(index))?;
+        let open = (start + 1..=start + 1 + MOST_QUALIFIERS).find(|&index| !code.is_identifier(index))?;
         let close = (code.word(open) == b"(").then(|| code.closing(open))??;
         let pieces = self.source.pieces(code, start..(close + 2).min(code.len()));
         let site = Site::at(&pieces, 0)?;

@@ -2,7 +2,7 @@
 
 use super::Translator;
 use super::emit::{self, Context, Translation};
-use super::layout::{Setting, indent_of_last_line};
+use super::layout::{LONGEST_LINE, Setting, indent_of_last_line};
 use super::macros::{Expander, Macro};
 use super::pieces::{Piece, closing, word_at};
 use super::refusal::Refusal;
@@ -90,7 +90,7 @@ impl<'a> Site<'a> {
 }
 
 pub fn line_end(text: &[u8], is_in_macro: bool) -> &'static str {
-    match (lexer::line_end(text), is_in_macro) {
+    match (lexer::line_end(&text[..text.len().min(LONGEST_LINE)]), is_in_macro) {
         (plain, false) => plain,
         ("\r\n", true) => " \\\r\n",
         ("\r", true) => " \\\r",

@@ -89,3 +89,42 @@ fn the_library_does_the_same_job() {
     options.targets.clear();
     assert!(matches!(waveport::compile(&options), Err(Error::Usage(_))));
 }
+
+#[test]
+fn every_example_in_the_help_uses_flags_that_exist() {
+    let sandbox = Sandbox::with(&[]);
+    let help = |command: &str| sandbox.run(format!("help {command}").trim_end()).expect(0).stdout;
+    for command in ["", "compile", "check", "run", "verify", "completions"] {
+        let text = help(command);
+        let examples: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("  waveport ")).collect();
+        assert!(examples.len() >= 3, "{command}: {text}");
+        for example in examples {
+            let mut words = example.split(' ').take_while(|word| !["#", "--"].contains(word));
+            let own = help(words.next().unwrap());
+            let options = own.split("Examples:").next().unwrap();
+            assert!(
+                words.filter(|word| word.starts_with('-')).all(|flag| options.contains(flag)),
+                "{example}"
+            );
+        }
+    }
+}
+
+#[test]
+fn bash_completes_commands_flags_and_values() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("waveport.bash", sandbox.run("completions bash").expect(0).stdout);
+    let complete = |line: &str| {
+        let script = r#"source waveport.bash; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+            _waveport waveport "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}""#;
+        let mut bash = std::process::Command::new("bash");
+        bash.current_dir(sandbox.path("")).args(["-c", script, "bash"]).args(line.split(' '));
+        Outcome::of(&mut bash).expect(0).stdout
+    };
+    assert_eq!(complete("waveport h"), "help\n");
+    assert_eq!(complete("waveport compile --for"), "--force --format\n");
+    assert_eq!(complete("waveport compile --arch gfx11"), "gfx1100\n");
+    for shell in ["zsh", "fish"] {
+        assert!(sandbox.run(&format!("completions {shell}")).expect(0).stdout.contains("depfile-target"));
+    }
+}

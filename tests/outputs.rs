@@ -110,6 +110,9 @@ fn no_port_is_read_back_as_a_source() {
             .expect(0);
         assert_eq!(sandbox.json(&format!("{output}/manifest.json"))["files"].as_array().unwrap().len(), 1);
     }
+    sandbox.write("in/first/mine.cu", "");
+    sandbox.run(PORT).expect(0);
+    assert!(sandbox.path("out/first/mine.hip").exists() && !sandbox.path("out/first/include").exists());
 }
 
 #[test]

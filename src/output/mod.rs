@@ -260,11 +260,6 @@ impl Refusal {
     }
 }
 
-/// Whether some run has written into it.
-pub fn is_output_folder(folder: &Path) -> bool {
-    folder.join(record::RECORD).exists()
-}
-
 /// Tells the files that waveport wrote from the user's, so that none of them is read as an input.
 pub struct Written {
     folder: Option<PathBuf>,
@@ -274,6 +269,11 @@ pub struct Written {
 impl Written {
     pub fn in_folder(folder: &Path) -> Self {
         Self { folder: folder.canonicalize().ok(), entries: OnceLock::new() }
+    }
+
+    /// `None` unless some run has written into the folder.
+    pub fn if_any(folder: &Path) -> Option<Self> {
+        folder.join(record::RECORD).exists().then(|| Self::in_folder(folder))
     }
 
     /// The folder of `path` is resolved.

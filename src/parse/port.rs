@@ -80,7 +80,8 @@ impl Port<'_> {
     ) {
         if self.budget.admits(severity) && !self.frozen.touches(&range) {
             let location = Location::in_text(self.name, self.text, range.clone());
-            self.findings.push(self.budget.spend(Finding::new(id, severity, location, message, advice), range.start));
+            self.findings
+                .push(self.budget.spend(Finding::new(id, severity, location, message, advice), range.start));
         }
     }
 }

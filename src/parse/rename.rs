@@ -97,7 +97,8 @@ impl<'a> Run<'a> {
 }
 
 fn is_member_of_offsetof(tokens: Tokens<'_>, index: usize) -> bool {
-    tokens.after(index) != b"," && enclosing_bracket(tokens, index).is_some_and(|open| tokens.before(open).ends_with(b"offsetof"))
+    tokens.after(index) != b","
+        && enclosing_bracket(tokens, index).is_some_and(|open| tokens.before(open).ends_with(b"offsetof"))
 }
 
 /// Returns the members that this file and the ones it includes declare.

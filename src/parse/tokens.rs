@@ -158,7 +158,15 @@ impl<'a> Lexed<'a> {
             }
         }
         let (conditional_code, macro_names) = Default::default();
-        let mut lexed = Self { text, code, directive_tokens, directives, has_guard: false, conditional_code, macro_names };
+        let mut lexed = Self {
+            text,
+            code,
+            directive_tokens,
+            directives,
+            has_guard: false,
+            conditional_code,
+            macro_names,
+        };
         lexed.mark_conditionals();
         lexed
     }
@@ -189,7 +197,8 @@ impl<'a> Lexed<'a> {
     pub fn defines(&self, name: &[u8]) -> bool {
         let word = |range: &Range<usize>| &self.text[range.clone()];
         let names = self.macro_names.get_or_init(|| {
-            let mut names: Vec<_> = self.definitions().filter(|it| it.len() > 1).map(|it| it.range(1)).collect();
+            let mut names: Vec<_> =
+                self.definitions().filter(|it| it.len() > 1).map(|it| it.range(1)).collect();
             names.sort_by_key(word);
             names
         });

@@ -2,7 +2,7 @@
 
 use super::inputs::{Language, identity};
 use super::unreadable;
-use crate::output::is_output_folder;
+use crate::output::Written;
 use crate::{Error, Options, files};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use ignore::{DirEntry, WalkBuilder};
@@ -35,7 +35,7 @@ pub fn sources(
         let spellings = [path.strip_prefix(&top).unwrap_or(path), path];
         let leads_astray = |folder: PathBuf| ours.contains(&folder) || resolved_top.starts_with(folder);
         !spellings.iter().any(|it| excluded.matched(it, is_dir).is_ignore())
-            && !(is_dir && (path.canonicalize().is_ok_and(leads_astray) || is_output_folder(path)))
+            && !(is_dir && path.canonicalize().is_ok_and(leads_astray))
     };
     // As for git, the ignore files further up count as far as the top of the repository.
     let is_in_repository = resolved.ancestors().any(|folder| folder.join(".git").exists());
@@ -45,12 +45,15 @@ pub fn sources(
     walk.follow_links(true).sort_by_file_name(Ord::cmp).filter_entry(is_wanted);
 
     let is_source = |path: &Path| !matches!(Language::of(path), Language::Hip | Language::Other);
-    let mut found = Vec::new();
+    let (mut found, mut other_outputs) = (Vec::new(), Vec::new());
     for entry in walk.build() {
         match entry {
             Ok(entry) if is_source(entry.path()) && entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
                 let path = identity(entry.path()).map_err(Error::io(entry.path()))?;
                 found.push((entry.into_path(), path));
+            }
+            Ok(entry) if entry.depth() > 0 && entry.file_type().is_some_and(|kind| kind.is_dir()) => {
+                other_outputs.extend(Written::if_any(entry.path()));
             }
             // A loop of links leads to nothing new, and a dead link matters only if it names a source file.
             Err(ignore::Error::WithPath { path, err }) if is_source(&path) || path.is_dir() => {
@@ -59,6 +62,7 @@ pub fn sources(
             _ => {}
         }
     }
+    found.retain(|(_, path)| !other_outputs.iter().any(|written| written.contains(path)));
     // A folder that a link leads to as well keeps its own name.
     found.sort_by_key(|(shown, path)| shown.strip_prefix(root).ok() != path.strip_prefix(resolved).ok());
     Ok(found)

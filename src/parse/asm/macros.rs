@@ -55,7 +55,8 @@ pub struct Macros<'a> {
 
 impl<'a> Macros<'a> {
     pub fn of(lexed: &Lexed<'_>, source: &Source<'_>, branches: &'a Branches, included: &[Macro]) -> Self {
-        let mut macros = Self { list: included.to_vec(), history: HashMap::new(), branches, produced: Cell::new(0) };
+        let mut macros =
+            Self { list: included.to_vec(), history: HashMap::new(), branches, produced: Cell::new(0) };
         for (index, definition) in included.iter().enumerate() {
             let change = Change { offset: None, definition: Some(index) };
             macros.history.entry(definition.name.clone()).or_default().push(change);
@@ -196,7 +197,10 @@ impl<'a> Expander<'a> {
         let mut body = self.substitute(definition, &arguments, &[&name.hidden[..], &[index]].concat())?;
         self.produced.set(self.produced.get() + body.len() + 1);
         self.macros.produced.set(self.macros.produced.get() + body.len() + 1);
-        if self.produced.get() > MOST_PIECES || self.macros.produced.get() > MOST_PIECES_IN_FILE || name.hidden.len() > DEEPEST {
+        if self.produced.get() > MOST_PIECES
+            || self.macros.produced.get() > MOST_PIECES_IN_FILE
+            || name.hidden.len() > DEEPEST
+        {
             return Err(too_large(&name));
         }
         if let Some(first) = body.first_mut() {

@@ -17,6 +17,9 @@ struct Args {
     /// Compile only every Nth file to a code object. Files with CUB or Thrust are all compiled
     #[arg(long, default_value = "1")]
     every: usize,
+    /// Time only the generated file of heavy kernels
+    #[arg(long)]
+    heavy: bool,
     #[arg(long, hide = true)]
     bench: bool,
 }
@@ -33,14 +36,57 @@ struct Unit {
 
 const SOURCE_ONLY: [&str; 4] = ["--passes", "none", "--emit", "hip"];
 
+const HEAVY_KERNELS: usize = 16;
+
+fn median_of_five(run: impl Fn() -> Measured) -> Measured {
+    let mut runs: Vec<_> = (0..5).map(|_| run()).collect();
+    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    runs.swap_remove(2)
+}
+
+/// Unrolled stencils, each of a thousand or more instructions. `weight` is in one kernel alone.
+fn heavy_file(weight: &str) -> String {
+    let kernel = |number: usize| {
+        let weight = if number == HEAVY_KERNELS / 2 { weight } else { "0.5f" };
+        format!(
+            "__global__ void stencil{number}(const float *in, float *out, int n) {{
+                float sum = {number};
+                _Pragma(\"unroll\") for (int y = 0; y < 8; y++)
+                    _Pragma(\"unroll\") for (int x = 0; x < 12; x++)
+                        sum = sum * {weight} + in[threadIdx.x + y * n + x] / (sum + x + 1);
+                out[threadIdx.x] = sum;
+            }}\n"
+        )
+    };
+    (0..HEAVY_KERNELS).map(kernel).collect()
+}
+
 impl Bench {
     fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
     }
 
-    /// Every run writes into an empty folder.
+    /// Writes into an empty folder, and finds nothing in the cache but precompiled headers.
     fn waveport(&self, input: &str, flags: &[&str]) -> Measured {
-        let _ = fs::remove_dir_all(self.path("out"));
+        for folder in ["out", "cache/store-v1/results", "cache/store-v1/kernels"] {
+            let _ = fs::remove_dir_all(self.path(folder));
+        }
+        let before = self.hits();
+        let measured = self.rebuild(input, flags);
+        assert_eq!(self.hits(), before, "the cache has kept results");
+        measured
+    }
+
+    /// Of units, and of pieces of heavy modules.
+    fn hits(&self) -> [u64; 2] {
+        let mut stats = support::common::waveport();
+        stats.args(["cache", "stats", "--format", "json", "--cache-dir"]).arg(self.path("cache"));
+        let stats: serde_json::Value = serde_json::from_slice(&stats.output().unwrap().stdout).unwrap();
+        ["results", "kernels"].map(|kind| stats[kind]["hits"].as_u64().unwrap())
+    }
+
+    /// Leaves the output and the cache as the last run did.
+    fn rebuild(&self, input: &str, flags: &[&str]) -> Measured {
         let mut command = support::common::waveport();
         command.current_dir(self.scratch.path()).args([
             "compile",
@@ -50,13 +96,11 @@ impl Bench {
             "--cache-dir",
             "cache",
         ]);
-        measure(command.arg(format!("-j{JOBS}")).args(flags))
+        measure(command.args((!flags.contains(&"-j1")).then(|| format!("-j{JOBS}"))).args(flags))
     }
 
     fn median_of_five(&self, input: &str) -> Measured {
-        let mut runs: Vec<_> = (0..5).map(|_| self.waveport(input, &SOURCE_ONLY)).collect();
-        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        runs.swap_remove(2)
+        median_of_five(|| self.waveport(input, &SOURCE_ONLY))
     }
 
     /// A tree in which only `units` are compiled. The other `.cu` files stay only if something includes them.
@@ -142,7 +186,38 @@ impl Bench {
             warm.peak_mib
         );
         println!("  with an empty cache {:.1} s: {:.2} times", cold.seconds, peer / cold.seconds);
+        let before = self.hits()[0];
+        let unchanged = median_of_five(|| self.rebuild("subset/0", &[]));
+        println!(
+            "  unchanged {:.3} s: {:.0} times (target 100), with {} of {} units from the cache",
+            unchanged.seconds,
+            peer / unchanged.seconds,
+            (self.hits()[0] - before) / 5,
+            units.len()
+        );
         units
+    }
+
+    fn heavy(&self) {
+        fs::write(self.path("heavy.cu"), heavy_file("0.5f")).unwrap();
+        assert!(self.waveport("heavy.cu", &[]).succeeded);
+        let (serial, cold) = (self.waveport("heavy.cu", &["-j1"]), self.waveport("heavy.cu", &[]));
+        fs::write(self.path("heavy.cu"), heavy_file("0.25f")).unwrap();
+        let before = self.hits()[1];
+        let edited = self.rebuild("heavy.cu", &[]);
+        println!("One file of {HEAVY_KERNELS} heavy kernels");
+        println!(
+            "  one job {:.2} s, {JOBS} jobs {:.2} s: {:.2} times, with {:.2} cores busy",
+            serial.seconds,
+            cold.seconds,
+            serial.seconds / cold.seconds,
+            cold.cpu_seconds / cold.seconds
+        );
+        let again = HEAVY_KERNELS as u64 - (self.hits()[1] - before);
+        println!(
+            "  after an edit to one {:.2} s, with {again} through the back end (target 1)",
+            edited.seconds
+        );
     }
 
     fn scaling(&self, units: &[Unit]) {
@@ -202,6 +277,10 @@ impl Bench {
 fn main() {
     let args = Args::parse();
     let bench = Bench { scratch: tempfile::tempdir().unwrap() };
+    bench.heavy();
+    if args.heavy {
+        return;
+    }
     copy_sources(&args.directory, &bench.path("cuda"));
     bench.source_only(&args.directory);
     let (plain, with_libraries) = bench.units();

@@ -18,6 +18,7 @@
 //! ```
 #![warn(missing_docs)]
 
+mod cache;
 mod cli;
 mod codec;
 mod codegen;
@@ -41,6 +42,7 @@ mod support;
 mod symbols;
 mod timings;
 mod toolchain;
+mod worker;
 
 #[doc(hidden)]
 pub use cli::main as cli_main;
@@ -57,11 +59,14 @@ pub use waveport_ir::{
 ///
 /// Trouble with an input is a [`Finding`] in the report, and never stops the other inputs. An [`Error`] means
 /// that the call as a whole could not be carried out.
+///
+/// Files are compiled in child processes, so a compiler's crash cannot end the caller. Each is the calling program
+/// started again, which waveport takes over before its `main` runs.
 pub fn compile(options: &Options) -> Result<Report, Error> {
     compile_with_progress(options, |_| {})
 }
 
-/// Like [`compile`], and calls `observe` from a worker thread as each translation unit finishes.
+/// Like [`compile`], and calls `observe` from one of its threads as each translation unit finishes.
 pub fn compile_with_progress(
     options: &Options,
     observe: impl Fn(Progress<'_>) + Sync,

@@ -143,7 +143,6 @@ pub struct Options {
 /// reaches the unit through its `File`.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Options")]
-#[allow(dead_code)]
 pub(crate) struct UnitOptions {
     targets: Vec<Target>,
     nvidia_targets: Vec<Target>,
@@ -279,7 +278,6 @@ impl Options {
     }
 
     /// The targets as the user gave them, without a stand-in.
-    #[allow(dead_code)]
     pub(crate) fn asked_targets(&self) -> &[Target] {
         if self.is_for_nvidia() { &self.nvidia_targets } else { &self.targets }
     }

@@ -11,8 +11,8 @@ pub struct Report {
     pub(crate) manifest: Manifest,
     pub(crate) changes: Changes,
     pub(crate) timings: Vec<(&'static str, Duration)>,
+    pub(crate) cache_usage: crate::cache::Usage,
     /// Maps places in the output back to the user's files.
-    #[allow(dead_code, reason = "for the CPU device's reports")]
     pub(crate) project: Project,
 }
 

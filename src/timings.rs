@@ -1,10 +1,14 @@
-//! Where the time went.
+//! Where the time went, and how much of the work the cache spared.
 
+use crate::cache::Usage;
+use crate::worker::{Event, announce};
+use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use strum::{EnumCount, VariantArray};
 
-#[derive(Clone, Copy, EnumCount, VariantArray, strum::IntoStaticStr)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, EnumCount, VariantArray, strum::IntoStaticStr)]
 pub enum Step {
     #[strum(serialize = "parse: lexer")]
     Lex,
@@ -28,20 +32,40 @@ pub enum Step {
     Link,
     #[strum(serialize = "build-instruction")]
     Instruct,
+    #[strum(serialize = "cache")]
+    Cache,
     #[strum(serialize = "writing")]
     Write,
 }
 
 /// Elapsed time in each step, summed over the threads. Steps must not nest.
-#[derive(Debug, Default)]
-pub struct Timings([AtomicU64; Step::COUNT]);
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Timings([AtomicU64; Step::COUNT], Mutex<Usage>);
 
 impl Timings {
+    /// A worker also tells its parent, which so knows whom to blame for a crash or a hang.
     pub fn time<T>(&self, step: Step, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
+        announce(Event::Began(step));
         let result = work();
+        announce(Event::Ended(step));
         self.0[step as usize].fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
         result
+    }
+
+    pub fn add(&self, other: &Self) {
+        for (own, other) in self.0.iter().zip(&other.0) {
+            own.fetch_add(other.load(Ordering::Relaxed), Ordering::Relaxed);
+        }
+        self.count(other.cache_usage());
+    }
+
+    pub fn count(&self, usage: Usage) {
+        *self.1.lock().unwrap_or_else(PoisonError::into_inner) += usage;
+    }
+
+    pub fn cache_usage(&self) -> Usage {
+        *self.1.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn totals(&self) -> Vec<(&'static str, Duration)> {

@@ -65,6 +65,8 @@ fn the_summary_is_one_line_on_standard_error() {
         stderr.starts_with("ported 1 file and built 1 code object in out: 0 errors, 0 warnings"),
         "{stderr}"
     );
+    // A text that the cache has never seen.
+    sandbox.write("a.cu", format!("// {}\n{KERNEL}", sandbox.path("").display()));
     assert!(sandbox.run("compile a.cu -o out --timings").stderr.contains("codegen-and-jit: back end"));
 }
 

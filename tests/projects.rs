@@ -176,6 +176,7 @@ fn precompiled_headers_change_no_result() {
         tree(&sandbox.path("cache")).into_keys().filter(|name| name.ends_with(".pch")).collect();
     assert_eq!(layers.len(), 2);
     layers.iter().for_each(|layer| sandbox.write(&format!("cache/{layer}"), "damaged"));
+    std::fs::remove_dir_all(sandbox.path("cache/store-v1/results")).unwrap();
     assert_eq!(failing(), ["in/forgets_vector.cu", "in/late_vector.cu"]);
     assert!(
         layers.iter().all(|layer| sandbox.path(&format!("cache/{layer}")).metadata().unwrap().len() > 1000)

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod args;
+mod cache;
 mod check;
 mod compile;
 mod devices;
@@ -50,6 +51,8 @@ enum Command {
     Devices(devices::Args),
     #[command(name = waveport_runtime::formats::wire::COMMAND, hide = true)]
     CpuDevice { version: u32 },
+    /// Show or clear the cache
+    Cache(cache::Args),
     #[command(name = crate::run::HOST_COMMAND, hide = true)]
     Host { job: String, arguments: Vec<std::ffi::OsString> },
     /// Fetch ROCm's headers and device libraries into a per-user folder, unless ROCm is installed
@@ -72,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Devices(args) => devices::run(args),
         Command::CpuDevice { version } => crate::devices::serve(version).map(|()| ExitCode::SUCCESS),
         Command::Host { job, arguments } => crate::run::host(&job, arguments).map(|never| match never {}),
+        Command::Cache(args) => cache::run(args),
         Command::Setup => setup(),
         Command::Completions { shell } => Ok(completions(shell)),
     };

@@ -112,5 +112,10 @@ pub fn summary(report: &Report, options: &Options, elapsed: Duration) {
     }
     let (errors, warnings) =
         (counted(graded(Severity::Error), "error"), counted(graded(Severity::Warning), "warning"));
-    say(format_args!("{done}: {errors}, {warnings} ({:.2} s)", elapsed.as_secs_f64()));
+    let cached = [(report.cache_usage.results, "unit"), (report.cache_usage.kernels, "kernel piece")];
+    let cached = cached.into_iter().filter(|(counts, _)| counts.hits > 0).map(|(counts, noun)| {
+        format!(", {} of {} cached", counts.hits, counted((counts.hits + counts.misses) as usize, noun))
+    });
+    let cached: String = cached.collect();
+    say(format_args!("{done}: {errors}, {warnings} ({:.2} s{cached})", elapsed.as_secs_f64()));
 }

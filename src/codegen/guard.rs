@@ -1,6 +1,7 @@
-//! Keeps LLVM's errors from ending the process.
+//! Keeps LLVM's errors from ending the worker, which can then say on which line they arose.
 #![allow(unsafe_code, reason = "inkwell offers no safe way to install LLVM's error handlers")]
 
+use crate::cache::inputs;
 use inkwell::context::Context;
 use inkwell::llvm_sys::LLVMDiagnosticSeverity;
 use inkwell::llvm_sys::core::{
@@ -25,7 +26,7 @@ thread_local! {
 /// Runs `work` with a context of its own, and fails if LLVM reports an error meanwhile.
 ///
 /// LLVM exits when its fatal-error handler returns, and cannot be unwound. So the work has a thread of its own,
-/// which a fatal error puts to sleep for good. The caller waits, so the pool still bounds the busy threads.
+/// which a fatal error puts to sleep for good. The caller waits, so no further core is busy.
 pub fn with_llvm<T: Send + 'static>(
     work: impl FnOnce(&Context) -> Result<T, String> + Send + 'static,
 ) -> Result<T, String> {
@@ -46,7 +47,7 @@ pub fn with_llvm<T: Send + 'static>(
         // Emission reports success whatever the handler was told.
         let _ = sender.send(FIRST_ERROR.take().map_or(result, Err));
     });
-    thread.map_err(|error| format!("cannot start a thread: {error}"))?;
+    thread.inspect_err(|_| inputs::untracked()).map_err(|error| format!("cannot start a thread: {error}"))?;
     receiver.recv().unwrap_or_else(|_| Err("code generation stopped unexpectedly".to_owned()))
 }
 

@@ -2,7 +2,10 @@
 
 use super::guard::with_llvm;
 use super::split;
-use crate::timings::{Step, Timings};
+use crate::cache::Key;
+use crate::schedule::Workspace;
+use crate::timings::Step;
+use crate::worker::spread;
 use inkwell::OptimizationLevel;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
@@ -11,7 +14,7 @@ use inkwell::module::{Linkage, Module};
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{self, CodeModel, FileType, RelocMode, TargetMachine, TargetTriple};
 use inkwell::values::FunctionValue;
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use waveport_ir::{Access, Target};
@@ -23,9 +26,10 @@ pub struct Listings {
     pub assembly: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Generated {
     /// Relocatable objects that link into one code object.
+    #[serde(skip)]
     pub objects: Vec<Vec<u8>>,
     pub llvm: String,
     pub assembly: String,
@@ -37,10 +41,11 @@ pub fn generate(
     bitcode: Vec<u8>,
     target: Target,
     listings: Listings,
-    timings: &Arc<Timings>,
+    workspace: &Workspace<'_>,
 ) -> Result<Generated, String> {
+    let timings = workspace.timings;
     let clock = Arc::clone(timings);
-    let (mut generated, pieces, optimised) = with_llvm(move |context| {
+    let (mut generated, pieces) = with_llvm(move |context| {
         let machine = machine(target)?;
         let module = clock.time(Step::Optimise, || {
             let module = load(context, &bitcode)?;
@@ -60,27 +65,21 @@ pub fn generate(
                 generated.assembly =
                     String::from_utf8_lossy(&emit(&copy, &machine, FileType::Assembly)?).into_owned();
             }
-            let pieces = split::plan(&module);
+            let pieces = split::pieces(&module, &machine)?;
             if pieces.is_empty() {
                 generated.objects.push(emit(&module, &machine, FileType::Object)?);
-                return Ok((generated, pieces, Arc::default()));
             }
-            Ok((generated, pieces, Arc::<[u8]>::from(module.write_bitcode_to_memory().as_slice())))
+            Ok((generated, pieces))
         })
     })?;
-    let objects: Vec<_> = (pieces.into_par_iter().with_max_len(1))
-        .map(|piece| {
-            let bitcode = Arc::clone(&optimised);
-            timings.time(Step::BackEnd, || {
-                with_llvm(move |context| {
-                    let (module, machine) = (load(context, &bitcode)?, machine(target)?);
-                    split::keep_only(&module, &piece);
-                    run_passes(&module, &machine, "globaldce")?;
-                    emit(&module, &machine, FileType::Object)
-                })
-            })
+    let objects = spread(&pieces, |piece| {
+        workspace.session.machine_code(Key::of(&(target, Key::of_bytes(piece))), timings, || {
+            let piece = piece.clone();
+            let back_end =
+                move |context: &Context| emit(&load(context, &piece)?, &machine(target)?, FileType::Object);
+            timings.time(Step::BackEnd, || with_llvm(back_end))
         })
-        .collect();
+    });
     for object in objects {
         generated.objects.push(object?);
     }

@@ -13,6 +13,7 @@ use crate::schedule::Workspace;
 use crate::timings::Step;
 use crate::{Emit, toolchain};
 use llvm::Listings;
+use serde::{Deserialize, Serialize};
 use std::process::Command;
 use waveport_ir::{Finding, FindingId, Location, Target};
 
@@ -22,8 +23,10 @@ pub const UNOPTIMISED_BITCODE: [&str; 3] = ["-emit-llvm", "-Xclang", "-disable-l
 /// With paths from the top of the port, so that places can be mapped back to the user's lines.
 pub const LINE_TABLES: [&str; 2] = ["-gline-tables-only", "-fdebug-compilation-dir=."];
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Compiled {
     pub target: Target,
+    #[serde(with = "serde_bytes")]
     pub code_object: Vec<u8>,
     pub generated: Generated,
 }
@@ -50,12 +53,12 @@ pub fn compile(
     let dumps = options.dump_dir.is_some();
     let listings =
         Listings { llvm: dumps || options.emits(Emit::Llvm), assembly: dumps || options.emits(Emit::Asm) };
-    let generated = llvm::generate(bitcode, target, listings, timings);
+    let generated = llvm::generate(bitcode, target, listings, workspace);
     let generated = generated.map_err(|message| locate_llvm_error(workspace, file, target, &message))?;
     let code_object = timings.time(Step::Link, || link(workspace, &generated.objects));
     Ok(Compiled {
         target,
-        code_object: code_object.map_err(|message| link_errors(file, &message))?,
+        code_object: code_object.map_err(|message| link_errors(workspace, file, &message))?,
         generated,
     })
 }
@@ -115,7 +118,10 @@ fn link(workspace: &Workspace<'_>, objects: &[Vec<u8>]) -> Result<Vec<u8>, Strin
     toolchain::run(&mut lld)
 }
 
-fn link_errors(file: &File, message: &str) -> Vec<Finding> {
+fn link_errors(workspace: &Workspace<'_>, file: &File, message: &str) -> Vec<Finding> {
+    if message.contains(" on this file") {
+        return workspace.findings(FindingId::LinkError, &Diagnostic::parse_all(message), file);
+    }
     let text = file.original().unwrap_or_default();
     let finding = |error: Diagnostic| {
         let symbol = error.message.split_once("symbol: ").map(|(_, symbol)| symbol);

@@ -9,8 +9,13 @@ const INSTALL_LIBRARY: &str = "install this library of ROCm, and set ROCM_PATH i
 const NEWER_ROCPRIM: &str =
     "the CUB and Thrust of ROCm 6.4 do not build for gfx950: use ROCm 7, or another --arch";
 
+pub const CRASH_ADVICE: &str = "split any expression of thousands of terms, which overflows the compiler's stack; \
+                                if there is none, please report this with the file";
+
 /// The pieces that a message holds, its cause, and the advice. The first row that fits decides.
 const CAUSES: &[(&[&str], FindingId, &str)] = &[
+    (&[" crashed on this file"], CompilerCrash, CRASH_ADVICE),
+    (&[" ran out of memory on this file"], LimitExceeded, "allow waveport more memory"),
     (&["'hipfft/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
     (&["'hiprand/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
     (&["'hipsolver/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
@@ -56,6 +61,13 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
     ),
     (&["local memory (", "exceeds limit"], SharedMemoryLimit, "use smaller tiles"),
 ];
+
+/// Whether a program's last words say that an allocation failed.
+pub fn is_out_of_memory(printed: &str) -> bool {
+    ["LLVM ERROR: out of memory", "of 'std::bad_alloc'", "memory allocation of "]
+        .iter()
+        .any(|it| printed.contains(it))
+}
 
 pub fn recognise(message: &str) -> Option<(FindingId, &'static str)> {
     let fitting = CAUSES.iter().find(|(pieces, ..)| pieces.iter().all(|piece| message.contains(piece)));

@@ -3,6 +3,8 @@
 mod causes;
 pub mod leniency;
 
+pub use causes::{CRASH_ADVICE, is_out_of_memory};
+
 use crate::files::normalise;
 use crate::project::{File, Locator, Project};
 use std::path::{Path, PathBuf};

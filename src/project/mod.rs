@@ -18,7 +18,6 @@ mod wiring;
 
 pub use flags::{Build, UnitFlags};
 pub use locate::Locator;
-#[allow(unused_imports)]
 pub use part::Whereabouts;
 
 use crate::parse::Frozen;
@@ -76,7 +75,6 @@ pub struct File {
     /// What its port is compiled with.
     pub flags: UnitFlags,
     /// What the original is compiled with.
-    #[allow(dead_code)]
     #[serde(skip)]
     pub build: Arc<Build>,
     /// The outputs of the user's files that it includes directly.

@@ -1,5 +1,4 @@
 //! The part of a project that a worker is given.
-#![allow(dead_code)]
 
 use super::{Build, File, Project, UnitFlags};
 use crate::codec::{raw_path, raw_paths};

@@ -2,12 +2,12 @@
 
 use crate::codegen::LINE_TABLES;
 use crate::diagnostics::Diagnostic;
-use crate::project::File;
-use crate::schedule::Workspace;
-use crate::toolchain::{self, joined};
-use crate::{Error, FileRole, Finding, FindingId, Location, codegen, files};
+use crate::project::{File, Project};
+use crate::schedule::{self, Workspace};
+use crate::timings::Step;
+use crate::toolchain::{self, Toolchain, joined};
+use crate::{Error, FileRole, Finding, FindingId, Location, Options, codegen, files};
 use object::{Object, ObjectSymbol};
-use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -27,26 +27,30 @@ void *__wrap__Znam(unsigned long bytes) { return __wrap__Znwm(bytes); }
 ";
 
 /// Leaves [`PROGRAM`] and [`SHIM`] in `folder`, or returns what is wrong with the sources.
-pub fn build(workspace: &Workspace<'_>, folder: &Path) -> Result<Vec<Finding>, Error> {
-    let units: Vec<&File> =
-        workspace.project.files.iter().filter(|file| file.role != FileRole::Included).collect();
-    let Some(first) = units.first() else {
+pub fn build(
+    options: &Options,
+    toolchain: &Toolchain,
+    project: &Project,
+    folder: &Path,
+) -> Result<Vec<Finding>, Error> {
+    let units: Vec<_> =
+        (0..project.files.len()).filter(|&it| project.files[it].role != FileRole::Included).collect();
+    let Some(first) = units.first().map(|&it| &project.files[it]) else {
         return Err(Error::Usage("there is nothing to run: every input is a header".to_owned()));
     };
-    let compile = |(index, file): (usize, &&File)| {
+    let (mut objects, mut failures) = (Vec::new(), Vec::new());
+    for (index, (bytes, findings)) in
+        schedule::objects(options, toolchain, project, &units)?.into_iter().enumerate()
+    {
         let object = folder.join(format!("{index}.o"));
-        let compiled =
-            if file.role == FileRole::Device { device_unit } else { host_unit }(workspace, file, &object);
-        compiled.map(|()| object).map_err(|errors| workspace.findings(FindingId::CompileError, &errors, file))
-    };
-    let results: Vec<_> = units.par_iter().enumerate().map(compile).collect();
-    let failures: Vec<_> =
-        results.iter().filter_map(|result| result.as_ref().err()).flatten().cloned().collect();
+        files::write(&object, &bytes).map_err(Error::io(&object))?;
+        objects.push(object);
+        failures.extend(findings);
+    }
     if !failures.is_empty() {
         return Ok(failures);
     }
 
-    let objects: Vec<PathBuf> = results.into_iter().flatten().collect();
     let (defined, undefined) = symbols(&objects)?;
     let unlinkable = |message: &str, advice| {
         Finding::error(FindingId::LinkError, Location::whole_file(&first.name), message, advice)
@@ -58,7 +62,7 @@ pub fn build(workspace: &Workspace<'_>, folder: &Path) -> Result<Vec<Finding>, E
     let shim = shim_source(needed().filter(|name| is_hip_function(name))) + ZEROING_ALLOCATORS;
     let source = folder.join("shim.c");
     files::write(&source, shim.as_bytes()).map_err(Error::io(&source))?;
-    toolchain::run(linker(workspace, folder, SHIM).args(["-fPIC", "-nostdlib", "-x", "c"]).arg(source))
+    toolchain::run(linker(toolchain, folder, SHIM).args(["-fPIC", "-nostdlib", "-x", "c"]).arg(source))
         .map_err(Error::Tool)?;
 
     // The program's own definitions must win over those of the libraries that waveport has loaded.
@@ -66,13 +70,22 @@ pub fn build(workspace: &Workspace<'_>, folder: &Path) -> Result<Vec<Finding>, E
     let is_replaced = |name: &&str| ZEROING_ALLOCATORS.contains(&format!("__wrap_{name}("));
     flags.extend(needed().filter(is_replaced).map(|name| format!("-Wl,--wrap={name}")));
     let linked =
-        toolchain::run(linker(workspace, folder, PROGRAM).args(flags).args(&objects).arg(folder.join(SHIM)));
+        toolchain::run(linker(toolchain, folder, PROGRAM).args(flags).args(&objects).arg(folder.join(SHIM)));
     let errors = linked.err().map(|message| Diagnostic::parse_all(&message)).unwrap_or_default();
     let causes = errors
         .iter()
         .filter(|error| errors.len() == 1 || !error.message.starts_with("linker command failed"));
     let advice = "name each of the program's source files once; no library but C's and C++'s is linked";
     Ok(causes.map(|error| unlinkable(&error.message, advice)).collect())
+}
+
+/// One unit's object file. This runs in a worker process.
+pub fn object(workspace: &Workspace<'_>, file: &File) -> Result<Vec<u8>, Vec<Finding>> {
+    let object = workspace.scratch().join("unit.o");
+    let compile = if file.role == FileRole::Device { device_unit } else { host_unit };
+    let compiled = workspace.timings.time(Step::Clang, || compile(workspace, file, &object));
+    let read = |()| std::fs::read(&object).map_err(|error| Diagnostic::parse_all(&error.to_string()));
+    compiled.and_then(read).map_err(|errors| workspace.findings(FindingId::CompileError, &errors, file))
 }
 
 fn device_unit(workspace: &Workspace<'_>, file: &File, object: &Path) -> Result<(), Vec<Diagnostic>> {
@@ -85,7 +98,7 @@ fn device_unit(workspace: &Workspace<'_>, file: &File, object: &Path) -> Result<
 
     let mut flags = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang"].map(OsString::from).to_vec();
     // Each unit defines a symbol that is named after this.
-    flags.extend([image.into(), joined("-cuid=", object)]);
+    flags.extend([image.into(), joined("-cuid=", &file.output)]);
     compile_for_host(workspace, file, &flags, object)
 }
 
@@ -106,12 +119,9 @@ fn compile_for_host(
     compiled.map(drop).map_err(|message| Diagnostic::parse_all(&message))
 }
 
-fn linker(workspace: &Workspace<'_>, folder: &Path, output: &str) -> Command {
-    let mut clang = Command::new(&workspace.toolchain.clang);
-    clang
-        .arg(joined("--ld-path=", &workspace.toolchain.lld))
-        .args(["-shared", "-o"])
-        .arg(folder.join(output));
+fn linker(toolchain: &Toolchain, folder: &Path, output: &str) -> Command {
+    let mut clang = Command::new(&toolchain.clang);
+    clang.arg(joined("--ld-path=", &toolchain.lld)).args(["-shared", "-o"]).arg(folder.join(output));
     clang
 }
 

@@ -6,17 +6,15 @@ mod compare;
 mod explain;
 mod sources;
 
+pub use build::object;
 pub use child::{HOST_COMMAND, Run, Streams, host};
 pub use compare::{Tolerance, Verdict, compare};
 pub use explain::{Explanation, explain_stop};
 
 use crate::project::Project;
-use crate::schedule::Workspace;
-use crate::timings::Timings;
 use crate::toolchain::Toolchain;
 use crate::{Error, Finding, FindingId, Options, Stage};
 use std::path::PathBuf;
-use std::sync::Arc;
 use tempfile::TempDir;
 
 /// A program that is ready to run.
@@ -55,11 +53,7 @@ impl Program {
             .prefix("waveport-")
             .tempdir()
             .map_err(Error::io(&std::env::temp_dir()))?;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, usize::from)).build();
-        let failures = pool.map_err(|error| Error::Tool(error.to_string()))?.install(|| {
-            let timings = Arc::new(Timings::default());
-            build::build(&Workspace::new(options, &toolchain, &project, &timings)?, folder.path())
-        })?;
+        let failures = build::build(options, &toolchain, &project, folder.path())?;
         let name = options.inputs[0].with_extension("");
         let program = failures.is_empty().then_some(Program { name, project, toolchain, folder });
         findings.extend(failures);
@@ -83,6 +77,8 @@ fn leaves_no_program(finding: &Finding) -> bool {
                 | UnsupportedHeader
                 | MissingHeader
                 | CompileError
+                | LimitExceeded
+                | CompilerCrash
                 | InternalError
         )
 }

@@ -1,15 +1,22 @@
-//! Runs a compilation: files, groups and targets are tasks on one work-stealing pool.
+//! Runs a compilation. This process ports the text and writes the output; workers compile the units.
 //!
 //! Every result is stored by index, so the output never depends on the number of threads.
 
+mod batch;
 mod dumps;
+mod failures;
 mod findings;
+mod job;
+mod order;
 mod output;
+mod reach;
+mod serve;
 mod tries;
 mod unit;
 mod workspace;
 
 pub use findings::merge;
+pub use serve::serve;
 pub use workspace::Workspace;
 
 use crate::output::Output;
@@ -17,18 +24,19 @@ use crate::project::{File, Project};
 use crate::timings::{Step, Timings};
 use crate::toolchain::Toolchain;
 use crate::{Error, Options, Progress, Report, files};
-use rayon::prelude::*;
-use std::cmp::Reverse;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use batch::Batch;
+use job::{Product, Work};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use unit::Outcome;
 use waveport_ir::{FileRecord, FileRole, Finding, Manifest};
 
-/// The walk over libclang's tree recurses as deeply as the user's expressions nest.
-const STACK_BYTES: usize = 256 << 20;
+/// The lexer's rules recurse as deeply as the user's brackets and macros nest.
+const STACK_BYTES: usize = 64 << 20;
 
 pub type Observer<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
+
+/// An object file for the CPU device, or what is wrong with its unit.
+pub type Object = (Vec<u8>, Vec<Finding>);
 
 pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
     let options = &options.checked()?;
@@ -36,14 +44,12 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, usize::from));
     let pool = pool.stack_size(STACK_BYTES).build().map_err(|error| Error::Tool(error.to_string()))?;
     pool.install(|| {
-        let timings = Arc::new(Timings::default());
+        let timings = Timings::default();
         let mut project = Project::load(options, &timings)?;
         let mut findings = std::mem::take(&mut project.findings);
         let output = Output::open(options, &project)?;
         let outcomes = match &toolchain {
-            Some(toolchain) => {
-                compile_units(&Workspace::new(options, toolchain, &project, &timings)?, &output, observe)
-            }
+            Some(toolchain) => compile_units(&output, toolchain, &mut project, &timings, observe)?,
             None => project.files.iter().map(|_| Outcome::default()).collect(),
         };
         findings.extend(output::write_port(&output, &project, &timings));
@@ -56,46 +62,79 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
             findings.extend(outcome.findings);
         }
         let findings = merge(findings::without_allowed(findings, options, &project));
-        let mut manifest = Manifest::new(options.stage, options.targets.clone(), records, findings);
+        let mut manifest = Manifest::new(options.stage, options.asked_targets().to_vec(), records, findings);
         let unwritten = timings.time(Step::Write, || output.write_listings(&project, &manifest));
         manifest.findings.extend(unwritten);
         let depfile = output.write_depfile(&project);
         let changes = output.finish()?;
         depfile?;
-        Ok(Report { manifest, changes, timings: timings.totals(), project })
+        Ok(Report {
+            manifest,
+            changes,
+            timings: timings.totals(),
+            cache_usage: timings.cache_usage(),
+            project,
+        })
     })
 }
 
-/// One outcome for each file of the project.
-fn compile_units(workspace: &Workspace<'_>, output: &Output<'_>, observe: Observer<'_>) -> Vec<Outcome> {
-    let files = &workspace.project.files;
-    let only_checks = workspace.options.only_checks;
+/// One outcome for each file of the project, whose units then have their final ports.
+fn compile_units(
+    output: &Output<'_>,
+    toolchain: &Toolchain,
+    project: &mut Project,
+    timings: &Timings,
+    observe: Observer<'_>,
+) -> Result<Vec<Outcome>, Error> {
+    let options = output.options;
     let is_unit = |file: &File| {
-        file.role == FileRole::Device || only_checks && file.role == FileRole::Host && file.has_edits()
+        file.role == FileRole::Device
+            || options.only_checks && file.role == FileRole::Host && file.has_edits()
     };
-    let mut order: Vec<_> = (0..files.len()).filter(|&index| is_unit(&files[index])).collect();
-    // The slow files go first, so that none of them is left to run alone at the end.
-    order.sort_by_key(|&index| Reverse((uses_template_library(&files[index]), files[index].size)));
+    let units: Vec<_> = (0..project.files.len()).filter(|&index| is_unit(&project.files[index])).collect();
     let done = AtomicUsize::new(0);
-    let compile = |&index: &usize| {
-        let file = &files[index];
-        let outcome = catch_unwind(AssertUnwindSafe(|| unit::compile(workspace, output, file)));
+    let finish = |file: &File, Product { mut outcome, file: lowered, .. }| {
+        timings.time(Step::Write, || write_code(output, file, &mut outcome));
         observe(Progress {
             file: &file.name,
             done: done.fetch_add(1, Ordering::Relaxed) + 1,
-            total: order.len(),
+            total: units.len(),
         });
-        let crashed = || vec![Finding::internal(&file.name, "waveport panicked on this file")];
-        (index, outcome.unwrap_or_else(|_| Outcome { findings: crashed(), ..Outcome::default() }))
+        (outcome, lowered)
     };
-    let mut outcomes: Vec<_> = files.iter().map(|_| Outcome::default()).collect();
-    for (index, outcome) in order.iter().par_bridge().map(compile).collect::<Vec<_>>() {
+    let finished = Batch::new(options, toolchain, project, timings)?.run(Work::Compile, &units, finish);
+    let mut outcomes: Vec<_> = project.files.iter().map(|_| Outcome::default()).collect();
+    for (index, (outcome, lowered)) in units.into_iter().zip(finished) {
         outcomes[index] = outcome;
+        if let Some(mut lowered) = lowered {
+            lowered.set_whereabouts(project.files[index].whereabouts());
+            project.files[index] = lowered;
+        }
     }
-    outcomes
+    Ok(outcomes)
 }
 
-fn uses_template_library(file: &File) -> bool {
-    let mut headers = file.unit.fixed_headers.iter().flatten();
-    headers.any(|header| header.starts_with("hipcub/") || header.starts_with("thrust/"))
+/// Code is written as each unit finishes, so that memory does not grow with the number of files.
+fn write_code(output: &Output<'_>, file: &File, outcome: &mut Outcome) {
+    let code = std::mem::take(&mut outcome.code);
+    for compiled in &code {
+        match output::write_code(output, file, compiled) {
+            Ok(code_object) => outcome.code_objects.extend(code_object),
+            Err(finding) => outcome.findings.push(*finding),
+        }
+    }
+    if file.role == FileRole::Device {
+        output::remove_stale_code(output, file, &code.iter().map(|it| it.target).collect::<Vec<_>>());
+    }
+}
+
+/// For the given files of a project that has been compiled.
+pub fn objects(
+    options: &Options,
+    toolchain: &Toolchain,
+    project: &Project,
+    units: &[usize],
+) -> Result<Vec<Object>, Error> {
+    let finish = |_: &File, product: Product| (product.object.into_vec(), product.outcome.findings);
+    Ok(Batch::new(options, toolchain, project, &Timings::default())?.run(Work::Object, units, finish))
 }

@@ -10,7 +10,7 @@ use crate::instruction::CodeObjectKernels;
 use crate::lowering::{self, Lessons, Lowering, judge};
 use crate::project::File;
 use crate::timings::Step;
-use rayon::prelude::*;
+use crate::worker::spread;
 use std::sync::{Arc, OnceLock};
 use waveport_ir::flow::Flow;
 use waveport_ir::{EditSet, Finding, FusionGraph, Group, Instruction, Module, Target};
@@ -165,7 +165,7 @@ impl<'a> Tries<'a> {
         workspace.stage_support(lowering::included_headers(edits))?;
         stage(&edits.apply(exact).map_err(|cause| cause.to_string())?)?;
         let build = |&target: &Target| self.build(target, codegen::bitcode(workspace, file, target), true);
-        let builds = workspace.options.targets.par_iter().map(build).collect();
+        let builds = spread(&workspace.options.targets, build);
         stage(exact).map(|()| builds)
     }
 
@@ -177,7 +177,7 @@ impl<'a> Tries<'a> {
             };
             self.build(target, bitcode, with_code)
         };
-        targets.par_iter().map(build).collect()
+        spread(targets, build)
     }
 
     fn exact_builds(&self) -> &[Build] {

@@ -7,39 +7,40 @@ use crate::codegen::Compiled;
 use crate::diagnostics::{Diagnostic, leniency};
 use crate::instruction::CodeObjectKernels;
 use crate::lowering::Lowering;
-use crate::output::Output;
 use crate::parse::{Parsed, parse_unit};
 use crate::project::File;
 use crate::timings::Step;
 use crate::toolchain::joined;
 use crate::{graph, hazards};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use waveport_ir::{
     CodeObject, EditSet, FileRole, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, KernelId,
-    Module, Severity, Stage, Target, verify_graph, verify_module,
+    Module, Severity, Stage, verify_graph, verify_module,
 };
 use waveport_passes::Pass;
 
-#[derive(Default)]
+/// All that comes of a unit. It goes from the worker to its parent, and into the cache.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub findings: Vec<Finding>,
     pub groups: Vec<GroupRecord>,
+    /// The parent writes this, and then lists it in `code_objects`.
+    pub code: Vec<Compiled>,
     pub code_objects: Vec<CodeObject>,
 }
 
 struct Task<'a> {
     workspace: &'a Workspace<'a>,
-    output: &'a Output<'a>,
     file: &'a File,
     dumps: Dumps<'a>,
-    compiled_targets: Vec<Target>,
     outcome: Outcome,
 }
 
 type Stopped = Vec<Finding>;
 
-pub fn compile(workspace: &Workspace<'_>, output: &Output<'_>, file: &File) -> Outcome {
+pub fn compile(workspace: &Workspace<'_>, file: &File) -> Outcome {
     if file.role == FileRole::Host && workspace.options.is_for_nvidia() {
         return Outcome::default();
     }
@@ -47,10 +48,8 @@ pub fn compile(workspace: &Workspace<'_>, output: &Output<'_>, file: &File) -> O
         return Outcome { findings: workspace.check_host_code(file), ..Outcome::default() };
     }
     let dumps = Dumps::new(workspace.options, file);
-    let mut task =
-        Task { workspace, output, file, dumps, compiled_targets: Vec::new(), outcome: Outcome::default() };
+    let mut task = Task { workspace, file, dumps, outcome: Outcome::default() };
     let stopped = task.run_stages().err().unwrap_or_default();
-    output::remove_stale_code(output, file, &task.compiled_targets);
     task.outcome.findings.extend(stopped.into_iter().chain(task.dumps.into_findings()));
     task.outcome
 }
@@ -86,11 +85,12 @@ impl Task<'_> {
             self.outcome.findings.extend(self.workspace.check_host_code(self.file));
         }
         let compiled = self.record_code(&module, &graph, builds);
-        if last == Stage::CodegenAndJit {
-            return Ok(());
+        if last != Stage::CodegenAndJit {
+            self.build_instructions(&module, &graph, &compiled)?;
+            self.check_launches(&module);
         }
-        self.build_instructions(&module, &graph, &compiled)?;
-        self.check_launches(&module);
+        drop(tries);
+        self.outcome.code = compiled.into_iter().map(Arc::unwrap_or_clone).collect();
         Ok(())
     }
 
@@ -199,8 +199,7 @@ impl Task<'_> {
         graph: &FusionGraph,
         builds: Vec<Build>,
     ) -> Vec<Arc<Compiled>> {
-        let (workspace, file) = (self.workspace, self.file);
-        let options = workspace.options;
+        let options = self.workspace.options;
         let (mut compiled, mut all_warnings) = (Vec::new(), String::new());
         // Code that was built only to be measured counts for nothing here.
         for Build { bitcode, code, .. } in builds.into_iter().take(options.built_targets().len()) {
@@ -214,13 +213,6 @@ impl Task<'_> {
             }
         }
         self.heed(&all_warnings);
-        for compiled in &compiled {
-            self.compiled_targets.push(compiled.target);
-            match workspace.timings.time(Step::Write, || output::write_code(self.output, file, compiled)) {
-                Ok(code_object) => self.outcome.code_objects.extend(code_object),
-                Err(finding) => self.outcome.findings.push(*finding),
-            }
-        }
         graph.groups.par_iter().for_each(|group| self.dumps.codegen(module, group, &compiled));
         compiled
     }

@@ -1,11 +1,15 @@
-//! A temporary copy of the port for clang to read, and what every unit's task shares.
+//! A temporary copy of the port of one unit and its headers, for clang to read.
 
 use super::output;
+use super::serve::Session;
+use crate::cache::inputs::header_log_flags;
 use crate::diagnostics::Diagnostic;
 use crate::project::{File, INCLUDE_DIR, Project};
-use crate::timings::Timings;
-use crate::toolchain::{Precompiled, PrecompiledBuilder, Toolchain, joined, run};
+use crate::timings::{Step, Timings};
+use crate::toolchain::{Layer, Toolchain, joined, run};
+use crate::worker::spread;
 use crate::{Error, Options, support};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,21 +18,23 @@ use tempfile::TempDir;
 use waveport_ir::{FileRole, Finding, FindingId, Target};
 
 pub struct Workspace<'a> {
+    pub session: &'a Session,
     pub options: &'a Options,
     pub toolchain: &'a Toolchain,
     pub project: &'a Project,
     pub timings: &'a Arc<Timings>,
     /// Laid out as the output folder is.
     pub root: PathBuf,
-    precompiled: Precompiled,
+    precompiled: BTreeMap<Target, Arc<Layer>>,
     scratch: TempDir,
 }
 
 impl<'a> Workspace<'a> {
     pub fn new(
+        session: &'a Session,
         options: &'a Options,
-        toolchain: &'a Toolchain,
         project: &'a Project,
+        unit: &File,
         timings: &'a Arc<Timings>,
     ) -> Result<Self, Error> {
         let scratch = tempfile::Builder::new()
@@ -43,11 +49,18 @@ impl<'a> Workspace<'a> {
         let outputs = project.files.iter().map(|file| &file.output).chain(project.forwarders.keys());
         let user_headers: Vec<_> =
             outputs.filter_map(|output| output.strip_prefix(INCLUDE_DIR).ok()).collect();
-        let units =
-            project.files.iter().filter_map(|file| Some((&file.flags, file.unit.fixed_headers.as_ref()?)));
-        let builder = PrecompiledBuilder::new(toolchain, options, timings, scratch.path());
-        let precompiled = Precompiled::prepare(&builder, options.built_targets(), units, &user_headers);
-        Ok(Self { options, toolchain, project, timings, root, precompiled, scratch })
+        let toolchain = &session.toolchain;
+        let best = |&target: &Target| {
+            let best = || session.layers.as_ref()?.best(toolchain, target, unit, &user_headers);
+            Some((target, timings.time(Step::Precompile, best)?))
+        };
+        let precompiled = spread(options.built_targets(), best).into_iter().flatten().collect();
+        Ok(Self { session, options, toolchain, project, timings, root, precompiled, scratch })
+    }
+
+    /// Lists the headers that any run of clang on this unit has opened.
+    pub fn header_log(&self) -> PathBuf {
+        self.scratch().join("headers")
     }
 
     /// Adds support headers that the exact port did not need.
@@ -76,12 +89,14 @@ impl<'a> Workspace<'a> {
     ) -> Result<T, Vec<Diagnostic>> {
         let mut flags = self.toolchain.device_flags(target, &file.flags);
         flags.push(joined("-I", Path::new(INCLUDE_DIR)));
-        let headers = file.unit.fixed_headers.as_ref();
-        let precompiled = self.precompiled.flags(target, &file.flags, headers);
-        match compile(&[&flags[..], &precompiled].concat()) {
-            Err(errors) if !precompiled.is_empty() && !errors.iter().any(Diagnostic::is_missing_header) => {
+        flags.extend(header_log_flags(&self.header_log()));
+        let Some((layers, layer)) = self.session.layers.as_ref().zip(self.precompiled.get(&target)) else {
+            return compile(&flags);
+        };
+        match compile(&[&flags[..], &layer.flags()].concat()) {
+            Err(errors) if !errors.iter().any(Diagnostic::is_missing_header) => {
                 if errors.iter().any(Diagnostic::blames_precompiled_header) {
-                    self.precompiled.discard(target, &file.flags, headers);
+                    layers.discard(layer);
                 }
                 compile(&flags)
             }
@@ -105,7 +120,9 @@ impl<'a> Workspace<'a> {
             clang.args(file.flags.arguments(is_c));
         }
         clang.current_dir(&self.root).arg(joined("-I", Path::new(INCLUDE_DIR)));
-        clang.args(["-fno-caret-diagnostics", "-fno-crash-diagnostics"]);
+        clang
+            .args(["-fno-caret-diagnostics", "-fno-crash-diagnostics"])
+            .args(header_log_flags(&self.header_log()));
         clang
     }
 

@@ -6,14 +6,16 @@ mod rocm;
 mod setup;
 
 pub use nvrtc::Nvrtc;
-pub use precompiled::{Builder as PrecompiledBuilder, Precompiled};
+pub use precompiled::{Layer, Layers, slow_headers};
 pub use setup::setup;
 
 use crate::Error;
-use crate::diagnostics::leniency;
+use crate::cache::inputs;
+use crate::diagnostics::{is_out_of_memory, leniency};
 use crate::project::UnitFlags;
 use rocm::Rocm;
 use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use waveport_ir::Target;
@@ -96,12 +98,24 @@ pub fn run(command: &mut Command) -> Result<Vec<u8>, String> {
 /// The same, with what it said when it succeeded.
 pub fn run_for_messages(command: &mut Command) -> Result<(Vec<u8>, String), String> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let output =
-        command.stdin(Stdio::null()).output().map_err(|error| format!("cannot run {program}: {error}"))?;
-    match String::from_utf8_lossy(&output.stderr).trim() {
-        message if output.status.success() => Ok((output.stdout, message.to_owned())),
-        "" => Err(format!("{program} failed with {}", output.status)),
-        message => Err(message.to_owned()),
+    // The caller may carry on after a failure, but what it then makes must not outlast an accident.
+    let accident = |message| {
+        inputs::untracked();
+        message
+    };
+    let output = command.stdin(Stdio::null()).output();
+    let output = output.map_err(|error| accident(format!("cannot run {program}: {error}")))?;
+    let (status, said) = (output.status, String::from_utf8_lossy(&output.stderr));
+    let has_crashed = status.signal().is_some() || said.contains("PLEASE submit a bug report to");
+    match said.trim() {
+        said if status.success() => Ok((output.stdout, said.to_owned())),
+        said if is_out_of_memory(said) => Err(accident(format!("{program} ran out of memory on this file"))),
+        _ if has_crashed => Err(accident(format!("{program} crashed on this file with {status}"))),
+        "" => Err(accident(format!("{program} failed with {status}"))),
+        said if status.code() == Some(1) && said.contains("error: ") && !said.contains("No space left") => {
+            Err(said.to_owned())
+        }
+        said => Err(accident(said.to_owned())),
     }
 }
 

@@ -4,21 +4,17 @@
 //! missing include. The base layer is HIP's runtime header; a second layer adds the unit's other slow headers.
 
 use super::{Toolchain, run};
-use crate::project::UnitFlags;
-use crate::timings::{Step, Timings};
-use crate::{Cache, Options, files};
-use rayon::prelude::*;
+use crate::cache::{Key, Kind, SearchPath, Snapshot, Store, inputs};
+use crate::project::File;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 use waveport_ir::Target;
-
-/// Names the folder, so that another format never meets this one's files.
-const FORMAT: &str = "pch-v1";
 
 /// Headers that cost a tenth of a second or more beyond the runtime's. A name with `/` covers a folder.
 const SLOW_HEADERS: &[&str] = &[
@@ -49,156 +45,150 @@ const SLOW_HEADERS: &[&str] = &[
     "thrust/",
 ];
 
-type Headers = Vec<String>;
-
-#[derive(Debug, Default)]
-pub struct Precompiled {
-    layers: BTreeMap<(Target, UnitFlags, Headers), PathBuf>,
-}
-
-/// A file that a layer was built from, as it was then.
-#[derive(PartialEq, Serialize, Deserialize)]
-struct Stamp(PathBuf, u64, SystemTime);
-
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok()?;
-        Some(Self(path.to_owned(), metadata.len(), metadata.modified().ok()?))
-    }
-}
-
-fn slow_headers(headers: &BTreeSet<String>) -> Headers {
+pub fn slow_headers(headers: &BTreeSet<String>) -> Vec<String> {
     let covers = |slow: &str, header: &str| header == slow || slow.ends_with('/') && header.starts_with(slow);
     headers.iter().filter(|header| SLOW_HEADERS.iter().any(|slow| covers(slow, header))).cloned().collect()
 }
 
-impl Precompiled {
-    /// Builds whatever the cache lacks. A layer that cannot be built is left out, which costs only time.
+/// The cache's entry for a layer. clang's file stands beside it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Record {
+    checksum: Key,
+    snapshot: Key,
+}
+
+/// A layer that has been found sound and current.
+pub struct Layer {
+    key: Key,
+    path: PathBuf,
+    record: Record,
+    read: Snapshot,
+    base: Option<Arc<Layer>>,
+}
+
+impl Layer {
+    pub fn flags(&self) -> Vec<OsString> {
+        vec!["-Xclang".into(), "-include-pch".into(), "-Xclang".into(), self.path.clone().into()]
+    }
+
+    fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |layer| layer.base.as_deref())
+    }
+
+    /// Whether, without the layer, clang would find one of the user's headers in place of the system's.
+    fn is_hidden_by(&self, user_headers: &[&Path]) -> bool {
+        let hides = |file: &Path, header: &Path| file.ends_with(header) && is_search_folder(file, header);
+        self.read.paths().any(|file| user_headers.iter().any(|header| hides(file, header)))
+    }
+}
+
+/// The layers in one store.
+pub struct Layers {
+    store: Store,
+    pub search_path: SearchPath,
+    toolchain: Key,
+    /// Each is checked, or fails to build, once in a worker's life.
+    known: Mutex<BTreeMap<Key, Option<Arc<Layer>>>>,
+}
+
+impl Layers {
+    pub fn new(store: Store, search_path: SearchPath, toolchain: Key) -> Self {
+        Self { store, search_path, toolchain, known: Mutex::default() }
+    }
+
+    /// The best layer for a unit, built if the store lacks it. Going without one costs only time.
     ///
-    /// `units` has the flags and the fixed headers of each unit; `user_headers` is what the include path offers.
-    pub fn prepare<'a>(
-        builder: &Builder<'_>,
-        targets: &[Target],
-        units: impl Iterator<Item = (&'a UnitFlags, &'a BTreeSet<String>)>,
-        user_headers: &[&Path],
-    ) -> Self {
-        let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
-        for (unit, headers) in units {
-            for &target in targets {
-                wanted.entry((target, unit)).or_default().insert(slow_headers(headers));
-            }
-        }
-        let for_flags = |((target, unit), wanted): ((Target, &UnitFlags), BTreeSet<Headers>)| {
-            let runtime = ["hip/hip_runtime.h".to_owned()];
-            let base = builder.layer(target, unit, &runtime, None, user_headers)?;
-            let layers =
-                wanted.iter().par_bridge().filter(|headers| !headers.is_empty()).filter_map(|headers| {
-                    Some((
-                        (target, unit.clone(), headers.clone()),
-                        builder.layer(target, unit, headers, Some(&base), user_headers)?,
-                    ))
-                });
-            let mut layers: Vec<_> = layers.collect();
-            layers.push(((target, unit.clone(), Vec::new()), base));
-            Some(layers)
-        };
-        Self { layers: wanted.into_par_iter().filter_map(for_flags).flatten().collect() }
-    }
-
-    /// The flags that load the best layer for a unit with these fixed headers. Empty if there is none.
-    pub fn flags(
+    /// `user_headers` is what the include path offers.
+    pub fn best(
         &self,
+        toolchain: &Toolchain,
         target: Target,
-        unit: &UnitFlags,
-        headers: Option<&BTreeSet<String>>,
-    ) -> Vec<OsString> {
-        let layer = |headers| self.layers.get(&(target, unit.clone(), headers));
-        let best = headers.and_then(|headers| layer(slow_headers(headers)).or_else(|| layer(Vec::new())));
-        best.map_or(Vec::new(), |path| loading(path))
+        unit: &File,
+        user_headers: &[&Path],
+    ) -> Option<Arc<Layer>> {
+        let headers = slow_headers(unit.unit.fixed_headers.as_ref()?);
+        let flags = toolchain.device_flags(target, &unit.flags);
+        let usable = |headers: &[String], base| {
+            let layer =
+                self.layer(toolchain, &flags, headers, base).filter(|it| !it.is_hidden_by(user_headers))?;
+            inputs::rely_on(layer.record.snapshot);
+            Some(layer)
+        };
+        let base = usable(&["hip/hip_runtime.h".to_owned()], None)?;
+        (!headers.is_empty()).then(|| usable(&headers, Some(Arc::clone(&base)))).flatten().or(Some(base))
     }
 
-    /// Has the next run build these layers again.
-    pub fn discard(&self, target: Target, unit: &UnitFlags, headers: Option<&BTreeSet<String>>) {
-        let keys = [Some(Vec::new()), headers.map(slow_headers)].into_iter().flatten();
-        for layer in keys.filter_map(|headers| self.layers.get(&(target, unit.clone(), headers))) {
-            let _ = fs::remove_file(layer.with_extension("json"));
+    /// Has a layer that clang refuses built again for the next unit.
+    pub fn discard(&self, layer: &Layer) {
+        for layer in layer.chain() {
+            self.store.remove(Kind::Headers, layer.key);
+            self.known().remove(&layer.key);
         }
     }
-}
 
-fn loading(layer: &Path) -> Vec<OsString> {
-    vec!["-Xclang".into(), "-include-pch".into(), "-Xclang".into(), layer.into()]
-}
-
-pub struct Builder<'a> {
-    toolchain: &'a Toolchain,
-    timings: &'a Timings,
-    folder: PathBuf,
-}
-
-impl<'a> Builder<'a> {
-    /// `scratch` serves when the cache is off or cannot be written.
-    pub fn new(toolchain: &'a Toolchain, options: &'a Options, timings: &'a Timings, scratch: &Path) -> Self {
-        let cache = match &options.cache {
-            Cache::User => dirs::cache_dir().map(|folder| folder.join("waveport")),
-            Cache::Folder(folder) => std::path::absolute(folder).ok(),
-            Cache::Off => None,
-        };
-        let cache =
-            cache.map(|folder| folder.join(FORMAT)).filter(|folder| fs::create_dir_all(folder).is_ok());
-        Self { toolchain, timings, folder: cache.unwrap_or_else(|| scratch.to_owned()) }
+    fn known(&self) -> MutexGuard<'_, BTreeMap<Key, Option<Arc<Layer>>>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn layer(
         &self,
-        target: Target,
-        unit: &UnitFlags,
+        toolchain: &Toolchain,
+        flags: &[OsString],
         headers: &[String],
-        base: Option<&Path>,
-        user_headers: &[&Path],
-    ) -> Option<PathBuf> {
-        let mut flags = self.toolchain.device_flags(target, unit);
-        flags.extend(base.map(loading).unwrap_or_default());
-        let key = blake3::hash(format!("{:?}{flags:?}{headers:?}", self.toolchain.clang).as_bytes());
-        let path = self.folder.join(&key.to_hex()[..32]).with_extension("pch");
-        let stamps = self.timings.time(Step::Precompile, || {
-            current_stamps(&path).or_else(|| {
-                // Another process may be building the same layer.
-                let lock = fs::File::create(path.with_extension("lock")).ok()?;
-                lock.lock().ok()?;
-                current_stamps(&path).or_else(|| self.build(&path, &flags, headers, base))
+        base: Option<Arc<Layer>>,
+    ) -> Option<Arc<Layer>> {
+        // A layer holds the paths of its source and of its base.
+        let under = (&self.store, base.as_ref().map(|base| base.record.checksum));
+        let key = Key::of(&(self.toolchain, &self.search_path.folders, under, flags, headers));
+        let is_there = |known: &Option<Arc<Layer>>| known.iter().all(|layer| layer.path.exists());
+        if let Some(known) = self.known().get(&key).cloned().filter(is_there) {
+            return known;
+        }
+        let path = self.store.path(Kind::Headers, key).with_extension("pch");
+        let found = self.load(key, &path).or_else(|| {
+            // Another process may be building the same layer.
+            let _alone = self.store.lock(Kind::Headers, key).ok()?;
+            self.load(key, &path).or_else(|| {
+                let mut clang = Command::new(&toolchain.clang);
+                clang.args(flags).args(base.iter().flat_map(|base| base.flags()));
+                self.build(key, &path, clang, headers)
             })
-        })?;
-        // Without the layer, clang would find the user's header in place of the system's.
-        let is_hidden = |Stamp(file, ..): &Stamp| {
-            user_headers.iter().any(|header| file.ends_with(header) && is_search_folder(file, header))
-        };
-        (!stamps.iter().any(is_hidden)).then_some(path)
+        });
+        let layer = found.map(|(record, read)| Arc::new(Layer { key, path, record, read, base }));
+        self.known().insert(key, layer.clone());
+        layer
+    }
+
+    fn load(&self, key: Key, path: &Path) -> Option<(Record, Snapshot)> {
+        let record: Record = self.store.get(Kind::Headers, key)?;
+        let read: Snapshot = self.store.get(Kind::System, record.snapshot)?;
+        (read.is_current() && Key::of_file(path).ok()? == record.checksum).then_some((record, read))
     }
 
     fn build(
         &self,
+        key: Key,
         path: &Path,
-        flags: &[OsString],
+        mut clang: Command,
         headers: &[String],
-        base: Option<&Path>,
-    ) -> Option<Vec<Stamp>> {
-        let (source, dependencies) = (path.with_extension("h"), path.with_extension("d"));
-        let text: String = headers.iter().map(|header| format!("#include <{header}>\n")).collect();
-        files::write(&source, text.as_bytes()).ok()?;
-        let mut clang = Command::new(&self.toolchain.clang);
-        clang.args(flags).args(["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates"]);
-        // The driver ignores -MD for device code.
-        let listing = ["-sys-header-deps", "-MT", "layer", "-dependency-file"].map(Path::new);
-        clang.args(listing.into_iter().chain([&*dependencies]).flat_map(|flag| [Path::new("-Xclang"), flag]));
-        run(clang.arg(&source).arg("-o").arg(path)).ok()?;
-        let listed = fs::read_to_string(&dependencies).ok()?.replace("\\ ", "\0");
-        let listed = listed.split_whitespace().skip(1).map(|file| PathBuf::from(file.replace('\0', " ")));
-        let ours = [Some(path), base, Some(&self.toolchain.clang)].into_iter().flatten().map(Path::to_owned);
-        let stamps: Vec<_> = ours.chain(listed).filter_map(|file| Stamp::of(&file)).collect();
-        let _ = fs::remove_file(dependencies);
-        files::write(&path.with_extension("json"), &serde_json::to_vec(&stamps).ok()?).ok()?;
-        Some(stamps)
+    ) -> Option<(Record, Snapshot)> {
+        let began = SystemTime::now();
+        // With a header's ending it would be ported, if the cache were inside an input folder.
+        let source = path.with_extension("includes");
+        fs::write(&source, headers.iter().map(|it| format!("#include <{it}>\n")).collect::<String>()).ok()?;
+        let log = tempfile::NamedTempFile::new().ok()?;
+        clang.args(["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-fno-crash-diagnostics"]);
+        // The snapshot goes by contents, so a cache that was unpacked from an archive still serves.
+        clang.args(["-Xclang", "-fno-pch-timestamp"]).args(inputs::header_log_flags(log.path()));
+        // clang would leave its own temporary file behind on a full disk.
+        let partial = tempfile::TempPath::try_from_path(path.with_extension("partial")).ok()?;
+        run(clang.arg(&source).args(["-fno-temp-file", "-o"]).arg(&partial)).ok()?;
+        partial.persist(path).ok()?;
+        let read = inputs::logged_headers(log.path()).ok()?;
+        let read = Snapshot::take(&read, BTreeSet::new(), &self.search_path.paths(), began)?;
+        let record = Record { checksum: Key::of_file(path).ok()?, snapshot: read.store(&self.store)? };
+        self.store.put(Kind::Headers, key, &record).ok()?;
+        Some((record, read))
     }
 }
 
@@ -208,10 +198,4 @@ fn is_search_folder(file: &Path, header: &Path) -> bool {
         file.ancestors().nth(header.components().count()).and_then(Path::file_name).unwrap_or_default();
     let folder = folder.to_string_lossy();
     folder == "include" || folder.contains("-linux-") || folder.parse::<u32>().is_ok()
-}
-
-/// `None` if the layer is missing, or it or a file behind it has changed.
-fn current_stamps(layer: &Path) -> Option<Vec<Stamp>> {
-    let stamps: Vec<Stamp> = serde_json::from_slice(&fs::read(layer.with_extension("json")).ok()?).ok()?;
-    stamps.iter().all(|stamp| Stamp::of(&stamp.0).as_ref() == Some(stamp)).then_some(stamps)
 }

@@ -1,0 +1,121 @@
+//! The parent's side: starts a worker, hands it a job, and stops it at a limit.
+
+use super::SpareCores;
+use super::entry::{NAME, kill_group};
+use super::watch::{Limits, TICK, Watch, process};
+use super::wire::{self, Inbox, ToParent, ToWorker};
+use crate::cache::identity::{OWN_PROGRAM, own_library};
+use crate::timings::Step;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+pub struct Worker {
+    /// `None` once it has been waited for, after which its number may be another's.
+    child: Option<Child>,
+    socket: UnixStream,
+    inbox: Inbox,
+    /// Its standard error.
+    log: File,
+}
+
+pub struct Failure {
+    pub cause: Cause,
+    /// What the worker was doing.
+    pub step: Option<Step>,
+}
+
+pub enum Cause {
+    Time(Duration),
+    ReadingTime(Duration),
+    Memory(u64),
+    /// With the end of what it printed.
+    Died(Option<ExitStatus>, String),
+}
+
+impl Worker {
+    /// The worker removes `scratch` if this process dies.
+    pub fn start(scratch: &Path) -> io::Result<Self> {
+        let ((socket, theirs), log) = (UnixStream::pair()?, tempfile::tempfile_in(scratch)?);
+        socket.set_read_timeout(Some(TICK))?;
+        let mut command = Command::new(OWN_PROGRAM);
+        command.arg0(NAME).arg(scratch).process_group(0);
+        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(log.try_clone()?);
+        // libclang would carry on after a crash, with a heap that nobody should trust.
+        command.env("LIBCLANG_DISABLE_CRASH_RECOVERY", "1");
+        // What a killed clang leaves behind then goes with the rest.
+        command.env("TMPDIR", scratch);
+        command.envs(own_library().map(|library| ("LD_PRELOAD", library)));
+        Ok(Self { child: Some(command.spawn()?), socket, inbox: Inbox::default(), log })
+    }
+
+    /// After a failure the worker is dead.
+    pub fn run(&mut self, job: Vec<u8>, limits: Limits, cores: &SpareCores) -> Result<Vec<u8>, Failure> {
+        let mut borrowed = 0;
+        let mut watch = Watch::new(self.child.as_ref().map_or(0, Child::id), limits);
+        let _ = self.socket.set_write_timeout(Some(limits.time));
+        // A worker that cannot be written to has died or hangs, and reading shows which.
+        let _ = wire::send(&self.socket, &ToWorker::Job(job.into()));
+        let result = loop {
+            match self.inbox.receive(&self.socket) {
+                Ok(ToParent::Done(answer)) => break Ok(answer.into_vec()),
+                Ok(ToParent::Event(event)) => watch.note(event),
+                Ok(ToParent::BorrowCore) => {
+                    let is_lent = cores.take();
+                    borrowed += usize::from(is_lent);
+                    let _ = wire::send(&self.socket, &ToWorker::Lent(is_lent));
+                }
+                Ok(ToParent::ReturnCore) => {
+                    borrowed -= 1;
+                    cores.add(1);
+                }
+                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
+                Err(_) => break Err(None),
+            }
+            if let Some(cause) = watch.check() {
+                break Err(Some(cause));
+            }
+        };
+        let result = result.map_err(|cause| {
+            let status = self.stop();
+            Failure {
+                cause: cause.unwrap_or_else(|| Cause::Died(status, self.printed())),
+                step: watch.latest_step(),
+            }
+        });
+        cores.add(borrowed);
+        result
+    }
+
+    pub fn resident_bytes(&self) -> u64 {
+        self.child.as_ref().and_then(|child| process(child.id() as libc::pid_t)).map_or(0, |it| it.resident)
+    }
+
+    fn stop(&mut self) -> Option<ExitStatus> {
+        let mut child = self.child.take()?;
+        kill_group(child.id());
+        child.wait().ok()
+    }
+
+    fn printed(&mut self) -> String {
+        let mut bytes = Vec::new();
+        let start = self.log.metadata().map_or(0, |it| it.len().saturating_sub(1 << 16));
+        let _ = self.log.seek(io::SeekFrom::Start(start)).and_then(|_| self.log.read_to_end(&mut bytes));
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.stop();
+        // For whoever is debugging a pass.
+        if cfg!(debug_assertions) && std::env::var_os("WAVEPORT_WORKER_LOG").is_some() {
+            eprint!("{}", self.printed());
+        }
+    }
+}

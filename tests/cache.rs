@@ -1,0 +1,210 @@
+//! The cache: when it answers, when it must not, and what it leaves on the disk.
+
+mod common;
+
+use common::{Outcome, Sandbox, tool, tree};
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, Stdio};
+
+/// Its kernel stores a number that is made of every way in which a unit can depend on another file.
+const DEPENDENT: &str = "#include \"own.h\"
+#include <lib/system.h>
+#if __has_include(<optional/extra.h>)
+#define EXTRA 1
+#else
+#define EXTRA 0
+#endif
+#if __has_include(\"beside.h\")
+#define BESIDE 1
+#else
+#define BESIDE 0
+#endif
+__global__ void k(int *p) { *p = OWN * 1000 + SYSTEM * 100 + EXTRA * 10 + BESIDE; }
+int forgets() {}
+void start(int *p) { k<<<1, 64>>>(p); }
+__device__ int forgets_too() {}
+";
+
+/// Runs `command`, and returns the names of the units for which clang was started.
+fn units_compiled(sandbox: &Sandbox, command: &mut Command, status: i32) -> (Vec<String>, Outcome) {
+    sandbox.write("calls", "");
+    let folders = std::env::join_paths(["first", "second"].map(|name| sandbox.path(name))).unwrap();
+    command.env("WAVEPORT_CLANG", sandbox.path("clang")).env("CPATH", folders);
+    let outcome = Outcome::of(command).expect(status);
+    let calls = sandbox.read("calls");
+    let unit = |call: &str| call.rsplit_once(" ./").map_or("other", |(_, unit)| unit).replace(".hip", "");
+    let mut units: Vec<_> = calls.lines().map(unit).collect();
+    units.sort();
+    units.dedup();
+    (units, outcome)
+}
+
+#[test]
+fn a_result_is_used_again_until_something_that_it_depends_on_changes() {
+    let sources = [("a.cu", DEPENDENT), ("own.h", "#define OWN 1\n"), ("b.cu", "__global__ void k() {}\n")];
+    let sandbox = Sandbox::with(&[("second/lib/system.h", "#define SYSTEM 1\n")]);
+    for (name, text) in sources {
+        sandbox.write(&format!("in/{name}"), text);
+        sandbox.write(&format!("elsewhere/{name}"), text);
+    }
+    ["first/lib", "second/optional"].iter().for_each(|it| fs::create_dir_all(sandbox.path(it)).unwrap());
+    let calls = sandbox.path("calls");
+    sandbox.write(
+        "clang",
+        format!("#!/bin/sh\necho \"$*\" >> '{}'\nexec '{}' \"$@\"\n", calls.display(), tool("clang")),
+    );
+    fs::set_permissions(sandbox.path("clang"), fs::Permissions::from_mode(0o755)).unwrap();
+    const COMPILE: &str = "compile in -o out --cache-dir cache --emit hip,object,llvm";
+    let compile = |arguments: &str, status| units_compiled(&sandbox, &mut sandbox.command(arguments), status);
+    let stores = |value: u32| {
+        assert_eq!(compile(COMPILE, 0).0, ["a"], "{value}");
+        assert!(sandbox.read("out/a.gfx942.ll").contains(&format!("store i32 {value},")), "{value}");
+    };
+
+    let (compiled, cold) = compile(COMPILE, 0);
+    assert_eq!(compiled, ["a", "b", "other"]);
+    let output = tree(&sandbox.path("out"));
+    fs::remove_dir_all(sandbox.path("out")).unwrap();
+    let (compiled, warm) = compile(COMPILE, 0);
+    assert!(compiled.is_empty() && warm.stderr.contains("2 of 2 units cached"), "{}", warm.stderr);
+    assert!(output == tree(&sandbox.path("out")));
+    let findings = |outcome: &Outcome| outcome.stderr.rsplit_once("ported").unwrap().0.to_owned();
+    assert!(findings(&cold).contains("warning[missing-return]"), "{}", cold.stderr);
+    assert_eq!(findings(&cold), findings(&warm));
+
+    // Another checkout gets the same results, under its own names.
+    let elsewhere = sandbox.path("elsewhere").display().to_string();
+    let (compiled, moved) = compile(&COMPILE.replace("in -o out", &format!("{elsewhere} -o moved -j1")), 0);
+    assert!(compiled.is_empty());
+    assert_eq!(findings(&moved), findings(&cold).replace("in/", &format!("{elsewhere}/")));
+    let manifest = sandbox.read("moved/manifest.json");
+    assert!(manifest.contains(&format!("\"{elsewhere}/a.cu:15:")));
+    assert_eq!(manifest.replace(&elsewhere, "in"), sandbox.read("out/manifest.json"));
+
+    sandbox.write("in/own.h", "#define OWN 2\n");
+    stores(2100);
+    let system_header = sandbox.path("second/lib/system.h");
+    let modified = system_header.metadata().unwrap().modified().unwrap();
+    sandbox.write("second/lib/system.h", "#define SYSTEM 2\n");
+    fs::File::open(&system_header).unwrap().set_modified(modified).unwrap();
+    stores(2200);
+    sandbox.write("first/lib/system.h", "#define SYSTEM 3\n");
+    stores(2300);
+    sandbox.write("second/optional/extra.h", "");
+    stores(2310);
+    sandbox.write("in/beside.h", "");
+    stores(2311);
+    sandbox
+        .write("in/a.cu", "#define NAME \"own.h\"\n#include NAME\n__global__ void k(int *p) { *p = OWN; }");
+    stores(2);
+    sandbox.write("in/own.h", "#define OWN 3\n");
+    stores(3);
+
+    // An error is a result too, until the header that it lacks appears.
+    sandbox.write("in/a.cu", "#include <optional/late.h>\n__global__ void k(int *p) { *p = LATE; }");
+    let (first, second) = (compile(COMPILE, 1).1, compile(COMPILE, 1).1);
+    assert!(second.stderr.contains("2 of 2 units cached") && findings(&first) == findings(&second));
+    sandbox.write("second/optional/late.h", "#define LATE 4\n");
+    stores(4);
+
+    sandbox.write("in/a.cu", "__global__ void k(int *p) { *p = sizeof __TIME__; }");
+    stores(9);
+    stores(9);
+
+    fs::remove_file(sandbox.path("in/a.cu")).unwrap();
+    assert_eq!(compile(&format!("{COMPILE} --passes none"), 0).0, ["b"]);
+    // Another build of waveport has the same version number.
+    let program = env!("CARGO_BIN_EXE_waveport");
+    let mut patch = Command::new("sh");
+    patch.current_dir(sandbox.path("")).args(["-c", "cp \"$0\" patched && echo >> patched", program]);
+    Outcome::of(&mut patch).expect(0);
+    let mut patched = Command::new(sandbox.path("patched"));
+    patched.current_dir(sandbox.path("")).args(COMPILE.split(' '));
+    assert_eq!(units_compiled(&sandbox, &mut patched, 0).0, ["b"]);
+}
+
+#[test]
+fn a_shared_folder_survives_damage_and_keeps_to_its_limit_and_to_its_own_files() {
+    let foreign =
+        ["cache/notes.txt", "cache/store-v1/results/notes.txt", "cache/0123456789abcdef0123456789abcdef"];
+    let sandbox = Sandbox::with(&[("a.cu", "__global__ void k(int *p) { *p = 1; }")]);
+    foreign.iter().for_each(|name| sandbox.write(name, "mine"));
+    let compile = |output: &str| sandbox.command(&format!("compile a.cu -o {output} --cache-dir cache"));
+    let stats = || {
+        let printed = sandbox.run("cache stats --cache-dir cache --format json").expect(0).stdout;
+        serde_json::from_str::<serde_json::Value>(&printed).unwrap()
+    };
+    let code = |output: &str| fs::read(sandbox.path(&format!("{output}/a.gfx942.hsaco"))).unwrap();
+    let entries = || {
+        let mut entries = tree(&sandbox.path("cache"));
+        entries.retain(|name, _| !foreign.contains(&&*format!("cache/{name}")));
+        entries
+    };
+
+    let outputs = ["one", "two", "three"];
+    for mut process in outputs.map(|output| compile(output).stderr(Stdio::null()).spawn().unwrap()) {
+        assert!(process.wait().unwrap().success());
+    }
+    assert!(outputs.iter().all(|output| code(output) == code("one")));
+    assert_eq!((&stats()["results"]["entries"], &stats()["headers"]["entries"]), (&1.into(), &1.into()));
+
+    // One bit changes in each file but the records of the headers, and neither its size nor its time shows it.
+    let mut damaged = BTreeMap::new();
+    for (name, mut bytes) in
+        entries().into_iter().filter(|it| it.0.contains("results/") || it.0.ends_with(".pch"))
+    {
+        let path = sandbox.path(&format!("cache/{name}"));
+        let (modified, middle) = (path.metadata().unwrap().modified().unwrap(), bytes.len() / 2);
+        bytes[middle] ^= 1;
+        fs::write(&path, &bytes).unwrap();
+        fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+        damaged.insert(name, bytes);
+    }
+    assert_eq!(damaged.len(), 2);
+    assert!(!Outcome::of(&mut compile("rebuilt")).expect(0).stderr.contains("cached"));
+    let rebuilt = entries();
+    assert!(code("rebuilt") == code("one") && damaged.iter().all(|(name, bytes)| rebuilt[name] != *bytes));
+
+    // The precompiled header was used longest ago, and is too large to stay.
+    let before = stats();
+    assert!(before["bytes"].as_u64() > Some(1 << 20));
+    Outcome::of(compile("one").args(["--cache-limit", "1MiB"])).expect(0);
+    assert!(entries().values().map(Vec::len).sum::<usize>() <= 1 << 20);
+    assert!(Outcome::of(&mut compile("one")).expect(0).stderr.contains("1 of 1 unit cached"));
+    assert_eq!(stats()["results"]["hits"], before["results"]["hits"].as_u64().unwrap() + 2);
+    assert_eq!(stats()["headers"]["entries"], 0);
+
+    sandbox.run("cache clear --cache-dir cache").expect(0);
+    assert!(entries().is_empty() && foreign.iter().all(|name| sandbox.read(name) == "mine"));
+    assert_eq!(stats()["bytes"], 0);
+}
+
+#[test]
+fn after_an_edit_to_one_heavy_kernel_only_that_one_goes_through_the_back_end() {
+    let sandbox = Sandbox::with(&[]);
+    // The tests share a cache, which must not have seen these kernels.
+    let unique = sandbox.path("").display().to_string().replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+    let kernel = |number: usize, extra: &str| {
+        format!(
+            "__global__ void k{number}{unique}(float *p) {{ {extra}
+                static int calls; float x = p[threadIdx.x] + calls++ + total;
+                _Pragma(\"unroll\") for (int i = 0; i < 300; i++) x = x * x * p[1] + fabsf(x - {number});
+                asm volatile(\"s_nop 0\"); p[threadIdx.x] = floorf(x) + \"text {number}\"[(int)x & 3]; }}\n"
+        )
+    };
+    let compile = |edit: &str, flags: &str| {
+        let kernels: String =
+            (0..5).map(|number| kernel(number, if number == 1 { edit } else { "" })).collect();
+        sandbox.write("heavy.cu", format!("__device__ float total;\n{kernels}"));
+        let said = sandbox.run(&format!("compile heavy.cu -o out {flags}")).expect(0).stderr;
+        (said, fs::read(sandbox.path("out/heavy.gfx942.hsaco")).unwrap())
+    };
+    // It moves the others' lines, takes a literal's number, and is the first to use an intrinsic.
+    const EDIT: &str = "\np[2] = ceilf(p[3]) + \"another\"[threadIdx.x & 3] + floorf(p[4]);";
+    let (first, original) = compile("", "-j2");
+    let (second, edited) = compile(EDIT, "-j2");
+    assert!(!first.contains("cached") && second.contains("4 of 5 kernel pieces cached"), "{first}{second}");
+    assert!(edited != original && edited == compile(EDIT, "-j1 --no-cache").1);
+}

@@ -83,15 +83,15 @@ pub fn build(
 pub fn object(workspace: &Workspace<'_>, file: &File) -> Result<Vec<u8>, Vec<Finding>> {
     let object = workspace.scratch().join("unit.o");
     let compile = if file.role == FileRole::Device { device_unit } else { host_unit };
-    let compiled = workspace.timings.time(Step::Clang, || compile(workspace, file, &object));
+    let compiled = compile(workspace, file, &object);
     let read = |()| std::fs::read(&object).map_err(|error| Diagnostic::parse_all(&error.to_string()));
     compiled.and_then(read).map_err(|errors| workspace.findings(FindingId::CompileError, &errors, file))
 }
 
 fn device_unit(workspace: &Workspace<'_>, file: &File, object: &Path) -> Result<(), Vec<Diagnostic>> {
     let target = workspace.options.targets[0];
-    let bitcode =
-        codegen::clang(workspace, file, target, &[&codegen::UNOPTIMISED_BITCODE[..], &LINE_TABLES].concat())?;
+    let flags = [&codegen::UNOPTIMISED_BITCODE[..], &LINE_TABLES].concat();
+    let bitcode = workspace.timings.time(Step::Clang, || codegen::clang(workspace, file, target, &flags))?;
     let image = object.with_extension("bc");
     files::write(&image, &bitcode)
         .map_err(|error| Diagnostic::parse_all(&format!("cannot write {}: {error}", image.display())))?;
@@ -112,11 +112,13 @@ fn compile_for_host(
     flags: &[OsString],
     object: &Path,
 ) -> Result<(), Vec<Diagnostic>> {
-    let mut clang = workspace.host_clang(file);
     // A tail call would hide the line that called the runtime.
-    clang.args(flags).args(LINE_TABLES).args(["-fPIC", "-fno-optimize-sibling-calls", "-c"]);
-    let compiled = toolchain::run(clang.arg(Path::new(".").join(&file.output)).arg("-o").arg(object));
-    compiled.map(drop).map_err(|message| Diagnostic::parse_all(&message))
+    let action =
+        LINE_TABLES.into_iter().chain(["-fno-optimize-sibling-calls", "-c", "-o"]).map(OsString::from);
+    workspace.compile_for_host(
+        file,
+        &flags.iter().cloned().chain(action).chain([object.into()]).collect::<Vec<_>>(),
+    )
 }
 
 fn linker(toolchain: &Toolchain, folder: &Path, output: &str) -> Command {

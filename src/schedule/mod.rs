@@ -31,7 +31,7 @@ use unit::Outcome;
 use waveport_ir::{FileRecord, FileRole, Finding, Manifest};
 
 /// The lexer's rules recurse as deeply as the user's brackets and macros nest.
-const STACK_BYTES: usize = 64 << 20;
+const STACK_BYTES: usize = 16 << 20;
 
 pub type Observer<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
 

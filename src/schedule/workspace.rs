@@ -46,16 +46,23 @@ impl<'a> Workspace<'a> {
         if let Some(failure) = output::write_tree(&root, project, timings).first() {
             return Err(Error::Tool(format!("{}: {}", failure.location, failure.message)));
         }
-        let outputs = project.files.iter().map(|file| &file.output).chain(project.forwarders.keys());
+        let (toolchain, precompiled) = (&session.toolchain, BTreeMap::new());
+        let mut workspace =
+            Self { session, options, toolchain, project, timings, root, precompiled, scratch };
+        let layer = |&target: &Target| {
+            Some((target, workspace.layer(unit, &toolchain.device_flags(target, &unit.flags))?))
+        };
+        workspace.precompiled = spread(options.built_targets(), layer).into_iter().flatten().collect();
+        Ok(workspace)
+    }
+
+    fn layer(&self, unit: &File, flags: &[OsString]) -> Option<Arc<Layer>> {
+        let (layers, headers) = (self.session.layers.as_ref()?, unit.unit.fixed_headers.as_ref()?);
+        let outputs =
+            self.project.files.iter().map(|file| &file.output).chain(self.project.forwarders.keys());
         let user_headers: Vec<_> =
             outputs.filter_map(|output| output.strip_prefix(INCLUDE_DIR).ok()).collect();
-        let toolchain = &session.toolchain;
-        let best = |&target: &Target| {
-            let best = || session.layers.as_ref()?.best(toolchain, target, unit, &user_headers);
-            Some((target, timings.time(Step::Precompile, best)?))
-        };
-        let precompiled = spread(options.built_targets(), best).into_iter().flatten().collect();
-        Ok(Self { session, options, toolchain, project, timings, root, precompiled, scratch })
+        self.timings.time(Step::Precompile, || layers.best(self.toolchain, flags, headers, &user_headers))
     }
 
     /// Lists the headers that any run of clang on this unit has opened.
@@ -79,18 +86,29 @@ impl<'a> Workspace<'a> {
     }
 
     /// Calls `compile` with clang's flags for the device code of a unit. Paths in them are relative to the root.
-    ///
-    /// A precompiled header must never change a result, so a failure under one is checked without it.
     pub fn with_clang<T>(
         &self,
         file: &File,
         target: Target,
         compile: impl Fn(&[OsString]) -> Result<T, Vec<Diagnostic>>,
     ) -> Result<T, Vec<Diagnostic>> {
-        let mut flags = self.toolchain.device_flags(target, &file.flags);
+        self.with_layer(
+            self.toolchain.device_flags(target, &file.flags),
+            self.precompiled.get(&target),
+            compile,
+        )
+    }
+
+    /// A precompiled header must never change a result, so a failure under one is checked without it.
+    fn with_layer<T>(
+        &self,
+        mut flags: Vec<OsString>,
+        layer: Option<&Arc<Layer>>,
+        compile: impl Fn(&[OsString]) -> Result<T, Vec<Diagnostic>>,
+    ) -> Result<T, Vec<Diagnostic>> {
         flags.push(joined("-I", Path::new(INCLUDE_DIR)));
         flags.extend(header_log_flags(&self.header_log()));
-        let Some((layers, layer)) = self.session.layers.as_ref().zip(self.precompiled.get(&target)) else {
+        let Some((layers, layer)) = self.session.layers.as_ref().zip(layer) else {
             return compile(&flags);
         };
         match compile(&[&flags[..], &layer.flags()].concat()) {
@@ -104,34 +122,39 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    /// clang, set up for the host code of a unit. The caller adds the action and the file.
-    pub fn host_clang(&self, file: &File) -> Command {
-        let mut clang = Command::new(&self.toolchain.clang);
+    /// Runs clang on the host code of a unit. `action` must not change how headers are read.
+    pub fn compile_for_host(&self, file: &File, action: &[OsString]) -> Result<(), Vec<Diagnostic>> {
+        let mut flags = vec![OsString::from("-fPIC")];
         if file.role == FileRole::Device {
-            clang.args(self.toolchain.hip_flags(self.options.targets[0], &file.flags)).args([
-                "--cuda-host-only",
-                "-x",
-                "hip",
-            ]);
+            flags.extend(self.toolchain.hip_flags(self.options.targets[0], &file.flags));
+            flags.extend(["--cuda-host-only", "-x", "hip"].map(OsString::from));
         } else {
             let is_c = file.output.extension().is_some_and(|ending| ending == "c");
-            clang.args(["-O3", "-w", "-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }]);
-            clang.args(self.toolchain.rocm_include_flag());
-            clang.args(file.flags.arguments(is_c));
+            flags.extend(
+                ["-O3", "-w", "-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }]
+                    .map(OsString::from),
+            );
+            flags.extend(self.toolchain.rocm_include_flag());
+            flags.extend(file.flags.arguments(is_c).into_iter().map(OsString::from));
         }
-        clang.current_dir(&self.root).arg(joined("-I", Path::new(INCLUDE_DIR)));
-        clang
-            .args(["-fno-caret-diagnostics", "-fno-crash-diagnostics"])
-            .args(header_log_flags(&self.header_log()));
-        clang
+        let layer = self.layer(file, &flags);
+        self.with_layer(flags, layer.as_ref(), |flags| {
+            let mut clang = Command::new(&self.toolchain.clang);
+            clang.current_dir(&self.root).args(flags).args(action);
+            clang
+                .args(["-fno-caret-diagnostics", "-fno-crash-diagnostics"])
+                .arg(Path::new(".").join(&file.output));
+            self.timings
+                .time(Step::Clang, || run(&mut clang))
+                .map(drop)
+                .map_err(|said| Diagnostic::parse_all(&said))
+        })
     }
 
     /// The errors in a unit's host code, which the device's build skips in part or in whole.
     pub fn check_host_code(&self, file: &File) -> Vec<Finding> {
-        let checked = run(self.host_clang(file).arg("-fsyntax-only").arg(Path::new(".").join(&file.output)));
-        checked.err().map_or(Vec::new(), |message| {
-            self.findings(FindingId::CompileError, &Diagnostic::parse_all(&message), file)
-        })
+        let errors = self.compile_for_host(file, &["-fsyntax-only".into()]).err().unwrap_or_default();
+        self.findings(FindingId::CompileError, &errors, file)
     }
 
     pub fn findings(&self, id: FindingId, errors: &[Diagnostic], unit: &File) -> Vec<Finding> {

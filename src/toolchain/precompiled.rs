@@ -5,7 +5,6 @@
 
 use super::{Toolchain, run};
 use crate::cache::{Key, Kind, SearchPath, Snapshot, Store, inputs};
-use crate::project::File;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -14,7 +13,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
-use waveport_ir::Target;
 
 /// Headers that cost a tenth of a second or more beyond the runtime's. A name with `/` covers a folder.
 const SLOW_HEADERS: &[&str] = &[
@@ -102,15 +100,14 @@ impl Layers {
     pub fn best(
         &self,
         toolchain: &Toolchain,
-        target: Target,
-        unit: &File,
+        flags: &[OsString],
+        fixed_headers: &BTreeSet<String>,
         user_headers: &[&Path],
     ) -> Option<Arc<Layer>> {
-        let headers = slow_headers(unit.unit.fixed_headers.as_ref()?);
-        let flags = toolchain.device_flags(target, &unit.flags);
+        let headers = slow_headers(fixed_headers);
         let usable = |headers: &[String], base| {
             let layer =
-                self.layer(toolchain, &flags, headers, base).filter(|it| !it.is_hidden_by(user_headers))?;
+                self.layer(toolchain, flags, headers, base).filter(|it| !it.is_hidden_by(user_headers))?;
             inputs::rely_on(layer.record.snapshot);
             Some(layer)
         };

@@ -14,8 +14,9 @@ pub const NAME: &str = "waveport-worker";
 /// The walk over libclang's tree recurses as deeply as the user's expressions nest.
 const STACK_BYTES: usize = 256 << 20;
 
+/// It runs after the constructors of the shared libraries and of `std`, and ahead of the program's own.
 #[used]
-#[unsafe(link_section = ".init_array")]
+#[unsafe(link_section = ".init_array.00101")]
 static CONSTRUCTOR: extern "C" fn() = become_worker_if_asked;
 
 pub(super) struct Parent {

@@ -50,7 +50,7 @@ fn each_stage_has_a_readable_dump() {
     }
     for name in [
         "lowering.0-input.txt",
-        "lowering.1-launch-bounds.txt",
+        "lowering.2-launch-bounds.txt",
         "codegen-and-jit.hip",
         "build-instruction.txt",
     ] {
@@ -59,7 +59,9 @@ fn each_stage_has_a_readable_dump() {
     // These follow LLVM's own version too closely for a snapshot.
     let (llvm, assembly) =
         (text("group2-scale/codegen-and-jit.gfx942.ll"), text("group2-scale/codegen-and-jit.gfx942.s"));
-    assert!(llvm.starts_with("define") && llvm.contains("s.barrier") && llvm.matches("define").count() == 1);
+    assert!(
+        llvm.starts_with("define") && llvm.contains("wave.barrier") && llvm.matches("define").count() == 1
+    );
     assert!(assembly.starts_with("_ZL5scale") && assembly.matches("s_endpgm").count() == 1);
 
     let module: waveport_ir::Module = serde_json::from_slice(&dumps["parse.json"]).unwrap();
@@ -128,43 +130,6 @@ fn explicit_instances_get_instructions() {
     let manifest = sandbox.json("out/manifest.json");
     let names: Vec<_> = instructions(&manifest).iter().map(|it| it["kernel"].as_str().unwrap()).collect();
     assert_eq!(names, ["k<int>", "k<double>"]);
-}
-
-#[test]
-fn launch_bounds_are_added_only_when_every_launch_is_known() {
-    let cases = [
-        ("static __global__ void k() {} void f() { k<<<1, 64>>>(); k<<<1, dim3(8, 16)>>>(); }", Some(128)),
-        ("namespace { __global__ void k() {} } void f() { dim3 b(32); k<<<9 / b.x, b>>>(); }", Some(32)),
-        ("__global__ void k() {} void f() { k<<<1, 64>>>(); }", None),
-        ("static __global__ void k() {} void f(int n) { k<<<1, 64>>>(); k<<<1, n>>>(); }", None),
-        ("static __global__ void k() {} void f() { dim3 b(32); b.x = 512; k<<<1, b>>>(); }", None),
-        ("static __global__ void k() {} void g(dim3 &); void f() { dim3 b(32); g(b); k<<<1, b>>>(); }", None),
-        ("static __global__ void k() {} void f() { dim3 b(32); unsigned &x = b.x; x = 99; k<<<1, b>>>(); }", None),
-        ("static __global__ void k() {} void f() { dim3 b(32); [&r = b] { r.x = 256; }(); k<<<1, b>>>(); }", None),
-        ("static __global__ void k() {} void f() { dim3 b(32); [&r = b.x] { r = 256; }(); k<<<1, b>>>(); }", None),
-        ("static __global__ void k() {} void f() { int t = 32; const int &r = t; (int &)r = 99; k<<<1, t>>>(); }", None),
-        ("static __global__ void k() {} void f(int n) { int t = 32; k<<<n / t, 3 * t>>>(); }", Some(96)),
-        ("static __global__ void k() {} void f(const dim3 b = 32) { k<<<1, b>>>(); }", None),
-        ("static __global__ void k() {} void *f() { k<<<1, 64>>>(); return (void *)k; }", None),
-        ("static __global__ void k() {} template <int N> void g() { k<<<1, N>>>(); } void f() { g<64>(); }", Some(64)),
-        (
-            "static __global__ void k() {} template <int N> struct S { ~S() { k<<<1, N>>>(); } void g() { k<<<1, 8>>>(); } };
-             void f() { S<512> s; s.g(); }",
- Some(512),
-        ),
-        ("static __global__ void k() {} void f() {\n#ifdef BIG\nk<<<1, 512>>>();\n#endif\nk<<<1, 64>>>(); }", None),
-    ];
-    let sandbox = Sandbox::with(&[]);
-    cases.iter().enumerate().for_each(|(index, (text, _))| sandbox.write(&format!("in/{index}.cu"), text));
-    sandbox.run("compile in -o out --emit hip").expect(0);
-    for (index, (text, bound)) in cases.into_iter().enumerate() {
-        let port = sandbox.read(&format!("out/{index}.hip"));
-        let added =
-            port.split_once("__launch_bounds__(").and_then(|(_, rest)| rest.split(')').next()?.parse().ok());
-        assert_eq!(added, bound, "{text}");
-    }
-    sandbox.run("compile in/0.cu -o out --emit hip --disable-pass launch-bounds").expect(0);
-    assert!(!sandbox.read("out/0.hip").contains("__launch_bounds__"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 // __launch_bounds__ with CUDA's meaning. CUDA's second argument counts blocks on a multiprocessor, where HIP's
 // counts wavefronts on one of a compute unit's four SIMDs. A third, the size of a cluster, is dropped.
+// Also what the passes make of a known block size.
 #pragma once
 
 #ifdef __HIPCC__
@@ -28,6 +29,24 @@ constexpr int block_threads(long long threads, long long = 0, long long = 0) { r
 
 }  // namespace detail
 }  // namespace waveport
+
+// The bound of a kernel whose launches have several block sizes.
+constexpr long long wp_largest_block(long long threads) { return threads; }
+
+template <class... Others>
+constexpr long long wp_largest_block(long long first, long long second, Others... others) {
+    return wp_largest_block(first < second ? second : first, others...);
+}
+
+// __syncthreads() for blocks of at most this many threads. The lanes of one wavefront run in step and see
+// their own accesses in order, so there it is enough that the compiler keeps that order.
+template <long long BlockThreads>
+__device__ __forceinline__ void wp_syncthreads() {
+    if (BlockThreads > waveport::detail::wavefront_lanes) return __syncthreads();
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
 
 // The arguments go to functions whole, since one of them may hold a comma of its own.
 #define WP_LAUNCH_BOUNDS(...)                                       \

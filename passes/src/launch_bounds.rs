@@ -3,64 +3,58 @@
 //! Without bounds HIP assumes 1,024 threads a block, which caps a thread's registers and causes spills.
 //!
 //! ```text
-//! static __global__ void step(float *x)        static __global__ void __launch_bounds__(256) step(float *x)
-//! step<<<blocks, 256>>>(x);                    step<<<blocks, 256>>>(x);
+//! __global__ void step(float *x)          __global__ void __launch_bounds__(BLOCK) step(float *x)
+//! step<<<blocks, BLOCK>>>(x);             step<<<blocks, BLOCK>>>(x);
 //! ```
 //!
 //! A launch above the bound fails, so the pass needs to know every launch of every build.
 
-use crate::{Cost, Pass, Unit};
-use waveport_ir::{Edit, FileEdit, Group, KernelId, Lowered, Module, Remark};
+use crate::program::{Family, Obstacle, Program, Verdict, for_each_kernel};
+use crate::{Cost, Pass, Unit, fill_wavefront};
+use waveport_ir::syntax::NodeId;
+use waveport_ir::{Edit, FileId, Group, Lowered};
 
 pub(crate) const PASS: Pass = Pass { name: "launch-bounds", run, cost: Cost::HINT };
 
 const HIP_DEFAULT_BOUND: u32 = 1024;
 
-fn run(&Unit { module, .. }: &Unit<'_>, group: &Group) -> Lowered {
-    let mut lowered = Lowered::default();
-    for &id in &group.kernels {
-        let kernel = &module[id];
-        let bound = largest_block(module, id);
-        let message = match bound {
-            Ok(threads) => {
-                let edit =
-                    Edit::insert(kernel.name_span.range.start, format!("__launch_bounds__({threads}) "));
-                lowered.edits.push(FileEdit { file: kernel.name_span.file, edit });
-                format!("`{}` never has more than {threads} threads a block", kernel.name)
-            }
-            Err(reason) => format!("`{}` {reason}", kernel.name),
-        };
-        lowered.remarks.push(Remark::new(PASS.name, bound.is_ok(), message));
-    }
-    lowered
+fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
+    for_each_kernel(unit, group, PASS.name, add_bounds)
 }
 
-fn largest_block(module: &Module, id: KernelId) -> Result<u32, &'static str> {
-    let kernel = &module[id];
-    let is_written_out = || {
-        let (text, name) = (&module[kernel.name_span.file].text, &kernel.name_span.range);
-        let is_qualified = text[..name.start].trim_ascii_end().ends_with(b"::");
-        !is_qualified
-            && text[name.end..].trim_ascii_start().starts_with(b"(")
-            && kernel.span.range.start < name.start
+fn add_bounds(program: &Program<'_>, family: &Family) -> Result<Verdict, Obstacle> {
+    if program.may_have_bounds(family) {
+        return Ok(Verdict::default());
+    }
+    let mut bound = program.bound(family, &program.all_launches(family)?)?;
+    if family.changed_by.iter().any(|it| it == fill_wavefront::PASS.name) {
+        bound = bound.at_least(fill_wavefront::FILLED_BLOCK);
+    }
+    if bound.threads == 0 || bound.threads >= HIP_DEFAULT_BOUND && !bound.varies() {
+        return Ok(Verdict::default());
+    }
+    // An instance takes its attributes from the declaration that is visible where it is first named.
+    let declarations =
+        if program.is_template(family) { program.declaring(family.root) } else { &[family.definition] };
+    let insertion = |&declaration: &NodeId| {
+        let (file, at) = start_of_name(program, declaration)?;
+        Some((file, Edit::insert(at, format!("__launch_bounds__({}) ", bound.text()))))
     };
-    let obstacles = [
-        (kernel.has_launch_bounds, "has launch bounds of its own"),
-        (!kernel.is_internal, "is not `static`, so another file may launch it"),
-        (kernel.address_escapes, "has its address taken, so not every launch is known"),
-        (kernel.is_templated, "is a template, whose instances share one text"),
-        (!module[kernel.name_span.file].editable, "is in a file that other files may include"),
-        (module.configurable, "may be launched differently under other macro definitions"),
-        (!kernel.is_defined || !is_written_out(), "is not defined in plain text under its own name"),
-    ];
-    if let Some((_, reason)) = obstacles.into_iter().find(|(holds, _)| *holds) {
-        return Err(reason);
+    let edits = declarations.iter().map(insertion).collect::<Option<_>>();
+    let edits = edits.ok_or("is not declared in plain text, alike in every build")?;
+    let most = if bound.varies() { format!("`{}`", bound.text()) } else { bound.threads.to_string() };
+    Ok(Verdict::did(edits, format!("never has more than {most} threads a block")).needing(bound.header()))
+}
+
+/// With the namespaces that qualify it.
+fn start_of_name(program: &Program<'_>, declaration: NodeId) -> Option<(FileId, usize)> {
+    let (file, mut index) = program.plain_token(declaration)?;
+    let token = |index: usize| program.text.token(file, index);
+    if token(index + 1) != "(" || program.has_branches(&program.header(declaration)?) {
+        return None;
     }
-    let launches = module.launches.iter().filter(|launch| launch.kernel == Some(id));
-    let blocks: Option<Vec<u32>> = launches.map(|launch| launch.block.count()).collect();
-    match blocks.ok_or("has a launch whose block size is not a constant")?.into_iter().max() {
-        None | Some(0) => Err("is never launched"),
-        Some(HIP_DEFAULT_BOUND..) => Err("needs HIP's default bound of 1024 threads"),
-        Some(threads) => Ok(threads),
+    while token(index.wrapping_sub(1)) == "::" {
+        index -= if token(index.wrapping_sub(2)) == "void" { 1 } else { 2 };
     }
+    (!matches!(token(index.wrapping_sub(1)), "," | "(")).then(|| (file, program.text.start(file, index)))
 }

@@ -3,13 +3,27 @@
 //! This crate is a part of waveport's implementation, and has no stable interface of its own.
 
 mod analysis;
+mod bank_conflicts;
+mod barriers;
 mod checks;
+mod fill_wavefront;
+mod float_atomics;
 mod launch_bounds;
 mod pass;
+mod program;
+mod restrict;
 
 pub use analysis::Control;
 pub use checks::{Hazard, check_flow, check_launches};
 pub use pass::{Cost, FUSE, Pass, Unit};
+pub use program::Program;
 
 /// The default passes, in the order in which they run.
-pub const PASSES: &[Pass] = &[launch_bounds::PASS];
+pub const PASSES: &[Pass] = &[
+    fill_wavefront::PASS,
+    launch_bounds::PASS,
+    barriers::PASS,
+    float_atomics::PASS,
+    restrict::PASS,
+    bank_conflicts::PASS,
+];

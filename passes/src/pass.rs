@@ -1,5 +1,6 @@
 //! What a pass is, and what it may look at.
 
+use crate::Program;
 use waveport_ir::flow::Flow;
 use waveport_ir::{FusionGraph, Group, Lowered, Module, Target};
 
@@ -34,6 +35,8 @@ impl Cost {
 #[derive(Clone, Copy)]
 pub struct Unit<'a> {
     pub module: &'a Module,
+    /// What holds of the module in every build.
+    pub program: &'a Program<'a>,
     pub graph: &'a FusionGraph,
     /// Sorted, so the first has 64 lanes if any has.
     pub targets: &'a [Target],

@@ -21,7 +21,16 @@ fn lowered(passes: &[Pass]) -> Result<Lowered, BrokenByPass> {
         Group { id: GroupId(0), name: "group0-k".into(), launches: vec![], kernels: vec![], fusion: None };
     let graph = &FusionGraph { groups: vec![group], ..FusionGraph::default() };
     let targets = &[Target::Gfx942];
-    let unit = Unit { module, graph, targets, fmad: true, reassociate: false, lowered: &[], flows: &|| &[] };
+    let unit = Unit {
+        module,
+        program: &waveport_passes::Program::of(module),
+        graph,
+        targets,
+        fmad: true,
+        reassociate: false,
+        lowered: &[],
+        flows: &|| &[],
+    };
     Ok(lower(unit, passes, |_, _| None)?.groups.remove(0))
 }
 

@@ -14,7 +14,7 @@ use crate::worker::spread;
 use std::sync::{Arc, OnceLock};
 use waveport_ir::flow::Flow;
 use waveport_ir::{EditSet, Finding, FusionGraph, Group, Instruction, Module, Target};
-use waveport_passes::{Pass, Unit};
+use waveport_passes::{Pass, Program, Unit};
 
 /// The last has none of the passes that did harm, so it needs no measuring.
 const MOST_TRIES: usize = 3;
@@ -61,6 +61,7 @@ pub struct Tries<'a> {
     workspace: &'a Workspace<'a>,
     file: &'a File,
     module: &'a Module,
+    program: Program<'a>,
     passes: Vec<Pass>,
     /// For the first target.
     exact_bitcode: OnceLock<Bitcode>,
@@ -71,7 +72,16 @@ pub struct Tries<'a> {
 impl<'a> Tries<'a> {
     pub fn new(workspace: &'a Workspace<'a>, file: &'a File, module: &'a Module, passes: Vec<Pass>) -> Self {
         let (exact_bitcode, flows, exact_builds) = Default::default();
-        Self { workspace, file, module, passes, exact_bitcode, flows, exact_builds }
+        Self {
+            workspace,
+            file,
+            module,
+            program: Program::of(module),
+            passes,
+            exact_bitcode,
+            flows,
+            exact_builds,
+        }
     }
 
     /// The exact port's bitcode, if something has needed it.
@@ -98,6 +108,7 @@ impl<'a> Tries<'a> {
         let options = self.workspace.options;
         work(Unit {
             module: self.module,
+            program: &self.program,
             graph,
             targets: &options.targets,
             fmad: self.file.flags.fmad,

@@ -190,8 +190,9 @@ impl<'a> Cursor<'a> {
         call!(clang_isAttribute(self.0.kind)) != 0
     }
 
+    /// libclang's own test fails for the second variable of a declaration.
     pub fn is_definition(self) -> bool {
-        call!(clang_isCursorDefinition(self.0)) != 0
+        self.is_declaration() && self.definition() == Some(self)
     }
 
     /// `==` also compares the declaration that each was reached from.

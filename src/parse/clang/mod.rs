@@ -5,6 +5,7 @@ mod convert;
 mod ffi;
 mod survey;
 mod syntax;
+mod tokens;
 
 use crate::diagnostics::Diagnostic;
 use crate::files::{display, normalise};
@@ -58,6 +59,8 @@ pub fn parse_unit(
                 root,
             ));
         }
+        let tokens =
+            (!syntax.nodes.is_empty()).then(|| tokens::read(&mut files, file, command)).unwrap_or_default();
         let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
             path: display(&it.output),
             text: locator.port().to_vec(),
@@ -66,15 +69,7 @@ pub fn parse_unit(
         };
         let (files, configurable) = (files.used.iter().map(source).collect(), file.unit.has_conditionals);
         return Ok(Parsed {
-            module: Module {
-                files,
-                kernels,
-                launches,
-                shared_memory_requests,
-                configurable,
-                syntax,
-                ..Module::default()
-            },
+            module: Module { files, kernels, launches, shared_memory_requests, configurable, syntax, tokens },
             findings,
         });
     }
@@ -135,12 +130,15 @@ impl<'a> UserFiles<'a> {
     }
 
     fn id(&mut self, handle: FileHandle<'a>) -> Option<FileId> {
-        let file = self.file(handle)?;
+        self.file(handle).map(|file| self.add(file))
+    }
+
+    fn add(&mut self, file: &'a File) -> FileId {
         let index = self.used.iter().position(|(other, _)| std::ptr::eq(*other, file)).unwrap_or_else(|| {
             self.used.push((file, Locator::new(file)));
             self.used.len() - 1
         });
-        Some(FileId(index as u32))
+        FileId(index as u32)
     }
 
     fn text(&self, file: FileId) -> &[u8] {

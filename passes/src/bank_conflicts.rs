@@ -1,0 +1,442 @@
+//! Pads the rows of a tile in shared memory whose columns fall into few LDS banks.
+//!
+//! ```text
+//! __shared__ float tile[32][32];          __shared__ float tile[32][32 + 1];
+//! ```
+//!
+//! Padding moves every element, so the tile must only ever be used as `tile[i][j]`, with `j` inside its row.
+
+use crate::program::{
+    Access, Family, Indices, Obstacle, Program, Reach, Shape, Size, Sizer, Thread, Verdict, for_each_kernel,
+    integer_argument,
+};
+use crate::{Cost, Pass, Unit};
+use std::collections::BTreeSet;
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
+use waveport_ir::{Edit, Group, Lowered, Target};
+
+pub(crate) const PASS: Pass =
+    Pass { name: "bank-conflicts", run, cost: Cost { grows_lds: true, ..Cost::SAVING } };
+
+/// What every target has. The HIP serves them all.
+const LDS_BYTES: u64 = 64 * 1024;
+const BANK_BYTES: u64 = 4;
+/// Fewer addresses in one bank are left alone.
+const NOTABLE_WAYS: u64 = 4;
+const ASSUMED_TRIPS: u64 = 8;
+
+fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
+    let banks: BTreeSet<u64> =
+        unit.targets.iter().map(|&it| if it == Target::Gfx950 { 64 } else { 32 }).collect();
+    for_each_kernel(unit, group, PASS.name, |program, family| pad_tiles(program, family, &banks))
+}
+
+/// A shared array in the launches that have the same template arguments.
+struct Tile<'p> {
+    program: &'p Program<'p>,
+    family: &'p Family,
+    definition: NodeId,
+    /// The expressions between its brackets, and their values.
+    bounds: Vec<(NodeId, u64)>,
+    element_bytes: u64,
+    /// Each `tile[i][j]`, with its indices. `Err` is any other use.
+    uses: Vec<Result<(NodeId, Vec<NodeId>), NodeId>>,
+    launches: &'p [NodeId],
+    indices: Indices<'p>,
+}
+
+/// How often the LDS must serve a block's first wavefront again.
+#[derive(Clone, Copy, Default)]
+struct Conflicts {
+    /// Summed over the uses, with those in loops counted more.
+    cycles: u64,
+    /// The most addresses in one bank, and the use that has them.
+    worst: (u64, Option<NodeId>),
+}
+
+fn pad_tiles(program: &Program<'_>, family: &Family, banks: &BTreeSet<u64>) -> Result<Verdict, Obstacle> {
+    let syntax = program.syntax;
+    let is_tile = |&it: &NodeId| {
+        syntax[it].kind == Kind::Variable
+            && syntax[it].declaration.is_some_and(|it| syntax[it].space == Space::Shared)
+    };
+    let tiles: Vec<_> = syntax.descendants(family.definition).filter(is_tile).collect();
+    // Of several instances the last is judged, and the padding is for it alone.
+    let arguments =
+        family.launches.iter().map(|&it| program.template_arguments(it)).next_back().unwrap_or_default();
+    let numbers = |all: &[&str]| all.iter().map(|it| integer_argument(it)).collect::<Vec<_>>();
+    let launches: Vec<_> = family
+        .launches
+        .iter()
+        .copied()
+        .filter(|&it| numbers(&program.template_arguments(it)) == numbers(&arguments))
+        .collect();
+    let parameters = program.template_parameters(family).into_iter().zip(numbers(&arguments));
+    let values: Vec<_> =
+        parameters.filter_map(|(it, value)| Some((syntax[it].declaration?, value?))).collect();
+    let (mut verdict, mut added_bytes) = (Verdict::default(), 0);
+    for tile in tiles.into_iter().filter_map(|it| Tile::read(program, family, it, &launches, &values)) {
+        let judge = |padding| banks.iter().map(|&banks| tile.conflicts(padding, banks)).collect::<Vec<_>>();
+        let worst = |all: &[Conflicts]| all.iter().map(|it| it.worst).max().unwrap_or_default();
+        let total = |all: &[Conflicts]| all.iter().map(|it| it.cycles).sum::<u64>();
+        let (before, name) = (judge(0), syntax.name(tile.definition));
+        let (ways @ NOTABLE_WAYS.., Some(place)) = worst(&before) else { continue };
+        let paddings =
+            (1..=4).map(|it| it * (BANK_BYTES / tile.element_bytes).max(1)).filter(|_| tile.bounds.len() > 1);
+        let helps = |(_, after): &(u64, Vec<Conflicts>)| {
+            4 * total(after) <= 3 * total(&before)
+                && after.iter().zip(&before).all(|(a, b)| a.cycles <= b.cycles)
+        };
+        let padded = match paddings.map(|it| (it, judge(it))).filter(helps).min_by_key(|it| total(&it.1)) {
+            Some((padding, after)) => {
+                tile.pad(padding, &values, &mut added_bytes).map(|edits| (edits, padding, worst(&after).0))
+            }
+            None if tile.bounds.len() == 1 => Err("it has no rows to pad".to_owned()),
+            None => Err("no padding helps enough".to_owned()),
+        };
+        let place = program.spelling(place);
+        verdict = verdict.and(match padded {
+            Ok((edits, padding, left)) => Verdict::did(edits, format!("has {padding} more in each row of `{name}`, so that a bank serves at most {left} where `{place}` had {ways} addresses")),
+            Err(cause) => Verdict::could_not(format!("has {ways} addresses in one LDS bank at `{place}`, but {cause}")),
+
+        });
+    }
+    Ok(verdict)
+}
+
+fn threads(block: [u32; 3], is_sample: bool) -> impl Iterator<Item = Thread> {
+    let [width, height, depth] = block;
+    (0..width * height * depth).map(move |it| Thread {
+        index: [it % width, it / width % height, it / width / height],
+        block,
+        is_sample,
+    })
+}
+
+impl<'p> Tile<'p> {
+    fn read(
+        program: &'p Program<'p>,
+        family: &'p Family,
+        definition: NodeId,
+        launches: &'p [NodeId],
+        values: &'p [(DeclarationId, i64)],
+    ) -> Option<Self> {
+        let (syntax, indices) = (program.syntax, Indices::new(program, values));
+        let (mut element, mut rank) = (syntax.type_of(definition), 0);
+        while let TypeKind::Array(inner, _) = element.kind {
+            (element, rank) = (&syntax[inner], rank + 1);
+        }
+        let name = syntax[definition].spelled_at?;
+        let mut bounds: Vec<_> = syntax[definition]
+            .children
+            .iter()
+            .copied()
+            .filter(|&it| program.place(it) > Some(name))
+            .collect();
+        bounds.sort_by_key(|&it| program.place(it));
+        let anyone = Thread { index: [0; 3], block: [1; 3], is_sample: false };
+        let value = |it: NodeId| {
+            Some((
+                it,
+                u64::try_from(indices.range(it, anyone)?.0).ok().filter(|it| (1..=LDS_BYTES).contains(it))?,
+            ))
+        };
+        let bounds = bounds
+            .into_iter()
+            .map(value)
+            .collect::<Option<Vec<_>>>()
+            .filter(|it| it.len() == rank && (1..=3).contains(&rank))?;
+        let argument = |&launch: &NodeId| {
+            let index: usize = element
+                .name
+                .trim_start_matches("volatile ")
+                .strip_prefix("type-parameter-0-")?
+                .parse()
+                .ok()?;
+            match *program.template_arguments(launch).get(index)? {
+                "float" | "int" | "unsigned int" => Some(4),
+                "double" | "long" | "unsigned long" | "long long" | "unsigned long long" => Some(8),
+                _ => None,
+            }
+        };
+        let element_bytes = element
+            .bytes
+            .or_else(|| launches.iter().map(argument).collect::<Option<Vec<_>>>()?.into_iter().max());
+        let subscripted = |&name: &NodeId| {
+            let (mut object, mut indices) = (name, Vec::new());
+            for _ in 0..rank {
+                let (inner, parent) = program.context(object);
+                object = parent
+                    .filter(|&it| syntax[it].kind == Kind::Subscript && syntax[it].children[0] == inner)
+                    .ok_or(parent.unwrap_or(name))?;
+                indices.push(syntax[object].children[1]);
+            }
+            Ok((object, indices))
+        };
+        let uses = program.uses(syntax[definition].declaration?).iter().map(subscripted).collect();
+        Some(Self {
+            program,
+            family,
+            definition,
+            bounds,
+            element_bytes: element_bytes.filter(|it| (1..=16).contains(it))?,
+            uses,
+            launches,
+            indices,
+        })
+    }
+
+    fn shapes(&self) -> Result<Vec<Shape>, Obstacle> {
+        let shapes = self
+            .launches
+            .iter()
+            .map(|&it| self.program.shapes(self.family, it, 1))
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
+        let is_exact = |shape: &Shape| {
+            shape.iter().all(|it| !it.is_limit)
+                && (1..=1024).contains(&shape.iter().fold(1_u32, |all, it| all.saturating_mul(it.value)))
+        };
+        (!shapes.is_empty() && shapes.iter().all(is_exact)).then_some(shapes).ok_or_else(String::new)
+    }
+
+    /// The LDS serves as many lanes at once as fill its banks. Lanes that share a word count once.
+    fn conflicts(&self, padding: u64, banks: u64) -> Conflicts {
+        let syntax = self.program.syntax;
+        let block = self
+            .shapes()
+            .map_or([32.min(self.bounds[0].1.max(16) as u32), 4, 1], |it| it[0].clone().map(|it| it.value));
+        let words = self.element_bytes.div_ceil(BANK_BYTES);
+        let mut conflicts = Conflicts::default();
+        for (place, indices) in self.uses.iter().flatten() {
+            let first_word = |thread: Thread| {
+                let mut element = 0;
+                for (axis, (&index, &(_, bound))) in indices.iter().zip(&self.bounds).enumerate() {
+                    let length = bound + if axis + 1 == indices.len() { padding } else { 0 };
+                    element = element * length as i64 + self.indices.range(index, thread)?.0;
+                }
+                Some(element.checked_mul(self.element_bytes as i64)?.div_euclid(BANK_BYTES as i64))
+            };
+            let lanes = threads(block, true)
+                .take((banks / words) as usize)
+                .filter(|&it| self.indices.may_reach(*place, it));
+            let Some(firsts) = lanes.map(first_word).collect::<Option<BTreeSet<_>>>() else { continue };
+            let mut loads = vec![0; banks as usize];
+            for word in firsts.into_iter().flat_map(|it| it..it + words as i64) {
+                loads[word.rem_euclid(banks as i64) as usize] += 1;
+            }
+            let ways = loads.into_iter().max().unwrap_or(0);
+            let loops = syntax
+                .ancestors(*place)
+                .filter(|&it| matches!(syntax[it].kind, Kind::For | Kind::While | Kind::Do))
+                .count();
+            conflicts.cycles += ways * ASSUMED_TRIPS.pow(loops.min(4) as u32);
+            conflicts.worst = if ways > conflicts.worst.0 { (ways, Some(*place)) } else { conflicts.worst };
+        }
+        conflicts
+    }
+
+    fn pad(
+        &self,
+        padding: u64,
+        values: &[(DeclarationId, i64)],
+        added_bytes: &mut u64,
+    ) -> Result<Vec<(waveport_ir::FileId, Edit)>, Obstacle> {
+        let (program, syntax) = (self.program, self.program.syntax);
+        let reach = program.reach(self.family);
+        self.check_layout_is_private()?;
+        let shapes = self.check_columns()?;
+        let rows: u64 = self.bounds.iter().rev().skip(1).map(|it| it.1).product();
+        let added = *added_bytes + rows * padding * self.element_bytes;
+        self.check_room(&reach, added, values)?;
+
+        // The proof is for this build and this instance, so others keep their rows.
+        let sizer = Sizer::new(program, self.family);
+        let mut assumed: Vec<Size> = shapes.concat();
+        for &constant in self.indices.constants.borrow().iter() {
+            assumed.extend(sizer.refuel().varying_parts(constant)?);
+        }
+        let named = |it: &Size| format!("{} == {}", it.grouped().text, it.value);
+        let mut tests: BTreeSet<_> = assumed.iter().filter(|it| it.varies).map(named).collect();
+        tests.extend(
+            values
+                .iter()
+                .filter(|it| !syntax[it.0].name.is_empty())
+                .map(|&(it, value)| format!("{} == {value}", syntax[it].name)),
+        );
+        let extra = if tests.is_empty() {
+            padding.to_string()
+        } else {
+            format!("({} ? {padding} : 0)", Vec::from_iter(tests).join(" && "))
+        };
+
+        let row = self.bounds.last().and_then(|it| syntax[it.0].span.clone()).filter(|it| {
+            let token = |at, step: isize| {
+                program.text.token(it.file, program.text.index_at((it.file, at)).wrapping_add_signed(step))
+            };
+            program.plain_token(self.definition).is_some()
+                && (token(it.range.start, -1), token(it.range.end, 0)) == ("[", "]")
+        });
+        let row = row.ok_or("it is declared by a macro")?;
+        let is_loose = |it: &str| matches!(it, "<" | ">" | "&" | "|" | "^" | "?" | "=");
+        let words = program.text.expanded(program.text.tokens(&row));
+        let needs_brackets = program.text_varies(&row)
+            || words.iter().any(|&it| {
+                is_loose(it)
+                    || program.text.definitions(it).iter().any(|it| it.body.iter().any(|it| is_loose(it.0)))
+            });
+        *added_bytes = added;
+        let opening = needs_brackets.then(|| Edit::insert(row.range.start, "("));
+        let closing =
+            Edit::insert(row.range.end, format!("{} + {extra}", if needs_brackets { ")" } else { "" }));
+        Ok(opening.into_iter().chain([closing]).map(|it| (row.file, it)).collect())
+    }
+
+    fn check_layout_is_private(&self) -> Result<(), Obstacle> {
+        let (program, syntax) = (self.program, self.program.syntax);
+        let is_atomic = |address: NodeId| {
+            program
+                .context(address)
+                .1
+                .and_then(|it| program.library_callee(it))
+                .is_some_and(|it| it.starts_with("atomic"))
+        };
+        let exposure = self.uses.iter().find_map(|it| match *it {
+            Err(place) => Some(place),
+            Ok((element, _)) => match program.access(element) {
+                Access::Addressed(address) if !is_atomic(address) => Some(address),
+                Access::Escapes => syntax[element].parent,
+                _ => None,
+            },
+        });
+        if let Some(place) = exposure {
+            return Err(format!("`{}` may depend on its layout", program.spelling(place)));
+        }
+        let span = syntax[self.family.definition].span.as_ref();
+        if program.has_unseen_use(syntax.name(self.definition), span)
+            || program.statements_vary(self.family.definition)
+        {
+            return Err("another build may use it otherwise".to_owned());
+        }
+        program.check_one_body(self.family).map_err(|cause| format!("the kernel {cause}"))
+    }
+
+    /// Fails unless every last index stays inside its row. Gives the blocks that this holds for.
+    fn check_columns(&self) -> Result<Vec<Shape>, Obstacle> {
+        let (program, syntax) = (self.program, self.program.syntax);
+        let shapes = self.shapes().map_err(|_| "the shape of its blocks is not known".to_owned())?;
+        let jumps = syntax
+            .descendants(self.family.definition)
+            .any(|it| matches!(syntax[it].kind, Kind::Goto | Kind::Switch));
+        let (rows, columns) = (self.bounds[0].1, self.bounds[self.bounds.len() - 1].1);
+        let blocks: BTreeSet<_> = shapes.iter().map(|it| it.clone().map(|it| it.value)).collect();
+        let is_closed = program.all_launches(self.family).is_ok();
+        for (place, indices) in self.uses.iter().flatten() {
+            let column = indices[indices.len() - 1];
+            let is_inside = |thread| {
+                self.indices
+                    .range(column, thread)
+                    .is_some_and(|(least, most)| least >= 0 && most < columns as i64)
+            };
+            let is_safe = |thread| is_inside(thread) || !jumps && !self.indices.may_reach(*place, thread);
+            if !blocks.iter().all(|&block| threads(block, false).all(is_safe)) {
+                return Err(format!("`{}` may run past its row", program.spelling(*place)));
+            }
+            // A launch that is not seen may have a larger block. An index that also picks rows would leave the tile.
+            let far = Thread { index: [1023; 3], block: [1024; 3], is_sample: false };
+            let picks_rows =
+                self.uses.iter().flatten().any(|it| program.spelling(it.1[0]) == program.spelling(column));
+            if !is_closed
+                && !(picks_rows && rows <= columns)
+                && !(is_inside(far) && !self.names_thread(column))
+            {
+                return Err(format!(
+                    "`{}` may run past its row in a launch that is not known",
+                    program.spelling(*place)
+                ));
+            }
+        }
+        Ok(shapes)
+    }
+
+    /// Whether an index may depend on the block's shape: through the built-in variables, or locals made from them.
+    fn names_thread(&self, index: NodeId) -> bool {
+        let (program, syntax) = (self.program, self.program.syntax);
+        let sources = crate::program::flood([index], |node| {
+            let names = syntax.descendants(node).filter(|&it| syntax[it].kind == Kind::Name);
+            let definitions = names
+                .filter_map(|it| syntax[syntax[it].declaration?].definition)
+                .filter(|&it| syntax[it].kind == Kind::Variable);
+            // A counter's limit and step stand beside its definition.
+            let with_loop =
+                |it: NodeId| match syntax.ancestors(it).nth(1).filter(|&it| syntax[it].kind == Kind::For) {
+                    Some(for_loop) => syntax[for_loop].children.iter().rev().skip(1).copied().collect(),
+                    None => vec![it],
+                };
+            definitions.flat_map(with_loop).collect::<Vec<_>>()
+        });
+        sources.into_iter().flat_map(|it| syntax.descendants(it)).any(|it| program.builtin(it).is_some())
+    }
+
+    /// Fails unless all the kernel's shared memory still fits.
+    fn check_room(
+        &self,
+        reach: &Reach,
+        added_bytes: u64,
+        values: &'p [(DeclarationId, i64)],
+    ) -> Result<(), Obstacle> {
+        const ALIGNMENT: u64 = 16;
+        let (program, syntax) = (self.program, self.program.syntax);
+        let unknown = || "it is not known how much shared memory the kernel has".to_owned();
+        let used = reach
+            .nodes
+            .iter()
+            .filter_map(|&it| syntax[it].declaration)
+            .filter(|&it| syntax[it].space == Space::Shared);
+        let mut sizes = std::collections::BTreeMap::new();
+        for variable in used {
+            let definition = syntax[variable].definition;
+            let written = || {
+                Tile::read(program, self.family, definition?, self.launches, values)
+                    .map(|it| it.bounds.iter().fold(it.element_bytes, |all, it| all * it.1))
+            };
+            let is_dynamic = definition.is_none() && program.all_launches(self.family).is_ok();
+            let bytes = syntax[syntax[variable].ty]
+                .bytes
+                .or_else(written)
+                .or(is_dynamic.then_some(0))
+                .ok_or_else(unknown)?;
+            let size = sizes
+                .entry(program.declaring(variable).first().map(|&it| syntax[it].spelled_at))
+                .or_insert(0);
+            *size = bytes.next_multiple_of(ALIGNMENT).max(*size);
+        }
+        let dynamic = |&launch: &NodeId| match program
+            .configuration(launch)
+            .get(2)
+            .filter(|&&it| syntax[it].span.is_some())
+        {
+            Some(&bytes) => Sizer::new(program, self.family)
+                .refuel()
+                .integers(bytes)
+                .ok()?
+                .iter()
+                .map(|it| u64::from(it.value))
+                .max(),
+            None => Some(0),
+        };
+        let dynamic = self
+            .launches
+            .iter()
+            .map(dynamic)
+            .collect::<Option<Vec<_>>>()
+            .filter(|_| reach.opaque.is_none())
+            .ok_or_else(unknown)?;
+        let total = sizes.values().sum::<u64>() + dynamic.into_iter().max().unwrap_or(0) + added_bytes;
+        if total <= LDS_BYTES {
+            Ok(())
+        } else {
+            Err("padding would take more shared memory than there is".to_owned())
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! The shapes of the blocks that launches ask for, and a bound on their threads.
+
+use super::sizes::{Alias, Size, Sizer, union};
+use super::{Access, Family, Obstacle, Part, Program};
+use waveport_ir::syntax::{Kind, NodeId, TypeKind};
+
+pub type Shape = [Size; 3];
+
+/// No block has more threads than this, in any build.
+pub struct Bound {
+    /// In this build, over all instances.
+    pub threads: u32,
+    /// Whether the text names a parameter of the kernel's template.
+    pub is_for_each_instance: bool,
+    sizes: Vec<Size>,
+}
+
+impl Bound {
+    fn of(mut sizes: Vec<Size>) -> Self {
+        let threads = sizes.iter().map(|it| it.value).max().unwrap_or(0);
+        let fixed = sizes.iter().rev().filter(|it| !it.varies).max_by_key(|it| it.value).cloned();
+        sizes.retain(|it| it.varies);
+        for size in std::mem::take(&mut sizes).into_iter().chain(fixed) {
+            sizes.extend(sizes.iter().all(|it| it.bare() != size.bare()).then_some(size));
+        }
+        Self { threads, is_for_each_instance: false, sizes }
+    }
+
+    pub fn at_least(self, threads: u32) -> Self {
+        Self {
+            is_for_each_instance: self.is_for_each_instance,
+            ..Self::of([self.sizes, vec![Size::number(threads)]].concat())
+        }
+    }
+
+    pub fn varies(&self) -> bool {
+        self.sizes.iter().any(|it| it.varies)
+    }
+
+    /// A constant expression that is valid at the kernel.
+    pub fn text(&self) -> String {
+        let texts: Vec<_> = self.sizes.iter().map(Size::bare).collect();
+        if let [only] = texts[..] {
+            only.to_owned()
+        } else {
+            format!("wp_largest_block({})", texts.join(", "))
+        }
+    }
+
+    /// The support header that the text needs.
+    pub fn header(&self) -> Option<&'static str> {
+        (self.sizes.len() > 1).then_some("waveport/launch_bounds.h")
+    }
+}
+
+impl Sizer<'_> {
+    pub fn shapes(&self, node: NodeId) -> Result<Vec<Shape>, Obstacle> {
+        self.shapes_of(node, true)
+    }
+
+    fn shapes_of(&self, node: NodeId, has_text: bool) -> Result<Vec<Shape>, Obstacle> {
+        let (program, syntax) = (self.program, self.program.syntax);
+        let one = || vec![Size::number(1)];
+        if matches!(syntax.type_of(node).kind, TypeKind::Integer { .. } | TypeKind::Enum) {
+            return combinations([self.evaluate(node, has_text)?, one(), one()]);
+        }
+        if syntax.type_of(node).name.rsplit(' ').next() != Some("dim3") {
+            return Err(self.unknown(node));
+        }
+        let has_text = self.take_apart(node)? && has_text;
+        let part = |node| self.shapes_of(node, has_text);
+        match (&syntax[node].kind, &syntax[node].children[..]) {
+            (Kind::Implicit | Kind::Parentheses, &[inner]) | (Kind::Cast, &[.., inner]) => part(inner),
+            (Kind::Conditional, &[_, yes, no]) => union([part(yes), part(no)]),
+            (Kind::Name, _) => self.shapes_of_variable(node),
+            (Kind::Call { .. }, _) => match (program.library_callee(node), syntax.arguments(node)) {
+                (Some("dim3"), &[copied]) => part(copied),
+                (Some("dim3"), &[x, y, z]) => {
+                    let axis = |it: NodeId| {
+                        if syntax[it].span.is_some() { self.evaluate(it, has_text) } else { Ok(one()) }
+                    };
+                    combinations([axis(x)?, axis(y)?, axis(z)?])
+                }
+                _ => union(
+                    program
+                        .returned(node)
+                        .ok_or_else(|| self.unknown(node))?
+                        .into_iter()
+                        .map(|it| self.shapes(it)),
+                ),
+            },
+            _ => Err(self.unknown(node)),
+        }
+    }
+
+    /// An axis that is assigned by itself may meet any value of the others.
+    fn shapes_of_variable(&self, name: NodeId) -> Result<Vec<Shape>, Obstacle> {
+        let (mut wholes, mut axes) = (Vec::new(), <[Vec<Size>; 3]>::default());
+        for change in self.program.changes(name)? {
+            match change {
+                (_, Access::Assigned(value)) if self.feeds_itself(name, value) => {
+                    return Err(self.unknown(name));
+                }
+                (Part::Whole, Access::Assigned(value)) => wholes.push(self.shapes(value)),
+                (Part::At(Some(axis)), Access::Assigned(value)) => axes[axis].extend(self.integers(value)?),
+                _ => return Err(self.unknown(name)),
+            }
+        }
+        let with_axes = |whole: Shape| {
+            combinations([0, 1, 2].map(|axis| [&whole[axis..=axis], &axes[axis][..]].concat()))
+        };
+        let shapes = union(union(wholes)?.into_iter().map(with_axes))?;
+        if shapes.is_empty() { Err(self.unknown(name)) } else { Ok(shapes) }
+    }
+}
+
+fn combinations([xs, ys, zs]: [Vec<Size>; 3]) -> Result<Vec<Shape>, Obstacle> {
+    let row = |x: &Size, y: &Size| Ok(zs.iter().map(|z| [x.clone(), y.clone(), z.clone()]).collect());
+    union(xs.iter().flat_map(|x| ys.iter().map(move |y| row(x, y))))
+}
+
+pub fn threads_of(shape: &Shape) -> Option<Size> {
+    let mut factors = shape.iter().filter(|it| it.varies || it.value != 1).map(Size::grouped);
+    let first = factors.next().unwrap_or(Size::number(1));
+    factors.try_fold(first, |product, factor| product.apply("*", &factor))
+}
+
+impl<'a> Program<'a> {
+    /// The shapes that a launch may give its grid, at index 0, or its blocks, at index 1.
+    pub fn shapes(&self, family: &Family, launch: NodeId, index: usize) -> Result<Vec<Shape>, Obstacle> {
+        self.configured(&Sizer::new(self, family), launch, index)
+    }
+
+    fn configured(&self, sizer: &Sizer<'_>, launch: NodeId, index: usize) -> Result<Vec<Shape>, Obstacle> {
+        let (syntax, parts) = (self.syntax, self.configuration(launch));
+        let part = *parts.get(index).ok_or("its launch is not understood")?;
+        let is_apart = |&other: &NodeId| match (&syntax[other].span, &syntax[part].span) {
+            (Some(a), Some(b)) => {
+                other == part || a.range.end <= b.range.start || b.range.end <= a.range.start
+            }
+            _ => true,
+        };
+        sizer.refuel().shapes_of(part, parts.iter().all(is_apart))
+    }
+
+    /// `launches` need not be the family's own: the text is valid at the family's first declaration.
+    pub fn bound(&self, family: &Family, launches: &[NodeId]) -> Result<Bound, Obstacle> {
+        let threads = |launch: NodeId, aliases| {
+            let mut sizer = Sizer::new(self, family);
+            sizer.aliases = aliases;
+            let product = |shape: &Shape| threads_of(shape).ok_or("it is too large".to_owned());
+            self.configured(&sizer, launch, 1)?.iter().map(product).collect::<Result<Vec<_>, _>>()
+        };
+        // Where every launch takes its block from the same template argument, each instance gets its own bound.
+        if self.is_template(family) && self.declaring(family.root).len() == 1 {
+            let each: Result<Vec<_>, _> =
+                launches.iter().map(|&it| threads(it, self.aliases(family, it))).collect();
+            if let Some(bound) =
+                each.ok().map(|it| it.concat()).filter(|all| all.iter().all(|it| it.varies)).map(Bound::of)
+                && bound.sizes.len() == 1
+            {
+                return Ok(Bound { is_for_each_instance: true, ..bound });
+            }
+        }
+        let all = union(launches.iter().map(|&it| threads(it, Vec::new())));
+        all.map(Bound::of).map_err(|cause| format!("has a block size that is not known: {cause}"))
+    }
+
+    pub fn template_parameters(&self, family: &Family) -> Vec<NodeId> {
+        let children = self.syntax[family.definition].children.iter().copied();
+        children.filter(|&it| self.syntax[it].kind == Kind::TemplateParameter).collect()
+    }
+
+    /// As the name of the launched instance gives them.
+    pub fn template_arguments(&self, launch: NodeId) -> Vec<&'a str> {
+        let kernel = self.module.launches.iter().find(|it| it.node == Some(launch)).and_then(|it| it.kernel);
+        let list = kernel.and_then(|it| self.module[it].name.split_once('<')?.1.strip_suffix('>'));
+        let mut depth = 0;
+        let is_separator = move |letter: char| {
+            depth += i32::from("<(".contains(letter)) - i32::from(">)".contains(letter));
+            letter == ',' && depth == 0
+        };
+        list.into_iter().flat_map(|it| it.split(is_separator)).map(str::trim).collect()
+    }
+
+    /// The arguments that are one token each, up to the first that is not.
+    fn aliases(&self, family: &Family, launch: NodeId) -> Vec<Alias> {
+        let syntax = self.syntax;
+        let callee = syntax.stripped(syntax[launch].children[0]);
+        let Some((file, name)) = self.plain_token(callee).filter(|it| self.text.token(it.0, it.1 + 1) == "<")
+        else {
+            return Vec::new();
+        };
+        let values = self.template_arguments(launch);
+        let places =
+            (name + 2..).step_by(2).take_while(|&it| matches!(self.text.token(file, it + 1), "," | ">"));
+        let alias = |((index, parameter), value): ((usize, NodeId), &str)| {
+            let is_there = |&it: &NodeId| self.place(it) == Some((file, self.text.start(file, index)));
+            let argument = syntax[callee].children.iter().copied().find(is_there)?;
+            let (ty, parameter) = (syntax.type_of(parameter), syntax.name(parameter).to_owned());
+            let is_wide =
+                matches!(ty.kind, TypeKind::Integer { .. }) && ty.bytes >= Some(4) && !parameter.is_empty();
+            (is_wide && Some(integer_argument(value)?) == syntax[argument].value)
+                .then_some(Alias { argument, parameter })
+        };
+        let is_variadic =
+            self.header(family.definition).is_none_or(|it| self.text.tokens(&it).any(|it| it == "..."));
+        places
+            .zip(self.template_parameters(family))
+            .zip(values)
+            .filter_map(alias)
+            .filter(|_| !is_variadic)
+            .collect()
+    }
+}
+
+/// Of a demangled template argument, such as `32` or `(unsigned int)32`.
+pub fn integer_argument(text: &str) -> Option<i64> {
+    text.rsplit(')').next()?.trim_end_matches(['u', 'l']).parse().ok()
+}

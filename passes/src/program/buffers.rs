@@ -1,0 +1,173 @@
+//! Where a pointer comes from: through variables, arithmetic, casts, parameters, launches and returned values.
+
+use super::{Access, Obstacle, Part, Program};
+use rustc_hash::FxHashSet;
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    /// Coarse-grained: only the device writes it while a kernel runs.
+    Device,
+    /// Managed or pinned, which may be fine-grained.
+    Coherent,
+    Shared,
+}
+
+/// Two pointers whose buffers differ never point into the same allocation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    pub memory: Memory,
+    /// The call that allocates it or the variable that it is, and the calls that then returned it, innermost first.
+    path: Vec<NodeId>,
+}
+
+impl Buffer {
+    pub fn may_be(&self, other: &Self) -> bool {
+        self.path.iter().zip(&other.path).all(|(a, b)| a == b)
+    }
+}
+
+struct Tracer<'p> {
+    program: &'p Program<'p>,
+    found: Vec<Buffer>,
+    followed: FxHashSet<(DeclarationId, Vec<NodeId>)>,
+}
+
+impl<'a> Program<'a> {
+    /// All that a pointer may point into. A null pointer has none.
+    pub fn buffers(&self, pointer: NodeId) -> Result<Vec<Buffer>, Obstacle> {
+        let mut tracer = Tracer { program: self, found: Vec::new(), followed: FxHashSet::default() };
+        tracer.value(pointer, &[])?;
+        Ok(tracer.found)
+    }
+}
+
+fn allocated_by(function: &str) -> Option<Memory> {
+    match function.strip_prefix("hip").or(function.strip_prefix("wp_"))? {
+        "Malloc" | "MallocPitch" | "MallocAsync" => Some(Memory::Device),
+        "MallocManaged" | "HostMalloc" | "HostAlloc" | "MallocHost" => Some(Memory::Coherent),
+        _ => None,
+    }
+}
+
+impl Tracer<'_> {
+    fn unknown(&self, node: NodeId) -> Obstacle {
+        format!("it is not known where `{}` points", self.program.spelling(node))
+    }
+
+    fn add(&mut self, memory: Memory, source: NodeId, returns: &[NodeId]) {
+        self.found.push(Buffer {
+            memory,
+            path: std::iter::once(source).chain(returns.iter().rev().copied()).collect(),
+        });
+    }
+
+    /// `returns` holds the calls whose results are being followed, outermost first.
+    fn value(&mut self, node: NodeId, returns: &[NodeId]) -> Result<(), Obstacle> {
+        let (program, syntax) = (self.program, self.program.syntax);
+        let is_pointer =
+            |it: NodeId| matches!(syntax.type_of(it).kind, TypeKind::Pointer(_) | TypeKind::Array(..));
+        if syntax[node].span.as_ref().is_some_and(|it| program.has_branches(it)) {
+            return Err(self.unknown(node));
+        }
+        match (&syntax[node].kind, &syntax[node].children[..]) {
+            (Kind::Literal, _) if syntax[node].value.unwrap_or(0) == 0 => Ok(()),
+            (Kind::List, []) => Ok(()),
+            (Kind::Implicit | Kind::Parentheses | Kind::List, &[inner]) | (Kind::Cast, &[.., inner]) => {
+                self.value(inner, returns)
+            }
+            (Kind::Conditional, &[_, yes, no]) => {
+                self.value(yes, returns).and_then(|()| self.value(no, returns))
+            }
+            (Kind::Binary(operator), &[left, right]) if operator == "+" || operator == "-" => {
+                self.value(if operator == "+" && is_pointer(right) { right } else { left }, returns)
+            }
+            (Kind::Unary(operator), &[object]) if operator == "&" => self.object(object, returns),
+            (Kind::Name | Kind::Subscript | Kind::Member, _)
+                if matches!(syntax.type_of(node).kind, TypeKind::Array(..)) =>
+            {
+                self.object(node, returns)
+            }
+            (Kind::Name, _) if is_pointer(node) && !program.names_vary(node) => self.variable(node, returns),
+            (Kind::Call { .. }, _) if is_pointer(node) && returns.len() < 4 => {
+                let (values, returns) =
+                    (program.returned(node).ok_or_else(|| self.unknown(node))?, [returns, &[node]].concat());
+                values.into_iter().try_for_each(|it| self.value(it, &returns))
+            }
+            _ => Err(self.unknown(node)),
+        }
+    }
+
+    /// What holds an object whose address is taken.
+    fn object(&mut self, node: NodeId, returns: &[NodeId]) -> Result<(), Obstacle> {
+        let (syntax, node) = (self.program.syntax, self.program.syntax.stripped(node));
+        match (&syntax[node].kind, &syntax[node].children[..]) {
+            (Kind::Subscript, &[base, _]) => self.value(base, returns),
+            (Kind::Unary(operator), &[pointer]) if operator == "*" => self.value(pointer, returns),
+            (Kind::Member, &[base])
+                if syntax[node]
+                    .declaration
+                    .is_some_and(|it| !matches!(syntax[syntax[it].ty].kind, TypeKind::Reference(_))) =>
+            {
+                match syntax.type_of(base).kind {
+                    TypeKind::Pointer(_) => self.value(base, returns),
+                    _ => self.object(base, returns),
+                }
+            }
+            (Kind::Name, _) => {
+                let variable = syntax[node].declaration.ok_or_else(|| self.unknown(node))?;
+                let declared = *self.program.declaring(variable).first().ok_or_else(|| self.unknown(node))?;
+                let memory = match syntax[variable].space {
+                    Space::Shared => Memory::Shared,
+                    // The word may stand in any of the variable's declarations, or in a macro.
+                    Space::Device if self.program.text.has_word("__managed__") => Memory::Coherent,
+                    Space::Device => Memory::Device,
+                    _ => return Err(self.unknown(node)),
+                };
+                self.add(memory, declared, &[]);
+                Ok(())
+            }
+            _ => Err(self.unknown(node)),
+        }
+    }
+
+    fn variable(&mut self, name: NodeId, returns: &[NodeId]) -> Result<(), Obstacle> {
+        let (program, syntax) = (self.program, self.program.syntax);
+        let variable = syntax[name].declaration.ok_or_else(|| self.unknown(name))?;
+        // Only what a local variable gets is new in each call.
+        let is_local = syntax[variable].kind == Kind::Variable && !syntax[variable].is_static;
+        let returns = if is_local { returns } else { &[] };
+        // The host can store in a variable of the device's without naming it in an assignment.
+        if syntax[variable].space != Space::Host {
+            return Err(self.unknown(name));
+        }
+        if !self.followed.insert((variable, returns.to_vec())) {
+            return Ok(());
+        }
+        for change in program.changes(name)? {
+            match change {
+                (Part::Whole, Access::Assigned(value)) => self.value(value, returns)?,
+                (Part::Whole, Access::Updated(_)) => {}
+                (Part::Whole, Access::Addressed(address)) => {
+                    let (call, memory) = self.allocation(address).ok_or_else(|| self.unknown(name))?;
+                    self.add(memory, call, returns);
+                }
+                _ => return Err(self.unknown(name)),
+            }
+        }
+        Ok(())
+    }
+
+    /// The call of the runtime that has this address as its first argument.
+    fn allocation(&self, mut address: NodeId) -> Option<(NodeId, Memory)> {
+        let (program, syntax) = (self.program, self.program.syntax);
+        let mut call = syntax[address].parent?;
+        while matches!(syntax[call].kind, Kind::Implicit | Kind::Parentheses | Kind::Cast) {
+            (address, call) = (call, syntax[call].parent?);
+        }
+        let callee = syntax.stripped(*syntax[call].children.first()?);
+        let is_sure = syntax.arguments(call).first() == Some(&address)
+            && syntax[callee].span.as_ref().is_some_and(|it| !program.text_varies(it));
+        Some((call, allocated_by(program.library_callee(call).filter(|_| is_sure)?)?))
+    }
+}

@@ -1,0 +1,248 @@
+//! What another build of the same text could change: one with other `-D` values, or for another target.
+//!
+//! clang shows one build. A fact holds of all builds if no word that it rests on stands where clang did not look, and
+//! no macro or constant that it rests on has a second definition.
+
+use super::Program;
+use super::text::{Place, flood, is_word};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, TypeKind};
+use waveport_ir::{FileId, Span};
+
+/// Whether a macro of the compiler's differs between host and device, or between targets.
+fn names_target(word: &str) -> bool {
+    ["__HIP_DEVICE", "WP_CUDA_ARCH", "__CUDA_ARCH", "__gfx", "__GFX", "__AMDGCN", "__HIP_ARCH"]
+        .iter()
+        .any(|start| word.starts_with(start))
+}
+
+impl<'a> Program<'a> {
+    /// Whether this very macro may be defined otherwise.
+    pub fn is_redefinable(&self, name: &str) -> bool {
+        match self.text.definitions(name) {
+            [] => self.text.is_from_outside(name) || names_target(name),
+            [only] => self.text.is_conditional(only.place),
+            _ => true,
+        }
+    }
+
+    /// Whether some word is a macro that may expand otherwise.
+    pub fn words_vary(&self, words: impl IntoIterator<Item = &'a str>) -> bool {
+        self.text.expanded(words).into_iter().any(|word| self.is_redefinable(word))
+    }
+
+    pub fn has_branches(&self, span: &Span) -> bool {
+        self.text.directives_in(span).any(|name| !matches!(name, "pragma" | "define" | "undef"))
+    }
+
+    pub fn text_varies(&self, span: &Span) -> bool {
+        self.has_branches(span) || self.words_vary(self.text.tokens(span).filter(|it| is_word(it)))
+    }
+
+    /// Whether a macro may make an expression name other things in another build. One that is always a number cannot.
+    pub fn names_vary(&self, node: NodeId) -> bool {
+        let words = self.text.expanded(self.syntax[node].span.iter().flat_map(|span| self.text.tokens(span)));
+        let is_number = |word| self.text.expanded([word]).into_iter().all(|it| self.text.is_macro(it));
+        words.into_iter().any(|word| self.is_redefinable(word) && !is_number(word))
+    }
+
+    /// Whether a macro or a constant may have one value on the host and another on the device.
+    pub fn depends_on_target(&self, word: &'a str) -> bool {
+        let next = |word: &'a str| {
+            let macros = self.text.definitions(word).iter();
+            let mut places: Vec<_> = macros.clone().map(|it| it.place).collect();
+            let mut words: Vec<_> = macros.flat_map(|it| it.free_words().map(|it| it.0)).collect();
+            for constant in self.named(word).iter().filter_map(|&it| self.syntax[it].definition) {
+                places.extend(self.place(constant));
+                words.extend(self.syntax[constant].span.iter().flat_map(|span| self.text.tokens(span)));
+            }
+            let tested =
+                |place| self.text.tested_for(place).unwrap_or_else(|| vec!["__HIP_DEVICE_COMPILE__"]);
+            words
+                .into_iter()
+                .chain(places.into_iter().flat_map(tested))
+                .filter(|it| is_word(it))
+                .collect::<Vec<_>>()
+        };
+        flood([word], next).into_iter().any(names_target)
+    }
+
+    /// Whether a name may be used in a way that the syntax tree does not show, anywhere or within one span.
+    pub fn has_unseen_use(&self, name: &str, within: Option<&Span>) -> bool {
+        self.has_unseen(name, within, |_, _| false)
+    }
+
+    /// The same for a variable, which may be passed by value to a kernel, to `printf` or to the runtime.
+    pub fn has_unseen_change(&self, name: &str, within: Option<&Span>) -> bool {
+        self.has_unseen(name, within, |file, index| {
+            let token = |index: usize| self.text.token(file, index);
+            let by_value = ["hipMemcpy", "hipMemset", "hipFree", "printf", "fprintf"];
+            let is_launch = |open: usize| open > 3 && (1..=3).all(|back| token(open - back) == ">");
+            matches!(token(index.wrapping_sub(1)), "." | "->")
+                || matches!(token(index.wrapping_sub(1)), "(" | ",")
+                    && matches!(token(index + 1), ")" | ",")
+                    && self.text.brackets_around(file, index).next().is_some_and(|open| {
+                        is_launch(open)
+                            || by_value.iter().any(|it| token(open.wrapping_sub(1)).starts_with(it))
+                    })
+        })
+    }
+
+    fn has_unseen(
+        &self,
+        name: &str,
+        within: Option<&Span>,
+        is_harmless: impl Fn(FileId, usize) -> bool,
+    ) -> bool {
+        let mentions = |word| {
+            let all = self.text.mentions(word).iter();
+            all.map(|&(file, index)| (file, index, self.text.start(file, index))).filter(|&(file, _, at)| {
+                within.is_none_or(|span| span.file == file && span.range.contains(&at))
+            })
+        };
+        // Another definition of a macro could do anything with a bare argument, but not take a call apart.
+        let is_bare_argument = |file, index: usize| {
+            self.text.token(file, index + 1) != "<"
+                && self.text.calls_around(file, index).next().is_some_and(|it| self.words_vary([it]))
+        };
+        let is_hidden_in = |macro_name| {
+            let mut uses = mentions(macro_name).peekable();
+            let is_unseen_in_body = |word| {
+                self.text.definitions(word).iter().any(|it| {
+                    it.free_words()
+                        .any(|(word, at)| word == name && !self.spelled.contains(&(it.place.0, at)))
+                })
+            };
+            let expanded = self.text.expanded(uses.peek().map(|_| macro_name));
+            let yielding = self.text.macros_yielding(name);
+            expanded.intersection(&yielding).any(|&it| self.is_redefinable(it) || is_unseen_in_body(it))
+                || uses.any(|(file, _, at)| !self.started.contains(&(file, at)))
+        };
+        mentions(name).any(|(file, index, at)| {
+            !self.spelled.contains(&(file, at)) && !is_harmless(file, index) || is_bare_argument(file, index)
+        }) || self.text.macros_yielding(name).into_iter().any(is_hidden_in)
+    }
+
+    /// Its definition. An alias of a namespace, or dynamic shared memory, has only a declaration.
+    fn written(&self, declaration: DeclarationId) -> Option<NodeId> {
+        self.syntax.definition(declaration).or_else(|| self.declaring(declaration).first().copied())
+    }
+
+    /// Whether a name means the same declaration in every build that has it.
+    pub fn always_means(&self, name: NodeId, declaration: DeclarationId) -> bool {
+        let (Some(used), Some(declared)) =
+            (self.place(name), self.written(declaration).and_then(|it| self.place(it)))
+        else {
+            return false;
+        };
+        self.text.is_read_with(declared, used) && !self.may_be_shadowed(name, &self.syntax[declaration].name)
+    }
+
+    /// Whether unseen code in the function around a node seems to declare this name.
+    pub fn may_be_shadowed(&self, node: NodeId, name: &str) -> bool {
+        let Some(scope) = self.outermost_function(node).and_then(|it| self.syntax[it].span.as_ref()) else {
+            return false;
+        };
+        self.text.mentions(name).iter().any(|&(file, index)| {
+            let (at, before) = (self.text.start(file, index), self.text.token(file, index.wrapping_sub(1)));
+            file == scope.file
+                && scope.range.contains(&at)
+                && !self.spelled.contains(&(file, at))
+                && (is_word(before) && before != "return"
+                    || before == "," && self.text.token(file, index + 1) == "=")
+        })
+    }
+
+    /// Whether another build may join more tokens to a node, or put another in its place.
+    pub fn surroundings_vary(&self, node: NodeId) -> bool {
+        let Some(Span { file, range }) = self.syntax[node].span.clone() else { return false };
+        let (first, next) = (self.text.index_at((file, range.start)), self.text.index_at((file, range.end)));
+        let is_declaration = matches!(
+            self.syntax[node].kind,
+            Kind::Function | Kind::Variable | Kind::Record | Kind::OtherDeclaration
+        );
+        let before = if is_declaration { first } else { first.saturating_sub(1) };
+        let after = if self.text.token(file, next.wrapping_sub(1)) == "}" { next - 1 } else { next };
+        let around = Span { file, range: self.text.start(file, before)..self.text.start(file, after) };
+        let neighbours =
+            [before, after].into_iter().filter(|&it| it != first).map(|it| self.text.token(file, it));
+        self.has_branches(&around)
+            || self.words_vary(neighbours.chain(self.text.calls_around(file, first).next()))
+    }
+
+    /// Whether a constant expression has the same value in every build.
+    pub fn is_fixed(&self, expression: NodeId) -> bool {
+        let mut holds = true;
+        flood([(expression, false)], |(root, is_instance_name)| {
+            let next = holds.then(|| self.rests_on(root, is_instance_name)).flatten();
+            holds = next.is_some();
+            next.unwrap_or_default()
+        });
+        holds
+    }
+
+    /// The definitions that a node's value depends on, and the names of the template instances that it is in.
+    /// `None` if the node itself may differ.
+    fn rests_on(&self, root: NodeId, is_instance_name: bool) -> Option<Vec<(NodeId, bool)>> {
+        let (syntax, mut found) = (self.syntax, Vec::new());
+        if syntax[root].span.as_ref().is_some_and(|span| self.text_varies(span))
+            || self.surroundings_vary(root)
+        {
+            return None;
+        }
+        let is_in_instance = self.instance_around(root).filter(|_| self.module.configurable);
+        // Of an instance's name, only the arguments matter.
+        for node in syntax.descendants(root).skip(usize::from(is_instance_name)) {
+            let (kind, declaration) = (&syntax[node].kind, syntax[node].declaration);
+            let is_substituted =
+                declaration.map_or(*kind == Kind::Name, |it| syntax[it].kind == Kind::TemplateParameter);
+            if let Some(instance) =
+                is_in_instance.filter(|_| is_substituted || matches!(kind, Kind::Reference | Kind::SizeOf))
+            {
+                // A deduced type has no text that could be checked.
+                let names = self.names_of_instances(instance).filter(|_| is_substituted)?;
+                found.extend(names.into_iter().map(|it| (it, true)));
+            }
+            let is_followed = |&it: &DeclarationId| {
+                matches!(kind, Kind::Name | Kind::Member | Kind::Reference)
+                    && syntax[it].is_users
+                    && !is_substituted
+                    && syntax[it].kind != Kind::Namespace
+            };
+            if let Some(declaration) = declaration.filter(is_followed) {
+                let definition =
+                    self.written(declaration).filter(|_| self.always_means(node, declaration))?;
+                // An enumerator's value follows from those before it.
+                let list = syntax[definition].parent.filter(|&it| syntax.type_of(it).kind == TypeKind::Enum);
+                found.push((
+                    list.filter(|_| syntax[definition].kind == Kind::OtherDeclaration).unwrap_or(definition),
+                    false,
+                ));
+            }
+        }
+        Some(found)
+    }
+
+    /// Wherever the function template of this instance is named, with its arguments. `None` if that is not known.
+    pub fn names_of_instances(&self, instance: DeclarationId) -> Option<Vec<NodeId>> {
+        let syntax = self.syntax;
+        let is_free = |it: NodeId| syntax.ancestors(it).all(|it| syntax[it].kind == Kind::Namespace);
+        let pattern = syntax.definition(self.root(instance)).filter(|&it| is_free(it))?;
+        let defaults_vary = self.header(pattern).is_none_or(|span| self.text_varies(&span));
+        if syntax[instance].kind != Kind::Function
+            || defaults_vary
+            || self.has_unseen_use(&syntax[instance].name, None)
+        {
+            return None;
+        }
+        let names = self.relatives(self.root(instance)).iter().flat_map(|&it| self.uses(it));
+        Some(names.map(|&it| self.whole_name(it)).collect())
+    }
+
+    /// A function from its first word to its body.
+    pub fn header(&self, function: NodeId) -> Option<Span> {
+        let mut span = self.syntax[function].span.clone()?;
+        let body: Option<Place> = self.syntax.body(function).and_then(|it| self.place(it));
+        span.range.end = body.map_or(span.range.end, |it| it.1.max(span.range.start));
+        Some(span)
+    }
+}

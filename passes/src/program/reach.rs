@@ -1,0 +1,289 @@
+//! The code that a kernel may run, and what it asks of the library. Where a template leaves a name open, every
+//! meaning counts.
+
+use super::text::{Place, flood, is_word};
+use super::{Family, Program};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
+
+pub struct Reach {
+    /// Of the kernel and of all that it may call, in the order of the tree.
+    pub nodes: Vec<NodeId>,
+    /// The first call that may run code which is not among them, or inline assembly.
+    pub opaque: Option<NodeId>,
+    /// Whether another build may have other statements there.
+    pub varies: bool,
+}
+
+/// One of `threadIdx.x` and its relatives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    ThreadIdx,
+    BlockIdx,
+    BlockDim,
+    GridDim,
+}
+
+/// Parts of the names of library functions that involve other threads, or tell threads apart.
+const COLLECTIVE: &[&str] = &[
+    "sync", "fence", "barrier", "atomic", "shfl", "ballot", "lane", "warp", "wave", "vote", "match",
+    "reduce", "scan", "mask", "any", "all", "this_", "thread", "block", "grid", "clock", "printf", "sleep",
+    "smid", "ockl", "amdgcn", "ldcv", "stwt", "load", "store", "free", "assume",
+];
+
+impl Program<'_> {
+    pub fn reach(&self, family: &Family) -> Reach {
+        let (syntax, mut opaque) = (self.syntax, None);
+        let all =
+            || (0..syntax.declarations.len() as u32).map(DeclarationId).filter(|&it| syntax[it].is_users);
+        // These run without being named.
+        let is_implicit = |&id: &DeclarationId| {
+            let (declaration, is_device) =
+                (&syntax[id], matches!(syntax[id].space, Space::Device | Space::HostAndDevice));
+            let is_constructor =
+                || self.named(&declaration.name).iter().any(|&it| syntax[it].kind == Kind::Record);
+            is_device
+                && declaration.kind == Kind::Function
+                && (declaration.name.starts_with('~')
+                    || declaration.name.starts_with("operator")
+                    || is_constructor())
+        };
+        let functions = flood(all().filter(is_implicit).chain([family.root]), |function| {
+            let mut next = self.relatives(self.root(function)).to_vec();
+            for node in self.declaring(function).iter().flat_map(|&it| syntax.descendants(it)) {
+                let callees = match syntax[node].kind {
+                    Kind::Assembly => Vec::new(),
+                    Kind::Call { .. } if !self.is_superseded(node) => self.callees(node),
+                    _ => continue,
+                };
+                let is_known = |&it: &DeclarationId| match syntax[it].kind {
+                    _ if !syntax[it].is_users => true,
+                    Kind::Function if self.is_virtual(it) => false,
+                    // One that the compiler declares has no node. A lambda's body is where it is written.
+                    Kind::Function if self.declaring(self.root(it)).is_empty() => {
+                        syntax[it].name != "operator()" || self.is_local_lambda(node)
+                    }
+                    Kind::Function => syntax.definition(it).is_some(),
+                    _ => false,
+                };
+                let is_conversion = syntax[node].kind != Kind::Assembly && self.is_construction(node);
+                if callees.is_empty() && !is_conversion || !callees.iter().all(is_known) {
+                    opaque = opaque.or(Some(node));
+                }
+                next.extend(
+                    callees
+                        .into_iter()
+                        .filter(|&it| syntax[it].is_users && syntax[it].kind == Kind::Function),
+                );
+            }
+            next
+        });
+        let mut roots: Vec<_> = functions.iter().flat_map(|&it| self.declaring(it)).copied().collect();
+        let kernel = self.place(family.definition);
+        let varies = roots.iter().any(|&root| {
+            let is_always_there =
+                self.place(root).zip(kernel).is_some_and(|(it, kernel)| self.text.is_read_with(it, kernel));
+            !is_always_there || self.statements_vary(root)
+        });
+        let has_initialiser =
+            |&it: &NodeId| syntax.descendants(it).any(|it| matches!(syntax[it].kind, Kind::Call { .. }));
+        roots.extend(
+            all()
+                .filter(|&it| syntax[it].kind == Kind::Field)
+                .filter_map(|it| syntax[it].definition)
+                .filter(has_initialiser),
+        );
+        let mut nodes: Vec<_> = roots
+            .into_iter()
+            .flat_map(|it| syntax.descendants(it))
+            .filter(|&it| !self.is_superseded(it))
+            .collect();
+        nodes.sort();
+        nodes.dedup();
+        Reach { nodes, opaque, varies }
+    }
+
+    fn is_virtual(&self, function: DeclarationId) -> bool {
+        let is_member =
+            |&it: &NodeId| self.syntax[it].parent.is_some_and(|it| self.syntax[it].kind == Kind::Record);
+        self.text.has_word("virtual") && self.declaring(self.root(function)).iter().any(is_member)
+    }
+
+    /// `T(x)` in a template.
+    fn is_construction(&self, call: NodeId) -> bool {
+        self.syntax[call].children.first().is_some_and(|&it| self.syntax[it].kind == Kind::Reference)
+    }
+
+    fn is_local_lambda(&self, call: NodeId) -> bool {
+        let syntax = self.syntax;
+        let object = syntax.arguments(call).first().map(|&it| syntax.stripped(it));
+        let value = object.map(|it| {
+            syntax[it].declaration.and_then(|it| self.initialiser(syntax[it].definition?)).unwrap_or(it)
+        });
+        value.is_some_and(|it| syntax[syntax.stripped(it)].kind == Kind::Lambda)
+    }
+
+    /// A macro that is only ever a number or an arithmetic type changes no statement.
+    pub fn statements_vary(&self, function: NodeId) -> bool {
+        const HARMLESS: &[&str] = &[
+            "float",
+            "double",
+            "int",
+            "unsigned",
+            "long",
+            "sizeof",
+            "true",
+            "false",
+            "inline",
+            "__forceinline__",
+            "__restrict__",
+            "__host__",
+            "__device__",
+        ];
+        let Some(span) = &self.syntax[function].span else { return true };
+        let is_plain = |word: &str| {
+            let is_object = || self.text.definitions(word).iter().all(|it| it.parameters.is_none());
+            if self.text.is_macro(word) { is_object() } else { HARMLESS.contains(&word) }
+        };
+        let words = self.text.expanded(self.text.tokens(span).filter(|it| is_word(it)));
+        let is_wild =
+            |word| self.is_redefinable(word) && !self.text.expanded([word]).into_iter().all(is_plain);
+        self.has_branches(span) || words.into_iter().any(is_wild)
+    }
+
+    /// For the name in `threadIdx.x`: which variable, which axis if one is selected, and the whole expression.
+    pub fn builtin(&self, name: NodeId) -> Option<(Builtin, Option<usize>, NodeId)> {
+        let syntax = self.syntax;
+        let declaration =
+            syntax[name].declaration.filter(|&it| syntax[name].kind == Kind::Name && !syntax[it].is_users)?;
+        let builtin = match syntax[declaration].name.as_str() {
+            "threadIdx" => Builtin::ThreadIdx,
+            "blockIdx" => Builtin::BlockIdx,
+            "blockDim" => Builtin::BlockDim,
+            "gridDim" => Builtin::GridDim,
+            _ => return None,
+        };
+        let axis = self.axis_after(name).map(|it| it.0);
+        let whole = syntax[name].parent.filter(|&it| syntax[it].kind == Kind::Member);
+        Some(match (axis, whole) {
+            (Some(axis), Some(whole)) => (builtin, Some(axis), whole),
+            _ => (builtin, None, name),
+        })
+    }
+
+    /// The `x`, `y` or `z` that is selected of a name, and its place. The tree has neither for a built-in variable.
+    pub(super) fn axis_after(&self, name: NodeId) -> Option<(usize, Place)> {
+        let (file, at) = self.syntax[name].spelled_at.filter(|_| self.syntax[name].kind == Kind::Name)?;
+        let text = &self.module[file].text;
+        let after = text.get(at..)?.strip_prefix(self.syntax.name(name).as_bytes())?;
+        match after.trim_ascii_start().strip_prefix(b".")?.trim_ascii_start() {
+            rest @ [axis @ b'x'..=b'z', next, ..] if !next.is_ascii_alphanumeric() && *next != b'_' => {
+                Some((usize::from(axis - b'x'), (file, text.len() - rest.len())))
+            }
+            _ => None,
+        }
+    }
+
+    /// If the node is `threadIdx.x` or one of its relatives.
+    pub fn builtin_axis(&self, node: NodeId) -> Option<(Builtin, usize)> {
+        let name = self.builtin(*self.syntax[node].children.first()?)?;
+        (name.2 == node).then_some((name.0, name.1?))
+    }
+
+    /// Whether a call of the library computes on its own thread's values alone, as `sqrtf` does.
+    pub fn is_solitary(&self, call: NodeId) -> bool {
+        let syntax = self.syntax;
+        let is_named_so = |callee: &DeclarationId| {
+            let name = &syntax[*callee].name;
+            let is_ptx = name.starts_with("wp_") && name.contains("ptx")
+                || ["ld", "st", "atom", "red", "bar"].contains(&name.split('_').next().unwrap_or(""));
+            syntax[*callee].is_users
+                || name.starts_with("HIP_vector_")
+                || !is_ptx
+                    && !name.contains(char::is_uppercase)
+                    && !COLLECTIVE.iter().any(|part| name.contains(part))
+        };
+        let is_value = |&argument: &NodeId| {
+            let ty = syntax.type_of(argument);
+            !ty.name.contains("cooperative_groups")
+                && !ty.name.contains("waveport::")
+                && !ty.name.contains("cub::")
+        };
+        let object =
+            syntax[call].children.first().and_then(|&it| syntax[syntax.stripped(it)].children.first());
+
+        self.callees(call).iter().all(is_named_so)
+            && syntax.arguments(call).iter().chain(object).all(is_value)
+            && !self.is_ptx(call)
+    }
+
+    /// What was inline PTX can name special registers, and order memory.
+    fn is_ptx(&self, call: NodeId) -> bool {
+        self.syntax[call]
+            .span
+            .as_ref()
+            .is_some_and(|span| self.text.expanded(self.text.tokens(span)).contains("wp_ptx"))
+    }
+
+    /// Whether a call is an atomic update whose old value is not used, so that no thread can wait on it.
+    pub fn is_blind_update(&self, call: NodeId) -> bool {
+        let names =
+            ["atomicAdd", "atomicSub", "atomicMin", "atomicMax", "atomicAnd", "atomicOr", "atomicXor"];
+        self.library_callee(call).is_some_and(|it| names.contains(&it)) && self.is_statement(call)
+    }
+
+    /// Whether an expression stands by itself, in a place where a block could stand too.
+    pub fn is_statement(&self, expression: NodeId) -> bool {
+        let (syntax, (outer, parent)) = (self.syntax, self.context(expression));
+        parent.is_some_and(|parent| {
+            let (children, before) = (
+                &syntax[parent].children,
+                self.place(outer).map(|it| self.text.token(it.0, self.text.index_at(it).wrapping_sub(1))),
+            );
+            match syntax[parent].kind {
+                Kind::Block => true,
+                Kind::If => matches!(before, Some(")" | "else")),
+                Kind::For | Kind::RangeFor | Kind::While | Kind::Case | Kind::Label => {
+                    children.last() == Some(&outer)
+                }
+                _ => false,
+            }
+        })
+    }
+
+    /// Whether a value of this type may carry an address.
+    pub fn holds_pointer(&self, ty: TypeId) -> bool {
+        let (syntax, ty) = (self.syntax, &self.syntax[ty]);
+        let name = ty.name.trim_start_matches("const ").trim_start_matches("volatile ");
+        match ty.kind {
+            TypeKind::Void | TypeKind::Bool | TypeKind::Integer { .. } | TypeKind::Float | TypeKind::Enum => {
+                false
+            }
+            TypeKind::Array(element, _) => self.holds_pointer(element),
+            TypeKind::Record { .. }
+                if ["HIP_vector_type<", "__half", "__hip_bfloat16", "dim3"]
+                    .iter()
+                    .any(|it| name.starts_with(it)) =>
+            {
+                false
+            }
+            TypeKind::Record { .. } => {
+                let is_it = |&it: &NodeId| {
+                    syntax[it].kind == Kind::Record
+                        && syntax.type_of(it).name == name
+                        && !syntax[it].children.is_empty()
+                };
+                // A base class is a reference among the children.
+                let is_plain = |&member: &NodeId| match syntax[member].kind {
+                    Kind::Field => !self.holds_pointer(syntax[member].ty),
+                    Kind::Reference | Kind::Record | Kind::OtherStatement => false,
+                    _ => true,
+                };
+                !syntax.ids().find(is_it).is_some_and(|record| {
+                    syntax[record].children.iter().all(is_plain)
+                        && syntax[record].span.as_ref().is_some_and(|it| !self.has_branches(it))
+                })
+            }
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,355 @@
+//! Which expressions a variable or a parameter may get its value from, in whatever order the program runs.
+
+use super::{Obstacle, Program};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
+
+/// What is done with a variable, an element or a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    /// It gets the value of this expression.
+    Assigned(NodeId),
+    /// This operator, such as `+=` or `++`, changes it.
+    Updated(NodeId),
+    /// This `&` takes its address.
+    Addressed(NodeId),
+    /// It is bound to a reference, or not understood.
+    Escapes,
+}
+
+/// Of an array or a `dim3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Whole,
+    /// An element, or an axis. `None` may be any.
+    At(Option<usize>),
+}
+
+impl Program<'_> {
+    /// The element or member that is selected of an object, if one is.
+    pub fn selection(&self, object: NodeId) -> Option<(NodeId, Part)> {
+        let syntax = self.syntax;
+        let (inner, parent) = self.context(object);
+        let parent = parent?;
+        let index = match (&syntax[parent].kind, &syntax[parent].children[..], syntax.type_of(object).kind) {
+            (Kind::Subscript, &[array, index], TypeKind::Array(..)) if array == inner => {
+                syntax[index].value.filter(|_| self.is_fixed(index)).map(|it| it as usize)
+            }
+            (Kind::Member, _, TypeKind::Record { .. })
+                if syntax[parent].declaration.is_some_and(|it| syntax[it].kind == Kind::Field) =>
+            {
+                ["x", "y", "z"].iter().position(|&axis| axis == syntax.name(parent))
+            }
+            _ => return None,
+        };
+        Some((parent, Part::At(index)))
+    }
+
+    /// Looks through the selection of elements and members.
+    pub fn access(&self, mut object: NodeId) -> Access {
+        while let Some((part, _)) = self.selection(object) {
+            object = part;
+        }
+        self.direct_access(object, 0)
+    }
+
+    fn direct_access(&self, object: NodeId, depth: usize) -> Access {
+        let syntax = self.syntax;
+        let Some(parent) = syntax[object].parent.filter(|_| depth < 16) else { return Access::Escapes };
+        let (ty, children) = (syntax.type_of(object), &syntax[parent].children);
+        let is_first = children.first() == Some(&object);
+        let outward = || self.direct_access(parent, depth + 1);
+        let is_scalar = !matches!(ty.kind, TypeKind::Record { .. } | TypeKind::Array(..));
+        match &syntax[parent].kind {
+            Kind::SizeOf => Access::Read,
+            Kind::RangeFor if matches!(syntax.type_of(children[0]).kind, TypeKind::Integer { .. }) => {
+                Access::Read
+            }
+            _ if matches!(ty.kind, TypeKind::Array(..)) => Access::Escapes,
+            Kind::Parentheses => outward(),
+            // A conversion loads the value, unless it adds `const` for a reference.
+            Kind::Implicit if children.len() > 1 => Access::Escapes,
+            Kind::Implicit if is_scalar && !syntax.type_of(parent).is_const => Access::Read,
+            Kind::Implicit => outward(),
+            Kind::Unary(operator) => match operator.as_str() {
+                "&" => Access::Addressed(parent),
+                "++" | "--" => Access::Updated(parent),
+                _ => Access::Read,
+            },
+            Kind::Binary(operator) => match (operator.as_str(), is_first) {
+                ("=", true) => Access::Assigned(children[1]),
+                ("==" | "!=" | "<=" | ">=", _) => Access::Read,
+                (_, true) if operator.ends_with('=') => Access::Updated(parent),
+                (",", false) => outward(),
+                // In a template, this may be a stream that reads into it.
+                (">>", false) => Access::Escapes,
+                _ => Access::Read,
+            },
+            Kind::Conditional if !is_first => match outward() {
+                Access::Read => Access::Read,
+                _ => Access::Escapes,
+            },
+            Kind::Cast if syntax.type_of(parent).kind == TypeKind::Void => Access::Read,
+            Kind::Conditional | Kind::Subscript | Kind::Launch | Kind::If | Kind::For | Kind::While => {
+                Access::Read
+            }
+            Kind::Member if matches!(ty.kind, TypeKind::Pointer(_)) => Access::Read,
+            // A capture. The lambda's body shows what is done with it.
+            Kind::Lambda => Access::Read,
+            Kind::Variable if !matches!(syntax.type_of(parent).kind, TypeKind::Reference(_)) => {
+                let is_binding = syntax.name(parent).is_empty() || syntax.name(parent).starts_with('[');
+                if is_binding { Access::Escapes } else { Access::Read }
+            }
+            // These have no conversion in a template.
+            Kind::Return if self.returns_by_value(parent) => Access::Read,
+            Kind::Cast if matches!(ty.kind, TypeKind::Pointer(_)) && !self.casts_to_reference(parent) => {
+                Access::Read
+            }
+            Kind::Call { .. } => self.access_as_argument(object, parent, depth),
+            _ => Access::Escapes,
+        }
+    }
+
+    fn returns_by_value(&self, statement: NodeId) -> bool {
+        let function =
+            self.syntax.function_around(statement).filter(|&it| self.syntax[it].kind == Kind::Function);
+        let result = function.and_then(|it| self.syntax.type_of(it).name.split_once('(')).map(|it| it.0);
+        result.is_some_and(|it| !["&", "auto", "decltype"].iter().any(|word| it.contains(word)))
+    }
+
+    /// The tree has the same type for a value and a reference.
+    pub fn casts_to_reference(&self, cast: NodeId) -> bool {
+        let operand = self.syntax[cast].children.last().and_then(|&it| self.place(it));
+        let Some(mut span) = self.syntax[cast].span.clone() else { return false };
+        span.range.end = operand.map(|it| it.1).filter(|&it| it > span.range.start).unwrap_or(span.range.end);
+        let tokens = self.text.expanded(self.text.tokens(&span));
+        let has_ampersand =
+            |word| self.text.definitions(word).iter().any(|it| it.body.iter().any(|it| it.0 == "&"));
+        tokens.into_iter().any(|it| it == "&" || has_ampersand(it))
+    }
+
+    fn access_as_argument(&self, object: NodeId, call: NodeId, depth: usize) -> Access {
+        let (syntax, arguments) = (self.syntax, self.syntax.arguments(call));
+        let Some(index) = arguments.iter().position(|&it| it == object) else { return Access::Escapes };
+        let is_read = match (self.library_callee(call), arguments) {
+            (Some("operator="), &[_, value]) if index == 0 => return Access::Assigned(value),
+            // What these return is a `const` reference at most.
+            (Some("min" | "max" | "dim3" | "__hipPushCallConfiguration" | "printf"), _) => true,
+            // The runtime takes numbers and pointers by value.
+            (Some(name), _) if name.starts_with("hip") || name.starts_with("atomic") => true,
+            (Some(name), _) => {
+                syntax.type_of(object).is_const && !["ref", "cref", "addressof"].contains(&name)
+            }
+            (None, _) => {
+                let only_reads = |&callee: &DeclarationId| {
+                    // An operator's object counts among its arguments.
+                    let definition =
+                        syntax.definition(callee).filter(|_| !syntax[callee].name.starts_with("operator"));
+                    let parameter =
+                        definition.and_then(|it| syntax[*self.parameters(it).get(index)?].declaration);
+                    parameter.is_some_and(|it| match syntax[syntax[it].ty].kind {
+                        TypeKind::Reference(_) => self.uses(it).iter().all(|&name| {
+                            let part = self.selection(name).map_or(name, |it| it.0);
+                            self.direct_access(part, depth + 6) == Access::Read
+                        }),
+                        _ => !syntax[syntax[it].ty].name.ends_with("..."),
+                    })
+                };
+                let callees = self.callees(call);
+                !callees.is_empty() && callees.iter().all(only_reads)
+            }
+        };
+        if is_read { Access::Read } else { Access::Escapes }
+    }
+
+    pub fn initialiser(&self, variable: NodeId) -> Option<NodeId> {
+        let syntax = self.syntax;
+        let last = *syntax[variable].children.last()?;
+        let is_bound = matches!(syntax.type_of(variable).kind, TypeKind::Array(..))
+            && syntax[syntax.stripped(last)].kind != Kind::List;
+        let is_type = matches!(syntax[last].kind, Kind::Reference | Kind::Parameter | Kind::Record);
+        // `decltype(x) y;` has an expression before its name.
+        let follows_name = match (self.place(last), syntax[variable].spelled_at) {
+            (Some(start), Some(name)) if self.plain_token(variable).is_some() => start.1 >= name.1,
+            _ => true,
+        };
+        (!is_bound && !is_type && follows_name).then_some(last)
+    }
+
+    /// All that changes a variable or a parameter, its initialiser and its arguments included.
+    pub fn changes(&self, name: NodeId) -> Result<Vec<(Part, Access)>, Obstacle> {
+        let syntax = self.syntax;
+        let unknown = || format!("`{}` is not known", self.spelling(name));
+        let variable = syntax[name].declaration.ok_or_else(unknown)?;
+        let (declaration, definition) = (&syntax[variable], syntax[variable].definition.ok_or_else(unknown)?);
+        let (ty, function) = (&syntax[declaration.ty], self.outermost_function(definition));
+        let is_const = match ty.kind {
+            TypeKind::Array(element, _) => ty.is_const || syntax[element].is_const,
+            TypeKind::Reference(target) if declaration.kind == Kind::Parameter && syntax[target].is_const => {
+                false
+            }
+            TypeKind::Reference(_) => return Err(unknown()),
+            _ => ty.is_const,
+        };
+        if !matches!(declaration.kind, Kind::Variable | Kind::Parameter) || ty.is_volatile {
+            return Err(unknown());
+        }
+        let scope = function.and_then(|it| syntax[it].span.as_ref());
+        if !self.always_means(name, variable)
+            || syntax[definition].span.as_ref().is_none_or(|span| self.has_branches(span))
+            || !is_const && self.has_unseen_change(&declaration.name, scope)
+        {
+            return Err(format!("`{}` may differ in another build", declaration.name));
+        }
+        if !is_const && function.is_none() && !declaration.is_internal && self.openness().is_some() {
+            return Err(format!("another file may change `{}`", declaration.name));
+        }
+        let first = match declaration.kind {
+            Kind::Parameter => self.arguments_for(definition)?,
+            _ => Vec::from_iter(self.initialiser(definition)),
+        };
+        let mut changes: Vec<_> = first.into_iter().map(|it| (Part::Whole, Access::Assigned(it))).collect();
+        for &name in self.uses(variable).iter().filter(|&&it| !is_const && !self.is_superseded(it)) {
+            let (object, part) = self.selection(name).unwrap_or((name, Part::Whole));
+            let access = self.direct_access(object, 0);
+            changes.extend((access != Access::Read).then_some((part, access)));
+        }
+        Ok(changes)
+    }
+
+    /// What each call or launch passes for a parameter.
+    fn arguments_for(&self, parameter: NodeId) -> Result<Vec<NodeId>, Obstacle> {
+        let syntax = self.syntax;
+        let unknown = || format!("`{}` is not known", syntax.name(parameter));
+        let function =
+            syntax[parameter].parent.filter(|&it| syntax[it].kind == Kind::Function).ok_or_else(unknown)?;
+        let index = self.parameters(function).iter().position(|&it| it == parameter).ok_or_else(unknown)?;
+        let calls = self.calls_of(syntax[function].declaration.ok_or_else(unknown)?).map_err(|cause| {
+            format!(
+                "`{}` comes from the callers of `{}`, which {cause}",
+                syntax.name(parameter),
+                syntax.name(function)
+            )
+        })?;
+        let argument = |call: NodeId| {
+            let arguments = syntax.arguments(call);
+            let is_pack = |&it: &NodeId| syntax[it].kind == Kind::OtherExpression;
+            let is_sure = !arguments.iter().take(index).any(is_pack) && self.has_sure_arguments(call);
+            match arguments.get(index).filter(|&&it| syntax[it].span.is_some()) {
+                _ if !is_sure => None,
+                Some(&argument) => Some(argument),
+                None => self.initialiser(parameter),
+            }
+        };
+        calls.into_iter().map(argument).collect::<Option<_>>().ok_or_else(unknown)
+    }
+
+    /// What a call of one of the user's functions may return.
+    pub fn returned(&self, call: NodeId) -> Option<Vec<NodeId>> {
+        let syntax = self.syntax;
+        let callee = syntax[call].declaration.filter(|&it| syntax[it].kind == Kind::Function)?;
+        let function = syntax.definition(callee).filter(|_| self.always_means(call, callee))?;
+        let span = syntax[function].span.as_ref()?;
+        let is_member = syntax[syntax.stripped(*syntax[call].children.first()?)].kind == Kind::Member;
+        let may_return = |word| self.words_vary([word]) && self.text.expanded([word]).contains("return");
+        if is_member || self.has_branches(span) || self.text.tokens(span).any(may_return) {
+            return None;
+        }
+        let is_own =
+            |&it: &NodeId| syntax[it].kind == Kind::Return && syntax.function_around(it) == Some(function);
+        let values: Option<Vec<_>> = syntax
+            .descendants(function)
+            .filter(is_own)
+            .map(|it| syntax[it].children.first().copied())
+            .collect();
+        values.filter(|it| !it.is_empty())
+    }
+
+    /// The initialiser of a local variable that nothing changes.
+    pub fn only_value(&self, name: NodeId) -> Option<NodeId> {
+        let syntax = self.syntax;
+        let variable = syntax[name]
+            .declaration
+            .filter(|&it| syntax[it].kind == Kind::Variable && !syntax[it].is_static)?;
+        let definition = syntax[variable].definition?;
+        match self.changes(name).ok()?[..] {
+            [(Part::Whole, Access::Assigned(value))] if syntax[value].parent == Some(definition) => {
+                Some(value)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether every build has the same arguments in the same places.
+    pub fn has_sure_arguments(&self, call: NodeId) -> bool {
+        self.syntax[call].span.as_ref().is_some_and(|span| {
+            let words = self.text.expanded(self.text.tokens(span));
+            let may_shift = |word| {
+                self.words_vary([word])
+                    && self.text.definitions(word).iter().any(|it| {
+                        let mut depth = 0;
+                        it.body.iter().any(|&(token, _)| {
+                            depth += super::text::nesting(token);
+                            token == "," && depth == 0
+                        })
+                    })
+            };
+            !self.has_branches(span) && !words.into_iter().any(may_shift)
+        })
+    }
+
+    /// Every call of a function, or launch of a kernel, in every build. For a template, those of all its instances.
+    pub fn calls_of(&self, function: DeclarationId) -> Result<Vec<NodeId>, Obstacle> {
+        let (syntax, declaration, root) = (self.syntax, &self.syntax[function], self.root(function));
+        let is_kernel = declaration.space == Space::Kernel;
+        let (verb, done) = if is_kernel { ("launch", "launched") } else { ("call", "called") };
+        let is_member = self
+            .declaring(root)
+            .iter()
+            .any(|&it| syntax[it].parent.is_some_and(|parent| syntax[parent].kind == Kind::Record));
+        let is_named_like_type =
+            self.named(&declaration.name).iter().any(|&it| syntax[it].kind == Kind::Record);
+        if declaration.name == "main"
+            || declaration.name.starts_with("operator")
+            || is_member && (is_named_like_type || self.text.has_word("virtual"))
+        {
+            return Err(format!("may be {done} without being named"));
+        }
+        if !syntax[root].is_internal {
+            if let Some(openness) = self.openness() {
+                return Err(format!("is not `static`, and {openness}, so another file may {verb} it"));
+            }
+            if self.module.tokens.kernels_elsewhere.contains(&declaration.name) {
+                return Err(format!("is named in another input, which may {verb} it"));
+            }
+        }
+        let relatives = if function == root { self.relatives(root).to_vec() } else { vec![function, root] };
+        let mut calls = Vec::new();
+        for name in relatives.iter().flat_map(|&it| self.uses(it)).map(|&it| self.whole_name(it)) {
+            let (callee, call) = self.context(name);
+            let is_call = |&it: &NodeId| {
+                matches!(syntax[it].kind, Kind::Call { .. } | Kind::Launch)
+                    && syntax[it].children.first() == Some(&callee)
+                    && !syntax.arguments(it).contains(&callee)
+            };
+            let call =
+                call.filter(is_call).ok_or(format!("has its address taken, so not every {verb} is known"))?;
+            calls.extend((!self.is_superseded(name)).then_some(call));
+        }
+        // A member of a dependent type names no declaration.
+        let is_unresolved = |&id: &NodeId| {
+            syntax[id].kind == Kind::Member
+                && syntax[id].declaration.is_none()
+                && !self.is_superseded(id)
+                && self.word_at(id) == declaration.name
+        };
+        if self.has_unseen_use(&declaration.name, None)
+            || is_member && syntax.ids().any(|it| is_unresolved(&it))
+        {
+            return Err(format!("may be {done} in code that this build leaves out"));
+        }
+        calls.sort();
+        calls.dedup();
+        Ok(calls)
+    }
+}

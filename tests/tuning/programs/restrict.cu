@@ -1,0 +1,87 @@
+#include "common.cuh"
+#include <utility>
+
+// Gives another result if the compiler wrongly takes `a` and `b` to be apart.
+#define STEP(a, b) const int t = threadIdx.x, first = b[t]; a[t] = first + 1; a[t] += b[t]
+
+struct Scale { float factor; int shift[2]; };
+struct View { int *data; };
+__device__ int *stash;
+
+__global__ void apart(int *a, const int *b) { STEP(a, b); }                    //~ did `a` and `b`
+__global__ void offset(int *a, int *b, Scale) { STEP(a, b); }                  //~ did `a` and `b`
+__global__ void wrapped(int *a, const int *b) { STEP(a, b); }                  //~ did `a` and `b`
+__global__ void reads_twice(int *a, int *b, int *c) { STEP(a, b) + c[t]; }     //~ did `a`, `b` and `c`
+__global__ void partly(int *a, int *b, const int *c) { STEP(a, b) + c[t]; }    //~ did on `c`,
+template <class T>
+__global__ void generic(T *a, const T *b) { STEP(a, b); }  //~ did `a` and `b`
+__global__ void meets(int *a, const int *b) {              //~ did on `b`,
+    STEP(a, b);
+    __syncthreads();
+    const int other = a[127 - t];
+    __syncthreads();
+    a[t] = other;
+}
+
+__global__ void single(int *a) { a[threadIdx.x] += 1; }
+__global__ void marked(int *__restrict__ a, const int *__restrict__ b) { STEP(a, b); }
+__global__ void in_place(int *a, const int *b) { STEP(a, b); }        //~ not same buffer
+__global__ void carved(int *a, const int *b) { STEP(a, b); }          //~ not same buffer
+__global__ void swapped(int *a, const int *b) { STEP(a, b); }         //~ not where `front` points
+__global__ void cached(int *a, const int *b) { STEP(a, b); }          //~ not same buffer
+__global__ void passed_through(int *a, const int *b) { STEP(a, b); }  //~ not same buffer
+__global__ void by_member(int *a, const int *b, View v) { STEP(v.data, b); a[t] = 1; }  //~ not through `v`
+__global__ void by_global(int *a, const int *b) { STEP(stash, b); a[t] = 1; }           //~ not through `stash`
+__global__ void by_number(int *a, const int *b, size_t n) { STEP(((int *)n), b); a[t] = 1; }  //~ not through `(int *)n`
+__global__ void by_cast(int *a, const int *b, const int *c) { STEP(((int *)c), b); a[t] = 1; }  //~ not through `(int *)c`
+__global__ void fenced(int *a, const int *b) { STEP(a, b); __threadfence(); }           //~ not __threadfence
+__global__ void polls(int *a, const int *b) { STEP(a, ((volatile const int *)b)); }     //~ not volatile
+__global__ void rebuilt(int *a, const int *b) { STEP(a, b); }                           //~ not another build
+
+void run(int *to, const int *from) { wrapped<<<1, 128>>>(to, from); }
+int *cache() {
+    static int *kept = numbers<int>(128);
+    return kept;
+}
+int *or_new(int *given) { return given ? given : numbers<int>(128); }
+
+int main() {
+    int *x = numbers<int>(256), *y = nullptr, *z = numbers<int>(128), *front = numbers<int>(128), *back = front;
+    cudaMalloc((void **)&y, 256 * sizeof(int));
+    cudaMemset(y, 1, 256 * sizeof(int));
+    int *copy = y;
+    cudaMemcpyToSymbol(stash, &copy, sizeof(copy));
+    apart<<<1, 128>>>(x, y);
+    apart<<<1, 128>>>(z, x);
+    offset<<<1, 128>>>(&x[5], y + 100, Scale{});
+    run(x, z);
+    reads_twice<<<1, 128>>>(x, y, y);
+    partly<<<1, 128>>>(x, x, z);
+    generic<<<1, 128>>>(z, y);
+    meets<<<1, 128>>>(x, y);
+    single<<<1, 128>>>(x);
+    marked<<<1, 128>>>(x, y);
+    in_place<<<1, 128>>>(x, y);
+    in_place<<<1, 128>>>(x, x);
+    int *half = x + 128;
+    carved<<<1, 128>>>(half, x + 128);
+    std::swap(front, back);
+    swapped<<<1, 128>>>(front, back);
+    cached<<<1, 128>>>(cache(), cache());
+    int *first = or_new(nullptr);
+    passed_through<<<1, 128>>>(first, or_new(first));
+    by_member<<<1, 128>>>(x, y, View{(int *)size_t(y)});
+    by_global<<<1, 128>>>(x, y);
+    by_number<<<1, 128>>>(x, y, size_t(y));
+    by_cast<<<1, 128>>>(x, y, y);
+    fenced<<<1, 128>>>(x, y);
+    polls<<<1, 128>>>(x, y);
+    int *source = y, *target = x;
+#ifdef IN_PLACE
+    source = target;
+    cudaMemset(x, 0, 4);
+#endif
+    rebuilt<<<1, 128>>>(x, source);
+    for (int *buffer : {x + 0, y + 0, z + 0, front + 0, cache(), first + 0}) fetch(buffer, 128);
+    return cudaGetLastError();
+}

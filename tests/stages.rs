@@ -194,6 +194,6 @@ fn output_does_not_depend_on_the_number_of_threads_or_on_the_cache() {
     };
     let serial = run("-j1");
     assert!(serial.0.contains_key("heavy.gfx1100.hsaco"));
-    assert!(serial == run("-j7"));
-    assert!(serial == run("-j2 --no-cache"));
+    assert!(serial == run("-j7 --no-cache"));
+    assert!(serial == run("-j2"));
 }

@@ -84,7 +84,9 @@ pub fn id(path: &Path) -> Option<Id> {
 /// An absolute path from the current folder, if it lies under that.
 pub fn from_here(path: &Path) -> PathBuf {
     let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
-    inside.unwrap_or(path).to_owned()
+    inside
+        .map_or(path, |inside| if inside.as_os_str().is_empty() { Path::new(".") } else { inside })
+        .to_owned()
 }
 
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {

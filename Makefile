@@ -12,8 +12,9 @@ demo: packages
 	cargo run --release --locked --quiet -- compile examples/kernels -o out
 
 test: packages
-	cargo run --locked --quiet -- setup
+	cargo run --locked --quiet -- setup --nvrtc
 	cargo test --workspace --locked
+	scripts/test-runtime.sh hip
 
 lint: packages
 	cargo fmt --all --check

@@ -99,6 +99,8 @@ pub struct Options {
     pub depfile_target: Option<PathBuf>,
     /// The GPUs to compile for.
     pub targets: Vec<Target>,
+    /// Instances of kernel templates to compile beside those that are launched, such as `kernel<float>`.
+    pub instantiate: Vec<String>,
     /// What to write.
     pub emit: Vec<Emit>,
     /// The last stage to run.
@@ -135,6 +137,8 @@ pub struct Options {
     pub(crate) only_checks: bool,
     /// NVIDIA's targets, once `checked` has put a stand-in in their place in `targets`.
     pub(crate) nvidia_targets: Vec<Target>,
+    /// NVIDIA's targets beside AMD's, once `checked` has taken them out of `targets`.
+    pub(crate) other_targets: Vec<Target>,
 }
 
 /// The options as a worker gets them, and as they are in the cache's key. Every field of [`Options`] must be here.
@@ -146,6 +150,7 @@ pub struct Options {
 pub(crate) struct UnitOptions {
     targets: Vec<Target>,
     nvidia_targets: Vec<Target>,
+    instantiate: Vec<String>,
     emit: Vec<Emit>,
     stage: Stage,
     passes: Passes,
@@ -155,6 +160,8 @@ pub(crate) struct UnitOptions {
     defines: Vec<String>,
     standard: String,
     only_checks: bool,
+    #[serde(skip)]
+    other_targets: Vec<Target>,
     #[serde(skip)]
     inputs: Vec<PathBuf>,
     #[serde(skip)]
@@ -208,6 +215,7 @@ impl Options {
             depfile: None,
             depfile_target: None,
             targets: vec![Target::default()],
+            instantiate: Vec::new(),
             emit: vec![Emit::Hip, Emit::Object],
             stage: Stage::default(),
             dump_dir: None,
@@ -226,6 +234,7 @@ impl Options {
             allowed: Vec::new(),
             only_checks: false,
             nvidia_targets: Vec::new(),
+            other_targets: Vec::new(),
         }
     }
 
@@ -260,16 +269,37 @@ impl Options {
         if let Some(id) = self.allowed.iter().find(|id| !id.can_be_allowed()) {
             return wrong(format!("`{id}` cannot be allowed, since it says why an output is missing"));
         }
+        let is_instance = |name: &&String| {
+            let is_closed =
+                name.trim_end().ends_with('>') && !name.contains([';', '{', '}', '#', '\n', '\r', '\0']);
+            is_closed && !crate::nvidia::template_name(name).is_empty() && name.contains('<')
+        };
+        if let Some(name) = self.instantiate.iter().find(|name| !is_instance(name)) {
+            return wrong(format!("`{name}` is not an instance of a template, such as `kernel<float>`"));
+        }
         let mut checked = self.clone();
         checked.targets.sort();
         checked.targets.dedup();
-        if checked.targets.iter().any(|target| target.is_nvidia()) {
-            if !checked.targets[0].is_nvidia() {
-                return wrong("give AMD's targets or NVIDIA's, not both".to_owned());
-            }
-            checked.nvidia_targets = std::mem::replace(&mut checked.targets, vec![STAND_IN]);
-        }
-        Ok(checked)
+        let nvidia = checked.targets.split_off(checked.targets.partition_point(|it| !it.is_nvidia()));
+        checked.other_targets.extend(nvidia);
+        Ok(if checked.targets.is_empty() { checked.for_nvidia() } else { checked })
+    }
+
+    fn for_nvidia(mut self) -> Self {
+        (self.nvidia_targets, self.targets) = (std::mem::take(&mut self.other_targets), vec![STAND_IN]);
+        // PTX stands for every kind of code.
+        self.emit.iter_mut().filter(|kind| **kind != Emit::Hip).for_each(|kind| *kind = Emit::Object);
+        self
+    }
+
+    /// With targets of both vendors, the options that make the PTX. The text and the dumps are AMD's.
+    pub(crate) fn nvidia_part(&self) -> Option<Self> {
+        let is_needed = !self.other_targets.is_empty() && self.generates_code();
+        is_needed.then(|| Self { dump_dir: None, ..self.clone() }.for_nvidia())
+    }
+
+    pub(crate) fn needs_nvrtc(&self) -> bool {
+        self.is_for_nvidia() && self.generates_code()
     }
 
     /// Whether clang reads the port only to learn its kernels and launches.

@@ -30,6 +30,8 @@ pub enum Step {
     BackEnd,
     #[strum(serialize = "codegen-and-jit: lld")]
     Link,
+    #[strum(serialize = "codegen-and-jit: NVRTC")]
+    Nvrtc,
     #[strum(serialize = "build-instruction")]
     Instruct,
     #[strum(serialize = "cache")]

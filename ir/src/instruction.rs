@@ -13,6 +13,9 @@ pub struct Instruction {
     pub kernel: String,
     /// The kernel's name in the code object.
     pub symbol: String,
+    /// Whether it does the work of all its group's launches. It is right only for arguments that its launcher accepts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_fused: bool,
     /// The parameters, in order.
     pub arguments: Vec<Argument>,
     /// The size of the argument block, with the hidden arguments that the runtime adds.
@@ -45,6 +48,7 @@ impl Instruction {
             target,
             kernel,
             symbol,
+            is_fused: false,
             arguments,
             argument_bytes,
             shape,

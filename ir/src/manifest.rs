@@ -89,6 +89,9 @@ pub struct FileRecord {
     pub apis: Vec<String>,
     /// One for each target that it compiled for.
     pub code_objects: Vec<CodeObject>,
+    /// With several AMD targets, the path of the `.hipfb` file that holds their code objects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<String>,
     /// Empty unless clang parsed the file.
     pub groups: Vec<GroupRecord>,
 }
@@ -96,11 +99,19 @@ pub struct FileRecord {
 impl FileRecord {
     #[doc(hidden)]
     pub fn new(source: String, output: String, role: FileRole) -> Self {
-        Self { source, output, role, apis: Vec::new(), code_objects: Vec::new(), groups: Vec::new() }
+        Self {
+            source,
+            output,
+            role,
+            apis: Vec::new(),
+            code_objects: Vec::new(),
+            bundle: None,
+            groups: Vec::new(),
+        }
     }
 }
 
-/// A `.hsaco` file.
+/// A `.hsaco` or `.ptx` file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CodeObject {

@@ -117,6 +117,9 @@ pub struct Kernel {
 pub struct Parameter {
     pub name: String,
     pub type_name: String,
+    /// Whatever typedef it goes by.
+    #[serde(skip)]
+    pub is_pointer: bool,
 }
 
 /// One `<<<…>>>`. In a template, each instance has a launch of its own.

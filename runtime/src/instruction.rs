@@ -14,6 +14,9 @@ pub struct Instruction {
     pub kernel: String,
     /// The kernel's name in the code.
     pub symbol: String,
+    /// Whether it does the work of all its group's launches. It is right only for launches like the source's, with
+    /// buffers that do not overlap; the group's other instructions are right for any.
+    pub is_fused: bool,
     /// Its parameters, in order.
     pub parameters: Vec<Parameter>,
     /// The largest block that its launch bounds allow.

@@ -123,6 +123,14 @@ impl Kernel {
             if let Some(problem) = expected.mismatch(*argument, &self.code.device) {
                 return wrong(format!("{} of `{kernel}` {problem}", self.name_of(index)));
             }
+            if self.instruction.is_fused && self.instruction.parameters[index].is_pointer == Some(true) {
+                let is_same =
+                    |other: &&dyn Argument| other.bytes() == argument.bytes() && other.bytes() != [0; 8];
+                if let Some(other) = arguments[..index].iter().position(is_same) {
+                    let (own, other) = (self.name_of(index), self.name_of(other));
+                    return wrong(format!("`{kernel}` is fused, so {own} may not be the buffer of {other}"));
+                }
+            }
         }
         Ok(())
     }

@@ -18,6 +18,14 @@ where
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }
 
+/// What one name stands for. Behind this name, clap does not take it for a group of values.
+type Architectures = Vec<Target>;
+
+fn architectures() -> impl TypedValueParser<Value = Architectures> {
+    let names = PossibleValuesParser::new(Target::VARIANTS.iter().chain(&["native"]));
+    names.try_map(|name| name.parse().map_or_else(|_| crate::devices::native_targets(), |it| Ok(vec![it])))
+}
+
 #[derive(clap::Args)]
 pub struct CacheArgs {
     /// The cache's folder [default: waveport in the user's cache folder]
@@ -36,9 +44,12 @@ impl CacheArgs {
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
-    /// The GPUs to compile for
-    #[arg(long, value_delimiter = ',', default_value = "gfx942", value_parser = by_name::<Target>())]
-    arch: Vec<Target>,
+    /// The GPUs to compile for; native is those of this machine
+    #[arg(long, value_delimiter = ',', default_value = "gfx942", value_parser = architectures())]
+    arch: Vec<Architectures>,
+    /// Compile this instance of a kernel template too, such as 'kernel<float>'
+    #[arg(long, value_name = "INSTANCE")]
+    instantiate: Vec<String>,
     /// The lowering passes: none, default, or a list of names
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "default")]
     passes: Vec<String>,
@@ -96,7 +107,8 @@ impl SourceArgs {
             exclude: self.exclude,
             compile_commands: self.compile_commands,
             allowed: self.allow,
-            targets: self.arch,
+            targets: self.arch.concat(),
+            instantiate: self.instantiate,
             passes,
             disabled_passes: self.disable_pass,
             fmad: self.fmad,

@@ -56,7 +56,11 @@ enum Command {
     #[command(name = crate::run::HOST_COMMAND, hide = true)]
     Host { job: String, arguments: Vec<std::ffi::OsString> },
     /// Fetch ROCm's headers and device libraries into a per-user folder, unless ROCm is installed
-    Setup,
+    Setup {
+        /// Fetch NVRTC and CUDA's headers too, for NVIDIA's targets, unless NVRTC is installed
+        #[arg(long)]
+        nvrtc: bool,
+    },
     /// Print a script that completes waveport's arguments in a shell
     #[command(after_help = "Examples:
   waveport completions bash > ~/.local/share/bash-completion/completions/waveport
@@ -76,7 +80,7 @@ pub fn main() -> ExitCode {
         Command::CpuDevice { version } => crate::devices::serve(version).map(|()| ExitCode::SUCCESS),
         Command::Host { job, arguments } => crate::run::host(&job, arguments).map(|never| match never {}),
         Command::Cache(args) => cache::run(args),
-        Command::Setup => setup(),
+        Command::Setup { nvrtc } => setup(nvrtc),
         Command::Completions { shell } => Ok(completions(shell)),
     };
     result.unwrap_or_else(|error| {
@@ -95,7 +99,7 @@ fn completions(shell: clap_complete::Shell) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn setup() -> Result<ExitCode, Error> {
+fn setup(with_nvrtc: bool) -> Result<ExitCode, Error> {
     let found = toolchain::setup(|message| render::say(message))?;
     let parts = [
         ("clang", &found.clang),
@@ -104,5 +108,9 @@ fn setup() -> Result<ExitCode, Error> {
         ("device libraries", &found.rocm.device_libraries),
     ];
     parts.into_iter().for_each(|(part, path)| render::say(format_args!("{part}: {}", path.display())));
+    if with_nvrtc {
+        let nvrtc = toolchain::setup_nvrtc(|message| render::say(message))?;
+        render::say(format_args!("NVRTC: {}", nvrtc.library.display()));
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -21,7 +21,6 @@ pub fn cpu_info(device: &waveport_sim::Device) -> DeviceInfo {
 }
 
 /// What `--arch native` stands for.
-#[allow(dead_code)]
 pub fn native_targets() -> Result<Vec<Target>, String> {
     let gpus = waveport_runtime::gpus();
     targets_for(gpus.found.iter().map(|gpu| gpu.architecture.as_str()), &gpus.notes)

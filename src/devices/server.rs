@@ -1,6 +1,7 @@
 //! Serves the CPU device to a program that uses the runtime crate, which links no LLVM.
 
 use crate::codegen::{LINE_TABLES, UNOPTIMISED_BITCODE};
+use crate::files::normalise;
 use crate::project::UnitFlags;
 use crate::toolchain::{self, Toolchain};
 use crate::{Error, Target};
@@ -44,10 +45,11 @@ impl From<waveport_sim::Error> for Refusal {
         match &error {
             waveport_sim::Error::OutOfMemory(_) => Self(Box::new(Reply::OutOfMemory(error.to_string()))),
             waveport_sim::Error::Fault(fault) => {
-                let is_users = |file: &Path| file.is_relative() && !file.starts_with("include/waveport");
+                let is_users =
+                    |file: &Path| file.is_relative() && !normalise(file).starts_with("include/waveport");
                 let lines = fault.trace.iter().filter(|it| is_users(&it.file) && it.line > 0);
-                let places =
-                    lines.map(|it| format!("\n  at {}:{}:{}", it.file.display(), it.line, it.column));
+                let places = lines
+                    .map(|it| format!("\n  at {}:{}:{}", normalise(&it.file).display(), it.line, it.column));
                 failed(format_args!("{fault}{}", places.collect::<String>()))
             }
             _ => failed(error),

@@ -1,8 +1,9 @@
 //! What compiled code says of its kernels.
 
 use crate::codegen::Compiled;
+use std::collections::BTreeMap;
 use waveport_ir::{Access, Argument, Resources};
-use waveport_runtime::formats::code_object;
+use waveport_runtime::formats::{code_object, ptx};
 
 pub struct KernelMetadata {
     pub symbol: String,
@@ -13,6 +14,12 @@ pub struct KernelMetadata {
 }
 
 pub fn read(compiled: &Compiled) -> Result<Vec<KernelMetadata>, String> {
+    if compiled.target.is_nvidia() {
+        let text = String::from_utf8_lossy(&compiled.code_object);
+        let usage = crate::nvidia::usage(&text);
+        let of_entry = |entry| of_ptx(entry, &usage);
+        return Ok(ptx::read(&text)?.entries.iter().map(of_entry).collect());
+    }
     Ok(code_object::read(&compiled.code_object)?
         .kernels
         .iter()
@@ -37,4 +44,18 @@ fn of_code_object(kernel: &code_object::Kernel, compiled: &Compiled) -> KernelMe
         kernel.arguments().enumerate().map(|(index, it)| argument(it.offset, it.size, access(index)));
     let (symbol, argument_bytes) = (kernel.symbol.clone(), kernel.argument_bytes);
     KernelMetadata { symbol, arguments: arguments.collect(), argument_bytes, resources }
+}
+
+/// Nothing is proved of a buffer's use, and a 64-bit integer passes for a pointer until its type is known.
+fn of_ptx(entry: &ptx::Entry, usage: &BTreeMap<&str, Resources>) -> KernelMetadata {
+    let mut resources = usage.get(entry.symbol.as_str()).copied().unwrap_or_default();
+    resources.max_block_threads = entry.max_block_threads;
+    let mut end = 0u32;
+    let place = |parameter: &ptx::EntryParameter| {
+        let offset = end.next_multiple_of(parameter.alignment);
+        end = offset + parameter.size;
+        argument(offset, parameter.size, parameter.may_be_pointer.then_some(Access::ReadWrite))
+    };
+    let arguments = entry.parameters.iter().map(place).collect();
+    KernelMetadata { symbol: entry.symbol.clone(), arguments, argument_bytes: end, resources }
 }

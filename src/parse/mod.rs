@@ -7,6 +7,8 @@ mod chevrons;
 mod clang;
 mod conditions;
 mod declarators;
+#[cfg(not(fuzzing))]
+mod device_part;
 mod device_query;
 mod dialect;
 mod double_byte;
@@ -36,6 +38,8 @@ mod vectors;
 pub use budget::FindingBudget;
 #[cfg(not(fuzzing))]
 pub use clang::{Parsed, parse_unit};
+#[cfg(not(fuzzing))]
+pub use device_part::{DevicePart, PartFile, Surroundings, device_part};
 pub use double_byte::disambiguate;
 pub use includes::Include;
 #[allow(unused_imports)]

@@ -7,6 +7,7 @@ mod database;
 mod discover;
 mod flags;
 mod inputs;
+mod instances;
 mod layout;
 mod locate;
 mod part;
@@ -113,6 +114,7 @@ impl Project {
         let mut project = wiring::connect(sources, layout, findings);
         project.option_files = inputs.option_files;
         project.files.sort_by(|a, b| a.output.cmp(&b.output));
+        instances::add(&mut project, options)?;
         project.refuse_to_overwrite_inputs(&options.output)?;
         Ok(project)
     }

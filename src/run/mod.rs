@@ -36,7 +36,7 @@ impl Program {
     /// Builds for the one target in `options`.
     pub fn build(options: &Options) -> Result<Built, Error> {
         let options = &Options { stage: Stage::Lowering, emit: vec![crate::Emit::Hip], ..options.checked()? };
-        if options.is_for_nvidia() {
+        if options.is_for_nvidia() || !options.other_targets.is_empty() {
             return Err(Error::Usage("the CPU device is an AMD GPU: give --arch a gfx target".to_owned()));
         }
         if options.targets.len() > 1 {

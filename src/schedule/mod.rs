@@ -13,6 +13,7 @@ mod reach;
 mod serve;
 mod tries;
 mod unit;
+mod vendors;
 mod workspace;
 
 pub use findings::merge;
@@ -22,7 +23,7 @@ pub use workspace::Workspace;
 use crate::output::Output;
 use crate::project::{File, Project};
 use crate::timings::{Step, Timings};
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Nvrtc, Toolchain};
 use crate::{Error, Options, Progress, Report, files};
 use batch::Batch;
 use job::{Product, Work};
@@ -41,6 +42,10 @@ pub type Object = (Vec<u8>, Vec<Finding>);
 pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
     let options = &options.checked()?;
     let toolchain = options.needs_clang().then(Toolchain::find).transpose()?;
+    let nvidia = options.nvidia_part();
+    if nvidia.as_ref().unwrap_or(options).needs_nvrtc() {
+        Nvrtc::find()?;
+    }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, usize::from));
     let pool = pool.stack_size(STACK_BYTES).build().map_err(|error| Error::Tool(error.to_string()))?;
     pool.install(|| {
@@ -49,7 +54,16 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
         let mut findings = std::mem::take(&mut project.findings);
         let output = Output::open(options, &project)?;
         let outcomes = match &toolchain {
-            Some(toolchain) => compile_units(&output, toolchain, &mut project, &timings, observe)?,
+            Some(toolchain) => {
+                // These go first, while each file still has its exact port.
+                let for_nvidia =
+                    nvidia.map(|it| compile_units(&output, &it, toolchain, &project, &timings, &|_| {}));
+                let for_nvidia = for_nvidia.transpose()?.into_iter().flatten();
+                let finished = compile_units(&output, options, toolchain, &project, &timings, observe)?;
+                let mut outcomes = adopt(&mut project, finished);
+                for_nvidia.for_each(|(index, (outcome, _))| vendors::add(&mut outcomes[index], outcome));
+                outcomes
+            }
             None => project.files.iter().map(|_| Outcome::default()).collect(),
         };
         findings.extend(output::write_port(&output, &project, &timings));
@@ -57,12 +71,18 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
         for (file, outcome) in project.files.iter().zip(outcomes) {
             let mut record = FileRecord::new(file.name.clone(), files::display(&file.output), file.role);
             (record.code_objects, record.groups) = (outcome.code_objects, outcome.groups);
+            record.bundle = outcome.bundle;
             record.apis.clone_from(&file.apis);
             records.push(record);
             findings.extend(outcome.findings);
         }
         let findings = merge(findings::without_allowed(findings, options, &project));
-        let mut manifest = Manifest::new(options.stage, options.asked_targets().to_vec(), records, findings);
+        let mut manifest = Manifest::new(
+            options.stage,
+            [options.asked_targets(), &options.other_targets].concat(),
+            records,
+            findings,
+        );
         let unwritten = timings.time(Step::Write, || output.write_listings(&project, &manifest));
         manifest.findings.extend(unwritten);
         let depfile = output.write_depfile(&project);
@@ -78,15 +98,18 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
     })
 }
 
-/// One outcome for each file of the project, whose units then have their final ports.
+/// A unit's index, its outcome, and its file with the edits that the stages added.
+type Finished = (usize, (Outcome, Option<File>));
+
+/// `options` are one vendor's.
 fn compile_units(
     output: &Output<'_>,
+    options: &Options,
     toolchain: &Toolchain,
-    project: &mut Project,
+    project: &Project,
     timings: &Timings,
     observe: Observer<'_>,
-) -> Result<Vec<Outcome>, Error> {
-    let options = output.options;
+) -> Result<Vec<Finished>, Error> {
     let is_unit = |file: &File| {
         file.role == FileRole::Device
             || options.only_checks && file.role == FileRole::Host && file.has_edits()
@@ -94,7 +117,7 @@ fn compile_units(
     let units: Vec<_> = (0..project.files.len()).filter(|&index| is_unit(&project.files[index])).collect();
     let done = AtomicUsize::new(0);
     let finish = |file: &File, Product { mut outcome, file: lowered, .. }| {
-        timings.time(Step::Write, || write_code(output, file, &mut outcome));
+        timings.time(Step::Write, || write_code(output, options, file, &mut outcome));
         observe(Progress {
             file: &file.name,
             done: done.fetch_add(1, Ordering::Relaxed) + 1,
@@ -103,28 +126,44 @@ fn compile_units(
         (outcome, lowered)
     };
     let finished = Batch::new(options, toolchain, project, timings)?.run(Work::Compile, &units, finish);
+    Ok(units.into_iter().zip(finished).collect())
+}
+
+/// One outcome for each file of the project, whose units then have their final ports.
+fn adopt(project: &mut Project, finished: Vec<Finished>) -> Vec<Outcome> {
     let mut outcomes: Vec<_> = project.files.iter().map(|_| Outcome::default()).collect();
-    for (index, (outcome, lowered)) in units.into_iter().zip(finished) {
+    for (index, (outcome, lowered)) in finished {
         outcomes[index] = outcome;
         if let Some(mut lowered) = lowered {
             lowered.set_whereabouts(project.files[index].whereabouts());
             project.files[index] = lowered;
         }
     }
-    Ok(outcomes)
+    outcomes
 }
 
 /// Code is written as each unit finishes, so that memory does not grow with the number of files.
-fn write_code(output: &Output<'_>, file: &File, outcome: &mut Outcome) {
+fn write_code(output: &Output<'_>, options: &Options, file: &File, outcome: &mut Outcome) {
     let code = std::mem::take(&mut outcome.code);
     for compiled in &code {
-        match output::write_code(output, file, compiled) {
+        match output::write_code(output, options, file, compiled) {
             Ok(code_object) => outcome.code_objects.extend(code_object),
             Err(finding) => outcome.findings.push(*finding),
         }
     }
+    if file.role == FileRole::Device && !options.is_for_nvidia() {
+        match output::write_bundle(output, file, &code) {
+            Ok(bundle) => outcome.bundle = bundle,
+            Err(finding) => outcome.findings.push(*finding),
+        }
+    }
     if file.role == FileRole::Device {
-        output::remove_stale_code(output, file, &code.iter().map(|it| it.target).collect::<Vec<_>>());
+        output::remove_stale_code(
+            output,
+            options,
+            file,
+            &code.iter().map(|it| it.target).collect::<Vec<_>>(),
+        );
     }
 }
 

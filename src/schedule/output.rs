@@ -4,10 +4,11 @@ use crate::codegen::Compiled;
 use crate::output::Output;
 use crate::project::{File, INCLUDE_DIR, Project, unreadable};
 use crate::timings::{Step, Timings};
-use crate::{Emit, files, lowering, support};
+use crate::{Emit, Options, files, lowering, support};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 use waveport_ir::{CodeObject, Finding, FindingId, Location, Target};
+use waveport_runtime::formats::bundle;
 
 type Written = Result<(), Box<Finding>>;
 
@@ -73,18 +74,23 @@ pub fn write_port(output: &Output<'_>, project: &Project, timings: &Timings) -> 
 const CODE_ENDINGS: [(Emit, &str); 3] = [(Emit::Object, "hsaco"), (Emit::Asm, "s"), (Emit::Llvm, "ll")];
 
 fn code_path(file: &File, target: Target, ending: &str) -> PathBuf {
+    beside_port(file, &format!(".{target}.{}", if target.is_nvidia() { "ptx" } else { ending }))
+}
+
+fn beside_port(file: &File, suffix: &str) -> PathBuf {
     // `a.cu` and `a.cpp` may stand side by side.
     let is_hip = file.output.extension().is_some_and(|ending| ending == "hip");
     let stem = if is_hip { file.output.with_extension("") } else { file.output.clone() };
-    files::with_suffix(&stem, &format!(".{target}.{ending}"))
+    files::with_suffix(&stem, suffix)
 }
 
+/// `options` are one vendor's.
 pub fn write_code(
     output: &Output<'_>,
+    options: &Options,
     file: &File,
     compiled: &Compiled,
 ) -> Result<Option<CodeObject>, Box<Finding>> {
-    let options = output.options;
     let Compiled { target, code_object, generated } = compiled;
     let contents = [code_object, generated.assembly.as_bytes(), generated.llvm.as_bytes()];
     for ((kind, ending), bytes) in CODE_ENDINGS.into_iter().zip(contents) {
@@ -97,10 +103,27 @@ pub fn write_code(
         .then(|| CodeObject::new(*target, files::display(&code_path(file, *target, "hsaco")))))
 }
 
+/// With several AMD targets, writes the bundle of a unit's code objects and returns its path.
+pub fn write_bundle(
+    output: &Output<'_>,
+    file: &File,
+    code: &[Compiled],
+) -> Result<Option<String>, Box<Finding>> {
+    let (options, path) = (output.options, beside_port(file, ".hipfb"));
+    if !options.emits(Emit::Object) {
+        return Ok(None);
+    }
+    if options.targets.len() < 2 || code.is_empty() {
+        output.remove(&path);
+        return Ok(None);
+    }
+    let entries: Vec<_> = code.iter().map(|it| (it.target.to_string(), &it.code_object[..])).collect();
+    output.write(&path, &bundle::write(&entries), &file.name).map(|()| Some(files::display(&path)))
+}
+
 /// Code from an earlier run must not pass for that of a port which no longer compiles.
-pub fn remove_stale_code(output: &Output<'_>, file: &File, compiled: &[Target]) {
-    let options = output.options;
-    for &target in options.targets.iter().filter(|target| !compiled.contains(target)) {
+pub fn remove_stale_code(output: &Output<'_>, options: &Options, file: &File, compiled: &[Target]) {
+    for &target in options.asked_targets().iter().filter(|target| !compiled.contains(target)) {
         for (_, ending) in CODE_ENDINGS.into_iter().filter(|&(kind, _)| options.emits(kind)) {
             output.remove(&code_path(file, target, ending));
         }

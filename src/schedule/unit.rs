@@ -5,13 +5,13 @@ use super::tries::{Build, Kept, Tries};
 use super::{Workspace, output};
 use crate::codegen::Compiled;
 use crate::diagnostics::{Diagnostic, leniency};
-use crate::instruction::CodeObjectKernels;
+use crate::instruction::{CodeObjectKernels, record_assumed_blocks};
 use crate::lowering::Lowering;
 use crate::parse::{Parsed, parse_unit};
 use crate::project::File;
 use crate::timings::Step;
 use crate::toolchain::joined;
-use crate::{graph, hazards};
+use crate::{graph, hazards, nvidia};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -29,6 +29,7 @@ pub struct Outcome {
     /// The parent writes this, and then lists it in `code_objects`.
     pub code: Vec<Compiled>,
     pub code_objects: Vec<CodeObject>,
+    pub bundle: Option<String>,
 }
 
 struct Task<'a> {
@@ -57,7 +58,13 @@ pub fn compile(workspace: &Workspace<'_>, file: &File) -> Outcome {
 impl Task<'_> {
     fn run_stages(&mut self) -> Result<(), Stopped> {
         let last = self.workspace.options.stage;
-        let module = self.parse()?;
+        let module = match self.parse() {
+            Err(errors) if self.workspace.options.is_for_nvidia() => {
+                self.outcome.findings.extend(nvidia::unparsed(errors));
+                return self.finish_for_nvidia(&Module::default(), &FusionGraph::default());
+            }
+            parsed => parsed?,
+        };
         if last == Stage::Parse {
             return Ok(());
         }
@@ -76,7 +83,7 @@ impl Task<'_> {
         self.find_hazards(&module, exact_bitcode);
         self.apply(edits)?;
         if is_over {
-            return Ok(());
+            return self.finish_for_nvidia(&module, &graph);
         }
         if exact_bitcode.is_none() {
             self.find_hazards(&module, builds.first().and_then(|it| Some(&it.bitcode.as_ref().ok()?.0[..])));
@@ -90,6 +97,22 @@ impl Task<'_> {
             self.check_launches(&module);
         }
         drop(tries);
+        self.outcome.code = compiled.into_iter().map(Arc::unwrap_or_clone).collect();
+        Ok(())
+    }
+
+    /// The last two stages, if the targets are NVIDIA's and code is asked for.
+    fn finish_for_nvidia(&mut self, module: &Module, graph: &FusionGraph) -> Result<(), Stopped> {
+        let options = self.workspace.options;
+        if !options.is_for_nvidia() || !options.generates_code() {
+            return Ok(());
+        }
+        let (compiled, findings) = nvidia::compile(self.workspace, self.file, module);
+        self.outcome.findings.extend(findings);
+        graph.groups.iter().for_each(|group| self.dumps.codegen(module, group, &compiled));
+        if options.stage != Stage::CodegenAndJit {
+            self.build_instructions(module, graph, &compiled)?;
+        }
         self.outcome.code = compiled.into_iter().map(Arc::unwrap_or_clone).collect();
         Ok(())
     }
@@ -143,9 +166,6 @@ impl Task<'_> {
         });
         let Parsed { mut module, findings } = parsed.map_err(|errors| {
             let mut findings = workspace.findings(FindingId::CompileError, &errors, file);
-            if options.is_for_nvidia() {
-                return crate::nvidia::unparsed(findings);
-            }
             // The exact port is all that was asked for, and it may build where the header exists.
             if !options.generates_code() && findings.iter().all(|it| it.id == FindingId::MissingHeader) {
                 findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
@@ -258,7 +278,7 @@ impl Task<'_> {
                     .instructions
                     .extend(timings.time(Step::Instruct, || kernels.instructions(module, group)));
             });
-            for instruction in timings.time(Step::Instruct, || kernels.other_instructions(module)) {
+            for instruction in timings.time(Step::Instruct, || kernels.other_instructions(module, graph)) {
                 let is_same = |record: &GroupRecord| {
                     record.instructions.iter().any(|it| it.symbol == instruction.symbol)
                 };
@@ -272,6 +292,7 @@ impl Task<'_> {
                 groups[index].instructions.push(instruction);
             }
         }
+        record_assumed_blocks(module, graph, &mut self.outcome.groups);
         self.outcome.groups.iter().for_each(|record| self.dumps.instructions(record));
         Ok(())
     }

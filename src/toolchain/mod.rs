@@ -4,10 +4,12 @@ mod nvrtc;
 mod precompiled;
 mod rocm;
 mod setup;
+mod wheels;
 
 pub use nvrtc::Nvrtc;
 pub use precompiled::{Layer, Layers, slow_headers};
 pub use setup::setup;
+pub use wheels::setup_nvrtc;
 
 use crate::Error;
 use crate::cache::inputs;

@@ -1,6 +1,5 @@
 //! Finds and calls NVRTC, through cudarc.
 #![allow(unsafe_code, reason = "calls of NVRTC")]
-#![allow(dead_code)]
 
 use crate::Error;
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
@@ -51,25 +50,42 @@ fn preload(folder: &Path, pattern: &str) -> bool {
 }
 
 impl Nvrtc {
+    /// `WAVEPORT_NVRTC` is taken at its word. Without it, the loader's path comes before the toolkits.
     pub fn find() -> Result<&'static Self, Error> {
         static FOUND: OnceLock<Nvrtc> = OnceLock::new();
-        static SEARCH: std::sync::Mutex<()> = std::sync::Mutex::new(());
-        let _one_at_a_time = SEARCH.lock();
-        if FOUND.get().is_none() {
-            Self::load().map(|found| FOUND.set(found));
+        if let Some(found) = FOUND.get() {
+            return Ok(found);
         }
-        FOUND.get().ok_or_else(|| Error::MissingTool {
-            part: "NVRTC 11.2 or later (libnvrtc.so, on the loader's path or under CUDA_PATH)".to_owned(),
-            install: "waveport setup --nvrtc".to_owned(),
-        })
-    }
-
-    fn load() -> Option<Self> {
         // SAFETY: this loads NVIDIA's library by its own name.
         let is_present = || unsafe { sys::is_culib_present() };
-        let mut folders = toolkits().flat_map(|root| [root.join("lib64"), root.join("lib")]);
-        (is_present() || folders.any(|folder| preload(&folder, "libnvrtc.so*") && is_present()))
-            .then_some(())?;
+        let is_in = |folder: &Path| preload(folder, "libnvrtc.so*") && is_present();
+        let named = std::env::var_os("WAVEPORT_NVRTC").filter(|it| !it.is_empty()).map(PathBuf::from);
+        let (is_loaded, part) = match &named {
+            Some(folder) => {
+                (is_in(folder), format!("NVRTC in {} (named by WAVEPORT_NVRTC)", folder.display()))
+            }
+            None => {
+                let mut folders = toolkits().flat_map(|root| [root.join("lib64"), root.join("lib")]);
+                let part = "NVRTC 11.2 or later (libnvrtc.so, on the loader's path or under CUDA_PATH)";
+                (is_present() || folders.any(|folder| is_in(&folder)), part.to_owned())
+            }
+        };
+        let install = "waveport setup --nvrtc".to_owned();
+        let found = is_loaded.then(Self::describe).flatten().ok_or(Error::MissingTool { part, install })?;
+        let is_here = |folder: &PathBuf| {
+            let own = found.library.file_name().and_then(|name| folder.join(name).canonicalize().ok());
+            own.as_ref() == Some(&found.library)
+        };
+        if !named.as_ref().is_none_or(is_here) {
+            let other = found.library.display();
+            let advice = "put the folder on LD_LIBRARY_PATH";
+            return Err(Error::Usage(format!("the loader prefers {other} to WAVEPORT_NVRTC; {advice}")));
+        }
+        Ok(FOUND.get_or_init(|| found))
+    }
+
+    /// The library must be present.
+    fn describe() -> Option<Self> {
         let (mut major, mut minor) = (0, 0);
         // SAFETY: the library is present, and `dladdr` fills `place` and names the library when it succeeds.
         let library = unsafe {

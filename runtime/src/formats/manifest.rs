@@ -38,6 +38,8 @@ struct Record {
     target: String,
     kernel: String,
     symbol: String,
+    #[serde(default)]
+    is_fused: bool,
     arguments: Vec<Argument>,
     shape: Option<Shape>,
     #[serde(default)]
@@ -96,6 +98,7 @@ impl File {
             group: group.name.clone(),
             kernel: record.kernel.clone(),
             symbol: record.symbol.clone(),
+            is_fused: record.is_fused,
             parameters: record.arguments.iter().map(Argument::parameter).collect(),
             max_block_threads: record.resources.max_block_threads,
             assumed_blocks: record.assumed_blocks.clone(),

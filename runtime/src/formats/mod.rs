@@ -17,6 +17,12 @@ pub fn demangled(symbol: &str) -> String {
     name.map_or(symbol.to_owned(), |name| name.replace("(anonymous namespace)::", ""))
 }
 
+/// The same with its parameters, in a form that is the same for every vendor.
+pub fn signature(symbol: &str) -> String {
+    let full = Symbol::new(symbol).ok().and_then(|parsed| parsed.demangle().ok());
+    compact(&full.filter(|_| symbol.starts_with("_Z")).unwrap_or_else(|| symbol.to_owned()))
+}
+
 /// A name from the port, with CUDA's types in place of those that HIP has for them.
 pub fn in_cuda_spelling(name: &str) -> String {
     #[rustfmt::skip]
@@ -25,10 +31,11 @@ pub fn in_cuda_spelling(name: &str) -> String {
         ("int", "int"), ("unsigned int", "uint"), ("long", "long"), ("unsigned long", "ulong"),
         ("long long", "longlong"), ("unsigned long long", "ulonglong"), ("float", "float"), ("double", "double"),
     ];
-    let mut name = name.replace("__hip_bfloat16", "__nv_bfloat16");
-    if name.contains("HIP_vector_type") {
+    let mut name = name.replace("__hip_bfloat16", "__nv_bfloat16").replace("wp_nv_", "__nv_");
+    if name.contains("HIP_vector_type") || name.contains("wp_") {
         for ((element, short), count) in ELEMENTS.iter().flat_map(|it| (1..=4).map(move |count| (it, count)))
         {
+            name = name.replace(&format!("wp_{short}{count}"), &format!("{short}{count}"));
             for count_text in [format!("{count}u"), format!("(unsigned int){count}")] {
                 name = name.replace(
                     &format!("HIP_vector_type<{element}, {count_text}>"),

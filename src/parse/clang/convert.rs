@@ -85,8 +85,11 @@ fn kernel<'a>(cursor: Cursor<'a>, survey: &Survey<'a>, files: &mut UserFiles<'a>
     let is_spelled_out = files.text(file).get(name_start..)?.starts_with(name.as_bytes());
     let name_span =
         Span { file, range: name_start..name_start + if is_spelled_out { name.len() } else { 0 } };
-    let parameter =
-        |it: Cursor<'_>| Parameter { name: it.name(), type_name: files.without_root(it.ty().name()) };
+    let parameter = |it: Cursor<'_>| Parameter {
+        name: it.name(),
+        type_name: files.without_root(it.ty().name()),
+        is_pointer: it.ty().pointee().is_some(),
+    };
     Some(Kernel {
         name: files.without_root(qualified_name(cursor)),
         symbol: (!is_template).then(|| cursor.mangled_name()),

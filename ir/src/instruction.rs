@@ -26,6 +26,9 @@ pub struct Instruction {
     /// the launch bounds are the only limit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assumed_blocks: Vec<Option<[u32; 3]>>,
+    /// Whether a pass has relied on a buffer that is written being no other argument's too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub assumes_distinct_buffers: bool,
     /// What the compiled kernel uses.
     pub resources: Resources,
     /// Wavefronts resident on each SIMD, at the launch's block size or else at the largest one allowed.
@@ -53,6 +56,7 @@ impl Instruction {
             argument_bytes,
             shape,
             assumed_blocks: Vec::new(),
+            assumes_distinct_buffers: false,
             resources,
             occupancy,
         }

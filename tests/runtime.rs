@@ -48,6 +48,19 @@ fn a_fault_is_an_error_with_a_line_and_the_device_goes_on() {
 }
 
 #[test]
+fn what_a_pass_added_is_supplied_and_what_it_assumed_is_checked() {
+    let (device, port) =
+        (cpu("gfx942").unwrap(), std::fs::read_to_string(compiled().join("kernels.hip")).unwrap());
+    assert!(port.contains("unsigned wp_threads") && port.contains("__restrict__ out"), "{port}");
+    let module = device.load(compiled()).unwrap();
+    let (values, floats) = (device.zeros::<i32>(7).unwrap(), device.zeros::<f32>(4).unwrap());
+    module.kernel("count_up").unwrap().launch(Shape::new(2, 3), &[&values, &10]).unwrap();
+    assert_eq!(values.download().unwrap(), [10, 11, 12, 13, 14, 15, 0]);
+    let twice = module.kernel("spread").unwrap().launch(Shape::new(1, 1), &[&floats, &floats]);
+    assert_refused(twice, ErrorKind::Argument, "compiled for distinct buffers, and argument 1 (`out`");
+}
+
+#[test]
 fn what_cannot_be_opened_or_loaded_says_why() {
     assert_refused(Device::open("tpu"), ErrorKind::NoDevice, "is not one of");
     assert_refused(Device::open("nvidia:999"), ErrorKind::NoDevice, "CUDA_VISIBLE_DEVICES is");

@@ -17,12 +17,15 @@ pub struct Instruction {
     /// Whether it does the work of all its group's launches. It is right only for launches like the source's, with
     /// buffers that do not overlap; the group's other instructions are right for any.
     pub is_fused: bool,
-    /// Its parameters, in order.
+    /// Its parameters as the source declares them.
     pub parameters: Vec<Parameter>,
     /// The largest block that its launch bounds allow.
     pub max_block_threads: u32,
     /// The blocks that the code is right for, where `None` is any with one dimension. Empty if it is right for all.
     pub(crate) assumed_blocks: Vec<Option<[u32; 3]>>,
+    /// Whether the code takes one more argument than the source, which the launch supplies.
+    pub(crate) takes_thread_count: bool,
+    pub(crate) assumes_distinct_buffers: bool,
     pub(crate) launch: Option<SourceLaunch>,
 }
 
@@ -38,6 +41,7 @@ pub struct Parameter {
     pub size: usize,
     /// `None` if it is not known, as in bare PTX.
     pub is_pointer: Option<bool>,
+    pub(crate) is_written: bool,
 }
 
 /// Each part of the source's launch: its value, or else its text.

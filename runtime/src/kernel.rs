@@ -106,7 +106,13 @@ impl Kernel {
             let message = format!("cannot launch `{}`: {problem}", self.instruction.kernel);
             return Err(Error::new(ErrorKind::Shape, message));
         }
-        self.code.device.driver().launch(self.function.handle, shape, stream, arguments)
+        let launch = |all: &[&dyn Argument]| {
+            self.code.device.driver().launch(self.function.handle, shape, stream, all)
+        };
+        match self.instruction.takes_thread_count {
+            true => launch(&[arguments, &[&shape.grid[0].saturating_mul(shape.block[0])]].concat()),
+            false => launch(arguments),
+        }
     }
 
     fn check_arguments(&self, arguments: &[&dyn Argument]) -> Result<()> {
@@ -123,16 +129,28 @@ impl Kernel {
             if let Some(problem) = expected.mismatch(*argument, &self.code.device) {
                 return wrong(format!("{} of `{kernel}` {problem}", self.name_of(index)));
             }
-            if self.instruction.is_fused && self.instruction.parameters[index].is_pointer == Some(true) {
-                let is_same =
-                    |other: &&dyn Argument| other.bytes() == argument.bytes() && other.bytes() != [0; 8];
-                if let Some(other) = arguments[..index].iter().position(is_same) {
-                    let (own, other) = (self.name_of(index), self.name_of(other));
-                    return wrong(format!("`{kernel}` is fused, so {own} may not be the buffer of {other}"));
-                }
-            }
         }
-        Ok(())
+        match self.instruction.assumes_distinct_buffers.then(|| self.overlap(arguments)).flatten() {
+            Some([first, second]) => {
+                let (first, second) = (self.name_of(first), self.name_of(second));
+                wrong(format!("`{kernel}` was compiled for distinct buffers, and {first} is also {second}"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Two pointers to one place, of which the kernel writes through at least one.
+    fn overlap(&self, arguments: &[&dyn Argument]) -> Option<[usize; 2]> {
+        let parameters = &self.instruction.parameters;
+        let is_address =
+            |at: usize| parameters[at].is_pointer == Some(true) && arguments[at].bytes() != [0; 8];
+        let mut pairs = (0..arguments.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
+        pairs.find(|&[first, second]| {
+            (parameters[first].is_written || parameters[second].is_written)
+                && is_address(first)
+                && is_address(second)
+                && arguments[first].bytes() == arguments[second].bytes()
+        })
     }
 
     fn name_of(&self, index: usize) -> String {

@@ -220,8 +220,13 @@ impl Module {
                 code_object::read(&image)?.kernels.iter().map(code_object::Kernel::instruction).collect()
             }
         };
-        let sizes =
-            |it: &Instruction| it.parameters.iter().map(|parameter| parameter.size).collect::<Vec<_>>();
+        let sizes = |it: &Instruction| {
+            it.parameters
+                .iter()
+                .map(|parameter| parameter.size)
+                .chain(it.takes_thread_count.then_some(4))
+                .collect::<Vec<_>>()
+        };
         let agrees =
             |it: &Instruction| own.iter().any(|other| other.symbol == it.symbol && sizes(other) == sizes(it));
         match self.instructions.iter().find(|it| it.file == file.name && !agrees(it)) {

@@ -5,10 +5,11 @@ mod metadata;
 use crate::codegen::Compiled;
 use crate::symbols::demangled;
 use metadata::KernelMetadata;
+use std::collections::BTreeSet;
 use waveport_ir::{
     FusionGraph, Group, GroupRecord, Instruction, Kernel, LaunchShape, Module, Parameter, Remark,
 };
-use waveport_runtime::formats::{in_cuda_spelling, signature};
+use waveport_runtime::formats::{THREAD_COUNT, in_cuda_spelling, signature};
 
 /// The kernels of one code object.
 pub struct CodeObjectKernels<'a> {
@@ -68,8 +69,17 @@ impl<'a> CodeObjectKernels<'a> {
     ) -> Instruction {
         let target = self.compiled.target;
         let spelled = |name: &str| if target.is_nvidia() { in_cuda_spelling(name) } else { name.to_owned() };
+        // A parameter pack also makes more arguments than there are parameters, but only in a template, which has no name.
+        let has_thread_count = name.is_some();
         let mut arguments = metadata.arguments.clone();
-        let parameters = if parameters.len() == arguments.len() { parameters } else { &[] };
+        let parameters = match arguments.get_mut(parameters.len()..) {
+            Some([]) => parameters,
+            Some([added]) if has_thread_count && added.size == 4 => {
+                (added.name, added.type_name) = (THREAD_COUNT.to_owned(), "unsigned int".to_owned());
+                parameters
+            }
+            _ => &[],
+        };
         for (argument, parameter) in arguments.iter_mut().zip(parameters) {
             (argument.name, argument.type_name) = (parameter.name.clone(), spelled(&parameter.type_name));
             argument.access = argument.access.filter(|_| !target.is_nvidia() || parameter.is_pointer);
@@ -85,32 +95,39 @@ fn is_fused_kernel(group: &Group, symbol: &str) -> bool {
 
 /// A template stands for those of its instances that the parse did not show.
 pub fn is_code_of(module: &Module, kernel: &Kernel, symbol: &str) -> bool {
+    let is_unclaimed = || module.kernels.iter().all(|other| other.symbol.as_deref() != Some(symbol));
     match &kernel.symbol {
-        Some(own) => own == symbol,
-        None => {
-            module.kernels.iter().all(|other| other.symbol.as_deref() != Some(symbol))
-                && demangled(symbol).split('<').next() == Some(&kernel.name)
-        }
+        // `fill-wavefront` may add an `unsigned` parameter.
+        Some(own) => own == symbol || symbol.strip_suffix('j') == Some(own) && is_unclaimed(),
+        None => is_unclaimed() && demangled(symbol).split('<').next() == Some(&kernel.name),
     }
 }
 
-/// Where a pass has relied on the blocks that the file launches a kernel with, every instruction of that kernel says
-/// so. `records` start with those of the graph's groups.
-pub fn record_assumed_blocks(module: &Module, graph: &FusionGraph, records: &mut [GroupRecord]) {
-    let assumes = |remark: &Remark| remark.applied && remark.message.contains("for the block shapes in use");
-    let groups = graph.groups.iter().zip(&*records).filter(|(_, record)| record.remarks.iter().any(assumes));
-    let kernels: Vec<_> = groups.flat_map(|(group, _)| group.kernels.iter().copied()).collect();
+/// Where a pass has relied on how the file launches a kernel, every instruction of that kernel says so. `records` start
+/// with those of the graph's groups.
+pub fn record_assumptions(module: &Module, graph: &FusionGraph, records: &mut [GroupRecord]) {
+    let kernels_of = |is_assuming: &dyn Fn(&[Remark]) -> bool| {
+        let groups = graph.groups.iter().zip(&*records).filter(|(_, record)| is_assuming(&record.remarks));
+        BTreeSet::from_iter(groups.flat_map(|(group, _)| group.kernels.iter().copied()))
+    };
+    let has = |remarks: &[Remark], pass: &str| remarks.iter().any(|it| it.applied && it.pass == pass);
+    let restricted = kernels_of(&|remarks| has(remarks, "restrict"));
+    let shaped = kernels_of(&|remarks| {
+        remarks.iter().any(|it| it.applied && it.message.contains("for the block shapes in use"))
+            || has(remarks, "barriers") && !has(remarks, "launch-bounds")
+    });
     for (group, record) in graph.groups.iter().zip(records) {
         for instruction in &mut record.instructions {
-            let is_inside = |id: &_| instruction.is_fused && group.kernels.contains(id);
-            let own = kernels
-                .iter()
-                .filter(|id| is_inside(id) || is_code_of(module, &module[**id], &instruction.symbol));
-            let own: Vec<_> = own.map(|&id| Some(id)).collect();
+            let is_own = |id: &&_| match instruction.is_fused {
+                true => group.kernels.contains(*id),
+                false => is_code_of(module, &module[**id], &instruction.symbol),
+            };
+            let own: Vec<_> = shaped.iter().filter(is_own).map(|&id| Some(id)).collect();
+            let is_restricted = restricted.iter().any(|id| is_own(&id));
             let launches = module.launches.iter().filter(|launch| own.contains(&launch.kernel));
-            instruction.assumed_blocks = launches.map(|launch| launch.block.value).collect();
-            instruction.assumed_blocks.sort();
-            instruction.assumed_blocks.dedup();
+            instruction.assumed_blocks =
+                Vec::from_iter(BTreeSet::from_iter(launches.map(|it| it.block.value)));
+            instruction.assumes_distinct_buffers = instruction.is_fused || is_restricted;
         }
     }
 }

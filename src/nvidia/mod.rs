@@ -94,7 +94,7 @@ impl<'a> Unit<'a> {
         let source = Source::new(&files, source::part(&files, &texts, &names), nvrtc.version);
         instances
             .retain(|(name, is_named)| !is_named || source.kernel_templates.contains(template_name(name)));
-        Ok(Self { nvrtc, files, source, instances, is_parsed: !module.kernels.is_empty() })
+        Ok(Self { nvrtc, files, source, instances, is_parsed: !module.files.is_empty() })
     }
 
     fn flags(&self, architecture: &str) -> Vec<String> {

@@ -38,6 +38,12 @@ struct Unit<'a> {
     paths: Vec<Option<PathBuf>>,
 }
 
+impl<'a> Unit<'a> {
+    fn of(files: &'a [&'a File]) -> Self {
+        Self { files, paths: files.iter().map(|file| file.path.canonicalize().ok()).collect() }
+    }
+}
+
 impl Surroundings for Unit<'_> {
     fn resolve(&self, from: usize, spelling: &str, is_angled: bool) -> Option<usize> {
         let beside = self.files[from].path.parent();
@@ -58,8 +64,7 @@ impl Surroundings for Unit<'_> {
 pub fn part(files: &[&File], texts: &[Vec<u8>], instances: &[&str]) -> DevicePart {
     let define = |define: &String| format!("#define {}\n", define.replacen('=', " ", 1));
     let roots = files[0].build.flags.defines.iter().map(define).collect::<String>() + &instances.join(" ");
-    let paths = files.iter().map(|file| file.path.canonicalize().ok()).collect();
-    device_part(texts, &roots, &Unit { files, paths })
+    device_part(texts, &roots, &Unit::of(files))
 }
 
 /// What messages and `__FILE__` call a file. It does not depend on where the project lies.
@@ -84,10 +89,7 @@ impl Source {
                         continue;
                     }
                     None => {
-                        let contents = match is_one_of(DEVICE_HEADERS) {
-                            true => format!("#include <{}>\n", include.spelling),
-                            false => library_header(&include.spelling, &part, version),
-                        };
+                        let contents = library_header(&include.spelling, &part, version);
                         let line = Location::line_starts(&text[..include.range.start]).count();
                         let placed = format!("#line {line} \"{}\"\n{contents}", label(file));
                         let name = format!("wp_library_{}", headers.len());
@@ -102,12 +104,20 @@ impl Source {
                 [format!("#line 1 \"{}\"\n", label(file)).as_bytes(), &text, b"\n"].concat(),
             ));
         }
-        let main = (standard::prelude(&part) + "#include \"wp_file_0\"\n").into_bytes();
+        let force = |header: &PathBuf| {
+            let spelling = header.to_string_lossy();
+            match Unit::of(files).resolve(0, &spelling, false) {
+                Some(index) => format!("#include \"wp_file_{index}\"\n"),
+                None => standard::shielded(&part, &library_header(&spelling, &part, version)),
+            }
+        };
+        let forced: String = files[0].build.forced_includes.iter().map(force).collect();
+        let main = (standard::prelude(&part) + &forced + "#include \"wp_file_0\"\n").into_bytes();
         Self { main, headers, kernel_templates: part.kernel_templates }
     }
 }
 
-/// What device code gets from a header that NVRTC cannot read.
+/// What device code gets from a header that is not the user's.
 fn library_header(spelling: &str, part: &DevicePart, version: u32) -> String {
     #[rustfmt::skip]
     const COLLECTIVES: [(&str, &str); 15] = [
@@ -120,6 +130,7 @@ fn library_header(spelling: &str, part: &DevicePart, version: u32) -> String {
         ("cub", "util_ptx"),
     ];
     match spelling {
+        _ if DEVICE_HEADERS.iter().any(|start| spelling.starts_with(start)) => format!("#include <{spelling}>\n"),
         "cuda.h" => format!("#define CUDA_VERSION {version}\n{}", standard::header(spelling)),
         "cub/cub.cuh" => {
             let used = COLLECTIVES.iter().filter(|(name, _)| part.mentioned.contains(*name));

@@ -15,18 +15,23 @@ pub struct Whereabouts {
     flags: UnitFlags,
     #[serde(with = "raw_paths")]
     include_dirs: Vec<PathBuf>,
+    #[serde(with = "raw_paths")]
+    forced_includes: Vec<PathBuf>,
 }
 
 impl File {
     pub fn whereabouts(&self) -> Whereabouts {
-        let Build { flags, include_dirs, quote_dirs, .. } = Build::clone(&self.build);
+        let Build { flags, include_dirs, quote_dirs, forced_includes, .. } = Build::clone(&self.build);
         let include_dirs = [quote_dirs, include_dirs].concat();
-        Whereabouts { name: self.name.clone(), path: self.path.clone(), flags, include_dirs }
+        Whereabouts { name: self.name.clone(), path: self.path.clone(), flags, include_dirs, forced_includes }
     }
 
-    pub fn set_whereabouts(&mut self, Whereabouts { name, path, flags, include_dirs }: Whereabouts) {
+    pub fn set_whereabouts(
+        &mut self,
+        Whereabouts { name, path, flags, include_dirs, forced_includes }: Whereabouts,
+    ) {
         (self.name, self.path, self.build) =
-            (name, path, Arc::new(Build { flags, include_dirs, ..Build::default() }));
+            (name, path, Arc::new(Build { flags, include_dirs, forced_includes, ..Build::default() }));
     }
 }
 

@@ -5,7 +5,7 @@ use super::tries::{Build, Kept, Tries};
 use super::{Workspace, output};
 use crate::codegen::Compiled;
 use crate::diagnostics::{Diagnostic, leniency};
-use crate::instruction::{CodeObjectKernels, record_assumed_blocks};
+use crate::instruction::{CodeObjectKernels, record_assumptions};
 use crate::lowering::Lowering;
 use crate::parse::{Parsed, parse_unit};
 use crate::project::File;
@@ -292,7 +292,7 @@ impl Task<'_> {
                 groups[index].instructions.push(instruction);
             }
         }
-        record_assumed_blocks(module, graph, &mut self.outcome.groups);
+        record_assumptions(module, graph, &mut self.outcome.groups);
         self.outcome.groups.iter().for_each(|record| self.dumps.instructions(record));
         Ok(())
     }

@@ -2,6 +2,7 @@
 //!
 //! Names stay text and unknown fields are passed over, so that what a later compiler adds within a version does no harm.
 
+use super::THREAD_COUNT;
 use crate::instruction::SourceLaunch;
 use crate::{Instruction, Parameter};
 use serde::Deserialize;
@@ -44,6 +45,8 @@ struct Record {
     shape: Option<Shape>,
     #[serde(default)]
     assumed_blocks: Vec<Option<[u32; 3]>>,
+    #[serde(default)]
+    assumes_distinct_buffers: bool,
     resources: Resources,
 }
 
@@ -99,7 +102,14 @@ impl File {
             kernel: record.kernel.clone(),
             symbol: record.symbol.clone(),
             is_fused: record.is_fused,
-            parameters: record.arguments.iter().map(Argument::parameter).collect(),
+            parameters: record
+                .arguments
+                .iter()
+                .filter(|it| it.name != THREAD_COUNT)
+                .map(Argument::parameter)
+                .collect(),
+            takes_thread_count: record.arguments.last().is_some_and(|it| it.name == THREAD_COUNT),
+            assumes_distinct_buffers: record.assumes_distinct_buffers,
             max_block_threads: record.resources.max_block_threads,
             assumed_blocks: record.assumed_blocks.clone(),
             launch: record.shape.as_ref().map(Shape::launch),
@@ -113,7 +123,14 @@ impl Argument {
         // Where the compiler saw no type, a pointer and a 64-bit integer look the same in PTX.
         let is_known = !self.type_name.is_empty() || self.size != 8;
         let is_pointer = is_known.then_some(self.access.is_some());
-        Parameter { name: self.name.clone(), type_name: self.type_name.clone(), size: self.size, is_pointer }
+        let is_written = !matches!(self.access.as_deref(), None | Some("read" | "unused"));
+        Parameter {
+            name: self.name.clone(),
+            type_name: self.type_name.clone(),
+            size: self.size,
+            is_pointer,
+            is_written,
+        }
     }
 }
 

@@ -8,6 +8,9 @@ pub mod wire;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
+/// The last parameter of a kernel that `fill-wavefront` has given one: the threads along x of the launch as it was asked for.
+pub const THREAD_COUNT: &str = "wp_threads";
+
 /// A function's name with its namespaces and template arguments, and without its parameters.
 pub fn demangled(symbol: &str) -> String {
     let options = DemangleOptions::new().no_params().no_return_type();

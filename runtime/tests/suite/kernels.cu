@@ -30,3 +30,24 @@ __global__ void reverse(int *values, int count) {
 }
 
 void reverse_eight(int *values) { reverse<<<1, 4, 8 * sizeof(int)>>>(values, 8); }
+
+// Passes know every launch of these two, and so may give them another parameter or rely on their buffers.
+static __global__ void count_up(int *values, int first) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    values[i] = first + i;
+}
+
+static __global__ void spread(float *out, const float *in) {
+    for (int i = 0; i < 4; ++i) out[4 * threadIdx.x + i] = in[i] + out[4 * threadIdx.x + i];
+}
+
+void launch_both(int blocks) {
+    int *values;
+    float *out, *in;
+    cudaMalloc(&values, blocks * 20 * sizeof(int));
+    cudaMalloc(&out, 1024);
+    cudaMalloc(&in, 16);
+    count_up<<<blocks, 20>>>(values, 0);
+    cudaDeviceSynchronize();
+    spread<<<1, 64>>>(out, in);
+}

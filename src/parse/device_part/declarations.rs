@@ -183,8 +183,14 @@ impl<'a> Splitter<'a, '_> {
             _ if is_class && (has_braces || is_template || outer.len() == 2 || has(&[b"enum"])) => Kind::Type,
             _ => Kind::Variable,
         };
+        // A class's bases, or the type under an enum.
+        let head =
+            it.tokens.start..it.tokens.clone().find(|&at| code.word(at) == b"{").unwrap_or(it.tokens.end);
+        let bases = head.clone().find(|&at| is_class && code.word(at) == b":").unwrap_or(head.end)..head.end;
         let is_declared = |&&at: &&usize| match code.after(at) {
-            b";" | b"," | b"=" | b"[" | b"{" | b":" | b"(" | b"final" | b"__attribute__" => true,
+            _ if bases.contains(&at) => false,
+            b";" | b"," | b"=" | b"[" | b"{" | b":" | b"final" | b"__attribute__" => true,
+            b"(" => !matches!(code.word(at + 2), b"*" | b"&"),
             b"<" => is_template && code.word(at) != b"template",
             _ => false,
         };

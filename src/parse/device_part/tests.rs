@@ -40,6 +40,13 @@ fn host_code_goes_and_what_kernels_mention_stays() {
 }
 
 #[test]
+fn a_type_that_a_declaration_only_uses_is_not_declared() {
+    let text = "enum class E : uint8_t { A }; typedef uint32_t (*F)(int); struct S : Base {}; __global__ void k(E, F, S) {}";
+    let declared = device_part(&[text.into()], "", &Numbered).declared;
+    assert_eq!(Vec::from_iter(declared), ["A", "E", "F", "S", "k"]);
+}
+
+#[test]
 fn no_specialisation_or_overload_is_left_behind() {
     check(&["template <class T> struct Limit { enum { of = 1 }; }; template <> struct Limit<char> { enum { of = 2 }; };
         template <class T> constexpr int size = 1; template <> constexpr int size<char> = 2;

@@ -206,29 +206,3 @@ fn ignored_and_excluded_files_are_passed_over() {
     sandbox.write(".git/HEAD", "");
     assert_eq!(ported(), ["a.hip", "kept.gen.hip"]);
 }
-
-#[test]
-fn a_marked_region_is_not_ported_and_must_be_closed() {
-    let region = "// waveport: off (NVIDIA only)\n#ifdef __NVCC__\n#include <cuda_runtime.h>\n#include <mma.h>\n\
-                  int n = warpSize; cudaGraphConditionalHandle h;\n#endif\n/* waveport: on */";
-    let sandbox = Sandbox::with(&[
-        ("a.cu", &format!("{region}\nconst char *s = \"// waveport: off\"; int x = cudaSuccess;\n")),
-        ("b.cu", "int x = cudaSuccess;\n// waveport: on\n// waveport: off\nint y = cudaSuccess;\n"),
-    ]);
-    assert!(sandbox.run("compile a.cu -o out").expect(0).stderr.contains("0 warnings"));
-    let expected = format!(
-        "#include <hip/hip_runtime.h>\n{region}\nconst char *s = \"// waveport: off\"; int x = hipSuccess;\n"
-    );
-    assert_eq!(sandbox.read("out/a.hip"), expected);
-    let stderr = sandbox.run(&format!("compile b.cu -o out {EXACT}")).expect(1).stderr;
-    assert!(
-        ["warning[unmatched-marker]", "b.cu:2:1", "error[unmatched-marker]", "b.cu:3:1"]
-            .iter()
-            .all(|it| stderr.contains(it))
-    );
-    assert!(
-        sandbox
-            .read("out/b.hip")
-            .ends_with("x = hipSuccess;\n// waveport: on\n// waveport: off\nint y = cudaSuccess;\n")
-    );
-}

@@ -11,9 +11,8 @@
 namespace waveport {
 namespace detail {
 
-// It returns its argument, but the optimiser knows that only after an assumption. So an assumption at the top of a
-// kernel is a flag that reaches all inlined code, and no other kernel's.
-__device__ __forceinline__ unsigned opaque(unsigned value) { return __builtin_amdgcn_sad_u8(0, 0, value); }
+// An opaque value is a constant only after an assumption. So an assumption at the top of a kernel is a flag that
+// reaches all inlined code, and no other kernel's.
 constexpr unsigned first_lane_flag = 0x77700001, never_assumed = 0x77700002;
 
 // The second test keeps the flag down in an optimiser that can fold the instruction by itself.
@@ -143,11 +142,7 @@ struct word_shuffle {
 
 template <shuffle_kind Kind, typename T>
 __device__ __forceinline__ T shuffle_in_form(best_form<Kind>, T value, unsigned operand, int width) {
-#ifdef WP_DETAIL_CDNA
     constexpr bool may_fold = std::is_same<T, float>::value || std::is_same<T, double>::value;
-#else
-    constexpr bool may_fold = false;
-#endif
     if (__builtin_constant_p(operand) && __builtin_constant_p(width) && width > 0 && width <= 32 && !(width & (width - 1)))
         return detail::move_words(value, word_shuffle<Kind>{operand & 31, width, may_fold});
     return detail::read_wave_lane(value, source_lane<Kind>(operand, width));

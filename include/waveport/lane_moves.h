@@ -24,17 +24,32 @@ constexpr int wave_shl1 = 0x130, wave_shr1 = 0x138, row_bcast15 = 0x142, row_bca
 constexpr int row_xmask = 0x160;                                                               // RDNA only.
 }  // namespace dpp
 
-// LLVM folds a DPP move into the instruction that uses it. Up to version 22 it does so wrongly for integer
-// subtractions and shifts, whose reversed forms permute the other operand, and for RDNA's three-operand forms.
-__device__ __forceinline__ int unfolded(int word) {
-    __asm__("" : "+v"(word));
-    return word;
+// It returns its argument, which the optimiser does not know. An empty asm would keep loops from being unrolled.
+__device__ __forceinline__ unsigned opaque(unsigned value) { return __builtin_amdgcn_sad_u8(0, 0, value); }
+
+__device__ __forceinline__ bool is_known_as_wave32() {
+#if __has_builtin(__builtin_amdgcn_wavefrontsize)
+    return __builtin_amdgcn_wavefrontsize() == 32;
+#else
+    return false;
+#endif
 }
+
+// LLVM folds a DPP move into the instruction that uses it. Up to version 22 it does so wrongly for integer
+// subtractions and shifts, whose reversed forms permute the other operand. This gives it a harmless one instead.
+__device__ __forceinline__ int shielded(int word) { return word | int(opaque(0)); }
 
 template <int Control>
 __device__ __forceinline__ int dpp_move(int word, bool may_fold) {
+#ifdef WP_DETAIL_CDNA
     word = __builtin_amdgcn_mov_dpp(word, Control, 0xf, 0xf, true);
-    return may_fold ? word : unfolded(word);
+    return may_fold ? word : shielded(word);
+#else
+    // It may also exchange the operands of RDNA's folded forms. It folds no move that leaves out some rows.
+    (void)may_fold;
+    const int lower = __builtin_amdgcn_mov_dpp(word, Control, 0x3, 0xf, true);
+    return is_known_as_wave32() ? lower : __builtin_amdgcn_update_dpp(lower, word, Control, 0xc, 0xf, true);
+#endif
 }
 
 // One control for the banks in a mask, and another for the rest. LLVM folds neither.
@@ -88,9 +103,7 @@ __device__ __forceinline__ int swap_rows(int word) {
 // Lane `index` of the caller's own warp. The index is the same in all lanes.
 __device__ __forceinline__ int broadcast_in_warp(int word, unsigned index) {
     const int lower = read_active_lane(word, index);
-#if __has_builtin(__builtin_amdgcn_wavefrontsize)
-    if (__builtin_amdgcn_wavefrontsize() == 32) return lower;
-#endif
+    if (is_known_as_wave32()) return lower;
     const int upper = read_active_lane(word, index + 32);
     return wave_lane() < 32 ? lower : upper;
 }

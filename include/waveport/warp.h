@@ -165,7 +165,9 @@ __device__ __forceinline__ int wp_uni_sync(unsigned mask, int predicate) {
     const int any = wp_any_sync(mask, predicate), all = wp_all_sync(mask, predicate);
     return all || !any;
 }
-__device__ __forceinline__ unsigned wp_activemask() { return wp_ballot_sync(~0u, 1); }
+__device__ __forceinline__ unsigned wp_activemask() {
+    return waveport::detail::own_half(waveport::detail::wave_ballot(true));
+}
 
 // The votes from before CUDA 9. They are templates so that a program's own stand-ins take precedence.
 template <typename = void>

@@ -36,7 +36,7 @@ __device__ __forceinline__ bool scan_warp(T &value, std::true_type) {
     if (wave_lane() & 16) value = Operator()(first_row, value);
 #endif
     // Otherwise a subtraction that follows could be reassociated onto the last move.
-    value = move_words(value, [](int word) { return unfolded(word); });
+    value = move_words(value, [](int word) { return shielded(word); });
     return true;
 }
 #else

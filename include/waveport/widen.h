@@ -16,7 +16,7 @@ namespace detail {
 template <typename Operator, typename T>
 using widens = typename Operator::template is_free_of_order<T>;
 
-// Each level ends in a readlane or in `unfolded`, so a move can fold into the operator alone.
+// Each level ends in a readlane or in `shielded`, so a move can fold into the operator alone.
 template <typename Operator, int Control, typename T>
 __device__ __forceinline__ T reduce_step(T value) {
     return Operator()(value, move_words(value, [](int word) { return dpp_move<Control>(word, true); }));
@@ -42,7 +42,7 @@ __device__ __forceinline__ T partials_total(T value, std::true_type) {
     if (lanes > 8) value = reduce_step<Operator, dpp::row_shl + 8>(value);
     if (lanes > 16) value = Operator()(value, move_words(value, [](int word) { return swap_rows(word); }));
     if (ToAllLanes) return move_words(value, [](int word) { return broadcast_in_warp(word, 0); });
-    return std::is_integral<T>::value ? move_words(value, [](int word) { return unfolded(word); }) : value;
+    return std::is_integral<T>::value ? move_words(value, [](int word) { return shielded(word); }) : value;
 }
 #else
 template <typename Operator, typename T>
@@ -93,8 +93,8 @@ __device__ __forceinline__ bool wp_widen(T &value, Level) {
 }
 
 // A level in place of a call to a function that reduces a warp. `level` is in brackets, since it may hold commas.
-#define WP_WIDEN(function, value, level)                                 \
-    (decltype level::template applies<decltype(function(value))>::value \
-         ? decltype level::template of<decltype(function(value))>(value) \
-         : function(value))
+#define WP_WIDEN(function, operand, level)                                   \
+    (decltype level::template applies<decltype(function(operand))>::value    \
+         ? decltype level::template of<decltype(function(operand))>(operand) \
+         : function(operand))
 #endif

@@ -6,15 +6,19 @@ mod analysis;
 mod bank_conflicts;
 mod barriers;
 mod checks;
+mod cross_lane;
 mod fill_wavefront;
 mod float_atomics;
+mod lanes;
 mod launch_bounds;
 mod pass;
 mod program;
 mod restrict;
+mod widen;
 
 pub use analysis::Control;
 pub use checks::{Hazard, check_flow, check_launches};
+pub use lanes::ASSUMES_SHAPES;
 pub use pass::{Cost, FUSE, Pass, Unit};
 pub use program::Program;
 
@@ -22,6 +26,8 @@ pub use program::Program;
 pub const PASSES: &[Pass] = &[
     fill_wavefront::PASS,
     launch_bounds::PASS,
+    cross_lane::PASS,
+    widen::PASS,
     barriers::PASS,
     float_atomics::PASS,
     restrict::PASS,

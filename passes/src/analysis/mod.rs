@@ -1,7 +1,7 @@
 //! Facts about a kernel's flow that several checks share.
 
 mod control;
-mod folding;
+pub mod folding;
 mod threads;
 
 pub use control::{Control, Loop};

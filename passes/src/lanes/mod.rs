@@ -1,0 +1,27 @@
+//! What the passes on warps share: shuffles in the flow and in the syntax, and what each thread knows of its place.
+
+mod indices;
+mod number;
+mod rewrite;
+mod scans;
+mod shape;
+mod shuffles;
+mod steps;
+mod trees;
+mod two_levels;
+mod uniformity;
+mod users;
+
+pub use rewrite::prepend;
+pub use scans::scans_in;
+pub use shuffles::{Direction, Shuffle, subtracts_shuffled_bits};
+pub use trees::Plan;
+pub use two_levels::two_level_reductions;
+pub use users::{Kernels, may_shuffle};
+
+use number::Number;
+pub use shape::Shape;
+use shape::WARP;
+
+/// An applied remark has these words if the change is right only for the blocks that the unit's launches ask for.
+pub const ASSUMES_SHAPES: &str = "for the block shapes in use";

@@ -1,0 +1,40 @@
+//! Counts in the assembly that stock clang makes of a port.
+
+use super::common::{Outcome, stock_clang};
+use std::path::Path;
+
+pub struct Assembly(String);
+
+impl Assembly {
+    /// `output` is the folder that holds the port and its `include`.
+    pub fn of(output: &Path, file: &str, target: &str) -> Self {
+        let mut clang = stock_clang(target);
+        clang.current_dir(output).args(["-O3", "--cuda-device-only", "-S", "-I", "include", "-o", "-", file]);
+        Self(Outcome::of(&mut clang).expect(0).stdout)
+    }
+
+    /// Of each function whose symbol has this in it. Waits and no-ops count.
+    pub fn mnemonics<'a>(&'a self, function: &'a str) -> impl Iterator<Item = &'a str> {
+        let functions = self.0.split("; -- Begin function ").skip(1);
+        let chosen =
+            functions.filter(move |it| it.lines().next().is_some_and(|symbol| symbol.contains(function)));
+        let code = chosen.flat_map(|it| it.lines().take_while(|line| !line.starts_with(".Lfunc_end")));
+        let words = code.filter_map(|line| line.strip_prefix('\t')?.split_whitespace().next());
+        words.filter(|word| word.starts_with(|first: char| first.is_ascii_lowercase()))
+    }
+
+    /// The moves between lanes that pass through the LDS crossbar.
+    pub fn crossbar_moves(&self, function: &str) -> usize {
+        let is_move =
+            |it: &&str| ["ds_bpermute", "ds_permute", "ds_swizzle"].iter().any(|start| it.starts_with(start));
+        self.mnemonics(function).filter(is_move).count()
+    }
+
+    #[allow(dead_code, reason = "only the benchmark counts spills")]
+    pub fn spilled_registers(&self) -> usize {
+        self.0
+            .lines()
+            .filter_map(|line| line.split_once("gpr_spill_count:")?.1.trim().parse::<usize>().ok())
+            .sum()
+    }
+}

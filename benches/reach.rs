@@ -5,9 +5,10 @@ mod support;
 
 use clap::Parser;
 use rayon::prelude::*;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use support::makefile::makefile_flags;
 use support::{hipify, manifest, measure, peer_clang};
 use waveport::{FileRole, Finding, FindingId, Manifest};
 
@@ -23,41 +24,6 @@ struct Args {
     alone: bool,
     #[arg(long, hide = true)]
     bench: bool,
-}
-
-#[derive(Default)]
-struct Flags {
-    include: Vec<PathBuf>,
-    defines: Vec<String>,
-    is_cpp20: bool,
-}
-
-/// Reads the assignments outside `ifeq`, and runs nothing.
-fn makefile_flags(program: &Path) -> Flags {
-    let text = fs::read_to_string(program.join("Makefile")).unwrap_or_default().replace("\\\n", " ");
-    let (mut variables, mut flags, mut depth) = (HashMap::<String, String>::new(), Flags::default(), 0);
-    for line in text.lines().filter_map(|line| line.split('#').next()) {
-        depth += i32::from(line.trim_start().starts_with("if")) - i32::from(line.trim() == "endif");
-        let expand = |text: String, (name, value): (&String, &String)| {
-            text.replace(&format!("$({name})"), value).replace(&format!("${{{name}}}"), value)
-        };
-        let line = variables.iter().fold(if depth == 0 { line.to_owned() } else { String::new() }, expand);
-        if let Some((name, value)) = line.split_once('=') {
-            variables.insert(
-                name.trim_end_matches([':', '?', ' ', '\t']).trim().to_owned(),
-                value.trim().to_owned(),
-            );
-        }
-        let line = line.replace("-I ", "-I").replace("-D ", "-D").replace("=-", "= -");
-        for word in line.split_whitespace().filter(|word| !word.contains('$')) {
-            flags
-                .include
-                .extend(word.strip_prefix("-I").and_then(|folder| program.join(folder).canonicalize().ok()));
-            flags.defines.extend(word.starts_with("-D").then(|| word.replace('\\', "")));
-            flags.is_cpp20 |= word.ends_with("std=c++20");
-        }
-    }
-    flags
 }
 
 /// What became of one translation unit.
@@ -76,12 +42,9 @@ fn mirrored(scratch: &Path, path: impl AsRef<Path>) -> PathBuf {
 
 fn run_program(program: &Path, args: &Args) -> (Vec<Unit>, Vec<Finding>) {
     let (program, scratch) = (program.canonicalize().unwrap(), tempfile::tempdir().unwrap());
-    let (scratch, mut flags) = (scratch.path(), makefile_flags(&program));
-    flags.include.extend(args.include.iter().map(|folder| folder.canonicalize().unwrap()));
-    let standard = if flags.is_cpp20 { "c++20" } else { "c++17" };
+    let (scratch, flags) = (scratch.path(), makefile_flags(&program, &args.include));
     let mut waveport = support::common::waveport();
-    waveport.args(["compile", "-j1", "--std", standard]).arg(&program).arg("-o").arg(scratch.join("out"));
-    measure(waveport.args(&flags.defines).args(flags.include.iter().flat_map(|it| [Path::new("-I"), it])));
+    measure(flags.give(waveport.args(["compile", "-j1"])).arg(&program).arg("-o").arg(scratch.join("out")));
     if !scratch.join("out").exists() {
         return Default::default();
     }
@@ -119,7 +82,7 @@ fn run_program(program: &Path, args: &Args) -> (Vec<Unit>, Vec<Finding>) {
         measure(hipify().arg("-inplace").args(ported));
         for unit in units.iter_mut().filter(|unit| !unit.needs_absent_header) {
             let mut clang = peer_clang(&mirrored(scratch, &unit.name));
-            clang.arg(format!("-std={standard}")).args(&flags.defines);
+            clang.arg(format!("-std={}", flags.standard())).args(&flags.defines);
             clang.args(flags.include.iter().flat_map(|folder| ["-I".into(), mirrored(scratch, folder)]));
             unit.peer_builds = measure(&mut clang).succeeded;
         }

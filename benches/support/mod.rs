@@ -3,6 +3,7 @@
 
 #[path = "../../tests/common/mod.rs"]
 pub mod common;
+pub mod makefile;
 
 use common::{stock_clang, tool};
 use std::fs;

@@ -210,16 +210,18 @@ impl<'p> Tile<'p> {
         let mut conflicts = Conflicts::default();
         for (place, indices) in self.uses.iter().flatten() {
             let first_word = |thread: Thread| {
-                let mut element = 0;
+                let mut element = 0_i64;
                 for (axis, (&index, &(_, bound))) in indices.iter().zip(&self.bounds).enumerate() {
                     let length = bound + if axis + 1 == indices.len() { padding } else { 0 };
-                    element = element * length as i64 + self.indices.range(index, thread)?.0;
+                    element = element
+                        .checked_mul(length as i64)?
+                        .checked_add(self.indices.range(index, thread)?.0)?;
                 }
                 Some(element.checked_mul(self.element_bytes as i64)?.div_euclid(BANK_BYTES as i64))
             };
             let lanes = threads(block, true)
                 .take((banks / words) as usize)
-                .filter(|&it| self.indices.may_reach(*place, it));
+                .filter(|&it| self.indices.may_reach(*place, Thread { is_sample: false, ..it }));
             let Some(firsts) = lanes.map(first_word).collect::<Option<BTreeSet<_>>>() else { continue };
             let mut loads = vec![0; banks as usize];
             for word in firsts.into_iter().flat_map(|it| it..it + words as i64) {
@@ -245,6 +247,7 @@ impl<'p> Tile<'p> {
         let (program, syntax) = (self.program, self.program.syntax);
         let reach = program.reach(self.family);
         self.check_layout_is_private()?;
+        self.indices.constants.take();
         let shapes = self.check_columns()?;
         let rows: u64 = self.bounds.iter().rev().skip(1).map(|it| it.1).product();
         let added = *added_bytes + rows * padding * self.element_bytes;

@@ -162,6 +162,8 @@ fn rewrite_launch(program: &Program<'_>, launch: NodeId, passes_count: bool) -> 
 /// `totals` are the products that count the grid's threads.
 fn add_guard(program: &Program<'_>, family: &Family, totals: &[NodeId]) -> Option<Edits> {
     let (syntax, text, mut edits) = (program.syntax, &program.text, Vec::new());
+    // An overload may have the longer list of parameters already.
+    program.named(&family.name).iter().all(|&it| program.root(it) == family.root).then_some(())?;
     for &declaration in program.declaring(family.root) {
         let (file, name) = program.plain_token(declaration).filter(|it| program.module[it.0].editable)?;
         let parameters = program.parameters(declaration);

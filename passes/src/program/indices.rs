@@ -98,7 +98,7 @@ impl<'p> Indices<'p> {
         };
         // A value that its type may not hold could have wrapped.
         let ty = syntax.type_of(node);
-        let bits = ty.bytes.map_or(31, |bytes| (8 * bytes - 1).min(31));
+        let bits = ty.bytes.map_or(31, |bytes| (8 * bytes).clamp(1, 32) - 1);
         range.filter(|&(least, most)| match ty.kind {
             TypeKind::Bool => least >= 0 && most <= 1,
             TypeKind::Integer { signed } => least >= if signed { -1 << bits } else { 0 } && most < 1 << bits,

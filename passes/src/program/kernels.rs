@@ -178,12 +178,11 @@ impl Program<'_> {
                         .is_some_and(|it| !self.text.is_conditional(it))
             };
             if !self.named("main").iter().any(is_main) {
-                return Some("the file has no `main` that every build has".to_owned());
+                let limit = if self.text.has_word("main") { " outside an `#if`" } else { "" };
+                return Some(format!("the file has no `main`{limit}"));
             }
             let is_foreign = |&id: &DeclarationId| {
                 let (declaration, nodes) = (&syntax[id], self.declaring(self.root(id)));
-                let is_in_class =
-                    |&it: &NodeId| syntax[it].parent.is_some_and(|it| syntax[it].kind == Kind::Record);
                 let is_linked = match declaration.kind {
                     Kind::Function => !nodes.iter().any(|&it| self.spelling(it).ends_with("delete")),
                     Kind::Variable => declaration.space != Space::Shared && !syntax[declaration.ty].is_const,
@@ -194,7 +193,7 @@ impl Program<'_> {
                     && syntax.definition(id).is_none()
                     && is_linked
                     // A constructor, a destructor or a virtual function is called without being named.
-                    && (!self.uses(id).is_empty() || nodes.iter().any(is_in_class) || self.has_unseen_use(&declaration.name, None))
+                    && (!self.uses(id).is_empty() || self.is_member(id) || self.has_unseen_use(&declaration.name, None))
             };
             let mut undefined = (0..syntax.declarations.len() as u32)
                 .map(DeclarationId)

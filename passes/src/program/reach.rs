@@ -3,7 +3,7 @@
 
 use super::text::{Place, flood, is_word};
 use super::{Family, Program};
-use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
+use waveport_ir::syntax::{Declaration, DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
 
 pub struct Reach {
     /// Of the kernel and of all that it may call, in the order of the tree.
@@ -35,39 +35,27 @@ impl Program<'_> {
         let (syntax, mut opaque) = (self.syntax, None);
         let all =
             || (0..syntax.declarations.len() as u32).map(DeclarationId).filter(|&it| syntax[it].is_users);
-        // These run without being named.
-        let is_implicit = |&id: &DeclarationId| {
-            let (declaration, is_device) =
-                (&syntax[id], matches!(syntax[id].space, Space::Device | Space::HostAndDevice));
-            let is_constructor =
-                || self.named(&declaration.name).iter().any(|&it| syntax[it].kind == Kind::Record);
-            is_device
-                && declaration.kind == Kind::Function
-                && (declaration.name.starts_with('~')
-                    || declaration.name.starts_with("operator")
-                    || is_constructor())
-        };
-        let functions = flood(all().filter(is_implicit).chain([family.root]), |function| {
+        let (members, mut operators): (Vec<_>, Vec<_>) =
+            all().filter(|&it| self.may_run_unnamed(it)).partition(|&it| self.is_member(it));
+        let functions = flood(members.into_iter().chain([family.root]), |function| {
             let mut next = self.relatives(self.root(function)).to_vec();
             for node in self.declaring(function).iter().flat_map(|&it| syntax.descendants(it)) {
-                let callees = match syntax[node].kind {
-                    Kind::Assembly => Vec::new(),
-                    Kind::Call { .. } if !self.is_superseded(node) => self.callees(node),
-                    _ => continue,
-                };
-                let is_known = |&it: &DeclarationId| match syntax[it].kind {
-                    _ if !syntax[it].is_users => true,
-                    Kind::Function if self.is_virtual(it) => false,
-                    // One that the compiler declares has no node. A lambda's body is where it is written.
-                    Kind::Function if self.declaring(self.root(it)).is_empty() => {
-                        syntax[it].name != "operator()" || self.is_local_lambda(node)
-                    }
-                    Kind::Function => syntax.definition(it).is_some(),
-                    _ => false,
-                };
-                let is_conversion = syntax[node].kind != Kind::Assembly && self.is_construction(node);
-                if callees.is_empty() && !is_conversion || !callees.iter().all(is_known) {
-                    opaque = opaque.or(Some(node));
+                // An operator on a type that a template leaves open is no call in the tree.
+                if syntax.type_of(node).name == "<dependent type>" {
+                    next.append(&mut operators);
+                }
+                if !matches!(syntax[node].kind, Kind::Call { .. } | Kind::Assembly)
+                    || self.is_superseded(node)
+                {
+                    continue;
+                }
+                let mut callees = self.callees(node);
+                if !self.are_known(node, &callees) {
+                    opaque = Some(opaque.map_or(node, |first| node.min(first)));
+                }
+                // The arguments' types may find an overload that is declared later.
+                if syntax[node].declaration.is_none() {
+                    callees.extend(self.named(self.callee_name(node)));
                 }
                 next.extend(
                     callees
@@ -102,10 +90,37 @@ impl Program<'_> {
         Reach { nodes, opaque, varies }
     }
 
-    fn is_virtual(&self, function: DeclarationId) -> bool {
-        let is_member =
+    /// A constructor, a destructor or an operator of the device's.
+    fn may_run_unnamed(&self, function: DeclarationId) -> bool {
+        let Declaration { name, kind, space, .. } = &self.syntax[function];
+        let is_constructor = || self.named(name).iter().any(|&it| self.syntax[it].kind == Kind::Record);
+        *kind == Kind::Function
+            && matches!(space, Space::Device | Space::HostAndDevice)
+            && (name.starts_with('~') || name.starts_with("operator") || is_constructor())
+    }
+
+    pub(super) fn is_member(&self, function: DeclarationId) -> bool {
+        let is_in_class =
             |&it: &NodeId| self.syntax[it].parent.is_some_and(|it| self.syntax[it].kind == Kind::Record);
-        self.text.has_word("virtual") && self.declaring(self.root(function)).iter().any(is_member)
+        self.declaring(self.root(function)).iter().any(is_in_class)
+    }
+
+    /// Whether a call runs only the library's code, or code that the tree has.
+    fn are_known(&self, call: NodeId, callees: &[DeclarationId]) -> bool {
+        let syntax = self.syntax;
+        let is_known = |&it: &DeclarationId| match syntax[it].kind {
+            _ if !syntax[it].is_users => true,
+            Kind::Function if self.text.has_word("virtual") && self.is_member(it) => false,
+            // One that the compiler declares has no node. A lambda's body is where it is written.
+            Kind::Function if self.declaring(self.root(it)).is_empty() => {
+                syntax[it].name != "operator()" || self.is_local_lambda(call)
+            }
+            Kind::Function => syntax.definition(it).is_some(),
+            _ => false,
+        };
+        syntax[call].kind != Kind::Assembly
+            && (!callees.is_empty() || self.is_construction(call))
+            && callees.iter().all(is_known)
     }
 
     /// `T(x)` in a template.

@@ -44,6 +44,8 @@ pub struct Text<'a> {
     macros: FxHashMap<&'a str, Vec<Definition<'a>>>,
     /// For each word, the macros whose bodies have it. Those that paste are under `##`.
     macros_with: FxHashMap<&'a str, Vec<&'a str>>,
+    /// Macros of the command line, and words in capitals that an `#if` tests.
+    switches: FxHashSet<&'a str>,
     /// By file.
     branches: Vec<Vec<Branch<'a>>>,
     /// By file, the `#include` that first reads it.
@@ -63,7 +65,8 @@ impl<'a> Text<'a> {
     pub fn of(module: &'a Module) -> Self {
         let (words, macros, macros_with, branches) = Default::default();
         let included_at = vec![None; module.files.len()];
-        let mut text = Self { module, words, macros, macros_with, branches, included_at };
+        let switches = module.tokens.outside_macros.iter().map(String::as_str).collect();
+        let mut text = Self { module, switches, words, macros, macros_with, branches, included_at };
         for (file, tokens) in (0..).map(FileId).zip(&module.tokens.files) {
             for index in 0..tokens.code.len() {
                 let token = text.token(file, index);
@@ -104,6 +107,9 @@ impl<'a> Text<'a> {
                 closed.push(branch);
             }
             if name.starts_with("if") || name.starts_with("el") {
+                self.switches.extend(
+                    tested.iter().filter(|it| it.starts_with(|first: char| first.is_ascii_uppercase())),
+                );
                 open.push(Branch { range: at..usize::MAX, tested });
             }
         }
@@ -175,8 +181,9 @@ impl<'a> Text<'a> {
         self.macros.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether the command line defines it, or an `#if` expects that it may.
     pub fn is_from_outside(&self, name: &str) -> bool {
-        self.module.tokens.outside_macros.iter().any(|it| it == name)
+        self.switches.contains(name)
     }
 
     /// Of the user's, as opposed to a library's.

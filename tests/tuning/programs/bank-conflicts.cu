@@ -14,12 +14,13 @@ __global__ void shifted(float *data) { __shared__ float tile[32][1 << 5]; TRANSP
 __global__ void narrow(float *data) { __shared__ short tile[32][32]; TRANSPOSE; }      //~ did 2 more
 template <class T, int N>
 __global__ void generic(T *data) { __shared__ T tile[N][N]; TRANSPOSE; }  //~ did 1 more
-__global__ void looped(float *data) {                                     //~ did 1 more
+__global__ void looped(float *data, int n) {                              //~ did 1 more
     __shared__ float tile[32][32];
     const int x = threadIdx.x, y = threadIdx.y;
     for (int j = 0; j < 32; j += 8) tile[y + j][x] = data[(y + j) * 32 + x];
     __syncthreads();
-    for (int j = 0; j < 32; j += 8) data[(y + j) * 32 + x] = tile[x][y + j];
+    for (int j = 0; j < 32; j += 8)
+        if (blockIdx.x * 32 + x < n) data[(y + j) * 32 + x] = tile[x][y + j];
 }
 __global__ void guarded(float *data) {  //~ did 1 more
     __shared__ float tile[32][32];
@@ -50,7 +51,7 @@ int main(int argc, char **) {
     narrow<<<1, block>>>(data);
     generic<float, 8><<<1, dim3(8, 8)>>>(data);
     generic<float, 32><<<1, block>>>(data);
-    looped<<<1, dim3(32, 8)>>>(data);
+    looped<<<1, dim3(32, 8)>>>(data, 30);
     guarded<<<1, block>>>(data);
     padded<<<1, block>>>(data);
     by_rows<<<1, block>>>(data);

@@ -18,6 +18,11 @@ constexpr int chosen = 128;
 #else
 #define PER_SIDE 256
 #endif
+#ifdef GIVEN
+#define FORWARDED GIVEN
+#else
+#define FORWARDED 48
+#endif
 enum { kRows = 4 };
 
 __global__ void largest(int *out) { COUNT; }              //~ did 128
@@ -25,6 +30,7 @@ __global__ void fixed_macro(int *out) { COUNT; }          //~ did 96
 __global__ void tuned_macro(int *out) { COUNT; }          //~ did `(TUNED) * (TUNED)`
 __global__ void tuned_constant(int *out) { COUNT; }       //~ did `chosen`
 __global__ void tuned_or_fixed(int *out) { COUNT; }       //~ did `wp_largest_block(TUNED * 2, 64)`
+__global__ void forwarded(int *out) { COUNT; }            //~ did `FORWARDED`
 __global__ void loose_macro(int *out) { COUNT; }          //~ did 72
 __global__ void repeated_argument(int *out) { COUNT; }    //~ did 81
 __global__ void by_axes(int *out) { COUNT; }              //~ did 80
@@ -36,6 +42,8 @@ __global__ void from_table(int *out) { COUNT; }           //~ did 384
 __global__ void clamped(int *out) { COUNT; }              //~ did 200
 __global__ void in_macro(int *out) { COUNT; }             //~ did 48
 __global__ void in_lambda(int *out) { COUNT; }            //~ did 40
+__global__ void by_lambda(int *out) { COUNT; }            //~ did 88
+__global__ void copied_lambda(int *out) { COUNT; }        //~ not `size` is not known
 __global__ void in_destructor(int *out) { COUNT; }        //~ not another build
 __global__ void full(int *out) { COUNT; }
 __global__ void __launch_bounds__(512) bounded(int *out) { COUNT; }
@@ -112,6 +120,7 @@ int main(int argc, char **) {
     tuned_constant<<<1, chosen>>>(out);
     tuned_or_fixed<<<1, TUNED * 2>>>(out);
     tuned_or_fixed<<<1, 64>>>(out);
+    forwarded<<<1, FORWARDED>>>(out);
     int eight = 8;
     loose_macro<<<1, eight * SUM>>>(out);
     repeated_argument<<<1, SQUARE(9)>>>(out);
@@ -134,6 +143,13 @@ int main(int argc, char **) {
     clamped<<<1, (argc < 100 ? argc : 100)>>>(out);
     RUN(in_macro, 48);
     [&] { in_lambda<<<1, 5 * eight>>>(out); }();
+    auto run = [&](int size) { by_lambda<<<1, size>>>(out); };
+    run(88);
+    run(32);
+    auto original = [&](int size) { copied_lambda<<<1, size>>>(out); };
+    auto copy = original;
+    original(32);
+    copy(512);
     { Scope<512> scope{out}; }
     full<<<1, 1024>>>(out);
     bounded<<<1, 64>>>(out);

@@ -111,6 +111,116 @@ impl Program<'_> {
     }
 
     fn returns_by_value(&self, statement: NodeId) -> bool {
+        let function =
+            self.syntax.function_around(statement).filter(|&it| self.syntax[it].kind == Kind::Function);
+        let result = function.and_then(|it| self.syntax.type_of(it).name.split_once('(')).map(|it| it.0);
+        result.is_some_and(|it| !["&", "auto", "decltype"].iter().any(|word| it.contains(word)))
+    }
+
+    /// The tree has the same type for a value and a reference.
+    pub fn casts_to_reference(&self, cast: NodeId) -> bool {
+        let operand = self.syntax[cast].children.last().and_then(|&it| self.place(it));
+        let Some(mut span) = self.syntax[cast].span.clone() else { return false };
+        span.range.end = operand.map(|it| it.1).filter(|&it| it > span.range.start).unwrap_or(span.range.end);
+        let tokens = self.text.expanded(self.text.tokens(&span));
+        let has_ampersand =
+            |word| self.text.definitions(word).iter().any(|it| it.body.iter().any(|it| it.0 == "&"));
+        tokens.into_iter().any(|it| it == "&" || has_ampersand(it))
+    }
+
+    fn access_as_argument(&self, object: NodeId, call: NodeId, depth: usize) -> Access {
+        let (syntax, arguments) = (self.syntax, self.syntax.arguments(call));
+        let Some(index) = arguments.iter().position(|&it| it == object) else { return Access::Escapes };
+        let is_read = match (self.library_callee(call), arguments) {
+            (Some("operator="), &[_, value]) if index == 0 => return Access::Assigned(value),
+            // What these return is a `const` reference at most.
+            (Some("min" | "max" | "dim3" | "__hipPushCallConfiguration" | "printf"), _) => true,
+            // The runtime takes numbers and pointers by value.
+            (Some(name), _) if name.starts_with("hip") || name.starts_with("atomic") => true,
+            (Some(name), _) => {
+                syntax.type_of(object).is_const && !["ref", "cref", "addressof"].contains(&name)
+            }
+            (None, _) => {
+                let only_reads = |&callee: &DeclarationId| {
+                    // An operator's object counts among its arguments.
+                    let definition =
+                        syntax.definition(callee).filter(|_| !syntax[callee].name.starts_with("operator"));
+                    let parameter =
+                        definition.and_then(|it| syntax[*self.parameters(it).get(index)?].declaration);
+                    parameter.is_some_and(|it| match syntax[syntax[it].ty].kind {
+                        TypeKind::Reference(_) => self.uses(it).iter().all(|&name| {
+                            let part = self.selection(name).map_or(name, |it| it.0);
+                            self.direct_access(part, depth + 6) == Access::Read
+                        }),
+                        _ => !syntax[syntax[it].ty].name.ends_with("..."),
+                    })
+                };
+                let callees = self.callees(call);
+                !callees.is_empty() && callees.iter().all(only_reads)
+            }
+        };
+        if is_read { Access::Read } else { Access::Escapes }
+    }
+
+    pub fn initialiser(&self, variable: NodeId) -> Option<NodeId> {
+        let syntax = self.syntax;
+        let last = *syntax[variable].children.last()?;
+        let is_bound = matches!(syntax.type_of(variable).kind, TypeKind::Array(..))
+            && syntax[syntax.stripped(last)].kind != Kind::List;
+        let is_type = matches!(syntax[last].kind, Kind::Reference | Kind::Parameter | Kind::Record);
+        // `decltype(x) y;` has an expression before its name.
+        let follows_name = match (self.place(last), syntax[variable].spelled_at) {
+            (Some(start), Some(name)) if self.plain_token(variable).is_some() => start.1 >= name.1,
+            _ => true,
+        };
+        (!is_bound && !is_type && follows_name).then_some(last)
+    }
+
+    /// All that changes a variable or a parameter, its initialiser and its arguments included.
+    pub fn changes(&self, name: NodeId) -> Result<Vec<(Part, Access)>, Obstacle> {
+        let syntax = self.syntax;
+        let unknown = || format!("`{}` is not known", self.spelling(name));
+        let variable = syntax[name].declaration.ok_or_else(unknown)?;
+        let (declaration, definition) = (&syntax[variable], syntax[variable].definition.ok_or_else(unknown)?);
+        let (ty, function) = (&syntax[declaration.ty], self.outermost_function(definition));
+        let is_const = match ty.kind {
+            TypeKind::Array(element, _) => ty.is_const || syntax[element].is_const,
+            TypeKind::Reference(target) if declaration.kind == Kind::Parameter && syntax[target].is_const => {
+                false
+            }
+            TypeKind::Reference(_) => return Err(unknown()),
+            _ => ty.is_const,
+        };
+        if !matches!(declaration.kind, Kind::Variable | Kind::Parameter) || ty.is_volatile {
+            return Err(unknown());
+        }
+        let scope = function.and_then(|it| syntax[it].span.as_ref());
+        if !self.always_means(name, variable)
+            || syntax[definition].span.as_ref().is_none_or(|span| self.has_branches(span))
+            || !is_const && self.has_unseen_change(&declaration.name, scope)
+        {
+            return Err(format!("`{}` may differ in another build", declaration.name));
+        }
+        if !is_const && function.is_none() && !declaration.is_internal && self.openness().is_some() {
+            return Err(format!("another file may change `{}`", declaration.name));
+        }
+        let first = match declaration.kind {
+            Kind::Parameter => self.arguments_for(definition)?,
+            _ => Vec::from_iter(self.initialiser(definition)),
+        };
+        let mut changes: Vec<_> = first.into_iter().map(|it| (Part::Whole, Access::Assigned(it))).collect();
+        for &name in self.uses(variable).iter().filter(|&&it| !is_const && !self.is_superseded(it)) {
+            let (object, part) = self.selection(name).unwrap_or((name, Part::Whole));
+            let access = self.direct_access(object, 0);
+            changes.extend((access != Access::Read).then_some((part, access)));
+        }
+        Ok(changes)
+    }
+
+    /// What each call or launch passes for a parameter.
+    fn arguments_for(&self, parameter: NodeId) -> Result<Vec<NodeId>, Obstacle> {
+        let syntax = self.syntax;
+        let unknown = || format!("`{}` is not known", syntax.name(parameter));
         let function = syntax[parameter].parent.ok_or_else(unknown)?;
         let index = self.parameters(function).iter().position(|&it| it == parameter).ok_or_else(unknown)?;
         let (calls, index) = match (&syntax[function].kind, syntax[function].declaration) {

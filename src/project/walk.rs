@@ -34,8 +34,8 @@ pub fn sources(
         // A pattern may start in the directory, or where the user's path to it does.
         let spellings = [path.strip_prefix(&top).unwrap_or(path), path];
         let leads_astray = |folder: PathBuf| ours.contains(&folder) || resolved_top.starts_with(folder);
-        !spellings.iter().any(|it| excluded.matched(it, is_dir).is_ignore())
-            && !(is_dir && path.canonicalize().is_ok_and(leads_astray))
+        let is_excluded = spellings.iter().any(|it| excluded.matched(it, is_dir).is_ignore());
+        !(is_excluded || is_dir && path.canonicalize().is_ok_and(leads_astray))
     };
     // As for git, the ignore files further up count as far as the top of the repository.
     let is_in_repository = resolved.ancestors().any(|folder| folder.join(".git").exists());

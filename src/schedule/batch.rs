@@ -17,7 +17,9 @@ use waveport_ir::{Finding, FindingId};
 pub struct Batch<'a> {
     options: &'a Options,
     project: &'a Project,
-    timings: &'a Timings,
+    /// This batch's own, so that the cache counts each hit once. They are added to `totals` at the end.
+    timings: Timings,
+    totals: &'a Timings,
     reach: Reach<'a>,
     identity: Identity,
     cache: Option<Store>,
@@ -32,7 +34,7 @@ impl<'a> Batch<'a> {
         options: &'a Options,
         toolchain: &Toolchain,
         project: &'a Project,
-        timings: &'a Timings,
+        totals: &'a Timings,
     ) -> Result<Self, Error> {
         let identity = Identity {
             waveport: identity::waveport().map_err(Error::io(identity::OWN_PROGRAM.as_ref()))?,
@@ -41,7 +43,8 @@ impl<'a> Batch<'a> {
         Ok(Self {
             options,
             project,
-            timings,
+            timings: Timings::default(),
+            totals,
             reach: Reach::new(project, toolchain),
             identity,
             cache: Store::open(&options.cache),
@@ -81,6 +84,7 @@ impl<'a> Batch<'a> {
             let usage = self.timings.cache_usage();
             let _ = self.timings.time(Step::Cache, || cache.settle(usage, self.options.cache_limit));
         }
+        self.totals.add(&self.timings);
         results.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 

@@ -333,7 +333,8 @@ impl<'p> Tile<'p> {
             .any(|it| matches!(syntax[it].kind, Kind::Goto | Kind::Switch));
         let (rows, columns) = (self.bounds[0].1, self.bounds[self.bounds.len() - 1].1);
         let blocks: BTreeSet<_> = shapes.iter().map(|it| it.clone().map(|it| it.value)).collect();
-        let is_closed = program.all_launches(self.family).is_ok();
+        let is_seen = |all: Vec<NodeId>| all.iter().all(|it| self.family.launches.contains(it));
+        let is_closed = program.all_launches(self.family).is_ok_and(is_seen);
         for (place, indices) in self.uses.iter().flatten() {
             let column = indices[indices.len() - 1];
             let is_inside = |thread| {
@@ -349,10 +350,9 @@ impl<'p> Tile<'p> {
             let far = Thread { index: [1023; 3], block: [1024; 3], is_sample: false };
             let picks_rows =
                 self.uses.iter().flatten().any(|it| program.spelling(it.1[0]) == program.spelling(column));
-            if !is_closed
-                && !(picks_rows && rows <= columns)
-                && !(is_inside(far) && !self.names_thread(column))
-            {
+            let suits_any_block =
+                || picks_rows && rows <= columns || is_inside(far) && !self.names_thread(column);
+            if !is_closed && !suits_any_block() {
                 return Err(format!(
                     "`{}` may run past its row in a launch that is not known",
                     program.spelling(*place)

@@ -59,8 +59,11 @@ pub fn parse_unit(
                 root,
             ));
         }
-        let tokens =
-            (!syntax.nodes.is_empty()).then(|| tokens::read(&mut files, file, command)).unwrap_or_default();
+        let tokens = if syntax.nodes.is_empty() {
+            Default::default()
+        } else {
+            tokens::read(&mut files, file, command)
+        };
         let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
             path: display(&it.output),
             text: locator.port().to_vec(),

@@ -57,6 +57,6 @@ fn judge(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
             },
         ));
     }
-    let none = "has no warp reduction whose first lanes store to shared memory just before a barrier";
+    let none = "has no two-level reduction in a form that can be widened";
     verdicts.into_iter().reduce(Verdict::and).ok_or_else(|| none.to_owned())
 }

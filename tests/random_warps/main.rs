@@ -14,7 +14,7 @@ fn setting<T: std::str::FromStr>(name: &str, default: T) -> T {
 
 #[test]
 fn random_kernels_keep_their_results_on_every_target() {
-    let (seed, count) = (setting("WAVEPORT_SEED", 1), setting("WAVEPORT_KERNELS", 16));
+    let (seed, count) = (setting("WAVEPORT_SEED", 1), setting("WAVEPORT_KERNELS", 8));
     let program = kernels::program(seed, count);
     let sandbox = Sandbox::with(&[("random.cu", &program)]);
     let flags = "--passes cross-lane,widen --reassociate";

@@ -2,6 +2,7 @@
 
 mod indices;
 mod number;
+mod paths;
 mod rewrite;
 mod scans;
 mod shape;

@@ -258,8 +258,9 @@ impl Run<'_, '_> {
 
     /// Takes in the waiting lanes, and gives them the block's phis.
     fn enter(&mut self, block: BlockId) -> Lanes {
-        let waiting: Vec<_> =
-            self.edges.extract_if((block, 0)..=(block, BlockId::MAX), |_, _| true).collect();
+        let waiting = self.edges.range((block, 0)..=(block, BlockId::MAX));
+        let waiting: Vec<_> = waiting.map(|(&edge, &lanes)| (edge, lanes)).collect();
+        self.edges.retain(|edge, _| edge.0 != block);
         let merged = |id: ValueId| {
             let (value, mut state, mut seen) = (&self.plan.flow.values[id], self.states[id], 0);
             let Operation::Phi(sources) = &value.operation else { return (id, state) };
@@ -346,12 +347,11 @@ impl Run<'_, '_> {
     /// For a lane that has a stale operand.
     fn is_stale(&self, value: &Value, lane: usize) -> bool {
         let operand = |index: usize| &self.states[value.operands[index]];
-        match value.operation {
-            Operation::Select if let Some(holds) = operand(0).numbers[lane].is_true() => {
-                operand(if holds { 1 } else { 2 }).stale >> lane & 1 != 0
-            }
+        let is_choice = value.operation == Operation::Select;
+        match is_choice.then(|| operand(0).numbers[lane].is_true()).flatten() {
+            Some(holds) => operand(if holds { 1 } else { 2 }).stale >> lane & 1 != 0,
             // No shuffle's result is known, so a known number does not depend on one.
-            _ => self.number(value, lane).and_then(Number::known).is_none(),
+            None => self.number(value, lane).and_then(Number::known).is_none(),
         }
     }
 

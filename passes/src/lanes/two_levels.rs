@@ -10,7 +10,8 @@
 //!
 //! Widening changes `v`, `partial` and the loaded `w`, and keeps the last `w`. So nothing else may see the three.
 
-use super::indices::{Indices, is_inert};
+use super::indices::Indices;
+use super::paths::{runs, statement_around};
 use super::rewrite::{PlacedEdit, unless, wrap_call};
 use super::steps::{Step, assignment, named, plain_name, reducing_call, statements, steps_at};
 use super::uniformity::all_threads_reach_barriers;
@@ -418,77 +419,6 @@ impl Reduction {
 
 fn is_returned(program: &Program<'_>, name: NodeId) -> bool {
     program.context(name).1.is_some_and(|it| program.syntax[it].kind == Kind::Return)
-}
-
-/// The statement that always evaluates an expression.
-fn statement_around(program: &Program<'_>, mut node: NodeId) -> Option<NodeId> {
-    let syntax = program.syntax;
-    loop {
-        let parent = syntax[node].parent?;
-        match &syntax[parent].kind {
-            Kind::Block => return Some(node),
-            Kind::If if syntax[parent].children[0] != node => return Some(node),
-            Kind::Binary(operator) if operator != "&&" && operator != "||" => {}
-            Kind::Implicit | Kind::Parentheses | Kind::Cast | Kind::Call { .. } => {}
-            Kind::Variable | Kind::Declarations | Kind::Return => {}
-            _ => return None,
-        }
-        node = parent;
-    }
-}
-
-/// Whether each thread that passes the barrier goes on to a later node. Outside the barrier's block, it only may.
-fn runs(program: &Program<'_>, indices: Indices<'_>, barrier: NodeId, node: NodeId) -> Vec<Option<bool>> {
-    let syntax = program.syntax;
-    let mut all: Vec<_> = indices.of(barrier).iter().map(|_| Some(true)).collect();
-    let mut require = |truths: Option<Vec<Option<bool>>>, wanted: bool| {
-        for (thread, runs) in all.iter_mut().enumerate() {
-            match truths.as_ref().and_then(|it| it[thread]) {
-                Some(holds) if holds == wanted => {}
-                Some(_) => *runs = Some(false),
-                None => *runs = runs.filter(|runs| !runs),
-            }
-        }
-    };
-    let jumps = |it| {
-        syntax
-            .descendants(it)
-            .any(|it| matches!(syntax[it].kind, Kind::Return | Kind::Break | Kind::Continue))
-    };
-    let mut child = node;
-    for parent in syntax.ancestors(node).take_while(|&it| syntax[it].kind != Kind::Function) {
-        match (&syntax[parent].kind, &syntax[parent].children[..]) {
-            (Kind::Block, siblings) => {
-                for &earlier in siblings.iter().filter(|&&it| barrier < it && it < child && jumps(it)) {
-                    let leaves = match &syntax[earlier].children[..] {
-                        [test, then] if syntax[earlier].kind == Kind::If => {
-                            matches!(statements(program, then), &[only] if syntax[only].kind == Kind::Return)
-                                .then(|| indices.truths(*test))
-                        }
-                        _ => None,
-                    };
-                    require(leaves, false);
-                }
-            }
-            (Kind::If, &[test, then, ..]) if test != child => {
-                // With a statement before the condition, the parts are one further on.
-                let is_plain = syntax.type_of(test).kind == TypeKind::Bool
-                    && syntax[parent].children.len() < 4
-                    && is_inert(program, test);
-                require(is_plain.then(|| indices.truths(test)), then == child)
-            }
-            (Kind::For | Kind::RangeFor | Kind::While | Kind::Do | Kind::Switch, _) if parent > barrier => {
-                require(None, true)
-            }
-            _ => {}
-        }
-        if syntax[barrier].parent == Some(parent) {
-            return all;
-        }
-        child = parent;
-    }
-    require(None, true);
-    all
 }
 
 /// Zero, or for an operator that may meet it twice, any constant.

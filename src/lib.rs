@@ -26,6 +26,7 @@ mod devices;
 mod diagnostics;
 mod error;
 mod files;
+mod fusion;
 mod graph;
 mod hazards;
 mod instruction;
@@ -51,8 +52,8 @@ pub use options::{Cache, Emit, Options, Passes};
 pub use output::Difference;
 pub use report::{Progress, Report};
 pub use waveport_ir::{
-    Access, Argument, CodeObject, Extent, FileRecord, FileRole, Finding, FindingId, GroupRecord, Instruction,
-    LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage, Target,
+    Access, Argument, CodeObject, DependenceRecord, Extent, FileRecord, FileRole, Finding, FindingId,
+    GroupRecord, Instruction, LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage, Target,
 };
 
 /// Does what `waveport compile` does, and prints nothing.

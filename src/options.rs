@@ -12,7 +12,7 @@ use waveport_passes::{PASSES, Pass};
 const STAND_IN: Target = Target::Gfx1100;
 
 /// The passes whose edits are right, and help, on NVIDIA's GPUs too.
-const NVIDIA_PASSES: &[&str] = &[];
+const NVIDIA_PASSES: &[&str] = &[waveport_passes::FUSE];
 
 pub(crate) const CACHE_LIMIT: u64 = 4 << 30;
 pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(120);

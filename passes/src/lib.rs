@@ -9,6 +9,7 @@ mod checks;
 mod cross_lane;
 mod fill_wavefront;
 mod float_atomics;
+mod fuse;
 mod lanes;
 mod launch_bounds;
 mod pass;
@@ -24,6 +25,7 @@ pub use program::Program;
 
 /// The default passes, in the order in which they run.
 pub const PASSES: &[Pass] = &[
+    fuse::PASS,
     fill_wavefront::PASS,
     launch_bounds::PASS,
     cross_lane::PASS,

@@ -83,7 +83,9 @@ impl<'a> Unit<'a> {
     ) -> Result<Self, Box<Finding>> {
         let nvrtc = Nvrtc::find().map_err(|error| Finding::internal(&file.name, error))?;
         let files = project.files_of(file);
-        let read = |file: &&File| file.original().map_err(|error| Box::new(unreadable(&file.name, error)));
+        let read = |file: &&File| {
+            crate::fusion::cuda_text(file).map_err(|error| Box::new(unreadable(&file.name, error)))
+        };
         let texts = files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
         // The host code that makes these instances is not NVRTC's to see.
         let launched =

@@ -3,7 +3,7 @@
 use super::record::Lock;
 use super::{COMPILE_COMMANDS, MANIFEST, Output};
 use crate::project::{File, INCLUDE_DIR, Project};
-use crate::{Emit, Options, Stage, files};
+use crate::{Emit, Options, Stage, files, fusion};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashSet};
@@ -90,8 +90,8 @@ fn merged(earlier: Manifest, own: &Manifest) -> Manifest {
 }
 
 fn compile_command(options: &Options, file: &File) -> CompileCommand {
-    let (path, output) =
-        (files::display(&file.output), files::display(&files::with_suffix(&file.output, ".o")));
+    let path = fusion::text_path(file, options.is_for_nvidia());
+    let (path, output) = (files::display(&path), files::display(&files::with_suffix(&path, ".o")));
     let is_c = file.role == FileRole::Host && path.ends_with(".c");
     let mut arguments = vec!["hipcc".to_owned(), "-O3".to_owned()];
     if file.role == FileRole::Device {
@@ -101,6 +101,9 @@ fn compile_command(options: &Options, file: &File) -> CompileCommand {
         arguments.extend(["-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }].map(String::from));
     }
     arguments.extend(file.flags.arguments(is_c));
+    if options.is_for_nvidia() {
+        arguments = fusion::cuda_command(options, file);
+    }
     arguments.extend([
         format!("-I{INCLUDE_DIR}"),
         "-c".to_owned(),

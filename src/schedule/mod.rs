@@ -69,7 +69,11 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
         findings.extend(output::write_port(&output, &project, &timings));
         let mut records = Vec::new();
         for (file, outcome) in project.files.iter().zip(outcomes) {
-            let mut record = FileRecord::new(file.name.clone(), files::display(&file.output), file.role);
+            let mut record = FileRecord::new(
+                file.name.clone(),
+                files::display(&crate::fusion::text_path(file, options.is_for_nvidia())),
+                file.role,
+            );
             (record.code_objects, record.groups) = (outcome.code_objects, outcome.groups);
             record.bundle = outcome.bundle;
             record.apis.clone_from(&file.apis);

@@ -4,7 +4,7 @@ use crate::codegen::Compiled;
 use crate::output::Output;
 use crate::project::{File, INCLUDE_DIR, Project, unreadable};
 use crate::timings::{Step, Timings};
-use crate::{Emit, Options, files, lowering, support};
+use crate::{Emit, Options, files, fusion, lowering, support};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 use waveport_ir::{CodeObject, Finding, FindingId, Location, Target};
@@ -27,22 +27,29 @@ pub fn write_file(root: &Path, file: &File) -> Result<(), Box<Finding>> {
 }
 
 /// Hands `put` each file's port, and the support headers and forwarders that they need, with the input behind it.
+/// For NVIDIA's targets a port is the user's own text, fused.
 fn put_tree(
     project: &Project,
     timings: &Timings,
+    is_cuda: bool,
     put: impl Fn(&Path, &[u8], Option<&str>) -> Written + Sync,
 ) -> Vec<Finding> {
     let put_port = |file: &File| {
-        let text = file.port().map_err(|error| unreadable(&file.name, error))?;
-        put(&file.output, &text, Some(&file.name))
+        let text = if is_cuda { fusion::cuda_text(file) } else { file.port() };
+        put(
+            &fusion::text_path(file, is_cuda),
+            &text.map_err(|error| unreadable(&file.name, error))?,
+            Some(&file.name),
+        )
     };
     let ports: Vec<_> =
         project.files.par_iter().map(|file| timings.time(Step::Write, || put_port(file))).collect();
     let added =
         project.files.iter().filter_map(|file| file.lowering.get()).flat_map(lowering::included_headers);
-    let headers =
-        support::closure(project.files.iter().flat_map(|file| file.support.iter().copied()).chain(added))
-            .into_iter();
+    let headers = support::closure(
+        project.files.iter().filter(|_| !is_cuda).flat_map(|file| file.support.iter().copied()).chain(added),
+    )
+    .into_iter();
     let headers = headers.filter_map(|name| {
         Some(put(&Path::new(INCLUDE_DIR).join(name), support::text(name)?.as_bytes(), None))
     });
@@ -54,7 +61,7 @@ fn put_tree(
 
 /// Writes the copy that clang reads.
 pub fn write_tree(root: &Path, project: &Project, timings: &Timings) -> Vec<Finding> {
-    put_tree(project, timings, |path, bytes, source| {
+    put_tree(project, timings, false, |path, bytes, source| {
         write(&root.join(path), bytes, source.unwrap_or(&files::display(path)))
     })
 }
@@ -65,8 +72,11 @@ pub fn write_port(output: &Output<'_>, project: &Project, timings: &Timings) -> 
         Some(source) => output.write(path, bytes, source),
         None => output.write_own(path, bytes),
     };
-    let mut findings =
-        if output.options.emits(Emit::Hip) { put_tree(project, timings, put) } else { Vec::new() };
+    let mut findings = if output.options.emits(Emit::Hip) {
+        put_tree(project, timings, output.options.is_for_nvidia(), put)
+    } else {
+        Vec::new()
+    };
     findings.extend(output.remove_stale(project));
     findings
 }

@@ -4,13 +4,13 @@
 
 use super::{Workspace, output};
 use crate::codegen::{self, Compiled};
-use crate::graph;
 use crate::hazards::{self, Wanted};
 use crate::instruction::CodeObjectKernels;
 use crate::lowering::{self, Lessons, Lowering, judge};
 use crate::project::File;
 use crate::timings::Step;
 use crate::worker::spread;
+use crate::{fusion, graph};
 use std::sync::{Arc, OnceLock};
 use waveport_ir::flow::Flow;
 use waveport_ir::{EditSet, Finding, FusionGraph, Group, Instruction, Module, Target};
@@ -122,9 +122,24 @@ impl<'a> Tries<'a> {
         self.graph(&Lessons::default())
     }
 
-    fn graph(&self, _lessons: &Lessons) -> FusionGraph {
-        let build = |unit: Unit<'_>| graph::build(unit.module);
-        self.workspace.timings.time(Step::Graph, || self.with_unit(&FusionGraph::default(), build))
+    fn graph(&self, lessons: &Lessons) -> FusionGraph {
+        let Self { workspace, file, module, .. } = *self;
+        let inputs = || workspace.project.files_of(file).into_iter().map(fusion::Input::of).collect();
+        let (defines, is_for_nvidia) = (&file.flags.defines, workspace.options.is_for_nvidia());
+        let request = fusion::Request {
+            module,
+            inputs: &inputs,
+            flows: &|| self.flows(),
+            defines,
+            is_for_nvidia,
+            cuts: &lessons.cuts,
+        };
+        let fuses = self.passes.iter().any(|pass| pass.name == waveport_passes::FUSE);
+        let mut fused = if fuses { fusion::fuse(&request) } else { fusion::Fused::default() };
+        if lessons.given_up.is_some() {
+            fused.groups.clear();
+        }
+        workspace.timings.time(Step::Graph, || graph::build(module, fused))
     }
 
     /// Leaves the exact port staged.

@@ -187,13 +187,7 @@ impl Task<'_> {
                 .map_err(|cause| self.fault(format!("graph broke the IR: {cause}")))?;
         }
         self.dumps.graph(module, graph);
-        let record = |group: &Group| {
-            let mut record = GroupRecord::default();
-            record.name.clone_from(&group.name);
-            record.kernels = group.kernels.iter().map(|&id| module[id].name.clone()).collect();
-            record.launches = group.launches.iter().map(|&id| module[id].location.to_string()).collect();
-            record
-        };
+        let record = |group: &Group| graph::record(module, graph, group);
         self.outcome.groups = graph.groups.iter().map(record).collect();
         Ok(())
     }

@@ -1,0 +1,201 @@
+//! Which launches fuse, why the others do not, and what the fused code saves.
+
+mod common;
+
+use common::{Outcome, Sandbox, repository, waveport};
+use serde_json::Value;
+use std::path::Path;
+
+const PROGRAMS: &str = "tests/programs/fusion";
+
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().unwrap().iter()
+}
+
+fn manifest(command: &mut std::process::Command) -> Value {
+    serde_json::from_str(&Outcome::of(command.args(["--format", "json"])).expect(0).stdout).unwrap()
+}
+
+fn reasons(file: &Value) -> Vec<(usize, &str)> {
+    let mut found = Vec::new();
+    for group in list(&file["groups"]) {
+        let line = |edge: &Value| {
+            let place = group["launches"][edge["to_launch"].as_u64().unwrap() as usize].as_str().unwrap();
+            place.rsplit(':').nth(1).unwrap().parse().unwrap()
+        };
+        found.extend(
+            list(&group["dependences"]).filter_map(|edge| Some((line(edge), edge["reason"].as_str()?))),
+        );
+    }
+    found.dedup();
+    found
+}
+
+/// What a program prints, and its counts.
+fn run(program: &Path, flags: &[&str]) -> (String, Value) {
+    let sandbox = Sandbox::with(&[]);
+    let outcome =
+        Outcome::of(waveport().arg("run").arg(program).arg("--stats").arg(sandbox.path("stats")).args(flags));
+    (outcome.expect(0).stdout, sandbox.json("stats"))
+}
+
+#[test]
+fn every_program_keeps_within_the_launches_in_its_header() {
+    let mut checked = 0;
+    for (name, text) in common::tree(&repository().join(PROGRAMS)) {
+        let text = String::from_utf8(text).unwrap();
+        let Some(most) =
+            text.lines().find_map(|line| line.strip_prefix("// Launches executed after fusion, at most: "))
+        else {
+            continue;
+        };
+        let (_, stats) = run(&Path::new(PROGRAMS).join(&name), &["--arch=gfx942"]);
+        assert!(stats["launches"].as_u64().unwrap() <= most.parse().unwrap(), "{name}: {stats:#}");
+        checked += 1;
+    }
+    assert!(checked >= 12);
+}
+
+#[test]
+fn launches_that_stay_apart_have_their_reasons_and_the_check_refuses_the_rest() {
+    let (program, sandbox) = (Path::new(PROGRAMS).join("keep_traps.cu"), Sandbox::with(&[]));
+    let manifest =
+        manifest(waveport().arg("compile").arg(&program).args(["--stage=graph", "-o"]).arg(sandbox.path("")));
+    let text = std::fs::read_to_string(repository().join(&program)).unwrap();
+    let wanted = text
+        .lines()
+        .zip(2..)
+        .filter_map(|(line, next)| Some((next, line.trim().strip_prefix("// apart: ")?)));
+    let (wanted, found): (Vec<_>, _) = (wanted.collect(), reasons(&manifest["files"][0]));
+    assert_eq!(wanted.len(), found.len(), "{found:#?}");
+    for (wanted, found) in wanted.into_iter().zip(found) {
+        assert!(wanted.0 == found.0 && found.1.contains(wanted.1), "{wanted:?} is not {found:?}");
+    }
+    let (_, stats) = run(&program, &["--arch=gfx942"]);
+    let fused: Vec<_> =
+        stats["kernels"].as_object().unwrap().keys().filter(|it| it.starts_with("fused_")).collect();
+    assert_eq!(fused, [""; 0]);
+}
+
+#[test]
+fn values_pass_in_registers_and_overwritten_stores_go() {
+    // Elements read and written for each index: `x` and `bias`, then `t` and `y`; and both of `x` and `y`.
+    for (program, kernel, elements) in [
+        ("chain_of_three.cu", "fused_scale_add_relu", 5000),
+        ("chain_grid_stride.cu", "fused_square_axpy", 9001),
+    ] {
+        let (_, stats) = run(&Path::new(PROGRAMS).join(program), &["--arch=gfx942"]);
+        let counts = &stats["kernels"][kernel];
+        assert_eq!(
+            [&counts["global_bytes_read"], &counts["global_bytes_written"]],
+            [2 * 4 * elements; 2],
+            "{program}"
+        );
+    }
+}
+
+const TILED: &str = r#"
+#include <cstdio>
+#include "kernels.cuh"
+int main() {
+  int *x, *y, host[64];
+  cudaMalloc(&x, sizeof host);
+  cudaMalloc(&y, sizeof host);
+  steps::number<<<4, 16>>>(x);
+  steps::fetch<<<4, 16>>>(y, x);
+  cudaMemcpy(host, y, sizeof host, cudaMemcpyDeviceToHost);
+  printf("%d %d\n", host[0], host[31]);
+}
+"#;
+
+const KERNELS: &str = r#"
+#pragma once
+#ifndef SHIFT
+#define SHIFT 0
+#endif
+namespace steps {
+__global__ void number(int *x) { x[blockIdx.x * 16 + threadIdx.x] = blockIdx.x * 16 + threadIdx.x; }
+__global__ void fetch(int *y, const int *x) {
+  int i = blockIdx.x * 16 + threadIdx.x;
+  if (i < 32) y[i] = x[i + SHIFT];
+}
+}
+"#;
+
+#[test]
+fn a_header_s_kernels_fuse_but_not_in_a_build_with_other_macros() {
+    let sandbox = Sandbox::with(&[("main.cu", TILED), ("kernels.cuh", KERNELS)]);
+    sandbox.run("compile main.cu --emit hip -o out").expect(0);
+    for (define, printed, launches) in [("-DSHIFT=0", "0 31\n", 1), ("-DSHIFT=32", "32 63\n", 2)] {
+        let outcome =
+            sandbox.run(&format!("run out/main.hip -I out/include --stats stats -j1 {define}")).expect(0);
+        assert_eq!(
+            (outcome.stdout.as_str(), sandbox.json("stats")["launches"].as_u64()),
+            (printed, Some(launches))
+        );
+    }
+}
+
+#[test]
+fn a_group_that_would_lose_its_occupancy_is_split_again() {
+    // Each kernel's shared memory leaves room for four wavefronts a SIMD, and that of all four for one.
+    let kernel = |name: &str| {
+        format!(
+            "__global__ void {name}(float *x) {{ __shared__ float tile[1000]; int i = blockIdx.x * 64 + threadIdx.x;
+               for (int k = threadIdx.x; k < 1000; k += 64) tile[k] = x[i] + k;
+               __syncthreads(); x[i] = tile[int(x[i]) % 1000]; }}\n"
+        )
+    };
+    let names = ["a", "b", "c", "d"];
+    let launches = names.map(|name| format!("{name}<<<9, 64>>>(x);\n")).concat();
+    let sandbox = Sandbox::with(&[(
+        "k.cu",
+        &format!("{}void f(float *x) {{\n{launches}}}\n", names.map(kernel).concat()),
+    )]);
+    let sizes = |manifest: &Value| {
+        list(&manifest["files"][0]["groups"]).map(|it| list(&it["launches"]).count()).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        sizes(&manifest(&mut sandbox.command("compile k.cu --passes fuse --stage graph -o out"))),
+        [4]
+    );
+
+    let measured = manifest(&mut sandbox.command("compile k.cu --passes fuse -o out"));
+    assert!(sizes(&measured).iter().all(|&size| size < 4), "{measured:#}");
+    let reasons = reasons(&measured["files"][0]);
+    assert!(!reasons.is_empty() && reasons.iter().all(|it| it.1.contains("occupancy")), "{reasons:?}");
+}
+
+#[test]
+fn a_group_s_record_starts_with_its_fused_kernel() {
+    let sandbox = Sandbox::with(&[("main.cu", TILED), ("kernels.cuh", KERNELS)]);
+    let manifest = manifest(&mut sandbox.command("compile main.cu -o out --dump-dir dumps"));
+    let groups: Vec<_> = list(&manifest["files"]).flat_map(|file| list(&file["groups"])).collect();
+    let &[group] = &groups[..] else { panic!("{groups:#?}") };
+    let kernels: Vec<_> = list(&group["instructions"]).map(|it| it["kernel"].as_str().unwrap()).collect();
+    assert_eq!(kernels, ["fused_number_fetch", "steps::number", "steps::fetch"]);
+    assert_eq!(group["fused_kernel"], kernels[0]);
+    let edge = &group["dependences"][0];
+    assert_eq!(
+        [&edge["kind"], &edge["subject"], &edge["from_group"]],
+        ["read-after-write", "x", group["name"].as_str().unwrap()]
+    );
+    assert!(sandbox.read("dumps/main.cu/graph.dot").contains("fused_number_fetch"));
+
+    let unfused = self::manifest(&mut sandbox.command("compile main.cu -o out --stage graph --passes none"));
+    assert_eq!(list(&unfused["files"]).flat_map(|file| list(&file["groups"])).count(), 2);
+}
+
+#[test]
+fn nvidia_s_targets_get_the_user_s_own_text_with_fusion_s_edits() {
+    let sandbox = Sandbox::with(&[("main.cu", TILED), ("kernels.cuh", KERNELS)]);
+    let manifest = manifest(&mut sandbox.command("compile main.cu --arch sm_90 --emit hip -o out"));
+    assert!(list(&manifest["files"]).any(|file| file["output"] == "main.cu"), "{manifest:#}");
+    assert_eq!(sandbox.read("out/include/kernels.cuh"), KERNELS);
+    assert!(
+        sandbox.path("out/include/waveport/fusion_check.h").exists()
+            && !sandbox.path("out/main.hip").exists()
+    );
+    assert_eq!(sandbox.json("out/compile_commands.json")[0]["arguments"][0], "nvcc");
+    common::assert_snapshot("fusion", "cuda", &sandbox.read("out/main.cu"));
+}

@@ -35,16 +35,16 @@ gpus=(test --package waveport-runtime --test gpus --locked)
 
 case $kind in
 hip)
-    find_hip
     compile --arch gfx90a,gfx942 --emit object,llvm
+    find_hip
     HIP_VISIBLE_DEVICES=-1 cargo "${gpus[@]}" --features rocm -- --ignored real_hip
     preload="target.'cfg(unix)'.runner = ['env', 'LD_PRELOAD=$target/debug/examples/libhip_library.so']"
     cargo --config "$preload" "${gpus[@]}" --features rocm -- --ignored amd::
     cargo clippy --package waveport-runtime --features rocm --all-targets --locked -- -D warnings
     ;;
 amd)
-    find_hip
     compile --arch native,gfx90a,gfx1100
+    find_hip
     cargo "${gpus[@]}" --features rocm -- --ignored amd::
     ;;
 nvidia)

@@ -7,6 +7,13 @@ use std::path::PathBuf;
 use suite::assert_refused;
 use waveport_runtime::{Device, ErrorKind, Shape};
 
+/// The listing agrees with the device that it names.
+fn the_gpu_is_listed(device: &str) {
+    let (gpus, info) = (waveport_runtime::gpus(), Device::open(device).unwrap().info().clone());
+    println!("{gpus:?}");
+    assert!(gpus.found.contains(&info) && info.memory_bytes > 0 && info.compute_units > 0);
+}
+
 fn open(name: &str) -> (Device, PathBuf) {
     let folder = std::env::var_os("WAVEPORT_KERNELS").expect("WAVEPORT_KERNELS names the compiled suite");
     (Device::open(name).unwrap(), folder.into())
@@ -46,6 +53,12 @@ mod nvidia {
 
     #[test]
     #[ignore = "needs an NVIDIA GPU"]
+    fn the_gpu_is_listed() {
+        super::the_gpu_is_listed("nvidia");
+    }
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
     fn bare_code_is_checked_and_runs() {
         super::bare_code_is_checked_and_runs("nvidia", &["ARCH.ptx"], "gfx90a.hsaco");
     }
@@ -54,6 +67,12 @@ mod nvidia {
 #[cfg(feature = "rocm")]
 mod amd {
     super::suite::tests!(super::open("amd"), ignore = "needs an AMD GPU, or the CPU device's HIP library");
+
+    #[test]
+    #[ignore = "needs an AMD GPU, or the CPU device's HIP library"]
+    fn the_gpu_is_listed() {
+        super::the_gpu_is_listed("amd");
+    }
 
     #[test]
     #[ignore = "needs an AMD GPU, or the CPU device's HIP library"]

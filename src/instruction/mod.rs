@@ -113,7 +113,7 @@ pub fn record_assumptions(module: &Module, graph: &FusionGraph, records: &mut [G
     let has = |remarks: &[Remark], pass: &str| remarks.iter().any(|it| it.applied && it.pass == pass);
     let restricted = kernels_of(&|remarks| has(remarks, "restrict"));
     let shaped = kernels_of(&|remarks| {
-        remarks.iter().any(|it| it.applied && it.message.contains("for the block shapes in use"))
+        remarks.iter().any(|it| it.applied && it.message.contains(waveport_passes::ASSUMES_SHAPES))
             || has(remarks, "barriers") && !has(remarks, "launch-bounds")
     });
     for (group, record) in graph.groups.iter().zip(records) {

@@ -55,7 +55,23 @@ pub fn compile(
     };
     let (mut compiled, mut findings) = (Vec::new(), Vec::new());
     for &target in &options.nvidia_targets {
-        let (ptx, found) = timings.time(Step::Nvrtc, || unit.compile(target));
+        let (mut ptx, mut found) = timings.time(Step::Nvrtc, || unit.compile(target));
+        // Fusion moves lines, so errors are taken from the text as it was written.
+        let mut unfused = file.clone();
+        if ptx.is_none()
+            && unfused.lowering.take().is_some()
+            && let Ok(unit) = Unit::new(options, project, &unfused, module)
+        {
+            let fused_error = found.pop().map(|it| it.message).unwrap_or_default();
+            (ptx, found) = timings.time(Step::Nvrtc, || unit.compile(target));
+            let fault = format_args!("NVRTC rejects the fused kernels, so the PTX has none: {fused_error}");
+            let warning = || {
+                let mut finding = Finding::internal(&file.name, fault);
+                finding.severity = Severity::Warning;
+                finding
+            };
+            found.extend(ptx.is_some().then(warning));
+        }
         let code =
             |ptx: String| Compiled { target, code_object: ptx.into_bytes(), generated: Default::default() };
         compiled.extend(ptx.map(code).map(Arc::new));

@@ -56,6 +56,8 @@ impl Toolchain {
             "-O3".into(),
             format!("--offload-arch={target}").into(),
             joined("--rocm-path=", &self.rocm.root),
+            // Else clang takes HIP from wherever `HIP_PATH` points, which a build with hip-sys has to set.
+            joined("--hip-path=", &self.rocm.root),
             joined("--rocm-device-lib-path=", &self.rocm.device_libraries),
         ];
         flags.extend(leniency::warning_flags().map(OsString::from));

@@ -50,7 +50,7 @@ fn each_stage_has_a_readable_dump() {
     }
     for name in [
         "lowering.0-input.txt",
-        "lowering.2-launch-bounds.txt",
+        "lowering.3-launch-bounds.txt",
         "codegen-and-jit.hip",
         "build-instruction.txt",
     ] {

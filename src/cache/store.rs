@@ -1,6 +1,7 @@
 //! A folder of checksummed entries that any number of processes may share.
 
 use crate::Cache;
+use crate::worker::{Event, announce};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, Permissions};
@@ -124,8 +125,10 @@ impl Store {
             .append(true)
             .create(true)
             .open(self.path(kind, key).with_extension("lock"))?;
-        file.lock()?;
-        Ok(file)
+        announce(Event::Waits(true));
+        let locked = file.lock();
+        announce(Event::Waits(false));
+        locked.map(|()| file)
     }
 
     fn create(&self, kind: Kind) -> io::Result<PathBuf> {

@@ -23,6 +23,8 @@ pub struct Watch {
     /// The group's processor time at the last check.
     busy: Option<Duration>,
     charged: Duration,
+    /// How many of its threads wait for another process.
+    waiting: usize,
     /// The steps that are under way, each with the time that had been charged when it began.
     steps: Vec<(Step, Duration)>,
 }
@@ -35,6 +37,7 @@ impl Watch {
             last_check: Instant::now(),
             busy: None,
             charged: Duration::ZERO,
+            waiting: 0,
             steps: Vec::new(),
         }
     }
@@ -42,6 +45,8 @@ impl Watch {
     pub fn note(&mut self, event: Event) {
         match event {
             Event::Began(step) => self.steps.push((step, self.charged)),
+            Event::Waits(true) => self.waiting += 1,
+            Event::Waits(false) => self.waiting -= 1,
             Event::Ended(step) => {
                 if let Some(at) = self.steps.iter().position(|it| it.0 == step) {
                     self.steps.remove(at);
@@ -54,8 +59,8 @@ impl Watch {
         self.steps.last().map(|it| it.0)
     }
 
-    /// Time spent waiting for a core counts for little, so that a loaded machine fails no file. Time spent
-    /// asleep counts in full.
+    /// Time spent waiting for a core or for another worker counts for little, so that a loaded machine fails no
+    /// file. Other time spent asleep counts in full.
     pub fn check(&mut self) -> Option<Cause> {
         let elapsed = Some(self.last_check.elapsed()).filter(|&elapsed| elapsed >= TICK)?;
         // After a longer gap, this process was suspended.
@@ -63,12 +68,9 @@ impl Watch {
         self.last_check = Instant::now();
         let processes = members(self.group);
         let busy: Duration = processes.iter().map(|it| it.busy).sum();
-        self.charged += match self.busy.replace(busy).map(|before| busy.saturating_sub(before)) {
-            Some(worked) if !worked.is_zero() || processes.iter().any(|it| it.is_runnable) => {
-                worked.clamp(elapsed / 20, elapsed)
-            }
-            _ => elapsed,
-        };
+        let worked = self.busy.replace(busy).map_or(elapsed, |before| busy.saturating_sub(before));
+        let is_asleep = worked.is_zero() && self.waiting == 0 && !processes.iter().any(|it| it.is_runnable);
+        self.charged += if is_asleep { elapsed } else { worked.clamp(elapsed / 20, elapsed) };
         if processes.iter().any(|it| it.resident > self.limits.memory) {
             return Some(Cause::Memory(self.limits.memory));
         }
@@ -107,4 +109,26 @@ pub fn process(id: libc::pid_t) -> Option<Process> {
         busy: Duration::from_secs((14..=17).map(field).sum::<Option<_>>()?) / hertz as u32,
         resident: field(24)? * page as u64,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sleep_counts_in_full_unless_it_is_for_another_worker() {
+        let limit = Duration::from_secs(3);
+        // No process is in this group, so none works.
+        let mut watch = Watch::new(i32::MAX as u32, Limits { time: limit, reading_time: limit, memory: 1 });
+        let is_stopped_in_ten_seconds = |watch: &mut Watch| {
+            (0..10).any(|_| {
+                watch.last_check -= Duration::from_secs(1);
+                watch.check().is_some()
+            })
+        };
+        watch.note(Event::Waits(true));
+        assert!(!is_stopped_in_ten_seconds(&mut watch));
+        watch.note(Event::Waits(false));
+        assert!(is_stopped_in_ten_seconds(&mut watch));
+    }
 }

@@ -12,6 +12,8 @@ use std::os::unix::net::UnixStream;
 pub enum Event {
     Began(Step),
     Ended(Step),
+    /// Whether it now waits for another process, which is under limits of its own.
+    Waits(bool),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -68,6 +68,25 @@ fn headers_of_the_same_name_stay_apart() {
 }
 
 #[test]
+fn has_include_finds_in_the_port_what_it_found_in_the_original() {
+    let probes = "#if __has_include(<probed.h>) && __has_include(\"config.h\") && __has_include(\"part.cu\")
+        #include \"config.h\"
+        #include \"part.cu\"
+        #endif
+        #if __has_include(\"absent.h\")
+        #error it is not there
+        #endif
+        static_assert(CONFIG + PART == 3, \"\");\n";
+    let sandbox = Sandbox::with(&[
+        ("a/main.cu", probes),
+        ("a/config.h", "#define CONFIG 1\n"),
+        ("a/part.cu", "#define PART 2\n"),
+        ("vendor/probed.h", ""),
+    ]);
+    sandbox.run("compile a/main.cu -o out -I vendor").expect(0);
+}
+
+#[test]
 fn added_includes_come_before_the_users_macros_and_outside_braces() {
     let sandbox = Sandbox::with(&[
         (
@@ -80,7 +99,7 @@ fn added_includes_come_before_the_users_macros_and_outside_braces() {
         ),
         ("in/body.inc", "*p = __shfl_sync(~0u, *p, lane);\n"),
     ]);
-    sandbox.run("compile in -o out").expect(0);
+    sandbox.run("compile in -o out --passes none").expect(0);
     let top = "// Licence\n\n#include <hip/hip_runtime.h>\n#include <waveport/warp.h>\n#define lane 5\n";
     assert!(sandbox.read("out/main.hip").starts_with(top));
     assert!(
@@ -205,4 +224,18 @@ fn ignored_and_excluded_files_are_passed_over() {
     assert_eq!(ported(), ["a.hip", "above.hip", "kept.gen.hip"]);
     sandbox.write(".git/HEAD", "");
     assert_eq!(ported(), ["a.hip", "kept.gen.hip"]);
+}
+
+#[test]
+fn a_pattern_excludes_however_the_input_is_named() {
+    let units = ["in/a.cu", "in/b.cu", "in/old/c.cu", "in/d.cu"];
+    let sandbox = Sandbox::with(&units.map(|name| (name, "")));
+    let top = sandbox.path("").canonicalize().unwrap().display().to_string();
+    let commands = units.map(|file| serde_json::json!({"directory": top, "file": file, "command": "nvcc"}));
+    sandbox.write("compile_commands.json", serde_json::to_vec(&commands).unwrap());
+    for input in ["in", "./in/", &format!("{top}/in"), "-p ."] {
+        let patterns = format!("--exclude in/b.cu --exclude in/old/ --exclude {top}/in/d*");
+        sandbox.run(&format!("compile {input} -o out {EXACT} {patterns}")).expect(0);
+        assert_eq!(names(&sandbox), ["a.hip"], "{input}");
+    }
 }

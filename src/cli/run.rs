@@ -58,6 +58,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Error> {
+    crate::project::refuse_source("--stats", args.stats.as_deref())?;
     let (options, config, arguments) = args.program.into_parts();
     let Some(program) = report(Program::build(&options)?) else { return Ok(ExitCode::from(FAILURE)) };
     let run = program.run(config, &arguments, Streams::Inherited)?;

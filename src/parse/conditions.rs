@@ -38,12 +38,16 @@ pub fn rename_known(tokens: Tokens<'_>, index: usize, port: &mut Port<'_>) {
     }
 }
 
+/// The tokens from the opening to the closing bracket of each `__has_include`.
+pub fn probes(directive: Tokens<'_>) -> impl Iterator<Item = Range<usize>> {
+    let opens = (1..directive.len()).filter(move |&index| directive.before(index) == b"__has_include");
+    opens.filter_map(move |open| Some(open..directive.closing(open).filter(|&close| close > open + 1)?))
+}
+
 /// `__has_include` has to ask for the header that the port would include. Returns the tokens of each question.
 fn rename_probed_headers(directive: Tokens<'_>, port: &mut Port<'_>) -> Vec<Range<usize>> {
-    let mut probes = Vec::new();
-    for open in (1..directive.len()).filter(|&index| directive.before(index) == b"__has_include") {
-        let Some(close) = directive.closing(open).filter(|&close| close > open + 1) else { continue };
-        probes.push(open..close);
+    let probes: Vec<_> = probes(directive).collect();
+    for &Range { start: open, end: close } in &probes {
         let inside = directive.range(open + 1).start + 1..directive.range(close - 1).end - 1;
         let spelling = directive.text.get(inside.clone()).and_then(|bytes| str::from_utf8(bytes).ok());
         if let Some(header) = spelling.and_then(tables::header).and_then(|row| row.replacement) {

@@ -1,10 +1,11 @@
-//! Finds a file's `#include` lines, and the place where the port can add its own.
+//! Finds a file's `#include` lines and `__has_include` tests, and the place where the port can add its own.
 
 use super::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind, line_end, without_splices};
 use super::markers::Frozen;
 use super::port::Port;
 use super::scopes::Scopes;
 use super::tokens::{Directive, Lexed};
+use super::{conditions, tables};
 use std::ops::Range;
 use waveport_ir::{Edit, FindingId, Severity};
 
@@ -52,7 +53,38 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
             _ => {}
         }
     }
+    includes.extend(lexed.directives.iter().flat_map(|directive| probed(lexed, directive, port.frozen())));
     includes
+}
+
+/// A header of the user's that `__has_include` asks for has to be in the port, under the name that is asked for.
+fn probed<'a>(
+    lexed: &'a Lexed<'_>,
+    directive: &'a Directive,
+    frozen: &'a Frozen,
+) -> impl Iterator<Item = Include> {
+    let tokens = lexed.tokens_of(directive);
+    let probes = matches!(tokens.word(0), b"if" | b"elif").then(|| conditions::probes(tokens));
+    probes.into_iter().flatten().filter_map(move |probe| {
+        let operand = tokens.range(probe.start + 1).start..tokens.range(probe.end - 1).end;
+        let ([b'<', name @ .., b'>'] | [b'"', name @ .., b'"']) = &tokens.text[operand.clone()] else {
+            return None;
+        };
+        // CUDA's own headers are renamed with the rest of the condition.
+        let spelling = str::from_utf8(name).ok().filter(|name| tables::header(name).is_none())?;
+        (!spelling.contains('\\')).then(|| Include {
+            spelling: spelling.to_owned(),
+            range: operand.start + 1..operand.end - 1,
+            line_end: directive.line_end,
+            has_backslashes: false,
+            is_angled: tokens.text[operand.start] == b'<',
+            is_conditional: true,
+            is_nested: false,
+            follows_code: directive.position > 0,
+            is_leading: false,
+            is_frozen: frozen.touches(&operand),
+        })
+    })
 }
 
 /// How many directives open the include guard, which may be a `#pragma once`.

@@ -33,6 +33,16 @@ impl Language {
     }
 }
 
+/// For an option that names a file to write. If its value is forgotten, it takes the first input for it.
+pub fn refuse_source(option: &str, path: Option<&Path>) -> Result<(), Error> {
+    match path.filter(|path| Language::of(path) != Language::Other) {
+        Some(path) => {
+            Err(Error::Usage(format!("{option} would write to the source file {}", path.display())))
+        }
+        None => Ok(()),
+    }
+}
+
 /// A file to read.
 #[derive(Clone)]
 pub struct Origin {
@@ -83,6 +93,7 @@ pub fn identity(path: &Path) -> io::Result<PathBuf> {
 }
 
 pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
+    refuse_source("--depfile", options.depfile.as_deref())?;
     let mut database =
         options.compile_commands.as_deref().map(Database::load).transpose()?.unwrap_or_default();
     let written = Written::in_folder(&options.output);
@@ -127,7 +138,10 @@ pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
         let named =
             if options.inputs.is_empty() { options.compile_commands.as_slice() } else { &options.inputs };
         let names: Vec<_> = named.iter().map(|input| files::display(input)).collect();
-        return Err(Error::Usage(format!("there is no CUDA, C or C++ file in {}", names.join(", "))));
+        return Err(Error::Usage(format!(
+            "there is no CUDA, C or C++ file in {}, apart from any that are hidden, excluded or in .gitignore",
+            names.join(", ")
+        )));
     }
     let mut seen = HashSet::new();
     found.retain(|origin| seen.insert(origin.path.clone()));
@@ -158,9 +172,10 @@ fn listed_files(
     let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
     let root = root.or_else(|| Some(paths.first()?.ancestors().skip(1).find(holds_all)?.to_owned()));
     if let Some(root) = &root {
-        let excluded = walk::exclusions(root, options)?;
+        let is_excluded = walk::exclusions(root, options)?;
         paths.retain(|path| {
-            path.starts_with(root) && !excluded.matched_path_or_any_parents(path, false).is_ignore()
+            let mut within = path.ancestors().take_while(|it| it != root);
+            path.starts_with(root) && !within.any(|it| is_excluded(it, it != path))
         });
     }
     Ok((paths.iter().map(|path| files::from_here(path)).collect(), root))

@@ -18,6 +18,7 @@ mod walk;
 mod wiring;
 
 pub use flags::{Build, UnitFlags};
+pub use inputs::refuse_source;
 pub use locate::Locator;
 pub use part::Whereabouts;
 

@@ -4,18 +4,27 @@ use super::inputs::{Language, identity};
 use super::unreadable;
 use crate::output::Written;
 use crate::{Error, Options, files};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::GitignoreBuilder;
 use ignore::{DirEntry, WalkBuilder};
 use std::path::{Path, PathBuf};
 use waveport_ir::Finding;
 
-pub fn exclusions(root: &Path, options: &Options) -> Result<Gitignore, Error> {
+/// Whether `--exclude` names a path under `top`, given whether it is a directory.
+pub fn exclusions(top: &Path, options: &Options) -> Result<impl Fn(&Path, bool) -> bool + use<>, Error> {
     let bad_pattern = |error| Error::Usage(format!("--exclude: {error}"));
-    let mut patterns = GitignoreBuilder::new(root);
+    let mut patterns = GitignoreBuilder::new(".");
     for pattern in &options.exclude {
         patterns.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern)).map_err(bad_pattern)?;
     }
-    patterns.build().map_err(bad_pattern)
+    let patterns = patterns.build().map_err(bad_pattern)?;
+    let (top, here) = (top.to_owned(), std::env::current_dir().unwrap_or_default());
+    Ok(move |path: &Path, is_dir| {
+        // A pattern may start in `top`, where the user's path does, in the current folder, or at `/`.
+        let whole = files::normalise(&here.join(path));
+        let spellings =
+            [path.strip_prefix(&top), Ok(path), whole.strip_prefix(&here), whole.strip_prefix("/")];
+        spellings.into_iter().flatten().any(|it| patterns.matched(it, is_dir).is_ignore())
+    })
 }
 
 /// Each file as the user would name it, and resolved. `resolved` is the same for `root`.
@@ -27,15 +36,11 @@ pub fn sources(
 ) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
     let ours = [Some(&options.output), options.dump_dir.as_ref()].into_iter().flatten();
     let ours: Vec<_> = ours.filter_map(|folder| folder.canonicalize().ok()).collect();
-    let (excluded, top, resolved_top) =
-        (exclusions(Path::new("."), options)?, root.to_owned(), resolved.to_owned());
+    let (is_excluded, resolved_top) = (exclusions(root, options)?, resolved.to_owned());
     let is_wanted = move |entry: &DirEntry| {
         let (path, is_dir) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
-        // A pattern may start in the directory, or where the user's path to it does.
-        let spellings = [path.strip_prefix(&top).unwrap_or(path), path];
         let leads_astray = |folder: PathBuf| ours.contains(&folder) || resolved_top.starts_with(folder);
-        let is_excluded = spellings.iter().any(|it| excluded.matched(it, is_dir).is_ignore());
-        !(is_excluded || is_dir && path.canonicalize().is_ok_and(leads_astray))
+        !(is_excluded(path, is_dir) || is_dir && path.canonicalize().is_ok_and(leads_astray))
     };
     // As for git, the ignore files further up count as far as the top of the repository.
     let is_in_repository = resolved.ancestors().any(|folder| folder.join(".git").exists());

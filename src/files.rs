@@ -39,10 +39,12 @@ pub fn read_source_with_findings(path: &Path, name: &str) -> io::Result<(Vec<u8>
 
 /// Writes a whole file or nothing, and leaves an equal one untouched so that builds see no change.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if fs::metadata(path).is_ok_and(|old| old.len() == bytes.len() as u64) && fs::read(path)? == bytes {
-        return Ok(());
+    match fs::symlink_metadata(path) {
+        // Renaming would put a file in the place of `/dev/null`, or of the link `/dev/stdout`.
+        Ok(old) if !old.is_file() => fs::write(path, bytes),
+        Ok(old) if old.len() == bytes.len() as u64 && fs::read(path)? == bytes => Ok(()),
+        _ => replace(path, bytes, &token()),
     }
-    replace(path, bytes, &token())
 }
 
 /// Writes a whole file or nothing. `token` sets this writer apart from others of the same file.

@@ -4,9 +4,13 @@ mod common;
 
 use common::{Outcome, Sandbox, tree};
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
+use std::ops::{Add, Sub};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::process::Stdio;
+use std::time::{Duration, SystemTime};
 
 const PORT: &str = "compile in -o out --emit hip --passes none";
 
@@ -81,6 +85,88 @@ fn without_a_usable_record_every_file_that_differs_is_the_users() {
     sandbox.run(PORT).expect(0);
     sandbox.write("out/.waveport.json", "{\"version\": 2}");
     assert!(sandbox.run(PORT).expect(2).stderr.contains("needs a newer waveport"));
+}
+
+#[test]
+fn a_folder_from_before_the_record_is_taken_over_but_for_what_may_have_been_edited() {
+    let sandbox = project();
+    let earlier_run = || {
+        let _ = fs::remove_dir_all(sandbox.path("out"));
+        sandbox.run(PORT).expect(0);
+        fs::remove_file(sandbox.path("out/.waveport.json")).unwrap();
+    };
+    let write_at = |name: &str, offset: fn(SystemTime, Duration) -> SystemTime| {
+        sandbox.write(name, "// other\n");
+        let time = offset(SystemTime::now(), Duration::from_secs(3600));
+        fs::File::open(sandbox.path(name)).unwrap().set_modified(time).unwrap();
+    };
+    let kept = |arguments: &str| {
+        let said = sandbox.run(arguments).stderr;
+        let lines = said.lines().filter_map(|line| line.strip_prefix("error[edited-output]: "));
+        lines.map(|line| line.split(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+
+    earlier_run();
+    write_at("out/a.hip", Sub::sub);
+    write_at("out/include/waveport/warp.h", Sub::sub);
+    write_at("out/a.h", Add::add);
+    assert_eq!(kept(&format!("{PORT} -D NEW")), ["out/a.h"]);
+    assert!(sandbox.read("out/a.hip").contains("hipSuccess"));
+    assert_eq!(sandbox.read("out/a.h"), "// other\n");
+
+    // The times of a copy say nothing.
+    earlier_run();
+    write_at("out/a.hip", Sub::sub);
+    fs::rename(sandbox.path("out"), sandbox.path("moved")).unwrap();
+    assert_eq!(kept(&PORT.replace("out", "moved")), ["moved/a.hip"]);
+}
+
+#[test]
+fn names_that_are_not_utf_8_stay_apart() {
+    let sandbox = Sandbox::with(&[("in/a.cu", "")]);
+    for round in 0..2 {
+        for byte in [0xe8, 0xe9] {
+            let path = sandbox.path("in").join(OsStr::from_bytes(&[byte, b'.', b'c', b'u']));
+            fs::write(path, format!("int a = {byte} + {round};")).unwrap();
+        }
+        sandbox.run(PORT).expect(0);
+    }
+}
+
+#[test]
+fn a_report_goes_through_a_link_and_never_over_a_source() {
+    let sandbox = project();
+    symlink("real.d", sandbox.path("link.d")).unwrap();
+    sandbox.run(&format!("{PORT} --depfile link.d")).expect(0);
+    assert!(sandbox.read("real.d").starts_with("out/a.hip: in/a.cu"));
+    let source = sandbox.read("in/a.cu");
+    for forgetful in ["compile -o out --depfile", "run --stats"] {
+        let said = sandbox.run(&format!("{forgetful} in/a.cu in/deep/b.cu")).expect(2).stderr;
+        assert!(said.contains("would write to the source file in/a.cu"), "{said}");
+    }
+    assert_eq!(sandbox.read("in/a.cu"), source);
+}
+
+#[test]
+fn nothing_is_removed_that_may_still_be_needed() {
+    let sandbox = Sandbox::with(&[("in/a.cu", "int a = warpSize;"), ("in/b.cu", ""), ("other/c.cu", "")]);
+    let port = |paths: &str| sandbox.command(&format!("compile {paths} --emit hip --passes none"));
+    let has_all = |names: &[&str]| names.iter().all(|name| sandbox.path(name).exists());
+    Outcome::of(&mut port("in -o out")).expect(0);
+    sandbox.write("out/a.hip", "#include <waveport/warp.h>\n");
+    sandbox.write("in/a.cu", "int a;");
+    Outcome::of(&mut port("in -o out")).expect(1);
+    assert!(has_all(&["out/include/waveport/warp.h"]));
+
+    // From there, `in/b.cu` seems to be gone.
+    Outcome::of(port(". -o ../out").current_dir(sandbox.path("other"))).expect(0);
+    assert!(has_all(&["out/b.hip"]));
+
+    sandbox.write("in/a.cu", "int a = warpSize;");
+    Outcome::of(&mut port("in -o in")).expect(0);
+    fs::remove_file(sandbox.path("in/a.cu")).unwrap();
+    Outcome::of(&mut port("in -o in")).expect(0);
+    assert!(has_all(&["in/a.hip", "in/include/waveport/warp.h"]));
 }
 
 #[test]
@@ -208,6 +294,23 @@ fn what_a_killed_run_wrote_is_still_known_as_waveports() {
     sandbox.run(PORT).expect(1);
     assert_eq!(sandbox.json("out/manifest.json")["findings"].as_array().unwrap().len(), 1);
     assert!(sandbox.read("out/8.hip").contains("round = 3") && names(&sandbox).len() == 20);
+}
+
+#[test]
+fn the_record_follows_the_run_that_wrote_last_and_not_the_one_that_ended_last() {
+    let sandbox = Sandbox::with(&[("a.cu", ""), ("b.cu", "")]);
+    let port = |rest: &str| sandbox.command(&format!("compile -o out --emit hip --passes none {rest}"));
+    Outcome::of(&mut port("a.cu")).expect(0);
+    // The run stops at this pipe after it has written its listings.
+    Outcome::of(std::process::Command::new("mkfifo").arg(sandbox.path("pipe"))).expect(0);
+    let mut slow = port("b.cu --depfile pipe").stderr(Stdio::null()).spawn().unwrap();
+    while !sandbox.read("out/manifest.json").contains("b.hip") && slow.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let overtaking = Outcome::of(&mut port("a.cu"));
+    assert!(sandbox.read("pipe").contains("b.cu") && slow.wait().unwrap().success());
+    overtaking.expect(0);
+    Outcome::of(&mut port("b.cu")).expect(0);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod depfile;
 mod difference;
+mod earlier;
 mod listings;
 mod record;
 mod stale;
@@ -69,7 +70,7 @@ impl<'a> Output<'a> {
             fs::create_dir_all(folder).map_err(Error::io(folder))?;
         }
         let recorded = match (writes, options.compare) {
-            (true, _) => Lock::take(folder).update(|_| {}),
+            (true, _) => Lock::take(folder).update(|it| it.extend(earlier::adopted(options, project))),
             (_, true) => record::load(folder),
             _ => Ok(Entries::new()),
         };
@@ -101,7 +102,7 @@ impl<'a> Output<'a> {
 
     /// Returns whether the file is gone. One that is not as waveport wrote it stays.
     pub fn remove(&self, path: &Path) -> bool {
-        let (name, place) = (files::display(path), self.options.output.join(path));
+        let (name, place) = (record::name(path), self.options.output.join(path));
         let Ok(old) = fs::read(&place) else { return true };
         if self.recorded_as(&name, &old).is_none() || self.is_input(&place) {
             return false;
@@ -130,8 +131,10 @@ impl<'a> Output<'a> {
                     }
                 }
                 for (name, entry) in produced.into_iter().filter_map(|(name, entry)| Some((name, entry?))) {
-                    // If another run wrote it too, the file says who came last.
-                    if entries.get(&name) == self.recorded.get(&name) || record::holds(folder, &name, &entry)
+                    // Another run may have written it since, even with the bytes that were recorded before.
+                    if entries
+                        .get(&name)
+                        .is_none_or(|it| *it != entry && record::holds(folder, &name, &entry))
                     {
                         entries.insert(name, entry);
                     }
@@ -160,7 +163,7 @@ impl<'a> Output<'a> {
         source: Option<&str>,
         lock: Option<&Lock<'_>>,
     ) -> Result<(), Box<Finding>> {
-        let (name, place) = (files::display(path), self.options.output.join(path));
+        let (name, place) = (record::name(path), self.options.output.join(path));
         let entry = Entry { blake3: record::hash(&name, bytes), source: source.map(str::to_owned) };
         let result = self.try_put(&name, &place, bytes, &entry, lock);
         self.state().produced.insert(name, result.is_ok().then_some(entry));
@@ -280,6 +283,6 @@ impl Written {
     pub fn contains(&self, path: &Path) -> bool {
         let Some(folder) = &self.folder else { return false };
         let entries = || self.entries.get_or_init(|| record::load(folder).unwrap_or_default());
-        path.strip_prefix(folder).is_ok_and(|name| entries().contains_key(&files::display(name)))
+        path.strip_prefix(folder).is_ok_and(|name| entries().contains_key(&record::name(name)))
     }
 }

@@ -34,6 +34,12 @@ struct Stored<Files> {
     files: Files,
 }
 
+/// A byte that is not UTF-8 becomes `\xNN`, so that two files do not share an entry.
+pub fn name(path: &Path) -> String {
+    let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
+    chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+}
+
 /// A file's bytes, without those that only say where the folder is.
 pub fn portable<'a>(name: &str, bytes: &'a [u8]) -> Cow<'a, [u8]> {
     if name != COMPILE_COMMANDS {
@@ -72,7 +78,7 @@ pub fn load(folder: &Path) -> io::Result<Entries> {
     }
 }
 
-fn is_inside(name: &str) -> bool {
+pub fn is_inside(name: &str) -> bool {
     Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
 }
 

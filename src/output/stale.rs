@@ -5,7 +5,7 @@ use crate::project::{INCLUDE_DIR, Project};
 use crate::{Emit, Stage, files};
 use std::collections::HashSet;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use waveport_ir::{FileRole, Finding, FindingId, Location, Severity};
 
 impl Output<'_> {
@@ -17,18 +17,26 @@ impl Output<'_> {
         if directories.is_empty() || options.merge || options.stage < Stage::CodegenAndJit {
             return Vec::new();
         }
-        let is_in_scope = |source: &Path| {
-            let inside = directories.iter().filter_map(|directory| source.strip_prefix(directory).ok());
-            inside.into_iter().any(|rest| rest.is_relative() && !rest.starts_with(".."))
-        };
-        let is_gone = |source: &str| {
-            let source = Path::new(source);
-            is_in_scope(source) && source.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound)
+        let is_in_scope = |source: &Path| folders_within(&directories, source).next().is_some();
+        let is_stale = |name: &str, source: &str| {
+            let (name, source) = (Path::new(name), Path::new(source));
+            let place = name.parent().unwrap_or(name);
+            // A source whose output would go elsewhere was named from another current folder.
+            let is_from_here = folders_within(&directories, source)
+                .any(|folder| place.ends_with(folder) || name.starts_with(INCLUDE_DIR));
+            // Whoever ports in place deletes the original because the port has replaced it.
+            let is_in_place = files::id(&options.output.join(place))
+                == source.parent().and_then(|folder| files::id(&Path::new(".").join(folder)));
+            is_from_here
+                && !is_in_place
+                && source.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound)
         };
         let produced: HashSet<_> = self.state().produced.keys().cloned().collect();
+        // A port that was kept as it is may include what the new one would not.
+        let is_all_written = self.state().produced.values().all(Option::is_some);
         let left = self.recorded.iter().filter(|(name, _)| !produced.contains(*name));
         let (mut stale, left): (Vec<_>, Vec<_>) =
-            left.partition(|(_, entry)| entry.source.as_deref().is_some_and(is_gone));
+            left.partition(|(name, entry)| entry.source.as_deref().is_some_and(|it| is_stale(name, it)));
 
         // The ports that other runs left may need any header.
         let sources: HashSet<_> = project.files.iter().map(|file| file.name.as_str()).collect();
@@ -55,11 +63,17 @@ impl Output<'_> {
                 "delete it when you no longer need it",
             ));
         }
-        if is_alone && stale.is_empty() && options.emits(Emit::Hip) {
+        if is_alone && is_all_written && stale.is_empty() && options.emits(Emit::Hip) {
             for (name, _) in headers {
                 self.remove(Path::new(name));
             }
         }
         findings
     }
+}
+
+/// The folder of `source`, from each of the directories that holds it.
+fn folders_within<'a>(directories: &'a [PathBuf], source: &'a Path) -> impl Iterator<Item = &'a Path> {
+    let inside = directories.iter().filter_map(move |directory| source.strip_prefix(directory).ok());
+    inside.filter(|rest| rest.is_relative() && !rest.starts_with("..")).filter_map(Path::parent)
 }

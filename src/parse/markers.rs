@@ -50,7 +50,6 @@ impl Frozen {
         self.0.get(next).is_some_and(|region| region.start < range.end)
     }
 
-    #[allow(dead_code)]
     pub fn regions(&self) -> &[Range<usize>] {
         &self.0
     }

@@ -83,7 +83,6 @@ pub struct File {
     #[serde(with = "codec::raw_paths")]
     included: Vec<PathBuf>,
     /// The regions of the exact port that no pass may edit, copy or fuse.
-    #[allow(dead_code)]
     pub frozen: Frozen,
     pub exact_port: EditSet,
     /// What the passes do to the exact port.

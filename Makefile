@@ -19,6 +19,8 @@ test: packages
 lint: packages
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	@# DOCS_RS lets hip-sys be checked where there is no HIP.
+	DOCS_RS=1 cargo clippy --package waveport-runtime --features rocm --all-targets --locked -- -D warnings
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo check --manifest-path fuzz/Cargo.toml
 	shellcheck .ci/run scripts/*.sh

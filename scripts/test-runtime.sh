@@ -40,7 +40,6 @@ hip)
     HIP_VISIBLE_DEVICES=-1 cargo "${gpus[@]}" --features rocm -- --ignored real_hip
     preload="target.'cfg(unix)'.runner = ['env', 'LD_PRELOAD=$target/debug/examples/libhip_library.so']"
     cargo --config "$preload" "${gpus[@]}" --features rocm -- --ignored amd::
-    cargo clippy --package waveport-runtime --features rocm --all-targets --locked -- -D warnings
     ;;
 amd)
     compile --arch native,gfx90a,gfx1100

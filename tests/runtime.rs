@@ -5,11 +5,14 @@ mod common;
 mod suite;
 
 use common::{Outcome, Sandbox, repository, tool, waveport};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 use suite::assert_refused;
-use waveport_runtime::{Device, ErrorKind, Shape};
+use waveport_runtime::formats::code_object;
+use waveport_runtime::{Argument, Device, ErrorKind, Module, Shape};
 
 /// Compiled once for all the tests.
 fn compiled() -> PathBuf {
@@ -56,8 +59,71 @@ fn what_a_pass_added_is_supplied_and_what_it_assumed_is_checked() {
     let (values, floats) = (device.zeros::<i32>(7).unwrap(), device.zeros::<f32>(4).unwrap());
     module.kernel("count_up").unwrap().launch(Shape::new(2, 3), &[&values, &10]).unwrap();
     assert_eq!(values.download().unwrap(), [10, 11, 12, 13, 14, 15, 0]);
-    let twice = module.kernel("spread").unwrap().launch(Shape::new(1, 1), &[&floats, &floats]);
-    assert_refused(twice, ErrorKind::Argument, "compiled for distinct buffers, and argument 1 (`out`");
+    let spread = module.kernel("spread").unwrap();
+    for again in [&floats as &dyn Argument, &floats.pointer(1).unwrap()] {
+        let twice = spread.launch(Shape::new(1, 1), &[&floats, again]);
+        assert_refused(twice, ErrorKind::Argument, "compiled for distinct buffers, and argument 1 (`out`");
+    }
+}
+
+/// Each block either gives what the exact port gives, or is refused. `launch-bounds` would hide the larger ones.
+#[test]
+fn a_rewritten_kernel_takes_only_blocks_that_it_is_right_for() {
+    let sandbox = Sandbox::with(&[("k.cu", include_str!("runtime/rewritten.cu"))]);
+    sandbox.run("compile k.cu -o exact --passes none").expect(0);
+    sandbox.run("compile k.cu -o out --arch gfx942,sm_90 --disable-pass launch-bounds").expect(0);
+    let device = cpu("gfx942").unwrap();
+    let [exact, rewritten] = ["exact", "out"].map(|it| device.load(sandbox.path(it)).unwrap());
+    let values = || device.upload(&Vec::from_iter(0..1024)).unwrap();
+    let run = |module: &Module, name: &str, grid: u32, block: [u32; 2]| {
+        let values = values();
+        module.kernel(name)?.launch(Shape::new(grid, block), &[&values]).and_then(|()| values.download())
+    };
+    let cases = [
+        ("spelled", 2, [32, 1], [16, 1], "blocks of [32, 1, 1], and"),
+        ("mirror", 1, [48, 1], [128, 1], "exceeds the 64"),
+        ("total", 1, [256, 1], [96, 1], "blocks of [128, 1, 1] or [256, 1, 1], and"),
+        ("rows", 1, [32, 3], [16, 2], "blocks of [32, any, 1], and"),
+        ("columns", 1, [32, 1], [16, 1], "blocks of [32, 1, 1], and"),
+    ];
+    for (name, grid, fine, wrong, part) in cases {
+        assert_eq!(
+            run(&rewritten, name, grid, fine).unwrap(),
+            run(&exact, name, grid, fine).unwrap(),
+            "{name}"
+        );
+        assert_refused(run(&rewritten, name, grid, wrong), ErrorKind::Shape, part);
+    }
+
+    let fused = rewritten.instructions().iter().find(|it| it.is_fused).unwrap();
+    let (kernel, values) = (rewritten.kernel_of(fused).unwrap(), values());
+    assert_refused(kernel.launch(Shape::new(1, 32), &[&values]), ErrorKind::Shape, "blocks of [128, 1, 1]");
+    kernel.launch(fused.shape().unwrap(), &[&values]).unwrap();
+    assert_eq!(values.download().unwrap()[126..130], [253, 255, 128, 129]);
+    assert_eq!(run(&rewritten, "twice", 1, [3, 1]).unwrap()[..4], [0, 2, 4, 3]);
+    assert!(sandbox.read("out/k.sm_90.ptx").contains(&fused.kernel));
+}
+
+#[test]
+fn a_code_object_that_points_outside_itself_is_refused() {
+    let whole = std::fs::read(compiled().join("vector_add.gfx942.hsaco")).unwrap();
+    assert_eq!(code_object::read(&whole).unwrap().kernels.len(), 1);
+    let number = |at: usize| usize::from_le_bytes(whole[at..at + 8].try_into().unwrap());
+    // The machine, and a high byte of the second segment's offset and of the second section's.
+    for at in [18, number(32) + 56 + 8 + 4, number(40) + 64 + 24 + 4] {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1;
+        assert!(code_object::read(&damaged).is_err(), "{at}");
+    }
+}
+
+#[test]
+fn a_path_that_the_cpu_device_cannot_be_told_costs_it_no_buffer() {
+    let (sandbox, device) = (Sandbox::with(&[]), cpu("gfx942").unwrap());
+    let (link, kept) = (sandbox.path("").join(OsStr::from_bytes(b"\xff")), device.upload(&[7]).unwrap());
+    std::os::unix::fs::symlink(compiled(), &link).unwrap();
+    assert_refused(device.load(link).unwrap().kernel("reverse"), ErrorKind::Load, "UTF-8");
+    assert_eq!(kept.download().unwrap(), [7]);
 }
 
 #[test]

@@ -10,6 +10,7 @@
 //! then have threads to spare, which a new parameter turns away. Where none can be spare, or where not every launch is
 //! known, the kernel stays as it is and the blocks grow only to a size that divides the threads.
 
+use crate::lanes::ASSUMES_SHAPES;
 use crate::program::{
     Builtin, Family, Obstacle, Program, Reach, Shape, Verdict, for_each_kernel, global_index,
 };
@@ -71,8 +72,11 @@ fn fill(program: &Program<'_>, family: &Family, lanes: u32) -> Result<Verdict, O
         let launches = all.iter().map(|&it| rewrite_launch(program, it, true)).collect::<Option<Vec<_>>>()?;
         Some([add_guard(program, family, &index.totals)?, launches.concat(), index.edits.clone()].concat())
     });
+    // A width that the kernel spelled out becomes `blockDim.x`, which is the same only in the file's own launches.
+    let assumption = if index.edits.is_empty() { String::new() } else { format!(", {ASSUMES_SHAPES}") };
     let did = |edits, how: &str| {
-        let what = format!("gets blocks of up to {FILLED_BLOCK} threads in place of {threads}{how}");
+        let what =
+            format!("gets blocks of up to {FILLED_BLOCK} threads in place of {threads}{how}{assumption}");
         Ok(Verdict::did(edits, what).needing(Some("waveport/fill.h")))
     };
     if let Some(edits) = guarded {

@@ -3,6 +3,7 @@
 //! This crate is a part of waveport's implementation, and has no stable interface of its own.
 
 mod analysis;
+mod assumptions;
 mod bank_conflicts;
 mod barriers;
 mod checks;
@@ -18,8 +19,8 @@ mod restrict;
 mod widen;
 
 pub use analysis::Control;
+pub use assumptions::Assumptions;
 pub use checks::{Hazard, check_flow, check_launches};
-pub use lanes::ASSUMES_SHAPES;
 pub use pass::{Cost, FUSE, Pass, Unit};
 pub use program::Program;
 

@@ -19,7 +19,7 @@ pub trait Sealed {
 pub enum Kind<'a> {
     Value(Option<Number>),
     Pointer,
-    Buffer { element: Option<Number>, device: &'a Device },
+    Buffer { element: Option<Number>, bytes: usize, device: &'a Device },
 }
 
 impl<T: bytemuck::NoUninit> Sealed for T {
@@ -86,6 +86,8 @@ fn is_qualifier(word: &str) -> bool {
 pub struct Expected {
     size: usize,
     is_pointer: Option<bool>,
+    /// AMD's code passes a struct whose one member is a pointer as that pointer, and a typedef's name looks the same.
+    may_be_struct: bool,
     /// Its own type, or for a pointer that of the elements.
     number: Option<Number>,
 }
@@ -99,7 +101,8 @@ impl Expected {
         // Bytes stand for any type.
         let is_raw = |number: &Number| parameter.is_pointer == Some(true) && *number == Number::Integer(1);
         let number = Number::named(type_name).filter(|number| !is_raw(number));
-        Self { size: parameter.size, is_pointer: parameter.is_pointer, number }
+        let may_be_struct = type_name == parameter.type_name;
+        Self { size: parameter.size, is_pointer: parameter.is_pointer, may_be_struct, number }
     }
 
     /// Why the argument does not fit, to follow the parameter's name.
@@ -107,7 +110,9 @@ impl Expected {
     pub fn mismatch(self, argument: &dyn Argument, own_device: &Device) -> Option<String> {
         let size = argument.bytes().len();
         Some(match (argument.kind(), self.is_pointer, self.number) {
-            (Kind::Value(_), Some(true), _) => "is a pointer, and was given a value".to_owned(),
+            (Kind::Value(number), Some(true), _) if number.is_some() || !self.may_be_struct => {
+                "is a pointer, and was given a value".to_owned()
+            }
             (Kind::Pointer | Kind::Buffer { .. }, Some(false), _) => {
                 "is a value, and was given a pointer".to_owned()
             }

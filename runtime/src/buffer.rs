@@ -106,7 +106,7 @@ impl<T: Pod> Sealed for Buffer<T> {
     }
 
     fn kind(&self) -> Kind<'_> {
-        Kind::Buffer { element: Number::of::<T>(), device: &self.device }
+        Kind::Buffer { element: Number::of::<T>(), bytes: self.len * size_of::<T>(), device: &self.device }
     }
 }
 

@@ -15,14 +15,14 @@ pub struct Instruction {
     /// The kernel's name in the code.
     pub symbol: String,
     /// Whether it does the work of all its group's launches. It is right only for launches like the source's, with
-    /// buffers that do not overlap; the group's other instructions are right for any.
+    /// buffers that do not overlap. The group's other instructions are the kernels that it stands for.
     pub is_fused: bool,
     /// Its parameters as the source declares them.
     pub parameters: Vec<Parameter>,
     /// The largest block that its launch bounds allow.
     pub max_block_threads: u32,
-    /// The blocks that the code is right for, where `None` is any with one dimension. Empty if it is right for all.
-    pub(crate) assumed_blocks: Vec<Option<[u32; 3]>>,
+    /// The blocks that the code is right for, where 0 is any size along that axis. Empty if it is right for all.
+    pub(crate) assumed_blocks: Vec<[u32; 3]>,
     /// Whether the code takes one more argument than the source, which the launch supplies.
     pub(crate) takes_thread_count: bool,
     pub(crate) assumes_distinct_buffers: bool,
@@ -54,7 +54,7 @@ pub(crate) struct SourceLaunch {
 
 impl Instruction {
     pub(crate) fn is_right_for(&self, block: [u32; 3]) -> bool {
-        let fits = |assumed: &Option<[u32; 3]>| assumed.map_or(block[1..] == [1, 1], |it| it == block);
+        let fits = |assumed: &[u32; 3]| (0..3).all(|axis| [0, block[axis]].contains(&assumed[axis]));
         self.assumed_blocks.is_empty() || self.assumed_blocks.iter().any(fits)
     }
 

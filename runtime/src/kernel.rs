@@ -1,6 +1,6 @@
 //! Launches, and the checks that come first.
 
-use crate::argument::Expected;
+use crate::argument::{Expected, Kind};
 use crate::driver::{Function, Handle};
 use crate::module::Loaded;
 use crate::stream::{DEFAULT_STREAM, same_device};
@@ -133,23 +133,25 @@ impl Kernel {
         match self.instruction.assumes_distinct_buffers.then(|| self.overlap(arguments)).flatten() {
             Some([first, second]) => {
                 let (first, second) = (self.name_of(first), self.name_of(second));
-                wrong(format!("`{kernel}` was compiled for distinct buffers, and {first} is also {second}"))
+                wrong(format!("`{kernel}` was compiled for distinct buffers, and {first} overlaps {second}"))
             }
             None => Ok(()),
         }
     }
 
-    /// Two pointers to one place, of which the kernel writes through at least one.
+    /// Two pointers into one buffer, of which the kernel writes through at least one.
     fn overlap(&self, arguments: &[&dyn Argument]) -> Option<[usize; 2]> {
         let parameters = &self.instruction.parameters;
-        let is_address =
-            |at: usize| parameters[at].is_pointer == Some(true) && arguments[at].bytes() != [0; 8];
+        let reach = |at: usize| {
+            let start = u64::from_ne_bytes(arguments[at].bytes().try_into().ok()?);
+            let bytes = if let Kind::Buffer { bytes, .. } = arguments[at].kind() { bytes as u64 } else { 1 };
+            (parameters[at].is_pointer == Some(true) && start != 0)
+                .then(|| start..start.saturating_add(bytes))
+        };
         let mut pairs = (0..arguments.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
         pairs.find(|&[first, second]| {
             (parameters[first].is_written || parameters[second].is_written)
-                && is_address(first)
-                && is_address(second)
-                && arguments[first].bytes() == arguments[second].bytes()
+                && reach(first).zip(reach(second)).is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
         })
     }
 
@@ -177,10 +179,11 @@ impl Kernel {
         } else if threads > function.max_block_threads.into() {
             too_many(function.max_block_threads, "its registers allow")
         } else if !self.instruction.is_right_for(block) {
-            let describe =
-                |it: &Option<_>| it.map_or("one dimension".to_owned(), |it: [u32; 3]| format!("{it:?}"));
+            let axis = |size: u32| if size == 0 { "any".to_owned() } else { size.to_string() };
+            let describe = |it: &[u32; 3]| format!("[{}]", it.map(axis).join(", "));
             let assumed: Vec<_> = self.instruction.assumed_blocks.iter().map(describe).collect();
-            format!("it was compiled for blocks of {}, and was given {block:?}", assumed.join(" or "))
+            let (assumed, advice) = (assumed.join(" or "), "`--passes none` compiles it for any");
+            format!("it was compiled for blocks of {assumed}, and was given {block:?}; {advice}")
         } else if exceeds(block, device.max_block) {
             format!("the block {block:?} exceeds the device's {:?}", device.max_block)
         } else if exceeds(grid, device.max_grid) {

@@ -19,8 +19,8 @@ fn open(name: &str) -> (Device, PathBuf) {
     (Device::open(name).unwrap(), folder.into())
 }
 
-/// Loads `vector_add` with no manifest, from the file with each ending. `foreign` ends its code for another GPU.
-fn bare_code_is_checked_and_runs(device: &str, endings: &[&str], foreign: &str) {
+/// Loads `vector_add` with no manifest, from the file with each ending.
+fn bare_code_is_checked_and_runs(device: &str, endings: &[&str]) {
     let (device, folder) = open(device);
     let own = |ending: &str| {
         folder.join(format!("vector_add.{}", ending.replace("ARCH", &device.info().architecture)))
@@ -41,8 +41,9 @@ fn bare_code_is_checked_and_runs(device: &str, endings: &[&str], foreign: &str) 
             "cannot load",
         );
     }
+    let foreign = if device.info().architecture == "gfx90a" { "gfx1100" } else { "gfx90a" };
     assert_refused(
-        device.load(folder.join(format!("vector_add.{foreign}"))),
+        device.load(folder.join(format!("vector_add.{foreign}.hsaco"))),
         ErrorKind::Load,
         "it has code for",
     );
@@ -60,7 +61,7 @@ mod nvidia {
     #[test]
     #[ignore = "needs an NVIDIA GPU"]
     fn bare_code_is_checked_and_runs() {
-        super::bare_code_is_checked_and_runs("nvidia", &["ARCH.ptx"], "gfx90a.hsaco");
+        super::bare_code_is_checked_and_runs("nvidia", &["ARCH.ptx"]);
     }
 }
 
@@ -77,7 +78,7 @@ mod amd {
     #[test]
     #[ignore = "needs an AMD GPU, or the CPU device's HIP library"]
     fn bare_code_is_checked_and_runs() {
-        super::bare_code_is_checked_and_runs("amd", &["ARCH.hsaco", "hipfb"], "gfx90a.hsaco");
+        super::bare_code_is_checked_and_runs("amd", &["ARCH.hsaco", "hipfb"]);
     }
 }
 

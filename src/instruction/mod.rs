@@ -5,10 +5,8 @@ mod metadata;
 use crate::codegen::Compiled;
 use crate::symbols::demangled;
 use metadata::KernelMetadata;
-use std::collections::BTreeSet;
-use waveport_ir::{
-    FusionGraph, Group, GroupRecord, Instruction, Kernel, LaunchShape, Module, Parameter, Remark,
-};
+use waveport_ir::{FusionGraph, Group, GroupRecord, Instruction, Kernel, LaunchShape, Module, Parameter};
+use waveport_passes::{Assumptions, Program};
 use waveport_runtime::formats::{THREAD_COUNT, in_cuda_spelling, signature};
 
 /// The kernels of one code object.
@@ -105,29 +103,28 @@ pub fn is_code_of(module: &Module, kernel: &Kernel, symbol: &str) -> bool {
 
 /// Where a pass has relied on how the file launches a kernel, every instruction of that kernel says so. `records` start
 /// with those of the graph's groups.
-pub fn record_assumptions(module: &Module, graph: &FusionGraph, records: &mut [GroupRecord]) {
-    let kernels_of = |is_assuming: &dyn Fn(&[Remark]) -> bool| {
-        let groups = graph.groups.iter().zip(&*records).filter(|(_, record)| is_assuming(&record.remarks));
-        BTreeSet::from_iter(groups.flat_map(|(group, _)| group.kernels.iter().copied()))
-    };
-    let has = |remarks: &[Remark], pass: &str| remarks.iter().any(|it| it.applied && it.pass == pass);
-    let restricted = kernels_of(&|remarks| has(remarks, "restrict"));
-    let shaped = kernels_of(&|remarks| {
-        remarks.iter().any(|it| it.applied && it.message.contains(waveport_passes::ASSUMES_SHAPES))
-            || has(remarks, "barriers") && !has(remarks, "launch-bounds")
-    });
+pub fn record_assumptions(program: &Program<'_>, graph: &FusionGraph, records: &mut [GroupRecord]) {
+    let module = program.module;
+    let applied: Vec<_> = records.iter().flat_map(|it| &it.remarks).filter(|it| it.applied).collect();
+    if applied.is_empty() {
+        return;
+    }
+    let of_kernels: Vec<_> =
+        module.kernel_ids().map(|kernel| Assumptions::of_kernel(program, kernel, &applied)).collect();
     for (group, record) in graph.groups.iter().zip(records) {
         for instruction in &mut record.instructions {
-            let is_own = |id: &&_| match instruction.is_fused {
-                true => group.kernels.contains(*id),
-                false => is_code_of(module, &module[**id], &instruction.symbol),
+            let assumed = if instruction.is_fused {
+                let launch = group.launches.first().filter(|_| instruction.shape.is_some());
+                Assumptions::of_fused_kernel(program, launch.map(|&it| &module[it]))
+            } else {
+                let own =
+                    group.kernels.iter().find(|&&it| is_code_of(module, &module[it], &instruction.symbol));
+                own.map(|it| of_kernels[it.0 as usize].clone()).unwrap_or_default()
             };
-            let own: Vec<_> = shaped.iter().filter(is_own).map(|&id| Some(id)).collect();
-            let is_restricted = restricted.iter().any(|id| is_own(&id));
-            let launches = module.launches.iter().filter(|launch| own.contains(&launch.kernel));
-            instruction.assumed_blocks =
-                Vec::from_iter(BTreeSet::from_iter(launches.map(|it| it.block.value)));
-            instruction.assumes_distinct_buffers = instruction.is_fused || is_restricted;
+            let limit = &mut instruction.resources.max_block_threads;
+            *limit = assumed.most_threads.unwrap_or(u32::MAX).min(*limit);
+            (instruction.assumed_blocks, instruction.assumes_distinct_buffers) =
+                (assumed.blocks, assumed.distinct_buffers);
         }
     }
 }

@@ -84,6 +84,10 @@ impl<'a> Tries<'a> {
         }
     }
 
+    pub fn program(&self) -> &Program<'a> {
+        &self.program
+    }
+
     /// The exact port's bitcode, if something has needed it.
     pub fn exact_bitcode(&self) -> Option<&[u8]> {
         Some(&self.exact_bitcode.get()?.as_ref().ok()?.0)

@@ -19,7 +19,7 @@ use waveport_ir::{
     CodeObject, EditSet, FileRole, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, KernelId,
     Module, Severity, Stage, verify_graph, verify_module,
 };
-use waveport_passes::Pass;
+use waveport_passes::{Pass, Program};
 
 /// All that comes of a unit. It goes from the worker to its parent, and into the cache.
 #[derive(Default, Serialize, Deserialize)]
@@ -61,7 +61,7 @@ impl Task<'_> {
         let module = match self.parse() {
             Err(errors) if self.workspace.options.is_for_nvidia() => {
                 self.outcome.findings.extend(nvidia::unparsed(errors));
-                return self.finish_for_nvidia(&Module::default(), &FusionGraph::default());
+                return self.finish_for_nvidia(&Program::of(&Module::default()), &FusionGraph::default());
             }
             parsed => parsed?,
         };
@@ -83,7 +83,7 @@ impl Task<'_> {
         self.find_hazards(&module, exact_bitcode);
         self.apply(edits)?;
         if is_over {
-            return self.finish_for_nvidia(&module, &graph);
+            return self.finish_for_nvidia(tries.program(), &graph);
         }
         if exact_bitcode.is_none() {
             self.find_hazards(&module, builds.first().and_then(|it| Some(&it.bitcode.as_ref().ok()?.0[..])));
@@ -93,7 +93,7 @@ impl Task<'_> {
         }
         let compiled = self.record_code(&module, &graph, builds);
         if last != Stage::CodegenAndJit {
-            self.build_instructions(&module, &graph, &compiled)?;
+            self.build_instructions(tries.program(), &graph, &compiled)?;
             self.check_launches(&module);
         }
         drop(tries);
@@ -102,8 +102,8 @@ impl Task<'_> {
     }
 
     /// The last two stages, if the targets are NVIDIA's and code is asked for.
-    fn finish_for_nvidia(&mut self, module: &Module, graph: &FusionGraph) -> Result<(), Stopped> {
-        let options = self.workspace.options;
+    fn finish_for_nvidia(&mut self, program: &Program<'_>, graph: &FusionGraph) -> Result<(), Stopped> {
+        let (module, options) = (program.module, self.workspace.options);
         if !options.is_for_nvidia() || !options.generates_code() {
             return Ok(());
         }
@@ -111,7 +111,7 @@ impl Task<'_> {
         self.outcome.findings.extend(findings);
         graph.groups.iter().for_each(|group| self.dumps.codegen(module, group, &compiled));
         if options.stage != Stage::CodegenAndJit {
-            self.build_instructions(module, graph, &compiled)?;
+            self.build_instructions(program, graph, &compiled)?;
         }
         self.outcome.code = compiled.into_iter().map(Arc::unwrap_or_clone).collect();
         Ok(())
@@ -257,11 +257,11 @@ impl Task<'_> {
 
     fn build_instructions(
         &mut self,
-        module: &Module,
+        program: &Program<'_>,
         graph: &FusionGraph,
         compiled: &[Arc<Compiled>],
     ) -> Result<(), Stopped> {
-        let timings = self.workspace.timings;
+        let (module, timings) = (program.module, self.workspace.timings);
         for compiled in compiled {
             let kernels = timings
                 .time(Step::Instruct, || CodeObjectKernels::read(compiled))
@@ -286,7 +286,7 @@ impl Task<'_> {
                 groups[index].instructions.push(instruction);
             }
         }
-        record_assumptions(module, graph, &mut self.outcome.groups);
+        record_assumptions(program, graph, &mut self.outcome.groups);
         self.outcome.groups.iter().for_each(|record| self.dumps.instructions(record));
         Ok(())
     }

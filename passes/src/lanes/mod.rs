@@ -21,8 +21,8 @@ pub use two_levels::two_level_reductions;
 pub use users::{Kernels, may_shuffle};
 
 use number::Number;
-pub use shape::Shape;
 use shape::WARP;
+pub use shape::{Shape, is_line};
 
 /// An applied remark has these words if the change is right only for the blocks that the unit's launches ask for.
 pub const ASSUMES_SHAPES: &str = "for the block shapes in use";

@@ -62,7 +62,7 @@ impl Shape {
 }
 
 /// Whether a block has one thread in `y` and `z`, whatever its length.
-fn is_line(program: &Program<'_>, block: NodeId, depth: usize) -> bool {
+pub fn is_line(program: &Program<'_>, block: NodeId, depth: usize) -> bool {
     let syntax = program.syntax;
     let part = |it| depth < 16 && is_line(program, it, depth + 1);
     let is_one =

@@ -128,6 +128,10 @@ impl Driver for Cpu {
         let Code::Port { folder, file } = code.clone() else {
             return Err(Error::new(ErrorKind::Load, "the CPU device runs no machine code"));
         };
+        // A request that cannot be written would end the device, and its buffers with it.
+        if folder.to_str().is_none() {
+            return Err(Error::new(ErrorKind::Load, "the CPU device needs a path that is UTF-8"));
+        }
         self.ask(Request::Load { folder, file }).map(|[module]| module as Handle)
     }
 

@@ -3,7 +3,7 @@
 use crate::{Instruction, Parameter};
 use object::LittleEndian;
 use object::elf::FileHeader64;
-use object::read::elf::{FileHeader, ProgramHeader};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use serde::Deserialize;
 
 const NT_AMDGPU_METADATA: u32 = 32;
@@ -71,7 +71,7 @@ impl Kernel {
             symbol: self.symbol.clone(),
             parameters: self.arguments().map(parameter).collect(),
             max_block_threads: self.max_block_threads,
-            assumed_blocks: self.required_block.into_iter().map(Some).collect(),
+            assumed_blocks: self.required_block.into_iter().collect(),
             ..Instruction::default()
         }
     }
@@ -87,9 +87,15 @@ pub fn read(code_object: &[u8]) -> Result<Metadata, String> {
     let read = || -> Result<Metadata, Box<dyn std::error::Error>> {
         let mut all = Metadata::default();
         let header = FileHeader64::<LittleEndian>::parse(code_object)?;
-        // These come last, so they show that the file is whole.
-        header.section_headers(LittleEndian, code_object)?;
+        if header.e_machine(LittleEndian) != object::elf::EM_AMDGPU {
+            return Err("it is for another machine".into());
+        }
+        // HIP is told no length, and follows the file's own offsets.
+        for section in header.section_headers(LittleEndian, code_object)? {
+            section.data(LittleEndian, code_object)?;
+        }
         for segment in header.program_headers(LittleEndian, code_object)? {
+            segment.data(LittleEndian, code_object).map_err(|()| "a segment lies outside the file")?;
             for note in segment.notes(LittleEndian, code_object)?.into_iter().flatten() {
                 let note = note?;
                 if note.n_type(LittleEndian) == object::elf::NoteType(NT_AMDGPU_METADATA) {

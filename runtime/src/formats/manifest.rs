@@ -111,7 +111,7 @@ impl File {
             takes_thread_count: record.arguments.last().is_some_and(|it| it.name == THREAD_COUNT),
             assumes_distinct_buffers: record.assumes_distinct_buffers,
             max_block_threads: record.resources.max_block_threads,
-            assumed_blocks: record.assumed_blocks.clone(),
+            assumed_blocks: record.assumed_blocks.iter().map(|it| it.unwrap_or([0, 1, 1])).collect(),
             launch: record.shape.as_ref().map(Shape::launch),
         };
         records.filter(|(_, record)| record.target == target).map(instruction).collect()

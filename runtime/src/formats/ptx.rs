@@ -37,7 +37,7 @@ impl Entry {
             symbol: self.symbol.clone(),
             parameters: self.parameters.iter().map(parameter).collect(),
             max_block_threads: self.max_block_threads,
-            assumed_blocks: self.required_block.into_iter().map(Some).collect(),
+            assumed_blocks: self.required_block.into_iter().collect(),
             ..Instruction::default()
         }
     }

@@ -22,6 +22,13 @@ extern "C" __global__ void mixed(double *out, char small, Span span, bool flag, 
     *out = small + span.first[span.count - 1] + flag + wide + (absent ? 1000 : 0);
 }
 
+// AMD's code takes this struct as a pointer.
+struct Place {
+    double *at;
+};
+
+__global__ void mark(Place place) { *place.at = 1; }
+
 __global__ void reverse(int *values, int count) {
     extern __shared__ int staged[];
     for (int i = threadIdx.x; i < count; i += blockDim.x) staged[i] = values[i];
@@ -48,6 +55,6 @@ void launch_both(int blocks) {
     cudaMalloc(&out, 1024);
     cudaMalloc(&in, 16);
     count_up<<<blocks, 20>>>(values, 0);
-    cudaDeviceSynchronize();
+    cudaMemset(in, 0, 16);  // Keeps the two from fusing.
     spread<<<1, 64>>>(out, in);
 }

@@ -60,9 +60,14 @@ pub fn arguments_of_every_kind_arrive(device: &Device, folder: &Path) -> Outcome
     #[repr(C)]
     struct Span(Pointer, u64);
     let (out, values) = (device.zeros::<f64>(2)?, device.upload(&[1.0f32, 2.0, 40.0, 8.0])?);
-    let (span, mixed) = (Span(values.pointer(1)?, 2), device.load(folder)?.kernel("mixed")?);
+    let module = device.load(folder)?;
+    let (span, mixed) = (Span(values.pointer(1)?, 2), module.kernel("mixed")?);
     mixed.launch(Shape::new(1, 1), &[&out.pointer(1)?, &3u8, &span, &true, &0.5f64, &Pointer::NULL])?;
-    assert_eq!(out.download()?, [0.0, 44.5]);
+    #[derive(Clone, Copy, bytemuck::NoUninit)]
+    #[repr(C)]
+    struct Place(Pointer);
+    module.kernel("mark")?.launch(Shape::new(1, 1), &[&Place(out.pointer(0)?)])?;
+    assert_eq!(out.download()?, [1.0, 44.5]);
     Ok(())
 }
 

@@ -94,6 +94,12 @@ fn values_pass_in_registers_and_overwritten_stores_go() {
     }
 }
 
+#[test]
+fn a_template_fuses_where_clang_has_not_instantiated_it() {
+    let (printed, stats) = run(Path::new("examples/kernels/launch_chain.cu"), &["--arch=gfx942"]);
+    assert_eq!((printed.as_str(), stats["launches"].as_u64()), ("0 of 500 values are wrong\n", Some(1)));
+}
+
 const TILED: &str = r#"
 #include <cstdio>
 #include "kernels.cuh"

@@ -49,6 +49,8 @@ pub struct Written<'a> {
     pub id: LaunchId,
     pub kernel: &'a Kernel,
     pub parameters: Vec<NodeId>,
+    /// For each parameter, a node of its type. That is the argument, where clang has not instantiated the template.
+    pub typed: Vec<NodeId>,
     pub launch: LaunchText,
     pub definition: KernelText,
     pub reach: Reach,
@@ -80,7 +82,13 @@ impl<'a> Written<'a> {
         let launch = launch_text(source, id).ok_or_else(|| about_text("is launched by a macro"))?;
         let definition = kernel_text(source, id, kernel).map_err(about_text)?;
         let parameters = host::parameters(source, id);
-        let bytes = parameters.iter().map(|&it| syntax.type_of(it).bytes.unwrap_or(8).next_multiple_of(8));
+        let typed = |(index, &parameter): (usize, &NodeId)| {
+            let argument = module[id].node.and_then(|it| syntax.arguments(it).get(index).copied());
+            let is_pattern = kernel.declaration.is_some_and(|it| syntax[it].definition.is_none());
+            argument.filter(|_| is_pattern).unwrap_or(parameter)
+        };
+        let typed: Vec<_> = parameters.iter().enumerate().map(typed).collect();
+        let bytes = typed.iter().map(|&it| syntax.type_of(it).bytes.unwrap_or(8).next_multiple_of(8));
         if parameters.len() > MOST_ARGUMENTS || bytes.sum::<u64>() > MOST_ARGUMENT_BYTES {
             return Err(refusal(
                 Cause::Limit,
@@ -93,7 +101,7 @@ impl<'a> Written<'a> {
         if is_frozen(&kernel.span) || is_frozen(&module[id].span) {
             return Err(about_text("is marked to be left as it is"));
         }
-        let types: Vec<_> = parameters.iter().map(|&it| syntax.type_of(it).name.as_str()).collect();
+        let types: Vec<_> = typed.iter().map(|&it| syntax.type_of(it).name.as_str()).collect();
         let names = format!("{} {}", &name[name.find('<').unwrap_or(name.len())..], types.join(" "));
         if !can_be_named(source, &names) {
             return Err(about_text(
@@ -115,7 +123,7 @@ impl<'a> Written<'a> {
         };
         let settings =
             settings.map_err(|what| refusal(Cause::Configuration, format!("`{name}` depends on {what}")))?;
-        Ok(Self { id, kernel, parameters, launch, definition, reach, settings })
+        Ok(Self { id, kernel, parameters, typed, launch, definition, reach, settings })
     }
 }
 
@@ -365,6 +373,8 @@ fn can_be_named(source: &Source<'_>, names: &str) -> bool {
             }
         })
     };
-    !["lambda", "unnamed", "anonymous struct", "$", "&", ")("].iter().any(|it| names.contains(it))
+    !["type-parameter", "lambda", "unnamed", "anonymous struct", "$", "&", ")("]
+        .iter()
+        .any(|it| names.contains(it))
         && !words_in(names.as_bytes()).filter(|it| source.words.contains(*it)).any(is_hidden)
 }

@@ -81,8 +81,9 @@ fn buffer_name(module: &Module, member: &Member<'_>, base: &Base) -> Option<Stri
     let name =
         argument.map(|it| it.buffer.as_ref().filter(|_| is_cast(&it.text)).unwrap_or(&it.text).as_str());
     let name = name.unwrap_or(syntax.name(parameter));
-    Some(match syntax.type_of(parameter).kind {
-        waveport_ir::syntax::TypeKind::Record { .. } => match field_at(module, parameter, field.offset) {
+    let typed = member.written.typed[index];
+    Some(match syntax.type_of(typed).kind {
+        waveport_ir::syntax::TypeKind::Record { .. } => match field_at(module, typed, field.offset) {
             Some(field) => format!("{name}.{field}"),
             None => format!("{name}@{}", field.offset),
         },

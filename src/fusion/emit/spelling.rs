@@ -76,7 +76,7 @@ impl<'a> Spelling<'a> {
     /// The type that a parameter's value has.
     pub fn parameter_type(&self, written: &Written<'_>, index: usize) -> String {
         let syntax = &self.source.module.syntax;
-        let ty = syntax.type_of(written.parameters[index]);
+        let ty = syntax.type_of(written.typed[index]);
         let as_written = &written.kernel.parameters[index].type_name;
         // Aliases keep the code portable, where they are sure to be in scope.
         let keeps_aliases = !written.kernel.is_templated

@@ -89,7 +89,9 @@ fn loop_text(source: &Source<'_>, member: &Member<'_>) -> Option<LoopText> {
     let is_bound = |node: NodeId| {
         node > body
             && syntax[node].declaration == syntax[variable].declaration
-            && syntax[node].parent.is_some_and(|it| syntax[it].kind != Kind::Implicit)
+            && syntax[node].parent.is_some_and(|it| {
+                !matches!(syntax[it].kind, Kind::Implicit | Kind::Subscript | Kind::Binary(_))
+            })
     };
     let is_plain = before.iter().all(|&it| syntax[it].kind == Kind::Declarations)
         && syntax[variable].kind == Kind::Variable

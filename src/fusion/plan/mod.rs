@@ -17,7 +17,7 @@ use super::{Refusal, refusal};
 use ranges::{Argument, Ranges};
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_ir::Cause;
-use waveport_ir::syntax::{Kind, NodeId, TypeKind};
+use waveport_ir::syntax::{Kind, NodeId, Type, TypeKind};
 
 /// What a kernel may be given on every GPU, less room for the members' shapes.
 const MOST_PARAMETER_BYTES: u64 = 4096;
@@ -203,6 +203,10 @@ impl<'a> Planner<'a> {
         self.members[member].written.parameters[index]
     }
 
+    fn parameter_type(&self, (member, index): (usize, usize)) -> &'a Type {
+        self.source.module.syntax.type_of(self.members[member].written.typed[index])
+    }
+
     fn parameters(&mut self) -> Result<Vec<Parameter>, Refusal> {
         let (module, syntax) = (self.source.module, &self.source.module.syntax);
         let values: indexmap::IndexSet<_> =
@@ -210,13 +214,13 @@ impl<'a> Planner<'a> {
         let (mut parameters, mut bytes) = (Vec::new(), 32 * self.members.len() as u64);
         for value in values {
             let Some(first) = self.takers(value).next() else { continue };
-            let pointee = |taker| match syntax.type_of(self.parameter(taker)).kind {
+            let pointee = |taker| match self.parameter_type(taker).kind {
                 TypeKind::Pointer(to) | TypeKind::Array(to, _) => Some(&syntax[to]),
                 _ => None,
             };
             let typed_as =
                 self.takers(value).find(|&it| pointee(it).is_some_and(|it| !it.is_const)).unwrap_or(first);
-            let ty = syntax.type_of(self.parameter(first));
+            let ty = self.parameter_type(first);
             let integer = match (ty.kind, ty.bytes) {
                 (TypeKind::Integer { signed }, Some(bytes @ ..=8)) => Some((bytes as u32 * 8, signed)),
                 _ => None,
@@ -342,7 +346,7 @@ impl<'a> Planner<'a> {
         };
         let is_passed_as_two = |base: &Base| {
             let Base::Pointer(field) = base else { return false };
-            let types = self.takers(field.value).map(|it| plain(&syntax.type_of(self.parameter(it)).name));
+            let types = self.takers(field.value).map(|it| plain(&self.parameter_type(it).name));
             types.collect::<BTreeSet<_>>().len() > 1
         };
         let casts_a_pointer = |node: NodeId| {

@@ -176,7 +176,6 @@ pub(crate) struct UnitOptions {
     force: bool,
     #[serde(skip)]
     compare: bool,
-    #[serde(skip)]
     merge: bool,
     #[serde(skip)]
     depfile: Option<PathBuf>,

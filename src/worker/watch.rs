@@ -7,8 +7,12 @@ use std::time::{Duration, Instant};
 
 pub const TICK: Duration = Duration::from_millis(100);
 
+/// How many times the limit for one step a file may take in all. Real code takes many steps, and a hang only one.
+const STEPS_PER_FILE: u32 = 10;
+
 #[derive(Clone, Copy)]
 pub struct Limits {
+    /// For which no step may begin or end.
     pub time: Duration,
     /// For one reading of the text, which is where a macro or a template that expands without bound shows.
     pub reading_time: Duration,
@@ -23,6 +27,8 @@ pub struct Watch {
     /// The group's processor time at the last check.
     busy: Option<Duration>,
     charged: Duration,
+    /// What had been charged when a step last began or ended.
+    progressed: Duration,
     /// How many of its threads wait for another process.
     waiting: usize,
     /// The steps that are under way, each with the time that had been charged when it began.
@@ -37,12 +43,16 @@ impl Watch {
             last_check: Instant::now(),
             busy: None,
             charged: Duration::ZERO,
+            progressed: Duration::ZERO,
             waiting: 0,
             steps: Vec::new(),
         }
     }
 
     pub fn note(&mut self, event: Event) {
+        if !matches!(event, Event::Waits(_)) {
+            self.progressed = self.charged;
+        }
         match event {
             Event::Began(step) => self.steps.push((step, self.charged)),
             Event::Waits(true) => self.waiting += 1,
@@ -78,7 +88,9 @@ impl Watch {
         if readings.any(|it| self.charged - it.1 > self.limits.reading_time) {
             return Some(Cause::ReadingTime(self.limits.reading_time));
         }
-        (self.charged > self.limits.time).then_some(Cause::Time(self.limits.time))
+        let (for_step, for_file) = (self.limits.time, self.limits.time.saturating_mul(STEPS_PER_FILE));
+        let is_stuck = self.charged - self.progressed > for_step;
+        is_stuck.then_some(for_step).or((self.charged > for_file).then_some(for_file)).map(Cause::Time)
     }
 }
 
@@ -115,20 +127,23 @@ pub fn process(id: libc::pid_t) -> Option<Process> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn sleep_counts_in_full_unless_it_is_for_another_worker() {
-        let limit = Duration::from_secs(3);
+    /// The second, within a minute, in which a worker is stopped that sleeps and sends `events` in each.
+    fn stopped_after(events: &[Event]) -> Option<u32> {
+        let limit = Duration::from_millis(4550);
         // No process is in this group, so none works.
         let mut watch = Watch::new(i32::MAX as u32, Limits { time: limit, reading_time: limit, memory: 1 });
-        let is_stopped_in_ten_seconds = |watch: &mut Watch| {
-            (0..10).any(|_| {
-                watch.last_check -= Duration::from_secs(1);
-                watch.check().is_some()
-            })
-        };
-        watch.note(Event::Waits(true));
-        assert!(!is_stopped_in_ten_seconds(&mut watch));
-        watch.note(Event::Waits(false));
-        assert!(is_stopped_in_ten_seconds(&mut watch));
+        (1..=60).find(|_| {
+            events.iter().for_each(|&event| watch.note(event));
+            watch.last_check -= Duration::from_secs(1);
+            watch.check().is_some()
+        })
+    }
+
+    #[test]
+    fn a_worker_has_longer_while_it_makes_progress_or_waits_for_another() {
+        assert_eq!(stopped_after(&[]), Some(5));
+        assert_eq!(stopped_after(&[Event::Waits(true), Event::Waits(false)]), Some(5));
+        assert_eq!(stopped_after(&[Event::Began(Step::BackEnd), Event::Ended(Step::BackEnd)]), Some(46));
+        assert_eq!(stopped_after(&[Event::Waits(true)]), None);
     }
 }

@@ -127,7 +127,7 @@ pub struct Options {
     pub cache: Cache,
     /// How many bytes the cache may hold when the call returns.
     pub cache_limit: u64,
-    /// How long a file may take, for each target. Waiting for a busy core hardly counts.
+    /// How long one step on a file may take, for each target. The whole file may take ten times as long.
     pub time_limit: Duration,
     /// How many bytes of memory a process may use on a file.
     pub memory_limit: u64,

@@ -83,7 +83,7 @@ pub struct SourceArgs {
     /// Leave out the findings with this id
     #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = by_name::<FindingId>(), hide_possible_values = true)]
     allow: Vec<FindingId>,
-    /// Give up on a file after this long for each target
+    /// Give up on a file when one step takes this long for each target, or all of them ten times as long
     #[arg(long, value_name = "SECONDS", default_value_t = TIME_LIMIT.as_secs())]
     time_limit: u64,
     /// Give up on a file for which a process needs more memory than this

@@ -196,3 +196,13 @@ fn devices_are_listed_whatever_is_missing() {
     ];
     assert!(parts.iter().all(|part| text.contains(part)), "{text}");
 }
+
+#[test]
+fn a_placeholder_for_nvidia_s_library_is_no_driver() {
+    let sandbox = Sandbox::with(&[("empty.cpp", "")]);
+    let mut clang = Command::new(tool("clang"));
+    Outcome::of(clang.current_dir(sandbox.path("")).args(["-shared", "empty.cpp", "-o", "libcuda.so"]))
+        .expect(0);
+    let listed = Outcome::of(waveport().arg("devices").env("LD_LIBRARY_PATH", sandbox.path(""))).expect(0);
+    assert!(listed.stdout.contains("is no driver, since it has no cuInit"), "{}", listed.stdout);
+}

@@ -41,6 +41,14 @@ fn start() -> Result<i32> {
     if !unsafe { sys::is_culib_present() } {
         return Err(VENDOR.absent("the driver's library, libcuda.so.1, was not found"));
     }
+    // The driver's version then vouches for the other functions.
+    for name in ["cuInit", "cuDriverGetVersion"] {
+        // SAFETY: the library is present, and the symbol is not used.
+        if unsafe { sys::culib().get::<*const ()>(name) }.is_err() {
+            return Err(VENDOR
+                .absent(format_args!("the libcuda that was found is no driver, since it has no {name}")));
+        }
+    }
     let (mut version, mut count) = (0, 0);
     VENDOR.start(|| call!(cuInit(0)))?;
     VENDOR.start(|| call!(cuDriverGetVersion(&mut version)))?;

@@ -81,7 +81,7 @@ fn only_whole_two_level_reductions_are_widened_and_floats_only_on_request() {
     let widened = |remarks: &[(bool, String)]| -> Vec<String> {
         remarks.iter().filter(|it| it.0).map(|it| it.1.split('`').nth(1).unwrap().to_owned()).collect()
     };
-    let integers = ["sum_in_helper", "greatest_in_all_threads"];
+    let integers = ["sum_in_helper", "sum_by_template", "greatest_in_all_threads"];
     assert_eq!(widened(&port(&sandbox, "two_levels", "--passes widen")), integers);
 
     let flags = "--passes widen --reassociate";

@@ -110,6 +110,10 @@ impl<'a> Indices<'a> {
         if let Some((_, value)) = self.counter.filter(|it| it.0 == variable) {
             return Some(self.each(|_| Number::exactly(value, bits)));
         }
+        if syntax[variable].kind == Kind::TemplateParameter {
+            let value = self.template_argument(variable)?;
+            return Some(self.each(|_| Number::exactly(value, bits)));
+        }
         // What the variable is set to is computed outside the loop's present trip, or on the host.
         let (inner, function) =
             (Self { counter: None, depth: self.depth + 1, ..self }, program.outermost_function(name)?);
@@ -123,6 +127,36 @@ impl<'a> Indices<'a> {
                 _ => None,
             });
         values.reduce(|all, more| Some(all?.into_iter().zip(more?).map(|(a, b)| a.or_else(b)).collect()))?
+    }
+
+    /// The value of a function template's parameter, if every instance has the same.
+    fn template_argument(self, parameter: DeclarationId) -> Option<i64> {
+        let (program, syntax) = (self.program, self.program.syntax);
+        let function = syntax[*program.declaring(parameter).first()?].parent?;
+        let template = syntax[function].declaration.filter(|_| syntax[function].kind == Kind::Function)?;
+        program.calls_of(template).ok()?;
+        let parameters = syntax[function].children.iter().copied();
+        let is_number = |&it: &NodeId| {
+            let text = program.spelling(it);
+            let is_type =
+                matches!(text.split(' ').next(), Some("class" | "typename")) && !text.contains("::");
+            syntax[it].kind == Kind::TemplateParameter && !is_type
+        };
+        let numbers: Vec<_> = parameters.filter(is_number).collect();
+        let index = numbers.iter().position(|&it| syntax[it].declaration == Some(parameter))?;
+        let inner = Self { shape: Shape::UNKNOWN, counter: None, depth: self.depth + 1, ..self };
+        let argument = |name: NodeId| {
+            // A type's own arguments and bounds would be among the children too.
+            let tokens = program.text.tokens(syntax[name].span.as_ref()?);
+            let is_flat = tokens.filter(|it| matches!(*it, "<" | "(" | "[")).count() == 1;
+            let is_value = |&it: &NodeId| !matches!(syntax[it].kind, Kind::Candidate | Kind::Reference);
+            let values: Vec<_> = syntax[name].children.iter().copied().filter(is_value).collect();
+            let is_sure = is_flat && values.len() == numbers.len() && is_fixed(program, values[index]);
+            inner.constant(*values.get(index).filter(|_| is_sure)?)
+        };
+        let names = program.names_of_instances(template)?.into_iter();
+        let written = |&it: &NodeId| syntax[it].span.as_ref().is_some_and(|it| !program.text_varies(it));
+        names.map(|it| argument(it).filter(|_| written(&it))).reduce(|a, b| a.filter(|_| a == b))?
     }
 
     pub fn binary(self, operator: &str, left: NodeId, right: NodeId) -> Option<Vec<Number>> {

@@ -20,6 +20,33 @@ __global__ void sum_in_helper(long long *x) {
   if (threadIdx.x == 0) x[0] = total;
 }
 
+template <typename T, int WARPS>
+__device__ T sum_of_warps(T v) {
+  __shared__ T partial[WARPS];
+  v = header_sum(v);
+  if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = v;
+  __syncthreads();
+  v = threadIdx.x < WARPS ? partial[threadIdx.x] : 0;
+  return header_sum(v);
+}
+
+template <int BLOCK>
+__global__ void sum_by_template(int *x) {
+  int total = sum_of_warps<int, BLOCK / 32>(x[threadIdx.x]);
+  if (threadIdx.x == 0) x[0] = total;
+}
+
+template <int WARPS>
+__global__ void keep_other_instance(int *x) {
+  __shared__ int partial[32];
+  int v = header_sum(x[threadIdx.x]);
+  if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = v;
+  __syncthreads();
+  v = threadIdx.x < WARPS ? partial[threadIdx.x] : 0;
+  v = header_sum(v);
+  if (threadIdx.x == 0) x[0] = v;
+}
+
 __global__ void greatest_in_all_threads(int *x) {
   __shared__ int partial[8];
   const int thread = threadIdx.y * blockDim.x + threadIdx.x, lane = thread & 31;
@@ -130,6 +157,9 @@ __global__ void keep_early_return(int *x, int count) {
 int main() {
   with_data<long long>([](long long *x) { sum_in_helper<<<1, 1024>>>(x); });
   with_data<long long>([](long long *x) { sum_in_helper<<<1, 64>>>(x); });
+  with_data<int>([](int *x) { sum_by_template<192><<<1, 192>>>(x); });
+  with_data<int>([](int *x) { keep_other_instance<4><<<1, 128>>>(x); });
+  with_data<int>([](int *x) { keep_other_instance<3><<<1, 128>>>(x); });
   with_data<int>([](int *x) { greatest_in_all_threads<<<1, dim3(24, 8)>>>(x); });
   with_data<float>([](float *x) { float_least_of_rows<<<2, 128>>>(x, 5); });
   with_data<int>([](int *x) { keep_three_warps<<<1, 96>>>(x); });

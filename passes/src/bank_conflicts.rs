@@ -346,10 +346,18 @@ impl<'p> Tile<'p> {
             if !blocks.iter().all(|&block| threads(block, false).all(is_safe)) {
                 return Err(format!("`{}` may run past its row", program.spelling(*place)));
             }
-            // A launch that is not seen may have a larger block. An index that also picks rows would leave the tile.
+            // A launch that is not seen may have a larger block. An index that also picks rows would leave the tile,
+            // unless a guard keeps it from that.
             let far = Thread { index: [1023; 3], block: [1024; 3], is_sample: false };
-            let picks_rows =
-                self.uses.iter().flatten().any(|it| program.spelling(it.1[0]) == program.spelling(column));
+            let picks_rows = self.uses.iter().flatten().any(|(other, indices)| {
+                let shares_fate = |index| {
+                    let thread = Thread { index, ..far };
+                    self.indices.range(indices[0], thread) == self.indices.range(column, thread)
+                        && (is_safe(thread) || self.indices.may_reach(*other, thread))
+                };
+                program.spelling(indices[0]) == program.spelling(column)
+                    && [[1023, 0, 0], [0, 1023, 0], [0, 0, 1023]].into_iter().all(shares_fate)
+            });
             let suits_any_block =
                 || picks_rows && rows <= columns || is_inside(far) && !self.names_thread(column);
             if !is_closed && !suits_any_block() {

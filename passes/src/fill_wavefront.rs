@@ -182,17 +182,25 @@ fn add_guard(program: &Program<'_>, family: &Family, totals: &[NodeId]) -> Optio
         "if (blockIdx.x * blockDim.x + threadIdx.x >= wp_threads) return;",
     )?);
     for &total in totals {
-        let is_builtin = |&it: &NodeId| {
-            matches!(
-                program.builtin_axis(syntax.stripped(it)),
-                Some((Builtin::GridDim | Builtin::BlockDim, 0))
-            )
-        };
-        let span = global_index::own_text(program, family, total)
-            .filter(|_| syntax[total].children.iter().all(is_builtin))?;
-        edits.push((span.file, Edit::replace(span.range, "wp_threads")));
+        let span = global_index::own_text(program, family, total)?;
+        edits.push((span.file, Edit::replace(span.range, in_place_of_total(program, total)?)));
     }
     Some(edits)
+}
+
+/// The parameter, in the product's own type. `None` unless both factors are written out.
+fn in_place_of_total(program: &Program<'_>, total: NodeId) -> Option<String> {
+    let (syntax, mut text) = (program.syntax, "wp_threads".to_owned());
+    for factor in syntax[total].children.iter().map(|&it| syntax.stripped(it)) {
+        let is_cast = syntax[factor].kind == Kind::Cast;
+        let axis = if is_cast { syntax.stripped(*syntax[factor].children.last()?) } else { factor };
+        matches!(program.builtin_axis(axis)?, (Builtin::GridDim | Builtin::BlockDim, 0)).then_some(())?;
+        if is_cast && syntax.type_of(factor).name == syntax.type_of(total).name {
+            text = program.spelling(factor).replace(&program.spelling(axis), "wp_threads");
+        }
+    }
+    let has_type = text != "wp_threads" || syntax.type_of(total).name == "unsigned int";
+    text.contains("wp_threads").then_some(text).filter(|_| has_type)
 }
 
 /// On a line of its own, if the kernel's statements are.

@@ -7,6 +7,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, EditError, EditSet, Group, Lowered, Module, SourceFile};
 
+/// It changes every kernel of a unit that includes it.
+const UNIT_WIDE_HEADER: &str = "waveport/cross_lane.h";
+
 fn edits(lowered: &Lowered) -> impl Iterator<Item = &Edit> {
     lowered.edits.iter().map(|edit| &edit.edit)
 }
@@ -53,16 +56,16 @@ pub fn obstacles(
     groups.iter().zip(results).map(|it| obstacle(it).map(str::to_owned)).collect()
 }
 
-/// A pass is dropped for all groups that share a kernel or an edit, or for none of them.
+/// A pass is dropped for all groups that share a kernel, an edit or the unit-wide header, or for none of them.
 pub fn spread_objections(groups: &[Group], results: &[Lowered], objections: &mut [Option<String>]) {
     let changed: Vec<_> = (0..groups.len()).filter(|&index| results[index].changes_code()).collect();
-    let only_includes = |index: usize| results[index].edits.is_empty();
+    let needs_switch = |index: usize| results[index].headers.iter().any(|it| it == UNIT_WIDE_HEADER);
     let are_linked = |a: usize, b: usize| {
         // Fused groups each have a kernel of their own.
         let is_fused = groups[a].launches.len() > 1 || groups[b].launches.len() > 1;
         !is_fused && groups[a].kernels.iter().any(|kernel| groups[b].kernels.contains(kernel))
             || edits(&results[a]).any(|edit| edits(&results[b]).any(|other| edit == other))
-            || only_includes(a) && results[a].headers.iter().any(|it| results[b].headers.contains(it))
+            || needs_switch(a) && needs_switch(b)
     };
     let mut pending: Vec<_> = changed.iter().copied().filter(|&index| objections[index].is_some()).collect();
     while let Some(from) = pending.pop() {

@@ -3,6 +3,13 @@
 use waveport_ir::{Instruction, Resources};
 use waveport_passes::Cost;
 
+/// How a kernel is worse than in the exact port.
+pub struct Harm {
+    pub reason: String,
+    /// Whether the LDS that it gained is all that is wrong.
+    pub is_from_lds: bool,
+}
+
 fn spills(kernel: &Instruction) -> u32 {
     kernel.resources.spilled_vgprs + kernel.resources.spilled_sgprs
 }
@@ -29,8 +36,8 @@ pub fn is_at_risk(after: &Instruction, cost: Cost) -> bool {
     spills(after) > 0 || is_too_low(after.occupancy, best, cost)
 }
 
-/// How a kernel is worse than in the exact port. A fused kernel is compared with the worst of its members.
-pub fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<String> {
+/// A fused kernel is compared with the worst of its members.
+pub fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<Harm> {
     let is_new = before.iter().all(|it| it.symbol != after.symbol);
     let peers = || before.iter().filter(|it| is_new || it.symbol == after.symbol);
     let (name, target) = (&after.kernel, after.target);
@@ -39,15 +46,20 @@ pub fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<S
     // Scalar registers spill into vector registers, which is far cheaper than memory.
     if after.resources.spilled_vgprs > in_memory {
         let count = after.resources.spilled_vgprs;
-        return Some(format!("`{name}` would spill {count} vector registers on {target}, not {in_memory}"));
+        let reason = format!("`{name}` would spill {count} vector registers on {target}, not {in_memory}");
+        return Some(Harm { reason, is_from_lds: false });
     }
     if has > had {
-        return Some(format!("`{name}` would spill {has} registers on {target}, not {had}"));
+        let reason = format!("`{name}` would spill {has} registers on {target}, not {had}");
+        return Some(Harm { reason, is_from_lds: false });
     }
     let occupancy_of = |Resources { vgprs, lds_bytes, .. }| occupancy(after, vgprs, lds_bytes);
     let was = peers().map(|it| occupancy_of(it.resources)).min()?;
     let has_gained = after.resources.spilled_vgprs < in_memory;
-    (!has_gained && is_too_low(after.occupancy, was, cost)).then(|| {
-        format!("the occupancy of `{name}` on {target} would fall from {was} to {}", after.occupancy)
+    let with_old_lds =
+        occupancy(after, after.resources.vgprs, peers().map(|it| it.resources.lds_bytes).max()?);
+    (!has_gained && is_too_low(after.occupancy, was, cost)).then(|| Harm {
+        reason: format!("the occupancy of `{name}` on {target} would fall from {was} to {}", after.occupancy),
+        is_from_lds: !is_too_low(with_old_lds, was, cost),
     })
 }

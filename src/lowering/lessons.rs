@@ -1,6 +1,7 @@
 //! What the earlier tries at a unit have ruled out, each with its reason.
 
 use super::Lowering;
+use super::judge::Harm;
 use std::collections::BTreeMap;
 use waveport_ir::{FusionGraph, Group, KernelId, LaunchId, Remark};
 use waveport_passes::{FUSE, Pass};
@@ -22,9 +23,10 @@ pub struct Lessons {
 }
 
 impl Lessons {
-    /// First a fused group is halved, or the pass with the least to offer goes. Before the last try, everything does.
-    pub fn learn(&mut self, lowering: &Lowering, harms: Vec<(&Group, String)>, is_last: bool) {
-        for (group, harm) in harms {
+    /// First a fused group is halved, or one pass goes: of those that can do such harm, the one with the least to
+    /// offer. Before the last try, everything does.
+    pub fn learn(&mut self, lowering: &Lowering, harms: Vec<(&Group, Harm)>, is_last: bool) {
+        for (group, Harm { reason: harm, is_from_lds }) in harms {
             if group.launches.len() > 1 {
                 let middle = group.launches.len() / 2;
                 self.cut(
@@ -35,7 +37,7 @@ impl Lessons {
             }
             let mut suspects: Vec<_> = lowering.applied(group.id).collect();
             suspects.reverse();
-            suspects.sort_by_key(|pass| pass.cost.worth);
+            suspects.sort_by_key(|pass| (is_from_lds && !pass.cost.grows_lds, pass.cost.worth));
             suspects.truncate(if is_last { suspects.len() } else { 1 });
             self.dropped.extend(suspects.into_iter().map(|pass| ((key(group), pass.name), harm.clone())));
         }

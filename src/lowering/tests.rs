@@ -60,6 +60,21 @@ fn a_pass_is_dropped_whole_where_the_text_is_taken_or_frozen() {
 }
 
 #[test]
+fn the_unit_wide_header_goes_for_all_groups_or_none() {
+    let group =
+        |id| Group { id: GroupId(id), name: String::new(), launches: vec![], kernels: vec![], fusion: None };
+    let dropped = |header: &str| {
+        let result =
+            |at| Lowered { headers: vec![header.to_owned()], ..replacing(std::slice::from_ref(&at)) };
+        let mut objections = [Some("it spills".to_owned()), None];
+        combine::spread_objections(&[group(0), group(1)], &[result(0..1), result(1..2)], &mut objections);
+        objections.map(|it| it.is_some())
+    };
+    assert_eq!(dropped("waveport/cross_lane.h"), [true, true]);
+    assert_eq!(dropped("waveport/fill.h"), [true, false]);
+}
+
+#[test]
 fn headers_follow_the_exact_port_s_and_new_lines_end_as_the_file_s_do() {
     let text = b"#include <hip/hip_runtime.h>\r\n#include <waveport/warp.h>\r\nab";
     let mut step = replacing(&[58..59, 59..59]);

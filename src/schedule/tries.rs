@@ -72,11 +72,12 @@ pub struct Tries<'a> {
 impl<'a> Tries<'a> {
     pub fn new(workspace: &'a Workspace<'a>, file: &'a File, module: &'a Module, passes: Vec<Pass>) -> Self {
         let (exact_bitcode, flows, exact_builds) = Default::default();
+        let program = Program::of(module);
         Self {
             workspace,
             file,
             module,
-            program: Program::of(module),
+            program: if workspace.options.merge { program.among_unseen_units() } else { program },
             passes,
             exact_bitcode,
             flows,
@@ -170,7 +171,7 @@ impl<'a> Tries<'a> {
                 let harms = self.harms(&kept);
                 match harms.first() {
                     None => return Ok(kept.explained(&lessons)),
-                    Some((_, harm)) if count >= MOST_TRIES => lessons.give_up(&kept.graph, harm),
+                    Some((_, harm)) if count >= MOST_TRIES => lessons.give_up(&kept.graph, &harm.reason),
                     Some(_) => lessons.learn(&kept.lowering, harms, count + 1 == MOST_TRIES),
                 }
             }
@@ -240,8 +241,8 @@ impl<'a> Tries<'a> {
         fails && builds.iter().zip(self.exact_builds()).any(|(it, exact)| it.progress() < exact.progress())
     }
 
-    fn harms<'b>(&self, kept: &'b Kept) -> Vec<(&'b Group, String)> {
-        let mut harms: Vec<(&Group, String)> = Vec::new();
+    fn harms<'b>(&self, kept: &'b Kept) -> Vec<(&'b Group, judge::Harm)> {
+        let mut harms: Vec<(&Group, judge::Harm)> = Vec::new();
         for (index, build) in kept.builds.iter().enumerate() {
             let Some(kernels) = build.kernels() else { continue };
             let exact = std::cell::LazyCell::new(|| self.exact_builds()[index].kernels());

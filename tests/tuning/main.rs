@@ -158,10 +158,41 @@ fn only_a_whole_program_or_an_internal_kernel_gets_bounds() {
             "static __global__ void k() {}\nvoid f(int n) { k<<<1, n>>>(); }\nvoid g() { f(8); }".to_owned(),
             "another file may call",
         ),
+        (
+            format!(
+                "{launch}struct Step {{ void (*run)(); }};\nextern const Step step;\nint main() {{ step.run(); }}"
+            ),
+            "uses `step`, which is defined elsewhere",
+        ),
+        (
+            "#include \"start.cuh\"\nstatic __global__ void k() {}\nvoid start(int n) { k<<<1, n>>>(); }
+             int main() { start(64); }"
+                .to_owned(),
+            "declared in a header",
+        ),
+        (
+            "#include \"start.cuh\"\nstatic __global__ void k() {}\nint threads = 64;
+             int main() { k<<<1, threads>>>(); }"
+                .to_owned(),
+            "another file may change `threads`",
+        ),
+        (
+            "__global__ void k() {}\nstruct Tag {};\ntemplate <class T> void early(T tag) { late(tag, 512); }
+             void late(Tag, int n) { k<<<1, n>>>(); }\nint main() { late(Tag(), 64); early(Tag()); }"
+                .to_owned(),
+            "leaves the name open",
+        ),
+        (
+            format!(
+                "static {launch}void g(cudaGraphNode_t n, cudaKernelNodeParams *p) {{ cudaGraphKernelNodeGetParams(n, p); }}"
+            ),
+            "from a graph's node",
+        ),
     ];
     let sandbox = Sandbox::with(&[
         ("in/other.cu", "__global__ void shared();\nstatic int once = (shared<<<1, 512>>>(), 0);\n"),
         ("in/more.cuh", "void g() { k<<<1, 512>>>(); }\n"),
+        ("in/start.cuh", "void start(int n);\nextern int threads;\n"),
         ("in/kernel.cuh", "static __global__ void k() {}\n"),
     ]);
     for (index, (text, _)) in cases.iter().enumerate() {
@@ -179,6 +210,67 @@ fn only_a_whole_program_or_an_internal_kernel_gets_bounds() {
         let has_bounds = sandbox.read(&format!("out/{index}.hip")).contains("__launch_bounds__(64)");
         assert_eq!(has_bounds, words.starts_with("never"), "{text}");
     }
+}
+
+#[test]
+fn no_unit_is_a_whole_program_in_a_merged_run() {
+    let text = "__global__ void open() {}\nstatic __global__ void closed() {}
+        int main() { open<<<1, 64>>>(); cudaDeviceSynchronize(); closed<<<1, 96>>>(); }";
+    let sandbox = Sandbox::with(&[("a.cu", text)]);
+    // The second run must not take the first one's port from the cache.
+    for (flags, expected) in [("", [true, true]), (" --merge", [false, true])] {
+        compile(&sandbox, Path::new("a.cu"), &format!("--passes launch-bounds --emit hip{flags}"));
+        let port = sandbox.read("out/a.hip");
+        assert_eq!(["(64) open", "(96) closed"].map(|it| port.contains(it)), expected, "{flags}");
+    }
+}
+
+#[test]
+fn a_pass_that_does_harm_is_dropped_for_that_kernel_alone() {
+    // Two tiles of 32 KiB fill the LDS, so with any padding only one block fits.
+    let kernel = |name: &str, rows: u32| {
+        format!(
+            "__global__ void {name}(float *out, const float *in) {{
+                __shared__ float tile[{rows}][32];
+                for (int y = threadIdx.y; y < {rows}; y += 8) tile[y][threadIdx.x] = in[y];
+                __syncthreads();
+                out[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+            }}\n"
+        )
+    };
+    let main = "int main() {
+        float *out, *in;
+        cudaMalloc(&out, 1024), cudaMalloc(&in, 1024);
+        large<<<1, dim3(32, 8)>>>(out, in);
+        small<<<1, dim3(32, 8)>>>(out, in);
+    }";
+    let sandbox = Sandbox::with(&[("a.cu", &(kernel("large", 256) + &kernel("small", 32) + main))]);
+    let manifest = compile(&sandbox, Path::new("a.cu"), "--emit hip,object --disable-pass fuse");
+    let dropped: Vec<_> = remarks(&manifest).filter(|it| it.message.starts_with("dropped")).collect();
+    let reason = "dropped, since the occupancy of `large` on gfx942 would fall from 2 to 1";
+    assert_eq!(
+        Vec::from_iter(dropped.iter().map(|it| (&*it.pass, &*it.message))),
+        [("bank-conflicts", reason)]
+    );
+    let figures = instructions(&manifest).map(|it| (it.resources.lds_bytes, it.resources.max_block_threads));
+    assert_eq!(Vec::from_iter(figures), [(256 * 32 * 4, 256), (32 * 33 * 4, 256)]);
+    let port = sandbox.read("out/a.hip");
+    assert!(port.contains("tile[256][32];") && port.contains("tile[32][32 + 1];"), "{port}");
+}
+
+#[test]
+fn a_field_s_initialiser_counts_as_the_kernel_s_code() {
+    let program = |value: &str| {
+        format!(
+            "__device__ int lane() {{ return threadIdx.x; }}\nstruct Own {{ int value = {value}; }};
+            __global__ void k(int *x) {{ Own own; x[blockIdx.x * blockDim.x + threadIdx.x] = own.value; }}
+            int main() {{ k<<<4, 32>>>(nullptr); }}"
+        )
+    };
+    let texts = ["threadIdx.x", "lane()", "7"].map(program);
+    let sandbox = Sandbox::with(&[("in/a.cu", &texts[0]), ("in/b.cu", &texts[1]), ("in/c.cu", &texts[2])]);
+    let manifest = compile(&sandbox, Path::new("in"), "--passes fill-wavefront --emit hip");
+    assert_eq!(Vec::from_iter(remarks(&manifest).map(|it| it.applied)), [false, false, true]);
 }
 
 #[test]

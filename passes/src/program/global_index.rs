@@ -185,7 +185,13 @@ impl Tracer<'_> {
         let mut sums = syntax.ancestors(node).take_while(|&it| !self.summands(it).is_empty());
         is_summand(node)
             && sums.any(|sum| {
-                let leaves = flood([sum], |it| if is_summand(it) { Vec::new() } else { self.summands(it) });
+                // An unsigned part that is narrower than the sum wraps by itself, as `threadIdx.x - 1` does.
+                let may_wrap = |it: NodeId| {
+                    let ty = syntax.type_of(it);
+                    ty.kind == (TypeKind::Integer { signed: false }) && ty.bytes < syntax.type_of(sum).bytes
+                };
+                let parts = |it| if is_summand(it) || may_wrap(it) { Vec::new() } else { self.summands(it) };
+                let leaves = flood([sum], parts);
                 let count = |term| leaves.iter().filter(|&&it| self.term(it, 0) == Some(term)).count();
                 leaves.contains(&node)
                     && (count(Term::Base), count(Term::Builtin(Builtin::ThreadIdx))) == (1, 1)

@@ -157,6 +157,10 @@ impl Program<'_> {
         {
             return Err("may be loaded by its name".to_owned());
         }
+        // A captured launch gives its kernel away.
+        if self.text.has_word("hipGraphKernelNodeGetParams") {
+            return Err("may be launched anew from a graph's node".to_owned());
+        }
         if !launches.iter().all(|&it| self.syntax[it].kind == Kind::Launch && self.has_sure_arguments(it)) {
             return Err("has a launch that differs in another build".to_owned());
         }
@@ -185,7 +189,11 @@ impl Program<'_> {
                 let (declaration, nodes) = (&syntax[id], self.declaring(self.root(id)));
                 let is_linked = match declaration.kind {
                     Kind::Function => !nodes.iter().any(|&it| self.spelling(it).ends_with("delete")),
-                    Kind::Variable => declaration.space != Space::Shared && !syntax[declaration.ty].is_const,
+                    // A constant that holds an address can lead to another file's code.
+                    Kind::Variable => {
+                        declaration.space != Space::Shared
+                            && (!syntax[declaration.ty].is_const || self.holds_pointer(declaration.ty))
+                    }
                     _ => false,
                 };
                 declaration.is_users
@@ -203,6 +211,13 @@ impl Program<'_> {
             foreign.map(|name| format!("the program uses `{name}`, which is defined elsewhere"))
         };
         self.openness.get_or_init(find).as_ref()
+    }
+
+    /// Whether a header declares what the unit's own file defines. That is for other files, be they inputs or not.
+    pub(super) fn is_published(&self, declaration: DeclarationId) -> bool {
+        let is_own = |node: NodeId| self.place(node).map(|it| it.0 == FileId(0));
+        self.syntax[declaration].definition.and_then(is_own) == Some(true)
+            && self.declaring(declaration).iter().any(|&it| is_own(it) == Some(false))
     }
 
     /// The token that a node's name is, in the code or in a macro.

@@ -45,6 +45,8 @@ pub struct Program<'a> {
     started: FxHashSet<Place>,
     /// Of the nodes in the instances of templates.
     instantiated: FxHashSet<(Option<Place>, Option<Place>)>,
+    /// The names and members whose meaning a template leaves open.
+    unresolved: Vec<NodeId>,
     openness: OnceLock<Option<Obstacle>>,
     verdicts: kernels::Verdicts,
 }
@@ -67,6 +69,7 @@ impl<'a> Program<'a> {
             spelled,
             started,
             instantiated,
+            unresolved: Vec::new(),
             openness,
             verdicts,
         };
@@ -85,7 +88,10 @@ impl<'a> Program<'a> {
             }
             program.started.extend(program.place(id));
             program.spelled.extend(node.spelled_at.into_iter().chain(program.axis_after(id).map(|it| it.1)));
-            let Some(declaration) = node.declaration else { continue };
+            let Some(declaration) = node.declaration else {
+                program.unresolved.extend(matches!(node.kind, Kind::Name | Kind::Member).then_some(id));
+                continue;
+            };
             match node.kind {
                 Kind::Name | Kind::Member | Kind::Candidate | Kind::Reference => {
                     program.uses[declaration.0 as usize].push(id)
@@ -95,6 +101,12 @@ impl<'a> Program<'a> {
             }
         }
         program
+    }
+
+    /// For a unit that is no whole program, whatever it has, since other runs port the files that it is linked with.
+    pub fn among_unseen_units(self) -> Self {
+        let openness = Some("other runs port the rest of the program (`--merge`)".to_owned());
+        Self { openness: openness.into(), ..self }
     }
 
     pub fn uses(&self, declaration: DeclarationId) -> &[NodeId] {

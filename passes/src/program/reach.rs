@@ -27,7 +27,8 @@ pub enum Builtin {
 const COLLECTIVE: &[&str] = &[
     "sync", "fence", "barrier", "atomic", "shfl", "ballot", "lane", "warp", "wave", "vote", "match",
     "reduce", "scan", "mask", "any", "all", "this_", "thread", "block", "grid", "clock", "printf", "sleep",
-    "smid", "ockl", "amdgcn", "ldcv", "stwt", "load", "store", "free", "assume",
+    "smid", "ockl", "amdgcn", "ldcv", "ldcg", "stwt", "stcg", "load", "store", "free", "assume", "group",
+    "rank",
 ];
 
 impl Program<'_> {
@@ -37,13 +38,15 @@ impl Program<'_> {
             || (0..syntax.declarations.len() as u32).map(DeclarationId).filter(|&it| syntax[it].is_users);
         let (members, mut operators): (Vec<_>, Vec<_>) =
             all().filter(|&it| self.may_run_unnamed(it)).partition(|&it| self.is_member(it));
-        let functions = flood(members.into_iter().chain([family.root]), |function| {
+        let fields = all().filter(|&it| self.is_initialised_on_device(it));
+        let functions = flood(members.into_iter().chain(fields).chain([family.root]), |function| {
             let mut next = self.relatives(self.root(function)).to_vec();
             for node in self.declaring(function).iter().flat_map(|&it| syntax.descendants(it)) {
                 // An operator on a type that a template leaves open is no call in the tree.
                 if syntax.type_of(node).name == "<dependent type>" {
                     next.append(&mut operators);
                 }
+                next.extend(self.called_indirectly(node));
                 if !matches!(syntax[node].kind, Kind::Call { .. } | Kind::Assembly)
                     || self.is_superseded(node)
                 {
@@ -65,21 +68,13 @@ impl Program<'_> {
             }
             next
         });
-        let mut roots: Vec<_> = functions.iter().flat_map(|&it| self.declaring(it)).copied().collect();
+        let roots: Vec<_> = functions.iter().flat_map(|&it| self.declaring(it)).copied().collect();
         let kernel = self.place(family.definition);
         let varies = roots.iter().any(|&root| {
             let is_always_there =
                 self.place(root).zip(kernel).is_some_and(|(it, kernel)| self.text.is_read_with(it, kernel));
             !is_always_there || self.statements_vary(root)
         });
-        let has_initialiser =
-            |&it: &NodeId| syntax.descendants(it).any(|it| matches!(syntax[it].kind, Kind::Call { .. }));
-        roots.extend(
-            all()
-                .filter(|&it| syntax[it].kind == Kind::Field)
-                .filter_map(|it| syntax[it].definition)
-                .filter(has_initialiser),
-        );
         let mut nodes: Vec<_> = roots
             .into_iter()
             .flat_map(|it| syntax.descendants(it))
@@ -97,6 +92,37 @@ impl Program<'_> {
         *kind == Kind::Function
             && matches!(space, Space::Device | Space::HostAndDevice)
             && (name.starts_with('~') || name.starts_with("operator") || is_constructor())
+    }
+
+    /// A field whose initialiser is device code. The tree does not show the constructors that run it.
+    fn is_initialised_on_device(&self, field: DeclarationId) -> bool {
+        let syntax = self.syntax;
+        let is_devices = |node: NodeId| match (&syntax[node].kind, syntax[node].declaration) {
+            (Kind::Call { .. }, None) => !self.is_construction(node),
+            (Kind::Name | Kind::Call { .. }, Some(it)) => {
+                syntax[it].space != Space::Host || self.builtin(node).is_some()
+            }
+            _ => false,
+        };
+        syntax[field].kind == Kind::Field
+            && syntax[field].definition.is_some_and(|it| syntax.descendants(it).any(is_devices))
+    }
+
+    /// The user's functions that a node may run with no call in the tree: those of a range, of a structured binding,
+    /// and one that is handed to the library.
+    fn called_indirectly(&self, node: NodeId) -> Vec<DeclarationId> {
+        let syntax = self.syntax;
+        let mut functions = match syntax[node].kind {
+            Kind::RangeFor => [self.named("begin"), self.named("end")].concat(),
+            Kind::Name | Kind::Candidate => Vec::from_iter(syntax[node].declaration),
+            _ if self.text.has_word("tuple_size") => self.named("get").to_vec(),
+            _ => Vec::new(),
+        };
+        functions.retain(|&it| {
+            let Declaration { is_users, kind, space, .. } = &syntax[it];
+            *is_users && *kind == Kind::Function && matches!(space, Space::Device | Space::HostAndDevice)
+        });
+        functions
     }
 
     pub(super) fn is_member(&self, function: DeclarationId) -> bool {
@@ -219,15 +245,14 @@ impl Program<'_> {
         };
         let is_value = |&argument: &NodeId| {
             let ty = syntax.type_of(argument);
-            !ty.name.contains("cooperative_groups")
-                && !ty.name.contains("waveport::")
-                && !ty.name.contains("cub::")
+            !["cooperative_groups", "waveport::", "cub::", "::atomic"].iter().any(|it| ty.name.contains(it))
         };
-        let object =
-            syntax[call].children.first().and_then(|&it| syntax[syntax.stripped(it)].children.first());
-
+        // The object of a member, or the classes that qualify a static one.
+        let owners =
+            syntax[call].children.iter().take(1).flat_map(|&it| &syntax[syntax.stripped(it)].children);
+        let owners = owners.filter(|&&it| syntax[it].kind != Kind::Candidate);
         self.callees(call).iter().all(is_named_so)
-            && syntax.arguments(call).iter().chain(object).all(is_value)
+            && syntax.arguments(call).iter().chain(owners).all(is_value)
             && !self.is_ptx(call)
     }
 

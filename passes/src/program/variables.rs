@@ -201,7 +201,8 @@ impl Program<'_> {
         {
             return Err(format!("`{}` may differ in another build", declaration.name));
         }
-        if !is_const && function.is_none() && !declaration.is_internal && self.openness().is_some() {
+        let is_exposed = || self.openness().is_some() || self.is_published(variable);
+        if !is_const && function.is_none() && !declaration.is_internal && is_exposed() {
             return Err(format!("another file may change `{}`", declaration.name));
         }
         let first = match declaration.kind {
@@ -338,6 +339,9 @@ impl Program<'_> {
             if self.module.tokens.kernels_elsewhere.contains(&declaration.name) {
                 return Err(format!("is named in another input, which may {verb} it"));
             }
+            if self.is_published(root) {
+                return Err(format!("is declared in a header, through which another file may {verb} it"));
+            }
         }
         let relatives = if function == root { self.relatives(root).to_vec() } else { vec![function, root] };
         let mut calls = Vec::new();
@@ -352,17 +356,19 @@ impl Program<'_> {
                 call.filter(is_call).ok_or(format!("has its address taken, so not every {verb} is known"))?;
             calls.extend((!self.is_superseded(name)).then_some(call));
         }
-        // A member of a dependent type names no declaration.
-        let is_unresolved = |&id: &NodeId| {
-            syntax[id].kind == Kind::Member
-                && syntax[id].declaration.is_none()
-                && !self.is_superseded(id)
-                && self.word_at(id) == declaration.name
-        };
-        if self.has_unseen_use(&declaration.name, None)
-            || is_member && syntax.ids().any(|it| is_unresolved(&it))
-        {
+        if self.has_unseen_use(&declaration.name, None) {
             return Err(format!("may be {done} in code that this build leaves out"));
+        }
+        // A member of a dependent type names no declaration, nor does a function that the arguments' types find later.
+        let is_candidate = |&it: &NodeId| syntax[it].declaration.is_some_and(|it| self.root(it) == root);
+        let may_mean_it = |&name: &NodeId| {
+            self.word_at(name) == declaration.name
+                && (is_member || syntax[name].kind == Kind::Name)
+                && !syntax[name].children.iter().any(is_candidate)
+                && !self.is_superseded(name)
+        };
+        if self.unresolved.iter().any(may_mean_it) {
+            return Err(format!("may be {done} by a template that leaves the name open"));
         }
         calls.sort();
         calls.dedup();

@@ -29,6 +29,7 @@ __global__ void guarded(float *data) {  //~ did 1 more
     if (Y == 31) return;
     OWN += tile[X][Y + 1];
 }
+__global__ void queried(float *data) { __shared__ float tile[32][32]; TRANSPOSE; }  //~ did 1 more
 
 __global__ void padded(float *data) { __shared__ float tile[32][33]; TRANSPOSE; }
 __global__ void by_rows(float *data) { __shared__ float tile[32][32]; tile[Y][X] = OWN; __syncthreads(); OWN = tile[Y][31 - X]; }
@@ -40,6 +41,12 @@ __global__ void vector_cast(float *data) { __shared__ float tile[32][32]; TRANSP
 __global__ void past_row(float *data) { __shared__ float tile[32][32]; TRANSPOSE + tile[0][Y + 1]; }             //~ not `tile[0][Y + 1]` may run past
 __global__ void by_argument(float *data, int k) { __shared__ float tile[32][32]; TRANSPOSE + tile[0][k]; }       //~ not `tile[0][k]` may run past
 __global__ void any_block(float *data) { __shared__ float tile[32][32]; TRANSPOSE; }                             //~ not shape of its blocks
+__global__ void overruns(float *data) {  //~ not a launch that is not known
+    __shared__ int tile[32][32];
+    tile[Y][X] = OWN;
+    __syncthreads();
+    if (X < 32) OWN = tile[X][Y];
+}
 __global__ void no_room(float *data) { __shared__ float tile[32][32]; TRANSPOSE; }                               //~ not more shared memory
 
 int main(int argc, char **) {
@@ -53,6 +60,10 @@ int main(int argc, char **) {
     generic<float, 32><<<1, block>>>(data);
     looped<<<1, dim3(32, 8)>>>(data, 30);
     guarded<<<1, block>>>(data);
+    cudaFuncSetCacheConfig(queried, cudaFuncCachePreferShared);
+    queried<<<1, block>>>(data);
+    cudaFuncSetCacheConfig(overruns, cudaFuncCachePreferShared);
+    overruns<<<1, block>>>(data);
     padded<<<1, block>>>(data);
     by_rows<<<1, block>>>(data);
     flat<<<1, block>>>(data);

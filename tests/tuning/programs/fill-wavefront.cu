@@ -1,4 +1,5 @@
 #include "common.cuh"
+#include <cooperative_groups.h>
 #include <cstdio>
 
 #ifndef WIDTH
@@ -9,6 +10,11 @@
 __device__ int global_index() { return threadIdx.x + blockDim.x * blockIdx.x; }
 __device__ int lane() { return threadIdx.x; }
 __device__ int stride() { return blockDim.x * gridDim.x; }
+struct Tail {
+    int *items;
+    __device__ int *begin() const { return items + threadIdx.x; }
+    __device__ int *end() const { return items + 32; }
+};
 
 __global__ void even(int *out) { out[INDEX] += sqrtf(INDEX); }  //~ did in place of 32
 __global__ void odd(int *out, int n) {                          //~ did last parameter
@@ -21,6 +27,9 @@ __global__ void by_locals(int *out) {  //~ did last parameter
 }
 __global__ void strided(int *out, int n) {  //~ did last parameter
     for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) out[i] += INDEX;
+}
+__global__ void strided_widely(int *out, size_t n) {  //~ did last parameter
+    for (size_t i = INDEX; i < n; i += size_t(gridDim.x) * blockDim.x) out[i] += INDEX;
 }
 __global__ void strided_by_helper(int *out, int n) {  //~ did where a size divides
     for (int i = INDEX; i < n; i += stride()) out[i] += INDEX;
@@ -46,6 +55,14 @@ __global__ void copies_index(int *out) {  //~ not global index
     const dim3 thread = threadIdx;
     out[INDEX] += thread.x;
 }
+__global__ void ranges(int *out) {  //~ not `items + threadIdx.x`
+    for (int &item : Tail{out}) out[INDEX] += &item != nullptr;
+}
+__global__ void wraps(int *out) {  //~ not global index
+    const size_t i = size_t(blockIdx.x) * blockDim.x + (threadIdx.x - 1);
+    if (i < 1000) out[i] += 1;
+}
+__global__ void asks_class(int *out) { out[INDEX] += cooperative_groups::thread_block::group_index().x; }  //~ not group_index
 __global__ void shuffles(int *out) { out[INDEX] += __shfl_xor_sync(0xffff, INDEX, 1); }  //~ not wp_shfl_xor_sync
 __global__ void ranked(int *out) { out[INDEX + 1] = atomicAdd(out, 1); }                 //~ not atomicAdd
 __global__ void shares(int *out) {                                                       //~ not shared memory
@@ -63,6 +80,7 @@ int main(int argc, char **) {
         odd<<<2, 256>>>(out, 1000);
     by_locals<<<blocks, 24>>>(out);
     strided<<<3, 32>>>(out, 1000);
+    strided_widely<<<blocks, 32>>>(out, 1000);
     strided_by_helper<<<blocks + 1, 32>>>(out, 1000);
     planar<<<dim3(blocks, 2), dim3(4, 3)>>>(out);
     spelled<<<blocks, WIDTH>>>(out);
@@ -81,6 +99,9 @@ int main(int argc, char **) {
     twice<<<4, 32>>>(out);
     disabled_use<<<4, 32>>>(out);
     copies_index<<<4, 32>>>(out);
+    ranges<<<4, 32>>>(out);
+    wraps<<<4, 32>>>(out);
+    asks_class<<<4, 32>>>(out);
     shuffles<<<4, 16>>>(out);
     ranked<<<4, 32>>>(out);
     shares<<<4, 32>>>(out);

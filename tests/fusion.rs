@@ -100,6 +100,32 @@ fn a_template_fuses_where_clang_has_not_instantiated_it() {
     assert_eq!((printed.as_str(), stats["launches"].as_u64()), ("0 of 500 values are wrong\n", Some(1)));
 }
 
+const FUNCTORS: &str = r#"
+#include <cstdio>
+template <typename Step> __global__ void each(Step step) { step(blockIdx.x * blockDim.x + threadIdx.x); }
+struct Number { int *to; __device__ void operator()(int i) const { to[i] = i + 1; } };
+struct Copy { int *to; const int *from; __device__ void operator()(int i) const { to[i] = from[i]; } };
+int main() {
+  int *x, *y, last;
+  cudaMalloc(&x, 512);
+  cudaMalloc(&y, 256);
+  cudaMemset(x, 0, 512);
+  for (int shift : {0, 32}) {
+    each<<<2, 32>>>(Number{x + shift});
+    each<<<2, 32>>>(Copy{y, x + 2 * shift});
+    cudaMemcpy(&last, y + 31, sizeof last, cudaMemcpyDeviceToHost);
+    printf("%d\n", last);
+  }
+}
+"#;
+
+#[test]
+fn pointers_in_two_functors_may_be_equal_but_not_overlap_otherwise() {
+    let sandbox = Sandbox::with(&[("main.cu", FUNCTORS)]);
+    let (printed, stats) = run(&sandbox.path("main.cu"), &["-j1"]);
+    assert_eq!((printed.as_str(), stats["launches"].as_u64()), ("32\n64\n", Some(3)));
+}
+
 const TILED: &str = r#"
 #include <cstdio>
 #include "kernels.cuh"

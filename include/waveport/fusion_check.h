@@ -128,6 +128,17 @@ inline bool wp_distinct(std::initializer_list<wp_term> terms) {
 struct wp_footprint {
     wp_range addresses;
     bool is_written;
+    const volatile void *owned_from;
+
+    wp_footprint(wp_range addresses, bool is_written)
+        : addresses(addresses), is_written(is_written), owned_from(nullptr) {}
+
+    // Each thread keeps to the same elements in all footprints with this mark, so equal pointers do no harm.
+    wp_footprint by_thread(const volatile void *pointer) const {
+        wp_footprint marked = *this;
+        marked.owned_from = pointer;
+        return marked;
+    }
 };
 
 namespace waveport {
@@ -205,7 +216,7 @@ inline bool wp_apart(std::initializer_list<wp_footprint> footprints) {
         for (const wp_footprint &other : footprints) {
             if (&other == &written || other.addresses.is_empty()) continue;
             if (other.addresses.first <= written.addresses.last && written.addresses.first <= other.addresses.last) {
-                return false;
+                if (!written.owned_from || written.owned_from != other.owned_from) return false;
             }
         }
     }

@@ -21,7 +21,7 @@ use waveport_ir::{Edit, Fusion, LaunchId};
 const HEADER: &str = "waveport/fusion.h";
 
 /// The words of the emitted code that cannot be chosen freely.
-const FIXED_WORDS: &str = "argument below block block_indices configure counting_below extends_only_along from \
+const FIXED_WORDS: &str = "argument below block block_indices by_thread configure counting_below extends_only_along from \
                            global_indices grid has_block has_grid has_shape_of hold launch passes runs shape \
                            shared_bytes stream suits thread_indices x y z";
 

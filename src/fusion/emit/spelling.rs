@@ -51,7 +51,7 @@ impl<'a> Spelling<'a> {
         for token in Lexer::new(code).filter(|_| code.trim_ascii() != b"void") {
             let word = &code[token.range()];
             let is_dropped = matches!(word, b"__restrict__" | b"__restrict" | b"__grid_constant__");
-            if !is_dropped && !(skips_space && token.kind == TokenKind::Space) {
+            if !(is_dropped || skips_space && token.kind == TokenKind::Space) {
                 kept.extend(word);
             }
             skips_space = is_dropped;

@@ -51,6 +51,34 @@ impl<'a> Planner<'a> {
         Ok(links)
     }
 
+    /// The host code does not show which pointers in structs are equal. These may be, as each thread would still keep
+    /// to its own elements.
+    pub(super) fn possible_aliases(&mut self) -> BTreeSet<Base> {
+        let uses = self.uses();
+        let is_in_struct =
+            |base: &Base| matches!(base, Base::Pointer(it) if !self.arguments[&it.value].is_pointer);
+        let has_one_shape = (0..self.members.len()).all(|it| self.first_with_shape(it) == 0);
+        if !has_one_shape || !uses.keys().any(|it| is_in_struct(it)) {
+            return BTreeSet::new();
+        }
+        let mut candidates: Vec<_> = uses.iter().filter(|it| matches!(it.0, Base::Pointer(_))).collect();
+        candidates.sort_by_key(|(_, uses)| uses.iter().all(|it| !it.1.writes));
+        let (before, mut bases, mut all) = (self.check.clone(), BTreeSet::new(), Vec::new());
+        for (&base, uses) in candidates {
+            let more = [&all[..], uses].concat();
+            if self.prove_ownership(&more).is_ok() {
+                bases.insert(base.clone());
+                all = more;
+            }
+            self.check = before.clone();
+        }
+        if bases.len() < 2 || self.prove_ownership(&all).is_err() {
+            self.check = before;
+            bases.clear();
+        }
+        bases
+    }
+
     /// Looks for two accesses that are enough to cause the doubt.
     fn blame(&mut self, uses: &[Use<'a>], doubt: Doubt) -> Refusal {
         const MOST_PAIRS: usize = 64;
@@ -66,7 +94,7 @@ impl<'a> Planner<'a> {
         self.explain(earlier, later, doubt)
     }
 
-    pub(super) fn require_apart(&mut self) -> Result<(), Refusal> {
+    pub(super) fn require_apart(&mut self, aliases: &BTreeSet<Base>) -> Result<(), Refusal> {
         let uses = self.uses();
         self.refuse_plain_overlap(&uses)?;
         let has_pointer = uses.keys().any(|base| matches!(base, Base::Pointer(_)));
@@ -90,7 +118,9 @@ impl<'a> Planner<'a> {
                     if elements.is_none() {
                         self.check = before;
                     }
-                    format!("{verb}({pointer}{})", elements.unwrap_or_default())
+                    let mark =
+                        if aliases.contains(base) { format!(".by_thread({pointer})") } else { String::new() };
+                    format!("{verb}({pointer}{}){mark}", elements.unwrap_or_default())
                 }
                 Base::Variable(symbol) => {
                     let bytes = self.members[uses[0].0].behaviour.variables[symbol].min(i32::MAX as u64);

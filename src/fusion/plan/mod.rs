@@ -111,9 +111,11 @@ pub fn plan(
         check: Check::default(),
     };
     let mut parameters = planner.parameters()?;
-    let links = planner.links()?;
+    let mut links = planner.links()?;
+    let aliases = planner.possible_aliases();
+    links.extend(aliases.iter().map(|base| (base.clone(), true)));
     let layout = planner.layout(links.is_empty())?;
-    planner.require_apart()?;
+    planner.require_apart(&aliases)?;
     if is_for_nvidia && !links.is_empty() {
         planner.refuse_cached_reads()?;
     }
@@ -126,6 +128,7 @@ pub fn plan(
         parameter.is_restricted = planner.arguments[&parameter.value].is_pointer
             && !links.is_empty()
             && !is_punned
+            && !aliases.contains(&base)
             && (is_quiet || is_private);
     }
     let uses_shared = |member: &&Member<'_>| !member.behaviour.shared.is_empty();

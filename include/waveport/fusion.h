@@ -185,13 +185,12 @@ public:
         if (count == 0) return;
         bool is_whole = count == capacity;
         for (int index = 1; index < count; ++index) is_whole &= launches[index].stream == launches[0].stream;
-        if (!is_whole || !launch_fused(launches)) {
-            for (wp_launch *next = launches; next != launches + count; ++next) {
-                launch_alone(next->kernel, *next, next->arguments);
-            }
-        }
-        for (int index = 0; between & wp_waits && index < count; ++index) {
-            if (index == 0 || !is_whole) (void)WP_DETAIL_API(StreamSynchronize)(launches[index].stream);
+        const bool is_fused = is_whole && launch_fused(launches);
+        for (wp_launch *next = launches, *end = launches + count; next != end; ++next) {
+            if (!is_fused) launch_alone(next->kernel, *next, next->arguments);
+            // Only the wait orders a launch with one on another stream.
+            const bool ends_stream = next + 1 == end || next[1].stream != next->stream;
+            if (between & wp_waits && ends_stream) (void)WP_DETAIL_API(StreamSynchronize)(next->stream);
         }
         count = 0;
     }

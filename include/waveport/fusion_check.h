@@ -25,7 +25,10 @@ class wp_range {
 public:
     long long first, last;
 
-    wp_range(long long value) : wp_range(value, value) {}
+    template <typename Integer>
+    wp_range(Integer value) : wp_range(static_cast<long long>(value), static_cast<long long>(value)) {
+        if (value > 0 && first < 0) *this = unknown();
+    }
     wp_range(long long first, long long last) : first(first), last(last) {
         if (!is_known()) *this = unknown();
     }

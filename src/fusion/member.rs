@@ -155,6 +155,11 @@ impl<'a> Member<'a> {
                 crate::symbols::demangled(symbol)
             )));
         }
+        if let Some(name) = addressed_constant(source, &written.reach) {
+            return Err(not_understood(&format!(
+                "reads `{name}`, which a kernel could change through its address"
+            )));
+        }
         // A default argument or a member's initialiser is compiled into the kernel, but written outside it.
         let is_out_of_reach = |name: &str| {
             let mut declarations = written.reach.declarations.iter().filter_map(|&it| source.piece_of(it));
@@ -176,6 +181,17 @@ impl<'a> Member<'a> {
     pub fn name(&self) -> &'a str {
         &self.written.kernel.name
     }
+}
+
+/// A `__constant__` variable whose address the host asks for. It is constant only during a kernel.
+fn addressed_constant<'a>(source: &Source<'a>, reach: &Reach) -> Option<&'a str> {
+    let syntax = &source.module.syntax;
+    let is_addressed =
+        |node: NodeId| syntax.ancestors(node).any(|it| syntax.name(it).contains("GetSymbolAddress"));
+    let mut variables = reach.declarations.iter().filter_map(|&it| syntax[it].declaration);
+    let found =
+        variables.find(|&it| syntax[it].space == Space::Constant && syntax.uses(it).any(is_addressed));
+    found.map(|it| syntax[it].name.as_str())
 }
 
 fn launch_text(source: &Source<'_>, id: LaunchId) -> Option<LaunchText> {

@@ -32,11 +32,15 @@ pub fn fuse(request: &Request<'_>) -> Fused {
     for &block in pairs.values() {
         blocks.entry(block).or_insert_with(|| Block::read(source, &variables, block));
     }
-    let clash = emit::clashing_macro(source);
+    let (clash, inspection) = (emit::clashing_macro(source), host::inspects_graphs(source));
     let gaps = sift(&mut fused, pairs.keys().copied(), |later| {
         let block = &blocks[&pairs[&later]];
         if block.sites[&later].stream != block.sites[&before(later)].stream {
             return Err(refusal(Cause::Stream, "they may be on different streams"));
+        }
+        if let Some(call) = inspection {
+            let reason = format!("they may be captured in a graph, whose nodes `cuda{call}` would show");
+            return Err(refusal(Cause::HostEffect, reason));
         }
         let effects = host::between(source, &variables, block, before(later), later)?;
         let clashes = |name| refusal(Cause::Text, format!("the macro `{name}` would change the fused code"));

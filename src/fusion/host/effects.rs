@@ -3,7 +3,7 @@
 //! Nothing is held back while an error is pending, so each check of the last error is followed along its branch for
 //! success alone. What it does on failure cannot matter.
 
-use super::variables::Variables;
+use super::variables::{Variables, is_reference};
 use crate::fusion::reach::{Reach, Side};
 use crate::fusion::source::{Source, words_in};
 use std::collections::BTreeMap;
@@ -87,17 +87,22 @@ impl<'a> Interpreter<'a> {
         let is_users = reach.declarations.iter().any(|&it| self.syntax[it].kind == Kind::Record);
         let has_library_part =
             ["std", "thrust", "virtual", "using"].iter().any(|it| reach.words.contains(*it));
-        let holds_class = |&record: &NodeId| {
-            let mut fields =
-                self.syntax.descendants(record).filter(|&it| self.syntax[it].kind == Kind::Field);
-            fields.any(|it| {
-                self.syntax.type_of(it).name.contains("std::")
-                    || self.syntax.type_of(it).name.contains("thrust::")
+        let syntax = self.syntax;
+        // No call shows where a field's own initialiser runs.
+        let is_call = |it: NodeId| {
+            matches!(syntax[it].kind, Kind::Call { .. })
+                && !constructs(syntax, it)
+                && !is_pure(syntax.name(it))
+        };
+        let hides_code = |&record: &NodeId| {
+            syntax.descendants(record).filter(|&it| syntax[it].kind == Kind::Field).any(|field| {
+                ["std::", "thrust::"].iter().any(|it| syntax.type_of(field).name.contains(it))
+                    || syntax.descendants(field).any(is_call)
             })
         };
         is_users
             && !has_library_part
-            && !reach.declarations.iter().any(holds_class)
+            && !reach.declarations.iter().any(hides_code)
             && reach.pieces.iter().all(|it| !self.source.bytes(it).contains(&b'~'))
     }
 
@@ -156,6 +161,13 @@ impl<'a> Interpreter<'a> {
             }
             // Leaving the scope makes the launches that are held.
             (Kind::Return, children) => Ok(End::Returns(this.all(children)?)),
+            // A structured binding, which has an initialiser.
+            (Kind::OtherDeclaration, children)
+                if syntax.type_of(node).kind != TypeKind::Enum
+                    && children.iter().any(|&it| syntax[it].kind == Kind::OtherDeclaration) =>
+            {
+                Err(node)
+            }
             (Kind::Break | Kind::Continue | Kind::Empty | Kind::OtherDeclaration | Kind::Record, _) => {
                 Ok(End::FallsThrough)
             }
@@ -214,6 +226,7 @@ impl<'a> Interpreter<'a> {
         let syntax = self.syntax;
         let ty = syntax.type_of(node);
         if ty.is_volatile
+            || ty.name.contains("device_reference")
             || self.calls.is_empty()
                 && ["dependent type", "type-parameter"].iter().any(|it| ty.name.contains(it))
         {
@@ -228,7 +241,9 @@ impl<'a> Interpreter<'a> {
             (Kind::List, children) if this.is_inert(ty) => this.all(children).map(|_| Known::Nothing),
             (Kind::Name, _) => {
                 let variable = syntax[node].declaration.ok_or(node)?;
-                if this.variables.is_exposed(syntax, variable, this.calls.is_empty()) {
+                let is_binding =
+                    syntax[variable].kind == Kind::OtherDeclaration && syntax[node].value.is_none();
+                if is_binding || this.variables.is_exposed(syntax, variable, this.calls.is_empty()) {
                     this.effects.uses_memory.get_or_insert(node);
                 }
                 Ok(this.values.get(&variable).copied().unwrap_or(Known::Nothing))
@@ -238,7 +253,10 @@ impl<'a> Interpreter<'a> {
             {
                 this.all(&syntax[element].children).map(|_| Known::Nothing)
             }
-            (Kind::Member, &[object]) if matches!(syntax.type_of(object).kind, TypeKind::Record { .. }) => {
+            (Kind::Member, &[object])
+                if matches!(syntax.type_of(object).kind, TypeKind::Record { .. })
+                    && !is_reference(syntax, node) =>
+            {
                 this.expression(object).map(|_| Known::Nothing)
             }
             (Kind::Member | Kind::Subscript, children) => this.read_memory(node, children),
@@ -308,6 +326,7 @@ impl<'a> Interpreter<'a> {
             };
         let variable = super::variables::variable_of(syntax, element_of.unwrap_or(target)).ok_or(target)?;
         if matches!(syntax[syntax[variable].ty].kind, TypeKind::Reference(_))
+            || !matches!(syntax[variable].kind, Kind::Variable | Kind::Parameter)
             || self.variables.is_managed(syntax, variable)
         {
             return Err(target);
@@ -323,14 +342,14 @@ impl<'a> Interpreter<'a> {
     fn call(&mut self, node: NodeId) -> Outcome<Known> {
         let syntax = self.syntax;
         let (children, arguments, name) = (&syntax[node].children, syntax.arguments(node), syntax.name(node));
-        let is_record = matches!(syntax.type_of(node).kind, TypeKind::Record { .. });
-        let constructs = is_record && (name.is_empty() || syntax.type_of(node).name.contains(name));
+        let constructs = constructs(syntax, node);
         let callee = syntax[node].declaration.filter(|&it| syntax[it].kind == Kind::Function);
         if let ("operator=" | "swap", &[first, second]) = (name, arguments)
             && callee.is_some_and(|it| syntax.definition(it).is_none())
             && self.is_inert(syntax.type_of(first))
         {
             if name == "swap" { self.assign(second, Known::Nothing) } else { self.expression(second) }?;
+            self.fill(node, &[second])?;
             return self.assign(first, Known::Nothing);
         }
         // The object of a method is inside the callee.
@@ -354,10 +373,32 @@ impl<'a> Interpreter<'a> {
                 }
                 None => Err(node),
             },
-            _ if constructs => Ok(Known::Nothing),
+            _ if constructs => self.fill(node, arguments),
             Some(_) => self.library_call(node, name),
             None => Err(node),
         }
+    }
+
+    /// A library's object is made or assigned. A container reads what a pointer or an iterator leads to.
+    fn fill(&mut self, call: NodeId, sources: &[NodeId]) -> Outcome<Known> {
+        let (syntax, filled) = (self.syntax, self.syntax.type_of(call));
+        for &source in sources.iter().filter(|_| filled.name.contains("std::")) {
+            let ty = syntax.type_of(source);
+            let is_own = is_host_container(ty)
+                || ["std::allocator<", "std::initializer_list<"]
+                    .iter()
+                    .any(|it| ty.name.trim_start_matches("const ").starts_with(it));
+            match ty.kind {
+                TypeKind::Record { .. } if is_host_container(filled) && !is_own => return Err(call),
+                TypeKind::Pointer(_) | TypeKind::Array(..)
+                    if syntax[syntax.stripped(source)].kind != Kind::Literal =>
+                {
+                    self.effects.uses_memory.get_or_insert(call);
+                }
+                _ => {}
+            }
+        }
+        Ok(Known::Nothing)
     }
 
     fn library_call(&mut self, node: NodeId, name: &str) -> Outcome<Known> {
@@ -370,7 +411,8 @@ impl<'a> Interpreter<'a> {
             {
                 self.effects.waits.push(node);
             }
-            _ if is_pure(name)
+            // With more arguments, `move` copies a range, and `min` and `max` call a function.
+            _ if is_pure(name) && syntax.arguments(node).len() <= 2
                 || name.starts_with("make_") && syntax.type_of(node).name.contains("HIP_vector") =>
             {
                 return Ok(Known::Nothing);
@@ -385,6 +427,7 @@ impl<'a> Interpreter<'a> {
                 let is_buffer = |&it: &NodeId| {
                     matches!(syntax.type_of(it).kind, TypeKind::Pointer(to) if syntax[to].bytes == Some(1))
                         && syntax[syntax.stripped(it)].kind != Kind::Literal
+                        || syntax.type_of(it).name.contains("string_view")
                 };
                 self.effects.uses_memory =
                     self.effects.uses_memory.or(syntax.arguments(node).iter().copied().find(is_buffer));
@@ -441,6 +484,15 @@ impl Known {
 
 pub fn is_assignment(operator: &str) -> bool {
     operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=")
+}
+
+/// Whether a call is a constructor's. Any other has an expression for its callee.
+fn constructs(syntax: &Syntax, call: NodeId) -> bool {
+    let (ty, children) = (syntax.type_of(call), &syntax[call].children);
+    let is_callee = |&it: &NodeId| matches!(syntax.type_of(it).kind, TypeKind::Pointer(_));
+    matches!(ty.kind, TypeKind::Record { .. })
+        && ty.name.contains(syntax.name(call))
+        && !children[..children.len() - syntax.arguments(call).len()].iter().any(is_callee)
 }
 
 fn is_host_container(ty: &Type) -> bool {

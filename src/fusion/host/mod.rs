@@ -7,7 +7,7 @@ pub use effects::Effects;
 pub use variables::{Symbol, Variables, changed_by};
 
 use super::reach::{Reach, Side};
-use super::source::Source;
+use super::source::{Piece, Source, words_in};
 use super::{Refusal, refusal};
 use effects::Interpreter;
 use std::collections::BTreeMap;
@@ -116,6 +116,22 @@ impl Block {
     }
 }
 
+/// Clang's tree shows nothing of OpenMP and OpenACC.
+fn has_thread_pragma(source: &Source<'_>, piece: &Piece) -> bool {
+    let text = &source.texts[piece.0];
+    let is_for_threads = |name: &str| ["omp", "acc"].iter().any(|it| name.starts_with(it));
+    words_in(source.bytes(piece)).any(|it| it == "_Pragma")
+        || text
+            .directives_in(piece.1.clone())
+            .any(|it| text.keyword(it) == "pragma" && is_for_threads(text.word(it.tokens.start + 2)))
+}
+
+/// A call by which the program could see, or change, the nodes that its launches are captured as.
+pub fn inspects_graphs(source: &Source<'_>) -> Option<&'static str> {
+    const CALLS: [&str; 4] = ["GraphGetEdges", "GraphGetNodes", "GraphGetRootNodes", "StreamGetCaptureInfo"];
+    CALLS.into_iter().find(|call| source.words.iter().any(|word| word.contains(call)))
+}
+
 /// What the host does after it has evaluated the `earlier` launch's arguments, until it has those of the `later` one.
 pub fn between(
     source: &Source<'_>,
@@ -166,9 +182,18 @@ pub fn between(
     let gap = (0, module[earlier].span.range.end..module[later].span.range.end);
     let around = [gap.clone()];
     // What the kernel's name leads to is not host code, and is not followed.
-    Reach::of(source, Side::Host, vec![gap], "").settings(source, Side::Host, &around).map_err(|what| {
+    let reach = Reach::of(source, Side::Host, vec![gap], "");
+    reach.settings(source, Side::Host, &around).map_err(|what| {
         refusal(Cause::Configuration, format!("the host code between them depends on {what}"))
     })?;
+    let (own, start) = (&source.texts[0], module[earlier].span.range.start);
+    let token_before = own.tokens_in(&(start..start)).start.checked_sub(1);
+    let leading = own.directives.iter().find(|it| token_before.is_some_and(|at| it.tokens.contains(&at)));
+    let leading = leading.map(|it| (0, it.bytes.clone()));
+    if reach.pieces.iter().chain(&leading).any(|it| has_thread_pragma(source, it)) {
+        let reason = "a pragma at or between them may order them with other threads of the host";
+        return Err(refusal(Cause::HostEffect, reason));
+    }
     let waits_for_another = |&&call: &&NodeId| match syntax.arguments(call) {
         &[stream] => {
             module[earlier].stream.as_deref().unwrap_or("0").as_bytes()

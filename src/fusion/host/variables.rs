@@ -15,13 +15,21 @@ pub struct Variables {
     has_managed: bool,
 }
 
+/// Whether a field is a reference, and so stands for memory outside its object.
+pub fn is_reference(syntax: &Syntax, field: NodeId) -> bool {
+    syntax[field].declaration.is_some_and(|it| matches!(syntax[syntax[it].ty].kind, TypeKind::Reference(_)))
+}
+
 /// The variable that an expression is, or is a field of.
 pub fn variable_of(syntax: &Syntax, mut node: NodeId) -> Option<DeclarationId> {
     loop {
         node = syntax.stripped(node);
         match (&syntax[node].kind, &syntax[node].children[..]) {
             (Kind::Name, _) => return syntax[node].declaration,
-            (Kind::Member, &[object]) if matches!(syntax.type_of(object).kind, TypeKind::Record { .. }) => {
+            (Kind::Member, &[object])
+                if matches!(syntax.type_of(object).kind, TypeKind::Record { .. })
+                    && !is_reference(syntax, node) =>
+            {
                 node = object
             }
             _ => return None,

@@ -17,7 +17,7 @@ use super::{Refusal, refusal};
 use ranges::{Argument, Ranges};
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_ir::Cause;
-use waveport_ir::syntax::{Kind, NodeId, Type, TypeKind};
+use waveport_ir::syntax::{Kind, NodeId, Syntax, Type, TypeKind};
 
 /// What a kernel may be given on every GPU, less room for the members' shapes.
 const MOST_PARAMETER_BYTES: u64 = 4096;
@@ -98,7 +98,7 @@ pub fn plan(
         };
         source.is_macro(name)
             || name.starts_with("wp_")
-            || ["launch", "shape", "dim3", "size_t"].contains(&name)
+            || ["launch", "shape", "dim3", "size_t", "blockIdx", "threadIdx", "strcmp"].contains(&name)
             || name.starts_with("fused_")
             || members.iter().any(is_named)
     };
@@ -231,14 +231,11 @@ impl<'a> Planner<'a> {
             let is_pointer = pointee(first).is_some();
             bytes += if is_pointer { 8 } else { ty.bytes.unwrap_or(8).next_multiple_of(8) };
             // The host's name for it says more than one member's does.
-            let given =
-                module[self.members[first.0].written.id].arguments.get(first.1).map_or("", |it| &it.text);
-            let is_name = |text: &&str| {
-                self.source.words.contains(*text)
-                    && !(self.is_reserved)(text)
-                    && !["true", "false", "nullptr", "NULL", "this"].contains(text)
-                    && !text.starts_with("hip")
-            };
+            let launch = module[self.members[first.0].written.id].node;
+            let given = launch
+                .and_then(|it| syntax.arguments(it).get(first.1))
+                .map_or("", |&it| variable_name(syntax, it));
+            let is_name = |text: &&str| self.source.words.contains(*text) && !(self.is_reserved)(text);
             let wanted =
                 [given, syntax.name(self.parameter(first))].into_iter().find(is_name).unwrap_or("value");
             let name = self.check.fresh_name(wanted, self.is_reserved);
@@ -410,6 +407,20 @@ impl<'a> Planner<'a> {
             }
         }
         found.into_iter().collect()
+    }
+}
+
+/// Of the user's variable that an argument is, or is a copy of. Empty for anything else, such as a library's macro.
+fn variable_name(syntax: &Syntax, argument: NodeId) -> &str {
+    let node = syntax.stripped(argument);
+    match (&syntax[node].kind, &syntax[node].children[..]) {
+        (Kind::Call { arguments: 1 }, &[copied]) => variable_name(syntax, copied),
+        (Kind::Name, _) | (Kind::Member, [])
+            if syntax[node].declaration.is_some_and(|it| syntax[it].is_users) =>
+        {
+            syntax.name(node)
+        }
+        _ => "",
     }
 }
 

@@ -58,7 +58,11 @@ fn every_program_keeps_within_the_launches_in_its_header() {
 
 #[test]
 fn launches_that_stay_apart_have_their_reasons_and_the_check_refuses_the_rest() {
-    let (program, sandbox) = (Path::new(PROGRAMS).join("keep_traps.cu"), Sandbox::with(&[]));
+    ["keep_traps.cu", "keep_host_traps.cu"].into_iter().for_each(check_traps);
+}
+
+fn check_traps(name: &str) {
+    let (program, sandbox) = (Path::new(PROGRAMS).join(name), Sandbox::with(&[]));
     let manifest =
         manifest(waveport().arg("compile").arg(&program).args(["--stage=graph", "-o"]).arg(sandbox.path("")));
     let text = std::fs::read_to_string(repository().join(&program)).unwrap();
@@ -124,6 +128,36 @@ fn pointers_in_two_functors_may_be_equal_but_not_overlap_otherwise() {
     let sandbox = Sandbox::with(&[("main.cu", FUNCTORS)]);
     let (printed, stats) = run(&sandbox.path("main.cu"), &["-j1"]);
     assert_eq!((printed.as_str(), stats["launches"].as_u64()), ("32\n64\n", Some(3)));
+}
+
+const OLD_STYLE: &str = r#"
+#include <climits>
+__global__ void cap(int *x, int most) { int i = __mul24(blockIdx.x, blockDim.x) + threadIdx.x; x[i] = min(i, most); }
+__global__ void add(int *x, int by) { x[__umul24(blockIdx.x, blockDim.x) + threadIdx.x] += by; }
+int main() {
+  int *x, threadIdx = 2, last;
+  cudaMalloc(&x, 1024);
+  cap<<<4, 64>>>(x, INT_MAX);
+  add<<<2, 64>>>(x, threadIdx);
+  cudaMemcpy(&last, x + 127, 4, cudaMemcpyDeviceToHost);
+  return last != 129;
+}
+"#;
+
+#[test]
+fn mul24_is_an_index_and_a_library_s_macro_names_no_parameter() {
+    let sandbox = Sandbox::with(&[("main.cu", OLD_STYLE)]);
+    assert_eq!(run(&sandbox.path("main.cu"), &[]).1["launches"], 1);
+}
+
+#[test]
+fn a_program_that_looks_into_its_graphs_keeps_their_nodes() {
+    let text =
+        format!("{OLD_STYLE}void count(cudaGraph_t graph, size_t *n) {{ cudaGraphGetNodes(graph, 0, n); }}");
+    let sandbox = Sandbox::with(&[("main.cu", &text)]);
+    let manifest = manifest(&mut sandbox.command("compile main.cu --stage graph -o out"));
+    let reasons = reasons(&manifest["files"][0]);
+    assert!(matches!(reasons[..], [(9, reason)] if reason.contains("`cudaGraphGetNodes`")), "{reasons:?}");
 }
 
 const TILED: &str = r#"

@@ -110,6 +110,11 @@ impl<'a> Evaluator<'a> {
             _ if matches!(&value.detail, Detail::Call(name) if name == super::GRID_SIZE) => {
                 Value::of(self.extent(Coordinate { axis: axis()?, index: Index::Block }))
             }
+            (_, &[left, right, ..]) if matches!(&value.detail, Detail::Call(name) if name.starts_with("__ockl_mul24")) =>
+            {
+                let signed = matches!(&value.detail, Detail::Call(name) if name.ends_with("i32"));
+                self.within_24_bits(left, signed).with(self.within_24_bits(right, signed), |a, b| a * b)
+            }
             (Operation::Phi(blocks), _) => self.induction(id, blocks)?,
             (&Operation::Arithmetic(operation), &[left, right]) => {
                 self.arithmetic(operation, left, right, value.bits)?
@@ -128,6 +133,13 @@ impl<'a> Evaluator<'a> {
                 if is_pointer { Value::of(0) } else { Value::of(Atom::Argument(field)) }
             }
         })
+    }
+
+    /// An operand of `__mul24`. It has at most 24 bits if it can be shifted by 8 within 32.
+    fn within_24_bits(&mut self, id: ValueId, signed: bool) -> Value {
+        let mut value = self.value(id);
+        value.fits.insert(Fit { value: &value.polynomial * &256.into(), bits: 32, signed, is_lasting: true });
+        value
     }
 
     fn converted(&mut self, id: ValueId, bits: u32, signed: bool) -> Option<Value> {

@@ -134,10 +134,26 @@ void constant_through_its_address(int *x) {
   weigh<<<1, n>>>(x);
 }
 
-// These are fused, and the check at the launch has to refuse them.
+// These are fused, and the check at the launch has to refuse them. No parameter can be named after the macro.
 int no_limit(int *x, const int *ahead, int *out) {
   fill<<<4, 32>>>(x, 3, SIZE_MAX);
   twice<<<2, 32>>>(out, ahead, SIZE_MAX);
+  return 0;
+}
+
+__global__ void count(int *x, unsigned high) {
+  unsigned i = __umul24(blockIdx.x * high, 64) + threadIdx.x;
+  if (i < n) atomicAdd(&x[i], 1);
+}
+
+__global__ void make_odd(int *x, unsigned high) {
+  unsigned i = __umul24(blockIdx.x * high, 64) + threadIdx.x;
+  if (i < n) atomicOr(&x[i], 1);
+}
+
+int beyond_24_bits(int *x) {
+  count<<<2, 64>>>(x, 1 << 24);
+  make_odd<<<2, 64>>>(x, 1 << 24);
   return 0;
 }
 
@@ -159,4 +175,5 @@ int main() {
   CASE(calls_that_do_not_show(x, fetch));
   CASE(other_threads_of_the_host(x));
   CASE(no_limit(x, x + 64, x + 128));
+  CASE(beyond_24_bits(x));
 }

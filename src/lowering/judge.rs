@@ -63,3 +63,42 @@ pub fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<H
         is_from_lds: !is_too_low(with_old_lds, was, cost),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use waveport_ir::Target;
+
+    fn kernel(symbol: &str, vgprs: u32, spilled_vgprs: u32, lds_bytes: u32) -> Instruction {
+        let mut resources = Resources::default();
+        (resources.vgprs, resources.spilled_vgprs) = (vgprs, spilled_vgprs);
+        (resources.lds_bytes, resources.max_block_threads) = (lds_bytes, 256);
+        Instruction::new(Target::Gfx942, (symbol.into(), symbol.into()), (Vec::new(), 0), None, resources)
+    }
+
+    #[test]
+    fn only_a_kernel_that_could_be_better_is_at_risk() {
+        assert!(!is_at_risk(&kernel("k", 64, 0, 0), Cost::HINT));
+        assert!(is_at_risk(&kernel("k", 65, 0, 0), Cost::HINT));
+        assert!(!is_at_risk(&kernel("k", 65, 0, 0), Cost::SAVING));
+        assert!(is_at_risk(&kernel("k", 64, 1, 0), Cost::SAVING));
+        assert!(!is_at_risk(&kernel("k", 8, 0, 16896), Cost::HINT));
+        assert!(is_at_risk(&kernel("k", 8, 0, 16896), Cost { grows_lds: true, ..Cost::HINT }));
+    }
+
+    #[test]
+    fn occupancy_may_pay_for_spills_but_not_for_nothing() {
+        let after = kernel("k", 200, 0, 0);
+        assert_eq!(harm(&after, &[kernel("k", 128, 90, 0)], Cost::HINT), None);
+        let lost = harm(&after, &[kernel("k", 128, 0, 0)], Cost::HINT);
+        assert_eq!(lost.unwrap(), "the occupancy of `k` on gfx942 would fall from 4 to 2");
+    }
+
+    #[test]
+    fn a_fused_kernel_is_held_to_its_worst_member_and_a_member_to_itself() {
+        let before = [kernel("a", 8, 0, 0), kernel("b", 128, 3, 0)];
+        assert_eq!(harm(&kernel("fused", 128, 3, 0), &before, Cost::SAVING), None);
+        let spilled = harm(&kernel("a", 128, 3, 0), &before, Cost::SAVING);
+        assert_eq!(spilled.unwrap(), "`a` would spill 3 vector registers on gfx942, not 0");
+    }
+}

@@ -130,3 +130,20 @@ fn bash_completes_commands_flags_and_values() {
         assert!(sandbox.run(&format!("completions {shell}")).expect(0).stdout.contains("depfile-target"));
     }
 }
+
+#[test]
+fn remarks_are_printed_on_request_and_once() {
+    let text = "static __global__ void clear(int *x) { x[threadIdx.x] = 0; }
+void first(int *x) { clear<<<1, 128>>>(x); }
+void second(int *x) { clear<<<1, 256>>>(x); }
+";
+    let sandbox = Sandbox::with(&[("a.cu", text)]);
+    let said = |flags: &str| {
+        let stderr =
+            sandbox.run(&format!("compile a.cu -o out --passes launch-bounds{flags}")).expect(0).stderr;
+        stderr.lines().filter(|line| line.contains("launch-bounds")).collect::<Vec<_>>().join("\n")
+    };
+    assert_eq!(said(""), "");
+    let expected = "a.cu:2:22: launch-bounds applied: `clear` never has more than 256 threads a block";
+    assert_eq!(said(" --remarks"), expected);
+}

@@ -64,6 +64,9 @@ pub struct Args {
     /// How to report
     #[arg(long, default_value = "text")]
     format: Format,
+    /// Print what each pass did, or why it could not
+    #[arg(long)]
+    remarks: bool,
     /// Print where the time went
     #[arg(long)]
     timings: bool,
@@ -85,6 +88,9 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
             render::findings(report.manifest().findings.iter().filter(|it| it.severity != Severity::Note))
         }
         Format::Json => render::json(report.manifest()),
+    }
+    if args.remarks {
+        render::remarks(report.manifest());
     }
     if args.timings {
         render::timings(report.timings(), start.elapsed());

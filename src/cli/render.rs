@@ -1,8 +1,9 @@
 //! What the commands print. A closed pipe ends the printing, not the program.
 
-use crate::{Error, Finding, Location, Options, Report, Severity, Stage};
+use crate::{Error, Finding, Location, Manifest, Options, Report, Severity, Stage};
 use annotate_snippets::{Annotation, AnnotationKind, Level, Origin, Renderer, Snippet};
 use indicatif::{ProgressBar, ProgressStyle};
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::Write;
 use std::time::Duration;
@@ -64,6 +65,20 @@ pub fn snippet<'a>(
         |column: usize| line.char_indices().nth(column.saturating_sub(1)).map_or(line.len(), |(at, _)| at);
     let marked = kind.span(offset(location.column)..offset(location.column + location.length)).label(label);
     Snippet::source(line).path(&location.file).line_start(location.line).annotation(marked)
+}
+
+/// Each at its group's first launch. Groups that share a kernel repeat what is said of it, and that is left out.
+pub fn remarks(manifest: &Manifest) {
+    for file in &manifest.files {
+        let mut said = HashSet::new();
+        for group in &file.groups {
+            let place = group.launches.first().unwrap_or(&file.source);
+            for remark in group.remarks.iter().filter(|it| said.insert((&it.pass, &it.message))) {
+                let verdict = if remark.applied { "applied" } else { "not applied" };
+                say(format_args!("{place}: {} {verdict}: {}", remark.pass, remark.message));
+            }
+        }
+    }
 }
 
 pub fn timings(steps: &[(&str, Duration)], elapsed: Duration) {

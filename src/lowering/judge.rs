@@ -4,8 +4,11 @@ use waveport_ir::{Instruction, Resources};
 use waveport_passes::Cost;
 
 /// How a kernel is worse than in the exact port.
+#[derive(Debug, PartialEq)]
 pub struct Harm {
     pub reason: String,
+    /// Whether the kernel is one that fusion made.
+    pub is_fused: bool,
     /// Whether the LDS that it gained is all that is wrong.
     pub is_from_lds: bool,
 }
@@ -40,18 +43,18 @@ pub fn is_at_risk(after: &Instruction, cost: Cost) -> bool {
 pub fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<Harm> {
     let is_new = before.iter().all(|it| it.symbol != after.symbol);
     let peers = || before.iter().filter(|it| is_new || it.symbol == after.symbol);
-    let (name, target) = (&after.kernel, after.target);
+    let (name, target, is_fused) = (&after.kernel, after.target, after.is_fused);
     let in_memory = peers().map(|it| it.resources.spilled_vgprs).max()?;
     let (had, has) = (peers().map(spills).max()?, spills(after));
     // Scalar registers spill into vector registers, which is far cheaper than memory.
     if after.resources.spilled_vgprs > in_memory {
         let count = after.resources.spilled_vgprs;
         let reason = format!("`{name}` would spill {count} vector registers on {target}, not {in_memory}");
-        return Some(Harm { reason, is_from_lds: false });
+        return Some(Harm { reason, is_fused, is_from_lds: false });
     }
     if has > had {
         let reason = format!("`{name}` would spill {has} registers on {target}, not {had}");
-        return Some(Harm { reason, is_from_lds: false });
+        return Some(Harm { reason, is_fused, is_from_lds: false });
     }
     let occupancy_of = |Resources { vgprs, lds_bytes, .. }| occupancy(after, vgprs, lds_bytes);
     let was = peers().map(|it| occupancy_of(it.resources)).min()?;
@@ -60,6 +63,7 @@ pub fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<H
         occupancy(after, after.resources.vgprs, peers().map(|it| it.resources.lds_bytes).max()?);
     (!has_gained && is_too_low(after.occupancy, was, cost)).then(|| Harm {
         reason: format!("the occupancy of `{name}` on {target} would fall from {was} to {}", after.occupancy),
+        is_fused,
         is_from_lds: !is_too_low(with_old_lds, was, cost),
     })
 }
@@ -91,7 +95,7 @@ mod tests {
         let after = kernel("k", 200, 0, 0);
         assert_eq!(harm(&after, &[kernel("k", 128, 90, 0)], Cost::HINT), None);
         let lost = harm(&after, &[kernel("k", 128, 0, 0)], Cost::HINT);
-        assert_eq!(lost.unwrap(), "the occupancy of `k` on gfx942 would fall from 4 to 2");
+        assert_eq!(lost.unwrap().reason, "the occupancy of `k` on gfx942 would fall from 4 to 2");
     }
 
     #[test]
@@ -99,6 +103,6 @@ mod tests {
         let before = [kernel("a", 8, 0, 0), kernel("b", 128, 3, 0)];
         assert_eq!(harm(&kernel("fused", 128, 3, 0), &before, Cost::SAVING), None);
         let spilled = harm(&kernel("a", 128, 3, 0), &before, Cost::SAVING);
-        assert_eq!(spilled.unwrap(), "`a` would spill 3 vector registers on gfx942, not 0");
+        assert_eq!(spilled.unwrap().reason, "`a` would spill 3 vector registers on gfx942, not 0");
     }
 }

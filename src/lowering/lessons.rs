@@ -26,8 +26,8 @@ impl Lessons {
     /// First a fused group is halved, or one pass goes: of those that can do such harm, the one with the least to
     /// offer. Before the last try, everything does.
     pub fn learn(&mut self, lowering: &Lowering, harms: Vec<(&Group, Harm)>, is_last: bool) {
-        for (group, Harm { reason: harm, is_from_lds }) in harms {
-            if group.launches.len() > 1 {
+        for (group, Harm { reason: harm, is_fused, is_from_lds }) in harms {
+            if is_fused {
                 let middle = group.launches.len() / 2;
                 self.cut(
                     &group.launches[if is_last { 1..group.launches.len() } else { middle..middle + 1 }],
@@ -35,7 +35,7 @@ impl Lessons {
                 );
                 continue;
             }
-            let mut suspects: Vec<_> = lowering.applied(group.id).collect();
+            let mut suspects: Vec<_> = lowering.applied(group.id, false).collect();
             suspects.reverse();
             suspects.sort_by_key(|pass| (is_from_lds && !pass.cost.grows_lds, pass.cost.worth));
             suspects.truncate(if is_last { suspects.len() } else { 1 });

@@ -11,7 +11,7 @@ pub use lessons::Lessons;
 
 use rayon::prelude::*;
 use waveport_ir::{Group, GroupId, Lowered, Remark, VerifyError, verify_lowered};
-use waveport_passes::{Pass, Unit};
+use waveport_passes::{FUSE, Pass, Unit};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the pass `{pass}` broke {group}: {cause}")]
@@ -29,9 +29,10 @@ pub struct Lowering {
 }
 
 impl Lowering {
-    /// The passes that changed a group.
-    pub fn applied(&self, group: GroupId) -> impl Iterator<Item = &Pass> {
-        self.steps.iter().filter(move |(_, done)| done[group.0 as usize].changes_code()).map(|(pass, _)| pass)
+    /// The passes that changed a group's fused kernel, or else its original kernels, which fusion leaves as they are.
+    pub fn applied(&self, group: GroupId, is_fused: bool) -> impl Iterator<Item = &Pass> {
+        let steps = self.steps.iter().filter(move |(_, done)| done[group.0 as usize].changes_code());
+        steps.map(|(pass, _)| pass).filter(move |pass| (pass.name == FUSE) == is_fused)
     }
 }
 

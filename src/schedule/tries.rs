@@ -247,13 +247,12 @@ impl<'a> Tries<'a> {
             let Some(kernels) = build.kernels() else { continue };
             let exact = std::cell::LazyCell::new(|| self.exact_builds()[index].kernels());
             for group in &kept.graph.groups {
-                let costs = kept.lowering.applied(group.id).map(|pass| pass.cost);
-                let Some(cost) = judge::together(costs) else { continue };
                 let harm = |after: &Instruction| {
+                    let costs = kept.lowering.applied(group.id, after.is_fused).map(|pass| pass.cost);
+                    let cost = judge::together(costs).filter(|&cost| judge::is_at_risk(after, cost))?;
                     judge::harm(after, &exact.as_ref()?.instructions(self.module, group), cost)
                 };
-                let after = kernels.instructions(self.module, group);
-                let found = after.iter().filter(|it| judge::is_at_risk(it, cost)).find_map(harm);
+                let found = kernels.instructions(self.module, group).iter().find_map(harm);
                 if harms.iter().all(|(other, _)| other.id != group.id) {
                     harms.extend(found.map(|harm| (group, harm)));
                 }

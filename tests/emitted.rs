@@ -5,6 +5,7 @@ mod common;
 use common::{Outcome, TARGETS, assert_snapshot, stock_clang, tree, waveport};
 use rayon::prelude::*;
 use std::path::Path;
+use std::sync::Mutex;
 use tempfile::TempDir;
 
 /// Programs that must port without an error.
@@ -12,6 +13,9 @@ const PORTABLE: [&str; 4] =
     ["examples/kernels", "tests/programs/conformance", "tests/programs/fusion", "tests/programs/port"];
 
 fn compile(input: impl AsRef<Path>, flags: &[&str]) -> (TempDir, Outcome) {
+    // In turn, so that two tests of one folder share its results through the cache.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
     let output = tempfile::tempdir().unwrap();
     let outcome =
         Outcome::of(waveport().arg("compile").arg(input.as_ref()).arg("-o").arg(output.path()).args(flags));

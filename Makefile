@@ -23,6 +23,7 @@ lint: packages
 	DOCS_RS=1 cargo clippy --package waveport-runtime --features rocm --all-targets --locked -- -D warnings
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo check --manifest-path fuzz/Cargo.toml
+	cd web && npm ci && npm run lint
 	shellcheck .ci/run scripts/*.sh
 
 packages:

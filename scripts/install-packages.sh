@@ -2,7 +2,9 @@
 # Installs what a fresh Debian 12 machine lacks for building and testing waveport.
 set -euo pipefail
 
-packages=(clang-22 clang-tools-22 llvm-22-dev libclang-22-dev lld-22 g++ libzstd-dev zlib1g-dev perl make cmake ninja-build libamdhip64-5 python3-pip shellcheck ca-certificates curl)
+packages=(clang-22 clang-tools-22 llvm-22-dev libclang-22-dev lld-22 g++ libzstd-dev zlib1g-dev perl make cmake ninja-build libamdhip64-5 python3-pip shellcheck ca-certificates curl git chromium chromium-driver)
+# Node.js from its makers brings its own.
+command -v npm >/dev/null || packages+=(npm)
 
 missing=()
 for package in "${packages[@]}"; do

@@ -18,8 +18,8 @@
 //! ```
 #![warn(missing_docs)]
 
+#[allow(missing_docs, reason = "reached only through `internal`")]
 mod cache;
-mod cli;
 mod codec;
 mod codegen;
 mod devices;
@@ -30,6 +30,8 @@ mod fusion;
 mod graph;
 mod hazards;
 mod instruction;
+#[doc(hidden)]
+pub mod internal;
 mod lowering;
 mod nvidia;
 mod options;
@@ -45,16 +47,19 @@ mod timings;
 mod toolchain;
 mod worker;
 
-#[doc(hidden)]
-pub use cli::main as cli_main;
+pub use devices::{Machine, ToolchainPart, machine};
 pub use error::Error;
 pub use options::{Cache, Emit, Options, Passes};
 pub use output::Difference;
-pub use report::{Progress, Report};
+pub use report::{Milestone, Original, PortedText, Progress, Report};
+pub use run::{Comparison, Execution, Explanation, Ran, RunReport, Verdict, Verification, run, verify};
 pub use waveport_ir::{
-    Access, Argument, CodeObject, DependenceRecord, Extent, FileRecord, FileRole, Finding, FindingId,
-    GroupRecord, Instruction, LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage, Target,
+    Access, Argument, CodeCounts, CodeObject, DependenceRecord, Extent, FileRecord, FileRole, Finding,
+    FindingId, GroupRecord, Instruction, LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage,
+    Target,
 };
+pub use waveport_runtime::DeviceInfo;
+pub use waveport_sim::{BlockOrder, KernelStats};
 
 /// Does what `waveport compile` does, and prints nothing.
 ///
@@ -67,7 +72,7 @@ pub fn compile(options: &Options) -> Result<Report, Error> {
     compile_with_progress(options, |_| {})
 }
 
-/// Like [`compile`], and calls `observe` from one of its threads as each translation unit finishes.
+/// Like [`compile`], and calls `observe` from one of its threads as each translation unit reaches a [`Milestone`].
 pub fn compile_with_progress(
     options: &Options,
     observe: impl Fn(Progress<'_>) + Sync,

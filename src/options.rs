@@ -14,9 +14,12 @@ const STAND_IN: Target = Target::Gfx1100;
 /// The passes whose edits are right, and help, on NVIDIA's GPUs too.
 const NVIDIA_PASSES: &[&str] = &[waveport_passes::FUSE];
 
-pub(crate) const CACHE_LIMIT: u64 = 4 << 30;
-pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(120);
-pub(crate) const MEMORY_LIMIT: u64 = 4 << 30;
+/// The default of [`Options::cache_limit`].
+pub const CACHE_LIMIT: u64 = 4 << 30;
+/// The default of [`Options::time_limit`].
+pub const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// The default of [`Options::memory_limit`].
+pub const MEMORY_LIMIT: u64 = 4 << 30;
 
 /// A kind of output file.
 #[derive(

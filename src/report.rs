@@ -1,9 +1,18 @@
 //! What a compilation returns.
 
+use crate::Error;
+use crate::fusion::text_path;
 use crate::output::{Changes, Difference};
 use crate::project::Project;
+use crate::schedule::put_tree;
+use crate::timings::Timings;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use waveport_ir::{Finding, Manifest};
+use waveport_ir::{Finding, Manifest, Stage};
 
 /// The result of [`compile`](crate::compile).
 #[derive(Debug)]
@@ -14,6 +23,8 @@ pub struct Report {
     pub(crate) cache_usage: crate::cache::Usage,
     /// Maps places in the output back to the user's files.
     pub(crate) project: Project,
+    /// Whether the targets are NVIDIA's, so that a port is the user's own text, fused.
+    pub(crate) is_cuda: bool,
 }
 
 impl Report {
@@ -36,16 +47,75 @@ impl Report {
     pub fn timings(&self) -> &[(&'static str, Duration)] {
         &self.timings
     }
+
+    /// Every text file of the port, sorted by path, whether or not it was written. The sources are read again, and
+    /// it is an error if one has changed.
+    pub fn texts(&self) -> Result<Vec<PortedText>, Error> {
+        let texts = Mutex::new(BTreeMap::new());
+        let keep = |output: &Path, text: &[u8], _: Option<&str>| {
+            let text = PortedText { output: output.to_owned(), text: text.to_owned(), original: None };
+            texts.lock().unwrap_or_else(PoisonError::into_inner).insert(output.to_owned(), text);
+            Ok(())
+        };
+        if let Some(failure) = put_tree(&self.project, &Timings::default(), self.is_cuda, keep).first() {
+            return Err(Error::io(failure.location.file.as_ref())(io::Error::other(&*failure.message)));
+        }
+        let mut texts = texts.into_inner().unwrap_or_else(PoisonError::into_inner);
+        for file in &self.project.files {
+            let text = file.original().map_err(Error::io(file.name.as_ref()))?;
+            let original = Original { name: file.name.clone(), path: file.path.clone(), text };
+            texts.entry(text_path(file, self.is_cuda)).and_modify(|it| it.original = Some(original));
+        }
+        Ok(texts.into_values().collect())
+    }
 }
 
-/// Says that a translation unit is finished.
+/// One text file of a port.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PortedText {
+    /// Its path within the output folder.
+    pub output: PathBuf,
+    /// Its bytes.
+    pub text: Vec<u8>,
+    /// `None` for a header that waveport adds.
+    pub original: Option<Original>,
+}
+
+/// One of the user's files.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Original {
+    /// The path by which the user named it, as in the manifest.
+    pub name: String,
+    /// Where it is, from the root of the file system.
+    pub path: PathBuf,
+    /// As waveport reads it: a file in UTF-16 is given in UTF-8.
+    pub text: Vec<u8>,
+}
+
+/// Says how far a translation unit has come.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress<'a> {
     /// Its name.
     pub file: &'a str,
-    /// How many are finished, with this one.
+    /// What it has just got through.
+    pub reached: &'a Milestone,
+    /// How many units have reached their end.
     pub done: usize,
     /// How many there are.
     pub total: usize,
+}
+
+/// A point on a unit's way. Each comes at most once, in order, and from the cache all come at once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Milestone {
+    /// The stage is complete. One that fails is not announced.
+    Stage(Stage),
+    /// The pass of this name has run. The manifest's remarks say what came of it.
+    Pass(String),
+    /// The unit is finished, or has failed.
+    End,
 }

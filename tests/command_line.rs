@@ -4,7 +4,7 @@ mod common;
 
 use common::{Outcome, Sandbox};
 use std::sync::Mutex;
-use waveport::{Access, Cache, Error, Options, Target};
+use waveport::{Access, Cache, Error, Milestone, Options, Progress, Stage, Target};
 
 const KERNEL: &str = "__global__ void axpy(float *y, const float *x, float a) { *y += a * *x; }\n";
 
@@ -77,10 +77,11 @@ fn the_library_does_the_same_job() {
     options.cache = Cache::Folder(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/waveport"));
     options.targets = vec![Target::Gfx1100];
     let seen = Mutex::new(Vec::new());
-    let report =
-        waveport::compile_with_progress(&options, |it| seen.lock().unwrap().push((it.done, it.total)))
-            .unwrap();
-    assert_eq!((report.has_errors(), seen.into_inner().unwrap()), (false, vec![(1, 1)]));
+    let observe = |it: Progress<'_>| seen.lock().unwrap().push((it.reached.clone(), it.done, it.total));
+    let report = waveport::compile_with_progress(&options, observe).unwrap();
+    let seen = seen.into_inner().unwrap();
+    assert_eq!(seen[0], (Milestone::Stage(Stage::Parse), 0, 1));
+    assert_eq!((report.has_errors(), seen.last()), (false, Some(&(Milestone::End, 1, 1))));
     let instruction = &report.manifest().files[0].groups[0].instructions[0];
     let accesses: Vec<_> = instruction.arguments.iter().map(|argument| argument.access).collect();
     assert_eq!(accesses, [Some(Access::ReadWrite), Some(Access::Read), None]);

@@ -22,8 +22,8 @@ pub struct Instruction {
     pub argument_bytes: u32,
     /// The launch that the source makes. `None` if it makes none.
     pub shape: Option<LaunchShape>,
-    /// The only blocks that a pass has left the code right for, where `None` is any block with one dimension. Empty if
-    /// the launch bounds are the only limit.
+    /// The only blocks that a pass has left the code right for, where `None` is any block with one dimension, and 0 any
+    /// size along that axis. Empty if the launch bounds are the only limit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assumed_blocks: Vec<Option<[u32; 3]>>,
     /// Whether a pass has relied on a buffer that is written being no other argument's too.
@@ -33,6 +33,12 @@ pub struct Instruction {
     pub resources: Resources,
     /// Wavefronts resident on each SIMD, at the launch's block size or else at the largest one allowed.
     pub occupancy: u32,
+    /// The machine instructions of its own body. `None` for NVIDIA's targets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counts: Option<CodeCounts>,
+    /// Those of them that are in a loop. `None` if there is no loop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loop_counts: Option<CodeCounts>,
 }
 
 impl Instruction {
@@ -59,6 +65,8 @@ impl Instruction {
             assumes_distinct_buffers: false,
             resources,
             occupancy,
+            counts: None,
+            loop_counts: None,
         }
     }
 }
@@ -138,4 +146,22 @@ pub struct Resources {
     pub scratch_bytes: u32,
     /// The largest block that the kernel can be launched with.
     pub max_block_threads: u32,
+}
+
+/// Machine instructions as they stand in the code object: each counts once, however often it runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CodeCounts {
+    /// Of every kind.
+    pub total: u32,
+    /// Arithmetic and moves in the vector unit.
+    pub vector: u32,
+    /// Scalar arithmetic and loads, branches, waits and barriers.
+    pub scalar: u32,
+    /// Accesses to the LDS, and moves between lanes through its crossbar.
+    pub lds: u32,
+    /// Vector accesses to global and scratch memory.
+    pub memory: u32,
+    /// The bytes that those move for one lane. An atomic counts as a read and a write.
+    pub memory_bytes: u32,
 }

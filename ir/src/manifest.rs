@@ -138,6 +138,9 @@ pub struct GroupRecord {
     pub kernels: Vec<String>,
     /// Where its launches are, as `file:line:column`.
     pub launches: Vec<String>,
+    /// For each of those, the name of the kernel that it starts. `None` if that is not known.
+    #[serde(default)]
+    pub launched_kernels: Vec<Option<String>>,
     /// The name of the kernel that does the work of all its launches, if there are several.
     #[serde(default)]
     pub fused_kernel: Option<String>,
@@ -160,7 +163,8 @@ pub struct DependenceRecord {
     pub from_launch: usize,
     /// The index of the later launch among this group's launches.
     pub to_launch: usize,
-    /// `read-after-write`, `write-after-read`, `write-after-write`, `stream-order`, `host-effect` or `unknown`.
+    /// `read-after-write`, `write-after-read`, `write-after-write`, `stream-order`, `host-effect` or `unknown`; or
+    /// `none`, between neighbours that are independent and did not fuse.
     pub kind: String,
     /// The buffer, the host code, or the kernel whose accesses are not known.
     pub subject: Option<String>,

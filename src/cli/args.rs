@@ -1,7 +1,5 @@
 //! The source, target and pass options that the commands share.
 
-use crate::options::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT};
-use crate::{Cache, FindingId, Options, Passes, Target};
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::num::NonZeroUsize;
@@ -9,6 +7,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 use strum::VariantNames;
+use waveport::internal::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT, native_targets};
+use waveport::{Cache, FindingId, Options, Passes, Target};
 
 /// Lets clap list and check the names of an enum that does not depend on clap.
 pub fn by_name<T>() -> impl TypedValueParser<Value = T>
@@ -23,7 +23,16 @@ type Architectures = Vec<Target>;
 
 fn architectures() -> impl TypedValueParser<Value = Architectures> {
     let names = PossibleValuesParser::new(Target::VARIANTS.iter().chain(&["native"]));
-    names.try_map(|name| name.parse().map_or_else(|_| crate::devices::native_targets(), |it| Ok(vec![it])))
+    names.try_map(|name| name.parse().map_or_else(|_| native_targets(), |it| Ok(vec![it])))
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    /// For people
+    #[value(alias = "table")]
+    Text,
+    /// On standard output
+    Json,
 }
 
 #[derive(clap::Args)]
@@ -103,25 +112,17 @@ impl SourceArgs {
             ["none"] => Passes::None,
             _ => Passes::Only(self.passes),
         };
-        Options {
-            exclude: self.exclude,
-            compile_commands: self.compile_commands,
-            allowed: self.allow,
-            targets: self.arch.concat(),
-            instantiate: self.instantiate,
-            passes,
-            disabled_passes: self.disable_pass,
-            fmad: self.fmad,
-            reassociate: self.reassociate,
-            jobs: self.jobs,
-            include_dirs: self.include,
-            defines: self.define,
-            standard: self.std,
-            cache: if self.no_cache { Cache::Off } else { self.cache.cache() },
-            cache_limit: self.cache.cache_limit.0,
-            time_limit: Duration::from_secs(self.time_limit),
-            memory_limit: self.memory_limit.0,
-            ..Options::new(inputs, output)
-        }
+        let mut options = Options::new(inputs, output);
+        (options.exclude, options.compile_commands) = (self.exclude, self.compile_commands);
+        (options.targets, options.instantiate) = (self.arch.concat(), self.instantiate);
+        (options.passes, options.disabled_passes) = (passes, self.disable_pass);
+        (options.fmad, options.reassociate) = (self.fmad, self.reassociate);
+        (options.include_dirs, options.defines, options.standard) = (self.include, self.define, self.std);
+        options.cache = if self.no_cache { Cache::Off } else { self.cache.cache() };
+        options.cache_limit = self.cache.cache_limit.0;
+        (options.time_limit, options.memory_limit) =
+            (Duration::from_secs(self.time_limit), self.memory_limit.0);
+        (options.allowed, options.jobs) = (self.allow, self.jobs);
+        options
     }
 }

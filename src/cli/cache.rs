@@ -1,22 +1,16 @@
 //! `waveport cache`.
 
-use super::args::CacheArgs;
+use super::args::{CacheArgs, Format};
 use super::render::{self, counted};
-use crate::Error;
-use crate::cache::{Counts, Kind, Size, Store};
 use bytesize::ByteSize;
 use serde::Serialize;
 use std::io::Write;
 use std::process::ExitCode;
+use waveport::Error;
+use waveport::internal::{Counts, Kind, Size, Store};
 
 /// Of the JSON report. Fields may be added within a version.
 const REPORT_VERSION: u32 = 1;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -67,7 +61,7 @@ impl Stats {
         let (usage, part) = (store.usage(), |kind, counts| Part { size: store.size(kind), counts });
         Self {
             version: REPORT_VERSION,
-            folder: crate::files::display(&store.folder),
+            folder: store.folder.display().to_string(),
             limit,
             total: store.total_size(),
             results: part(Kind::Results, Some(usage.results)),

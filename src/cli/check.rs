@@ -3,11 +3,11 @@
 use super::args::SourceArgs;
 use super::render::{self, counted};
 use super::{FAILURE, sarif};
-use crate::{Emit, Error, FileRecord, FileRole, Finding, Severity};
 use serde::Serialize;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use waveport::{Emit, Error, FileRecord, FileRole, Finding, Severity};
 
 /// Of the JSON report. Fields may be added within a version.
 const REPORT_VERSION: u32 = 1;
@@ -92,7 +92,8 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     // Some causes show only in the back end or the linker, so everything is built, and then thrown away.
     let scratch = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
     let mut options = args.source.options(args.inputs, scratch.path().to_owned());
-    (options.emit, options.only_checks) = (vec![Emit::Object], true);
+    options.emit = vec![Emit::Object];
+    waveport::internal::only_check(&mut options);
     let report = render::with_progress_bar(&options)?;
     let (records, findings) = (&report.manifest().files, &report.manifest().findings);
     let is_of_interest = |file: &&FileRecord| {

@@ -1,20 +1,13 @@
 //! `waveport compile`.
 
-use super::args::{SourceArgs, by_name};
+use super::args::{Format, SourceArgs, by_name};
+use super::review::ReviewArgs;
 use super::{FAILURE, render};
-use crate::{Difference, Emit, Error, Severity, Stage};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    /// Findings on standard error
-    Text,
-    /// The manifest on standard output
-    Json,
-}
+use waveport::{Difference, Emit, Error, Severity, Stage};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -24,6 +17,7 @@ enum Format {
   waveport compile kernels -o out -p build/compile_commands.json --exclude 'tests/'
   waveport compile kernels -o out --emit hip --check          # fails, with a diff, if out is stale
   waveport compile src/a/b.cu -o out --root src --merge --depfile b.d    # one rule of a build system
+  waveport compile kernels -o out --report port.html --export port.zip   # for people to review
   waveport compile main.cu -o out --stage graph --dump-dir dumps")]
 pub struct Args {
     /// CUDA files, or directories to search for them [default with -p: the files that it lists]
@@ -61,7 +55,9 @@ pub struct Args {
     /// Name this as the depfile's one target, in place of the outputs
     #[arg(long, value_name = "NAME", requires = "depfile")]
     depfile_target: Option<PathBuf>,
-    /// How to report
+    #[command(flatten)]
+    review: ReviewArgs,
+    /// How to report: the findings on standard error, or the manifest
     #[arg(long, default_value = "text")]
     format: Format,
     /// Print what each pass did, or why it could not
@@ -81,6 +77,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     (options.depfile, options.depfile_target) = (args.depfile, args.depfile_target);
     let fallback = (options.stage < Stage::CodegenAndJit).then(|| options.output.join("dumps"));
     options.dump_dir = args.dump_dir.or(fallback);
+    args.review.check(&options)?;
     let report = render::with_progress_bar(&options)?;
     match args.format {
         // Notes are for `check` and the manifest.
@@ -103,6 +100,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         };
     }
     render::summary(&report, &options, start.elapsed());
+    args.review.write(&options, &report)?;
     Ok(if report.has_errors() || !report.differences().is_empty() {
         ExitCode::from(FAILURE)
     } else {

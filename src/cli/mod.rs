@@ -6,14 +6,16 @@ mod check;
 mod compile;
 mod devices;
 mod render;
+mod review;
 mod run;
 mod sarif;
+mod serve;
 mod verify;
 
-use crate::{Error, toolchain};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
 use std::process::ExitCode;
+use waveport::{Error, internal};
 
 /// Some input has an error, or a comparison fails.
 const FAILURE: u8 = 1;
@@ -30,7 +32,8 @@ const WRONG_CALL: u8 = 2;
   waveport check kernels             # what cannot be ported faithfully?
   waveport compile kernels -o out    # HIP and code objects for gfx942
   waveport run main.cu               # on the CPU device
-  waveport verify main.cu            # does the port compute what the CUDA does?"
+  waveport verify main.cu            # does the port compute what the CUDA does?
+  waveport serve                     # all of this on a local web page"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -53,8 +56,10 @@ enum Command {
     CpuDevice { version: u32 },
     /// Show or clear the cache
     Cache(cache::Args),
-    #[command(name = crate::run::HOST_COMMAND, hide = true)]
-    Host { job: String, arguments: Vec<std::ffi::OsString> },
+    /// Port, edit and verify on a local web page
+    Serve(serve::Args),
+    #[command(name = crate::serve::JOB_COMMAND, hide = true)]
+    ServeJob,
     /// Fetch ROCm's headers and device libraries into a per-user folder, unless ROCm is installed
     Setup {
         /// Fetch NVRTC and CUDA's headers too, for NVIDIA's targets, unless NVRTC is installed
@@ -69,7 +74,6 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// The `waveport` program. It is not a part of the library's interface.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Compile(args) => compile::run(*args),
@@ -77,8 +81,9 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(*args),
         Command::Verify(args) => verify::run(*args),
         Command::Devices(args) => devices::run(args),
-        Command::CpuDevice { version } => crate::devices::serve(version).map(|()| ExitCode::SUCCESS),
-        Command::Host { job, arguments } => crate::run::host(&job, arguments).map(|never| match never {}),
+        Command::CpuDevice { version } => internal::serve_cpu_device(version).map(|()| ExitCode::SUCCESS),
+        Command::Serve(args) => serve::run(args),
+        Command::ServeJob => crate::serve::do_job().map(|()| ExitCode::SUCCESS),
         Command::Cache(args) => cache::run(args),
         Command::Setup { nvrtc } => setup(nvrtc),
         Command::Completions { shell } => Ok(completions(shell)),
@@ -100,7 +105,7 @@ fn completions(shell: clap_complete::Shell) -> ExitCode {
 }
 
 fn setup(with_nvrtc: bool) -> Result<ExitCode, Error> {
-    let found = toolchain::setup(|message| render::say(message))?;
+    let found = internal::setup(|message| render::say(message))?;
     let parts = [
         ("clang", &found.clang),
         ("lld", &found.lld),
@@ -109,7 +114,7 @@ fn setup(with_nvrtc: bool) -> Result<ExitCode, Error> {
     ];
     parts.into_iter().for_each(|(part, path)| render::say(format_args!("{part}: {}", path.display())));
     if with_nvrtc {
-        let nvrtc = toolchain::setup_nvrtc(|message| render::say(message))?;
+        let nvrtc = internal::setup_nvrtc(|message| render::say(message))?;
         render::say(format_args!("NVRTC: {}", nvrtc.library.display()));
     }
     Ok(ExitCode::SUCCESS)

@@ -1,12 +1,14 @@
 //! What the commands print. A closed pipe ends the printing, not the program.
 
-use crate::{Error, Finding, Location, Manifest, Options, Report, Severity, Stage};
 use annotate_snippets::{Annotation, AnnotationKind, Level, Origin, Renderer, Snippet};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::Write;
 use std::time::Duration;
+use waveport::{Error, Finding, Location, Manifest, Milestone, Options, Report, Severity, Stage, internal};
+
+const TICK: Duration = Duration::from_millis(120);
 
 /// Prints a line to standard error, with colours only on a terminal that wants them.
 pub fn say(line: impl Display) {
@@ -23,16 +25,26 @@ pub fn with_progress_bar(options: &Options) -> Result<Report, Error> {
     let style = |template| ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar());
     let bar = ProgressBar::no_length().with_style(style("{spinner} reading headers"));
     if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(120));
+        bar.enable_steady_tick(TICK);
     }
-    let report = crate::compile_with_progress(options, |progress| {
+    let report = waveport::compile_with_progress(options, |progress| {
         bar.set_style(style("[{bar:30}] {pos}/{len} {wide_msg}").progress_chars("=> "));
         bar.set_length(progress.total as u64);
         bar.set_message(progress.file.to_owned());
-        bar.inc(1);
+        bar.inc(u64::from(*progress.reached == Milestone::End));
     });
     bar.finish_and_clear();
     report
+}
+
+pub fn with_spinner<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
+    let spinner = ProgressBar::new_spinner().with_message(message);
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(TICK);
+    }
+    let result = work();
+    spinner.finish_and_clear();
+    result
 }
 
 pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) {
@@ -122,12 +134,13 @@ pub fn summary(report: &Report, options: &Options, elapsed: Duration) {
             options.output.display()
         ),
     };
-    if let removed @ 1.. = report.changes.removed {
+    if let removed @ 1.. = internal::removed_outputs(report) {
         done += &format!(", and removed {}", counted(removed, "stale output"));
     }
     let (errors, warnings) =
         (counted(graded(Severity::Error), "error"), counted(graded(Severity::Warning), "warning"));
-    let cached = [(report.cache_usage.results, "unit"), (report.cache_usage.kernels, "kernel piece")];
+    let usage = internal::cache_usage(report);
+    let cached = [(usage.results, "unit"), (usage.kernels, "kernel piece")];
     let cached = cached.into_iter().filter(|(counts, _)| counts.hits > 0).map(|(counts, noun)| {
         format!(", {} of {} cached", counts.hits, counted((counts.hits + counts.misses) as usize, noun))
     });

@@ -2,13 +2,12 @@
 
 use super::args::SourceArgs;
 use super::{FAILURE, render};
-use crate::run::{Built, Explanation, Program, Streams, explain_stop};
-use crate::{Error, Options, Severity, files};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use waveport_sim::{BlockOrder, Config};
+use waveport::internal::{Built, Program, Streams, explain_stop, refuse_source, write_file};
+use waveport::{BlockOrder, Error, Execution, Explanation, Finding, Options, Severity};
 
 /// What `run` and `verify` share.
 #[derive(clap::Args)]
@@ -27,11 +26,10 @@ pub struct ProgramArgs {
 }
 
 impl ProgramArgs {
-    pub fn into_parts(self) -> (Options, Config, Vec<OsString>) {
-        let options = self.source.options(self.inputs, PathBuf::new());
-        let mut config = Config::new(options.targets[0]);
-        (config.workers, config.block_order) = (options.jobs, self.block_order);
-        (options, config, self.arguments)
+    pub fn into_parts(self) -> (Options, Execution) {
+        let mut execution = Execution::default();
+        (execution.arguments, execution.block_order) = (self.arguments, self.block_order);
+        (self.source.options(self.inputs, PathBuf::new()), execution)
     }
 }
 
@@ -58,10 +56,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Error> {
-    crate::project::refuse_source("--stats", args.stats.as_deref())?;
-    let (options, config, arguments) = args.program.into_parts();
-    let Some(program) = report(Program::build(&options)?) else { return Ok(ExitCode::from(FAILURE)) };
-    let run = program.run(config, &arguments, Streams::Inherited)?;
+    refuse_source("--stats", args.stats.as_deref())?;
+    let (options, execution) = args.program.into_parts();
+    let Built { findings, program } = Program::build(&options)?;
+    report(&findings);
+    let Some(program) = program else { return Ok(ExitCode::from(FAILURE)) };
+    let run = program.run(execution.config(&options), &execution.arguments, Streams::Inherited)?;
     if let Some(explanation) = explain_stop(&run) {
         explain(&explanation);
     }
@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         (Some(path), Some(journal)) => {
             let json = serde_json::to_string_pretty(&journal.stats)
                 .map_err(|error| Error::io(path)(error.into()))?;
-            files::write(path, format!("{json}\n").as_bytes()).map_err(Error::io(path))?;
+            write_file(path, format!("{json}\n").as_bytes()).map_err(Error::io(path))?;
         }
         (Some(path), None) => render::say(format_args!(
             "warning: {} was not written: the program did not exit normally",
@@ -81,13 +81,11 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
 }
 
 /// Prints the errors and warnings of a build. Notes are about speed, which is not what a run is for.
-pub fn report(Built { mut findings, program }: Built) -> Option<Program> {
-    findings.retain(|finding| finding.severity != Severity::Note);
-    render::findings(&findings);
-    program
+pub fn report(findings: &[Finding]) {
+    render::findings(findings.iter().filter(|finding| finding.severity != Severity::Note));
 }
 
-pub fn explain(Explanation { title, places, notes }: &Explanation) {
+pub fn explain(Explanation { title, places, notes, .. }: &Explanation) {
     let kinds = std::iter::once(AnnotationKind::Primary).chain(std::iter::repeat(AnnotationKind::Context));
     let snippets =
         places.iter().zip(kinds).map(|((place, label), kind)| render::snippet(place, kind, Some(label)));

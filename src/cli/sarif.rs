@@ -1,9 +1,9 @@
 //! Findings as a SARIF 2.1.0 log, which code-review tools read.
 
-use crate::{Finding, FindingId};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use strum::{EnumMessage, VariantArray};
+use waveport::{Finding, FindingId};
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 

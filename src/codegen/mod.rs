@@ -1,9 +1,11 @@
 //! The codegen-and-jit stage: clang turns the port into bitcode, inkwell into machine code, and lld links it.
 
+mod disassembler;
 mod guard;
 pub mod llvm;
 mod split;
 
+pub use disassembler::Disassembler;
 pub use guard::with_llvm;
 pub use llvm::Generated;
 

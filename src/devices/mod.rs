@@ -4,13 +4,59 @@ mod server;
 
 pub use server::serve;
 
-use crate::Target;
+use crate::{Error, Target, toolchain};
+use serde::Serialize;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use strum::VariantArray;
 use waveport_runtime::DeviceInfo;
 use waveport_runtime::formats::fitness;
 
+/// What `waveport devices` lists.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Machine {
+    /// The CPU device, and then the GPUs.
+    pub devices: Vec<DeviceInfo>,
+    /// Why a vendor's GPUs could not be looked for.
+    pub notes: Vec<String>,
+    /// The programs and libraries that waveport uses.
+    pub toolchain: Vec<ToolchainPart>,
+}
+
+/// A program or a library, such as `clang` or `ROCm`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ToolchainPart {
+    /// What it is.
+    pub name: &'static str,
+    /// Where it was found.
+    pub path: Option<String>,
+    /// Why it was not, and how to install it.
+    pub problem: Option<String>,
+}
+
+impl ToolchainPart {
+    fn new((name, found): (&'static str, Result<PathBuf, Error>)) -> Self {
+        let problem = found.as_ref().err().map(|error| error.to_string().replace("\n  ", "; "));
+        Self { name, path: found.ok().map(|path| path.display().to_string()), problem }
+    }
+}
+
+/// Looks for this machine's devices and toolchain.
+pub fn machine() -> Machine {
+    let mut config = waveport_sim::Config::new(Target::default());
+    config.workers = Some(NonZeroUsize::MIN);
+    let gpus = waveport_runtime::gpus();
+    Machine {
+        devices: [cpu_info(&waveport_sim::Device::new(config))].into_iter().chain(gpus.found).collect(),
+        notes: gpus.notes,
+        toolchain: toolchain::parts().into_iter().map(ToolchainPart::new).collect(),
+    }
+}
+
 /// The limits are those that the device's HIP API reports.
-pub fn cpu_info(device: &waveport_sim::Device) -> DeviceInfo {
+fn cpu_info(device: &waveport_sim::Device) -> DeviceInfo {
     let (config, mut info) = (device.config(), DeviceInfo::default());
     (info.id, info.name) = ("cpu".to_owned(), "waveport CPU device".to_owned());
     (info.architecture, info.wavefront_size) = (config.target.to_string(), config.target.wavefront_size());

@@ -39,6 +39,8 @@ pub fn record(module: &Module, graph: &FusionGraph, group: &Group) -> GroupRecor
     record.name.clone_from(&group.name);
     record.kernels = group.kernels.iter().map(|&id| module[id].name.clone()).collect();
     record.launches = group.launches.iter().map(|&id| module[id].location.to_string()).collect();
+    let launched = |&id: &LaunchId| Some(module[module[id].kernel?].name.clone());
+    record.launched_kernels = group.launches.iter().map(launched).collect();
     record.fused_kernel = group.fusion.as_ref().map(|fusion| fusion.kernel.clone());
     let place = |id: LaunchId| {
         graph.groups.iter().find_map(|it| Some((it, it.launches.iter().position(|&it| it == id)?)))

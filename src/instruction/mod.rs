@@ -1,10 +1,12 @@
 //! The build-instruction stage: makes each group launchable.
 
+mod counts;
 mod metadata;
 
 use crate::codegen::Compiled;
 use crate::symbols::demangled;
 use metadata::KernelMetadata;
+use std::collections::BTreeMap;
 use waveport_ir::{FusionGraph, Group, GroupRecord, Instruction, Kernel, LaunchShape, Module, Parameter};
 use waveport_passes::{Assumptions, Program};
 use waveport_runtime::formats::{THREAD_COUNT, in_cuda_spelling, signature};
@@ -13,11 +15,17 @@ use waveport_runtime::formats::{THREAD_COUNT, in_cuda_spelling, signature};
 pub struct CodeObjectKernels<'a> {
     compiled: &'a Compiled,
     kernels: Vec<KernelMetadata>,
+    counts: BTreeMap<String, counts::Counted>,
 }
 
 impl<'a> CodeObjectKernels<'a> {
     pub fn read(compiled: &'a Compiled) -> Result<Self, String> {
-        Ok(Self { compiled, kernels: metadata::read(compiled)? })
+        Ok(Self { compiled, kernels: metadata::read(compiled)?, counts: BTreeMap::new() })
+    }
+
+    /// Lets the instructions say what machine code their kernels have.
+    pub fn with_counts(self) -> Result<Self, String> {
+        Ok(Self { counts: counts::by_symbol(self.compiled)?, ..self })
     }
 
     /// A fused kernel's comes first. Its members' follow, since the launch may fall back on them.
@@ -83,7 +91,12 @@ impl<'a> CodeObjectKernels<'a> {
             argument.access = argument.access.filter(|_| !target.is_nvidia() || parameter.is_pointer);
         }
         let names = (name.map_or_else(|| demangled(&metadata.symbol), spelled), metadata.symbol.clone());
-        Instruction::new(target, names, (arguments, metadata.argument_bytes), shape, metadata.resources)
+        let mut instruction =
+            Instruction::new(target, names, (arguments, metadata.argument_bytes), shape, metadata.resources);
+        if let Some(counted) = self.counts.get(&metadata.symbol) {
+            (instruction.counts, instruction.loop_counts) = (Some(counted.all), counted.in_loops);
+        }
+        instruction
     }
 }
 

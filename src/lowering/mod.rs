@@ -67,6 +67,7 @@ pub fn lower(
         }
         lowering.groups.iter_mut().zip(&results).for_each(|(all, result)| all.extend(result.clone()));
         lowering.steps.push((*pass, results));
+        crate::worker::reach(crate::Milestone::Pass(pass.name.to_owned()));
     }
     Ok(lowering)
 }

@@ -16,6 +16,7 @@ use waveport_sim::host::{is_hip_function, shim_source};
 
 pub const PROGRAM: &str = "program.so";
 pub const SHIM: &str = "libwaveport-hip.so";
+pub const NO_MAIN: &str = "the program has no `main`";
 
 /// `malloc` and `new` for the program. It shares its heap with LLVM, whose leavings would otherwise break the
 /// many programs that count on a young process's zeros, and make two runs upload different bytes.
@@ -56,7 +57,7 @@ pub fn build(
         Finding::error(FindingId::LinkError, Location::whole_file(&first.name), message, advice)
     };
     if !defined.contains("main") {
-        return Ok(vec![unlinkable("the program has no `main`", "name all of the program's source files")]);
+        return Ok(vec![unlinkable(NO_MAIN, "name all of the program's source files")]);
     }
     let needed = || undefined.difference(&defined).map(String::as_str);
     let shim = shim_source(needed().filter(|name| is_hip_function(name))) + ZEROING_ALLOCATORS;

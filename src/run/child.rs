@@ -4,24 +4,29 @@
 
 use super::{Program, build};
 use crate::Error;
+use crate::worker::restart_as;
 use std::convert::Infallible;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use waveport_sim::Config;
 use waveport_sim::host::{Job, Journal};
 
-/// The hidden subcommand that calls [`host`].
-pub const HOST_COMMAND: &str = "host-program";
+/// The child's `argv[0]`, which has [`host`] called in place of `main`.
+pub const HOST_NAME: &str = "waveport-program";
+
+/// How much of a recorded run's output is kept.
+const OUTPUT_BYTES: u64 = 64 << 10;
 
 /// How a program is connected, and whether what it gets from the device is recorded.
 pub enum Streams {
     /// To waveport's own.
     Inherited,
-    /// To files, for a run that is compared with another.
-    Recorded { input: Option<File> },
+    /// To files. A run that is compared with another needs its transfers too.
+    Recorded { input: Option<File>, with_transfers: bool },
 }
 
 /// A run that has ended.
@@ -39,21 +44,19 @@ impl Program {
             shim: self.path(build::SHIM),
             program: self.path(build::PROGRAM),
             journal: self.path("journal.json"),
-            transfers: matches!(streams, Streams::Recorded { .. }).then(|| self.transfers()),
+            transfers: matches!(streams, Streams::Recorded { with_transfers: true, .. })
+                .then(|| self.transfers()),
         };
         let described = serde_json::to_string(&job).map_err(|error| Error::Tool(error.to_string()))?;
-        // Unlike its path, this is still the same program after an upgrade during the build.
-        let waveport = Path::new("/proc/self/exe");
-        let mut child = Command::new(waveport);
-        child.arg0("waveport");
-        child.args([HOST_COMMAND, &described, "--"]).arg(&self.name).args(arguments);
-        if let Streams::Recorded { input } = streams {
+        let mut child = restart_as(HOST_NAME);
+        child.arg(described).arg(&self.name).args(arguments);
+        if let Streams::Recorded { input, .. } = streams {
             let log = File::create(self.log()).map_err(Error::io(&self.log()))?;
             child.stdin(input.map_or(Stdio::null(), Stdio::from));
             child.stderr(log.try_clone().map_err(Error::io(&self.log()))?).stdout(log);
         }
         die_with_parent(&mut child);
-        let status = child.status().map_err(Error::io(waveport))?;
+        let status = child.status().map_err(Error::io(child.get_program().as_ref()))?;
         let journal = std::fs::read(&job.journal).ok().and_then(|json| serde_json::from_slice(&json).ok());
         Ok(Run { program: self, status, journal })
     }
@@ -68,14 +71,15 @@ impl Program {
 }
 
 impl Run<'_> {
-    /// The last line that a recorded run printed.
-    pub fn last_line(&self) -> Option<String> {
-        let printed = std::fs::read(self.program.log()).ok()?;
-        String::from_utf8_lossy(&printed)
-            .lines()
-            .map(str::trim)
-            .rfind(|line| !line.is_empty())
-            .map(str::to_owned)
+    /// The end of what a recorded run printed, on both streams.
+    pub fn output(&self) -> String {
+        let read = |mut log: File| {
+            let (start, mut bytes) = (log.metadata()?.len().saturating_sub(OUTPUT_BYTES), Vec::new());
+            log.seek(SeekFrom::Start(start))?;
+            log.take(OUTPUT_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        String::from_utf8_lossy(&File::open(self.program.log()).and_then(read).unwrap_or_default())
+            .into_owned()
     }
 
     /// As a shell would report it.
@@ -98,10 +102,13 @@ fn die_with_parent(child: &mut Command) {
 
 /// Runs in the child. `arguments` starts with the program's name.
 #[allow(unsafe_code)]
-pub fn host(job: &str, arguments: Vec<OsString>) -> Result<Infallible, Error> {
-    let job = serde_json::from_str(job)
-        .map_err(|_| Error::Usage(format!("`{HOST_COMMAND}` is for waveport's own use")))?;
-    // SAFETY: this process exists only to become the program that the user asked to run.
-    unsafe { waveport_sim::host::run(job, arguments) }
-        .map_err(|error| Error::Tool(format!("cannot start the program: {error}")))
+pub fn host(job: &OsStr, arguments: Vec<OsString>) -> ! {
+    let start = || -> Result<Infallible, Box<dyn std::error::Error>> {
+        let job = serde_json::from_slice(job.as_encoded_bytes())?;
+        // SAFETY: this process exists only to become the program that the user asked to run.
+        unsafe { waveport_sim::host::run(job, arguments) }
+    };
+    let Err(error) = start();
+    eprintln!("error: cannot start the program: {error}");
+    std::process::exit(2)
 }

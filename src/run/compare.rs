@@ -1,6 +1,6 @@
 //! Compares what two runs of a program got back from the device.
 
-use super::{Explanation, Run, explain_stop};
+use super::{Explanation, Run, Verdict, explain_stop};
 use crate::Error;
 use std::ops::Range;
 use waveport_sim::ElementType;
@@ -13,15 +13,10 @@ pub struct Tolerance {
     pub absolute: f64,
 }
 
-pub enum Verdict {
-    Agree { transfers: usize, bytes: usize },
-    Differ(Explanation),
-}
-
 /// Both runs must have been recorded.
 pub fn compare(reference: &Run<'_>, port: &Run<'_>, tolerance: Tolerance) -> Result<Verdict, Error> {
     if let Some(stop) = explain_stop(reference) {
-        return Ok(Verdict::Differ(
+        return Ok(Verdict::Inconclusive(
             stop.note("this is the reference run, so the fault is the program's and not the port's"),
         ));
     }
@@ -59,7 +54,7 @@ pub fn compare(reference: &Run<'_>, port: &Run<'_>, tolerance: Tolerance) -> Res
             "no data that a kernel wrote came back to the host, and the program exited with status {}",
             port.exit_code()
         );
-        return Ok(Verdict::Differ(Explanation::new("nothing was compared").note(note)));
+        return Ok(Verdict::Inconclusive(Explanation::new("nothing was compared").note(note)));
     }
     Ok(Verdict::Agree { transfers, bytes })
 }

@@ -3,20 +3,25 @@
 use super::sources::allocated_name;
 use super::{Program, Run};
 use crate::Location;
+use serde::Serialize;
 use std::os::unix::process::ExitStatusExt;
 use waveport_sim::host::Stop;
 use waveport_sim::{Allocation, FaultKind};
 
-/// An error, with the places that bear on it. The first is where it happened.
-#[derive(Default)]
+/// A fault or a mismatch, in terms of the user's own source.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Explanation {
+    /// What is wrong.
     pub title: String,
+    /// The places that bear on it, each with a label. The first is where it happened.
     pub places: Vec<(Location, String)>,
+    /// What else is known.
     pub notes: Vec<String>,
 }
 
 impl Explanation {
-    pub fn new(title: impl ToString) -> Self {
+    pub(super) fn new(title: impl ToString) -> Self {
         Self { title: title.to_string(), ..Self::default() }
     }
 
@@ -25,7 +30,7 @@ impl Explanation {
         self
     }
 
-    pub fn note(mut self, note: impl Into<String>) -> Self {
+    pub(super) fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
     }

@@ -1,15 +1,19 @@
 //! Ports a whole program, builds it for the CPU device, and runs it in a child process.
 
 mod build;
+#[allow(missing_docs, reason = "reached only through `internal`")]
 mod child;
 mod compare;
+mod execution;
 mod explain;
 mod sources;
+mod verify;
 
 pub use build::object;
-pub use child::{HOST_COMMAND, Run, Streams, host};
-pub use compare::{Tolerance, Verdict, compare};
+pub use child::{HOST_NAME, Run, Streams, host};
+pub use execution::{Execution, Ran, RunReport, run};
 pub use explain::{Explanation, explain_stop};
+pub use verify::{Comparison, Verdict, Verification, verify};
 
 use crate::project::Project;
 use crate::toolchain::Toolchain;
@@ -27,6 +31,7 @@ pub struct Program {
 }
 
 /// What porting and building found, and the program if there is one.
+#[allow(missing_docs, reason = "reached only through `internal`")]
 pub struct Built {
     pub findings: Vec<Finding>,
     pub program: Option<Program>,
@@ -35,7 +40,9 @@ pub struct Built {
 impl Program {
     /// Builds for the one target in `options`.
     pub fn build(options: &Options) -> Result<Built, Error> {
-        let options = &Options { stage: Stage::Lowering, emit: vec![crate::Emit::Hip], ..options.checked()? };
+        let mut options = options.checked()?;
+        (options.stage, options.emit) = (Stage::Lowering, vec![crate::Emit::Hip]);
+        let options = &Options { output: PathBuf::new(), compare: false, depfile: None, ..options };
         if options.is_for_nvidia() || !options.other_targets.is_empty() {
             return Err(Error::Usage("the CPU device is an AMD GPU: give --arch a gfx target".to_owned()));
         }
@@ -54,7 +61,7 @@ impl Program {
             .tempdir()
             .map_err(Error::io(&std::env::temp_dir()))?;
         let failures = build::build(options, &toolchain, &project, folder.path())?;
-        let name = options.inputs[0].with_extension("");
+        let name = options.inputs.first().map_or("program".into(), |input| input.with_extension(""));
         let program = failures.is_empty().then_some(Program { name, project, toolchain, folder });
         findings.extend(failures);
         Ok(Built { findings: crate::schedule::merge(findings), program })

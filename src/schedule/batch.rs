@@ -8,7 +8,7 @@ use crate::project::{File, Project};
 use crate::timings::{Step, Timings};
 use crate::toolchain::Toolchain;
 use crate::worker::{Limits, SpareCores, Worker};
-use crate::{Error, Options};
+use crate::{Error, Milestone, Options};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tempfile::TempDir;
@@ -27,6 +27,7 @@ pub struct Batch<'a> {
     spare_cores: SpareCores,
     /// Made when the first worker starts.
     scratch: OnceLock<std::io::Result<TempDir>>,
+    observe: &'a (dyn Fn(&File, &Milestone) + Sync),
 }
 
 impl<'a> Batch<'a> {
@@ -51,7 +52,12 @@ impl<'a> Batch<'a> {
             snapshots: Snapshots::default(),
             spare_cores: SpareCores::new(0),
             scratch: OnceLock::new(),
+            observe: &|_, _| {},
         })
+    }
+
+    pub fn observed_by(self, observe: &'a (dyn Fn(&File, &Milestone) + Sync)) -> Self {
+        Self { observe, ..self }
     }
 
     /// Calls `finish` as each unit is done, and returns what it made of them, in the order of `units`.
@@ -113,6 +119,7 @@ impl<'a> Batch<'a> {
         let key = part.texts.as_ref().map(|texts| Key::of(&(self.identity, Key::of_bytes(&job), texts)));
         let entry = self.cache.as_ref().zip(key).filter(|_| !needs_real_names);
         if let Some(product) = self.look_up(entry) {
+            product.milestones.iter().for_each(|milestone| (self.observe)(file, milestone));
             return Ok(product);
         }
 
@@ -171,7 +178,15 @@ impl<'a> Batch<'a> {
         let time = self.options.time_limit.saturating_mul(self.options.asked_targets().len() as u32);
         let limits =
             Limits { time, reading_time: self.options.time_limit / 4, memory: self.options.memory_limit };
-        let Answer { product, timings } = match worker.run(request, limits, &self.spare_cores) {
+        let mut milestones = Vec::new();
+        // The passes run again when some of their edits are taken back.
+        let observe = |milestone| {
+            if !milestones.contains(&milestone) {
+                (self.observe)(file, &milestone);
+                milestones.push(milestone);
+            }
+        };
+        let Answer { product, timings } = match worker.run(request, limits, &self.spare_cores, observe) {
             Ok(answer) => rmp_serde::from_slice(&answer)?,
             Err(failure) => return Ok(Product::failed(vec![failures::finding(&file.name, failure)])),
         };
@@ -181,6 +196,6 @@ impl<'a> Batch<'a> {
         if !product.outcome.findings.iter().any(is_fault) && worker.resident_bytes() < limits.memory / 4 {
             *idle = Some(worker);
         }
-        Ok(product)
+        Ok(Product { milestones, ..product })
     }
 }

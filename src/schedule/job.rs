@@ -1,11 +1,11 @@
 //! What a worker is given for one unit, and what it gives back.
 
 use super::unit::Outcome;
-use crate::Options;
 use crate::cache::{Key, Store};
 use crate::options::UnitOptions;
 use crate::project::{File, Project, Whereabouts};
 use crate::timings::Timings;
+use crate::{Milestone, Options};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::collections::BTreeSet;
@@ -67,6 +67,8 @@ pub struct Product {
     /// The unit's file, with the layers of edits that the stages added.
     pub file: Option<File>,
     pub object: ByteBuf,
+    /// What the worker announced, to be announced again on a hit.
+    pub milestones: Vec<Milestone>,
     /// Of what was read outside the project. `None` if the product must not be kept.
     pub snapshots: Option<BTreeSet<Key>>,
 }

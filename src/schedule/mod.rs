@@ -17,6 +17,7 @@ mod vendors;
 mod workspace;
 
 pub use findings::merge;
+pub use output::put_tree;
 pub use serve::serve;
 pub use workspace::Workspace;
 
@@ -24,7 +25,7 @@ use crate::output::Output;
 use crate::project::{File, Project};
 use crate::timings::{Step, Timings};
 use crate::toolchain::{Nvrtc, Toolchain};
-use crate::{Error, Options, Progress, Report, files};
+use crate::{Error, Milestone, Options, Progress, Report, files};
 use batch::Batch;
 use job::{Product, Work};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -98,6 +99,7 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
             timings: timings.totals(),
             cache_usage: timings.cache_usage(),
             project,
+            is_cuda: options.is_for_nvidia(),
         })
     })
 }
@@ -120,16 +122,18 @@ fn compile_units(
     };
     let units: Vec<_> = (0..project.files.len()).filter(|&index| is_unit(&project.files[index])).collect();
     let done = AtomicUsize::new(0);
+    let announce = |file: &File, reached: &Milestone| {
+        let more = usize::from(*reached == Milestone::End);
+        let done = done.fetch_add(more, Ordering::Relaxed) + more;
+        observe(Progress { file: &file.name, reached, done, total: units.len() });
+    };
     let finish = |file: &File, Product { mut outcome, file: lowered, .. }| {
         timings.time(Step::Write, || write_code(output, options, file, &mut outcome));
-        observe(Progress {
-            file: &file.name,
-            done: done.fetch_add(1, Ordering::Relaxed) + 1,
-            total: units.len(),
-        });
+        announce(file, &Milestone::End);
         (outcome, lowered)
     };
-    let finished = Batch::new(options, toolchain, project, timings)?.run(Work::Compile, &units, finish);
+    let batch = Batch::new(options, toolchain, project, timings)?.observed_by(&announce);
+    let finished = batch.run(Work::Compile, &units, finish);
     Ok(units.into_iter().zip(finished).collect())
 }
 

@@ -28,7 +28,7 @@ pub fn write_file(root: &Path, file: &File) -> Result<(), Box<Finding>> {
 
 /// Hands `put` each file's port, and the support headers and forwarders that they need, with the input behind it.
 /// For NVIDIA's targets a port is the user's own text, fused.
-fn put_tree(
+pub fn put_tree(
     project: &Project,
     timings: &Timings,
     is_cuda: bool,

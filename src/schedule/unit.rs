@@ -11,7 +11,7 @@ use crate::parse::{Parsed, parse_unit};
 use crate::project::File;
 use crate::timings::Step;
 use crate::toolchain::joined;
-use crate::{graph, hazards, nvidia};
+use crate::{Milestone, graph, hazards, nvidia, worker};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -55,6 +55,10 @@ pub fn compile(workspace: &Workspace<'_>, file: &File) -> Outcome {
     task.outcome
 }
 
+fn completed(stage: Stage) {
+    worker::reach(Milestone::Stage(stage));
+}
+
 impl Task<'_> {
     fn run_stages(&mut self) -> Result<(), Stopped> {
         let last = self.workspace.options.stage;
@@ -65,17 +69,20 @@ impl Task<'_> {
             }
             parsed => parsed?,
         };
+        completed(Stage::Parse);
         if last == Stage::Parse {
             return Ok(());
         }
         let tries = Tries::new(self.workspace, self.file, &module, self.passes());
         let graph = tries.first_graph();
+        completed(Stage::Graph);
         if last == Stage::Graph {
             return self.record_graph(&module, &graph);
         }
         let Kept { graph, lowering, edits, builds } = tries.run(graph).map_err(|cause| self.fault(cause))?;
         self.record_graph(&module, &graph)?;
         self.record_lowering(&module, &graph, lowering);
+        completed(Stage::Lowering);
         let is_over = last == Stage::Lowering || self.workspace.options.is_for_nvidia();
         let builds = if is_over { Vec::new() } else { tries.finish(builds) };
         // The exact port shows the hazards as the user wrote them, but is not worth compiling for that alone.
@@ -92,6 +99,7 @@ impl Task<'_> {
             self.outcome.findings.extend(self.workspace.check_host_code(self.file));
         }
         let compiled = self.record_code(&module, &graph, builds);
+        self.complete_unless_failed(Stage::CodegenAndJit, &compiled);
         if last != Stage::CodegenAndJit {
             self.build_instructions(tries.program(), &graph, &compiled)?;
             self.check_launches(&module);
@@ -109,6 +117,7 @@ impl Task<'_> {
         }
         let (compiled, findings) = nvidia::compile(self.workspace, self.file, module);
         self.outcome.findings.extend(findings);
+        self.complete_unless_failed(Stage::CodegenAndJit, &compiled);
         graph.groups.iter().for_each(|group| self.dumps.codegen(module, group, &compiled));
         if options.stage != Stage::CodegenAndJit {
             self.build_instructions(program, graph, &compiled)?;
@@ -141,6 +150,12 @@ impl Task<'_> {
         let (workspace, target) = (self.workspace, self.workspace.options.targets[0]);
         let found = bitcode.map(|bitcode| hazards::find(workspace, self.file, module, target, bitcode));
         self.outcome.findings.extend(found.unwrap_or_default());
+    }
+
+    fn complete_unless_failed(&self, stage: Stage, compiled: &[Arc<Compiled>]) {
+        if !compiled.is_empty() || !self.workspace.options.generates_code() {
+            completed(stage);
+        }
     }
 
     fn fault(&self, cause: impl std::fmt::Display) -> Stopped {
@@ -264,7 +279,7 @@ impl Task<'_> {
         let (module, timings) = (program.module, self.workspace.timings);
         for compiled in compiled {
             let kernels = timings
-                .time(Step::Instruct, || CodeObjectKernels::read(compiled))
+                .time(Step::Instruct, || CodeObjectKernels::read(compiled)?.with_counts())
                 .map_err(|it| self.fault(it))?;
             let groups = &mut self.outcome.groups;
             groups.par_iter_mut().zip(&graph.groups).for_each(|(record, group)| {
@@ -288,6 +303,7 @@ impl Task<'_> {
         }
         record_assumptions(program, graph, &mut self.outcome.groups);
         self.outcome.groups.iter().for_each(|record| self.dumps.instructions(record));
+        self.complete_unless_failed(Stage::BuildInstruction, compiled);
         Ok(())
     }
 }

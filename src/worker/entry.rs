@@ -2,9 +2,14 @@
 #![allow(unsafe_code, reason = "a constructor, and the system calls that std lacks")]
 
 use super::wire::{self, Event, Inbox, ToParent, ToWorker};
+use crate::Milestone;
+use crate::cache::identity::{OWN_PROGRAM, own_library};
+use crate::run::{HOST_NAME, host};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -17,7 +22,7 @@ const STACK_BYTES: usize = 256 << 20;
 /// It runs after the constructors of the shared libraries and of `std`, and ahead of the program's own.
 #[used]
 #[unsafe(link_section = ".init_array.00101")]
-static CONSTRUCTOR: extern "C" fn() = become_worker_if_asked;
+static CONSTRUCTOR: extern "C" fn() = take_over_if_asked;
 
 pub(super) struct Parent {
     socket: UnixStream,
@@ -48,23 +53,40 @@ pub fn announce(event: Event) {
     parent().inspect(|parent| parent.tell(&ToParent::Event(event)));
 }
 
-extern "C" fn become_worker_if_asked() {
+/// Does nothing outside a worker.
+pub fn reach(milestone: Milestone) {
+    parent().inspect(|parent| parent.tell(&ToParent::Reached(milestone)));
+}
+
+/// The running program, to be started again as a worker or as the host of a user's program.
+pub fn restart_as(name: &str) -> Command {
+    // Unlike its path, this is still the same program after an upgrade.
+    let mut command = Command::new(OWN_PROGRAM);
+    command.arg0(name).envs(own_library().map(|library| ("LD_PRELOAD", library)));
+    command
+}
+
+extern "C" fn take_over_if_asked() {
     let mut arguments = std::env::args_os();
-    if let (Some(true), Some(scratch)) = (arguments.next().map(|name| name == NAME), arguments.next()) {
-        if let Err(error) = serve(scratch.into()) {
-            eprintln!("{NAME}: {error}");
-        }
-        // The program's own `main` must never run.
-        std::process::abort();
+    let name = arguments.next().filter(|name| name == NAME || name == HOST_NAME);
+    let (Some(name), Some(first)) = (name, arguments.next()) else { return };
+    if own_library().is_some() {
+        // SAFETY: no other thread has been started.
+        unsafe { std::env::remove_var("LD_PRELOAD") };
     }
+    if name == HOST_NAME {
+        host(&first, arguments.collect());
+    }
+    if let Err(error) = serve(first.into()) {
+        eprintln!("{NAME}: {error}");
+    }
+    // The program's own `main` must never run.
+    std::process::abort();
 }
 
 fn serve(scratch: PathBuf) -> std::io::Result<()> {
-    // SAFETY: no other thread has been started, and the name is a terminated string.
+    // SAFETY: the name is a terminated string, and the limit outlives its call.
     unsafe {
-        if crate::cache::identity::own_library().is_some() {
-            std::env::remove_var("LD_PRELOAD");
-        }
         libc::prctl(libc::PR_SET_NAME, c"waveport-worker".as_ptr());
         // Writing to a parent that has gone must not end the worker ahead of its children.
         libc::signal(libc::SIGPIPE, libc::SIG_IGN);

@@ -10,7 +10,7 @@ mod watch;
 mod wire;
 
 pub use cores::{SpareCores, spread};
-pub use entry::announce;
+pub use entry::{announce, reach, restart_as};
 pub use process::{Cause, Failure, Worker};
 pub use watch::Limits;
 pub use wire::Event;

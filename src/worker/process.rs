@@ -1,10 +1,10 @@
 //! The parent's side: starts a worker, hands it a job, and stops it at a limit.
 
 use super::SpareCores;
-use super::entry::{NAME, kill_group};
+use super::entry::{NAME, kill_group, restart_as};
 use super::watch::{Limits, TICK, Watch, process};
 use super::wire::{self, Inbox, ToParent, ToWorker};
-use crate::cache::identity::{OWN_PROGRAM, own_library};
+use crate::Milestone;
 use crate::timings::Step;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek};
@@ -12,7 +12,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::time::Duration;
 
 pub struct Worker {
@@ -43,19 +43,24 @@ impl Worker {
     pub fn start(scratch: &Path) -> io::Result<Self> {
         let ((socket, theirs), log) = (UnixStream::pair()?, tempfile::tempfile_in(scratch)?);
         socket.set_read_timeout(Some(TICK))?;
-        let mut command = Command::new(OWN_PROGRAM);
-        command.arg0(NAME).arg(scratch).process_group(0);
+        let mut command = restart_as(NAME);
+        command.arg(scratch).process_group(0);
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(log.try_clone()?);
         // libclang would carry on after a crash, with a heap that nobody should trust.
         command.env("LIBCLANG_DISABLE_CRASH_RECOVERY", "1");
         // What a killed clang leaves behind then goes with the rest.
         command.env("TMPDIR", scratch);
-        command.envs(own_library().map(|library| ("LD_PRELOAD", library)));
         Ok(Self { child: Some(command.spawn()?), socket, inbox: Inbox::default(), log })
     }
 
     /// After a failure the worker is dead.
-    pub fn run(&mut self, job: Vec<u8>, limits: Limits, cores: &SpareCores) -> Result<Vec<u8>, Failure> {
+    pub fn run(
+        &mut self,
+        job: Vec<u8>,
+        limits: Limits,
+        cores: &SpareCores,
+        mut observe: impl FnMut(Milestone),
+    ) -> Result<Vec<u8>, Failure> {
         let mut borrowed = 0;
         let mut watch = Watch::new(self.child.as_ref().map_or(0, Child::id), limits);
         let _ = self.socket.set_write_timeout(Some(limits.time));
@@ -65,6 +70,7 @@ impl Worker {
             match self.inbox.receive(&self.socket) {
                 Ok(ToParent::Done(answer)) => break Ok(answer.into_vec()),
                 Ok(ToParent::Event(event)) => watch.note(event),
+                Ok(ToParent::Reached(milestone)) => observe(milestone),
                 Ok(ToParent::BorrowCore) => {
                     let is_lent = cores.take();
                     borrowed += usize::from(is_lent);

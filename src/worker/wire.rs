@@ -1,5 +1,6 @@
 //! What a worker and its parent say to each other. Both are the same build, so this needs no version.
 
+use crate::Milestone;
 use crate::timings::Step;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,7 @@ pub enum ToWorker {
 #[derive(Serialize, Deserialize)]
 pub enum ToParent {
     Event(Event),
+    Reached(Milestone),
     BorrowCore,
     ReturnCore,
     Done(ByteBuf),

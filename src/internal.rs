@@ -1,0 +1,24 @@
+//! What the command line needs beyond the library's interface. Any of it may change in any release.
+
+pub use crate::cache::{Counts, Kind, Size, Store, Usage};
+pub use crate::devices::{native_targets, serve as serve_cpu_device};
+pub use crate::files::write as write_file;
+pub use crate::options::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT};
+pub use crate::project::refuse_source;
+pub use crate::run::{Built, Program, Streams, explain_stop};
+pub use crate::toolchain::{setup, setup_nvrtc};
+
+use crate::{Options, Report};
+
+/// Makes a compilation that of `waveport check`.
+pub fn only_check(options: &mut Options) {
+    options.only_checks = true;
+}
+
+pub fn removed_outputs(report: &Report) -> usize {
+    report.changes.removed
+}
+
+pub fn cache_usage(report: &Report) -> Usage {
+    report.cache_usage
+}

@@ -1,0 +1,154 @@
+//! What is counted, where it comes from, and which way is better.
+
+use serde::Serialize;
+use std::collections::BTreeMap;
+use waveport::{CodeCounts, Instruction, KernelStats, Ran};
+
+pub const COMPILED: &str = "counted from compiled code";
+pub const RUN: &str = "counted on the CPU device";
+
+/// By the name of the metric. One that the target does not give is left out.
+pub type Values = BTreeMap<&'static str, u64>;
+
+/// With `--passes none`, and as ported.
+#[derive(Serialize)]
+pub struct Figures {
+    pub source: &'static str,
+    pub before: Option<Values>,
+    pub after: Values,
+}
+
+#[derive(Serialize)]
+pub struct Metric {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub source: &'static str,
+    higher_is_better: bool,
+    /// Whether the totals across kernels have it.
+    #[serde(skip)]
+    pub is_main: bool,
+    #[serde(skip)]
+    count: Count,
+}
+
+enum Count {
+    /// Several kernels that do the work of one need as much as the largest of them.
+    Most(fn(&Instruction) -> u32),
+    /// They have as little as the poorest.
+    Least(fn(&Instruction) -> u32),
+    /// Their code adds up.
+    Code(fn(CodeCounts) -> u32),
+    /// So does their work.
+    Work(fn(&KernelStats) -> u64),
+}
+
+const fn metric(name: &'static str, label: &'static str, count: Count) -> Metric {
+    let source = if matches!(count, Count::Work(_)) { RUN } else { COMPILED };
+    Metric { name, label, source, higher_is_better: matches!(count, Count::Least(_)), is_main: true, count }
+}
+
+const fn part(name: &'static str, label: &'static str, count: fn(CodeCounts) -> u32) -> Metric {
+    Metric { is_main: false, ..metric(name, label, Count::Code(count)) }
+}
+
+pub const METRICS: &[Metric] = {
+    use Count::*;
+    &[
+        metric("vgprs", "Vector registers", Most(|it| it.resources.vgprs)),
+        metric("sgprs", "Scalar registers", Most(|it| it.resources.sgprs)),
+        metric(
+            "spills",
+            "Spilled registers",
+            Most(|it| it.resources.spilled_vgprs + it.resources.spilled_sgprs),
+        ),
+        metric("scratch_bytes", "Scratch bytes", Most(|it| it.resources.scratch_bytes)),
+        metric("lds_bytes", "LDS bytes", Most(|it| it.resources.lds_bytes)),
+        metric("occupancy", "Occupancy (wavefronts per SIMD)", Least(|it| it.occupancy)),
+        metric("instructions", "Instructions", Code(|it| it.total)),
+        part("vector_instructions", "Vector instructions", |it| it.vector),
+        part("scalar_instructions", "Scalar instructions", |it| it.scalar),
+        part("lds_instructions", "LDS instructions", |it| it.lds),
+        part("memory_instructions", "Memory instructions", |it| it.memory),
+        metric("launches", "Launches", Work(|it| it.launches)),
+        metric(
+            "wavefront_instructions",
+            "LLVM instructions run by wavefronts",
+            Work(|it| it.wavefront_instructions),
+        ),
+        metric(
+            "global_bytes",
+            "Global memory bytes moved",
+            Work(|it| it.global_bytes_read + it.global_bytes_written),
+        ),
+        metric("cross_lane_operations", "Cross-lane operations", Work(|it| it.cross_lane_operations)),
+    ]
+};
+
+impl Figures {
+    /// `before` are the kernels whose work `after` does.
+    pub fn of_code(before: &[&Instruction], after: &Instruction) -> Self {
+        let values = |kernels: &[&Instruction]| {
+            values(|count| {
+                let kernels = kernels.iter();
+                match count {
+                    Count::Most(count) => kernels.map(|it| count(it).into()).max(),
+                    Count::Least(count) => kernels.map(|it| count(it).into()).min(),
+                    Count::Code(count) => kernels.map(|it| Some(u64::from(count(it.counts?)))).sum(),
+                    Count::Work(_) => None,
+                }
+            })
+        };
+        Self {
+            source: COMPILED,
+            before: (!before.is_empty()).then(|| values(before)),
+            after: values(&[after]),
+        }
+    }
+
+    pub fn of_runs(before: Option<&Ran>, after: &Ran) -> Self {
+        let values = |ran: &Ran| {
+            values(|count| match count {
+                Count::Work(count) => Some(ran.kernels.values().map(count).sum()),
+                _ => None,
+            })
+        };
+        Self { source: RUN, before: before.map(values), after: values(after) }
+    }
+
+    pub fn pair(&self, metric: &str) -> Option<(u64, u64)> {
+        Some((*self.before.as_ref()?.get(metric)?, *self.after.get(metric)?))
+    }
+}
+
+fn values(value: impl Fn(&Count) -> Option<u64>) -> Values {
+    METRICS.iter().filter_map(|metric| Some((metric.name, value(&metric.count)?))).collect()
+}
+
+/// What a kernel looks limited by. It is a guess from the code, and no measurement.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Bound {
+    MemoryBound,
+    ComputeBound,
+}
+
+impl Bound {
+    /// How often a loop is taken to run.
+    const TRIPS: u64 = 16;
+    /// The targets issue 8 to 16 instructions for a lane in the time of a byte from memory. Caches halve that.
+    const INSTRUCTIONS_PER_BYTE: u64 = 4;
+
+    pub fn of(kernels: &[&Instruction]) -> Option<Self> {
+        let weighted = |count: fn(CodeCounts) -> u32| {
+            let of = |it: &&Instruction| {
+                let repeated = it.loop_counts.map_or(0, count);
+                Some(u64::from(count(it.counts?)) + (Self::TRIPS - 1) * u64::from(repeated))
+            };
+            kernels.iter().map(of).sum::<Option<u64>>()
+        };
+        let (work, bytes) = (weighted(|it| it.vector + it.lds)?, weighted(|it| it.memory_bytes)?);
+        let is_compute = work >= Self::INSTRUCTIONS_PER_BYTE * bytes;
+        (work + bytes > 0).then_some(if is_compute { Self::ComputeBound } else { Self::MemoryBound })
+    }
+}

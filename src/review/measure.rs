@@ -1,0 +1,58 @@
+//! Gets the compiled code that figures are counted from.
+
+use waveport::{Emit, Error, Manifest, Options, Passes};
+
+#[derive(Default)]
+pub struct Measurements {
+    /// Of the exact port.
+    pub(super) before: Option<Manifest>,
+    /// `None` where the port's own manifest serves.
+    pub(super) after: Option<Manifest>,
+    pub(super) is_of_edit: bool,
+    pub(super) notes: Vec<String>,
+}
+
+impl Measurements {
+    /// Compiles what `port` lacks: its code objects, and those of `--passes none`. What cannot be had gets a note.
+    pub fn take(options: &Options, port: &Manifest) -> Self {
+        let mut measurements = Self::default();
+        if let Err(error) = measurements.compile(options, port) {
+            measurements.notes.push(format!("Figures are missing, because {error}"));
+        }
+        measurements
+    }
+
+    fn compile(&mut self, options: &Options, port: &Manifest) -> Result<(), Error> {
+        if options.emit == [Emit::Hip] {
+            if options.passes == Passes::None {
+                let note = "There are no figures and no graph: `--passes none --emit hip` compiles nothing.";
+                self.notes.push(note.to_owned());
+                return Ok(());
+            }
+            self.after = Some(compile_aside(options, options.passes.clone())?);
+        }
+        let after = self.after.as_ref().unwrap_or(port);
+        let mut remarks = after.files.iter().flat_map(|file| &file.groups).flat_map(|group| &group.remarks);
+        let is_tuned = remarks.any(|remark| remark.applied);
+        self.before = Some(if is_tuned { compile_aside(options, Passes::None)? } else { after.clone() });
+        Ok(())
+    }
+
+    /// Puts a port that was edited by hand in the place of waveport's.
+    pub fn of_edit(mut self, edited: &Manifest) -> Self {
+        let note = "The HIP was edited by hand, and the figures after the passes are the edited text's. The graph, \
+                    the remarks and the findings on the CUDA's side are about waveport's own port.";
+        self.notes.push(note.to_owned());
+        Self { after: Some(edited.clone()), is_of_edit: true, ..self }
+    }
+}
+
+/// Leaves the user's output folder alone.
+fn compile_aside(options: &Options, passes: Passes) -> Result<Manifest, Error> {
+    let scratch =
+        tempfile::tempdir().map_err(|error| Error::Tool(format!("no temporary folder: {error}")))?;
+    let mut aside = options.clone();
+    (aside.output, aside.passes, aside.emit) = (scratch.path().to_owned(), passes, vec![Emit::Object]);
+    (aside.dump_dir, aside.depfile, aside.depfile_target) = (None, None, None);
+    Ok(waveport::compile(&aside)?.manifest().clone())
+}

@@ -1,0 +1,114 @@
+//! The routes. `docs/review.md` describes each.
+
+use super::examples::examples;
+use super::guard::{Guard, guard};
+use super::job::{Event, Task};
+use super::refusal::{Code, Refusal};
+use super::request::{Body, ExamplesRequest, SourceRequest, targets};
+use super::{API_VERSION, Server};
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, State};
+use axum::http::header;
+use axum::response::{Html, IntoResponse, Sse, sse};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use std::convert::Infallible;
+use std::sync::Arc;
+use waveport::Target;
+
+type Shared = State<Arc<Server>>;
+type Reply<T = Json<Value>> = Result<T, Refusal>;
+
+pub fn router(server: Arc<Server>, gate: Guard) -> Router {
+    let (page, health) = (Html(crate::web::app()), Json(health(&server)));
+    Router::new()
+        .route("/", get(async move || page))
+        .route("/health", get(async move || health))
+        .route("/demo-kernels", get(async || Json(json!({"version": API_VERSION, "kernels": examples()}))))
+        .route("/port", post(port))
+        .route("/cold-start", post(cold_start))
+        .route("/recompile", post(recompile))
+        .route("/export", post(export))
+        .route("/aggregate-metric", post(aggregate_metric))
+        .route("/benchmark-report", get(benchmark_report))
+        .fallback(async || Refusal::new(Code::NotFound, "there is no such route"))
+        .method_not_allowed_fallback(async || {
+            Refusal::new(Code::WrongMethod, "the route takes another method")
+        })
+        .layer(middleware::from_fn_with_state(Arc::new(gate), guard))
+        .with_state(server)
+}
+
+fn health(Server { limits, .. }: &Server) -> Value {
+    let machine = waveport::machine();
+    json!({
+        "status": "ok",
+        "version": env!("CARGO_PKG_VERSION"),
+        "api_version": API_VERSION,
+        "toolchain": machine.toolchain,
+        "devices": machine.devices,
+        "targets": targets().collect::<Vec<_>>(),
+        "default_target": Target::default(),
+        "limits": {"body_bytes": limits.body_bytes, "job_seconds": limits.job_time.as_secs(), "jobs": limits.jobs},
+    })
+}
+
+async fn port(State(server): Shared, Body(request): Body<SourceRequest>) -> Reply<impl IntoResponse> {
+    let mut events = server.supervisor.start(Task::Port(request.checked()?))?;
+    let lines =
+        stream::poll_fn(move |context| events.poll_recv(context)).map(|event| json!(event).to_string());
+    let lines = lines.chain(stream::iter(["[DONE]".to_owned()]));
+    Ok(Sse::new(lines.map(|line| Ok::<_, Infallible>(sse::Event::default().data(line)))))
+}
+
+async fn cold_start(State(server): Shared, Body(request): Body<SourceRequest>) -> Reply {
+    let (events, mut result) = finish(&server, Task::Port(request.checked()?)).await?;
+    result["events"] = json!(events);
+    Ok(Json(result))
+}
+
+async fn recompile(State(server): Shared, Body(request): Body<SourceRequest>) -> Reply {
+    let source = request.checked()?;
+    if source.edited.is_none() {
+        return Err(Refusal::bad_request("`edited_code` is missing"));
+    }
+    Ok(Json(finish(&server, Task::Recompile(source)).await?.1))
+}
+
+async fn export(State(server): Shared, Body(request): Body<SourceRequest>) -> Reply<impl IntoResponse> {
+    let source = request.checked()?;
+    let disposition = format!("attachment; filename=\"{}-port.zip\"", source.name);
+    let (_, result) = finish(&server, Task::Export(source)).await?;
+    let zip =
+        BASE64_STANDARD.decode(result["zip"].as_str().unwrap_or_default()).map_err(std::io::Error::other)?;
+    Ok((
+        [(header::CONTENT_TYPE, "application/zip".to_owned()), (header::CONTENT_DISPOSITION, disposition)],
+        zip,
+    ))
+}
+
+async fn aggregate_metric(State(server): Shared, Body(request): Body<ExamplesRequest>) -> Reply {
+    let (names, target) = request.checked()?;
+    Ok(Json(finish(&server, Task::Examples { names, target }).await?.1))
+}
+
+async fn benchmark_report(server: Shared, query: Result<Query<ExamplesRequest>, QueryRejection>) -> Reply {
+    let Query(request) = query.map_err(|error| Refusal::bad_request(error.body_text()))?;
+    aggregate_metric(server, Body(request)).await
+}
+
+/// Runs a job to its end, and gives the events on the way and the result.
+async fn finish(server: &Server, task: Task) -> Reply<(Vec<Event>, Value)> {
+    let (mut events, mut passed) = (server.supervisor.start(task)?, Vec::new());
+    while let Some(event) = events.recv().await {
+        match event {
+            Event::Result(fields) => return Ok((passed, Value::Object(fields))),
+            Event::Error(refusal) => return Err(refusal),
+            progress => passed.push(progress),
+        }
+    }
+    Err(Refusal::new(Code::JobFailed, "the server is stopping"))
+}

@@ -1,6 +1,8 @@
 //! What the integration tests share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod review;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};

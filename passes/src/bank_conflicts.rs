@@ -15,8 +15,7 @@ use std::collections::BTreeSet;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 use waveport_ir::{Edit, Group, Lowered, Target};
 
-pub(crate) const PASS: Pass =
-    Pass { name: "bank-conflicts", run, cost: Cost { grows_lds: true, ..Cost::SAVING } };
+pub(crate) const PASS: Pass = Pass::new("bank-conflicts", run, Cost { grows_lds: true, ..Cost::SAVING });
 
 /// What every target has. The HIP serves them all.
 const LDS_BYTES: u64 = 64 * 1024;

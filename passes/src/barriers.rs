@@ -12,7 +12,7 @@ use crate::{Cost, Pass, Unit};
 use waveport_ir::syntax::NodeId;
 use waveport_ir::{Edit, Group, Lowered};
 
-pub(crate) const PASS: Pass = Pass { name: "barriers", run, cost: Cost::SAVING };
+pub(crate) const PASS: Pass = Pass::new("barriers", run, Cost::SAVING);
 
 const BARRIER: &str = "__syncthreads";
 

@@ -17,7 +17,7 @@ use crate::{Cost, Pass, Unit};
 use waveport_ir::flow::{Flow, Operation};
 use waveport_ir::{Group, Lowered};
 
-pub(crate) const PASS: Pass = Pass { name: "cross-lane", run, cost: Cost::SAVING };
+pub(crate) const PASS: Pass = Pass { unit_wide_header: HEADER, ..Pass::new("cross-lane", run, Cost::SAVING) };
 
 const HEADER: Option<&str> = Some("waveport/cross_lane.h");
 

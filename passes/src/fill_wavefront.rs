@@ -18,7 +18,7 @@ use crate::{Cost, Pass, Unit};
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 use waveport_ir::{Edit, FileId, Group, Lowered, Span};
 
-pub(crate) const PASS: Pass = Pass { name: "fill-wavefront", run, cost: Cost::SAVING };
+pub(crate) const PASS: Pass = Pass::new("fill-wavefront", run, Cost::SAVING);
 
 /// As in `waveport/fill.h`.
 pub(crate) const FILLED_BLOCK: u32 = 64;

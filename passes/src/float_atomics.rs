@@ -14,7 +14,7 @@ use crate::{Cost, Pass, Unit};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 use waveport_ir::{Edit, FileId, Group, Lowered, Target};
 
-pub(crate) const PASS: Pass = Pass { name: "float-atomics", run, cost: Cost::SAVING };
+pub(crate) const PASS: Pass = Pass::new("float-atomics", run, Cost::SAVING);
 
 const SAFE: &str = "atomicAdd";
 

@@ -13,7 +13,7 @@ use crate::{Cost, FUSE, Pass, Unit};
 use waveport_ir::{Cause, FileEdit, FileId, Group, LaunchId, Lowered, Remark};
 
 /// It saves a launch and mostly a trip through memory, which even half the occupancy is worth.
-pub(crate) const PASS: Pass = Pass { name: FUSE, run, cost: Cost { worth: 50, grows_lds: true } };
+pub(crate) const PASS: Pass = Pass::new(FUSE, run, Cost { worth: 50, grows_lds: true });
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
     let (module, mut lowered) = (unit.module, Lowered::default());

@@ -14,7 +14,7 @@ use crate::{Cost, Pass, Unit, fill_wavefront};
 use waveport_ir::syntax::NodeId;
 use waveport_ir::{Edit, FileId, Group, Lowered};
 
-pub(crate) const PASS: Pass = Pass { name: "launch-bounds", run, cost: Cost::HINT };
+pub(crate) const PASS: Pass = Pass::new("launch-bounds", run, Cost::HINT);
 
 const HIP_DEFAULT_BOUND: u32 = 1024;
 

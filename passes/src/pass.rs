@@ -13,6 +13,14 @@ pub struct Pass {
     /// Any pass may be dropped for a group, so it must be right whatever the later ones do.
     pub run: fn(&Unit<'_>, &Group) -> Lowered,
     pub cost: Cost,
+    /// A header of its own that changes every kernel of a unit, so that it goes for all groups or for none.
+    pub unit_wide_header: Option<&'static str>,
+}
+
+impl Pass {
+    pub const fn new(name: &'static str, run: fn(&Unit<'_>, &Group) -> Lowered, cost: Cost) -> Self {
+        Self { name, run, cost, unit_wide_header: None }
+    }
 }
 
 /// How a pass can leave a kernel worse, which decides when that is measured.

@@ -14,7 +14,7 @@ use crate::{Cost, Pass, Unit};
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeId, TypeKind};
 use waveport_ir::{Edit, Group, Lowered};
 
-pub(crate) const PASS: Pass = Pass { name: "restrict", run, cost: Cost::HINT };
+pub(crate) const PASS: Pass = Pass::new("restrict", run, Cost::HINT);
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
     for_each_kernel(unit, group, PASS.name, add_restrict)

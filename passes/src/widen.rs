@@ -16,7 +16,7 @@ use crate::{Cost, Pass, Unit};
 use waveport_ir::flow::Operation;
 use waveport_ir::{Group, Lowered};
 
-pub(crate) const PASS: Pass = Pass { name: "widen", run, cost: Cost::SAVING };
+pub(crate) const PASS: Pass = Pass::new("widen", run, Cost::SAVING);
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
     if !lanes::may_shuffle(unit) {

@@ -1,14 +1,11 @@
 //! Fits the edits of all passes and groups into one text.
 
-use crate::parse::{find_word, line_end};
+use crate::parse::{Prologue, line_end};
 use crate::support;
-use memchr::memmem;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, EditError, EditSet, Group, Lowered, Module, SourceFile};
-
-/// It changes every kernel of a unit that includes it.
-const UNIT_WIDE_HEADER: &str = "waveport/cross_lane.h";
+use waveport_passes::PASSES;
 
 fn edits(lowered: &Lowered) -> impl Iterator<Item = &Edit> {
     lowered.edits.iter().map(|edit| &edit.edit)
@@ -56,13 +53,14 @@ pub fn obstacles(
     groups.iter().zip(results).map(|it| obstacle(it).map(str::to_owned)).collect()
 }
 
-/// A pass is dropped for all groups that share a kernel, an edit or the unit-wide header, or for none of them.
+/// A pass is dropped for all groups that share a kernel, an edit or a unit-wide header, or for none of them.
 pub fn spread_objections(groups: &[Group], results: &[Lowered], objections: &mut [Option<String>]) {
     let changed: Vec<_> = (0..groups.len()).filter(|&index| results[index].changes_code()).collect();
-    let needs_switch = |index: usize| results[index].headers.iter().any(|it| it == UNIT_WIDE_HEADER);
+    let is_unit_wide = |header: &str| PASSES.iter().any(|pass| pass.unit_wide_header == Some(header));
+    let needs_switch = |index: usize| results[index].headers.iter().any(|it| is_unit_wide(it));
     let are_linked = |a: usize, b: usize| {
         // Fused groups each have a kernel of their own.
-        let is_fused = groups[a].launches.len() > 1 || groups[b].launches.len() > 1;
+        let is_fused = groups[a].fusion.is_some() || groups[b].fusion.is_some();
         !is_fused && groups[a].kernels.iter().any(|kernel| groups[b].kernels.contains(kernel))
             || edits(&results[a]).any(|edit| edits(&results[b]).any(|other| edit == other))
             || needs_switch(a) && needs_switch(b)
@@ -80,12 +78,8 @@ pub fn spread_objections(groups: &[Group], results: &[Lowered], objections: &mut
 
 /// The edits of all groups to the unit's own file, with the file's line ends and the `#include` lines that they need.
 pub fn combined_edits(text: &[u8], steps: &[&Lowered]) -> Result<EditSet, EditError> {
-    let (place, present) = support_includes(text);
-    let headers: BTreeSet<_> = steps.iter().flat_map(|step| &step.headers).collect();
-    let lines = headers.into_iter().map(|header| format!("#include <{header}>\n"));
-    let lines: String =
-        lines.filter(|line| memmem::find(present, line.trim_end().as_bytes()).is_none()).collect();
-    let mut all: Vec<_> = (!lines.is_empty()).then(|| Edit::insert(place, lines)).into_iter().collect();
+    let headers: BTreeSet<_> = steps.iter().flat_map(|step| &step.headers).map(String::as_str).collect();
+    let mut all = Vec::from_iter(Prologue::extend_port(text, headers));
     for edit in steps.iter().flat_map(|step| edits(step)) {
         if !all.contains(edit) {
             all.push(edit.clone());
@@ -105,18 +99,6 @@ fn with_line_ends(text: &[u8], newline: &[u8]) -> Vec<u8> {
         _ => [line, b""],
     });
     parts.flatten().copied().collect()
-}
-
-/// The end of the lines that include HIP's runtime and the support headers, and those lines.
-fn support_includes(text: &[u8]) -> (usize, &[u8]) {
-    let first = find_word(text, "include").map_or(0, |word| word.start);
-    let Some(start) = memmem::find(&text[first..], b"hip/hip_runtime.h").map(|at| first + at) else {
-        return (0, &[]);
-    };
-    let line_end = line_end(text).as_bytes();
-    let mut ends = memchr::memchr_iter(line_end[line_end.len() - 1], &text[start..]).map(|at| start + at + 1);
-    let end = ends.find(|&end| !text[end..].starts_with(b"#include <waveport/")).unwrap_or(text.len());
-    (end, &text[start..end])
 }
 
 /// The support headers that the passes' edits include.

@@ -9,7 +9,7 @@ fn replacing(ranges: &[Range<usize>]) -> Lowered {
 }
 
 fn pass(name: &'static str, run: fn(&Unit<'_>, &Group) -> Lowered) -> Pass {
-    Pass { name, run, cost: Cost::HINT }
+    Pass::new(name, run, Cost::HINT)
 }
 
 /// Lowers one group over six bytes, of which the last two are frozen.
@@ -83,4 +83,8 @@ fn headers_follow_the_exact_port_s_and_new_lines_end_as_the_file_s_do() {
     let expected = "#include <hip/hip_runtime.h>\r\n#include <waveport/warp.h>\r\n#include <waveport/lanes.h>\r\nx\r\nx\r\nb";
     assert_eq!(String::from_utf8(edits.apply(text).unwrap()).unwrap(), expected);
     assert_eq!(included_headers(&edits).collect::<Vec<_>>(), ["waveport/lanes.h"]);
+
+    let text = b"/* Do not include hip/hip_runtime.h\n twice. */\n#include <hip/hip_runtime.h>\n";
+    let edits = combined_edits(text, &[&Lowered { edits: Vec::new(), ..step }]).unwrap();
+    assert_eq!(edits.edits()[0].range.start, text.len());
 }

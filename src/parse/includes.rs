@@ -6,6 +6,7 @@ use super::port::Port;
 use super::scopes::Scopes;
 use super::tokens::{Directive, Lexed};
 use super::{conditions, tables};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, FindingId, Severity};
 
@@ -137,6 +138,25 @@ impl Prologue {
 
     pub fn after(self, include: &Include) -> Self {
         Self { offset: include.line_end, precedes_code: false, ..self }
+    }
+
+    /// Adds the support headers that a port lacks, after its lines that include HIP's runtime and the others.
+    pub fn extend_port(port: &[u8], mut headers: BTreeSet<&str>) -> Option<Edit> {
+        headers.first()?;
+        let (lexed, mut offset) = (Lexed::new(port), 0);
+        let included = |directive: &Directive| match lexed.tokens_of(directive).word(1) {
+            [b'<', name @ .., b'>'] | [b'"', name @ .., b'"'] => str::from_utf8(name).unwrap_or_default(),
+            _ => "",
+        };
+        for directive in lexed.directives.iter().skip_while(|it| included(it) != "hip/hip_runtime.h") {
+            if offset > 0 && !port[offset..].starts_with(b"#include <waveport/") {
+                break;
+            }
+            headers.remove(included(directive));
+            offset = directive.line_end;
+        }
+        let headers: Vec<_> = headers.iter().map(|header| format!("<{header}>")).collect();
+        Self { offset, newline: line_end(port), precedes_code: false }.insert(&headers)
     }
 
     /// Each header has its delimiters.

@@ -41,7 +41,7 @@ pub use clang::{Parsed, parse_unit};
 #[cfg(not(fuzzing))]
 pub use device_part::{DevicePart, PartFile, Surroundings, device_part};
 pub use double_byte::disambiguate;
-pub use includes::Include;
+pub use includes::{Include, Prologue};
 #[allow(unused_imports)]
 pub use lexer::{Lexer, Token, TokenKind, ends_line, find_word, line_end};
 pub use markers::Frozen;

@@ -33,7 +33,7 @@ impl<'a> Kernels<'a> {
     }
 
     pub fn is_fused(self, family: &Family) -> bool {
-        let mut fused = self.unit.graph.groups.iter().filter(|group| group.launches.len() > 1);
+        let mut fused = self.unit.graph.groups.iter().filter(|group| group.fusion.is_some());
         fused.any(|group| group.kernels.iter().any(|it| family.instances.contains(it)))
     }
 

@@ -75,9 +75,7 @@ pub fn for_each_kernel(
             unit.graph.groups.iter().filter(|it| it.kernels.iter().any(|it| family.instances.contains(it)))
         {
             let launches = group.launches.iter().filter_map(|&it| unit.module[it].node);
-            family
-                .fused
-                .extend(launches.filter(|it| group.launches.len() > 1 && family.launches.contains(it)));
+            family.fused.extend(launches.filter(|it| group.fusion.is_some() && family.launches.contains(it)));
             for remark in
                 unit.earlier(group).remarks.iter().filter(|it| it.applied && it.message.starts_with(&prefix))
             {

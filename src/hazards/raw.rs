@@ -4,6 +4,7 @@
 //! value first where LLVM's C interface needs that. That is the whole safety argument for this file.
 #![allow(unsafe_code, reason = "the edge to LLVM's C interface")]
 
+use crate::parse::call;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
@@ -13,13 +14,6 @@ use inkwell::targets::TargetData;
 use inkwell::values::AnyValue;
 use std::marker::PhantomData;
 use waveport_ir::flow::{Class, Detail, Place, Variable};
-
-macro_rules! call {
-    ($function:ident($($argument:expr),*)) => {
-        // SAFETY: see the module's comment.
-        unsafe { $function($($argument),*) }
-    };
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Raw<'a>(LLVMValueRef, PhantomData<&'a ()>);

@@ -37,6 +37,8 @@ mod vectors;
 
 pub use budget::FindingBudget;
 #[cfg(not(fuzzing))]
+pub(crate) use clang::call;
+#[cfg(not(fuzzing))]
 pub use clang::{Parsed, parse_unit};
 #[cfg(not(fuzzing))]
 pub use device_part::{DevicePart, PartFile, Surroundings, device_part};

@@ -15,13 +15,14 @@ use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
-/// Calls libclang with handles that the surrounding type keeps alive.
+/// Calls libclang or LLVM with handles that the surrounding type keeps alive.
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
-        // SAFETY: see the module's comment.
+        // SAFETY: see the comment of the module that makes the call.
         unsafe { $function($($argument),*) }
     };
 }
+pub(crate) use call;
 
 fn take_bytes(string: CXString) -> Vec<u8> {
     let pointer = call!(clang_getCString(string));

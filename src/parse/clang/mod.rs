@@ -7,6 +7,8 @@ mod survey;
 mod syntax;
 mod tokens;
 
+pub(crate) use ffi::call;
+
 use crate::diagnostics::Diagnostic;
 use crate::files::{display, normalise};
 use crate::project::{File, Locator, Project};

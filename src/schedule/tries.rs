@@ -165,6 +165,7 @@ impl<'a> Tries<'a> {
                 return Ok(kept.explained(&lessons));
             }
             kept.builds = self.build_edited(&kept.edits)?;
+            let cuts = lessons.cuts.len();
             if self.is_broken(&kept.builds) {
                 lessons.give_up(&kept.graph, "the edited code does not compile");
             } else {
@@ -175,7 +176,7 @@ impl<'a> Tries<'a> {
                     Some(_) => lessons.learn(&kept.lowering, harms, count + 1 == MOST_TRIES),
                 }
             }
-            graph = self.graph(&lessons);
+            graph = if lessons.cuts.len() == cuts { kept.graph } else { self.graph(&lessons) };
         }
         unreachable!("giving up leaves no edits")
     }

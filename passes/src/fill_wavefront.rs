@@ -107,13 +107,12 @@ fn check_threads_are_alone(program: &Program<'_>, family: &Family, reach: &Reach
     let syntax = program.syntax;
     let is_integer = |node: NodeId| matches!(syntax.type_of(node).kind, TypeKind::Integer { .. });
     for &node in &reach.nodes {
-        let is_call = matches!(syntax[node].kind, Kind::Call { .. });
         if syntax[node].declaration.is_some_and(|it| syntax[it].space == Space::Shared) {
             return Err("it uses shared memory".to_owned());
         }
         // The order of floating-point updates would change.
-        if is_call && !program.is_solitary(node) && !(program.is_blind_update(node) && is_integer(node)) {
-            return Err(format!("it calls `{}`", program.callee_name(node)));
+        if !(program.is_solitary(node) || program.is_blind_update(node) && is_integer(node)) {
+            return Err(format!("it {}", program.use_of_library(node)));
         }
         if syntax.type_of(node).is_volatile {
             return Err("it uses `volatile` memory".to_owned());

@@ -11,7 +11,7 @@
 
 use crate::program::{Access, Family, Obstacle, Program, Reach, Verdict, for_each_kernel, listed};
 use crate::{Cost, Pass, Unit};
-use waveport_ir::syntax::{Kind, NodeId, Space, TypeId, TypeKind};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
 use waveport_ir::{Edit, Group, Lowered};
 
 pub(crate) const PASS: Pass = Pass::new("restrict", run, Cost::HINT);
@@ -152,7 +152,26 @@ fn check_no_other_path(
             return Err(format!("may reach its buffers through `{}` too", syntax.name(parameter)));
         }
     }
+    // Through a pointer to its bytes, as `memcpy` takes one, a number can become an address.
+    let exposes_pointer = |node: NodeId| {
+        let target = |it: NodeId| pointee(program, it).filter(|&it| syntax[it].kind != TypeKind::Other);
+        let operand = syntax[node].children.last().and_then(|&it| target(it));
+        operand
+            .zip(target(node))
+            .is_some_and(|(from, to)| program.holds_pointer(from) && !program.holds_pointer(to))
+    };
+    let is_in_union = |field: DeclarationId| {
+        let mut records = program.declaring(field).iter().flat_map(|&it| syntax.ancestors(it));
+        records.any(|it| {
+            let words = syntax[it].span.iter().flat_map(|span| program.text.tokens(span));
+            syntax[it].kind == Kind::Record && program.text.expanded(words).contains("union")
+        })
+    };
     let is_other_path = |&&node: &&NodeId| match (&syntax[node].kind, syntax[node].declaration) {
+        (Kind::Cast | Kind::Implicit, _) if exposes_pointer(node) => true,
+        (Kind::Member, Some(field)) => {
+            syntax[field].kind == Kind::Field && program.holds_pointer(syntax[field].ty) && is_in_union(field)
+        }
         (Kind::Name, Some(it)) => {
             let variable = &syntax[it];
             variable.is_users
@@ -195,7 +214,7 @@ fn check_nobody_is_awaited(program: &Program<'_>, reach: &Reach) -> Result<bool,
         {
             return Err("has `volatile` memory, through which threads may wait for each other".to_owned());
         }
-        if !matches!(syntax[node].kind, Kind::Call { .. }) || program.is_solitary(node) {
+        if program.is_solitary(node) {
             continue;
         }
         let name = program.library_callee(node).unwrap_or_default();
@@ -203,8 +222,8 @@ fn check_nobody_is_awaited(program: &Program<'_>, reach: &Reach) -> Result<bool,
             ["__syncthreads", "wp_sh", "wp_syncwarp", "wp_ballot", "wp_any", "wp_all", "printf"];
         if !stays_in_block.iter().any(|it| name.starts_with(it)) && !program.is_blind_update(node) {
             return Err(format!(
-                "calls `{}`, after which it may read what others wrote",
-                program.callee_name(node)
+                "{}, after which it may read what others wrote",
+                program.use_of_library(node)
             ));
         }
         threads_meet = true;

@@ -7,6 +7,7 @@ mod builds;
 pub mod global_index;
 mod indices;
 mod kernels;
+mod library;
 mod reach;
 mod sizes;
 mod text;

@@ -1,5 +1,4 @@
-//! The code that a kernel may run, and what it asks of the library. Where a template leaves a name open, every
-//! meaning counts.
+//! The code that a kernel may run. Where a template leaves a name open, every meaning counts.
 
 use super::text::{Place, flood, is_word};
 use super::{Family, Program};
@@ -22,14 +21,6 @@ pub enum Builtin {
     BlockDim,
     GridDim,
 }
-
-/// Parts of the names of library functions that involve other threads, or tell threads apart.
-const COLLECTIVE: &[&str] = &[
-    "sync", "fence", "barrier", "atomic", "shfl", "ballot", "lane", "warp", "wave", "vote", "match",
-    "reduce", "scan", "mask", "any", "all", "this_", "thread", "block", "grid", "clock", "printf", "sleep",
-    "smid", "ockl", "amdgcn", "ldcv", "ldcg", "stwt", "stcg", "load", "store", "free", "assume", "group",
-    "rank",
-];
 
 impl Program<'_> {
     pub fn reach(&self, family: &Family) -> Reach {
@@ -228,40 +219,6 @@ impl Program<'_> {
     pub fn builtin_axis(&self, node: NodeId) -> Option<(Builtin, usize)> {
         let name = self.builtin(*self.syntax[node].children.first()?)?;
         (name.2 == node).then_some((name.0, name.1?))
-    }
-
-    /// Whether a call of the library computes on its own thread's values alone, as `sqrtf` does.
-    pub fn is_solitary(&self, call: NodeId) -> bool {
-        let syntax = self.syntax;
-        let is_named_so = |callee: &DeclarationId| {
-            let name = &syntax[*callee].name;
-            let is_ptx = name.starts_with("wp_") && name.contains("ptx")
-                || ["ld", "st", "atom", "red", "bar"].contains(&name.split('_').next().unwrap_or(""));
-            syntax[*callee].is_users
-                || name.starts_with("HIP_vector_")
-                || !is_ptx
-                    && !name.contains(char::is_uppercase)
-                    && !COLLECTIVE.iter().any(|part| name.contains(part))
-        };
-        let is_value = |&argument: &NodeId| {
-            let ty = syntax.type_of(argument);
-            !["cooperative_groups", "waveport::", "cub::", "::atomic"].iter().any(|it| ty.name.contains(it))
-        };
-        // The object of a member, or the classes that qualify a static one.
-        let owners =
-            syntax[call].children.iter().take(1).flat_map(|&it| &syntax[syntax.stripped(it)].children);
-        let owners = owners.filter(|&&it| syntax[it].kind != Kind::Candidate);
-        self.callees(call).iter().all(is_named_so)
-            && syntax.arguments(call).iter().chain(owners).all(is_value)
-            && !self.is_ptx(call)
-    }
-
-    /// What was inline PTX can name special registers, and order memory.
-    fn is_ptx(&self, call: NodeId) -> bool {
-        self.syntax[call]
-            .span
-            .as_ref()
-            .is_some_and(|span| self.text.expanded(self.text.tokens(span)).contains("wp_ptx"))
     }
 
     /// Whether a call is an atomic update whose old value is not used, so that no thread can wait on it.

@@ -1,4 +1,7 @@
 #include "common.cuh"
+#include <cassert>
+#include <cuda/atomic>
+#include <cuda_fp16.h>
 #include <utility>
 
 // Gives another result if the compiler wrongly takes `a` and `b` to be apart.
@@ -6,6 +9,7 @@
 
 struct Scale { float factor; int shift[2]; };
 struct View { int *data; };
+union Word { size_t number; int *address; };
 __device__ int *stash;
 
 __global__ void apart(int *a, const int *b) { STEP(a, b); }                    //~ did `a` and `b`
@@ -15,6 +19,14 @@ __global__ void reads_twice(int *a, int *b, int *c) { STEP(a, b) + c[t]; }     /
 __global__ void partly(int *a, int *b, const int *c) { STEP(a, b) + c[t]; }    //~ did on `c`,
 template <class T>
 __global__ void generic(T *a, const T *b) { STEP(a, b); }  //~ did `a` and `b`
+template <class T>
+__global__ void by_trait(T *a, const T *b) { STEP(a, b) + std::is_same<T, int>::value; }  //~ did `a` and `b`
+__global__ void computes(int *a, const int *b) {  //~ did `a` and `b`
+    float2 v = make_float2(fabsf(-2.5f), __int2float_rz(__popc(3)));
+    v = {std::floor(v.x), __half2float(__hadd(__half(v.y), __float2half(1)))};
+    assert(v.x > 0);
+    STEP(a, b) + min(int(v.x + v.y), 9);
+}
 __global__ void meets(int *a, const int *b) {              //~ did on `b`,
     STEP(a, b);
     __syncthreads();
@@ -34,6 +46,18 @@ __global__ void by_member(int *a, const int *b, View v) { STEP(v.data, b); a[t] 
 __global__ void by_global(int *a, const int *b) { STEP(stash, b); a[t] = 1; }           //~ not through `stash`
 __global__ void by_number(int *a, const int *b, size_t n) { STEP(((int *)n), b); a[t] = 1; }  //~ not through `(int *)n`
 __global__ void by_cast(int *a, const int *b, const int *c) { STEP(((int *)c), b); a[t] = 1; }  //~ not through `(int *)c`
+__global__ void by_bytes(int *a, const int *b, size_t n) { int *p; memcpy(&p, &n, 8); STEP(p, b); a[t] = 1; }  //~ not through `&p`
+__global__ void by_union(int *a, const int *b, size_t n) { Word w{n}; STEP(w.address, b); a[t] = 1; }  //~ not through `w.address`
+__global__ void by_space(int *a, const int *b, size_t n) {  //~ not cvta_global_to_generic
+    STEP(((int *)__cvta_global_to_generic(n)), b);
+    a[t] = 1;
+}
+template <class T>
+__global__ void awaits(T *a, const T *b) {  //~ not uses `
+    cuda::atomic_ref<T> flag(a[255]);
+    while (flag < 0) {}
+    STEP(a, b);
+}
 __global__ void fenced(int *a, const int *b) { STEP(a, b); __threadfence(); }           //~ not __threadfence
 __global__ void polls(int *a, const int *b) { STEP(a, ((volatile const int *)b)); }     //~ not volatile
 __global__ void rebuilt(int *a, const int *b) { STEP(a, b); }                           //~ not another build
@@ -58,6 +82,8 @@ int main() {
     reads_twice<<<1, 128>>>(x, y, y);
     partly<<<1, 128>>>(x, x, z);
     generic<<<1, 128>>>(z, y);
+    by_trait<<<1, 128>>>(x, y);
+    computes<<<1, 128>>>(x, y);
     meets<<<1, 128>>>(x, y);
     single<<<1, 128>>>(x);
     marked<<<1, 128>>>(x, y);
@@ -74,6 +100,10 @@ int main() {
     by_global<<<1, 128>>>(x, y);
     by_number<<<1, 128>>>(x, y, size_t(y));
     by_cast<<<1, 128>>>(x, y, y);
+    by_bytes<<<1, 128>>>(x, y, size_t(y));
+    by_union<<<1, 128>>>(x, y, size_t(y));
+    by_space<<<1, 128>>>(x, y, size_t(y));
+    awaits<<<1, 128>>>(x, y);
     fenced<<<1, 128>>>(x, y);
     polls<<<1, 128>>>(x, y);
     int *source = y, *target = x;

@@ -346,16 +346,16 @@ impl<'p> Tile<'p> {
                 return Err(format!("`{}` may run past its row", program.spelling(*place)));
             }
             // A launch that is not seen may have a larger block. An index that also picks rows would leave the tile,
-            // unless a guard keeps it from that.
+            // provided that nothing keeps the thread from that use.
             let far = Thread { index: [1023; 3], block: [1024; 3], is_sample: false };
             let picks_rows = self.uses.iter().flatten().any(|(other, indices)| {
-                let shares_fate = |index| {
+                let is_alike = |index| {
                     let thread = Thread { index, ..far };
                     self.indices.range(indices[0], thread) == self.indices.range(column, thread)
-                        && (is_safe(thread) || self.indices.may_reach(*other, thread))
                 };
                 program.spelling(indices[0]) == program.spelling(column)
-                    && [[1023, 0, 0], [0, 1023, 0], [0, 0, 1023]].into_iter().all(shares_fate)
+                    && [[1023, 0, 0], [0, 1023, 0], [0, 0, 1023]].into_iter().all(is_alike)
+                    && self.runs_with(*other, *place, far)
             });
             let suits_any_block =
                 || picks_rows && rows <= columns || is_inside(far) && !self.names_thread(column);
@@ -367,6 +367,33 @@ impl<'p> Tile<'p> {
             }
         }
         Ok(shapes)
+    }
+
+    /// Whether a thread that comes to `place` is sure to come to `other` too, whatever the kernel is given.
+    fn runs_with(&self, other: NodeId, place: NodeId, thread: Thread) -> bool {
+        let syntax = self.program.syntax;
+        let may_part_them = |it: NodeId| match syntax[it].kind {
+            Kind::Return => it > other.min(place),
+            ref kind => matches!(kind, Kind::Break | Kind::Continue | Kind::Goto | Kind::Switch),
+        };
+        let is_sure = |(child, parent): (NodeId, NodeId)| match &syntax[parent].kind {
+            Kind::For => {
+                syntax[parent].children.last() == Some(&child)
+                    && self.indices.makes_a_trip(parent, thread)
+                    && !self.names_thread(syntax[parent].children[1])
+            }
+            Kind::Binary(operator) => operator != "&&" && operator != "||",
+            Kind::Block | Kind::Declarations | Kind::Variable | Kind::Call { .. } | Kind::Subscript => true,
+            kind => matches!(
+                kind,
+                Kind::Implicit | Kind::Parentheses | Kind::Cast | Kind::Unary(_) | Kind::Member
+            ),
+        };
+        let is_apart = |child: NodeId| syntax.ancestors(place).all(|it| it != child);
+        let path = std::iter::once(other).chain(syntax.ancestors(other)).zip(syntax.ancestors(other));
+        other == place
+            || !syntax.descendants(self.family.definition).any(may_part_them)
+                && path.take_while(|&(child, _)| is_apart(child)).all(is_sure)
     }
 
     /// Whether an index may depend on the block's shape: through the built-in variables, or locals made from them.

@@ -192,6 +192,19 @@ impl<'p> Indices<'p> {
             .unwrap_or_else(changing)
     }
 
+    /// Whether a `for` loop counts between known limits, and runs its body at least once.
+    pub fn makes_a_trip(&self, for_loop: NodeId, thread: Thread) -> bool {
+        let syntax = self.program.syntax;
+        let trips = || {
+            let counted = *syntax[*syntax[for_loop].children.get(1)?].children.first()?;
+            let Local::Counter(counter) = self.classify(syntax.stripped(counted)) else { return None };
+            let (first, limit) = (self.range(counter.first, thread)?, self.range(counter.limit, thread)?);
+            let is_own = syntax[counter.body].parent == Some(for_loop);
+            Some(is_own && if counter.is_rising { first.1 < limit.0 } else { first.0 > limit.1 })
+        };
+        trips() == Some(true)
+    }
+
     /// False if a condition around the node, or an early exit before it, keeps the thread away.
     pub fn may_reach(&self, node: NodeId, thread: Thread) -> bool {
         let syntax = self.program.syntax;

@@ -30,6 +30,12 @@ __global__ void guarded(float *data) {  //~ did 1 more
     OWN += tile[X][Y + 1];
 }
 __global__ void queried(float *data) { __shared__ float tile[32][32]; TRANSPOSE; }  //~ did 1 more
+__global__ void queried_loops(float *data) {                                        //~ did 1 more
+    __shared__ float tile[32][32];
+    for (int j = 0; j < 32; j += 8) tile[Y + j][X] = data[(Y + j) * 32 + X];
+    __syncthreads();
+    for (int j = 0; j < 32; j += 8) data[(Y + j) * 32 + X] = tile[X][Y + j];
+}
 
 __global__ void padded(float *data) { __shared__ float tile[32][33]; TRANSPOSE; }
 __global__ void by_rows(float *data) { __shared__ float tile[32][32]; tile[Y][X] = OWN; __syncthreads(); OWN = tile[Y][31 - X]; }
@@ -46,6 +52,14 @@ __global__ void overruns(float *data) {  //~ not a launch that is not known
     tile[Y][X] = OWN;
     __syncthreads();
     if (X < 32) OWN = tile[X][Y];
+}
+__global__ void overruns_by_argument(float *data, int n) {  //~ not a launch that is not known
+    __shared__ int tile[32][32];
+    tile[Y][X] = OWN;
+    __syncthreads();
+    const int next_row = tile[1][0];
+    if (X < n) OWN = tile[X][Y];
+    OWN += next_row;
 }
 __global__ void no_room(float *data) { __shared__ float tile[32][32]; TRANSPOSE; }                               //~ not more shared memory
 
@@ -64,6 +78,11 @@ int main(int argc, char **) {
     queried<<<1, block>>>(data);
     cudaFuncSetCacheConfig(overruns, cudaFuncCachePreferShared);
     overruns<<<1, block>>>(data);
+    overruns_by_argument<<<1, block>>>(data, 32);
+    auto *by_pointer = overruns_by_argument;
+    by_pointer<<<1, dim3(40, 1)>>>(data, 0);
+    cudaFuncSetCacheConfig(queried_loops, cudaFuncCachePreferShared);
+    queried_loops<<<1, dim3(32, 8)>>>(data);
     padded<<<1, block>>>(data);
     by_rows<<<1, block>>>(data);
     flat<<<1, block>>>(data);

@@ -115,6 +115,16 @@ fn what_another_file_or_build_could_break_is_kept() {
             launch,
             "LLVM would fold wrongly",
         ),
+        (
+            "x[64 + threadIdx.x] = __shfl_xor_sync(~0u, v, 1); x[threadIdx.x] = blockIdx.x * threadIdx.x - ((int *)x)[64 + threadIdx.x];",
+            launch,
+            "LLVM would fold wrongly",
+        ),
+        (
+            "x[threadIdx.x] = threadIdx.y + ~__float_as_int(__shfl_xor_sync(~0u, v, 1));",
+            launch,
+            "LLVM would fold wrongly",
+        ),
     ];
     for (more, rest, reason) in cases {
         let sandbox = Sandbox::with(&[("tree.cu", &(TREE.replace("MORE", more) + rest))]);

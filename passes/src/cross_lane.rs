@@ -37,8 +37,8 @@ fn judge(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
     if !reduces && !flows.iter().any(shuffles) {
         return Ok(Verdict::default());
     }
-    if kernels.unit.flows().iter().any(lanes::subtracts_shuffled_bits) {
-        return Err("keeps its shuffles: the unit subtracts or shifts the bits of a shuffled float, which LLVM would fold wrongly".to_owned());
+    if kernels.unit.flows().iter().any(lanes::may_fold_wrongly) {
+        return Err("keeps its shuffles: the unit may subtract or shift the bits of a shuffled float, which LLVM would fold wrongly".to_owned());
     }
     let steps: Vec<_> = flows.iter().flat_map(|flow| Plan::of(flow).survey(Shape::UNKNOWN).steps).collect();
     let has = |direction, offsets: std::ops::Range<i64>| {

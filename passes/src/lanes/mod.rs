@@ -1,5 +1,6 @@
 //! What the passes on warps share: shuffles in the flow and in the syntax, and what each thread knows of its place.
 
+mod bits;
 mod indices;
 mod number;
 mod paths;
@@ -13,9 +14,10 @@ mod two_levels;
 mod uniformity;
 mod users;
 
+pub use bits::may_fold_wrongly;
 pub use rewrite::prepend;
 pub use scans::scans_in;
-pub use shuffles::{Direction, Shuffle, subtracts_shuffled_bits};
+pub use shuffles::{Direction, Shuffle};
 pub use trees::Plan;
 pub use two_levels::two_level_reductions;
 pub use users::{Kernels, may_shuffle};

@@ -1,6 +1,6 @@
-//! Finds the shuffles in a kernel's flow, and what uses their results.
+//! Finds the shuffles in a kernel's flow.
 
-use waveport_ir::flow::{Arithmetic, Detail, Flow, Operation, Value, ValueId};
+use waveport_ir::flow::{Detail, Flow, Operation, Value, ValueId};
 
 /// In the order of `shuffle_kind` in the support header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,36 +70,5 @@ impl<'a> Shuffle<'a> {
     /// Of 32 or 64 bits.
     pub fn moves_integer(&self) -> bool {
         matches!(self.type_code, 'i' | 'j' | 'l' | 'm' | 'x' | 'y')
-    }
-}
-
-/// Whether the bits of a shuffled float reach an integer subtraction or shift. The support header lets LLVM fold the
-/// move of a float into its use, and LLVM gets these two wrong.
-pub fn subtracts_shuffled_bits(flow: &Flow) -> bool {
-    let mut is_shuffled = vec![false; flow.values.len()];
-    Shuffle::all(flow).filter(|(_, it)| it.moves_float()).for_each(|(id, _)| is_shuffled[id] = true);
-    loop {
-        let mut grew = false;
-        for (id, value) in flow.values.iter().enumerate() {
-            if is_shuffled[id] || !value.operands.iter().any(|&it| is_shuffled[it]) {
-                continue;
-            }
-            use Arithmetic::*;
-            let carries = match (&value.operation, &value.detail) {
-                (Operation::Arithmetic(Subtract | Multiply | ShiftLeft), _) => return true,
-                (Operation::Arithmetic(ShiftRight { .. }), _) if is_shuffled[value.operands[1]] => {
-                    return true;
-                }
-                (Operation::Arithmetic(_) | Operation::Convert { .. }, _) => true,
-                (Operation::Select | Operation::Phi(_), _) => true,
-                (_, Detail::Instruction(opcode)) => matches!(opcode.as_str(), "BitCast" | "ExtractElement"),
-                _ => false,
-            };
-            is_shuffled[id] = carries;
-            grew |= carries;
-        }
-        if !grew {
-            return false;
-        }
     }
 }

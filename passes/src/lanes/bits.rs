@@ -1,0 +1,134 @@
+//! Follows the bits of shuffled floats, through registers and memory.
+//!
+//! The support header lets LLVM fold the move of a float into its use, and LLVM gets that wrong for an integer
+//! subtraction or shift. The optimiser makes those of other operations too, so only the listed uses are harmless.
+
+use super::Shuffle;
+use std::collections::BTreeSet;
+use waveport_ir::flow::{Arithmetic, Class, Detail, Flow, Operation, Value, ValueId};
+
+const ON_FLOATS: &[&str] = &[
+    "FAdd", "FSub", "FMul", "FDiv", "FRem", "FCmp", "FPToSI", "FPToUI", "FPTrunc", "FPExt", "SIToFP",
+    "UIToFP",
+];
+
+const MOVES: &[&str] =
+    &["BitCast", "FNeg", "ExtractElement", "InsertElement", "ShuffleVector", "ExtractValue", "InsertValue"];
+
+/// What becomes of the bits in an operation.
+enum Fate {
+    Ends,
+    Passes,
+    /// They may become the operand of a subtraction or a shift.
+    Unsafe,
+}
+
+/// The parameters and variables that some addresses are counted from. `None` is all that cannot be told apart.
+type Objects = BTreeSet<Option<ValueId>>;
+
+pub fn may_fold_wrongly(flow: &Flow) -> bool {
+    let mut has_bits = vec![false; flow.values.len()];
+    Shuffle::all(flow).filter(|(_, it)| it.moves_float()).for_each(|(id, _)| has_bits[id] = true);
+    if !has_bits.contains(&true) {
+        return false;
+    }
+    let touched = touched_objects(flow);
+    let mut holding = Objects::new();
+    loop {
+        let (mut grew, held) = (false, holding.len());
+        for (id, (value, objects)) in flow.values.iter().zip(&touched).enumerate() {
+            // The optimiser may hand a load what was stored, under any type.
+            let may_load = value.operation != Operation::Store && !objects.is_disjoint(&holding);
+            let is_given = value.operands.iter().any(|&it| has_bits[it]);
+            if is_given || may_load {
+                holding.extend(objects);
+            }
+            let passes = match is_given.then(|| fate(flow, value, &has_bits)) {
+                Some(Fate::Unsafe) => return true,
+                fate => may_load || matches!(fate, Some(Fate::Passes)),
+            };
+            grew |= passes && !has_bits[id];
+            has_bits[id] |= passes;
+        }
+        if !grew && holding.len() == held {
+            return false;
+        }
+    }
+}
+
+fn fate(flow: &Flow, value: &Value, has_bits: &[bool]) -> Fate {
+    let is_integer = |&it: &ValueId| has_bits[it] && flow.values[it].class == Class::Integer;
+    match (&value.operation, &value.detail) {
+        (_, Detail::Access(_)) | (Operation::Compare(_), _) => Fate::Ends,
+        (Operation::Select | Operation::Phi(_) | Operation::Convert { .. }, _) => Fate::Passes,
+        (Operation::Arithmetic(Arithmetic::Add | Arithmetic::And | Arithmetic::Or), _) => Fate::Passes,
+        (Operation::Arithmetic(Arithmetic::ShiftRight { .. }), _) if !has_bits[value.operands[1]] => {
+            Fate::Passes
+        }
+        (_, Detail::Instruction(opcode)) if ON_FLOATS.contains(&opcode.as_str()) => Fate::Ends,
+        (_, Detail::Instruction(opcode)) if MOVES.contains(&opcode.as_str()) => Fate::Passes,
+        _ if Shuffle::of(value).is_some() => Fate::Ends,
+        (Operation::WarpSync(_) | Operation::Barrier, _) => Fate::Ends,
+        (_, Detail::Call(symbol)) if symbol.starts_with("__ockl_printf") => Fate::Ends,
+        // The device library's `nextafter` counts in the bits of its arguments.
+        (Operation::Pure, Detail::Call(symbol))
+            if !value.operands.iter().any(is_integer) && !symbol.contains("nextafter") =>
+        {
+            Fate::Ends
+        }
+        _ => Fate::Unsafe,
+    }
+}
+
+/// For each value, what it may touch as a memory operation or a call.
+fn touched_objects(flow: &Flow) -> Vec<Objects> {
+    let pointers =
+        |all: &[ValueId]| all.iter().copied().filter(|&it| is_pointer(flow, it)).collect::<Vec<_>>();
+    // An address that is stored, or made a number, can come back as one of unknown origin.
+    let lost = flow.values.iter().flat_map(|value| match (&value.operation, &value.detail, value.class) {
+        (_, Detail::Access(_), _) => pointers(&value.operands[1..]),
+        (Operation::Convert { .. }, _, Class::Integer) | (_, Detail::Instruction(_), Class::Other) => {
+            pointers(&value.operands)
+        }
+        _ => Vec::new(),
+    });
+    let lost = objects(flow, lost.collect());
+    let touched = |value: &Value| {
+        let addresses = match value.detail {
+            Detail::Access(_) => value.operands[..1].to_vec(),
+            Detail::Call(_) => pointers(&value.operands),
+            _ => Vec::new(),
+        };
+        objects(flow, addresses).into_iter().map(|it| it.filter(|_| !lost.contains(&it))).collect()
+    };
+    flow.values.iter().map(touched).collect()
+}
+
+fn is_pointer(flow: &Flow, id: ValueId) -> bool {
+    matches!(flow.values[id].class, Class::Pointer { .. })
+}
+
+fn objects(flow: &Flow, mut pending: Vec<ValueId>) -> Objects {
+    let (mut found, mut seen) = (Objects::new(), BTreeSet::new());
+    while let Some(id) = pending.pop() {
+        let Value { operation, operands, detail, .. } = &flow.values[id];
+        match (operation, detail) {
+            _ if !seen.insert(id) => {}
+            // All dynamic shared arrays are one.
+            (_, Detail::Symbol { name, .. }) if flow.variables.get(name).is_none_or(|it| it.bytes == 0) => {
+                found.extend([None]);
+            }
+            (_, Detail::Parameter(_) | Detail::Symbol { .. } | Detail::Local) => found.extend([Some(id)]),
+            (Operation::Convert { .. } | Operation::Arithmetic(Arithmetic::Add), _)
+                if is_pointer(flow, id) =>
+            {
+                pending.push(operands[0]);
+            }
+            (Operation::Select | Operation::Phi(_), _) if is_pointer(flow, id) => {
+                pending.extend(operands.iter().filter(|&&it| is_pointer(flow, it)));
+            }
+            _ => found.extend([None]),
+        }
+    }
+    found
+}

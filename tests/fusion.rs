@@ -130,6 +130,63 @@ fn pointers_in_two_functors_may_be_equal_but_not_overlap_otherwise() {
     assert_eq!((printed.as_str(), stats["launches"].as_u64()), ("32\n64\n", Some(3)));
 }
 
+/// The CPU device leaves gaps between allocations, so the program answers for three that adjoin.
+const ADJOINING: &str = r#"
+#include <cstdio>
+const int n = 256;
+int *pool;
+extern "C" hipError_t hipMemGetAddressRange(void **start, size_t *bytes, void *inside) {
+  *start = pool + ((int *)inside - pool) / n * n, *bytes = n * sizeof(int);
+  return hipSuccess;
+}
+__global__ void bump(int *x) { x[blockIdx.x * 64 + threadIdx.x] += 1; }
+__global__ void gather(int *to, const int *end) { int i = blockIdx.x * 64 + threadIdx.x; to[i] = end[-1 - i * 77 % 128]; }
+int main() {
+  cudaMallocManaged(&pool, 4 * n * sizeof(int));
+  cudaMemset(pool, 0, 4 * n * sizeof(int));
+  int *x = pool, *to = pool + 3 * n;
+  for (const int *end : {x + n, x + n + 128}) {
+    bump<<<4, 64>>>(x);
+    gather<<<4, 64>>>(to, end);
+    cudaDeviceSynchronize();
+    int sum = 0;
+    for (int i = 0; i < n; ++i) sum += to[i];
+    printf("%d\n", sum);
+  }
+}
+"#;
+
+#[test]
+fn a_pointer_at_the_start_of_one_allocation_may_be_the_end_of_another() {
+    let sandbox = Sandbox::with(&[("main.cu", ADJOINING)]);
+    let (printed, stats) = run(&sandbox.path("main.cu"), &["-j1"]);
+    assert_eq!((printed.as_str(), stats["launches"].as_u64()), ("256\n0\n", Some(3)));
+}
+
+#[test]
+fn a_constant_whose_address_another_function_may_take_keeps_launches_apart() {
+    let program = |host: &str| {
+        format!(
+            "__constant__ int table[64];
+            __global__ void fill(int *x) {{ x[threadIdx.x] = 3; }}
+            __global__ void weigh(int *x) {{ x[threadIdx.x] *= table[threadIdx.x]; }}
+            int *elsewhere(const void *symbol);
+            void f(int *x, int *y) {{ {host}; fill<<<1, 64>>>(y); weigh<<<1, 64>>>(x); }}"
+        )
+    };
+    let sandbox = Sandbox::with(&[
+        ("in/a.cu", &program("cudaMemcpyToSymbol(table, y, sizeof table)")),
+        ("in/b.cu", &program("y = elsewhere(table)")),
+    ]);
+    let manifest = manifest(&mut sandbox.command("compile in --stage graph -o out"));
+    let [copied, handed_on] = [0, 1].map(|index| reasons(&manifest["files"][index]));
+    assert_eq!(copied, []);
+    assert!(
+        matches!(handed_on[..], [(_, reason)] if reason.contains("through its address")),
+        "{handed_on:?}"
+    );
+}
+
 const OLD_STYLE: &str = r#"
 #include <climits>
 __global__ void cap(int *x, int most) { int i = __mul24(blockIdx.x, blockDim.x) + threadIdx.x; x[i] = min(i, most); }

@@ -199,9 +199,21 @@ inline wp_footprint wp_writes(const volatile void *pointer, wp_range elements, i
     return {wp_reads(pointer, elements, bytes).addresses, true};
 }
 
-// Any part of the allocation that the pointer lies in.
-inline wp_footprint wp_reads(const volatile void *pointer) {
+// Any part of the allocation that is known to start at the pointer.
+struct wp_from_start {};
+inline wp_footprint wp_reads(const volatile void *pointer, wp_from_start) {
     return {waveport::detail::allocation_around(pointer), false};
+}
+inline wp_footprint wp_writes(const volatile void *pointer, wp_from_start start) {
+    return {wp_reads(pointer, start).addresses, true};
+}
+
+// Any part of the allocation that the pointer lies in, or is the end of. Where two adjoin, it may be either.
+inline wp_footprint wp_reads(const volatile void *pointer) {
+    const wp_range own = waveport::detail::allocation_around(pointer);
+    if (own.is_empty() || own.first != waveport::detail::address_of(pointer).first) return {own, false};
+    const wp_range before = waveport::detail::allocation_around(static_cast<const volatile char *>(pointer) - 1);
+    return {before.is_known() ? before | own : own, false};
 }
 inline wp_footprint wp_writes(const volatile void *pointer) { return {wp_reads(pointer).addresses, true}; }
 

@@ -5,11 +5,12 @@ use super::kernel::{self, Behaviour, Call};
 use super::reach::{Reach, Side};
 use super::source::{Piece, Source, contains, words_in};
 use super::{Refusal, refusal};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use waveport_ir::flow::{Flow, LaunchQueries};
 use waveport_ir::syntax::{Kind, NodeId, Origin, Space, TypeKind};
 use waveport_ir::{Cause, Kernel, LaunchId};
+use waveport_passes::Program;
 
 /// What `wp_launch` has room for, less the padding.
 const MOST_ARGUMENTS: usize = 64;
@@ -66,6 +67,8 @@ pub struct Member<'a> {
     pub behaviour: Behaviour,
     /// What a parameter of the same name could not stand in for.
     pub asked_indirectly: LaunchQueries,
+    /// The values that are known to be the start of an allocation. Empty unless an index is not understood.
+    pub starts: BTreeSet<usize>,
 }
 
 impl<'a> Written<'a> {
@@ -130,6 +133,7 @@ impl<'a> Written<'a> {
 impl<'a> Member<'a> {
     pub fn analyse(
         source: &Source<'_>,
+        program: &Program<'_>,
         written: &'a Written<'a>,
         site: &'a host::Site,
         flows: &[Flow],
@@ -175,7 +179,12 @@ impl<'a> Member<'a> {
             block_size: block_size || is_out_of_reach("blockDim"),
             block_index: block_index || is_out_of_reach("blockIdx"),
         };
-        Ok(Self { written, site, block, is_one_block, behaviour, asked_indirectly })
+        let needs_starts = behaviour.accesses.iter().any(|it| it.bytes.is_none());
+        let arguments =
+            launch.node.filter(|_| needs_starts).map_or(&[][..], |it| program.syntax.arguments(it));
+        let starts = arguments.iter().zip(&site.arguments).filter(|it| program.starts_its_buffer(*it.0));
+        let starts = starts.map(|it| *it.1).collect();
+        Ok(Self { written, site, block, is_one_block, behaviour, asked_indirectly, starts })
     }
 
     pub fn name(&self) -> &'a str {
@@ -183,14 +192,25 @@ impl<'a> Member<'a> {
     }
 }
 
-/// A `__constant__` variable whose address the host asks for. It is constant only during a kernel.
+/// A `__constant__` variable whose address the host may ask for. It is constant only during a kernel.
 fn addressed_constant<'a>(source: &Source<'a>, reach: &Reach) -> Option<&'a str> {
     let syntax = &source.module.syntax;
-    let is_addressed =
-        |node: NodeId| syntax.ancestors(node).any(|it| syntax.name(it).contains("GetSymbolAddress"));
+    // A function that the host hands it to may be in another file.
+    let is_handed_on = |node: NodeId| {
+        let is_on_host =
+            |it: NodeId| syntax[it].declaration.is_some_and(|it| syntax[it].space == Space::Host);
+        let user =
+            syntax.ancestors(node).find(|&it| matches!(syntax[it].kind, Kind::Call { .. } | Kind::SizeOf));
+        let only_copies =
+            |it: NodeId| syntax[it].kind == Kind::SizeOf || syntax.name(it).starts_with("hipMemcpy");
+        let function = syntax.ancestors(node).filter(|&it| syntax[it].kind == Kind::Function).last();
+        function.is_none_or(is_on_host) && !user.is_some_and(only_copies)
+    };
+    let is_addressed = |it| source.words.contains("hipGetSymbolAddress") || syntax.uses(it).any(is_handed_on);
     let mut variables = reach.declarations.iter().filter_map(|&it| syntax[it].declaration);
-    let found =
-        variables.find(|&it| syntax[it].space == Space::Constant && syntax.uses(it).any(is_addressed));
+    let found = variables.find(|&it| {
+        syntax[it].space == Space::Constant && !syntax[syntax[it].ty].is_const && is_addressed(it)
+    });
     found.map(|it| syntax[it].name.as_str())
 }
 

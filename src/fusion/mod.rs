@@ -22,9 +22,11 @@ use member::Member;
 use std::collections::BTreeMap;
 use waveport_ir::flow::Flow;
 use waveport_ir::{Cause, Fusion, LaunchId, Module, Obstacle};
+use waveport_passes::Program;
 
 pub struct Request<'a> {
     pub module: &'a Module,
+    pub program: &'a Program<'a>,
     /// Each of these two is costly, and is called only if some launches may fuse. The unit's own file comes first.
     pub inputs: &'a dyn Fn() -> Option<Vec<Input<'a>>>,
     pub flows: &'a dyn Fn() -> &'a [Flow],

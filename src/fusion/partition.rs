@@ -61,7 +61,7 @@ pub fn fuse(request: &Request<'_>) -> Fused {
         let site = &blocks[&pairs[later]].sites[&written.id];
         members
             .entry(written.id)
-            .or_insert_with(|| Member::analyse(source, written, site, (request.flows)()));
+            .or_insert_with(|| Member::analyse(source, request.program, written, site, (request.flows)()));
     }
     let understood = sift(&mut fused, legible.keys().copied(), |later| {
         let [earlier, member] = both(later).map(|it| members[&it].as_ref().map_err(Refusal::clone));

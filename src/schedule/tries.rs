@@ -133,6 +133,7 @@ impl<'a> Tries<'a> {
         let (defines, is_for_nvidia) = (&file.flags.defines, workspace.options.is_for_nvidia());
         let request = fusion::Request {
             module,
+            program: &self.program,
             inputs: &inputs,
             flows: &|| self.flows(),
             defines,

@@ -31,14 +31,28 @@ struct Tracer<'p> {
     program: &'p Program<'p>,
     found: Vec<Buffer>,
     followed: FxHashSet<(DeclarationId, Vec<NodeId>)>,
+    /// Whether arithmetic may have moved the pointer.
+    is_moved: bool,
 }
 
 impl<'a> Program<'a> {
     /// All that a pointer may point into. A null pointer has none.
     pub fn buffers(&self, pointer: NodeId) -> Result<Vec<Buffer>, Obstacle> {
-        let mut tracer = Tracer { program: self, found: Vec::new(), followed: FxHashSet::default() };
-        tracer.value(pointer, &[])?;
-        Ok(tracer.found)
+        self.trace(pointer).map(|it| it.found)
+    }
+
+    /// Whether, in every build, a pointer is null or as an allocator returned it.
+    pub fn starts_its_buffer(&self, pointer: NodeId) -> bool {
+        matches!(self.syntax.type_of(pointer).kind, TypeKind::Pointer(_))
+            && !self.surroundings_vary(pointer)
+            && !self.names_vary(pointer)
+            && self.trace(pointer).is_ok_and(|it| !it.is_moved)
+    }
+
+    fn trace(&self, pointer: NodeId) -> Result<Tracer<'_>, Obstacle> {
+        let mut tracer =
+            Tracer { program: self, found: Vec::new(), followed: FxHashSet::default(), is_moved: false };
+        tracer.value(pointer, &[]).map(|()| tracer)
     }
 }
 
@@ -80,6 +94,7 @@ impl Tracer<'_> {
                 self.value(yes, returns).and_then(|()| self.value(no, returns))
             }
             (Kind::Binary(operator), &[left, right]) if operator == "+" || operator == "-" => {
+                self.is_moved = true;
                 self.value(if operator == "+" && is_pointer(right) { right } else { left }, returns)
             }
             (Kind::Unary(operator), &[object]) if operator == "&" => self.object(object, returns),
@@ -101,6 +116,7 @@ impl Tracer<'_> {
     /// What holds an object whose address is taken.
     fn object(&mut self, node: NodeId, returns: &[NodeId]) -> Result<(), Obstacle> {
         let (syntax, node) = (self.program.syntax, self.program.syntax.stripped(node));
+        self.is_moved = true;
         match (&syntax[node].kind, &syntax[node].children[..]) {
             (Kind::Subscript, &[base, _]) => self.value(base, returns),
             (Kind::Unary(operator), &[pointer]) if operator == "*" => self.value(pointer, returns),
@@ -147,7 +163,7 @@ impl Tracer<'_> {
         for change in program.changes(name)? {
             match change {
                 (Part::Whole, Access::Assigned(value)) => self.value(value, returns)?,
-                (Part::Whole, Access::Updated(_)) => {}
+                (Part::Whole, Access::Updated(_)) => self.is_moved = true,
                 (Part::Whole, Access::Addressed(address)) => {
                     let (call, memory) = self.allocation(address).ok_or_else(|| self.unknown(name))?;
                     self.add(memory, call, returns);

@@ -120,7 +120,10 @@ impl<'a> Planner<'a> {
                     }
                     let mark =
                         if aliases.contains(base) { format!(".by_thread({pointer})") } else { String::new() };
-                    format!("{verb}({pointer}{}){mark}", elements.unwrap_or_default())
+                    let is_start = self.members.iter().any(|it| it.starts.contains(&field.value));
+                    let extent = elements
+                        .unwrap_or_else(|| if is_start { ", wp_from_start()" } else { "" }.to_owned());
+                    format!("{verb}({pointer}{extent}){mark}")
                 }
                 Base::Variable(symbol) => {
                     let bytes = self.members[uses[0].0].behaviour.variables[symbol].min(i32::MAX as u64);

@@ -208,6 +208,19 @@ fn mul24_is_an_index_and_a_library_s_macro_names_no_parameter() {
 }
 
 #[test]
+fn a_remark_says_that_an_edit_misses_the_fused_kernel() {
+    let alone = "static __global__ void alone() {}\nvoid f() { alone<<<1, 64>>>(); }";
+    let sandbox = Sandbox::with(&[("main.cu", &format!("{OLD_STYLE}{alone}"))]);
+    let manifest =
+        manifest(&mut sandbox.command("compile main.cu --passes fuse,launch-bounds --emit hip -o out"));
+    let remarks = list(&manifest["files"][0]["groups"]).flat_map(|group| list(&group["remarks"]));
+    let bounds = remarks.filter(|it| it["pass"] == "launch-bounds").map(|it| it["message"].as_str().unwrap());
+    let limit = "this changes the fallback kernel, and not the copy of its body in `fused_cap_add`";
+    let said = bounds.map(|it| (it.split('`').nth(1).unwrap(), it.ends_with(limit)));
+    assert_eq!(Vec::from_iter(said), [("cap", true), ("add", true), ("alone", false)]);
+}
+
+#[test]
 fn a_program_that_looks_into_its_graphs_keeps_their_nodes() {
     let text =
         format!("{OLD_STYLE}void count(cudaGraph_t graph, size_t *n) {{ cudaGraphGetNodes(graph, 0, n); }}");

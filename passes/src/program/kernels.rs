@@ -96,7 +96,18 @@ pub fn for_each_kernel(
             }
         });
         let verdict = verdict.clone();
-        let remark = |(applied, text)| Remark::new(pass, applied, format!("{prefix}{text}"));
+        // A fused kernel shares headers and helpers with its members, but has a copy of each body.
+        let is_in_kernel = |it: &FileEdit| {
+            let span = program.syntax[family.definition].span.as_ref();
+            span.is_some_and(|span| span.file == it.file && span.range.contains(&it.edit.range.start))
+        };
+        let limit = group.fusion.as_ref().filter(|_| verdict.edits.iter().any(is_in_kernel)).map(|fusion| {
+            format!("; this changes the fallback kernel, and not the copy of its body in `{}`", fusion.kernel)
+        });
+        let remark = |(applied, text)| {
+            let limit = limit.as_deref().filter(|_| applied).unwrap_or_default();
+            Remark::new(pass, applied, format!("{prefix}{text}{limit}"))
+        };
         lowered.remarks.extend(verdict.remarks.into_iter().map(remark));
         lowered.headers.extend(verdict.headers.into_iter().map(str::to_owned));
         lowered.edits.extend(verdict.edits);

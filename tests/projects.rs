@@ -120,6 +120,24 @@ fn a_member_declared_in_a_header_keeps_its_name_in_other_files() {
 }
 
 #[test]
+fn a_header_s_name_that_std_has_too_is_qualified_or_explained() {
+    let sandbox = Sandbox::with(&[
+        ("in/types.h", "typedef float real;\nstruct Pair { double real; double twice(); };\n"),
+        ("in/std.h", "#include <cstdio>\n#include \"types.h\"\nusing namespace std;\n"),
+        (
+            "in/main.cu",
+            "#include \"std.h\"
+            double Pair::twice() { return 2 * real; }
+            int main() { printf(\"%zu %g\", sizeof(real), Pair{1.5}.twice()); }",
+        ),
+        ("count.cu", "#include <cstdio>\nusing namespace std;\nint count;\nint main() { return count; }"),
+    ]);
+    assert_eq!(sandbox.run("run in/main.cu").expect(0).stdout, "4 3");
+    let said = sandbox.run("compile count.cu -o out").expect(1).stderr;
+    assert!(said.contains("rename yours, or put `::` before it"), "{said}");
+}
+
+#[test]
 fn line_ends_and_foreign_bytes_survive() {
     let sandbox = Sandbox::with(&[]);
     sandbox.write("in/a.CU", b"\xef\xbb\xbf// caf\xe9\r\n\r\nint x = cudaSuccess;");

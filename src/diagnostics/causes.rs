@@ -51,6 +51,12 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
         CompileError,
         "nvcc only warns of this: put the call under #ifndef __CUDA_ARCH__",
     ),
+    (
+        &["reference to '", "' is ambiguous", "name lookup is 'std::"],
+        CompileError,
+        "HIP's headers declare more of `std` than CUDA's, and `using namespace std` makes this name clash with \
+         yours: rename yours, or put `::` before it",
+    ),
     (&["tiles of more than 32 threads"], UnsupportedApi, "use tiles of 32, or the whole block"),
     (&["128-bit atomics not implemented"], CompileError, NEWER_ROCPRIM),
     (&["'ROCPRIM_ATOMIC_"], CompileError, NEWER_ROCPRIM),

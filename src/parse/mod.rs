@@ -29,6 +29,7 @@ mod random;
 mod rename;
 mod scopes;
 mod signatures;
+mod std_names;
 mod tables;
 #[cfg(test)]
 mod tests;

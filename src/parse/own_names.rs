@@ -9,8 +9,14 @@ use std::ops::Range;
 /// A name that the user declares in a class or a namespace. The owner of a global name is empty.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Member {
-    owner: Vec<u8>,
-    name: Vec<u8>,
+    pub(super) owner: Vec<u8>,
+    pub(super) name: Vec<u8>,
+}
+
+impl Member {
+    pub fn new(owner: &[u8], name: &[u8]) -> Self {
+        Self { owner: owner.to_vec(), name: name.to_vec() }
+    }
 }
 
 #[derive(Default)]
@@ -61,6 +67,10 @@ impl OwnNames {
         self.visible.entry(name.to_vec()).or_default().push(range);
     }
 
+    pub fn add_parameter(&mut self, tokens: Tokens<'_>, scopes: &Scopes<'_>, index: usize) {
+        self.add(tokens.word(index), index..end_of_statement(tokens, scopes, index));
+    }
+
     fn declare(
         &mut self,
         tokens: Tokens<'_>,
@@ -75,7 +85,7 @@ impl OwnNames {
             return self.add(name, index..end_of_statement(tokens, scopes, close + 1));
         }
         if is_template_parameter(tokens, index) {
-            return self.add(name, index..end_of_statement(tokens, scopes, index));
+            return self.add_parameter(tokens, scopes, index);
         }
         let mut scope = scopes.at(index);
         while is_transparent(tokens, scope) {
@@ -101,7 +111,7 @@ impl OwnNames {
         };
         self.add(name, visible);
         if scope.kind == ScopeKind::Global || !scope.name.is_empty() {
-            self.members.insert(Member { owner: scope.name.to_vec(), name: name.to_vec() });
+            self.members.insert(Member::new(scope.name, name));
         }
     }
 

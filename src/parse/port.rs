@@ -9,7 +9,7 @@ use super::scopes::Scopes;
 use super::tables::Counterpart;
 use super::tokens::Lexed;
 use super::vectors::VectorUse;
-use super::{chevrons, dialect, kernel_names, namespaces, nesting, overloads, random, rename};
+use super::{chevrons, dialect, kernel_names, namespaces, nesting, overloads, random, rename, std_names};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
@@ -98,7 +98,7 @@ pub struct FilePort {
     pub includes: Vec<Include>,
     pub prologue: Prologue,
     pub frozen: Frozen,
-    /// Names from the tables that it or its headers declare.
+    /// Names from the tables or from `std` that it or its headers declare.
     pub members: BTreeSet<Member>,
     /// Those of its headers that were known when it was ported.
     pub included_members: BTreeSet<Member>,
@@ -150,7 +150,8 @@ impl FilePort {
         let mut port = Port { name, text, frozen, findings, ..Port::default() };
         let macros = lexed.directive_runs().filter(|tokens| matches!(tokens.word(0), b"define" | b"undef"));
 
-        let members = rename::rename(&lexed, &scopes, included, &mut port);
+        let mut members = rename::rename(&lexed, &scopes, included, &mut port);
+        std_names::qualify(&lexed, &scopes, &mut members, &mut port);
         namespaces::rename(&lexed, &mut port);
         let mut has_launch = false;
         for tokens in macros.clone().chain([code]) {

@@ -38,6 +38,36 @@ fn every_branch_and_macro_is_ported() {
 }
 
 #[test]
+fn a_global_name_that_std_has_too_is_qualified_where_nothing_hides_it() {
+    // `@` marks where the port adds `::`.
+    let check = |marked: &str| assert_eq!(ported(&marked.replace('@', "")), marked.replace('@', "::"));
+    let after_both = |marked: &str| check(&format!("using namespace std;\ntypedef float real;\n{marked}"));
+    after_both(
+        "@real f(const @real *x, vector<@real> v) { return @real(z.real() + std::real(z)) * sizeof(@real); }",
+    );
+    after_both("#if A\ntypedef double real;\n#endif\n::real a; @real b;");
+    after_both(
+        "void f(int real) { g(real); } void h() { @real a; { using real = double; real b; } @real c; }",
+    );
+    after_both("template <typename real> real f(real x) { return real(1); } @real y;");
+    after_both("template <int N, class real = float> struct S { real x; }; @real y;");
+    after_both("struct C { float real; C() : real(0) {} int f(); }; int C::f() { return real; } @real y;");
+    after_both(
+        "namespace n { typedef int real; } namespace n { real a; } void f() { using n::real; real b; }",
+    );
+    after_both("struct A { typedef int real; }; using B = A; struct D : B { void f() { real x; } };");
+    after_both("struct D : std::complex<float> { @real f() { return real(); } };");
+    after_both("#define TEMPLATE template <class real>\nTEMPLATE void f(real x);");
+    after_both("#ifdef A\n#define real double\n#endif\nreal x;");
+    after_both("namespace n {\n#include \"types.h\"\nreal x; }");
+    check("typedef float real; real a; void f() { using namespace std; @real b; } real c;");
+    check("using namespace std; float a = real(z); typedef struct { float x; } complex; @complex b;");
+    assert!(
+        ported("using namespace std; using real = int; int a = b ? 1 :real(2);").ends_with(": ::real(2);")
+    );
+}
+
+#[test]
 fn members_stay() {
     check(
         "struct C { int cudaMemcpy = 0; void f() { ++cudaMemcpy; ::$Memcpy(); } }; void g() { c.cudaMemcpy++; $Memcpy(); }",

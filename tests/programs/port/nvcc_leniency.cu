@@ -2,6 +2,10 @@
 #include <cinttypes>
 #include <cstdio>
 
+// Only under HIP does `std` have a `real` here.
+using namespace std;
+typedef float real;
+
 struct __builtin_align__(16) Scale {
     float factor;
 };
@@ -13,7 +17,7 @@ __device__ float atomicMax(float *address, float value) {
 }
 
 template <typename T>
-__global__ void __maxnreg__(64) largest(float *out, const __grid_constant__ Scale scale, T count) {
+__global__ void __maxnreg__(64) largest(real *out, const __grid_constant__ Scale scale, T count) {
     __device__ __shared__ float most;
     const float pair[2] = {threadIdx.x, count};
 #pragma unroll
@@ -29,8 +33,8 @@ __global__ void __maxnreg__(64) largest(float *out, const __grid_constant__ Scal
 }
 
 int main() {
-    float *out;
-    cudaMallocManaged(&out, 2 * sizeof(float));
+    real *out;
+    cudaMallocManaged(&out, 2 * sizeof(real));
     largest<<<1, 64>>>(out, Scale{0.5f}, 7);
     cudaDeviceSynchronize();
     printf("%g %g %"PRIu64"\n", out[0], out[1], uint64_t(alignof(Scale)));

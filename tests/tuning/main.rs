@@ -188,6 +188,18 @@ fn only_a_whole_program_or_an_internal_kernel_gets_bounds() {
             ),
             "from a graph's node",
         ),
+        (
+            "__global__ void k() {}\n__attribute__((constructor)) void f(int n) { k<<<1, n>>>(); }
+             int main() { f(64); }"
+                .to_owned(),
+            "without being named",
+        ),
+        (
+            "__global__ void k() {}\nint f(int n) { k<<<1, n>>>(); return n; }
+             static int early = f(64);\nint main() { f(32); }"
+                .to_owned(),
+            "never has more than 64",
+        ),
     ];
     let sandbox = Sandbox::with(&[
         ("in/other.cu", "__global__ void shared();\nstatic int once = (shared<<<1, 512>>>(), 0);\n"),

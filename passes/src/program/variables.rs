@@ -326,7 +326,13 @@ impl Program<'_> {
         let is_member = self.is_member(root);
         let is_named_like_type =
             self.named(&declaration.name).iter().any(|&it| syntax[it].kind == Kind::Record);
+        // The loader calls it before `main`, with the program's arguments.
+        let is_initialiser = |&node: &NodeId| {
+            let words = self.header(node).map(|span| self.text.expanded(self.text.tokens(&span)));
+            words.is_some_and(|it| it.contains("constructor") || it.contains("__constructor__"))
+        };
         if declaration.name == "main"
+            || self.declaring(root).iter().any(is_initialiser)
             || declaration.name.starts_with("operator")
             || is_member && (is_named_like_type || self.text.has_word("virtual"))
         {

@@ -3,6 +3,7 @@
 mod common;
 
 use common::{Outcome, Sandbox, repository, waveport};
+use rayon::prelude::*;
 use serde_json::Value;
 use std::path::Path;
 
@@ -41,19 +42,16 @@ fn run(program: &Path, flags: &[&str]) -> (String, Value) {
 
 #[test]
 fn every_program_keeps_within_the_launches_in_its_header() {
-    let mut checked = 0;
-    for (name, text) in common::tree(&repository().join(PROGRAMS)) {
+    let checked = common::tree(&repository().join(PROGRAMS)).into_par_iter().filter_map(|(name, text)| {
         let text = String::from_utf8(text).unwrap();
-        let Some(most) =
-            text.lines().find_map(|line| line.strip_prefix("// Launches executed after fusion, at most: "))
-        else {
-            continue;
-        };
+        let most = text
+            .lines()
+            .find_map(|line| line.strip_prefix("// Launches executed after fusion, at most: "))?;
         let (_, stats) = run(&Path::new(PROGRAMS).join(&name), &["--arch=gfx942"]);
         assert!(stats["launches"].as_u64().unwrap() <= most.parse().unwrap(), "{name}: {stats:#}");
-        checked += 1;
-    }
-    assert!(checked >= 12);
+        Some(name)
+    });
+    assert!(checked.count() >= 12);
 }
 
 #[test]

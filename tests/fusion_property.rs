@@ -143,15 +143,17 @@ fn fused_launches_leave_memory_as_separate_ones_do() {
     let seeds = std::env::var("WAVEPORT_FUSION_SEEDS").map_or(1, |count| count.parse().unwrap());
     for seed in 0..seeds {
         let text = program(seed);
-        let sandbox = Sandbox::with(&[("random.cu", &text)]);
         let run = |flags: &str| {
+            let sandbox = Sandbox::with(&[("random.cu", &text)]);
             let printed = sandbox.run(&format!("run random.cu -j1 --stats stats {flags}")).expect(0).stdout;
             (printed, sandbox.json("stats")["launches"].as_u64().unwrap())
         };
-        let (expected, separate) = run("--passes none");
+        // The first fused run builds what the others take from the cache.
+        let fused = |order: &'static str| (order, run(&format!("--passes fuse --block-order {order}")));
+        let ((expected, separate), runs) =
+            rayon::join(|| run("--passes none"), || ["forward", "reverse", "7"].map(fused));
         assert_eq!(expected.lines().count(), SEQUENCES * CALLS);
-        for order in ["forward", "reverse", "7"] {
-            let (printed, launches) = run(&format!("--passes fuse --block-order {order}"));
+        for (order, (printed, launches)) in runs {
             let difference = expected.lines().zip(printed.lines()).find(|(one, other)| one != other);
             assert!(printed == expected, "seed {seed}, order {order}: {difference:?}\n{text}");
             println!("seed {seed}, order {order}: {launches} of {separate} launches");

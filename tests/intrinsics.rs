@@ -3,6 +3,7 @@
 mod common;
 
 use common::{Outcome, Sandbox, repository, stock_clang};
+use rayon::prelude::*;
 use std::collections::BTreeMap;
 
 #[test]
@@ -18,14 +19,14 @@ fn each_header_alone_declares_its_names_in_cpp11() {
         }
     }
     assert!(checks.contains_key("waveport/simd.h") && checks.contains_key("waveport/fp8.h"));
-    for (header, check) in checks {
+    checks.par_iter().for_each(|(header, check)| {
         let sandbox = Sandbox::with(&[("names.hip", &format!("#include <{header}>\n{check}"))]);
         let mut clang = stock_clang("gfx1100");
         clang
             .args(["--cuda-device-only", "-fsyntax-only", "-std=c++11", "-I", "include"])
             .current_dir(repository());
         Outcome::of(clang.arg(sandbox.path("names.hip"))).expect(0);
-    }
+    });
 }
 
 #[test]

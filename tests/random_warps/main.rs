@@ -7,6 +7,7 @@ mod common;
 mod kernels;
 
 use common::{Sandbox, TARGETS};
+use rayon::prelude::*;
 
 fn setting<T: std::str::FromStr>(name: &str, default: T) -> T {
     std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
@@ -26,8 +27,8 @@ fn random_kernels_keep_their_results_on_every_target() {
     for sign in ["waveport/cross_lane.h", "wp_trees_end_in_first_lane", "wp_scan_warp", "wp_widen"] {
         assert!(ported.contains(sign), "seed {seed} does not test {sign}:\n{program}\n{manifest}");
     }
-    for target in TARGETS {
+    TARGETS.par_iter().for_each(|target| {
         let outcome = sandbox.run(&format!("verify random.cu --arch {target} {flags}"));
         assert_eq!(outcome.status, Some(0), "seed {seed} on {target}:\n{ported}\n{}", outcome.stderr);
-    }
+    });
 }

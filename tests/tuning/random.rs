@@ -6,7 +6,8 @@ use crate::common::{Sandbox, TARGETS};
 use crate::{PASSES, compile, program, remarks};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use std::collections::BTreeMap;
+use rayon::prelude::*;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 const KERNELS: usize = 16;
@@ -137,21 +138,21 @@ fn random_program(seed: u8) -> String {
 #[test]
 fn random_programs_keep_their_results_on_every_target() {
     let count = std::env::var("WAVEPORT_RANDOM_PROGRAMS").map_or(TARGETS.len(), |it| it.parse().unwrap());
-    let sandbox = Sandbox::with(&[]);
-    sandbox.write("common.cuh", std::fs::read(program("common").with_extension("cuh")).unwrap());
-    let (mut changed, flags) = (BTreeMap::new(), format!("--passes {}", PASSES.join(",")));
-    for (seed, target) in (0..=u8::MAX).zip(TARGETS.iter().cycle()).take(count) {
+    let flags = format!("--passes {}", PASSES.join(","));
+    let cases = Vec::from_iter((0..=u8::MAX).zip(TARGETS.into_iter().cycle()).take(count));
+    let applied = cases.into_par_iter().with_max_len(1).flat_map(|(seed, target)| {
         let text = random_program(seed);
-        sandbox.write("random.cu", &text);
+        let sandbox = Sandbox::with(&[("random.cu", &text)]);
+        sandbox.write("common.cuh", std::fs::read(program("common").with_extension("cuh")).unwrap());
         let outcome = sandbox.run(&format!("verify random.cu --arch {target} {flags}"));
         assert_eq!(outcome.status, Some(0), "seed {seed} on {target}\n{text}\n{}", outcome.stderr);
-        if *target == "gfx90a" {
-            let manifest =
-                compile(&sandbox, Path::new("random.cu"), &format!("--arch {target} --emit hip {flags}"));
-            remarks(&manifest)
-                .filter(|it| it.applied)
-                .for_each(|it| *changed.entry(it.pass.clone()).or_insert(0) += 1);
+        if target != "gfx90a" {
+            return Vec::new();
         }
-    }
+        let manifest =
+            compile(&sandbox, Path::new("random.cu"), &format!("--arch {target} --emit hip {flags}"));
+        remarks(&manifest).filter(|it| it.applied).map(|it| it.pass.clone()).collect()
+    });
+    let changed: BTreeSet<_> = applied.collect();
     assert_eq!(changed.len(), PASSES.len(), "{changed:?}");
 }

@@ -63,7 +63,7 @@ async fn the_page_takes_examples_and_dropped_files_works_by_keyboard_and_shows_r
     let page = Chromium::open(&server.address).await;
     page.find("#example option + option").await;
     let back = format!("{}{}", Key::Shift, Key::Tab);
-    for keys in [&*back, &back, "launch", &Key::Tab, &Key::Tab, &Key::Tab, &Key::Enter] {
+    for keys in [&*back, &back, &back, "launch", &Key::Tab, &Key::Tab, &Key::Tab, &Key::Tab, &Key::Enter] {
         page.press(keys).await;
     }
     page.find("#outcome .success").await;

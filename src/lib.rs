@@ -51,8 +51,10 @@ pub use devices::{Machine, ToolchainPart, machine};
 pub use error::Error;
 pub use options::{Cache, Emit, Options, Passes};
 pub use output::Difference;
-pub use report::{Milestone, Original, PortedText, Progress, Report};
-pub use run::{Comparison, Execution, Explanation, Ran, RunReport, Verdict, Verification, run, verify};
+pub use report::{Milestone, PortedText, Progress, Report, SourceText};
+pub use run::{
+    Explanation, Place, RunOptions, RunOutcome, RunReport, Verdict, Verification, VerifyOptions, run, verify,
+};
 pub use waveport_ir::{
     Access, Argument, CodeCounts, CodeObject, DependenceRecord, Extent, FileRecord, FileRole, Finding,
     FindingId, GroupRecord, Instruction, LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage,

@@ -63,7 +63,7 @@ impl Report {
         let mut texts = texts.into_inner().unwrap_or_else(PoisonError::into_inner);
         for file in &self.project.files {
             let text = file.original().map_err(Error::io(file.name.as_ref()))?;
-            let original = Original { name: file.name.clone(), path: file.path.clone(), text };
+            let original = SourceText { name: file.name.clone(), path: file.path.clone(), text };
             texts.entry(text_path(file, self.is_cuda)).and_modify(|it| it.original = Some(original));
         }
         Ok(texts.into_values().collect())
@@ -79,13 +79,13 @@ pub struct PortedText {
     /// Its bytes.
     pub text: Vec<u8>,
     /// `None` for a header that waveport adds.
-    pub original: Option<Original>,
+    pub original: Option<SourceText>,
 }
 
 /// One of the user's files.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Original {
+pub struct SourceText {
     /// The path by which the user named it, as in the manifest.
     pub name: String,
     /// Where it is, from the root of the file system.

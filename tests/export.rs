@@ -3,7 +3,7 @@
 mod common;
 
 use common::review::{apply, unzipped};
-use common::{Outcome, Sandbox, assert_snapshot, repository, tree};
+use common::{Outcome, Sandbox, assert_snapshot, repository, stock_clang, tree};
 use std::collections::BTreeMap;
 use std::process::Command;
 
@@ -62,6 +62,60 @@ fn in_a_repository_the_diff_starts_at_its_top_and_spares_headers_outside_the_inp
     apply(&export, &sandbox.path("repo"));
     assert_eq!(tree(&sandbox.path("repo/app/src")), port(&sandbox.path("out")));
     assert_eq!(sandbox.read("repo/lib/near.h"), header);
+}
+
+#[test]
+fn every_file_stays_in_its_place_however_the_inputs_are_named() {
+    let database = r#"[{"directory": ".", "file": "src/a/a.cu", "command": "nvcc -Iinc -c src/a/a.cu"},
+        {"directory": ".", "file": "src/b/b.cu", "command": "nvcc -c src/b/b.cu"}]"#;
+    for inputs in ["src/a/a.cu -I inc", "src/a src/b -I inc", "-p ."] {
+        let sandbox = Sandbox::with(&[
+            ("src/a/a.cu", "#include \"lane.cuh\"\n#include <far.h>\n"),
+            ("src/a/lane.cuh", "__device__ int lane() { return threadIdx.x % warpSize; }\n"),
+            ("src/b/b.cu", WARP),
+            ("inc/far.h", "cudaError_t g();\n"),
+            ("compile_commands.json", database),
+        ]);
+        sandbox.run(&format!("compile {inputs} -o out {EXACT} --export e.zip")).expect(0);
+        apply(&exported(&sandbox, "e.zip"), &sandbox.path(""));
+        let include = if inputs.contains(".cu") { "src/a/include" } else { "src/include" };
+        let mut clang = stock_clang("gfx942");
+        clang.args(["-E", "--offload-device-only", "-I", include, "-I", "inc", "src/a/a.hip"]);
+        let built = Outcome::of(clang.current_dir(sandbox.path(""))).expect(0).stdout;
+        assert!(built.contains("hipError_t g();") && !built.contains("threadIdx.x % warpSize"), "{inputs}");
+        assert!(!sandbox.path("src/a/a.cu").exists());
+        assert_eq!(sandbox.path("src/b/b.hip").exists(), include == "src/include", "{inputs}");
+    }
+}
+
+#[test]
+fn the_diff_applies_over_an_earlier_port_and_through_links() {
+    let second = format!("#include \"link.h\"\n{WARP}");
+    let files = [
+        ("k/a.cu", WARP),
+        ("k/b.cu", &second),
+        ("k/b.hip", "// by hand\n"),
+        ("real/c.h", "cudaError_t c;\n"),
+    ];
+    let sandbox = Sandbox::with(&files);
+    std::os::unix::fs::symlink("../real/c.h", sandbox.path("k/link.h")).unwrap();
+    std::os::unix::fs::symlink("../real", sandbox.path("k/include")).unwrap();
+    for (name, warns) in [("a", false), ("b", true)] {
+        let stderr =
+            sandbox.run(&format!("compile k/{name}.cu -o {name} {EXACT} --export e.zip")).expect(0).stderr;
+        assert_eq!(stderr.contains("warning: `b.hip` is there already"), warns, "{stderr}");
+        let export = exported(&sandbox, "e.zip");
+        assert_eq!(export.read("migration_report.md").contains("**Warning:**"), warns);
+        apply(&export, &export.path("original"));
+        apply(&export, &sandbox.path(""));
+        assert!(sandbox.read(&format!("k/{name}.hip")).contains("wp_shfl_sync"));
+    }
+    assert!(sandbox.read("k/link.h").contains("hipError_t c;") && sandbox.path("k/link.h").is_symlink());
+    assert!(sandbox.path("real/waveport/warp.h").exists());
+
+    sandbox.write("plain/p.h", "int p;\n");
+    sandbox.run(&format!("compile plain -o p {EXACT} --export e.zip")).expect(0);
+    assert!(exported(&sandbox, "e.zip").read("migration_report.md").contains("nothing to apply"));
 }
 
 #[test]

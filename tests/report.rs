@@ -42,7 +42,7 @@ fn figures_are_those_of_the_compiled_code_with_and_without_the_passes() {
     for (file, kernel) in
         items(&review["files"]).flat_map(|file| items(&file["kernels"]).map(move |it| (file, it)))
     {
-        assert_eq!(kernel["source"], "counted from compiled code");
+        assert_eq!(kernel["provenance"], "counted from compiled code");
         let is_fused = kernel["replaces"] != json!([]);
         for (side, folder) in
             [("after", "out"), ("before", "none")].into_iter().take(if is_fused { 1 } else { 2 })
@@ -84,6 +84,22 @@ fn figures_are_those_of_the_compiled_code_with_and_without_the_passes() {
         [&kernel("scale")["bound_after"], &kernel("matmul")["bound_after"]],
         ["memory-bound", "compute-bound"]
     );
+}
+
+#[test]
+fn dynamic_lds_overloads_and_index_arithmetic_do_not_mislead() {
+    let source = "__global__ void k(float *x) { extern __shared__ float s[]; s[*(int *)x] = 1; __syncthreads(); *x = *s; }
+        __global__ void k(float *b, const float *a, int w, int h) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            b[i % w * h + i / w] = a[i];
+        }
+        void f(float *x) { k<<<1, 256, 60000>>>(x); }";
+    let sandbox = Sandbox::with(&[("a.cu", source)]);
+    sandbox.run("compile a.cu -o out --report r.html").expect(0);
+    let kernels = &embedded(&sandbox.read("r.html"), "review-data")["files"][0]["kernels"];
+    let shared = &with(kernels, "name", "k(float *)")["after"];
+    assert_eq!([&shared["lds_bytes"], &shared["occupancy"]], [60000, 1]);
+    assert_eq!(with(kernels, "name", "k(float *, const float *, int, int)")["bound_after"], "memory-bound");
 }
 
 #[test]
@@ -150,13 +166,11 @@ fn a_path_that_would_lose_something_is_refused_before_any_work() {
     std::os::unix::fs::symlink("k/a.cu", sandbox.path("link.html")).unwrap();
     let before = tree(&sandbox.path("k"));
     let cases = [
-        ("--report k/a.cu", "source file"),
-        ("--export k/new.h", "source file"),
-        ("--report link.html", "source file"),
-        ("k/b.inc --report k/b.inc", "k/b.inc"),
+        ("--report k/a.cu", "must end in .html"),
+        ("--export k/b.inc", "must end in .zip"),
+        ("--report link.html", "must end in .html"),
         ("--report k", "folder"),
-        ("--report out/manifest.json", "another use"),
-        ("--report x --export ./x", "another use"),
+        ("--report out/manifest.json", "must end in .html"),
         ("--report r.html --check", "cannot be used with"),
         ("--export e.zip --stage graph", "cannot be used with"),
     ];

@@ -31,7 +31,8 @@ pub struct Instruction {
     pub assumes_distinct_buffers: bool,
     /// What the compiled kernel uses.
     pub resources: Resources,
-    /// Wavefronts resident on each SIMD, at the launch's block size or else at the largest one allowed.
+    /// Wavefronts resident on each SIMD, at the launch's block size or else at the largest one allowed. Dynamic
+    /// shared memory counts if its size is a constant.
     pub occupancy: u32,
     /// The machine instructions of its own body. `None` for NVIDIA's targets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -52,7 +53,9 @@ impl Instruction {
     ) -> Self {
         let threads = shape.as_ref().and_then(|shape| shape.block.count());
         let threads = threads.unwrap_or(u32::MAX).min(resources.max_block_threads);
-        let occupancy = target.occupancy(resources.vgprs, resources.lds_bytes, threads);
+        let dynamic = shape.as_ref().and_then(|shape| shape.shared_byte_count).unwrap_or(0);
+        let lds_bytes = resources.lds_bytes.saturating_add(dynamic.try_into().unwrap_or(u32::MAX));
+        let occupancy = target.occupancy(resources.vgprs, lds_bytes, threads);
         Self {
             target,
             kernel,

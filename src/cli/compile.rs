@@ -77,7 +77,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     (options.depfile, options.depfile_target) = (args.depfile, args.depfile_target);
     let fallback = (options.stage < Stage::CodegenAndJit).then(|| options.output.join("dumps"));
     options.dump_dir = args.dump_dir.or(fallback);
-    args.review.check(&options)?;
+    args.review.check()?;
     let report = render::with_progress_bar(&options)?;
     match args.format {
         // Notes are for `check` and the manifest.

@@ -4,7 +4,7 @@ use super::render;
 use crate::review::{self, Layout, Measurements, Review};
 use crate::web;
 use std::path::{Path, PathBuf};
-use waveport::internal::{refuse_source, write_file};
+use waveport::internal::write_file;
 use waveport::{Error, Options, Report};
 
 #[derive(clap::Args)]
@@ -18,28 +18,24 @@ pub struct ReviewArgs {
 }
 
 impl ReviewArgs {
-    /// Refuses, before anything is compiled, a path that cannot be written or must not be.
-    pub fn check(&self, options: &Options) -> Result<(), Error> {
-        let mut taken: Vec<_> = ["manifest.json", "compile_commands.json", ".waveport.json"]
-            .map(|name| options.output.join(name))
-            .into_iter()
-            .chain([options.output.clone()])
-            .chain(options.inputs.iter().chain(&options.compile_commands).chain(&options.depfile).cloned())
-            .map(|path| identity(&path))
-            .collect();
-        for (option, path) in [("--report", &self.report), ("--export", &self.export)] {
+    /// The endings set the two apart from each other, from the sources and from every output.
+    pub fn check(&self) -> Result<(), Error> {
+        let cases = [("--report", &self.report, &["html", "htm"][..]), ("--export", &self.export, &["zip"])];
+        for (option, path, endings) in cases {
             let Some(path) = path else { continue };
-            let wrong =
-                |reason| Err(Error::Usage(format!("{option} cannot write {}: {reason}", path.display())));
-            refuse_source(option, Some(path))?;
-            refuse_source(option, Some(&identity(path)))?;
+            let wrong = |reason: &str| {
+                Err(Error::Usage(format!("{option} cannot write {}: {reason}", path.display())))
+            };
             if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
                 return wrong("it is a folder");
             }
-            if taken.contains(&identity(path)) {
-                return wrong("the run has another use for it");
+            let behind_links = path.canonicalize().unwrap_or(path.clone());
+            if !behind_links
+                .extension()
+                .is_some_and(|it| endings.iter().any(|ending| it.eq_ignore_ascii_case(ending)))
+            {
+                return wrong(&format!("the file's name must end in .{}", endings[0]));
             }
-            taken.push(identity(path));
         }
         Ok(())
     }
@@ -54,7 +50,11 @@ impl ReviewArgs {
         });
         let review = Review::new(report.manifest(), &texts, &measurements);
         if let Some(path) = &self.export {
-            write("export", path, &review::export(&review, &texts, &Layout::of(options, &texts))?)?;
+            let layout =
+                render::with_spinner("making the diff", || Layout::of(options, report.manifest(), &texts))?;
+            let export = review::export(&review, &texts, &layout)?;
+            export.warnings.iter().for_each(|warning| render::say(format_args!("warning: {warning}")));
+            write("export", path, &export.zip)?;
         }
         self.report.as_ref().map_or(Ok(()), |path| write("report", path, web::report(review).as_bytes()))
     }
@@ -64,8 +64,4 @@ fn write(what: &str, path: &Path, bytes: &[u8]) -> Result<(), Error> {
     write_file(path, bytes).map_err(Error::io(path))?;
     render::say(format_args!("wrote the {what} to {}", path.display()));
     Ok(())
-}
-
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }

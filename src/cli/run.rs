@@ -6,8 +6,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use waveport::internal::{Built, Program, Streams, explain_stop, refuse_source, write_file};
-use waveport::{BlockOrder, Error, Execution, Explanation, Finding, Options, Severity};
+use waveport::internal::{Built, Program, Streams, device_config, explain_stop, refuse_source, write_file};
+use waveport::{BlockOrder, Error, Explanation, Finding, Options, RunOptions, Severity};
 
 /// What `run` and `verify` share.
 #[derive(clap::Args)]
@@ -26,8 +26,8 @@ pub struct ProgramArgs {
 }
 
 impl ProgramArgs {
-    pub fn into_parts(self) -> (Options, Execution) {
-        let mut execution = Execution::default();
+    pub fn into_parts(self) -> (Options, RunOptions) {
+        let mut execution = RunOptions::default();
         (execution.arguments, execution.block_order) = (self.arguments, self.block_order);
         (self.source.options(self.inputs, PathBuf::new()), execution)
     }
@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     let Built { findings, program } = Program::build(&options)?;
     report(&findings);
     let Some(program) = program else { return Ok(ExitCode::from(FAILURE)) };
-    let run = program.run(execution.config(&options), &execution.arguments, Streams::Inherited)?;
+    let run = program.run(device_config(&options, &execution), &execution.arguments, Streams::Inherited)?;
     if let Some(explanation) = explain_stop(&run) {
         explain(&explanation);
     }
@@ -87,8 +87,10 @@ pub fn report(findings: &[Finding]) {
 
 pub fn explain(Explanation { title, places, notes, .. }: &Explanation) {
     let kinds = std::iter::once(AnnotationKind::Primary).chain(std::iter::repeat(AnnotationKind::Context));
-    let snippets =
-        places.iter().zip(kinds).map(|((place, label), kind)| render::snippet(place, kind, Some(label)));
+    let snippets = places
+        .iter()
+        .zip(kinds)
+        .map(|(place, kind)| render::snippet(&place.location, kind, Some(&place.label)));
     let group = Group::with_title(Level::ERROR.primary_title(title)).elements(snippets);
     render::say(
         Renderer::styled().render(&[group.elements(notes.iter().map(|note| Level::NOTE.message(note)))]),

@@ -4,7 +4,7 @@ use super::run::{ProgramArgs, explain, report};
 use super::{FAILURE, render};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use waveport::{Comparison, Error, Verdict};
+use waveport::{Error, Verdict, VerifyOptions};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -36,7 +36,7 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Error> {
-    let ((options, mut execution), mut comparison) = (args.program.into_parts(), Comparison::default());
+    let ((options, mut execution), mut comparison) = (args.program.into_parts(), VerifyOptions::default());
     (execution.stdin, comparison.hip) = (args.stdin, args.hip);
     (comparison.relative_tolerance, comparison.absolute_tolerance) = (args.rtol, args.atol);
     let verification = waveport::verify(&options, &execution, &comparison)?;

@@ -17,7 +17,8 @@ fn spills(kernel: &Instruction) -> u32 {
     kernel.resources.spilled_vgprs + kernel.resources.spilled_sgprs
 }
 
-/// The occupancy of some resources, at the block size that `kernel` is launched with.
+/// The occupancy of some resources, at the block size that `kernel` is launched with. Dynamic LDS is left out, since
+/// another launch may ask for less.
 fn occupancy(kernel: &Instruction, vgprs: u32, lds_bytes: u32) -> u32 {
     let launched = kernel.shape.as_ref().and_then(|shape| shape.block.count());
     let threads = launched.unwrap_or(u32::MAX).min(kernel.resources.max_block_threads);
@@ -36,7 +37,8 @@ pub fn together(costs: impl Iterator<Item = Cost>) -> Option<Cost> {
 /// Whether the exact port could be better. Only then is it compiled to compare with.
 pub fn is_at_risk(after: &Instruction, cost: Cost) -> bool {
     let best = occupancy(after, 0, if cost.grows_lds { 0 } else { after.resources.lds_bytes });
-    spills(after) > 0 || is_too_low(after.occupancy, best, cost)
+    spills(after) > 0
+        || is_too_low(occupancy(after, after.resources.vgprs, after.resources.lds_bytes), best, cost)
 }
 
 /// A fused kernel is compared with the worst of its members.
@@ -58,11 +60,12 @@ pub fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<H
     }
     let occupancy_of = |Resources { vgprs, lds_bytes, .. }| occupancy(after, vgprs, lds_bytes);
     let was = peers().map(|it| occupancy_of(it.resources)).min()?;
+    let is = occupancy_of(after.resources);
     let has_gained = after.resources.spilled_vgprs < in_memory;
     let with_old_lds =
         occupancy(after, after.resources.vgprs, peers().map(|it| it.resources.lds_bytes).max()?);
-    (!has_gained && is_too_low(after.occupancy, was, cost)).then(|| Harm {
-        reason: format!("the occupancy of `{name}` on {target} would fall from {was} to {}", after.occupancy),
+    (!has_gained && is_too_low(is, was, cost)).then(|| Harm {
+        reason: format!("the occupancy of `{name}` on {target} would fall from {was} to {is}"),
         is_fused,
         is_from_lds: !is_too_low(with_old_lds, was, cost),
     })

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use std::collections::BTreeMap;
-use waveport::{CodeCounts, Instruction, KernelStats, Ran};
+use waveport::{CodeCounts, Instruction, KernelStats, RunOutcome};
 
 pub const COMPILED: &str = "counted from compiled code";
 pub const RUN: &str = "counted on the CPU device";
@@ -13,7 +13,7 @@ pub type Values = BTreeMap<&'static str, u64>;
 /// With `--passes none`, and as ported.
 #[derive(Serialize)]
 pub struct Figures {
-    pub source: &'static str,
+    pub provenance: &'static str,
     pub before: Option<Values>,
     pub after: Values,
 }
@@ -22,7 +22,7 @@ pub struct Figures {
 pub struct Metric {
     pub name: &'static str,
     pub label: &'static str,
-    pub source: &'static str,
+    pub provenance: &'static str,
     higher_is_better: bool,
     /// Whether the totals across kernels have it.
     #[serde(skip)]
@@ -33,7 +33,7 @@ pub struct Metric {
 
 enum Count {
     /// Several kernels that do the work of one need as much as the largest of them.
-    Most(fn(&Instruction) -> u32),
+    Most(fn(&Instruction) -> Option<u64>),
     /// They have as little as the poorest.
     Least(fn(&Instruction) -> u32),
     /// Their code adds up.
@@ -43,8 +43,15 @@ enum Count {
 }
 
 const fn metric(name: &'static str, label: &'static str, count: Count) -> Metric {
-    let source = if matches!(count, Count::Work(_)) { RUN } else { COMPILED };
-    Metric { name, label, source, higher_is_better: matches!(count, Count::Least(_)), is_main: true, count }
+    let provenance = if matches!(count, Count::Work(_)) { RUN } else { COMPILED };
+    Metric {
+        name,
+        label,
+        provenance,
+        higher_is_better: matches!(count, Count::Least(_)),
+        is_main: true,
+        count,
+    }
 }
 
 const fn part(name: &'static str, label: &'static str, count: fn(CodeCounts) -> u32) -> Metric {
@@ -54,15 +61,19 @@ const fn part(name: &'static str, label: &'static str, count: fn(CodeCounts) -> 
 pub const METRICS: &[Metric] = {
     use Count::*;
     &[
-        metric("vgprs", "Vector registers", Most(|it| it.resources.vgprs)),
-        metric("sgprs", "Scalar registers", Most(|it| it.resources.sgprs)),
+        metric("vgprs", "Vector registers", Most(|it| Some(it.resources.vgprs.into()))),
+        metric(
+            "sgprs",
+            "Scalar registers",
+            Most(|it| (!it.target.is_nvidia()).then_some(it.resources.sgprs.into())),
+        ),
         metric(
             "spills",
             "Spilled registers",
-            Most(|it| it.resources.spilled_vgprs + it.resources.spilled_sgprs),
+            Most(|it| Some((it.resources.spilled_vgprs + it.resources.spilled_sgprs).into())),
         ),
-        metric("scratch_bytes", "Scratch bytes", Most(|it| it.resources.scratch_bytes)),
-        metric("lds_bytes", "LDS bytes", Most(|it| it.resources.lds_bytes)),
+        metric("scratch_bytes", "Scratch bytes", Most(|it| Some(it.resources.scratch_bytes.into()))),
+        metric("lds_bytes", "LDS bytes", Most(lds_bytes)),
         metric("occupancy", "Occupancy (wavefronts per SIMD)", Least(|it| it.occupancy)),
         metric("instructions", "Instructions", Code(|it| it.total)),
         part("vector_instructions", "Vector instructions", |it| it.vector),
@@ -84,6 +95,12 @@ pub const METRICS: &[Metric] = {
     ]
 };
 
+/// With the launch's dynamic part, if that is a constant.
+fn lds_bytes(kernel: &Instruction) -> Option<u64> {
+    let dynamic = kernel.shape.as_ref().and_then(|shape| shape.shared_byte_count).unwrap_or(0);
+    dynamic.checked_add(kernel.resources.lds_bytes.into())
+}
+
 impl Figures {
     /// `before` are the kernels whose work `after` does.
     pub fn of_code(before: &[&Instruction], after: &Instruction) -> Self {
@@ -91,7 +108,7 @@ impl Figures {
             values(|count| {
                 let kernels = kernels.iter();
                 match count {
-                    Count::Most(count) => kernels.map(|it| count(it).into()).max(),
+                    Count::Most(count) => kernels.copied().filter_map(count).max(),
                     Count::Least(count) => kernels.map(|it| count(it).into()).min(),
                     Count::Code(count) => kernels.map(|it| Some(u64::from(count(it.counts?)))).sum(),
                     Count::Work(_) => None,
@@ -99,20 +116,20 @@ impl Figures {
             })
         };
         Self {
-            source: COMPILED,
+            provenance: COMPILED,
             before: (!before.is_empty()).then(|| values(before)),
             after: values(&[after]),
         }
     }
 
-    pub fn of_runs(before: Option<&Ran>, after: &Ran) -> Self {
-        let values = |ran: &Ran| {
+    pub fn of_runs(before: Option<&RunOutcome>, after: &RunOutcome) -> Self {
+        let values = |ran: &RunOutcome| {
             values(|count| match count {
                 Count::Work(count) => Some(ran.kernels.values().map(count).sum()),
                 _ => None,
             })
         };
-        Self { source: RUN, before: before.map(values), after: values(after) }
+        Self { provenance: RUN, before: before.map(values), after: values(after) }
     }
 
     pub fn pair(&self, metric: &str) -> Option<(u64, u64)> {
@@ -138,6 +155,8 @@ impl Bound {
     const TRIPS: u64 = 16;
     /// The targets issue 8 to 16 instructions for a lane in the time of a byte from memory. Caches halve that.
     const INSTRUCTIONS_PER_BYTE: u64 = 4;
+    /// What any kernel may spend on finding its addresses, a division included.
+    const INDEXING: u64 = 48;
 
     pub fn of(kernels: &[&Instruction]) -> Option<Self> {
         let weighted = |count: fn(CodeCounts) -> u32| {
@@ -148,7 +167,7 @@ impl Bound {
             kernels.iter().map(of).sum::<Option<u64>>()
         };
         let (work, bytes) = (weighted(|it| it.vector + it.lds)?, weighted(|it| it.memory_bytes)?);
-        let is_compute = work >= Self::INSTRUCTIONS_PER_BYTE * bytes;
+        let is_compute = work.saturating_sub(Self::INDEXING) >= Self::INSTRUCTIONS_PER_BYTE * bytes;
         (work + bytes > 0).then_some(if is_compute { Self::ComputeBound } else { Self::MemoryBound })
     }
 }

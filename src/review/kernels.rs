@@ -7,7 +7,9 @@ use waveport::{FileRecord, Instruction, Target};
 
 #[derive(Serialize)]
 pub struct KernelReview {
+    /// With its parameters' types, if it is overloaded.
     pub name: String,
+    symbol: String,
     pub target: Target,
     /// For a fused kernel, the kernel of each launch that it replaces. `before` is then of them all.
     pub replaces: Vec<String>,
@@ -28,6 +30,8 @@ pub fn review(
         by_symbol.insert((kernel.target, kernel.symbol.as_str()), kernel);
         by_name.entry((kernel.target, kernel.kernel.as_str())).or_default().push(kernel);
     }
+    let mut overloads = HashMap::new();
+    kernels(after).for_each(|it| *overloads.entry((it.target, &it.kernel)).or_insert(0) += 1);
     let review = |kernel: &Instruction| {
         // Overloads share a name, and a guess among them would make up a figure.
         let named = |name: &str| match by_name.get(&(kernel.target, name))?[..] {
@@ -44,7 +48,12 @@ pub fn review(
             replaces.iter().map(|name| named(name)).collect::<Option<_>>().unwrap_or_default()
         };
         KernelReview {
-            name: kernel.kernel.clone(),
+            name: if overloads[&(kernel.target, &kernel.kernel)] > 1 {
+                signature(kernel)
+            } else {
+                kernel.kernel.clone()
+            },
+            symbol: kernel.symbol.clone(),
             target: kernel.target,
             replaces,
             figures: Figures::of_code(&earlier, kernel),
@@ -53,6 +62,11 @@ pub fn review(
         }
     };
     kernels(after).map(review).collect()
+}
+
+fn signature(kernel: &Instruction) -> String {
+    let types: Vec<_> = kernel.arguments.iter().map(|it| it.type_name.as_str()).collect();
+    format!("{}({})", kernel.kernel, types.join(", "))
 }
 
 /// A kernel that several groups launch counts once, as its first launch has it.

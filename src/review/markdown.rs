@@ -2,9 +2,9 @@
 
 use super::figures::COMPILED;
 use super::kernels::KernelReview;
+use super::layout::Migration;
 use super::totals::Mean;
 use super::{FileReview, Review, Tally};
-use std::path::Path;
 use waveport::Finding;
 
 const KERNEL_METRICS: [(&str, &str); 6] = [
@@ -16,15 +16,14 @@ const KERNEL_METRICS: [(&str, &str); 6] = [
     ("instructions", "Instructions"),
 ];
 
-/// `top` is the folder that the diff puts the port in.
-pub fn report(review: &Review, top: &Path) -> String {
+pub fn report(review: &Review, migration: &Migration) -> String {
     let mut blocks = vec!["# Migration report".to_owned(), summary(review)];
     blocks.extend(review.notes.iter().map(|note| prose(note)));
     let mut section = |title: &str, lead: &str, table: Option<String>| {
         let parts = table.map(|table| [format!("## {title}"), lead.to_owned(), table]);
         blocks.extend(parts.into_iter().flatten().filter(|part| !part.is_empty()));
     };
-    section("Applying it", "", Some(instructions(top)));
+    section("Applying it", "", Some(instructions(migration)));
     section(
         "Findings",
         "",
@@ -45,7 +44,8 @@ pub fn report(review: &Review, top: &Path) -> String {
     let kernels = review.files.iter().flat_map(|file| file.kernels.iter().map(|it| kernel_row(file, it)));
     let lead = format!(
         "Before → after the passes, {COMPILED}. A fused kernel is set beside the kernels that it replaces: the sum \
-         of their instructions, and the worst of the rest."
+         of their instructions, and the worst of the rest. \
+         The last column is a guess, from the instructions for each byte that a kernel moves."
     );
     section("Kernels", &lead, table(&head.collect::<Vec<_>>(), kernels));
     section(
@@ -85,13 +85,18 @@ fn summary(review: &Review) -> String {
     )
 }
 
-fn instructions(top: &Path) -> String {
-    format!(
-        "Run `git apply migration.diff` in the folder that `original/` mirrors, as a rule the top of the repository. Build with \
-         {} ahead of your own flags, and with `-fno-strict-aliasing` if kernels cast pointers. `port/` has the \
-         same files as the diff gives.",
-        code(&format!("-I {}", top.join("include").display()))
-    )
+fn instructions(migration: &Migration) -> String {
+    let steps = format!(
+        "Run `git apply migration.diff` in the folder that `original/` mirrors, as a rule the top of the repository. \
+         Build with {} ahead of your own flags, and with `-fno-strict-aliasing` if kernels cast pointers.",
+        code(&format!("-I {}", migration.include_folder.display()))
+    );
+    let steps =
+        if migration.diff.is_empty() { "The diff is empty: there is nothing to apply." } else { &steps };
+    migration
+        .warnings
+        .iter()
+        .fold(steps.to_owned(), |text, it| format!("{text}\n\n**Warning:** {}.", prose(it)))
 }
 
 fn finding_row(finding: &Finding) -> Vec<String> {
@@ -117,7 +122,7 @@ fn mean_row(mean: &Mean) -> Vec<String> {
         mean.geometric_mean.map_or("–".to_owned(), |ratio| format!("{ratio:.3}")),
         mean.count.to_string(),
         change(Some(mean.sum_before), Some(mean.sum_after)),
-        mean.source.to_owned(),
+        mean.provenance.to_owned(),
     ]
 }
 

@@ -1,6 +1,6 @@
 //! Gets the compiled code that figures are counted from.
 
-use waveport::{Emit, Error, Manifest, Options, Passes};
+use waveport::{Emit, Error, Manifest, Options, Passes, Report};
 
 #[derive(Default)]
 pub struct Measurements {
@@ -29,12 +29,12 @@ impl Measurements {
                 self.notes.push(note.to_owned());
                 return Ok(());
             }
-            self.after = Some(compile_aside(options, options.passes.clone())?);
+            self.after = Some(with_objects(options, options.passes.clone())?);
         }
         let after = self.after.as_ref().unwrap_or(port);
         let mut remarks = after.files.iter().flat_map(|file| &file.groups).flat_map(|group| &group.remarks);
         let is_tuned = remarks.any(|remark| remark.applied);
-        self.before = Some(if is_tuned { compile_aside(options, Passes::None)? } else { after.clone() });
+        self.before = Some(if is_tuned { with_objects(options, Passes::None)? } else { after.clone() });
         Ok(())
     }
 
@@ -47,12 +47,17 @@ impl Measurements {
     }
 }
 
+fn with_objects(options: &Options, passes: Passes) -> Result<Manifest, Error> {
+    let mut options = options.clone();
+    (options.passes, options.emit) = (passes, vec![Emit::Object]);
+    Ok(compile_aside(options)?.manifest().clone())
+}
+
 /// Leaves the user's output folder alone.
-fn compile_aside(options: &Options, passes: Passes) -> Result<Manifest, Error> {
+pub(super) fn compile_aside(mut options: Options) -> Result<Report, Error> {
     let scratch =
         tempfile::tempdir().map_err(|error| Error::Tool(format!("no temporary folder: {error}")))?;
-    let mut aside = options.clone();
-    (aside.output, aside.passes, aside.emit) = (scratch.path().to_owned(), passes, vec![Emit::Object]);
-    (aside.dump_dir, aside.depfile, aside.depfile_target) = (None, None, None);
-    Ok(waveport::compile(&aside)?.manifest().clone())
+    options.output = scratch.path().to_owned();
+    (options.dump_dir, options.depfile, options.depfile_target) = (None, None, None);
+    waveport::compile(&options)
 }

@@ -5,12 +5,14 @@ mod export;
 mod figures;
 mod graph;
 mod kernels;
+mod layout;
 mod markdown;
 mod measure;
 mod patch;
 mod totals;
 
-pub use export::{Layout, export};
+pub use export::export;
+pub use layout::Layout;
 pub use measure::Measurements;
 
 use comparison::Row;
@@ -22,7 +24,7 @@ use serde::Serialize;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use totals::Totals;
-use waveport::{FileRecord, Finding, Manifest, PortedText, Ran, Remark, Severity, Target};
+use waveport::{FileRecord, Finding, FindingId, Manifest, PortedText, Remark, RunOutcome, Severity, Target};
 
 #[derive(Serialize)]
 pub struct Review {
@@ -98,7 +100,13 @@ impl Review {
     /// `port` says what waveport did. `texts` and `measurements` are of that port, or of an edit of it.
     pub fn new(port: &Manifest, texts: &[PortedText], measurements: &Measurements) -> Self {
         let after = measurements.after.as_ref().unwrap_or(port);
-        let mut findings: Vec<_> = port.findings.iter().chain(&after.findings).cloned().collect();
+        // Compiling an edit shows whether it builds, but not whether it has mended a hazard.
+        let still_holds = |it: &&Finding| {
+            let is_of_build = matches!(it.id, FindingId::UnsupportedApi | FindingId::UnsupportedHeader);
+            !measurements.is_of_edit || it.id.can_be_allowed() && !is_of_build
+        };
+        let mut findings: Vec<_> =
+            port.findings.iter().filter(still_holds).chain(&after.findings).cloned().collect();
         findings.sort();
         findings.dedup();
         let mut by_file: HashMap<String, Vec<Finding>> = HashMap::new();
@@ -148,8 +156,8 @@ impl Review {
     }
 
     /// Adds what the program in `source` did on the CPU device. A run that was stopped has counted only a part.
-    pub fn add_runs(&mut self, source: &str, before: Option<&Ran>, after: &Ran) {
-        let is_whole = |ran: &&Ran| ran.fault.is_none() && !ran.kernels.is_empty();
+    pub fn add_runs(&mut self, source: &str, before: Option<&RunOutcome>, after: &RunOutcome) {
+        let is_whole = |ran: &&RunOutcome| ran.fault.is_none() && !ran.kernels.is_empty();
         if let Some(file) = self.files.iter_mut().find(|file| file.source == source) {
             file.run =
                 Some(after).filter(is_whole).map(|after| Figures::of_runs(before.filter(is_whole), after));

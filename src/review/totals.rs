@@ -20,7 +20,7 @@ pub(super) struct Totals {
 pub struct Mean {
     pub metric: &'static str,
     pub label: &'static str,
-    pub source: &'static str,
+    pub provenance: &'static str,
     pub target: Target,
     /// Of after over before. `None` if every pair has a zero.
     pub geometric_mean: Option<f64>,
@@ -61,12 +61,12 @@ impl Mean {
         Self {
             metric: metric.name,
             label: metric.label,
-            source: metric.source,
+            provenance: metric.provenance,
             target,
             geometric_mean: (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp()),
             count: logs.len(),
-            sum_before: pairs.iter().map(|pair| pair.0).sum(),
-            sum_after: pairs.iter().map(|pair| pair.1).sum(),
+            sum_before: pairs.iter().map(|pair| pair.0).fold(0, u64::saturating_add),
+            sum_after: pairs.iter().map(|pair| pair.1).fold(0, u64::saturating_add),
         }
     }
 }

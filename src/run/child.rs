@@ -65,7 +65,7 @@ impl Program {
         self.path("transfers")
     }
 
-    fn log(&self) -> PathBuf {
+    pub(super) fn log(&self) -> PathBuf {
         self.path("output")
     }
 }

@@ -2,6 +2,8 @@
 
 use super::{Explanation, Run, Verdict, explain_stop};
 use crate::Error;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use waveport_sim::ElementType;
 use waveport_sim::host::{Cause, Transfer, TransferReader, Writer};
@@ -57,6 +59,33 @@ pub fn compare(reference: &Run<'_>, port: &Run<'_>, tolerance: Tolerance) -> Res
         return Ok(Verdict::Inconclusive(Explanation::new("nothing was compared").note(note)));
     }
     Ok(Verdict::Agree { transfers, bytes })
+}
+
+/// The first line that two recorded runs print differently.
+pub fn compare_output(reference: &Run<'_>, port: &Run<'_>) -> Result<Option<Explanation>, Error> {
+    const SHOWN_BYTES: usize = 200;
+    let paths = [reference, port].map(|run| run.program.log());
+    let open = |side: usize| File::open(&paths[side]).map(BufReader::new).map_err(Error::io(&paths[side]));
+    let mut readers = [open(0)?, open(1)?];
+    let mut next = |side: usize| {
+        let mut line = Vec::new();
+        readers[side].read_until(b'\n', &mut line).map(|_| line).map_err(Error::io(&paths[side]))
+    };
+    let shown = |line: &[u8]| match &line[..line.len().min(SHOWN_BYTES)] {
+        [] => "(nothing more)".to_owned(),
+        start => String::from_utf8_lossy(start).trim_end().to_owned(),
+    };
+    loop {
+        let (expected, found) = (next(0)?, next(1)?);
+        if expected != found {
+            let title = "the data from the device agrees, but the two programs print different text";
+            let explanation = Explanation::new(title).note(format!("reference: {}", shown(&expected)));
+            return Ok(Some(explanation.note(format!("port: {}", shown(&found)))));
+        }
+        if expected.is_empty() {
+            return Ok(None);
+        }
+    }
 }
 
 fn out_of_step(number: usize, sides: [(&Run<'_>, Option<Transfer>); 2]) -> Explanation {

@@ -12,7 +12,7 @@ use waveport_sim::Config;
 /// How a program is started on the CPU device. Start from the default, and set fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Execution {
+pub struct RunOptions {
     /// Its arguments, without its name.
     pub arguments: Vec<OsString>,
     /// The file that is its standard input. Without one, that is empty.
@@ -21,21 +21,20 @@ pub struct Execution {
     pub block_order: BlockOrder,
 }
 
-impl Default for Execution {
+impl Default for RunOptions {
     fn default() -> Self {
         Self { arguments: Vec::new(), stdin: None, block_order: BlockOrder::Forward }
     }
 }
 
-impl Execution {
-    /// `options` are those of a program that was built, and so have one target.
-    #[doc(hidden)]
-    pub fn config(&self, options: &Options) -> Config {
-        let mut config = Config::new(options.targets[0]);
-        (config.workers, config.block_order) = (options.jobs, self.block_order);
-        config
-    }
+/// `options` are those of a program that was built, and so have one target.
+pub fn device_config(options: &Options, execution: &RunOptions) -> Config {
+    let mut config = Config::new(options.targets[0]);
+    (config.workers, config.block_order) = (options.jobs, execution.block_order);
+    config
+}
 
+impl RunOptions {
     pub(super) fn streams(&self, with_transfers: bool) -> Result<Streams, Error> {
         let input =
             self.stdin.as_deref().map(|path| File::open(path).map_err(Error::io(path))).transpose()?;
@@ -50,13 +49,13 @@ pub struct RunReport {
     /// What porting and building found.
     pub findings: Vec<Finding>,
     /// `None` if the findings left no program.
-    pub ran: Option<Ran>,
+    pub outcome: Option<RunOutcome>,
 }
 
 /// What a program did on the CPU device.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Ran {
+pub struct RunOutcome {
     /// As a shell would report it.
     pub exit_code: u8,
     /// The last 64 KiB of its standard output and standard error, together.
@@ -67,7 +66,7 @@ pub struct Ran {
     pub kernels: BTreeMap<String, KernelStats>,
 }
 
-impl Ran {
+impl RunOutcome {
     pub(super) fn of(run: &Run<'_>) -> Self {
         let kernels = run.journal.as_ref().map(|journal| journal.stats.kernels.clone()).unwrap_or_default();
         Self { exit_code: run.exit_code(), output: run.output(), fault: explain_stop(run), kernels }
@@ -78,11 +77,13 @@ impl Ran {
 ///
 /// The inputs are the files of one program, there is one AMD target, and nothing is written to the output folder.
 /// The host code runs natively, in a child process, with the caller's rights and with no limit on its time.
-pub fn run(options: &Options, execution: &Execution) -> Result<RunReport, Error> {
+pub fn run(options: &Options, execution: &RunOptions) -> Result<RunReport, Error> {
     let streams = execution.streams(false)?;
     let Built { findings, program } = Program::build(options)?;
     let start = |program: Program| {
-        program.run(execution.config(options), &execution.arguments, streams).map(|run| Ran::of(&run))
+        program
+            .run(device_config(options, execution), &execution.arguments, streams)
+            .map(|run| RunOutcome::of(&run))
     };
-    Ok(RunReport { findings, ran: program.map(start).transpose()? })
+    Ok(RunReport { findings, outcome: program.map(start).transpose()? })
 }

@@ -14,10 +14,21 @@ use waveport_sim::{Allocation, FaultKind};
 pub struct Explanation {
     /// What is wrong.
     pub title: String,
-    /// The places that bear on it, each with a label. The first is where it happened.
-    pub places: Vec<(Location, String)>,
+    /// The places that bear on it. The first is where it happened.
+    pub places: Vec<Place>,
     /// What else is known.
     pub notes: Vec<String>,
+}
+
+/// A place in an [`Explanation`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// Where it is.
+    #[serde(flatten)]
+    pub location: Location,
+    /// What happened there, such as `allocated here`.
+    pub label: String,
 }
 
 impl Explanation {
@@ -26,7 +37,7 @@ impl Explanation {
     }
 
     pub(super) fn at(mut self, place: Option<Location>, label: impl Into<String>) -> Self {
-        self.places.extend(place.map(|place| (place, label.into())));
+        self.places.extend(place.map(|location| Place { location, label: label.into() }));
         self
     }
 

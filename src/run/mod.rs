@@ -11,9 +11,9 @@ mod verify;
 
 pub use build::object;
 pub use child::{HOST_NAME, Run, Streams, host};
-pub use execution::{Execution, Ran, RunReport, run};
-pub use explain::{Explanation, explain_stop};
-pub use verify::{Comparison, Verdict, Verification, verify};
+pub use execution::{RunOptions, RunOutcome, RunReport, device_config, run};
+pub use explain::{Explanation, Place, explain_stop};
+pub use verify::{Verdict, Verification, VerifyOptions, verify};
 
 use crate::project::Project;
 use crate::toolchain::Toolchain;

@@ -1,8 +1,8 @@
 //! Runs a program as the reference and as ported, and compares the two.
 
 use super::build::NO_MAIN;
-use super::compare::{Tolerance, compare};
-use super::{Execution, Explanation, Program, Ran};
+use super::compare::{Tolerance, compare, compare_output};
+use super::{Explanation, Program, RunOptions, RunOutcome, device_config};
 use crate::{Error, Finding, Options, Passes, Target};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -14,13 +14,15 @@ const REFERENCE: Target = Target::Gfx1100;
 /// What [`verify`] compares with the reference, and how closely. Start from the default, and set fields.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Comparison {
+pub struct VerifyOptions {
     /// The files of a program to check in place of waveport's own port.
     pub hip: Vec<PathBuf>,
     /// How far a floating-point element may be off, as a share of the reference's value.
     pub relative_tolerance: f64,
     /// How far it may be off besides.
     pub absolute_tolerance: f64,
+    /// Whether the two must also print the same. If they do not, the verdict is inconclusive, since times would differ.
+    pub compare_output: bool,
 }
 
 /// The result of [`verify`].
@@ -32,9 +34,7 @@ pub struct Verification {
     /// Whether the two agree.
     pub verdict: Verdict,
     /// `None` unless both were built.
-    pub port: Option<Ran>,
-    /// Likewise. What the two print is not compared, since times would differ.
-    pub reference: Option<Ran>,
+    pub port: Option<RunOutcome>,
 }
 
 /// How a port compares with the reference. Only `Agree` says that it is right.
@@ -51,7 +51,7 @@ pub enum Verdict {
     },
     /// The port gives other results, or has a fault that the reference has not.
     Differ(Explanation),
-    /// The reference has a fault, or nothing that a kernel wrote came back.
+    /// The reference has a fault, nothing that a kernel wrote came back, or only the printed text differs.
     Inconclusive(Explanation),
     /// The CUDA is no whole program.
     NoMain,
@@ -62,8 +62,8 @@ pub enum Verdict {
 /// Does what `waveport verify` does, and prints nothing. The program runs twice, as under [`run`](crate::run).
 pub fn verify(
     options: &Options,
-    execution: &Execution,
-    comparison: &Comparison,
+    execution: &RunOptions,
+    comparison: &VerifyOptions,
 ) -> Result<Verification, Error> {
     let [reference_streams, port_streams] = [execution.streams(true)?, execution.streams(true)?];
     let reference_options = Options { targets: vec![REFERENCE], passes: Passes::None, ..options.clone() };
@@ -79,10 +79,10 @@ pub fn verify(
     findings.extend(port.findings);
     let (Some(reference), Some(port)) = (reference.program, port.program) else {
         let verdict = if lacks_main { Verdict::NoMain } else { Verdict::NotBuilt };
-        return Ok(Verification { findings, verdict, port: None, reference: None });
+        return Ok(Verification { findings, verdict, port: None });
     };
 
-    let (mut config, mut reference_config) = (execution.config(options), Config::new(REFERENCE));
+    let (mut config, mut reference_config) = (device_config(options, execution), Config::new(REFERENCE));
     // With one block at a time, atomics happen in the same order in both runs.
     config.workers = Some(NonZeroUsize::MIN);
     (reference_config.workers, reference_config.lds_bytes) = (config.workers, config.lds_bytes);
@@ -92,6 +92,9 @@ pub fn verify(
     let tolerance =
         Tolerance { relative: comparison.relative_tolerance, absolute: comparison.absolute_tolerance };
     let mut verdict = compare(&expected, &found, tolerance)?;
+    if comparison.compare_output && matches!(verdict, Verdict::Agree { .. }) {
+        verdict = compare_output(&expected, &found)?.map_or(verdict, Verdict::Inconclusive);
+    }
     if let (Verdict::Differ(explanation) | Verdict::Inconclusive(explanation), false) =
         (&mut verdict, expected.status.success())
     {
@@ -99,5 +102,5 @@ pub fn verify(
         let last_line = output.lines().map(str::trim).rfind(|line| !line.is_empty());
         explanation.notes.extend(last_line.map(|line| format!("the reference last printed: {line}")));
     }
-    Ok(Verification { findings, verdict, port: Some(Ran::of(&found)), reference: Some(Ran::of(&expected)) })
+    Ok(Verification { findings, verdict, port: Some(RunOutcome::of(&found)) })
 }

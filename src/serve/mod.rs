@@ -61,6 +61,7 @@ async fn listen(port: u16, server: Server) -> std::io::Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
     let guard = Guard::new(listener.local_addr()?.port())?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup = signal(SignalKind::hangup())?;
     // Standard output may be a pipe that nobody reads any longer.
     let _ = writeln!(std::io::stdout(), "{}", guard.address());
     let _ = writeln!(std::io::stderr(), "open that address in a browser; Ctrl-C stops the server");
@@ -68,5 +69,6 @@ async fn listen(port: u16, server: Server) -> std::io::Result<()> {
         served = axum::serve(listener, routes::router(Arc::new(server), guard)) => served,
         _ = interrupt.recv() => Ok(()),
         _ = terminate.recv() => Ok(()),
+        _ = hangup.recv() => Ok(()),
     }
 }

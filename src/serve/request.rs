@@ -46,6 +46,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<Server>> for Body<T> {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct SourceRequest {
     cuda_code: String,
     kernel_name: Option<String>,
@@ -53,6 +54,7 @@ pub struct SourceRequest {
     edited_code: Option<String>,
     rtol: Option<f64>,
     atol: Option<f64>,
+    compare_output: Option<bool>,
 }
 
 /// One pasted file, checked.
@@ -65,6 +67,7 @@ pub struct Source {
     pub edited: Option<String>,
     /// Relative, then absolute.
     pub tolerances: [f64; 2],
+    pub compare_output: bool,
 }
 
 impl SourceRequest {
@@ -80,7 +83,16 @@ impl SourceRequest {
             return Err(Refusal::bad_request("`rtol` and `atol` cannot be negative"));
         }
         let (name, target) = (file_stem(&self.kernel_name.unwrap_or_default()), target(self.arch)?);
-        Ok(Source { name, target, cuda: self.cuda_code, edited: self.edited_code, tolerances })
+        // An edit of the host code may show in nothing else.
+        let compare_output = self.compare_output.unwrap_or(true);
+        Ok(Source {
+            name,
+            target,
+            cuda: self.cuda_code,
+            edited: self.edited_code,
+            tolerances,
+            compare_output,
+        })
     }
 }
 
@@ -106,7 +118,7 @@ fn target(arch: Option<String>) -> Result<Target, Refusal> {
 
 #[derive(Deserialize)]
 pub struct ExamplesRequest {
-    #[serde(alias = "kernels", alias = "examples")]
+    #[serde(alias = "kernels")]
     kernel_names: Option<Vec<String>>,
     arch: Option<String>,
 }

@@ -27,7 +27,10 @@ pub fn router(server: Arc<Server>, gate: Guard) -> Router {
     Router::new()
         .route("/", get(async move || page))
         .route("/health", get(async move || health))
-        .route("/demo-kernels", get(async || Json(json!({"version": API_VERSION, "kernels": examples()}))))
+        .route(
+            "/demo-kernels",
+            get(async || Json(json!({"api_version": API_VERSION, "kernels": examples()}))),
+        )
         .route("/port", post(port))
         .route("/cold-start", post(cold_start))
         .route("/recompile", post(recompile))
@@ -44,11 +47,14 @@ pub fn router(server: Arc<Server>, gate: Guard) -> Router {
 
 fn health(Server { limits, .. }: &Server) -> Value {
     let machine = waveport::machine();
+    // Anyone on the machine can ask, so the paths are left out.
+    let toolchain =
+        machine.toolchain.iter().map(|part| json!({"name": part.name, "found": part.path.is_some()}));
     json!({
         "status": "ok",
         "version": env!("CARGO_PKG_VERSION"),
         "api_version": API_VERSION,
-        "toolchain": machine.toolchain,
+        "toolchain": toolchain.collect::<Vec<_>>(),
         "devices": machine.devices,
         "targets": targets().collect::<Vec<_>>(),
         "default_target": Target::default(),

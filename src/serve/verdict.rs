@@ -1,7 +1,7 @@
 //! What `/recompile` says of an edited port's results.
 
 use serde::Serialize;
-use waveport::{Finding, Location, Ran, Verdict, Verification};
+use waveport::{Explanation, Finding, Place, Verdict, Verification, VerifyOptions};
 
 #[derive(Serialize)]
 pub struct Checked {
@@ -17,13 +17,6 @@ pub struct Checked {
     output: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Place {
-    #[serde(flatten)]
-    location: Location,
-    label: String,
-}
-
 impl Checked {
     fn saying(status: &'static str, message: impl Into<String>) -> Self {
         let (places, notes, findings) = Default::default();
@@ -37,28 +30,17 @@ impl Checked {
     pub fn agrees(&self) -> bool {
         self.status == "agree"
     }
-}
 
-impl From<Verification> for Checked {
-    fn from(Verification { findings, verdict, port, reference, .. }: Verification) -> Self {
-        let explained = |status, waveport::Explanation { title, places, notes, .. }| {
-            let places = places.into_iter().map(|(location, label)| Place { location, label }).collect();
-            Self { places, notes, ..Self::saying(status, title) }
+    pub fn of(Verification { findings, verdict, port, .. }: Verification, asked: &VerifyOptions) -> Self {
+        let explained = |status, Explanation { title, places, notes, .. }| Self {
+            places,
+            notes,
+            ..Self::saying(status, title)
         };
-        let outputs = reference.as_ref().zip(port.as_ref()).map(|(old, new)| [&*old.output, &*new.output]);
+        let (exit_code, output) = port.map(|port| (port.exit_code, port.output)).unzip();
         let checked = match verdict {
-            // An edit of the host code may show in nothing else.
-            Verdict::Agree { .. } if outputs.is_some_and(|[old, new]| old != new) => {
-                let message = "the data from the device matches, but the two programs print different text";
-                Self {
-                    notes: first_difference(outputs.unwrap_or_default()),
-                    ..Self::saying("inconclusive", message)
-                }
-            }
             Verdict::Agree { bytes, .. } => {
-                let message =
-                    format!("the output, the exit status and all {bytes} bytes from the device match");
-                Self::saying("agree", message)
+                Self::saying("agree", agreement(bytes, exit_code.unwrap_or(0), asked))
             }
             Verdict::Differ(explanation) => explained("differ", explanation),
             Verdict::Inconclusive(explanation) => explained("inconclusive", explanation),
@@ -68,13 +50,26 @@ impl From<Verification> for Checked {
                 Self { findings, ..Self::saying("not-built", "the two programs could not both be built") }
             }
         };
-        let (exit_code, output) = port.map(|Ran { exit_code, output, .. }| (exit_code, output)).unzip();
         Self { exit_code, output, ..checked }
     }
 }
 
-fn first_difference(outputs: [&str; 2]) -> Vec<String> {
-    let same = outputs[0].split('\n').zip(outputs[1].split('\n')).take_while(|(old, new)| old == new).count();
-    let [old, new] = outputs.map(|output| output.split('\n').nth(same).unwrap_or("(nothing more)"));
-    vec![format!("reference: {old}"), format!("port: {new}")]
+/// Says just what was compared, and how closely.
+fn agreement(bytes: usize, exit_code: u8, asked: &VerifyOptions) -> String {
+    let mut words = format!("all {bytes} bytes from the device match");
+    if [asked.relative_tolerance, asked.absolute_tolerance] != [0.0; 2] {
+        words += &format!(
+            ", floats to within rtol {} and atol {}",
+            asked.relative_tolerance, asked.absolute_tolerance
+        );
+    }
+    words += if asked.compare_output {
+        "; the printed text is the same"
+    } else {
+        "; the printed text was not compared"
+    };
+    if exit_code != 0 {
+        words += &format!("; but both programs fail, with exit status {exit_code}");
+    }
+    words
 }

@@ -12,7 +12,9 @@ use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use waveport::{Cache, Comparison, Execution, Milestone, Options, Passes, PortedText, Ran, Report, Target};
+use waveport::{
+    Cache, Milestone, Options, Passes, PortedText, Report, RunOptions, RunOutcome, Target, VerifyOptions,
+};
 
 type Done = Result<Map<String, Value>, Refusal>;
 
@@ -43,7 +45,9 @@ impl Bench {
 
     pub fn export(&self, source: &Source) -> Done {
         let Ported { texts, review, .. } = self.compile(source, source.edited.as_deref())?;
-        let zip = review::export(&review, &texts, &Layout::flat(&self.folder))?;
+        // The edit is the port, and not a file that the user has.
+        let _ = std::fs::remove_file(hip_name(source));
+        let zip = review::export(&review, &texts, &Layout::flat(&self.folder))?.zip;
         Ok(fields([json!({"zip": BASE64_STANDARD.encode(zip)})]))
     }
 
@@ -77,7 +81,7 @@ impl Bench {
         review.take_details();
         let result =
             json!({"kernel_names": names, "arch": target, "findings": manifest.findings, "review": review});
-        Ok(fields([json!({"version": API_VERSION}), result]))
+        Ok(fields([json!({"api_version": API_VERSION}), result]))
     }
 
     fn options(&self, files: &[String], target: Target, output: &str) -> Options {
@@ -114,23 +118,24 @@ impl Bench {
     }
 
     fn verify(&self, source: &Source, review: &mut Review) -> Result<Checked, Refusal> {
-        let (cuda, mut comparison) = (format!("{}.cu", source.name), Comparison::default());
+        let (cuda, mut comparison) = (format!("{}.cu", source.name), VerifyOptions::default());
         comparison.hip =
             vec![write(&source.name, "hip", source.edited.as_deref().unwrap_or_default())?.into()];
         [comparison.relative_tolerance, comparison.absolute_tolerance] = source.tolerances;
+        comparison.compare_output = source.compare_output;
         let options = self.options(std::slice::from_ref(&cuda), source.target, "verify");
-        let verification = waveport::verify(&options, &Execution::default(), &comparison)?;
+        let verification = waveport::verify(&options, &RunOptions::default(), &comparison)?;
         // What a wrong program did is no figure of a port.
         if let (waveport::Verdict::Agree { .. }, Some(after)) = (&verification.verdict, &verification.port) {
             review.add_runs(&cuda, self.run(&cuda, source.target, Passes::None)?.as_ref(), after);
         }
-        Ok(verification.into())
+        Ok(Checked::of(verification, &comparison))
     }
 
-    fn run(&self, file: &str, target: Target, passes: Passes) -> Result<Option<Ran>, Refusal> {
+    fn run(&self, file: &str, target: Target, passes: Passes) -> Result<Option<RunOutcome>, Refusal> {
         let mut options = self.options(&[file.to_owned()], target, "run");
         options.passes = passes;
-        Ok(waveport::run(&options, &Execution::default())?.ran)
+        Ok(waveport::run(&options, &RunOptions::default())?.outcome)
     }
 }
 
@@ -139,12 +144,12 @@ impl Ported {
         let texts = self.texts.iter().map(|it| (&it.output, String::from_utf8_lossy(&it.text)));
         let mut headers: BTreeMap<_, _> = texts.collect();
         let result = json!({
-            "version": API_VERSION,
+            "api_version": API_VERSION,
             "success": !self.report.has_errors(),
             "kernel_name": source.name,
             "arch": source.target,
             "hip_code": headers.remove(&hip_name(source)),
-            "headers": headers.keys().map(|path| path.display().to_string()).collect::<Vec<_>>(),
+            "support_headers": headers.keys().map(|path| path.display().to_string()).collect::<Vec<_>>(),
             "findings": self.report.manifest().findings,
             "review": self.review,
         });

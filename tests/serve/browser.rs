@@ -46,7 +46,7 @@ async fn a_user_pastes_ports_edits_recompiles_and_exports() {
     assert_eq!(page.texts("#outcome pre").await, ["</script> 496 1520\n"]);
     assert!(page.texts(".card .source").await.contains(&"counted on the CPU device".to_owned()));
 
-    page.click("Download the export").await;
+    page.click("Download zip").await;
     let zip =
         eventually("the zip is saved", || std::fs::read(page.folder.path("downloads/kernel-port.zip")).ok());
     let export = unzipped(&zip);

@@ -3,6 +3,7 @@
 use crate::common::Sandbox;
 use crate::server::Server;
 use crate::{KERNEL, eventually};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -130,6 +131,7 @@ fn a_wrong_request_is_told_what_is_wrong() {
         ("/cold-start", json!({"cuda_code": " \n"}).to_string(), "`cuda_code` is empty"),
         ("/export", json!({"cuda_code": KERNEL, "edited_code": "\0"}).to_string(), "zero bytes"),
         ("/port", json!({"cuda_code": KERNEL, "arch": "gfx1"}).to_string(), "gfx90a, gfx942"),
+        ("/port", json!({"cuda_code": KERNEL, "target": "gfx90a"}).to_string(), "unknown field `target`"),
         ("/recompile", json!({"cuda_code": KERNEL}).to_string(), "`edited_code` is missing"),
         (
             "/recompile",
@@ -174,7 +176,7 @@ fn a_job_is_ended_at_its_time_limit() {
 
 #[test]
 fn a_job_holds_its_place_until_its_connection_closes_or_the_server_ends() {
-    let mut server = Server::start("--max-jobs 1");
+    let mut server = Server::start("--max-jobs 1 --job-time-limit 9999");
     let request = json!({"cuda_code": KERNEL});
     let connection = start_endless(&server);
     for route in ["/port", "/cold-start", "/export"] {
@@ -188,6 +190,8 @@ fn a_job_holds_its_place_until_its_connection_closes_or_the_server_ends() {
     let mut stream = open(&server, "/port", &sized(never_compiles()));
     stream.read_exact(&mut [0; 12]).unwrap();
     eventually("a worker runs", || (server.job_processes() >= 2).then_some(()));
+    // Stopped, the job cannot give up at a limit of its own.
+    kill_process(server.job(), Signal::STOP).unwrap();
     drop(stream);
     eventually("nothing of the streamed job is left", || server.is_idle().then_some(()));
     server.post("/cold-start", &request).expect(200);
@@ -199,8 +203,20 @@ fn a_job_holds_its_place_until_its_connection_closes_or_the_server_ends() {
 }
 
 #[test]
+fn a_server_that_is_told_to_stop_leaves_nothing() {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
+        let mut server = Server::start("");
+        let _connection = start_endless(&server);
+        kill_process(Pid::from_child(&server.process), signal).unwrap();
+        assert!(server.process.wait().unwrap().success());
+        eventually("the job has ended", || (server.job_processes() == 0).then_some(()));
+        assert_eq!(std::fs::read_dir(server.sandbox.path("tmp")).unwrap().count(), 0);
+    }
+}
+
+#[test]
 fn without_a_toolchain_a_job_says_what_to_install() {
     let server = Server::start_with("", &[("WAVEPORT_CLANG", "/no/such/clang")]);
-    assert!(server.get("/health").json()["toolchain"][0]["problem"].is_string());
+    assert_eq!(server.get("/health").json()["toolchain"][0], json!({"name": "clang", "found": false}));
     server.post("/cold-start", json!({"cuda_code": KERNEL})).expect_refusal(503, "missing-tool", "clang");
 }

@@ -14,7 +14,7 @@ fn health_and_the_examples_are_listed() {
     let health = server.send("GET", "/health", &[], "").expect(200).json();
     assert_eq!(health["version"], env!("CARGO_PKG_VERSION"));
     assert_eq!(health["devices"][0]["id"], "cpu");
-    assert!(with(&health["toolchain"], "name", "clang")["path"].is_string());
+    assert_eq!(with(&health["toolchain"], "name", "clang")["found"], true);
     assert!(!health.to_string().contains(&server.token));
 
     let examples = &server.get("/demo-kernels").expect(200).json()["kernels"];
@@ -79,7 +79,7 @@ fn only_an_edit_that_keeps_the_results_is_verified() {
     assert_eq!(same["verification"]["output"], "</script> 496 1520\n");
     let run = &same["review"]["files"][0]["run"];
     assert_eq!(
-        (&run["source"], &run["after"]["global_bytes"]),
+        (&run["provenance"], &run["after"]["global_bytes"]),
         (&json!("counted on the CPU device"), &json!(8))
     );
 
@@ -88,7 +88,9 @@ fn only_an_edit_that_keeps_the_results_is_verified() {
     assert!(wrong["verification"]["notes"].to_string().contains("497"), "{wrong}");
     assert!(wrong["review"]["files"][0]["run"].is_null());
 
-    let misprinted = recompile(PROGRAM, "host[0], host[1]", "host[1], host[0]");
+    // The difference lies far ahead of the part of the output that is kept.
+    let talkative = PROGRAM.replace("host[1]);", r#"host[1]); printf("%99999d\n", 0);"#);
+    let misprinted = recompile(&talkative, "host[0], host[1]", "host[1], host[0]");
     assert_eq!(state(&misprinted), json!([true, false, "inconclusive"]));
     assert_eq!(misprinted["verification"]["notes"][1], "port: </script> 1520 496");
 
@@ -97,6 +99,32 @@ fn only_an_edit_that_keeps_the_results_is_verified() {
     assert_eq!(with(&broken["findings"], "id", "compile-error")["file"], "kernel.hip");
 
     assert_eq!(state(&recompile(KERNEL, "*= 2", "*= 3")), json!([true, false, "skipped"]));
+}
+
+#[test]
+fn a_verdict_says_what_it_overlooked_and_an_edit_answers_a_build_error() {
+    let server = Server::start("");
+    let program = |factor: &str, tag: &str| {
+        format!(
+            "#include <cstdio>\n__global__ void k(float *x) {{ *x = {factor}; }}
+            int main() {{ float *x; {tag}MallocManaged(&x, 4); k<<<1, 1>>>(x); {tag}DeviceSynchronize(); printf(\"%f\", *x); return 3; }}"
+        )
+    };
+    let edited = format!("#include <hip/hip_runtime.h>\n{}", program("2.5f", "hip"));
+    let request = json!({"cuda_code": program("2.f", "cuda"), "edited_code": edited, "rtol": 0.5, "compare_output": false});
+    let message =
+        server.post("/recompile", request).expect(200).json()["verification"]["message"].to_string();
+    assert!(
+        ["rtol 0.5", "was not compared", "exit status 3"].iter().all(|it| message.contains(it)),
+        "{message}"
+    );
+
+    let mended = json!({"cuda_code": program("oops", "cuda"), "edited_code": edited});
+    let result = server.post("/recompile", mended).expect(200).json();
+    assert_eq!(
+        json!([result["review"]["totals"]["errors"], result["verification"]["status"]]),
+        json!([0, "not-built"])
+    );
 }
 
 #[test]
@@ -125,11 +153,11 @@ fn the_examples_figures_name_their_sources() {
         server.post("/aggregate-metric", json!({"kernel_names": ["launch_chain"]})).expect(200).json();
     let launches = with(&chosen["review"]["totals"]["means"], "metric", "launches");
     assert_eq!(
-        json!([launches["sum_before"], launches["sum_after"], launches["source"]]),
+        json!([launches["sum_before"], launches["sum_after"], launches["provenance"]]),
         json!([3, 1, "counted on the CPU device"])
     );
     assert_eq!(
-        with(&chosen["review"]["totals"]["means"], "metric", "vgprs")["source"],
+        with(&chosen["review"]["totals"]["means"], "metric", "vgprs")["provenance"],
         "counted from compiled code"
     );
 

@@ -1,6 +1,7 @@
 //! Starts a server, and talks to it.
 
 use crate::common::{Sandbox, tree};
+use rustix::process::Pid;
 use serde_json::Value;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
@@ -61,6 +62,16 @@ impl Server {
         let folders =
             std::fs::read_dir("/proc").unwrap().filter_map(|it| it.ok()?.path().join("cwd").read_link().ok());
         folders.filter(|folder| folder.starts_with(&scratch)).count()
+    }
+
+    /// The process of its one job.
+    pub fn job(&self) -> Pid {
+        let stats = std::fs::read_dir("/proc")
+            .unwrap()
+            .filter_map(|it| std::fs::read_to_string(it.ok()?.path().join("stat")).ok());
+        let parent = |stat: &str| stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok();
+        let mut own = stats.filter(|stat| parent(stat) == Some(self.process.id()));
+        Pid::from_raw(own.next().unwrap().split(' ').next().unwrap().parse().unwrap()).unwrap()
     }
 
     pub fn is_idle(&self) -> bool {

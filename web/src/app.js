@@ -15,6 +15,7 @@ const ui = {
   name: byId("name", HTMLInputElement),
   file: byId("chooser", HTMLInputElement),
   tolerance: byId("tolerance", HTMLInputElement),
+  sameText: byId("same-text", HTMLInputElement),
   example: byId("example", HTMLSelectElement),
   arch: byId("arch", HTMLSelectElement),
   port: byId("port", HTMLButtonElement),
@@ -32,6 +33,8 @@ const ui = {
 let ported;
 /** @type {AbortController | undefined} */
 let running;
+/** The last example or file, which can be had again. */
+let loaded = "";
 let largestBody = Infinity;
 
 function isEdited() {
@@ -55,7 +58,7 @@ function refresh() {
   ui.cancel.hidden = running === undefined;
   // An answer must be about the text that is on show.
   for (const input of [ui.cuda, ui.hip]) input.readOnly = running !== undefined;
-  for (const input of [ui.example, ui.arch]) input.disabled = running !== undefined;
+  for (const input of [ui.example, ui.arch, ui.tolerance, ui.sameText]) input.disabled = running !== undefined;
   [ui.cuda, ui.hip].forEach(numberLines);
   ui.state.textContent = isStale ? "the CUDA has changed since this port" : isEdited() ? "edited" : "";
 }
@@ -125,8 +128,13 @@ onPress(ui.port, "Porting…", async (signal) => {
 });
 
 onPress(ui.recompile, "Compiling the HIP, and running both programs…", async (signal) => {
-  if (!ui.tolerance.reportValidity()) throw new Error("the tolerance must be a number that is not negative");
-  const request = { ...sourceRequest(), edited_code: ui.hip.value, rtol: Number(ui.tolerance.value) };
+  if (ui.tolerance.validity.badInput) throw new Error("the tolerance must be a number");
+  const request = {
+    ...sourceRequest(),
+    edited_code: ui.hip.value,
+    rtol: Number(ui.tolerance.value),
+    compare_output: ui.sameText.checked,
+  };
   showResult(await (await call("/recompile", request, signal)).json());
 });
 
@@ -136,7 +144,7 @@ onPress(ui.download, "Making the export…", async (signal) => {
   const href = URL.createObjectURL(await response.blob());
   html("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  tell(notice("success", `Exported ${name}`, isEdited() ? ", with your edits." : "."));
+  tell(notice("note", `Exported ${name}`, isEdited() && ", with your edits", ". Its report lists any errors."));
 });
 
 onPress(ui.measure, "Compiling and running every example, with and without the passes…", async (signal) => {
@@ -146,7 +154,10 @@ onPress(ui.measure, "Compiling and running every example, with and without the p
 
 /** @param {string} name @param {string} text */
 function load(name, text) {
+  if (![loaded, ""].includes(ui.cuda.value.trim()) && !confirm("This replaces the CUDA that you entered. Go on?"))
+    return;
   [ui.name.value, ui.cuda.value] = [name, text];
+  loaded = ui.cuda.value.trim();
   onChange();
 }
 
@@ -184,7 +195,7 @@ function listen() {
       if (event instanceof KeyboardEvent && event.key === "Enter" && (event.ctrlKey || event.metaKey)) control.click();
     });
   }
-  ui.arch.addEventListener("change", onChange);
+  for (const input of [ui.arch, ui.tolerance, ui.sameText]) input.addEventListener("input", onChange);
   addEventListener("beforeunload", (event) => isEdited() && event.preventDefault());
 }
 

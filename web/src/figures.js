@@ -50,7 +50,7 @@ export function meansTable({ totals, metrics, targets }) {
     { title: "Pairs", key: (mean) => mean.count, isNumber: true },
     { title: "Sum before", key: (mean) => mean.sum_before, isNumber: true },
     { title: "Sum after", key: (mean) => mean.sum_after, isNumber: true },
-    { title: "Source", key: (mean) => mean.source, cell: (mean) => sourceLabel(mean.source) },
+    { title: "Source", key: (mean) => mean.provenance, cell: (mean) => sourceLabel(mean.provenance) },
   ];
   return plainTable(
     "geometric means",
@@ -77,7 +77,7 @@ export function figureCard(title, metrics, figures, more = null) {
     columns,
     metrics.filter(({ name }) => name in figures.after),
   );
-  return html("article", { class: "card" }, html("h4", {}, title), sourceLabel(figures.source), table, more);
+  return html("article", { class: "card" }, html("h4", {}, title), sourceLabel(figures.provenance), table, more);
 }
 
 /** @param {Metric[]} metrics @param {Kernel} kernel */

@@ -20,7 +20,8 @@ export function notice(grade, title, ...rest) {
 
 /** @param {Verification} verification */
 function verdictNotice({ status, message, places, notes, findings, exit_code, output }) {
-  const [grade, title] = VERDICTS[status];
+  const [usual, title] = VERDICTS[status];
+  const grade = status === "agree" && exit_code ? "warning" : usual;
   return notice(
     grade,
     title,

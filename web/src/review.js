@@ -26,12 +26,15 @@ function section(level, title, ...content) {
 
 /** @param {Review} review */
 function totalsList({ totals }) {
+  /** @type {(part: number, whole: number) => Child} */
+  const share = (part, whole) => [part, html("small", { class: "quiet" }, " of ", whole)];
+  /** @type {[string, Child, string?][]} */
   const items = [
     ["Files", formatCount(totals.files)],
-    ["Lines changed", `${formatCount(totals.changed_lines)} of ${formatCount(totals.lines)}`],
+    ["Lines changed", share(totals.changed_lines, totals.lines)],
     ["Lines added", formatCount(totals.added_lines)],
     ["Kernels compiled", formatCount(totals.kernels)],
-    ["Launches fused", `${formatCount(totals.fused_launches)} of ${formatCount(totals.launches)}`],
+    ["Launches fused", share(totals.fused_launches, totals.launches)],
     ["Errors", formatCount(totals.errors), totals.errors ? "error" : ""],
     ["Warnings", formatCount(totals.warnings), totals.warnings ? "warning" : ""],
   ];
@@ -60,7 +63,7 @@ function fileTable(review, link) {
       count("Lines", (file) => file.lines),
       count("Changed", (file) => file.changed_lines),
       count("Added", (file) => file.added_lines),
-      count("Kernels", (file) => new Set(file.kernels.map(({ name }) => name)).size),
+      count("Kernels", (file) => new Set(file.kernels.map(({ symbol }) => symbol)).size),
       count("Launches", (file) => file.launches),
       count("Fused", (file) => file.fused_launches),
     ],
@@ -99,7 +102,12 @@ function kernelTable({ files, metrics, targets }, link) {
   }
   columns.push({ title: "Looks", key: ({ kernel }) => kernel.bound_after ?? undefined });
   const lead = () =>
-    html("p", { class: "quiet" }, "Before → after the passes, where they differ. ", sourceLabel(rows[0].kernel.source));
+    html(
+      "p",
+      { class: "quiet" },
+      "Before → after the passes, where they differ. ",
+      sourceLabel(rows[0].kernel.provenance),
+    );
   return rows.length > 0 && section("h2", "Kernels", lead(), sortableTable("kernels", columns, rows));
 }
 

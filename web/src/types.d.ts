@@ -16,20 +16,21 @@ export interface Finding extends Place {
 export interface Metric {
   name: string;
   label: string;
-  source: string;
+  provenance: string;
   higher_is_better: boolean;
 }
 
 export type Values = Record<string, number | undefined>;
 
 export interface Figures {
-  source: string;
+  provenance: string;
   before: Values | null;
   after: Values;
 }
 
 export interface Kernel extends Figures {
   name: string;
+  symbol: string;
   target: string;
   replaces: string[];
   bound_before: string | null;
@@ -50,7 +51,7 @@ export interface Tally {
 export interface Mean {
   metric: string;
   label: string;
-  source: string;
+  provenance: string;
   target: string;
   geometric_mean: number | null;
   count: number;
@@ -137,7 +138,7 @@ export interface Health {
   targets: string[];
   default_target: string;
   limits: { body_bytes: number };
-  toolchain: { name: string; problem: string | null }[];
+  toolchain: { name: string; found: boolean }[];
 }
 
 export type Child = Node | string | number | false | null | undefined | Child[];

@@ -4,19 +4,19 @@ export LIBCLANG_PATH ?= /usr/lib/llvm-22/lib
 # Where rustup puts cargo, for a shell that was started before it was installed.
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo test lint packages
+.PHONY: demo test lint packages test-packages
 
 demo: packages
 	cargo build --release --locked
 	cargo run --release --locked --quiet -- setup
 	cargo run --release --locked --quiet -- compile examples/kernels -o out
 
-test: packages
+test: test-packages
 	cargo run --locked --quiet -- setup --nvrtc
 	cargo test --workspace --locked
 	scripts/test-runtime.sh hip
 
-lint: packages
+lint: test-packages
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	@# DOCS_RS lets hip-sys be checked where there is no HIP.
@@ -28,3 +28,6 @@ lint: packages
 
 packages:
 	@scripts/install-packages.sh
+
+test-packages:
+	@scripts/install-packages.sh test

@@ -44,7 +44,8 @@ int main() {
 }
 CUDA
     "$waveport" setup
-    "$waveport" compile sum.cu -o out --no-cache
+    "$waveport" compile sum.cu -o out --no-cache --report sum.html
+    grep --quiet 'function reviewView' sum.html || fail "$1: the report lacks its script"
     [[ -s out/sum.gfx942.hsaco && -s out/include/waveport/warp.h ]] || fail "$1: an output is missing"
     [[ $("$waveport" run sum.cu) == "496 1520" ]] || fail "$1: the program printed something else"
     "$waveport" verify sum.cu

@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Installs what a fresh Debian 12 machine lacks for building and testing waveport.
+# Installs what a fresh Debian 12 machine lacks for building waveport and, with the argument `test`, for testing it.
 set -euo pipefail
 
-packages=(clang-22 clang-tools-22 llvm-22-dev libclang-22-dev lld-22 g++ libzstd-dev zlib1g-dev perl make cmake ninja-build libamdhip64-5 python3-pip shellcheck ca-certificates curl git chromium chromium-driver)
-# Node.js from its makers brings its own.
-command -v npm >/dev/null || packages+=(npm)
+packages=(clang-22 clang-tools-22 llvm-22-dev libclang-22-dev lld-22 g++ libzstd-dev zlib1g-dev perl make ca-certificates curl)
+if [[ ${1:-} == test ]]; then
+    packages+=(cmake ninja-build libamdhip64-5 python3-pip shellcheck git chromium chromium-driver)
+    # Node.js from its makers brings its own.
+    command -v npm >/dev/null || packages+=(npm)
+fi
 
 missing=()
 for package in "${packages[@]}"; do

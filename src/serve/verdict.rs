@@ -31,6 +31,10 @@ impl Checked {
         self.status == "agree"
     }
 
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status, "differ" | "not-built")
+    }
+
     pub fn of(Verification { findings, verdict, port, .. }: Verification, asked: &VerifyOptions) -> Self {
         let explained = |status, Explanation { title, places, notes, .. }| Self {
             places,

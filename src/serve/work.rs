@@ -56,7 +56,8 @@ impl Bench {
         let is_compiled = ported.report.manifest().files.iter().any(|file| !file.code_objects.is_empty());
         let checked =
             if is_compiled { self.verify(source, &mut ported.review)? } else { Checked::not_compiled() };
-        let more = json!({"compiled": is_compiled, "verified": checked.agrees(), "verification": checked});
+        let success = !ported.report.has_errors() && !checked.has_failed();
+        let more = json!({"success": success, "compiled": is_compiled, "verified": checked.agrees(), "verification": checked});
         Ok(ported.result(source, more))
     }
 
@@ -70,10 +71,7 @@ impl Bench {
         let manifest = report.manifest();
         let mut review = Review::new(manifest, &report.texts()?, &Measurements::take(&options, manifest));
         let runs = files.par_iter().map(|file| {
-            let is_tuned = manifest.files.iter().filter(|it| it.source == *file).flat_map(|it| &it.groups);
-            let is_tuned = is_tuned.flat_map(|group| &group.remarks).any(|remark| remark.applied);
-            let after = self.run(file, target, Passes::Default)?;
-            Ok((file, if is_tuned { self.run(file, target, Passes::None)? } else { after.clone() }, after))
+            Ok((file, self.run(file, target, Passes::None)?, self.run(file, target, Passes::Default)?))
         });
         for (file, before, after) in runs.collect::<Result<Vec<_>, Refusal>>()? {
             after.inspect(|after| review.add_runs(file, before.as_ref(), after));

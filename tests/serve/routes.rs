@@ -72,10 +72,11 @@ fn only_an_edit_that_keeps_the_results_is_verified() {
         let request = json!({"cuda_code": cuda, "edited_code": hip.replace(from, to)});
         server.post("/recompile", request).expect(200).json()
     };
-    let state = |it: &Value| json!([it["compiled"], it["verified"], it["verification"]["status"]]);
+    let state =
+        |it: &Value| json!([it["success"], it["compiled"], it["verified"], it["verification"]["status"]]);
 
     let same = recompile(PROGRAM, "threadIdx.x / 32]", "threadIdx.x >> 5]");
-    assert_eq!(state(&same), json!([true, true, "agree"]));
+    assert_eq!(state(&same), json!([true, true, true, "agree"]));
     assert_eq!(same["verification"]["output"], "</script> 496 1520\n");
     let run = &same["review"]["files"][0]["run"];
     assert_eq!(
@@ -84,21 +85,21 @@ fn only_an_edit_that_keeps_the_results_is_verified() {
     );
 
     let wrong = recompile(PROGRAM, "= value;", "= value + 1;");
-    assert_eq!(state(&wrong), json!([true, false, "differ"]));
+    assert_eq!(state(&wrong), json!([false, true, false, "differ"]));
     assert!(wrong["verification"]["notes"].to_string().contains("497"), "{wrong}");
     assert!(wrong["review"]["files"][0]["run"].is_null());
 
     // The difference lies far ahead of the part of the output that is kept.
     let talkative = PROGRAM.replace("host[1]);", r#"host[1]); printf("%99999d\n", 0);"#);
     let misprinted = recompile(&talkative, "host[0], host[1]", "host[1], host[0]");
-    assert_eq!(state(&misprinted), json!([true, false, "inconclusive"]));
+    assert_eq!(state(&misprinted), json!([true, true, false, "inconclusive"]));
     assert_eq!(misprinted["verification"]["notes"][1], "port: </script> 1520 496");
 
     let broken = recompile(PROGRAM, "= value;", "= oops;");
-    assert_eq!(state(&broken), json!([false, false, "not-built"]));
+    assert_eq!(state(&broken), json!([false, false, false, "not-built"]));
     assert_eq!(with(&broken["findings"], "id", "compile-error")["file"], "kernel.hip");
 
-    assert_eq!(state(&recompile(KERNEL, "*= 2", "*= 3")), json!([true, false, "skipped"]));
+    assert_eq!(state(&recompile(KERNEL, "*= 2", "*= 3")), json!([true, true, false, "skipped"]));
 }
 
 #[test]

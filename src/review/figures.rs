@@ -153,7 +153,7 @@ pub enum Bound {
 impl Bound {
     /// How often a loop is taken to run.
     const TRIPS: u64 = 16;
-    /// The targets issue 8 to 16 instructions for a lane in the time of a byte from memory. Caches halve that.
+    /// The targets issue roughly 8 to 16 instructions in the time of a byte from memory. Caches help.
     const INSTRUCTIONS_PER_BYTE: u64 = 4;
     /// What any kernel may spend on finding its addresses, a division included.
     const INDEXING: u64 = 48;

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
-use waveport::{Difference, Emit, Error, Severity, Stage};
+use waveport::{Difference, Emit, Error, Stage};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -80,10 +80,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     args.review.check()?;
     let report = render::with_progress_bar(&options)?;
     match args.format {
-        // Notes are for `check` and the manifest.
-        Format::Text => {
-            render::findings(report.manifest().findings.iter().filter(|it| it.severity != Severity::Note))
-        }
+        Format::Text => render::errors_and_warnings(&report.manifest().findings),
         Format::Json => render::json(report.manifest()),
     }
     if args.remarks {

@@ -27,8 +27,9 @@ pub fn with_progress_bar(options: &Options) -> Result<Report, Error> {
     if !bar.is_hidden() {
         bar.enable_steady_tick(TICK);
     }
+    let counting = style("[{bar:30}] {pos}/{len} {wide_msg}").progress_chars("=> ");
     let report = waveport::compile_with_progress(options, |progress| {
-        bar.set_style(style("[{bar:30}] {pos}/{len} {wide_msg}").progress_chars("=> "));
+        bar.set_style(counting.clone());
         bar.set_length(progress.total as u64);
         bar.set_message(progress.file.to_owned());
         bar.inc(u64::from(*progress.reached == Milestone::End));
@@ -49,6 +50,11 @@ pub fn with_spinner<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
 
 pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) {
     findings.into_iter().for_each(|finding| say(format_args!("{}\n", rendered(finding))));
+}
+
+/// Notes are about speed, and are left to `check` and the manifest.
+pub fn errors_and_warnings(all: &[Finding]) {
+    findings(all.iter().filter(|finding| finding.severity != Severity::Note));
 }
 
 fn rendered(finding: &Finding) -> String {

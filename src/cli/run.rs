@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use waveport::internal::{Built, Program, Streams, device_config, explain_stop, refuse_source, write_file};
-use waveport::{BlockOrder, Error, Explanation, Finding, Options, RunOptions, Severity};
+use waveport::{BlockOrder, Error, Explanation, Options, RunOptions};
 
 /// What `run` and `verify` share.
 #[derive(clap::Args)]
@@ -59,7 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     refuse_source("--stats", args.stats.as_deref())?;
     let (options, execution) = args.program.into_parts();
     let Built { findings, program } = Program::build(&options)?;
-    report(&findings);
+    render::errors_and_warnings(&findings);
     let Some(program) = program else { return Ok(ExitCode::from(FAILURE)) };
     let run = program.run(device_config(&options, &execution), &execution.arguments, Streams::Inherited)?;
     if let Some(explanation) = explain_stop(&run) {
@@ -78,11 +78,6 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         (None, _) => {}
     }
     Ok(ExitCode::from(run.exit_code()))
-}
-
-/// Prints the errors and warnings of a build. Notes are about speed, which is not what a run is for.
-pub fn report(findings: &[Finding]) {
-    render::findings(findings.iter().filter(|finding| finding.severity != Severity::Note));
 }
 
 pub fn explain(Explanation { title, places, notes, .. }: &Explanation) {

@@ -1,6 +1,6 @@
 //! `waveport verify`.
 
-use super::run::{ProgramArgs, explain, report};
+use super::run::{ProgramArgs, explain};
 use super::{FAILURE, render};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     (execution.stdin, comparison.hip) = (args.stdin, args.hip);
     (comparison.relative_tolerance, comparison.absolute_tolerance) = (args.rtol, args.atol);
     let verification = waveport::verify(&options, &execution, &comparison)?;
-    report(&verification.findings);
+    render::errors_and_warnings(&verification.findings);
     match (verification.verdict, verification.port) {
         (Verdict::Agree { transfers, bytes, .. }, Some(port)) => {
             let (transfers, bytes) = (render::counted(transfers, "transfer"), render::counted(bytes, "byte"));

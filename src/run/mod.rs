@@ -40,9 +40,14 @@ pub struct Built {
 impl Program {
     /// Builds for the one target in `options`.
     pub fn build(options: &Options) -> Result<Built, Error> {
-        let mut options = options.checked()?;
-        (options.stage, options.emit) = (Stage::Lowering, vec![crate::Emit::Hip]);
-        let options = &Options { output: PathBuf::new(), compare: false, depfile: None, ..options };
+        let options = &Options {
+            stage: Stage::Lowering,
+            emit: vec![crate::Emit::Hip],
+            output: PathBuf::new(),
+            compare: false,
+            depfile: None,
+            ..options.checked()?
+        };
         if options.is_for_nvidia() || !options.other_targets.is_empty() {
             return Err(Error::Usage("the CPU device is an AMD GPU: give --arch a gfx target".to_owned()));
         }

@@ -34,18 +34,13 @@ pub struct Limits {
     pub jobs: usize,
 }
 
-struct Server {
-    limits: Limits,
-    supervisor: Supervisor,
-}
-
 /// Returns when the process is told to stop.
 pub fn serve(port: u16, limits: Limits, cache: JobCache) -> Result<(), Error> {
     let failed = |error: std::io::Error| Error::Tool(format!("cannot serve on 127.0.0.1:{port}: {error}"));
     let scratch = tempfile::Builder::new().prefix("waveport-serve-").tempdir().map_err(failed)?;
     let supervisor = Supervisor::new(scratch.path().canonicalize().map_err(failed)?, limits, cache);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
-    let served = runtime.block_on(listen(port, Server { limits, supervisor }));
+    let served = runtime.block_on(listen(port, supervisor));
     // This ends the jobs that are left.
     drop(runtime);
     supervisor::remove(scratch);
@@ -57,7 +52,7 @@ pub fn serve(port: u16, limits: Limits, cache: JobCache) -> Result<(), Error> {
     })
 }
 
-async fn listen(port: u16, server: Server) -> std::io::Result<()> {
+async fn listen(port: u16, supervisor: Supervisor) -> std::io::Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
     let guard = Guard::new(listener.local_addr()?.port())?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -66,7 +61,7 @@ async fn listen(port: u16, server: Server) -> std::io::Result<()> {
     let _ = writeln!(std::io::stdout(), "{}", guard.address());
     let _ = writeln!(std::io::stderr(), "open that address in a browser; Ctrl-C stops the server");
     tokio::select! {
-        served = axum::serve(listener, routes::router(Arc::new(server), guard)) => served,
+        served = axum::serve(listener, routes::router(Arc::new(supervisor), guard)) => served,
         _ = interrupt.recv() => Ok(()),
         _ = terminate.recv() => Ok(()),
         _ = hangup.recv() => Ok(()),

@@ -1,8 +1,8 @@
 //! Reads and checks the bodies of requests.
 
-use super::Server;
 use super::examples::examples;
 use super::refusal::{Code, Refusal};
+use super::supervisor::Supervisor;
 use axum::extract::{FromRequest, Request};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
@@ -19,11 +19,11 @@ const DRAIN_TIME: Duration = Duration::from_secs(2);
 /// A JSON body within the limit. An empty one is `{}`.
 pub struct Body<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<Arc<Server>> for Body<T> {
+impl<T: DeserializeOwned> FromRequest<Arc<Supervisor>> for Body<T> {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Refusal> {
-        let (limit, mut bytes) = (server.limits.body_bytes, Vec::new());
+    async fn from_request(request: Request, supervisor: &Arc<Supervisor>) -> Result<Self, Refusal> {
+        let (limit, mut bytes) = (supervisor.limits.body_bytes, Vec::new());
         let declared = axum::body::HttpBody::size_hint(request.body()).lower();
         let mut chunks = request.into_body().into_data_stream();
         while declared.max(bytes.len() as u64) <= limit {

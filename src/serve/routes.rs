@@ -1,11 +1,12 @@
 //! The routes. `docs/review.md` describes each.
 
+use super::API_VERSION;
 use super::examples::examples;
 use super::guard::{Guard, guard};
 use super::job::{Event, Task};
 use super::refusal::{Code, Refusal};
 use super::request::{Body, ExamplesRequest, SourceRequest, targets};
-use super::{API_VERSION, Server};
+use super::supervisor::Supervisor;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::header;
@@ -19,11 +20,11 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use waveport::Target;
 
-type Shared = State<Arc<Server>>;
+type Shared = State<Arc<Supervisor>>;
 type Reply<T = Json<Value>> = Result<T, Refusal>;
 
-pub fn router(server: Arc<Server>, gate: Guard) -> Router {
-    let (page, health) = (Html(crate::web::app()), Json(health(&server)));
+pub fn router(supervisor: Arc<Supervisor>, gate: Guard) -> Router {
+    let (page, health) = (Html(crate::web::app()), Json(health(&supervisor)));
     Router::new()
         .route("/", get(async move || page))
         .route("/health", get(async move || health))
@@ -42,10 +43,10 @@ pub fn router(server: Arc<Server>, gate: Guard) -> Router {
             Refusal::new(Code::WrongMethod, "the route takes another method")
         })
         .layer(middleware::from_fn_with_state(Arc::new(gate), guard))
-        .with_state(server)
+        .with_state(supervisor)
 }
 
-fn health(Server { limits, .. }: &Server) -> Value {
+fn health(Supervisor { limits, .. }: &Supervisor) -> Value {
     let machine = waveport::machine();
     // Anyone on the machine can ask, so the paths are left out.
     let toolchain =
@@ -62,32 +63,32 @@ fn health(Server { limits, .. }: &Server) -> Value {
     })
 }
 
-async fn port(State(server): Shared, Body(request): Body<SourceRequest>) -> Reply<impl IntoResponse> {
-    let mut events = server.supervisor.start(Task::Port(request.checked()?))?;
+async fn port(State(supervisor): Shared, Body(request): Body<SourceRequest>) -> Reply<impl IntoResponse> {
+    let mut events = supervisor.start(Task::Port(request.checked()?))?;
     let lines =
         stream::poll_fn(move |context| events.poll_recv(context)).map(|event| json!(event).to_string());
     let lines = lines.chain(stream::iter(["[DONE]".to_owned()]));
     Ok(Sse::new(lines.map(|line| Ok::<_, Infallible>(sse::Event::default().data(line)))))
 }
 
-async fn cold_start(State(server): Shared, Body(request): Body<SourceRequest>) -> Reply {
-    let (events, mut result) = finish(&server, Task::Port(request.checked()?)).await?;
+async fn cold_start(State(supervisor): Shared, Body(request): Body<SourceRequest>) -> Reply {
+    let (events, mut result) = finish(&supervisor, Task::Port(request.checked()?)).await?;
     result["events"] = json!(events);
     Ok(Json(result))
 }
 
-async fn recompile(State(server): Shared, Body(request): Body<SourceRequest>) -> Reply {
+async fn recompile(State(supervisor): Shared, Body(request): Body<SourceRequest>) -> Reply {
     let source = request.checked()?;
     if source.edited.is_none() {
         return Err(Refusal::bad_request("`edited_code` is missing"));
     }
-    Ok(Json(finish(&server, Task::Recompile(source)).await?.1))
+    Ok(Json(finish(&supervisor, Task::Recompile(source)).await?.1))
 }
 
-async fn export(State(server): Shared, Body(request): Body<SourceRequest>) -> Reply<impl IntoResponse> {
+async fn export(State(supervisor): Shared, Body(request): Body<SourceRequest>) -> Reply<impl IntoResponse> {
     let source = request.checked()?;
     let disposition = format!("attachment; filename=\"{}-port.zip\"", source.name);
-    let (_, result) = finish(&server, Task::Export(source)).await?;
+    let (_, result) = finish(&supervisor, Task::Export(source)).await?;
     let zip =
         BASE64_STANDARD.decode(result["zip"].as_str().unwrap_or_default()).map_err(std::io::Error::other)?;
     Ok((
@@ -96,19 +97,22 @@ async fn export(State(server): Shared, Body(request): Body<SourceRequest>) -> Re
     ))
 }
 
-async fn aggregate_metric(State(server): Shared, Body(request): Body<ExamplesRequest>) -> Reply {
+async fn aggregate_metric(State(supervisor): Shared, Body(request): Body<ExamplesRequest>) -> Reply {
     let (names, target) = request.checked()?;
-    Ok(Json(finish(&server, Task::Examples { names, target }).await?.1))
+    Ok(Json(finish(&supervisor, Task::Examples { names, target }).await?.1))
 }
 
-async fn benchmark_report(server: Shared, query: Result<Query<ExamplesRequest>, QueryRejection>) -> Reply {
+async fn benchmark_report(
+    supervisor: Shared,
+    query: Result<Query<ExamplesRequest>, QueryRejection>,
+) -> Reply {
     let Query(request) = query.map_err(|error| Refusal::bad_request(error.body_text()))?;
-    aggregate_metric(server, Body(request)).await
+    aggregate_metric(supervisor, Body(request)).await
 }
 
 /// Runs a job to its end, and gives the events on the way and the result.
-async fn finish(server: &Server, task: Task) -> Reply<(Vec<Event>, Value)> {
-    let (mut events, mut passed) = (server.supervisor.start(task)?, Vec::new());
+async fn finish(supervisor: &Supervisor, task: Task) -> Reply<(Vec<Event>, Value)> {
+    let (mut events, mut passed) = (supervisor.start(task)?, Vec::new());
     while let Some(event) = events.recv().await {
         match event {
             Event::Result(fields) => return Ok((passed, Value::Object(fields))),

@@ -19,7 +19,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 pub struct Supervisor {
     /// Holds each job's folder.
     scratch: PathBuf,
-    limits: Limits,
+    pub limits: Limits,
     cache: JobCache,
     places: Arc<Semaphore>,
 }

@@ -3,10 +3,20 @@
 use serde::Serialize;
 use waveport::{Explanation, Finding, Place, Verdict, Verification, VerifyOptions};
 
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Status {
+    Agree,
+    Differ,
+    Inconclusive,
+    NotBuilt,
+    /// There is no whole program.
+    Skipped,
+}
+
 #[derive(Serialize)]
 pub struct Checked {
-    /// `agree`, `differ`, `inconclusive`, `not-built`, or `skipped` when there is no whole program.
-    status: &'static str,
+    status: Status,
     message: String,
     places: Vec<Place>,
     notes: Vec<String>,
@@ -18,21 +28,21 @@ pub struct Checked {
 }
 
 impl Checked {
-    fn saying(status: &'static str, message: impl Into<String>) -> Self {
+    fn saying(status: Status, message: impl Into<String>) -> Self {
         let (places, notes, findings) = Default::default();
         Self { status, message: message.into(), places, notes, findings, exit_code: None, output: None }
     }
 
     pub fn not_compiled() -> Self {
-        Self::saying("not-built", "the edited HIP does not compile")
+        Self::saying(Status::NotBuilt, "the edited HIP does not compile")
     }
 
     pub fn agrees(&self) -> bool {
-        self.status == "agree"
+        matches!(self.status, Status::Agree)
     }
 
     pub fn has_failed(&self) -> bool {
-        matches!(self.status, "differ" | "not-built")
+        matches!(self.status, Status::Differ | Status::NotBuilt)
     }
 
     pub fn of(Verification { findings, verdict, port, .. }: Verification, asked: &VerifyOptions) -> Self {
@@ -44,14 +54,19 @@ impl Checked {
         let (exit_code, output) = port.map(|port| (port.exit_code, port.output)).unzip();
         let checked = match verdict {
             Verdict::Agree { bytes, .. } => {
-                Self::saying("agree", agreement(bytes, exit_code.unwrap_or(0), asked))
+                Self::saying(Status::Agree, agreement(bytes, exit_code.unwrap_or(0), asked))
             }
-            Verdict::Differ(explanation) => explained("differ", explanation),
-            Verdict::Inconclusive(explanation) => explained("inconclusive", explanation),
-            Verdict::NoMain => Self::saying("skipped", "the CUDA has no `main`, so there is nothing to run"),
+            Verdict::Differ(explanation) => explained(Status::Differ, explanation),
+            Verdict::Inconclusive(explanation) => explained(Status::Inconclusive, explanation),
+            Verdict::NoMain => {
+                Self::saying(Status::Skipped, "the CUDA has no `main`, so there is nothing to run")
+            }
             _ => {
                 let findings = findings.into_iter().filter(Finding::is_error).collect();
-                Self { findings, ..Self::saying("not-built", "the two programs could not both be built") }
+                Self {
+                    findings,
+                    ..Self::saying(Status::NotBuilt, "the two programs could not both be built")
+                }
             }
         };
         Self { exit_code, output, ..checked }

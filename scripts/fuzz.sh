@@ -11,7 +11,7 @@ if [[ ! -d $corpus ]]; then
     mkdir -p "$corpus"
     if [[ $target == ptx ]]; then
         # One instruction for each opcode and set of modifiers.
-        grep -rhoP '"\K[a-z][a-z0-9]*\.[a-z][^";]*' tests/recordings/ptx*.cu src/parse/asm/tests.rs |
+        grep -rhoP '"\K[a-z][a-z0-9]*\.[a-z][^";]*' tests/recordings/ptx*.cu crates/port/src/asm/tests.rs |
             sed -E '/ /!s/$/ %0, %5, %5/; s/$/;/' | sort -u -k1,1 | split --lines=1 --suffix-length=4 - "$corpus/"
     else
         cat tests/programs/port/*.cu tests/findings/*.cu | split --line-bytes=500 --suffix-length=4 - "$corpus/"

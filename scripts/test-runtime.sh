@@ -17,7 +17,7 @@ waveport=$target/debug/waveport
 
 compile() {
     rm -rf "$WAVEPORT_KERNELS"
-    xargs --arg-file runtime/tests/suite/inputs.txt --delimiter '\n' "$waveport" compile -o "$WAVEPORT_KERNELS" "$@"
+    xargs --arg-file crates/runtime/tests/suite/inputs.txt --delimiter '\n' "$waveport" compile -o "$WAVEPORT_KERNELS" "$@"
 }
 
 # hip-sys wants include/ and lib/libamdhip64.so in one folder. Debian has the library by itself.

@@ -34,7 +34,7 @@ pub fn read_source_with_findings(path: &Path, name: &str) -> io::Result<(Vec<u8>
     if memchr::memchr(0, &bytes).is_some() {
         return refuse("it holds zero bytes, so it is not source text");
     }
-    Ok(crate::parse::disambiguate(name, bytes))
+    Ok(waveport_port::disambiguate(name, bytes))
 }
 
 /// Writes a whole file or nothing, and leaves an equal one untouched so that builds see no change.

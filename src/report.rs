@@ -1,9 +1,9 @@
 //! What a compilation returns.
 
 use crate::Error;
-use crate::fusion::text_path;
 use crate::output::{Changes, Difference};
 use crate::project::Project;
+use crate::project::text_path;
 use crate::schedule::put_tree;
 use crate::timings::Timings;
 use serde::{Deserialize, Serialize};

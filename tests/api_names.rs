@@ -17,7 +17,7 @@ fn hipblas_declares_every_name_in_the_table() {
 }
 
 fn assert_declared(table: &str, fewest_names: usize, headers: &[&str]) {
-    let table = std::fs::read_to_string(repository().join("src/parse/tables").join(table)).unwrap();
+    let table = std::fs::read_to_string(repository().join("crates/port/src/tables").join(table)).unwrap();
     let names: Vec<_> =
         table.lines().filter_map(|row| row.split('\t').nth(1)).filter(|name| *name != "-").collect();
     assert!(names.len() > fewest_names);

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 
 #[test]
 fn each_header_alone_declares_its_names_in_cpp11() {
-    let read = |name| std::fs::read_to_string(repository().join("src/parse/tables").join(name)).unwrap();
+    let read =
+        |name| std::fs::read_to_string(repository().join("crates/port/src/tables").join(name)).unwrap();
     let rows = read("intrinsics.tsv") + &read("float16.tsv");
     let mut checks = BTreeMap::<_, String>::new();
     for row in rows.lines().map(|row| row.split('\t').collect::<Vec<_>>()) {

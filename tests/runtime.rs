@@ -1,7 +1,7 @@
 //! The runtime crate on the CPU device, the bundles that it loads, and `waveport devices`.
 
 mod common;
-#[path = "../runtime/tests/suite/mod.rs"]
+#[path = "../crates/runtime/tests/suite/mod.rs"]
 mod suite;
 
 use common::{Outcome, Sandbox, repository, tool, waveport};
@@ -19,7 +19,8 @@ fn compiled() -> PathBuf {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime-suite");
         let _ = std::fs::remove_dir_all(&folder);
-        let inputs = std::fs::read_to_string(repository().join("runtime/tests/suite/inputs.txt")).unwrap();
+        let inputs =
+            std::fs::read_to_string(repository().join("crates/runtime/tests/suite/inputs.txt")).unwrap();
         Outcome::of(waveport().arg("compile").args(inputs.lines()).arg("-o").arg(&folder)).expect(0);
         folder
     });

@@ -1,7 +1,7 @@
 //! The lexer, and every rule that reads its tokens.
 #![no_main]
 
-use waveport_fuzz::laws;
+use waveport_port::laws;
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     laws::lexer_loses_no_byte(text);

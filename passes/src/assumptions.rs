@@ -1,9 +1,9 @@
 //! What the passes have relied on in a file's launches. Whoever launches the compiled kernel must keep to it.
 
 use crate::lanes::{ASSUMES_SHAPES, is_line};
-use crate::program::{Family, Program};
 use crate::{bank_conflicts, barriers, restrict};
 use std::collections::BTreeSet;
+use waveport_facts::program::{Family, Program};
 use waveport_ir::{KernelId, Launch, Remark};
 
 /// Along an axis of a block, any size.

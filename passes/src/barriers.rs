@@ -7,8 +7,9 @@
 //! The support header decides for each target, since a block of 64 is two wavefronts on RDNA. What stays is a fence of
 //! the wavefront's scope: it keeps the order of memory accesses, and does not wait for them to finish.
 
-use crate::program::{Family, Obstacle, Program, Verdict, for_each_kernel};
+use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
+use waveport_facts::program::{Family, Obstacle, Program};
 use waveport_ir::syntax::NodeId;
 use waveport_ir::{Edit, Group, Lowered};
 

@@ -12,8 +12,9 @@
 //! cheaper forms still, which each need a proof.
 
 use crate::lanes::{self, ASSUMES_SHAPES, Direction, Kernels, Plan, Shape, Shuffle};
-use crate::program::{Family, Obstacle, Verdict, for_each_kernel};
+use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
+use waveport_facts::program::{Family, Obstacle};
 use waveport_ir::flow::{Flow, Operation};
 use waveport_ir::{Group, Lowered};
 

@@ -11,10 +11,9 @@
 //! known, the kernel stays as it is and the blocks grow only to a size that divides the threads.
 
 use crate::lanes::ASSUMES_SHAPES;
-use crate::program::{
-    Builtin, Family, Obstacle, Program, Reach, Shape, Verdict, for_each_kernel, global_index,
-};
+use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
+use waveport_facts::program::{Builtin, Family, Obstacle, Program, Reach, Shape, global_index};
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 use waveport_ir::{Edit, FileId, Group, Lowered, Span};
 

@@ -9,8 +9,9 @@
 //!
 //! On the other targets, and in shared memory, HIP's two functions are the same.
 
-use crate::program::{Family, Memory, Obstacle, Program, Verdict, for_each_kernel};
+use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
+use waveport_facts::program::{Family, Memory, Obstacle, Program};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 use waveport_ir::{Edit, FileId, Group, Lowered, Target};
 

@@ -9,8 +9,9 @@
 //!
 //! A launch above the bound fails, so the pass needs to know every launch of every build.
 
-use crate::program::{Family, Obstacle, Program, Verdict, for_each_kernel};
+use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit, fill_wavefront};
+use waveport_facts::program::{Family, Obstacle, Program};
 use waveport_ir::syntax::NodeId;
 use waveport_ir::{Edit, FileId, Group, Lowered};
 

@@ -2,7 +2,6 @@
 //!
 //! This crate is a part of waveport's implementation, and has no stable interface of its own.
 
-mod analysis;
 mod assumptions;
 mod bank_conflicts;
 mod barriers;
@@ -10,19 +9,19 @@ mod checks;
 mod cross_lane;
 mod fill_wavefront;
 mod float_atomics;
-mod fuse;
+pub mod fuse;
 mod lanes;
 mod launch_bounds;
 mod pass;
-mod program;
 mod restrict;
+pub mod results;
+mod verdict;
 mod widen;
 
-pub use analysis::Control;
 pub use assumptions::Assumptions;
 pub use checks::{Hazard, check_flow, check_launches};
 pub use pass::{Cost, FUSE, Pass, Unit};
-pub use program::Program;
+pub use verdict::Verdicts;
 
 /// The default passes, in the order in which they run.
 pub const PASSES: &[Pass] = &[

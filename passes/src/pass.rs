@@ -1,6 +1,6 @@
 //! What a pass is, and what it may look at.
 
-use crate::Program;
+use waveport_facts::program::Program;
 use waveport_ir::flow::Flow;
 use waveport_ir::{FusionGraph, Group, Lowered, Module, Target};
 
@@ -53,6 +53,7 @@ pub struct Unit<'a> {
     pub reassociate: bool,
     /// What the earlier passes did to each group of the graph.
     pub lowered: &'a [Lowered],
+    pub verdicts: &'a crate::Verdicts,
     pub flows: &'a (dyn Fn() -> &'a [Flow] + Sync),
 }
 

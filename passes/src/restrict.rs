@@ -9,8 +9,9 @@
 //! The word promises that nothing else changes the memory, other threads included. So a buffer that a kernel writes
 //! gets it only if the kernel's threads never meet, and none gets it if they may wait for someone else's write.
 
-use crate::program::{Access, Family, Obstacle, Program, Reach, Verdict, for_each_kernel, listed};
+use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
+use waveport_facts::program::{Access, Family, Obstacle, Program, Reach, listed};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
 use waveport_ir::{Edit, Group, Lowered};
 

@@ -11,8 +11,9 @@
 //! Integers keep their result exactly. Floating-point values meet in another order, and so need `--reassociate`.
 
 use crate::lanes::{self, ASSUMES_SHAPES, Kernels, Shuffle};
-use crate::program::{Family, Obstacle, Verdict, for_each_kernel};
+use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
+use waveport_facts::program::{Family, Obstacle};
 use waveport_ir::flow::Operation;
 use waveport_ir::{Group, Lowered};
 

@@ -128,7 +128,7 @@ fn link_errors(workspace: &Workspace<'_>, file: &File, message: &str) -> Vec<Fin
     let finding = |error: Diagnostic| {
         let symbol = error.message.split_once("symbol: ").map(|(_, symbol)| symbol);
         let name = symbol.and_then(|symbol| symbol.split(['(', '<']).next()?.rsplit([':', ' ']).next());
-        let location = name.and_then(|name| crate::parse::find_word(&text, name));
+        let location = name.and_then(|name| waveport_port::find_word(&text, name));
         let location =
             location.map_or(Location::whole_file(&file.name), |at| Location::in_text(&file.name, &text, at));
         let advice = "each file becomes a code object of its own: move the definition into a header, or build the \

@@ -1,7 +1,7 @@
 //! Code that nvcc accepts with a warning. Only clang can find it, so waveport's own builds turn these warnings on.
 
-use crate::parse::{ends_line, line_end};
 use waveport_ir::Edit;
+use waveport_port::{ends_line, line_end};
 
 /// clang makes these errors by default. A unit that has one gets a pragma, and then builds with no extra flag.
 const TOLERATED: &[&str] = &[

@@ -3,10 +3,10 @@
 //! Buffers are known by the host's names for them. A kernel that fusion had no reason to analyse is taken to read and
 //! write whatever its signature allows. Stream order covers everything else, aliases included.
 
-use crate::fusion::{BufferUse, Fused};
 use petgraph::graph::{DiGraph, NodeIndex};
 use std::collections::BTreeMap;
 use waveport_ir::{Cause, Dependence, Launch, LaunchId, Module};
+use waveport_passes::fuse::{BufferUse, Fused};
 
 #[derive(Default)]
 struct BufferHistory {

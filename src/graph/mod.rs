@@ -5,9 +5,9 @@ mod dot;
 
 pub use dot::Graphviz;
 
-use crate::fusion::Fused;
 use petgraph::visit::EdgeRef;
 use waveport_ir::{DependenceRecord, FusionGraph, Group, GroupId, GroupRecord, KernelId, LaunchId, Module};
+use waveport_passes::fuse::Fused;
 
 /// A launch that has not fused is a group of one, and so is each kernel that is never launched.
 pub fn build(module: &Module, fused: Fused) -> FusionGraph {

@@ -4,11 +4,12 @@ mod counts;
 mod metadata;
 
 use crate::codegen::Compiled;
-use crate::symbols::demangled;
 use metadata::KernelMetadata;
 use std::collections::BTreeMap;
+use waveport_facts::program::Program;
+use waveport_ir::demangled;
 use waveport_ir::{FusionGraph, Group, GroupRecord, Instruction, Kernel, LaunchShape, Module, Parameter};
-use waveport_passes::{Assumptions, Program};
+use waveport_passes::Assumptions;
 use waveport_runtime::formats::{THREAD_COUNT, in_cuda_spelling, signature};
 
 /// The kernels of one code object.

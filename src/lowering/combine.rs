@@ -1,11 +1,11 @@
 //! Fits the edits of all passes and groups into one text.
 
-use crate::parse::{Prologue, line_end};
 use crate::support;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, EditError, EditSet, Group, Lowered, Module, SourceFile};
 use waveport_passes::PASSES;
+use waveport_port::{Prologue, line_end};
 
 fn edits(lowered: &Lowered) -> impl Iterator<Item = &Edit> {
     lowered.edits.iter().map(|edit| &edit.edit)

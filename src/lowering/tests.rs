@@ -23,12 +23,13 @@ fn lowered(passes: &[Pass]) -> Result<Lowered, BrokenByPass> {
     let targets = &[Target::Gfx942];
     let unit = Unit {
         module,
-        program: &waveport_passes::Program::of(module),
+        program: &waveport_facts::program::Program::of(module),
         graph,
         targets,
         fmad: true,
         reassociate: false,
         lowered: &[],
+        verdicts: &Default::default(),
         flows: &|| &[],
     };
     Ok(lower(unit, passes, |_, _| None)?.groups.remove(0))

@@ -7,7 +7,6 @@ mod standard;
 pub use log::usage;
 
 use crate::codegen::Compiled;
-use crate::parse::find_word;
 use crate::project::{File, Project, unreadable};
 use crate::schedule::Workspace;
 use crate::timings::Step;
@@ -18,6 +17,7 @@ use source::Source;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use waveport_ir::{Finding, FindingId, Location, Module, Severity};
+use waveport_port::find_word;
 use waveport_runtime::formats::in_cuda_spelling;
 
 /// A file that clang cannot read as HIP may be good CUDA, so its errors only say why no pass ran.
@@ -100,7 +100,7 @@ impl<'a> Unit<'a> {
         let nvrtc = Nvrtc::find().map_err(|error| Finding::internal(&file.name, error))?;
         let files = project.files_of(file);
         let read = |file: &&File| {
-            crate::fusion::cuda_text(file).map_err(|error| Box::new(unreadable(&file.name, error)))
+            crate::project::cuda_text(file).map_err(|error| Box::new(unreadable(&file.name, error)))
         };
         let texts = files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
         // The host code that makes these instances is not NVRTC's to see.
@@ -265,7 +265,7 @@ impl<'a> Unit<'a> {
                 (FindingId::CodegenError, location, message, "ptxas rejects this for the target; rewrite it")
             }
             Place::Nowhere => {
-                let name = message.split('\'').nth(1).map(crate::symbols::demangled).unwrap_or_default();
+                let name = message.split('\'').nth(1).map(waveport_ir::demangled).unwrap_or_default();
                 let location =
                     if name.is_empty() { whole_file() } else { self.place_of(template_name(&name)) };
                 if message.contains("Unresolved extern") {

@@ -2,11 +2,11 @@
 
 use super::standard;
 use crate::files;
-use crate::parse::{DevicePart, PartFile, Surroundings, device_part};
 use crate::project::File;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use waveport_ir::Location;
+use waveport_port::{DevicePart, PartFile, Surroundings, device_part};
 
 /// The toolkit's headers that hold device code, by the starts of their names.
 #[rustfmt::skip]

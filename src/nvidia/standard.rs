@@ -3,8 +3,8 @@
 //! Only what the code mentions and does not declare is supplied, so a file that was written for NVRTC, with typedefs of
 //! its own, compiles too.
 
-use crate::parse::DevicePart;
 use std::fmt::Write;
+use waveport_port::DevicePart;
 
 const ALWAYS: &str = include_str!("standard.h");
 

@@ -3,7 +3,7 @@
 use super::record::Lock;
 use super::{COMPILE_COMMANDS, MANIFEST, Output};
 use crate::project::{File, INCLUDE_DIR, Project};
-use crate::{Emit, Options, Stage, files, fusion};
+use crate::{Emit, Options, Stage, files};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashSet};
@@ -90,7 +90,7 @@ fn merged(earlier: Manifest, own: &Manifest) -> Manifest {
 }
 
 fn compile_command(options: &Options, file: &File) -> CompileCommand {
-    let path = fusion::text_path(file, options.is_for_nvidia());
+    let path = crate::project::text_path(file, options.is_for_nvidia());
     let (path, output) = (files::display(&path), files::display(&files::with_suffix(&path, ".o")));
     let is_c = file.role == FileRole::Host && path.ends_with(".c");
     let mut arguments = vec!["hipcc".to_owned(), "-O3".to_owned()];
@@ -102,7 +102,7 @@ fn compile_command(options: &Options, file: &File) -> CompileCommand {
     }
     arguments.extend(file.flags.arguments(is_c));
     if options.is_for_nvidia() {
-        arguments = fusion::cuda_command(options, file);
+        arguments = crate::project::cuda_command(options, file);
     }
     arguments.extend([
         format!("-I{INCLUDE_DIR}"),

@@ -1,53 +1,177 @@
-//! The parse stage. The lexer and its rules find the exact port; libclang then reads that port.
+//! Reads a unit's exact port with libclang, against the real HIP headers.
 
-mod asm;
-mod budget;
-mod chevrons;
-#[cfg(not(fuzzing))]
-mod clang;
-mod conditions;
-mod declarators;
-#[cfg(not(fuzzing))]
-mod device_part;
-mod device_query;
-mod dialect;
-mod double_byte;
-mod includes;
-mod kernel_names;
-#[cfg(any(test, fuzzing))]
-pub mod laws;
-mod lexer;
-mod markers;
-mod namespaces;
-mod nesting;
-mod overloads;
-mod own_names;
-mod port;
-#[cfg(test)]
-mod properties;
-mod random;
-mod rename;
-mod scopes;
-mod signatures;
-mod std_names;
-mod tables;
-#[cfg(test)]
-mod tests;
+mod constants;
+mod convert;
+mod ffi;
+pub mod flow;
+mod survey;
+mod syntax;
 mod tokens;
-mod vectors;
 
-pub use budget::FindingBudget;
-#[cfg(not(fuzzing))]
-pub(crate) use clang::call;
-#[cfg(not(fuzzing))]
-pub use clang::{Parsed, parse_unit};
-#[cfg(not(fuzzing))]
-pub use device_part::{DevicePart, PartFile, Surroundings, device_part};
-pub use double_byte::disambiguate;
-pub use includes::{Include, Prologue};
-#[allow(unused_imports)]
-pub use lexer::{Lexer, Token, TokenKind, ends_line, find_word, line_end};
-pub use markers::Frozen;
-pub use port::FilePort;
-pub use tables::header as header_counterpart;
-pub use vectors::{Vectors, make_plain, needed_plain};
+pub(crate) use ffi::call;
+
+use crate::diagnostics::Diagnostic;
+use crate::files::{display, normalise};
+use crate::project::{File, Locator, Project};
+use ffi::{Cursor, FileHandle, Unit};
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::Path;
+use survey::Survey;
+use waveport_ir::{FileId, Finding, FindingId, Location, Module, SourceFile, Span};
+
+pub struct Parsed {
+    pub module: Module,
+    pub findings: Vec<Finding>,
+}
+
+/// `command` compiles the copy of `file` under `root`. Only passes need the syntax tree.
+pub fn parse_unit(
+    command: &[OsString],
+    project: &Project,
+    root: &Path,
+    file: &File,
+    with_syntax: bool,
+) -> Result<Parsed, Vec<Diagnostic>> {
+    // Instantiating templates can be most of a parse, and matters here only if one of them launches a kernel.
+    let mut instantiate = false;
+    loop {
+        let unit = Unit::parse(command, instantiate).map_err(|failure| vec![failure])?;
+        let errors = unit.errors();
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let mut files =
+            UserFiles { project, root, known: HashMap::new(), used: vec![(file, Locator::new(file))] };
+        let survey = survey::survey(unit.root(), |handle| files.file(handle).is_some());
+        if !instantiate && survey.launches.iter().any(|site| site.is_pattern) {
+            instantiate = true;
+            continue;
+        }
+        let (kernels, launches, syntax) = convert::convert(&survey, &mut files, with_syntax);
+        let request = |&call| convert::shared_memory_request(call, &survey, &mut files);
+        let shared_memory_requests = survey.attribute_calls.iter().filter_map(request).collect();
+        let mut findings: Vec<_> =
+            survey.wide_operations.iter().filter_map(|&name| wide_operation(name, &mut files)).collect();
+        if survey.declares_warp_size {
+            findings.extend(misnamed_warp_sizes(
+                command,
+                instantiate,
+                &own_warp_sizes(&survey, &mut files),
+                project,
+                root,
+            ));
+        }
+        let tokens = if syntax.nodes.is_empty() {
+            Default::default()
+        } else {
+            tokens::read(&mut files, file, command)
+        };
+        let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
+            path: display(&it.output),
+            text: locator.port().to_vec(),
+            editable: std::ptr::eq(*it, file) && !file.is_included && !file.is_verbatim,
+            frozen: it.frozen.regions().to_vec(),
+        };
+        let (files, configurable) = (files.used.iter().map(source).collect(), file.unit.has_conditionals);
+        return Ok(Parsed {
+            module: Module { files, kernels, launches, shared_memory_requests, configurable, syntax, tokens },
+            findings,
+        });
+    }
+}
+
+fn own_warp_sizes<'a>(survey: &Survey<'a>, files: &mut UserFiles<'a>) -> Vec<Location> {
+    let spans: Vec<_> = survey.own_warp_sizes.iter().filter_map(|&name| files.span(name)).collect();
+    spans.iter().map(|span| files.locate(span)).collect()
+}
+
+/// The lexer cannot follow a variable into every macro and included file. With the renaming undone, clang shows
+/// the uses that then find a `warpSize` of the user's, beyond the `known` ones.
+fn misnamed_warp_sizes(
+    command: &[OsString],
+    instantiate: bool,
+    known: &[Location],
+    project: &Project,
+    root: &Path,
+) -> Vec<Finding> {
+    let Ok(unit) = Unit::parse(&[command, &["-DWP_WARP_SIZE=warpSize".into()]].concat(), instantiate) else {
+        return Vec::new();
+    };
+    let mut files = UserFiles { project, root, known: HashMap::new(), used: Vec::new() };
+    let survey = survey::survey(unit.root(), |handle| files.file(handle).is_some());
+    let message = "this `warpSize` is the program's own, but was ported as CUDA's";
+    let finding = |place| {
+        Finding::error(FindingId::AmbiguousName, place, message, "rename the program's own `warpSize`")
+    };
+    own_warp_sizes(&survey, &mut files)
+        .into_iter()
+        .filter(|place| !known.contains(place))
+        .map(finding)
+        .collect()
+}
+
+/// The lexer renames every warp operation that it can see. This catches the ones that it could not.
+fn wide_operation<'a>(name: Cursor<'a>, files: &mut UserFiles<'a>) -> Option<Finding> {
+    files.file(name.place()?.0).filter(|file| !file.is_verbatim)?;
+    let span = files.span(name)?;
+    let message = "this reaches one of HIP's own warp operations, which span 64 lanes where CUDA's span 32";
+    let advice = "spell the CUDA name out in full, and give the program's own variables other names";
+    Some(Finding::error(FindingId::WavefrontWidth, files.locate(&span), message, advice))
+}
+
+/// Joins libclang's files to the project's.
+struct UserFiles<'a> {
+    project: &'a Project,
+    root: &'a Path,
+    known: HashMap<FileHandle<'a>, Option<&'a File>>,
+    /// Indexed by `FileId`.
+    used: Vec<(&'a File, Locator<'a>)>,
+}
+
+impl<'a> UserFiles<'a> {
+    fn file(&mut self, handle: FileHandle<'a>) -> Option<&'a File> {
+        let find = || self.project.file_at(&normalise(handle.path().strip_prefix(self.root).ok()?));
+        *self.known.entry(handle).or_insert_with(find)
+    }
+
+    fn id(&mut self, handle: FileHandle<'a>) -> Option<FileId> {
+        self.file(handle).map(|file| self.add(file))
+    }
+
+    fn add(&mut self, file: &'a File) -> FileId {
+        let index = self.used.iter().position(|(other, _)| std::ptr::eq(*other, file)).unwrap_or_else(|| {
+            self.used.push((file, Locator::new(file)));
+            self.used.len() - 1
+        });
+        FileId(index as u32)
+    }
+
+    fn text(&self, file: FileId) -> &[u8] {
+        self.used[file.0 as usize].1.port()
+    }
+
+    fn span(&mut self, cursor: Cursor<'a>) -> Option<Span> {
+        let (handle, range) = cursor.extent()?;
+        let file = self.id(handle)?;
+        (range.end <= self.text(file).len()).then_some(Span { file, range })
+    }
+
+    /// On one line. Empty for what the source does not spell, such as a default argument.
+    fn source_text(&mut self, cursor: Cursor<'a>) -> String {
+        let Some(span) = self.span(cursor) else { return String::new() };
+        String::from_utf8_lossy(&self.text(span.file)[span.range])
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    fn locate(&self, span: &Span) -> Location {
+        self.used[span.file.0 as usize].1.range(span.range.clone())
+    }
+
+    /// clang names a lambda by its path, which must not make the output differ between runs.
+    fn without_root(&self, name: String) -> String {
+        name.replace(&format!("{}/", self.root.display()), "")
+    }
+}

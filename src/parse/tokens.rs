@@ -1,269 +1,42 @@
-//! A file's significant tokens, split into code and preprocessor directives.
+//! Lexes the files of a unit for the passes, which must know what stands in the branches that clang skips.
 
-use super::lexer::{Lexer, Token, TokenKind, without_splices};
-use std::borrow::Cow;
-use std::ops::Range;
-use std::sync::OnceLock;
+use super::UserFiles;
+use crate::project::File;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use waveport_ir::tokens::{FileTokens, UnitTokens};
+use waveport_port::tokens::{Lexed, Tokens};
 
-/// A run of tokens: a file's code across all its `#if` branches, or one directive.
-///
-/// An index past either end gives an empty word, so `i.wrapping_sub(1)` is always safe to look at.
-#[derive(Clone, Copy)]
-pub struct Tokens<'a> {
-    pub text: &'a [u8],
-    pub list: &'a [Token],
-}
-
-impl<'a> Tokens<'a> {
-    pub fn len(self) -> usize {
-        self.list.len()
-    }
-
-    pub fn word(self, index: usize) -> &'a [u8] {
-        self.list.get(index).map_or(&[], |token| &self.text[token.range()])
-    }
-
-    pub fn before(self, index: usize) -> &'a [u8] {
-        self.word(index.wrapping_sub(1))
-    }
-
-    pub fn after(self, index: usize) -> &'a [u8] {
-        self.word(index.wrapping_add(1))
-    }
-
-    pub fn is_identifier(self, index: usize) -> bool {
-        self.list.get(index).is_some_and(|token| token.kind == TokenKind::Identifier)
-    }
-
-    /// The word without line splices.
-    pub fn spelling(self, index: usize) -> Cow<'a, [u8]> {
-        let word = self.word(index);
-        if word.ends_with(b"\"") { word.into() } else { without_splices(word) }
-    }
-
-    pub fn range(self, index: usize) -> Range<usize> {
-        self.list[index].range()
-    }
-
-    /// Whether nothing stands between a token and the next.
-    pub fn touches_next(self, index: usize) -> bool {
-        matches!(self.list.get(index..), Some([first, second, ..]) if first.end == second.start)
-    }
-
-    pub fn skip(self, count: usize) -> Self {
-        Self { text: self.text, list: self.list.get(count..).unwrap_or_default() }
-    }
-
-    /// The bracket that closes the `(`, `[` or `{` at `open`.
-    pub fn closing(self, open: usize) -> Option<usize> {
-        let mut depth = 0;
-        (open..self.len()).find(|&index| {
-            depth += nesting(self.word(index));
-            depth <= 0
-        })
-    }
-
-    /// The bracket that opens the `)`, `]` or `}` at `close`.
-    pub fn opening(self, close: usize) -> Option<usize> {
-        let mut depth = 0;
-        (0..=close).rev().find(|&index| {
-            depth -= nesting(self.word(index));
-            depth <= 0
-        })
-    }
-
-    /// The `<` that opens the template arguments which end at `close`.
-    pub fn opening_angle(self, close: usize) -> Option<usize> {
-        let mut depth = 0;
-        let statement =
-            (0..=close).rev().take_while(|&index| !matches!(self.word(index), b";" | b"{" | b"}"));
-        statement.into_iter().find(|&index| {
-            depth += i32::from(self.word(index) == b">") - i32::from(self.word(index) == b"<");
-            depth <= 0
-        })
-    }
-
-    /// The tokens of each argument between the `(` at `open` and its `)`.
-    pub fn arguments(self, open: usize) -> Option<Vec<Range<usize>>> {
-        let close = (self.word(open) == b"(").then(|| self.closing(open))??;
-        let (mut arguments, mut start, mut depth) = (Vec::new(), open + 1, 0);
-        for index in open + 1..close {
-            depth += nesting(self.word(index));
-            if depth == 0 && self.word(index) == b"," {
-                arguments.push(start..index);
-                start = index + 1;
-            }
-        }
-        arguments.push(start..close);
-        Some(arguments)
-    }
-}
-
-/// 1 for an opening bracket, -1 for a closing one. Angle brackets do not count.
-pub fn nesting(word: &[u8]) -> i32 {
-    match word {
-        b"(" | b"[" | b"{" => 1,
-        b")" | b"]" | b"}" => -1,
-        _ => 0,
-    }
-}
-
-pub struct Directive {
-    /// From its name on, without the `#`.
-    tokens: Range<usize>,
-    /// The offset after its line end.
-    pub line_end: usize,
-    /// The index of the first code token after it.
-    pub position: usize,
-    /// Whether an `#if` other than the include guard surrounds it.
-    pub is_conditional: bool,
-}
-
-pub struct Lexed<'a> {
-    text: &'a [u8],
-    code: Vec<Token>,
-    directive_tokens: Vec<Token>,
-    pub directives: Vec<Directive>,
-    /// Whether the first two directives and the last form an include guard.
-    pub has_guard: bool,
-    /// The runs of code tokens that an `#if` other than the guard surrounds.
-    conditional_code: Vec<Range<usize>>,
-    /// The ranges of the names in `#define`s, sorted by name.
-    macro_names: OnceLock<Vec<Range<usize>>>,
-}
-
-impl<'a> Lexed<'a> {
-    pub fn new(text: &'a [u8]) -> Self {
-        let (mut code, mut directive_tokens) = (Vec::with_capacity(text.len() / 4), Vec::new());
-        let mut directives = Vec::new();
-        let mut lexer = Lexer::new(text);
-        let mut at_line_start = true;
-        while let Some(token) = lexer.next() {
-            if token.is_trivia() {
-                at_line_start |= token.kind == TokenKind::Newline;
-            } else if at_line_start && &text[token.range()] == b"#" {
-                let (first, mut line_end) = (directive_tokens.len(), text.len());
-                for token in lexer.by_ref() {
-                    if token.kind == TokenKind::Newline {
-                        line_end = token.end;
-                        break;
-                    }
-                    directive_tokens.extend((!token.is_trivia()).then_some(token));
-                }
-                let tokens = first..directive_tokens.len();
-                directives.push(Directive { tokens, line_end, position: code.len(), is_conditional: false });
-            } else {
-                at_line_start = false;
-                code.push(token);
-            }
-        }
-        let (conditional_code, macro_names) = Default::default();
-        let mut lexed = Self {
-            text,
-            code,
-            directive_tokens,
-            directives,
-            has_guard: false,
-            conditional_code,
-            macro_names,
+/// Adds the files that only a skipped `#include` names. One is taken for each file that has the header's last name.
+pub fn read(files: &mut UserFiles<'_>, unit: &File, command: &[OsString]) -> UnitTokens {
+    let ranges = |tokens: Tokens<'_>| (0..tokens.len()).map(|index| tokens.range(index)).collect();
+    let mut all = Vec::new();
+    while let Some((_, locator)) = files.used.get(all.len()) {
+        let lexed = Lexed::new(locator.port());
+        let guard = usize::from(lexed.has_guard);
+        let directives = lexed.directives[2 * guard..lexed.directives.len() - guard].iter();
+        let directives: Vec<_> = directives.map(|it| lexed.tokens_of(it)).collect();
+        let last_name = |include: &Tokens<'_>| {
+            let mut parts = include.word(1).split(|byte| b"\"<>/\\".contains(byte));
+            Some(OsStr::from_bytes(parts.rfind(|it| !it.is_empty())?).to_owned())
         };
-        lexed.mark_conditionals();
-        lexed
-    }
-
-    pub fn text(&self) -> &'a [u8] {
-        self.text
-    }
-
-    pub fn code(&self) -> Tokens<'_> {
-        Tokens { text: self.text, list: &self.code }
-    }
-
-    /// The directive's name is its first token.
-    pub fn tokens_of(&self, directive: &Directive) -> Tokens<'_> {
-        Tokens { text: self.text, list: &self.directive_tokens[directive.tokens.clone()] }
-    }
-
-    /// The tokens of each directive.
-    pub fn directive_runs(&self) -> impl Iterator<Item = Tokens<'_>> + Clone {
-        self.directives.iter().map(|directive| self.tokens_of(directive))
-    }
-
-    /// The tokens of each `#define`: `define`, the macro's name, and the rest.
-    pub fn definitions(&self) -> impl Iterator<Item = Tokens<'_>> + Clone {
-        self.directive_runs().filter(|tokens| tokens.word(0) == b"define")
-    }
-
-    pub fn defines(&self, name: &[u8]) -> bool {
-        let word = |range: &Range<usize>| &self.text[range.clone()];
-        let names = self.macro_names.get_or_init(|| {
-            let mut names: Vec<_> =
-                self.definitions().filter(|it| it.len() > 1).map(|it| it.range(1)).collect();
-            names.sort_by_key(word);
-            names
+        let names: Vec<_> =
+            directives.iter().filter(|it| it.word(0) == b"include").filter_map(last_name).collect();
+        all.push(FileTokens {
+            code: ranges(lexed.code()),
+            directives: directives.into_iter().map(ranges).collect(),
         });
-        names.binary_search_by_key(&name, word).is_ok()
-    }
-
-    pub fn is_conditional(&self, code_index: usize) -> bool {
-        let next = self.conditional_code.partition_point(|run| run.end <= code_index);
-        self.conditional_code.get(next).is_some_and(|run| run.contains(&code_index))
-    }
-
-    /// Whether any `#if` other than the include guard stands in the file.
-    pub fn has_conditionals(&self) -> bool {
-        !self.conditional_code.is_empty()
-    }
-
-    /// The index of the directive that ends the `#if` of the given one, or starts its next branch.
-    fn end_of_branch(&self, open: usize) -> Option<usize> {
-        let mut depth = 0;
-        (open + 1..self.directives.len()).find(|&index| {
-            match self.tokens_of(&self.directives[index]).word(0) {
-                b"if" | b"ifdef" | b"ifndef" => depth += 1,
-                b"endif" if depth > 0 => depth -= 1,
-                name => return depth == 0 && (name == b"endif" || name.starts_with(b"el")),
-            }
-            false
-        })
-    }
-
-    fn find_guard(&self) -> bool {
-        let [first, second, .., last] = &self.directives[..] else { return false };
-        let (test, definition) = (self.tokens_of(first), self.tokens_of(second));
-        let words: Vec<_> = (0..test.len()).map(|index| test.word(index)).collect();
-        let guard = match words[..] {
-            [b"ifndef", name]
-            | [b"if", b"!", b"defined", name]
-            | [b"if", b"!", b"defined", b"(", name, b")"] => name,
-            _ => return false,
-        };
-        (definition.word(0), definition.word(1)) == (b"define", guard)
-            && second.position == 0
-            && last.position == self.code.len()
-            && self.end_of_branch(0) == Some(self.directives.len() - 1)
-    }
-
-    fn mark_conditionals(&mut self) {
-        self.has_guard = self.find_guard();
-        let guard = usize::from(self.has_guard);
-        let mut depth = 0_usize;
-        for index in guard..self.directives.len() - guard {
-            let position = self.directives[index].position;
-            self.directives[index].is_conditional = depth > 0;
-            match self.tokens_of(&self.directives[index]).word(0) {
-                b"if" | b"ifdef" | b"ifndef" => {
-                    self.conditional_code.extend((depth == 0).then_some(position..usize::MAX));
-                    depth += 1;
-                }
-                b"endif" if depth > 0 => {
-                    depth -= 1;
-                    if let (0, Some(run)) = (depth, self.conditional_code.last_mut()) {
-                        run.end = position;
-                    }
-                }
-                _ => {}
+        for file in &files.project.files {
+            if file.is_included && names.iter().any(|name| file.output.file_name() == Some(name)) {
+                files.add(file);
             }
         }
+    }
+    let defined =
+        |flag: &OsString| Some(flag.to_str()?.strip_prefix("-D")?.split(['=', '(']).next()?.to_owned());
+    UnitTokens {
+        files: all,
+        outside_macros: command.iter().filter_map(defined).collect(),
+        kernels_elsewhere: unit.unit.kernels_elsewhere.clone(),
     }
 }

@@ -3,12 +3,12 @@
 use super::flags::Build;
 use super::inputs::{Inputs, Language, Origin};
 use crate::files;
-use crate::parse::{FilePort, Include};
 use crate::timings::Timings;
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 use waveport_ir::FindingId;
+use waveport_port::{FilePort, Include};
 
 pub struct Source {
     pub origin: Origin,

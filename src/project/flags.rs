@@ -1,11 +1,11 @@
 //! The compiler options that can differ from one translation unit to the next.
 
 use crate::Options;
-use crate::parse::FilePort;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use waveport_ir::EditSet;
+use waveport_port::FilePort;
 
 /// How the user's own build compiles a unit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -2,10 +2,10 @@
 
 use super::{File, Project};
 use crate::nvidia::{kernel_templates, template_name};
-use crate::parse::{FilePort, line_end};
 use crate::{Error, Options};
 use std::collections::BTreeSet;
 use waveport_ir::{Edit, EditSet, FileRole};
+use waveport_port::{FilePort, line_end};
 
 pub fn add(project: &mut Project, options: &Options) -> Result<(), Error> {
     if options.instantiate.is_empty() {

@@ -4,10 +4,10 @@ use super::INCLUDE_DIR;
 use super::discover::{Source, Target};
 use super::inputs::{Language, Reason};
 use crate::files::{display, normalise};
-use crate::parse::Include;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 use waveport_ir::{Finding, FindingId, Location};
+use waveport_port::Include;
 
 /// A header of the user's with one of these names would hide the system's if it went on the include path.
 const SYSTEM_HEADERS: &[&str] = &[

@@ -3,6 +3,7 @@
 //! A project keeps edits and not text, so its memory does not grow with the size of the sources.
 
 mod command;
+mod cuda;
 mod database;
 mod discover;
 mod flags;
@@ -17,12 +18,12 @@ mod vectors;
 mod walk;
 mod wiring;
 
+pub use cuda::{cuda_command, cuda_text, text_path};
 pub use flags::{Build, UnitFlags};
 pub use inputs::refuse_source;
 pub use locate::Locator;
 pub use part::Whereabouts;
 
-use crate::parse::Frozen;
 use crate::timings::Timings;
 use crate::{Error, Options, codec, files};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use waveport_ir::{EditSet, FileRole, Finding, FindingId, Location};
+use waveport_port::Frozen;
 
 /// The folder, within the output, that goes on the include path.
 pub const INCLUDE_DIR: &str = "include";

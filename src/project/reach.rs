@@ -8,7 +8,6 @@ use super::inputs::{Inputs, Origin, Reason};
 use super::search::{Found, SearchPath};
 use super::unreadable;
 use crate::files;
-use crate::parse::FilePort;
 use crate::timings::{Step, Timings};
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -16,6 +15,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 use waveport_ir::Finding;
+use waveport_port::FilePort;
 
 /// A file as one search path reaches it. Its targets are other nodes.
 struct Node {

@@ -2,10 +2,10 @@
 
 use super::discover::{Source, closure};
 use super::inputs::Language;
-use crate::parse::{Vectors, make_plain, needed_plain};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_ir::{Finding, FindingId, Location, Severity};
+use waveport_port::{Vectors, make_plain, needed_plain};
 
 /// A file that no other includes, with all that it includes.
 struct Unit {

@@ -4,13 +4,13 @@ use super::discover::{Source, closure};
 use super::inputs::{Language, Reason};
 use super::layout::{Layout, Spelling};
 use super::{File, Project, UnitFacts};
-use crate::parse::{FindingBudget, Include, header_counterpart};
 use crate::{files, support};
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use waveport_ir::{Edit, EditSet, FileRole, Finding, FindingId, Location, Severity};
+use waveport_port::{FindingBudget, Include, header_counterpart};
 
 const RUNTIME_HEADER: &str = "hip/hip_runtime.h";
 

@@ -72,7 +72,7 @@ pub fn run(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
         for (file, outcome) in project.files.iter().zip(outcomes) {
             let mut record = FileRecord::new(
                 file.name.clone(),
-                files::display(&crate::fusion::text_path(file, options.is_for_nvidia())),
+                files::display(&crate::project::text_path(file, options.is_for_nvidia())),
                 file.role,
             );
             (record.code_objects, record.groups) = (outcome.code_objects, outcome.groups);

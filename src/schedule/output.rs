@@ -4,7 +4,7 @@ use crate::codegen::Compiled;
 use crate::output::Output;
 use crate::project::{File, INCLUDE_DIR, Project, unreadable};
 use crate::timings::{Step, Timings};
-use crate::{Emit, Options, files, fusion, lowering, support};
+use crate::{Emit, Options, files, lowering, support};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 use waveport_ir::{CodeObject, Finding, FindingId, Location, Target};
@@ -35,9 +35,9 @@ pub fn put_tree(
     put: impl Fn(&Path, &[u8], Option<&str>) -> Written + Sync,
 ) -> Vec<Finding> {
     let put_port = |file: &File| {
-        let text = if is_cuda { fusion::cuda_text(file) } else { file.port() };
+        let text = if is_cuda { crate::project::cuda_text(file) } else { file.port() };
         put(
-            &fusion::text_path(file, is_cuda),
+            &crate::project::text_path(file, is_cuda),
             &text.map_err(|error| unreadable(&file.name, error))?,
             Some(&file.name),
         )

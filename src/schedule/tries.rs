@@ -4,17 +4,19 @@
 
 use super::{Workspace, output};
 use crate::codegen::{self, Compiled};
-use crate::hazards::{self, Wanted};
 use crate::instruction::CodeObjectKernels;
 use crate::lowering::{self, Lessons, Lowering, judge};
+use crate::parse::flow::{self, Wanted};
 use crate::project::File;
 use crate::timings::Step;
 use crate::worker::spread;
-use crate::{fusion, graph};
+use crate::{files, graph, support};
 use std::sync::{Arc, OnceLock};
+use waveport_facts::program::Program;
 use waveport_ir::flow::Flow;
 use waveport_ir::{EditSet, Finding, FusionGraph, Group, Instruction, Module, Target};
-use waveport_passes::{Pass, Program, Unit};
+use waveport_passes::fuse as fusion;
+use waveport_passes::{Pass, Unit};
 
 /// The last has none of the passes that did harm, so it needs no measuring.
 const MOST_TRIES: usize = 3;
@@ -104,7 +106,7 @@ impl<'a> Tries<'a> {
             let Ok((bitcode, _)) = self.first_bitcode() else { return Vec::new() };
             self.workspace
                 .timings
-                .time(Step::Hazards, || hazards::flows(bitcode, Wanted::Always))
+                .time(Step::Hazards, || flow::flows(bitcode, Wanted::Always))
                 .unwrap_or_default()
         })
     }
@@ -119,6 +121,7 @@ impl<'a> Tries<'a> {
             fmad: self.file.flags.fmad,
             reassociate: options.reassociate,
             lowered: &[],
+            verdicts: &Default::default(),
             flows: &|| self.flows(),
         })
     }
@@ -129,7 +132,16 @@ impl<'a> Tries<'a> {
 
     fn graph(&self, lessons: &Lessons) -> FusionGraph {
         let Self { workspace, file, module, .. } = *self;
-        let inputs = || workspace.project.files_of(file).into_iter().map(fusion::Input::of).collect();
+        let input = |file: &'a File| {
+            Some(fusion::Input {
+                path: files::display(&file.output),
+                original: file.original().ok()?,
+                exact_port: &file.exact_port,
+            })
+        };
+        let inputs = || workspace.project.files_of(file).into_iter().map(input).collect();
+        let support_texts: Vec<_> =
+            support::closure([fusion::HEADER]).into_iter().filter_map(support::text).collect();
         let (defines, is_for_nvidia) = (&file.flags.defines, workspace.options.is_for_nvidia());
         let request = fusion::Request {
             module,
@@ -137,6 +149,7 @@ impl<'a> Tries<'a> {
             inputs: &inputs,
             flows: &|| self.flows(),
             defines,
+            support_texts: &support_texts,
             is_for_nvidia,
             cuts: &lessons.cuts,
         };

@@ -15,11 +15,12 @@ use crate::{Milestone, graph, hazards, nvidia, worker};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+use waveport_facts::program::Program;
 use waveport_ir::{
     CodeObject, EditSet, FileRole, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, KernelId,
     Module, Severity, Stage, verify_graph, verify_module,
 };
-use waveport_passes::{Pass, Program};
+use waveport_passes::Pass;
 
 /// All that comes of a unit. It goes from the worker to its parent, and into the cache.
 #[derive(Default, Serialize, Deserialize)]

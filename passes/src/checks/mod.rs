@@ -10,8 +10,8 @@ mod spin_lock;
 mod warp_wait;
 mod wide_shift;
 
-use crate::analysis::{Control, Threads};
 use std::collections::BTreeSet;
+use waveport_facts::analysis::{Control, Threads};
 use waveport_ir::flow::{Flow, Operation, ValueId};
 use waveport_ir::{Finding, FindingId, KernelId, Module, Severity, Target};
 

@@ -2,7 +2,7 @@
 
 use super::users::is_fixed;
 use super::{Number, Shape, WARP};
-use crate::program::{Access, Builtin, Part, Program};
+use waveport_facts::program::{Access, Builtin, Part, Program};
 use waveport_ir::flow::{Arithmetic, Comparison};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 

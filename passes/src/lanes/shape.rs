@@ -1,8 +1,8 @@
 //! What is known of a block's shape in every build, and so of each thread's indices.
 
 use super::Number;
-use crate::program::{Access, Family, Obstacle, Part, Program};
 use std::collections::BTreeSet;
+use waveport_facts::program::{Access, Family, Obstacle, Part, Program};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 
 pub const WARP: usize = 32;
@@ -20,7 +20,7 @@ impl Shape {
     pub fn all_of<'a>(program: &'a Program<'a>, family: &Family) -> Result<BTreeSet<Self>, Obstacle> {
         let of_launch = |launch: NodeId| match program.shapes(family, launch, 1) {
             Ok(shapes) => {
-                let sure = |size: &crate::program::Size| {
+                let sure = |size: &waveport_facts::program::Size| {
                     (!size.varies && !size.is_limit && size.value > 0).then_some(size.value as usize)
                 };
                 shapes.iter().map(|shape| Self(shape.each_ref().map(sure))).collect()

@@ -6,10 +6,10 @@
 
 use super::shuffles::{Direction, Shuffle};
 use super::{Number, Shape, WARP};
-use crate::analysis::folding::unsigned;
-use crate::analysis::{Control, Loop};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use waveport_facts::analysis::folding::unsigned;
+use waveport_facts::analysis::{Control, Loop};
 use waveport_ir::flow::{Arithmetic, BlockId, Detail, Flow, Operation, Value, ValueId};
 
 const ROW: usize = 16;

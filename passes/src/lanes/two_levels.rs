@@ -17,8 +17,8 @@ use super::steps::{Step, assignment, named, plain_name, reducing_call, statement
 use super::uniformity::all_threads_reach_barriers;
 use super::users::is_fixed;
 use super::{Direction, Kernels, Shape, WARP};
-use crate::program::{Access, Obstacle, Program};
 use std::ops::RangeInclusive;
+use waveport_facts::program::{Access, Obstacle, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 
 pub struct Widened {

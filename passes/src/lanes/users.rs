@@ -3,8 +3,8 @@
 use super::trees::Failure;
 use super::{Plan, Shape};
 use crate::Unit;
-use crate::program::{Family, Obstacle, Program};
 use std::collections::BTreeSet;
+use waveport_facts::program::{Family, Obstacle, Program};
 use waveport_ir::flow::Flow;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
 

@@ -1,0 +1,36 @@
+//! The plain data that waveport's stages exchange. Everything here prints and serialises.
+//!
+//! This crate is a part of waveport's implementation. Only what `waveport` re-exports is stable.
+
+mod edit;
+mod finding;
+pub mod flow;
+mod graph;
+mod instruction;
+mod lowered;
+mod manifest;
+mod module;
+mod print;
+mod repair;
+mod symbols;
+pub mod syntax;
+mod target;
+pub mod tokens;
+mod verify;
+
+pub use edit::{Edit, EditError, EditSet};
+pub use finding::{Finding, FindingId, Location, Severity};
+pub use graph::{Cause, Dependence, Fusion, FusionGraph, Group, GroupId, Obstacle};
+pub use instruction::{Access, Argument, CodeCounts, Instruction, LaunchShape, Resources};
+pub use lowered::{FileEdit, Lowered, Remark};
+pub use manifest::{
+    CodeObject, DependenceRecord, FileRecord, FileRole, GroupRecord, MANIFEST_VERSION, Manifest, Stage,
+};
+pub use module::{
+    Extent, FileId, Kernel, KernelId, Launch, LaunchArgument, LaunchId, Module, Parameter, SourceFile, Span,
+};
+pub use print::Printed;
+pub use repair::Repair;
+pub use symbols::demangled;
+pub use target::Target;
+pub use verify::{VerifyError, verify_graph, verify_lowered, verify_module};

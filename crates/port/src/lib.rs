@@ -1,0 +1,46 @@
+//! A lossless lexer, and the rules that find the edits of the exact port in every `#if` branch.
+//!
+//! This crate is a part of waveport's implementation, and has no stable interface of its own.
+
+mod asm;
+mod budget;
+mod chevrons;
+mod conditions;
+mod declarators;
+mod device_part;
+mod device_query;
+mod dialect;
+mod double_byte;
+mod includes;
+mod kernel_names;
+#[cfg(any(test, feature = "laws"))]
+pub mod laws;
+mod lexer;
+mod markers;
+mod namespaces;
+mod nesting;
+mod overloads;
+mod own_names;
+mod port;
+#[cfg(test)]
+mod properties;
+mod random;
+mod rename;
+mod scopes;
+mod signatures;
+mod std_names;
+mod tables;
+#[cfg(test)]
+mod tests;
+pub mod tokens;
+mod vectors;
+
+pub use budget::FindingBudget;
+pub use device_part::{DevicePart, PartFile, Surroundings, device_part};
+pub use double_byte::disambiguate;
+pub use includes::{Include, Prologue};
+pub use lexer::{Lexer, Token, TokenKind, ends_line, find_word, line_end};
+pub use markers::Frozen;
+pub use port::FilePort;
+pub use tables::header as header_counterpart;
+pub use vectors::{Vectors, make_plain, needed_plain};

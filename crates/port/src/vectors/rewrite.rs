@@ -1,0 +1,220 @@
+//! Gives a file the plain form of some vector types, and adapts the calls that exchange them with HIP.
+
+use super::{ELEMENTS, Vectors, is_whole_index, runs};
+use crate::port::FilePort;
+use crate::tables;
+use crate::tokens::{Lexed, Tokens};
+use std::ops::Range;
+use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
+
+const HEADER: &str = "waveport/vector_types.h";
+
+/// How one of CUDA's functions meets vectors.
+#[derive(Clone, Copy, PartialEq)]
+enum Exchange {
+    Returns(Vectors),
+    /// Through pointers.
+    Takes(Vectors),
+    /// Its template argument is a texel type.
+    Fetches,
+    Describes,
+}
+
+fn exchange(word: &[u8]) -> Option<Exchange> {
+    let returns = |name: &[u8]| Some(Exchange::Returns(Vectors::spelled(name)));
+    match word {
+        b"__half22float2" | b"__bfloat1622float2" | b"make_cuComplex" | b"make_cuFloatComplex" => {
+            returns(b"float2")
+        }
+        b"cuCaddf" | b"cuCsubf" | b"cuCmulf" | b"cuCdivf" | b"cuCfmaf" | b"cuConjf" => returns(b"float2"),
+        b"cuCadd" | b"cuCsub" | b"cuCmul" | b"cuCdiv" | b"cuCfma" | b"cuConj" => returns(b"double2"),
+        b"cuComplexDoubleToFloat" | b"curand_normal2" | b"curand_log_normal2" => returns(b"float2"),
+        b"cuComplexFloatToDouble" | b"make_cuDoubleComplex" | b"curand_uniform2_double" => {
+            returns(b"double2")
+        }
+        b"curand_normal2_double" | b"curand_log_normal2_double" => returns(b"double2"),
+        b"curand_uniform4" | b"curand_normal4" | b"curand_log_normal4" => returns(b"float4"),
+        b"curand_uniform4_double" | b"curand_normal4_double" | b"curand_log_normal4_double" => {
+            returns(b"double4")
+        }
+        b"curand4" | b"curand_poisson4" | b"curand_discrete4" => returns(b"uint4"),
+        b"cudaCreateChannelDesc" => Some(Exchange::Describes),
+        [b't', b'e', b'x', ..] | [b's', b'u', b'r', b'f', ..] => {
+            is_texel_function(word).then_some(Exchange::Fetches)
+        }
+        [b'c', b'u', ..] => complex_library_call(word).map(Exchange::Takes),
+        _ => None,
+    }
+}
+
+fn is_texel_function(word: &[u8]) -> bool {
+    let parts: [&[&str]; 4] = [
+        &["tex", "surf"],
+        &["1D", "2D", "3D", "Cubemap"],
+        &["Layered", ""],
+        &["Lod", "Grad", "fetch", "gather", "read", "write", ""],
+    ];
+    let rest =
+        parts.iter().try_fold(word, |rest, part| part.iter().find_map(|it| rest.strip_prefix(it.as_bytes())));
+    rest.is_some_and(<[u8]>::is_empty)
+}
+
+/// The libraries name the type of their data with a letter: C and Z for single and double complex.
+fn complex_library_call(word: &[u8]) -> Option<Vectors> {
+    let libraries: [&[u8]; 5] = [b"cublas", b"cusparse", b"cusolverDn", b"cusolverSp", b"cufftExec"];
+    let rest = libraries.iter().find_map(|library| word.strip_prefix(*library))?;
+    let name = match rest {
+        [b'C', b'r', b'e', b'a', ..]
+        | [b'C', b'o', b'o' | b'n', ..]
+        | [b'C', b's', b'r' | b'c', b'S' | b'G', ..] => {
+            return None;
+        }
+        [b'C', ..] | [b'R', b'2', b'C'] | [b'I', b'c', b'a', ..] | [b'S', b'c', b'a', b's', ..] => "float2",
+        [b'S', b'c', b'n', ..] => "float2",
+        [b'Z', ..] | [b'D', b'2', b'Z'] | [b'I' | b'D', b'z', ..] => "double2",
+        _ => return None,
+    };
+    tables::name(word)?.replacement.map(|_| Vectors::spelled(name.as_bytes()))
+}
+
+/// The vectors that a function returns or takes, whatever its arguments.
+pub(super) fn exchanged_by(word: &[u8]) -> Vectors {
+    match exchange(word) {
+        Some(Exchange::Returns(vectors) | Exchange::Takes(vectors)) => vectors,
+        Some(Exchange::Fetches | Exchange::Describes) => Vectors::ALL,
+        None => Vectors::default(),
+    }
+}
+
+/// Adds to a file's port. `plain` has to be the same for all files that share a type.
+pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) {
+    let lexed = Lexed::new(text);
+    let mut edits = Vec::new();
+    for tokens in runs(&lexed) {
+        for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
+            rewrite(tokens, index, plain, &mut edits);
+            if is_pasted_vector(tokens, index, plain) && !port.frozen.touches(&tokens.range(index)) {
+                port.findings.push(Finding::new(
+                    FindingId::HiddenByMacro,
+                    Severity::Warning,
+                    Location::in_text(name, text, tokens.range(index)),
+                    "a vector type that is pasted together stays HIP's, with HIP's operators",
+                    "if this names a vector type, pass the whole name to the macro",
+                ));
+            }
+        }
+    }
+    edits.retain(|edit| !port.frozen.touches(&edit.range));
+    port.has_plain_vectors = !edits.is_empty();
+    // A complex type was given HIP's name, and another rule may have rewritten a whole statement.
+    port.edits.sort_by_key(|edit| edit.range.start);
+    let is_swallowed = |edit: &Edit| {
+        let earlier = &port.edits[..port.edits.partition_point(|other| other.range.start < edit.range.start)];
+        earlier.last().is_some_and(|other| other.range.end > edit.range.start)
+    };
+    edits.retain(|edit| !is_swallowed(edit));
+    let renamed: rustc_hash::FxHashSet<_> = edits.iter().map(|edit| edit.range.clone()).collect();
+    port.edits.retain(|edit| edit.range.is_empty() || !renamed.contains(&edit.range));
+    port.headers.extend((!edits.is_empty()).then_some(HEADER));
+    port.edits.append(&mut edits);
+}
+
+fn rewrite(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edit>) {
+    let word = tokens.word(index);
+    let (maker, type_name) = word.strip_prefix(b"make_").map_or(("", word), |name| ("make_", name));
+    if Vectors::of_type(type_name).meets(plain) && !is_texel_type(tokens, index) {
+        let name = match type_name {
+            b"cuComplex" | b"cuFloatComplex" | b"cufftComplex" if maker.is_empty() => "floatComplex",
+            b"cuDoubleComplex" | b"cufftDoubleComplex" if maker.is_empty() => "doubleComplex",
+            b"cuComplex" | b"cuFloatComplex" => "float2",
+            b"cuDoubleComplex" => "double2",
+            _ => &String::from_utf8_lossy(type_name),
+        };
+        return edits.push(Edit::replace(tokens.range(index), format!("{maker}wp_{name}")));
+    }
+    let mut wrap = |function: &str, first: usize, last: usize| {
+        if tokens.word(first.wrapping_sub(2)) != function.trim_end_matches(['(', '<']).as_bytes() {
+            edits.push(Edit::insert(tokens.range(first).start, function));
+            let close = if function.ends_with('(') { ")" } else { ">" };
+            edits.push(Edit::insert(tokens.range(last).end, close));
+        }
+    };
+    if is_whole_index(tokens, index) && plain.meets(Vectors::spelled(b"uint3")) {
+        return wrap("wp_as_uint3(", index, index);
+    }
+    let is_global = tokens.before(index) == b"::" && !tokens.is_identifier(index.wrapping_sub(2));
+    let is_declared = tokens.is_identifier(index.wrapping_sub(1))
+        && !matches!(tokens.before(index), b"return" | b"else")
+        && tokens.word(0) != b"define";
+    if is_declared || matches!(tokens.before(index), b"." | b"->" | b"::") && !is_global {
+        return;
+    }
+    let first = index - usize::from(is_global);
+    let end_of_call = |open| (tokens.word(open) == b"(").then(|| tokens.closing(open)).flatten();
+    match (exchange(word), end_of_call(index + 1)) {
+        (Some(Exchange::Returns(vectors)), Some(close)) if vectors.meets(plain) => {
+            wrap("wp_plain(", first, close)
+        }
+        (Some(Exchange::Takes(vectors)), Some(_)) if vectors.meets(plain) => {
+            wrap("wp_taking_plain(", first, index)
+        }
+        (Some(Exchange::Fetches), Some(_)) => {
+            if let Some(texel) = texel_argument(tokens, index, index + 1) {
+                wrap("wp_native(", texel.start, texel.end - 1);
+            }
+        }
+        (Some(kind @ (Exchange::Fetches | Exchange::Describes)), None) if tokens.after(index) == b"<" => {
+            let Some(close) =
+                (index + 3..index + 12).find(|&at| tokens.word(at) == b">" && tokens.after(at) == b"(")
+            else {
+                return;
+            };
+            let texel = tokens.word(close - 1);
+            let spelled = Vectors::spelled(texel);
+            if is_element(texel) || !spelled.is_empty() && !spelled.meets(plain) {
+                return;
+            }
+            if spelled.is_empty() && tokens.word(index + 2) != b"wp_native_t" {
+                wrap("wp_native_t<", index + 2, close - 1);
+            }
+            match (kind, texel_argument(tokens, index, close + 1), end_of_call(close + 1)) {
+                (Exchange::Fetches, Some(texel), _) => wrap("wp_native(", texel.start, texel.end - 1),
+                (Exchange::Fetches, None, Some(end)) => wrap("wp_plain(", first, end),
+                _ => {}
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The first argument, if it is the texel to write or the place to read one into.
+fn texel_argument(tokens: Tokens<'_>, name: usize, open: usize) -> Option<Range<usize>> {
+    let first = tokens.arguments(open)?.swap_remove(0);
+    let start = first.start + if tokens.word(first.start) == b"wp_native" { 2 } else { 0 };
+    let is_texel = tokens.word(name).ends_with(b"write") || tokens.word(start) == b"&";
+    (is_texel && start < first.end).then_some(start..first.end)
+}
+
+fn is_element(word: &[u8]) -> bool {
+    word == b"unsigned" || ELEMENTS.iter().any(|element| element.as_bytes() == word)
+}
+
+/// HIP's texture functions know only HIP's types.
+fn is_texel_type(tokens: Tokens<'_>, index: usize) -> bool {
+    tokens.before(index) == b"<"
+        && matches!(
+            exchange(tokens.word(index.wrapping_sub(2))),
+            Some(Exchange::Fetches | Exchange::Describes)
+        )
+}
+
+/// `T##4` or `float##N`.
+fn is_pasted_vector(tokens: Tokens<'_>, index: usize, plain: Vectors) -> bool {
+    let (left, right) = (tokens.word(index), tokens.word(index + 2));
+    let may_give = |element: &[u8], length: u8| Vectors::spelled(&[element, &[length]].concat()).meets(plain);
+    tokens.after(index) == b"##"
+        && match right {
+            [length @ b'1'..=b'4'] => ELEMENTS.iter().any(|element| may_give(element.as_bytes(), *length)),
+            _ => (b'1'..=b'4').any(|length| may_give(left.strip_prefix(b"make_").unwrap_or(left), length)),
+        }
+}

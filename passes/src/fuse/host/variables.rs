@@ -1,0 +1,270 @@
+//! The host's variables, and which expressions are likely to be equal.
+//!
+//! Equality here only chooses what to try: the check at the launch compares the values themselves.
+
+use super::effects::{ACCESSORS, is_assignment, is_pure};
+use crate::fuse::source::Source;
+use std::collections::{BTreeMap, BTreeSet};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, Syntax, TypeKind};
+
+pub struct Variables {
+    /// Those that something may change after their initialisation.
+    changed: BTreeSet<DeclarationId>,
+    /// Those whose address is handed to something other than an allocator.
+    escaped: BTreeSet<DeclarationId>,
+    has_managed: bool,
+}
+
+/// Whether a field is a reference, and so stands for memory outside its object.
+pub fn is_reference(syntax: &Syntax, field: NodeId) -> bool {
+    syntax[field].declaration.is_some_and(|it| matches!(syntax[syntax[it].ty].kind, TypeKind::Reference(_)))
+}
+
+/// The variable that an expression is, or is a field of.
+pub fn variable_of(syntax: &Syntax, mut node: NodeId) -> Option<DeclarationId> {
+    loop {
+        node = syntax.stripped(node);
+        match (&syntax[node].kind, &syntax[node].children[..]) {
+            (Kind::Name, _) => return syntax[node].declaration,
+            (Kind::Member, &[object])
+                if matches!(syntax.type_of(object).kind, TypeKind::Record { .. })
+                    && !is_reference(syntax, node) =>
+            {
+                node = object
+            }
+            _ => return None,
+        }
+    }
+}
+
+/// The variables that a node itself may change.
+pub fn changed_by(syntax: &Syntax, node: NodeId) -> impl Iterator<Item = DeclarationId> {
+    let children = &syntax[node].children[..];
+    let targets = match &syntax[node].kind {
+        Kind::Binary(operator) if is_assignment(operator) => children.get(..1).unwrap_or_default(),
+        Kind::Unary(operator) if matches!(operator.as_str(), "++" | "--" | "&") => children,
+        Kind::Call { .. } => syntax.arguments(node),
+        _ => &[],
+    };
+    // What is only read stands inside a conversion.
+    targets.iter().filter(|&&it| syntax[it].kind != Kind::Implicit).filter_map(|&it| variable_of(syntax, it))
+}
+
+impl Variables {
+    pub fn of(source: &Source<'_>) -> Self {
+        let syntax = &source.module.syntax;
+        let escapes = |&node: &NodeId| {
+            let call = || syntax.ancestors(node).find(|&it| matches!(syntax[it].kind, Kind::Call { .. }));
+            let only_fills = |name: &str| {
+                ["hipMalloc", "hipHostMalloc", "hipStreamCreate"].iter().any(|it| name.starts_with(it))
+            };
+            matches!(&syntax[node].kind, Kind::Unary(it) if it == "&")
+                && !call().is_some_and(|it| only_fills(syntax.name(it)))
+        };
+        Self {
+            changed: syntax.ids().flat_map(|node| changed_by(syntax, node)).collect(),
+            escaped: syntax.ids().filter(escapes).flat_map(|node| changed_by(syntax, node)).collect(),
+            has_managed: source.words.contains("__managed__"),
+        }
+    }
+
+    pub fn is_managed(&self, syntax: &Syntax, variable: DeclarationId) -> bool {
+        let variable = &syntax[variable];
+        variable.is_static
+            && !syntax[variable.ty].is_const
+            && (self.has_managed || variable.space != Space::Host)
+    }
+
+    /// Whether a kernel could reach it. In a function that is being followed, a reference stands for an argument
+    /// that has been looked at.
+    pub fn is_exposed(&self, syntax: &Syntax, variable: DeclarationId, is_outermost: bool) -> bool {
+        let declaration = &syntax[variable];
+        let is_indirect = match syntax[declaration.ty].kind {
+            TypeKind::Reference(_) => is_outermost || declaration.kind != Kind::Parameter,
+            _ => false,
+        };
+        declaration.is_users
+            && (is_indirect || self.escaped.contains(&variable) || self.is_managed(syntax, variable))
+    }
+}
+
+/// Whether a call is likely to give the same again, unlike one that allocates or counts.
+fn is_repeatable(syntax: &Syntax, call: NodeId, depth: usize) -> bool {
+    let name = syntax.name(call);
+    let Some(definition) = syntax[call].declaration.and_then(|it| syntax.definition(it)) else {
+        return name == "dim3" || is_pure(name) || ACCESSORS.contains(&name);
+    };
+    let keeps_state = |node: NodeId| match syntax[node].kind {
+        Kind::Call { .. } => depth == 0 || !is_repeatable(syntax, node, depth - 1),
+        Kind::OtherExpression => true,
+        _ => changed_by(syntax, node).any(|it| syntax[it].is_static),
+    };
+    !syntax.descendants(definition).any(keeps_state)
+}
+
+/// An expression with its variables resolved: something, plus a constant. For a pointer, that counts bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Symbol {
+    /// `None` for a constant.
+    pub root: Option<usize>,
+    pub offset: i64,
+}
+
+/// Follows the statements of one block.
+pub struct Symbols<'a> {
+    source: &'a Source<'a>,
+    variables: &'a Variables,
+    current: BTreeMap<DeclarationId, Symbol>,
+    roots: BTreeMap<String, usize>,
+}
+
+impl<'a> Symbols<'a> {
+    pub fn new(source: &'a Source<'a>, variables: &'a Variables) -> Self {
+        Self { source, variables, current: BTreeMap::new(), roots: BTreeMap::new() }
+    }
+
+    fn named(&mut self, description: String) -> Symbol {
+        let next = self.roots.len();
+        Symbol { root: Some(*self.roots.entry(description).or_insert(next)), offset: 0 }
+    }
+
+    pub fn fresh(&mut self) -> Symbol {
+        self.named(format!("#{}", self.roots.len()))
+    }
+
+    pub fn step_over(&mut self, statement: NodeId) {
+        let syntax = &self.source.module.syntax;
+        let node = syntax.stripped(statement);
+        let whole = |it: NodeId| syntax[it].declaration.filter(|_| syntax[it].kind == Kind::Name);
+        let mut settings = Vec::new();
+        match (&syntax[node].kind, &syntax[node].children[..], syntax.arguments(node)) {
+            (Kind::Declarations, children, _) => return children.iter().for_each(|&it| self.step_over(it)),
+            (Kind::Variable, &[.., value], _) if syntax[value].kind != Kind::Reference => {
+                let is_array = matches!(syntax.type_of(node).kind, TypeKind::Array(..));
+                let is_blank = matches!(syntax[value].kind, Kind::List | Kind::Call { arguments: 0 });
+                settings.extend(
+                    syntax[node].declaration.filter(|_| !is_array && !is_blank).zip(Some(self.of(value))),
+                );
+            }
+            (Kind::Binary(operator), &[target, value], _) if operator == "=" => {
+                settings.extend(whole(target).zip(Some(self.of(value))));
+            }
+            (_, _, &[one, other]) if syntax.name(node) == "swap" => {
+                settings.extend(whole(one).zip(Some(self.of(other))));
+                settings.extend(whole(other).zip(Some(self.of(one))));
+            }
+            _ => {}
+        }
+        for variable in syntax.descendants(node).flat_map(|it| changed_by(syntax, it)) {
+            let unknown = self.fresh();
+            self.current.insert(variable, unknown);
+        }
+        // A null pointer is about to be filled in, perhaps through a reference.
+        let is_settled = |(variable, symbol): &(DeclarationId, Symbol)| {
+            symbol.root.is_some() || !matches!(syntax[syntax[*variable].ty].kind, TypeKind::Pointer(_))
+        };
+        self.current.extend(settings.into_iter().filter(is_settled));
+    }
+
+    pub fn of(&mut self, node: NodeId) -> Symbol {
+        self.resolve(node, 32)
+    }
+
+    fn resolve(&mut self, outer: NodeId, fuel: usize) -> Symbol {
+        let syntax = &self.source.module.syntax;
+        let node = syntax.stripped(outer);
+        let pointee = |it: NodeId| match syntax.type_of(it).kind {
+            TypeKind::Pointer(to) => syntax[to].bytes.map(|it| it as i64),
+            _ => None,
+        };
+        let Some(fuel) = fuel.checked_sub(1) else { return self.fresh() };
+        if let Some(offset) = syntax[node].value {
+            return Symbol { root: None, offset };
+        }
+        match (&syntax[node].kind, &syntax[node].children[..], syntax.arguments(node)) {
+            (Kind::Name, ..) => {
+                syntax[node].declaration.map(|it| self.variable(it, fuel)).unwrap_or_else(|| self.fresh())
+            }
+            (Kind::Cast, &[.., inner], _) if syntax.type_of(node).kind != TypeKind::Float => {
+                self.resolve(inner, fuel)
+            }
+            // A copy, or `dim3` of a number with two ones.
+            (Kind::Call { .. }, _, &[inner, ref rest @ ..])
+                if matches!(syntax.type_of(node).kind, TypeKind::Record { .. })
+                    && (syntax.name(node) == "dim3"
+                        || syntax.type_of(inner).name.ends_with(&syntax.type_of(node).name)
+                            && syntax[node].children.len() == 1)
+                    && rest.iter().all(|&it| syntax[it].value == Some(1)) =>
+            {
+                self.resolve(inner, fuel)
+            }
+            (Kind::Binary(operator), &[left, right], _) if operator == "+" || operator == "-" => {
+                let scale = pointee(node).unwrap_or(1) * if operator == "+" { 1 } else { -1 };
+                self.sum(left, right, scale, fuel)
+            }
+            (Kind::Unary(operator), &[element], _)
+                if operator == "&" && syntax[element].kind == Kind::Subscript =>
+            {
+                let &[base, index] = &syntax[element].children[..] else { return self.fresh() };
+                self.sum(base, index, pointee(node).unwrap_or(1), fuel)
+            }
+            (Kind::Literal, ..) => {
+                let spelling =
+                    self.source.spelling_of(node).map_or_else(|| self.source.quote(node), str::to_owned);
+                self.named(spelling)
+            }
+            (Kind::OtherExpression | Kind::Lambda, ..) => self.fresh(),
+            (Kind::Call { .. }, ..) if !is_repeatable(syntax, node, 4) => self.fresh(),
+            (Kind::Unary(operator), ..) if operator == "++" || operator == "--" => self.fresh(),
+            (kind, children, _) => {
+                let parts: Vec<_> = children.iter().map(|&it| self.resolve(it, fuel / 2)).collect();
+                let folded = match (kind, &parts[..]) {
+                    (Kind::Binary(operator), [left, right]) if left.root.or(right.root).is_none() => {
+                        let quotient = left.offset.checked_div(right.offset).filter(|_| operator == "/");
+                        left.offset.checked_mul(right.offset).filter(|_| operator == "*").or(quotient)
+                    }
+                    _ => None,
+                };
+                let description = || format!("{kind:?} {:?} {parts:?}", syntax[node].declaration);
+                folded.map_or_else(|| self.named(description()), |offset| Symbol { root: None, offset })
+            }
+        }
+    }
+
+    fn sum(&mut self, left: NodeId, right: NodeId, scale: i64, fuel: usize) -> Symbol {
+        let (left, right) = (self.resolve(left, fuel), self.resolve(right, fuel / 2));
+        let offset = left.offset.wrapping_add(right.offset.wrapping_mul(scale));
+        match right.root {
+            None => Symbol { offset, ..left },
+            Some(root) => Symbol { offset, ..self.named(format!("{:?} + {scale} * {root}", left.root)) },
+        }
+    }
+
+    fn variable(&mut self, variable: DeclarationId, fuel: usize) -> Symbol {
+        let syntax = &self.source.module.syntax;
+        if let Some(symbol) = self.current.get(&variable) {
+            return symbol.clone();
+        }
+        let is_fixed = |it: DeclarationId| !self.variables.changed.contains(&it);
+        let is_steady = |&value: &NodeId| {
+            syntax.descendants(value).all(|it| match syntax[it].kind {
+                Kind::Name => syntax[it].declaration.is_some_and(is_fixed),
+                Kind::Call { .. } => syntax.name(it) == "dim3",
+                ref kind => *kind != Kind::List,
+            })
+        };
+        let is_array = matches!(syntax[syntax[variable].ty].kind, TypeKind::Array(..));
+        let definition = syntax[variable]
+            .definition
+            .filter(|&it| syntax[it].kind == Kind::Variable && is_fixed(variable) && !is_array);
+        let value = definition
+            .and_then(|it| syntax[it].children.last().copied())
+            .filter(|&it| syntax[it].kind != Kind::Reference);
+        let symbol = match value.filter(is_steady) {
+            Some(value) => self.resolve(value, fuel),
+            None => self.named(format!("{variable:?}")),
+        };
+        self.current.insert(variable, symbol.clone());
+        symbol
+    }
+}

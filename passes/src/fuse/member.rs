@@ -1,0 +1,416 @@
+//! What a launch and its kernel need in order to be a member of any group, and where their parts are written.
+
+use super::host;
+use super::kernel::{self, Behaviour, Call};
+use super::reach::{Reach, Side};
+use super::source::{Piece, Source, contains, words_in};
+use super::{Refusal, refusal};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use waveport_facts::program::Program;
+use waveport_ir::flow::{Flow, LaunchQueries};
+use waveport_ir::syntax::{Kind, NodeId, Origin, Space, TypeKind};
+use waveport_ir::{Cause, Kernel, LaunchId};
+
+/// What `wp_launch` has room for, less the padding.
+const MOST_ARGUMENTS: usize = 64;
+const MOST_ARGUMENT_BYTES: u64 = 768;
+
+/// The parts of a launch, in the unit's own file.
+pub struct LaunchText {
+    /// From its start to the bracket before its arguments.
+    pub head: Range<usize>,
+    /// The kernel's template arguments, as far as they are given.
+    pub template_arguments: Range<usize>,
+    /// What stands between the chevrons.
+    pub configuration: Range<usize>,
+    pub has_arguments: bool,
+    /// After its semicolon.
+    pub end: usize,
+    /// Where, at the top level of the file, everything that it uses has been declared.
+    pub definitions_place: usize,
+}
+
+/// The parts of a kernel's definition.
+pub struct KernelText {
+    pub namespaces: Vec<String>,
+    pub name: String,
+    /// `template <...>`, or empty.
+    pub header: Piece,
+    pub template_parameters: Vec<String>,
+    pub parameters: Piece,
+    pub body: Piece,
+    /// Where a copy sees the same names, in the unit's own file. For a header's kernel that is outside its namespaces.
+    pub copy_place: usize,
+    /// Whether its launch deduces or adds something, so that a function with its signature has to take the arguments.
+    pub needs_signature: bool,
+}
+
+pub struct Written<'a> {
+    pub id: LaunchId,
+    pub kernel: &'a Kernel,
+    pub parameters: Vec<NodeId>,
+    /// For each parameter, a node of its type. That is the argument, where clang has not instantiated the template.
+    pub typed: Vec<NodeId>,
+    pub launch: LaunchText,
+    pub definition: KernelText,
+    pub reach: Reach,
+    /// The macros that must have the values under which it was analysed.
+    pub settings: BTreeMap<String, String>,
+}
+
+pub struct Member<'a> {
+    pub written: &'a Written<'a>,
+    pub site: &'a host::Site,
+    pub block: Option<[u32; 3]>,
+    pub is_one_block: bool,
+    pub behaviour: Behaviour,
+    /// What a parameter of the same name could not stand in for.
+    pub asked_indirectly: LaunchQueries,
+    /// The values that are known to be the start of an allocation. Empty unless an index is not understood.
+    pub starts: BTreeSet<usize>,
+}
+
+impl<'a> Written<'a> {
+    pub fn read(source: &Source<'a>, id: LaunchId) -> Result<Self, Refusal> {
+        let (module, syntax) = (source.module, &source.module.syntax);
+        let unknown =
+            || refusal(Cause::NotUnderstood, "one of them launches through a pointer, or a library's kernel");
+        let kernel = &module[module[id].kernel.ok_or_else(unknown)?];
+        let name = &kernel.name;
+        let about_text = |what: &str| refusal(Cause::Text, format!("`{name}` {what}"));
+        if !kernel.is_defined || kernel.symbol.is_none() {
+            return Err(refusal(Cause::NotUnderstood, format!("the code of `{name}` is not in this file")));
+        }
+        let launch = launch_text(source, id).ok_or_else(|| about_text("is launched by a macro"))?;
+        let definition = kernel_text(source, id, kernel).map_err(about_text)?;
+        let parameters = host::parameters(source, id);
+        let typed = |(index, &parameter): (usize, &NodeId)| {
+            let argument = module[id].node.and_then(|it| syntax.arguments(it).get(index).copied());
+            let is_pattern = kernel.declaration.is_some_and(|it| syntax[it].definition.is_none());
+            argument.filter(|_| is_pattern).unwrap_or(parameter)
+        };
+        let typed: Vec<_> = parameters.iter().enumerate().map(typed).collect();
+        let bytes = typed.iter().map(|&it| syntax.type_of(it).bytes.unwrap_or(8).next_multiple_of(8));
+        if parameters.len() > MOST_ARGUMENTS || bytes.sum::<u64>() > MOST_ARGUMENT_BYTES {
+            return Err(refusal(
+                Cause::Limit,
+                format!("the arguments of `{name}` are too large to hold back"),
+            ));
+        }
+        let is_frozen = |span: &waveport_ir::Span| {
+            module[span.file].frozen.iter().any(|it| it.start < span.range.end && span.range.start < it.end)
+        };
+        if is_frozen(&kernel.span) || is_frozen(&module[id].span) {
+            return Err(about_text("is marked to be left as it is"));
+        }
+        let types: Vec<_> = typed.iter().map(|&it| syntax.type_of(it).name.as_str()).collect();
+        let names = format!("{} {}", &name[name.find('<').unwrap_or(name.len())..], types.join(" "));
+        if !can_be_named(source, &names) {
+            return Err(about_text(
+                "has an argument whose type cannot be named outside its function or class",
+            ));
+        }
+
+        let code = vec![definition.header.clone(), definition.parameters.clone(), definition.body.clone()];
+        let reach = Reach::of(source, Side::Device, code, &names);
+        let end = (0, launch.definitions_place..launch.definitions_place);
+        let copy = definition.copy_place..definition.copy_place;
+        let is_in_every_build =
+            source.texts[0].branch_around(&copy).is_none_or(|it| contains(&it.bytes, &end.1))
+                && (definition.body.0 == 0
+                    || source.texts[definition.body.0].branch_around(&definition.body.1).is_none());
+        let settings = match is_in_every_build && copy.start <= end.1.start {
+            true => reach.settings(source, Side::Device, &[end]),
+            false => Err("an `#if` around it".to_owned()),
+        };
+        let settings =
+            settings.map_err(|what| refusal(Cause::Configuration, format!("`{name}` depends on {what}")))?;
+        Ok(Self { id, kernel, parameters, typed, launch, definition, reach, settings })
+    }
+}
+
+impl<'a> Member<'a> {
+    pub fn analyse(
+        source: &Source<'_>,
+        program: &Program<'_>,
+        written: &'a Written<'a>,
+        site: &'a host::Site,
+        flows: &[Flow],
+    ) -> Result<Self, Refusal> {
+        let (launch, kernel) = (&source.module[written.id], written.kernel);
+        let not_understood = |what: &str| {
+            refusal(Cause::NotUnderstood, format!("`{}` {what}", kernel.name)).about(kernel.name.clone())
+        };
+        let flow = flows.iter().find(|it| Some(&it.symbol) == kernel.symbol.as_ref());
+        let flow = flow
+            .filter(|it| it.parameters == site.arguments.len() && it.parameters == written.parameters.len());
+        let flow = flow.ok_or_else(|| not_understood("did not compile, or has a pack of parameters"))?;
+        let threads = u32::try_from(site.block.offset).ok().filter(|_| site.block.root.is_none());
+        let block = launch.block.value.or(threads.map(|it| [it, 1, 1]));
+        let is_one_block = launch.grid.value == Some([1; 3]);
+        let behaviour = kernel::analyse(flow, &Call { arguments: &site.arguments, block, is_one_block })
+            .map_err(not_understood)?;
+        if let Some(symbol) =
+            behaviour.variables.keys().find(|it| waveport_ir::demangled(it).contains(['<', '(', '.']))
+        {
+            return Err(not_understood(&format!(
+                "uses `{}`, which the host cannot name",
+                waveport_ir::demangled(symbol)
+            )));
+        }
+        if let Some(name) = addressed_constant(source, &written.reach) {
+            return Err(not_understood(&format!(
+                "reads `{name}`, which a kernel could change through its address"
+            )));
+        }
+        // A default argument or a member's initialiser is compiled into the kernel, but written outside it.
+        let is_out_of_reach = |name: &str| {
+            let mut declarations = written.reach.declarations.iter().filter_map(|&it| source.piece_of(it));
+            declarations.any(|it| words_in(source.bytes(&it)).any(|word| word == name))
+                || written.reach.pieces.iter().any(|(text, bytes)| {
+                    let text = &source.texts[*text];
+                    text.tokens_in(bytes).any(|it| text.word(it) == "::" && text.word(it + 1) == name)
+                })
+        };
+        let LaunchQueries { grid_size, block_size, block_index } = flow.asked_by_callees;
+        let asked_indirectly = LaunchQueries {
+            grid_size: grid_size || is_out_of_reach("gridDim"),
+            block_size: block_size || is_out_of_reach("blockDim"),
+            block_index: block_index || is_out_of_reach("blockIdx"),
+        };
+        let needs_starts = behaviour.accesses.iter().any(|it| it.bytes.is_none());
+        let arguments =
+            launch.node.filter(|_| needs_starts).map_or(&[][..], |it| program.syntax.arguments(it));
+        let starts = arguments.iter().zip(&site.arguments).filter(|it| program.starts_its_buffer(*it.0));
+        let starts = starts.map(|it| *it.1).collect();
+        Ok(Self { written, site, block, is_one_block, behaviour, asked_indirectly, starts })
+    }
+
+    pub fn name(&self) -> &'a str {
+        &self.written.kernel.name
+    }
+}
+
+/// A `__constant__` variable whose address the host may ask for. It is constant only during a kernel.
+fn addressed_constant<'a>(source: &Source<'a>, reach: &Reach) -> Option<&'a str> {
+    let syntax = &source.module.syntax;
+    // A function that the host hands it to may be in another file.
+    let is_handed_on = |node: NodeId| {
+        let is_on_host =
+            |it: NodeId| syntax[it].declaration.is_some_and(|it| syntax[it].space == Space::Host);
+        let user =
+            syntax.ancestors(node).find(|&it| matches!(syntax[it].kind, Kind::Call { .. } | Kind::SizeOf));
+        let only_copies =
+            |it: NodeId| syntax[it].kind == Kind::SizeOf || syntax.name(it).starts_with("hipMemcpy");
+        let function = syntax.ancestors(node).filter(|&it| syntax[it].kind == Kind::Function).last();
+        function.is_none_or(is_on_host) && !user.is_some_and(only_copies)
+    };
+    let is_addressed = |it| source.words.contains("hipGetSymbolAddress") || syntax.uses(it).any(is_handed_on);
+    let mut variables = reach.declarations.iter().filter_map(|&it| syntax[it].declaration);
+    let found = variables.find(|&it| {
+        syntax[it].space == Space::Constant && !syntax[syntax[it].ty].is_const && is_addressed(it)
+    });
+    found.map(|it| syntax[it].name.as_str())
+}
+
+fn launch_text(source: &Source<'_>, id: LaunchId) -> Option<LaunchText> {
+    let (module, syntax, text) = (source.module, &source.module.syntax, &source.texts[0]);
+    let (node, span) = (module[id].node?, &module[id].span.range);
+    let tokens = text.tokens_in(span);
+    let open = text.partner(tokens.end.checked_sub(1)?)?;
+    let is_triple = |first: usize, sign: &str| (first..first + 3).all(|it| text.word(it) == sign);
+    let chevrons = tokens.clone().find(|&it| is_triple(it, "<"))?;
+    let is_plain = syntax[node].origin == Origin::Plain && chevrons + 6 < open && is_triple(open - 3, ">");
+    let arguments = (tokens.start..chevrons).find(|&it| text.word(it) == "<").unwrap_or(chevrons);
+    let roots = syntax.ids().filter(|&it| syntax[it].parent.is_none()).filter_map(|it| source.piece_of(it));
+    let function =
+        roots.filter(|(file, bytes)| *file == 0 && contains(bytes, span)).map(|(_, bytes)| bytes).next()?;
+    (is_plain && text.word(tokens.end) == ";").then(|| LaunchText {
+        head: span.start..text.tokens[open].start,
+        template_arguments: text.tokens[arguments].start..text.tokens[chevrons].start,
+        configuration: text.tokens[chevrons + 3].start..text.tokens[open - 4].end,
+        has_arguments: open + 2 < tokens.end,
+        end: text.tokens[tokens.end].end,
+        definitions_place: text.branch_around(&function).map_or(text.port.len(), |it| it.bytes.end),
+    })
+}
+
+/// Or else why it cannot be copied, in words that follow its name.
+fn kernel_text(source: &Source<'_>, id: LaunchId, kernel: &Kernel) -> Result<KernelText, &'static str> {
+    const BY_MACRO: &str = "is defined by a macro";
+    let (module, syntax) = (source.module, &source.module.syntax);
+    let declaration = kernel.declaration.ok_or(BY_MACRO)?;
+    let pattern = syntax[declaration].template.unwrap_or(declaration);
+    let node = syntax[pattern].definition.ok_or(BY_MACRO)?;
+    let name = syntax.name(node);
+    let body =
+        syntax.body(node).filter(|&it| syntax[it].origin == Origin::Plain).and_then(|it| source.piece_of(it));
+    let ((file, whole), body) = source.piece_of(node).zip(body).ok_or(BY_MACRO)?;
+    let (text, name_span) = (&source.texts[file], source.piece(&kernel.name_span));
+    if name_span.0 != file || !contains(&whole, &name_span.1) {
+        return Err("is a specialisation of its template");
+    }
+    let open = text.tokens_in(&name_span.1).end;
+    let close = text.partner(open).filter(|&it| it > open && !name_span.1.is_empty()).ok_or(BY_MACRO)?;
+    if !source.bytes(&body).ends_with(b"}") || text.word(open.wrapping_sub(2)) == "::" {
+        return Err("is defined by a macro, or outside its namespace");
+    }
+
+    let namesakes = source.declarations.get(name).into_iter().flatten().copied();
+    let namesakes: Vec<_> =
+        namesakes.filter(|&it| namespaces(source, it) == namespaces(source, node)).collect();
+    let is_same = |it: NodeId| {
+        syntax[it].declaration.is_some_and(|it| it == pattern || syntax[it].template == Some(pattern))
+    };
+    if !namesakes.iter().all(|&it| is_same(it))
+        || syntax[node].parent.is_some_and(|it| syntax[it].kind != Kind::Namespace)
+    {
+        return Err("is overloaded, or a member of a class");
+    }
+
+    let parts = |kind: Kind| syntax[node].children.iter().copied().filter(move |&it| syntax[it].kind == kind);
+    let header = whole.start
+        ..match parts(Kind::TemplateParameter).next_back().and_then(|it| source.piece_of(it)) {
+            Some((_, last)) => {
+                let after = text.tokens_in(&last).end;
+                (text.word(after) == ">" && source.bytes(&(file, whole.clone())).starts_with(b"template"))
+                    .then(|| text.tokens[after].end)
+                    .ok_or(BY_MACRO)?
+            }
+            None => whole.start,
+        };
+    let copy_place =
+        if file == 0 { line_end_after(source, whole.end) } else { place_after_include(source, node, &body)? };
+    let parameters = (file, text.tokens[open].end..text.tokens[close].start);
+    let written = module[id].arguments.iter().filter(|it| !it.text.is_empty()).count();
+    let needs_signature = kernel.is_templated || written < kernel.parameters.len();
+    if needs_signature {
+        let has_default = |&it: &NodeId| {
+            source.piece_of(it).is_some_and(|it| {
+                it != (file, whole.clone())
+                    && !source.bytes(&it).ends_with(b"}")
+                    && source.bytes(&it).contains(&b'=')
+            })
+        };
+        let has_pack = text.tokens_in(&(whole.start..body.1.start)).any(|it| text.word(it) == "...");
+        if has_pack
+            || parts(Kind::Parameter)
+                .chain(parts(Kind::TemplateParameter))
+                .any(|it| syntax.name(it).is_empty())
+        {
+            return Err("has a pack of parameters, or one without a name");
+        }
+        if namesakes.iter().any(has_default) || copy_place > module[id].span.range.start {
+            return Err(
+                "gets its defaults or its template arguments from a declaration that is not its definition",
+            );
+        }
+    }
+    let template_parameters = parts(Kind::TemplateParameter).map(|it| syntax.name(it).to_owned()).collect();
+    let (namespaces, name, header) = (namespaces(source, node), name.to_owned(), (file, header));
+    Ok(KernelText {
+        namespaces,
+        name,
+        header,
+        template_parameters,
+        parameters,
+        body,
+        copy_place,
+        needs_signature,
+    })
+}
+
+/// Outermost first. An unnamed one is empty, and `extern "C"` is none.
+fn namespaces(source: &Source<'_>, node: NodeId) -> Vec<String> {
+    let syntax = &source.module.syntax;
+    let is_linkage =
+        |it: NodeId| source.piece_of(it).is_some_and(|it| source.bytes(&it).starts_with(b"extern"));
+    let scopes = syntax.ancestors(node).filter(|&it| syntax[it].kind == Kind::Namespace && !is_linkage(it));
+    let mut names: Vec<_> = scopes.map(|it| syntax.name(it).to_owned()).collect();
+    names.reverse();
+    names
+}
+
+/// Past a semicolon and a comment that end the line, if there is nothing else.
+pub fn line_end_after(source: &Source<'_>, at: usize) -> usize {
+    let rest = &source.texts[0].port[at..];
+    let line = &rest[..rest.iter().position(|it| b"\r\n".contains(it)).unwrap_or(rest.len())];
+    let tail = line.strip_prefix(b";").unwrap_or(line).trim_ascii();
+    if tail.is_empty() || tail.starts_with(b"//") && !tail.ends_with(b"\\") { at + line.len() } else { at }
+}
+
+/// The end of the line that includes a kernel's header, if the rest of that header changes the meaning of none of its words.
+fn place_after_include(
+    source: &Source<'_>,
+    kernel: NodeId,
+    (file, body): &Piece,
+) -> Result<usize, &'static str> {
+    const UNREACHABLE: &str = "is in a header where a copy could not be placed beside it";
+    let (syntax, own, header) = (&source.module.syntax, &source.texts[0], &source.texts[*file]);
+    let includes: Vec<_> = own.includes_of(header).collect();
+    let &[include] = &includes[..] else { return Err(UNREACHABLE) };
+    let at = own.tokens[include.tokens.end - 1].end;
+    let whole = source.piece_of(kernel).ok_or(UNREACHABLE)?;
+    let words = Reach::of(source, Side::Device, vec![whole], "").words;
+    let mut roots =
+        syntax.ids().filter(|&it| syntax[it].parent.is_none()).filter_map(|it| source.piece_of(it));
+    let is_nested = roots.any(|(text, bytes)| text == 0 && bytes.contains(&at));
+    let comes_earlier = |other: &super::source::Text<'_>| {
+        other.includes_of(header).next().is_some()
+            && own.includes_of(other).all(|it| it.bytes.start < include.bytes.start)
+    };
+    let changes_a_word =
+        header.directives_in(body.end..header.port.len()).any(|it| match header.keyword(it) {
+            "define" | "undef" => words.contains(header.word(it.tokens.start + 2)),
+            keyword => keyword == "include",
+        });
+    let adds_an_overload =
+        words.iter().filter_map(|word| source.declarations.get(word.as_str())).any(|nodes| {
+            let is_new = |&it: &NodeId| {
+                syntax[it].declaration.is_some_and(|it| {
+                    syntax[it].template.is_none() && !matches!(syntax[it].space, Space::Kernel | Space::Host)
+                }) && nodes
+                    .iter()
+                    .all(|&other| other >= it || syntax[other].declaration != syntax[it].declaration)
+            };
+            nodes
+                .iter()
+                .filter(|&&it| {
+                    syntax[it].kind == Kind::Function
+                        && source.piece_of(it).is_some_and(|it| it.0 == *file && it.1.start > body.end)
+                })
+                .any(is_new)
+        });
+    if is_nested || source.texts[1..].iter().any(comes_earlier) || changes_a_word || adds_an_overload {
+        return Err(UNREACHABLE);
+    }
+    Some(line_end_after(source, at))
+        .filter(|&end| own.port[end..include.bytes.end].trim_ascii().is_empty())
+        .ok_or(UNREACHABLE)
+}
+
+/// Whether these types and template arguments, as clang prints them, mean the same at the end of the file.
+fn can_be_named(source: &Source<'_>, names: &str) -> bool {
+    let syntax = &source.module.syntax;
+    let is_hidden = |word: &str| {
+        let is_type = |&it: &NodeId| {
+            syntax.name(it) == word
+                && matches!(syntax.type_of(it).kind, TypeKind::Record { .. } | TypeKind::Enum)
+                && matches!(syntax[it].kind, Kind::Record | Kind::OtherDeclaration)
+        };
+        syntax.ids().filter(is_type).flat_map(|it| syntax.ancestors(it)).any(|outer| {
+            match syntax[outer].kind {
+                Kind::Record => source.piece_of(outer).is_none_or(|it| {
+                    words_in(source.bytes(&it)).any(|it| matches!(it, "class" | "private" | "protected"))
+                }),
+                Kind::Function => !source.declarations.contains_key(word),
+                _ => false,
+            }
+        })
+    };
+    !["type-parameter", "lambda", "unnamed", "anonymous struct", "$", "&", ")("]
+        .iter()
+        .any(|it| names.contains(it))
+        && !words_in(names.as_bytes()).filter(|it| source.words.contains(*it)).any(is_hidden)
+}

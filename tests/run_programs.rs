@@ -9,8 +9,12 @@ use std::path::{Path, PathBuf};
 /// One target of each wavefront width.
 const WIDE: &str = "--arch=gfx942";
 const NARROW: &str = "--arch=gfx1100";
-const FOLDERS: [(&str, &[&str]); 3] =
-    [("conformance", &[WIDE, NARROW, "--passes=none"]), ("port", &[WIDE, NARROW]), ("fusion", &[WIDE])];
+const FOLDERS: [(&str, &[&str]); 4] = [
+    ("conformance", &[WIDE, NARROW, "--passes=none"]),
+    ("results", &[WIDE, NARROW, "--passes=none"]),
+    ("port", &[WIDE, NARROW]),
+    ("fusion", &[WIDE]),
+];
 
 fn prints_what_is_expected(source: &Path, flag: &str) {
     let outcome = Outcome::of(waveport().arg("run").arg(source).arg(flag)).expect(0);

@@ -3,7 +3,7 @@
 use crate::lanes::{ASSUMES_SHAPES, is_line};
 use crate::{bank_conflicts, barriers, restrict};
 use std::collections::BTreeSet;
-use waveport_facts::program::{Family, Program};
+use waveport_facts::{Family, Program};
 use waveport_ir::{KernelId, Launch, Remark};
 
 /// Along an axis of a block, any size.

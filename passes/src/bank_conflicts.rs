@@ -9,9 +9,9 @@
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
 use std::collections::BTreeSet;
-use waveport_facts::program::{
-    Access, Family, Indices, Obstacle, Program, Reach, Shape, Size, Sizer, Thread, integer_argument,
-};
+use waveport_facts::device::{Indices, Reach, Thread};
+use waveport_facts::host::{Access, Shape, Size, Sizer, integer_argument};
+use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 use waveport_ir::{Edit, Group, Lowered, Target};
 
@@ -399,7 +399,7 @@ impl<'p> Tile<'p> {
     /// Whether an index may depend on the block's shape: through the built-in variables, or locals made from them.
     fn names_thread(&self, index: NodeId) -> bool {
         let (program, syntax) = (self.program, self.program.syntax);
-        let sources = waveport_facts::program::flood([index], |node| {
+        let sources = waveport_facts::flood([index], |node| {
             let names = syntax.descendants(node).filter(|&it| syntax[it].kind == Kind::Name);
             let definitions = names
                 .filter_map(|it| syntax[syntax[it].declaration?].definition)

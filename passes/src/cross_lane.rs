@@ -14,7 +14,7 @@
 use crate::lanes::{self, ASSUMES_SHAPES, Direction, Kernels, Plan, Shape, Shuffle};
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
-use waveport_facts::program::{Family, Obstacle};
+use waveport_facts::{Family, Obstacle};
 use waveport_ir::flow::{Flow, Operation};
 use waveport_ir::{Group, Lowered};
 

@@ -13,7 +13,9 @@
 use crate::lanes::ASSUMES_SHAPES;
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
-use waveport_facts::program::{Builtin, Family, Obstacle, Program, Reach, Shape, global_index};
+use waveport_facts::device::{Builtin, Reach, global_index};
+use waveport_facts::host::Shape;
+use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 use waveport_ir::{Edit, FileId, Group, Lowered, Span};
 

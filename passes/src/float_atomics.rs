@@ -11,7 +11,8 @@
 
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
-use waveport_facts::program::{Family, Memory, Obstacle, Program};
+use waveport_facts::host::Memory;
+use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 use waveport_ir::{Edit, FileId, Group, Lowered, Target};
 

@@ -11,7 +11,7 @@
 
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit, fill_wavefront};
-use waveport_facts::program::{Family, Obstacle, Program};
+use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::NodeId;
 use waveport_ir::{Edit, FileId, Group, Lowered};
 

@@ -1,6 +1,6 @@
 //! What a pass is, and what it may look at.
 
-use waveport_facts::program::Program;
+use waveport_facts::Program;
 use waveport_ir::flow::Flow;
 use waveport_ir::{FusionGraph, Group, Lowered, Module, Target};
 

@@ -11,7 +11,9 @@
 
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
-use waveport_facts::program::{Access, Family, Obstacle, Program, Reach, listed};
+use waveport_facts::device::Reach;
+use waveport_facts::host::Access;
+use waveport_facts::{Family, Obstacle, Program, listed};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
 use waveport_ir::{Edit, Group, Lowered};
 

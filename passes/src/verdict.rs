@@ -3,7 +3,7 @@
 use crate::Unit;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use waveport_facts::program::{Family, Obstacle, Program};
+use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::{DeclarationId, NodeId};
 use waveport_ir::{Edit, FileEdit, FileId, Group, Lowered, Remark};
 

@@ -6,7 +6,7 @@ mod metadata;
 use crate::codegen::Compiled;
 use metadata::KernelMetadata;
 use std::collections::BTreeMap;
-use waveport_facts::program::Program;
+use waveport_facts::Program;
 use waveport_ir::demangled;
 use waveport_ir::{FusionGraph, Group, GroupRecord, Instruction, Kernel, LaunchShape, Module, Parameter};
 use waveport_passes::Assumptions;

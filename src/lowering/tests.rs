@@ -23,7 +23,7 @@ fn lowered(passes: &[Pass]) -> Result<Lowered, BrokenByPass> {
     let targets = &[Target::Gfx942];
     let unit = Unit {
         module,
-        program: &waveport_facts::program::Program::of(module),
+        program: &waveport_facts::Program::of(module),
         graph,
         targets,
         fmad: true,

@@ -12,7 +12,7 @@ use crate::timings::Step;
 use crate::worker::spread;
 use crate::{files, graph, support};
 use std::sync::{Arc, OnceLock};
-use waveport_facts::program::Program;
+use waveport_facts::Program;
 use waveport_ir::flow::Flow;
 use waveport_ir::{EditSet, Finding, FusionGraph, Group, Instruction, Module, Target};
 use waveport_passes::fuse as fusion;

@@ -15,7 +15,7 @@ use crate::{Milestone, graph, hazards, nvidia, worker};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use waveport_facts::program::Program;
+use waveport_facts::Program;
 use waveport_ir::{
     CodeObject, EditSet, FileRole, Finding, FindingId, FusionGraph, Group, GroupId, GroupRecord, KernelId,
     Module, Severity, Stage, verify_graph, verify_module,

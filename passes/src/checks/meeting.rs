@@ -1,7 +1,7 @@
 //! Finds threads that run in step on AMD, but have to meet at two different places in the code.
 
 use std::collections::{BTreeMap, BTreeSet};
-use waveport_facts::analysis::Threads;
+use waveport_facts::device::Threads;
 use waveport_ir::Severity;
 use waveport_ir::flow::{BlockId, Operation, ValueId};
 

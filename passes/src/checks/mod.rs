@@ -11,7 +11,7 @@ mod warp_wait;
 mod wide_shift;
 
 use std::collections::BTreeSet;
-use waveport_facts::analysis::{Control, Threads};
+use waveport_facts::device::{Control, Threads};
 use waveport_ir::flow::{Flow, Operation, ValueId};
 use waveport_ir::{Finding, FindingId, KernelId, Module, Severity, Target};
 

@@ -1,7 +1,7 @@
 //! Finds loops that only another thread's store can end.
 
 use std::collections::BTreeSet;
-use waveport_facts::analysis::{Loop, Threads};
+use waveport_facts::device::{Loop, Threads};
 use waveport_ir::flow::{BlockId, Operation, ValueId};
 
 pub struct Poll {

@@ -4,7 +4,7 @@
 
 use super::Hazard;
 use super::polling::Poll;
-use waveport_facts::analysis::Threads;
+use waveport_facts::device::Threads;
 use waveport_ir::flow::{BlockId, Operation, ValueId};
 use waveport_ir::{FindingId, Severity};
 

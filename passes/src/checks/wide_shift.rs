@@ -3,7 +3,7 @@
 //! C++ leaves that undefined. NVIDIA's GPUs give 0, so `(1u << 32) - 1` is every lane; AMD's shift by 0.
 
 use super::Hazard;
-use waveport_facts::analysis::Threads;
+use waveport_facts::device::Threads;
 use waveport_ir::flow::{Arithmetic, Operation, ValueId};
 use waveport_ir::{FindingId, Severity};
 

@@ -1,13 +1,12 @@
 //! What a launch and its kernel need in order to be a member of any group, and where their parts are written.
 
-use super::host;
-use super::kernel::{self, Behaviour, Call};
-use super::reach::{Reach, Side};
-use super::source::{Piece, Source, contains, words_in};
 use super::{Refusal, refusal};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use waveport_facts::program::Program;
+use waveport_facts::Program;
+use waveport_facts::device::{self, Behaviour, Call};
+use waveport_facts::host;
+use waveport_facts::text::{Dependencies, Piece, Side, Source, contains, words_in};
 use waveport_ir::flow::{Flow, LaunchQueries};
 use waveport_ir::syntax::{Kind, NodeId, Origin, Space, TypeKind};
 use waveport_ir::{Cause, Kernel, LaunchId};
@@ -54,7 +53,7 @@ pub struct Written<'a> {
     pub typed: Vec<NodeId>,
     pub launch: LaunchText,
     pub definition: KernelText,
-    pub reach: Reach,
+    pub reach: Dependencies,
     /// The macros that must have the values under which it was analysed.
     pub settings: BTreeMap<String, String>,
 }
@@ -113,7 +112,7 @@ impl<'a> Written<'a> {
         }
 
         let code = vec![definition.header.clone(), definition.parameters.clone(), definition.body.clone()];
-        let reach = Reach::of(source, Side::Device, code, &names);
+        let reach = Dependencies::of(source, Side::Device, code, &names);
         let end = (0, launch.definitions_place..launch.definitions_place);
         let copy = definition.copy_place..definition.copy_place;
         let is_in_every_build =
@@ -149,7 +148,7 @@ impl<'a> Member<'a> {
         let threads = u32::try_from(site.block.offset).ok().filter(|_| site.block.root.is_none());
         let block = launch.block.value.or(threads.map(|it| [it, 1, 1]));
         let is_one_block = launch.grid.value == Some([1; 3]);
-        let behaviour = kernel::analyse(flow, &Call { arguments: &site.arguments, block, is_one_block })
+        let behaviour = device::analyse(flow, &Call { arguments: &site.arguments, block, is_one_block })
             .map_err(not_understood)?;
         if let Some(symbol) =
             behaviour.variables.keys().find(|it| waveport_ir::demangled(it).contains(['<', '(', '.']))
@@ -193,7 +192,7 @@ impl<'a> Member<'a> {
 }
 
 /// A `__constant__` variable whose address the host may ask for. It is constant only during a kernel.
-fn addressed_constant<'a>(source: &Source<'a>, reach: &Reach) -> Option<&'a str> {
+fn addressed_constant<'a>(source: &Source<'a>, reach: &Dependencies) -> Option<&'a str> {
     let syntax = &source.module.syntax;
     // A function that the host hands it to may be in another file.
     let is_handed_on = |node: NodeId| {
@@ -352,11 +351,11 @@ fn place_after_include(
     let &[include] = &includes[..] else { return Err(UNREACHABLE) };
     let at = own.tokens[include.tokens.end - 1].end;
     let whole = source.piece_of(kernel).ok_or(UNREACHABLE)?;
-    let words = Reach::of(source, Side::Device, vec![whole], "").words;
+    let words = Dependencies::of(source, Side::Device, vec![whole], "").words;
     let mut roots =
         syntax.ids().filter(|&it| syntax[it].parent.is_none()).filter_map(|it| source.piece_of(it));
     let is_nested = roots.any(|(text, bytes)| text == 0 && bytes.contains(&at));
-    let comes_earlier = |other: &super::source::Text<'_>| {
+    let comes_earlier = |other: &waveport_facts::text::FileText<'_>| {
         other.includes_of(header).next().is_some()
             && own.includes_of(other).all(|it| it.bytes.start < include.bytes.start)
     };

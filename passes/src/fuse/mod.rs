@@ -4,24 +4,21 @@
 //! form a cycle. What cannot be shown here is checked at the launch, which falls back on the original kernels.
 
 mod emit;
-mod host;
-mod kernel;
+mod gap;
 mod member;
 mod partition;
 mod pass;
 mod plan;
-mod reach;
-mod source;
 
 pub use emit::HEADER;
 pub use partition::fuse;
 pub(crate) use pass::PASS;
-pub use source::Input;
+pub use waveport_facts::text::Input;
 
-use kernel::Base;
 use member::Member;
 use std::collections::BTreeMap;
-use waveport_facts::program::Program;
+use waveport_facts::Program;
+use waveport_facts::device::Base;
 use waveport_ir::flow::Flow;
 use waveport_ir::{Cause, Fusion, LaunchId, Module, Obstacle};
 

@@ -3,12 +3,12 @@
 //! The cheap questions come first, so that a unit is compiled for its flows only if two launches may well fuse.
 
 use super::emit::{self, Instance, Run};
-use super::host::{self, Block, Effects, Variables};
 use super::member::{Member, Written};
 use super::plan::plan;
-use super::source::Source;
 use super::{BufferUse, Fused, Refusal, Request, buffer_name, refusal};
 use std::collections::BTreeMap;
+use waveport_facts::host::{self, Block, Effects, Variables};
+use waveport_facts::text::Source;
 use waveport_ir::syntax::{Kind, NodeId, Space};
 use waveport_ir::{Cause, FileId, LaunchId, Module};
 
@@ -43,7 +43,7 @@ pub fn fuse(request: &Request<'_>) -> Fused {
             let reason = format!("they may be captured in a graph, whose nodes `cuda{call}` would show");
             return Err(refusal(Cause::HostEffect, reason));
         }
-        let effects = host::between(source, &variables, block, before(later), later)?;
+        let effects = super::gap::between(source, &variables, block, before(later), later)?;
         let clashes = |name| refusal(Cause::Text, format!("the macro `{name}` would change the fused code"));
         clash.map_or(Ok(effects), |name| Err(clashes(name)))
     });
@@ -194,7 +194,7 @@ fn check_waits(source: &Source<'_>, gaps: &[&Effects]) -> Result<(), Refusal> {
 }
 
 fn buffers(module: &Module, member: &Member<'_>) -> Vec<BufferUse> {
-    let buffer = |access: &super::kernel::Access| {
+    let buffer = |access: &waveport_facts::device::Access| {
         Some(BufferUse {
             name: buffer_name(module, member, &access.base)?,
             reads: access.reads,

@@ -2,7 +2,9 @@
 
 use super::users::is_fixed;
 use super::{Number, Shape, WARP};
-use waveport_facts::program::{Access, Builtin, Part, Program};
+use waveport_facts::Program;
+use waveport_facts::device::Builtin;
+use waveport_facts::host::{Access, Part};
 use waveport_ir::flow::{Arithmetic, Comparison};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 

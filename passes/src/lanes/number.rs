@@ -1,6 +1,6 @@
 //! An integer of which only the low bits may be known. That is enough to find the lane in a global index.
 
-use waveport_facts::analysis::folding::{arithmetic, compare, unsigned, wrapped};
+use waveport_facts::device::folding::{arithmetic, compare, unsigned, wrapped};
 use waveport_ir::flow::{Arithmetic, Comparison};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use super::indices::{Indices, is_inert};
 use super::steps::statements;
-use waveport_facts::program::Program;
+use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 
 /// The statement that always evaluates an expression.

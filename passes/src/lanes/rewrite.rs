@@ -1,7 +1,7 @@
 //! The two edits of the passes on warps, which keep the user's own code as the fallback.
 
 use std::ops::{Range, RangeInclusive};
-use waveport_facts::program::{Obstacle, Program};
+use waveport_facts::{Obstacle, Program};
 use waveport_ir::syntax::{Kind, NodeId, Origin};
 use waveport_ir::{Edit, FileId};
 

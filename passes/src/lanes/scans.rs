@@ -5,7 +5,7 @@ use super::rewrite::{PlacedEdit, unless};
 use super::steps::{OFFSETS, Steps, steps_at, value_type};
 use super::users::is_fixed;
 use super::{Direction, Kernels, Shape, WARP};
-use waveport_facts::program::Obstacle;
+use waveport_facts::Obstacle;
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 
 pub struct Scan {

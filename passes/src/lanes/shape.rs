@@ -2,7 +2,8 @@
 
 use super::Number;
 use std::collections::BTreeSet;
-use waveport_facts::program::{Access, Family, Obstacle, Part, Program};
+use waveport_facts::host::{Access, Part};
+use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 
 pub const WARP: usize = 32;
@@ -20,7 +21,7 @@ impl Shape {
     pub fn all_of<'a>(program: &'a Program<'a>, family: &Family) -> Result<BTreeSet<Self>, Obstacle> {
         let of_launch = |launch: NodeId| match program.shapes(family, launch, 1) {
             Ok(shapes) => {
-                let sure = |size: &waveport_facts::program::Size| {
+                let sure = |size: &waveport_facts::host::Size| {
                     (!size.varies && !size.is_limit && size.value > 0).then_some(size.value as usize)
                 };
                 shapes.iter().map(|shape| Self(shape.each_ref().map(sure))).collect()

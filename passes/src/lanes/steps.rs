@@ -6,7 +6,7 @@ use super::indices::{Indices, is_inert, is_whole_warp};
 use super::users::is_fixed;
 use super::{Direction, Shape};
 use std::ops::RangeInclusive;
-use waveport_facts::program::Program;
+use waveport_facts::Program;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Type, TypeKind};
 
 pub const OFFSETS: [i64; 5] = [1, 2, 4, 8, 16];

@@ -8,8 +8,8 @@ use super::shuffles::{Direction, Shuffle};
 use super::{Number, Shape, WARP};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
-use waveport_facts::analysis::folding::unsigned;
-use waveport_facts::analysis::{Control, Loop};
+use waveport_facts::device::folding::unsigned;
+use waveport_facts::device::{Control, Loop};
 use waveport_ir::flow::{Arithmetic, BlockId, Detail, Flow, Operation, Value, ValueId};
 
 const ROW: usize = 16;

@@ -18,7 +18,8 @@ use super::uniformity::all_threads_reach_barriers;
 use super::users::is_fixed;
 use super::{Direction, Kernels, Shape, WARP};
 use std::ops::RangeInclusive;
-use waveport_facts::program::{Access, Obstacle, Program};
+use waveport_facts::host::Access;
+use waveport_facts::{Obstacle, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 
 pub struct Widened {

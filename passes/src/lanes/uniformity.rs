@@ -1,6 +1,6 @@
 //! Whether all threads of a block take the same path to its barriers.
 
-use waveport_facts::analysis::Control;
+use waveport_facts::device::Control;
 use waveport_ir::flow::{Detail, Flow, Operation};
 
 /// CUDA lets some threads return before a barrier that the others wait at. Their wavefronts are then not full.

@@ -4,7 +4,7 @@ use super::trees::Failure;
 use super::{Plan, Shape};
 use crate::Unit;
 use std::collections::BTreeSet;
-use waveport_facts::program::{Family, Obstacle, Program};
+use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::flow::Flow;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
 

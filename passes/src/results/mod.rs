@@ -6,7 +6,7 @@
 mod meeting;
 mod values;
 
-use waveport_facts::program::Program;
+use waveport_facts::Program;
 use waveport_ir::{FileId, FindingId, Repair, Severity, Span};
 
 #[derive(Clone, Copy, Debug)]

@@ -9,13 +9,13 @@
 mod definitions;
 mod spelling;
 
-use super::host::has_labels;
 use super::member::{Member, Written};
 use super::plan::Plan;
-use super::source::{Source, words_in};
 use indexmap::IndexMap;
 use spelling::Spelling;
 use std::collections::{BTreeMap, BTreeSet};
+use waveport_facts::host::has_labels;
+use waveport_facts::text::{Source, words_in};
 use waveport_ir::{Edit, Fusion, LaunchId};
 
 pub const HEADER: &str = "waveport/fusion.h";

@@ -1,8 +1,8 @@
 //! The user's code and clang's names for types, as HIP or as CUDA has them.
 
 use crate::fuse::member::Written;
-use crate::fuse::source::{Piece, Source};
 use std::collections::BTreeMap;
+use waveport_facts::text::{Piece, Source};
 use waveport_ir::syntax::TypeKind;
 use waveport_port::{Lexer, TokenKind};
 

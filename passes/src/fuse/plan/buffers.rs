@@ -2,10 +2,10 @@
 
 use super::Planner;
 use super::ownership::{Doubt, Use, union};
-use crate::fuse::kernel::{Base, Field, common_divisor};
 use crate::fuse::{Refusal, refusal};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, BTreeSet};
+use waveport_facts::device::{Base, Field, common_divisor};
 use waveport_ir::Cause;
 use waveport_ir::demangled;
 

@@ -2,9 +2,9 @@
 
 use super::Planner;
 use super::ownership::{Doubt, Use};
-use crate::fuse::kernel::Base;
 use crate::fuse::{Refusal, buffer_name, refusal};
 use std::collections::BTreeSet;
+use waveport_facts::device::Base;
 use waveport_ir::Cause;
 use waveport_ir::syntax::{Kind, NodeId};
 

@@ -3,11 +3,11 @@
 //! That changes the order only between different turns, and members that own an element reach it in the same turn.
 
 use super::Planner;
-use crate::fuse::host::changed_by;
-use crate::fuse::kernel::{Atom, Base, Coordinate, Polynomial};
 use crate::fuse::member::Member;
-use crate::fuse::source::{Piece, Source};
 use std::collections::BTreeMap;
+use waveport_facts::device::{Atom, Base, Coordinate, Polynomial};
+use waveport_facts::host::changed_by;
+use waveport_facts::text::{Piece, Source};
 use waveport_ir::syntax::{Kind, NodeId, Origin, TypeKind};
 
 /// The parts of `{ before for (start; condition; variable += step) rest }`.

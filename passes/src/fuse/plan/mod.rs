@@ -9,13 +9,13 @@ mod ranges;
 pub use loops::LoopText;
 pub use ranges::{AXES, Check};
 
-use super::host::Block;
-use super::kernel::{Atom, Base, Polynomial};
 use super::member::Member;
-use super::source::{Source, words_in};
 use super::{Refusal, refusal};
 use ranges::{Argument, Ranges};
 use std::collections::{BTreeMap, BTreeSet};
+use waveport_facts::device::{Atom, Base, Polynomial};
+use waveport_facts::host::Block;
+use waveport_facts::text::{Source, words_in};
 use waveport_ir::Cause;
 use waveport_ir::syntax::{Kind, NodeId, Syntax, Type, TypeKind};
 

@@ -6,9 +6,9 @@
 
 use super::Planner;
 use super::ranges::{AXES, bracketed, limits};
-use crate::fuse::kernel::{Access, Atom, Coordinate, Index, Polynomial, Value, common_divisor};
 use indexmap::IndexSet;
 use std::collections::{BTreeMap, BTreeSet};
+use waveport_facts::device::{Access, Atom, Coordinate, Index, Polynomial, Value, common_divisor};
 
 /// An access, with the index of its member.
 pub type Use<'a> = (usize, &'a Access);

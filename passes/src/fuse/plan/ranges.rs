@@ -1,10 +1,10 @@
 //! Writes the C++ that works out, at the launch, which values an index can take.
 
-use crate::fuse::kernel::{Atom, Coordinate, Field, Fit, Guard, Index, Polynomial, Value};
 use crate::fuse::member::Member;
-use crate::fuse::source::words_in;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeMap, BTreeSet};
+use waveport_facts::device::{Atom, Coordinate, Field, Fit, Guard, Index, Polynomial, Value};
+use waveport_facts::text::words_in;
 
 pub const AXES: [&str; 3] = ["x", "y", "z"];
 
@@ -180,8 +180,8 @@ impl Ranges<'_> {
         let (mut rest, mut terms) = (polynomial.clone(), Vec::new());
         // A guard on a sum of terms says more than its terms' own ranges do.
         for (varying, _) in guards.iter().map(|guard| guard.slack.split()) {
-            let sum =
-                varying.divided(crate::fuse::kernel::common_divisor(varying.terms().map(|it| it.1)).max(1));
+            let sum = varying
+                .divided(waveport_facts::device::common_divisor(varying.terms().map(|it| it.1)).max(1));
             let Some(scale) = rest.multiple_within(&sum).filter(|_| sum.as_multiple().is_none()) else {
                 continue;
             };

@@ -1,7 +1,8 @@
 //! The shapes of the blocks that launches ask for, and a bound on their threads.
 
 use super::sizes::{Alias, Size, Sizer, union};
-use super::{Access, Family, Obstacle, Part, Program};
+use super::{Access, Part};
+use crate::{Family, Obstacle, Program};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 
 pub type Shape = [Size; 3];

@@ -3,8 +3,9 @@
 //! A value that another build could change is spelled with the user's own macros and constants, so that it follows
 //! them. If that cannot be done, the value is not known.
 
-use super::text::{Place, is_word, nesting};
-use super::{Access, Family, Obstacle, Part, Program};
+use super::{Access, Part};
+use crate::text::{Place, is_word, nesting};
+use crate::{Family, Obstacle, Program};
 use std::cell::Cell;
 use waveport_ir::Span;
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
@@ -374,7 +375,7 @@ impl<'p> Sizer<'p> {
         let (program, syntax) = (self.program, self.program.syntax);
         let is_early = |place| program.text.is_before(place, site) && program.text.is_before(place, used);
         if program.text.is_macro(word) {
-            let is_sound = |it: &super::text::Definition<'_>| {
+            let is_sound = |it: &crate::text::Definition<'_>| {
                 is_early(it.place) && is_expression(it.body.iter().map(|it| it.0))
             };
             return program.text.definitions(word).iter().all(is_sound);

@@ -1,8 +1,9 @@
 //! Proves that a kernel knows nothing of its x axis but `blockIdx.x * blockDim.x + threadIdx.x`, and the number of
 //! threads along it.
 
-use super::text::flood;
-use super::{Builtin, Family, Obstacle, Program, Reach, Shape};
+use super::{Builtin, Reach};
+use crate::host::Shape;
+use crate::{Family, Obstacle, Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 use waveport_ir::{Edit, FileId, Span};
 

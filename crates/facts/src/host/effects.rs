@@ -3,9 +3,8 @@
 //! Nothing is held back while an error is pending, so each check of the last error is followed along its branch for
 //! success alone. What it does on failure cannot matter.
 
-use super::variables::{Variables, is_reference};
-use crate::fuse::reach::{Reach, Side};
-use crate::fuse::source::{Source, words_in};
+use super::symbols::{Variables, is_reference};
+use crate::text::{Dependencies, Side, Source, words_in};
 use std::collections::BTreeMap;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Syntax, Type, TypeKind};
 
@@ -83,7 +82,7 @@ impl<'a> Interpreter<'a> {
         if is_plain_data || is_host_container(ty) || PLAIN_CLASSES.iter().any(|it| name.starts_with(it)) {
             return true;
         }
-        let reach = Reach::of(self.source, Side::Host, Vec::new(), name);
+        let reach = Dependencies::of(self.source, Side::Host, Vec::new(), name);
         let is_users = reach.declarations.iter().any(|&it| self.syntax[it].kind == Kind::Record);
         let has_library_part =
             ["std", "thrust", "virtual", "using"].iter().any(|it| reach.words.contains(*it));
@@ -324,7 +323,7 @@ impl<'a> Interpreter<'a> {
                     syntax.name(target) == "operator[]" && is_host_container(syntax.type_of(it))
                 }),
             };
-        let variable = super::variables::variable_of(syntax, element_of.unwrap_or(target)).ok_or(target)?;
+        let variable = super::symbols::variable_of(syntax, element_of.unwrap_or(target)).ok_or(target)?;
         if matches!(syntax[syntax[variable].ty].kind, TypeKind::Reference(_))
             || !matches!(syntax[variable].kind, Kind::Variable | Kind::Parameter)
             || self.variables.is_managed(syntax, variable)

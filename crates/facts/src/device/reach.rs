@@ -1,7 +1,7 @@
 //! The code that a kernel may run. Where a template leaves a name open, every meaning counts.
 
-use super::text::{Place, flood, is_word};
-use super::{Family, Program};
+use crate::text::{Place, is_word};
+use crate::{Family, Program, flood};
 use waveport_ir::syntax::{Declaration, DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
 
 pub struct Reach {
@@ -116,7 +116,7 @@ impl Program<'_> {
         functions
     }
 
-    pub(super) fn is_member(&self, function: DeclarationId) -> bool {
+    pub(crate) fn is_member(&self, function: DeclarationId) -> bool {
         let is_in_class =
             |&it: &NodeId| self.syntax[it].parent.is_some_and(|it| self.syntax[it].kind == Kind::Record);
         self.declaring(self.root(function)).iter().any(is_in_class)
@@ -203,7 +203,7 @@ impl Program<'_> {
     }
 
     /// The `x`, `y` or `z` that is selected of a name, and its place. The tree has neither for a built-in variable.
-    pub(super) fn axis_after(&self, name: NodeId) -> Option<(usize, Place)> {
+    pub(crate) fn axis_after(&self, name: NodeId) -> Option<(usize, Place)> {
         let (file, at) = self.syntax[name].spelled_at.filter(|_| self.syntax[name].kind == Kind::Name)?;
         let text = &self.module[file].text;
         let after = text.get(at..)?.strip_prefix(self.syntax.name(name).as_bytes())?;

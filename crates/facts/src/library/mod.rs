@@ -1,7 +1,9 @@
 //! The part of the library that computes on one thread's own values. The tree has none of the library's code, so
 //! whatever is not listed here may involve other threads, or tell threads apart.
 
-use super::Program;
+pub mod symbols;
+
+use crate::Program;
 use waveport_ir::syntax::{Kind, NodeId, TypeId, TypeKind};
 
 /// Each also with the ending `f`.
@@ -82,7 +84,7 @@ fn computes(name: &str) -> bool {
 
 impl Program<'_> {
     /// Whether a node leaves other threads alone, as a call of `sqrtf` does. The user's own functions are judged by
-    /// their bodies, and [`Reach::opaque`](super::Reach::opaque) has the calls whose callee is not known.
+    /// their bodies, and [`Reach::opaque`](crate::device::Reach::opaque) has the calls whose callee is not known.
     pub fn is_solitary(&self, node: NodeId) -> bool {
         let syntax = self.syntax;
         let is_open = syntax.type_of(node).kind == TypeKind::Other;

@@ -1,66 +1,10 @@
-//! A kernel as it is written, which all its instances and launches share, and whether all those launches are known.
+//! Whether all the calls of a function, or all the launches of a kernel, are known.
 
-use super::{Obstacle, Program};
+use crate::{Family, Obstacle, Program};
+use waveport_ir::FileId;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
-use waveport_ir::{FileId, KernelId};
-
-pub struct Family {
-    /// Without template arguments.
-    pub name: String,
-    pub root: DeclarationId,
-    /// Of the template, if it is one.
-    pub definition: NodeId,
-    pub instances: Vec<KernelId>,
-    /// Those that this build shows.
-    pub launches: Vec<NodeId>,
-    /// Those of them that are fused with others, and must keep their shape and arguments.
-    pub fused: Vec<NodeId>,
-    /// The earlier passes that changed it.
-    pub changed_by: Vec<String>,
-}
 
 impl Program<'_> {
-    /// `None` if the unit does not define the kernel.
-    pub fn family(&self, kernel: KernelId) -> Option<Family> {
-        let module = self.module;
-        let root_of = |id: KernelId| module[id].declaration.map(|it| self.root(it));
-        let root = root_of(kernel)?;
-        let instances: Vec<_> = module.kernel_ids().filter(|&it| root_of(it) == Some(root)).collect();
-        let launches =
-            module.launches.iter().filter(|it| it.kernel.is_some_and(|it| instances.contains(&it)));
-        Some(Family {
-            name: self.syntax[root].name.clone(),
-            root,
-            definition: self.syntax[root].definition?,
-            launches: launches.filter_map(|it| it.node).collect(),
-            instances,
-            fused: Vec::new(),
-            changed_by: Vec::new(),
-        })
-    }
-
-    pub fn is_template(&self, family: &Family) -> bool {
-        family.instances.iter().any(|&it| self.module[it].is_templated)
-    }
-
-    /// Whether it has launch bounds of its own, in this build or another.
-    pub fn may_have_bounds(&self, family: &Family) -> bool {
-        let headers = self.declaring(family.root).iter().filter_map(|&it| self.header(it));
-        let words = self.text.expanded(headers.flat_map(|span| self.text.tokens(&span).collect::<Vec<_>>()));
-        family.instances.iter().any(|&it| self.module[it].has_launch_bounds)
-            || ["__launch_bounds__", "WP_LAUNCH_BOUNDS"].iter().any(|it| words.contains(it))
-    }
-
-    /// Fails unless the one definition is the code of every instance.
-    pub fn check_one_body(&self, family: &Family) -> Result<(), Obstacle> {
-        let place = |node: NodeId| self.syntax[node].spelled_at;
-        let is_own = |&it: &DeclarationId| {
-            self.syntax[it].definition.is_none_or(|it| place(it) == place(family.definition))
-        };
-        let is_shared = self.relatives(family.root).iter().all(is_own);
-        is_shared.then_some(()).ok_or_else(|| "has a specialisation".to_owned())
-    }
-
     /// Every launch that any build can make.
     pub fn all_launches(&self, family: &Family) -> Result<Vec<NodeId>, Obstacle> {
         self.check_one_body(family)?;
@@ -127,22 +71,72 @@ impl Program<'_> {
     }
 
     /// Whether a header declares what the unit's own file defines. That is for other files, be they inputs or not.
-    pub(super) fn is_published(&self, declaration: DeclarationId) -> bool {
+    pub(crate) fn is_published(&self, declaration: DeclarationId) -> bool {
         let is_own = |node: NodeId| self.place(node).map(|it| it.0 == FileId(0));
         self.syntax[declaration].definition.and_then(is_own) == Some(true)
             && self.declaring(declaration).iter().any(|&it| is_own(it) == Some(false))
     }
 
-    /// The token that a node's name is, in the code or in a macro.
-    pub fn word_at(&self, node: NodeId) -> &str {
-        let Some((file, at)) = self.syntax[node].spelled_at else { return "" };
-        let rest = self.module[file].text.get(at..).unwrap_or_default();
-        let length = rest.iter().take_while(|it| it.is_ascii_alphanumeric() || **it == b'_').count();
-        self.text.slice(file, &(at..at + length))
-    }
-
-    /// The grid, the block, and the rest of what stands between a launch's brackets.
-    pub fn configuration(&self, launch: NodeId) -> &[NodeId] {
-        self.syntax[launch].children.get(1).map_or(&[], |&it| self.syntax.arguments(self.syntax.stripped(it)))
+    /// Every call of a function, or launch of a kernel, in every build. For a template, those of all its instances.
+    pub fn calls_of(&self, function: DeclarationId) -> Result<Vec<NodeId>, Obstacle> {
+        let (syntax, declaration, root) = (self.syntax, &self.syntax[function], self.root(function));
+        let is_kernel = declaration.space == Space::Kernel;
+        let (verb, done) = if is_kernel { ("launch", "launched") } else { ("call", "called") };
+        let is_member = self.is_member(root);
+        let is_named_like_type =
+            self.named(&declaration.name).iter().any(|&it| syntax[it].kind == Kind::Record);
+        // The loader calls it before `main`, with the program's arguments.
+        let is_initialiser = |&node: &NodeId| {
+            let words = self.header(node).map(|span| self.text.expanded(self.text.tokens(&span)));
+            words.is_some_and(|it| it.contains("constructor") || it.contains("__constructor__"))
+        };
+        if declaration.name == "main"
+            || self.declaring(root).iter().any(is_initialiser)
+            || declaration.name.starts_with("operator")
+            || is_member && (is_named_like_type || self.text.has_word("virtual"))
+        {
+            return Err(format!("may be {done} without being named"));
+        }
+        if !syntax[root].is_internal {
+            if let Some(openness) = self.openness() {
+                return Err(format!("is not `static`, and {openness}, so another file may {verb} it"));
+            }
+            if self.module.tokens.kernels_elsewhere.contains(&declaration.name) {
+                return Err(format!("is named in another input, which may {verb} it"));
+            }
+            if self.is_published(root) {
+                return Err(format!("is declared in a header, through which another file may {verb} it"));
+            }
+        }
+        let relatives = if function == root { self.relatives(root).to_vec() } else { vec![function, root] };
+        let mut calls = Vec::new();
+        for name in relatives.iter().flat_map(|&it| self.uses(it)).map(|&it| self.whole_name(it)) {
+            let (callee, call) = self.context(name);
+            let is_call = |&it: &NodeId| {
+                matches!(syntax[it].kind, Kind::Call { .. } | Kind::Launch)
+                    && syntax[it].children.first() == Some(&callee)
+                    && !syntax.arguments(it).contains(&callee)
+            };
+            let call =
+                call.filter(is_call).ok_or(format!("has its address taken, so not every {verb} is known"))?;
+            calls.extend((!self.is_superseded(name)).then_some(call));
+        }
+        if self.has_unseen_use(&declaration.name, None) {
+            return Err(format!("may be {done} in code that this build leaves out"));
+        }
+        // A member of a dependent type names no declaration, nor does a function that the arguments' types find later.
+        let is_candidate = |&it: &NodeId| syntax[it].declaration.is_some_and(|it| self.root(it) == root);
+        let may_mean_it = |&name: &NodeId| {
+            self.word_at(name) == declaration.name
+                && (is_member || syntax[name].kind == Kind::Name)
+                && !syntax[name].children.iter().any(is_candidate)
+                && !self.is_superseded(name)
+        };
+        if self.unresolved.iter().any(may_mean_it) {
+            return Err(format!("may be {done} by a template that leaves the name open"));
+        }
+        calls.sort();
+        calls.dedup();
+        Ok(calls)
     }
 }

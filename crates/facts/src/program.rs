@@ -1,30 +1,9 @@
 //! What holds of a unit's program in every build of it: who can launch a kernel, with which blocks and which
 //! buffers, and what code the kernel reaches. All of it comes from the syntax tree and the tokens.
 
-mod blocks;
-mod buffers;
-mod builds;
-pub mod global_index;
-mod indices;
-mod kernels;
-mod library;
-mod reach;
-mod sizes;
-mod text;
-mod variables;
-
-pub use blocks::{Shape, integer_argument};
-pub use buffers::Memory;
-pub use indices::{Indices, Thread};
-pub use kernels::Family;
-pub use reach::{Builtin, Reach};
-pub use sizes::{Size, Sizer};
-pub use text::flood;
-pub use variables::{Access, Part};
-
+use crate::text::{Place, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::OnceLock;
-use text::{Place, Text};
 use waveport_ir::Module;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Syntax};
 
@@ -42,13 +21,13 @@ pub struct Program<'a> {
     /// The user's declarations.
     named: FxHashMap<&'a str, Vec<DeclarationId>>,
     /// The tokens that clang made a name of, and those at which some node starts.
-    spelled: FxHashSet<Place>,
-    started: FxHashSet<Place>,
+    pub(crate) spelled: FxHashSet<Place>,
+    pub(crate) started: FxHashSet<Place>,
     /// Of the nodes in the instances of templates.
     instantiated: FxHashSet<(Option<Place>, Option<Place>)>,
     /// The names and members whose meaning a template leaves open.
-    unresolved: Vec<NodeId>,
-    openness: OnceLock<Option<Obstacle>>,
+    pub(crate) unresolved: Vec<NodeId>,
+    pub(crate) openness: OnceLock<Option<Obstacle>>,
 }
 
 impl<'a> Program<'a> {
@@ -222,4 +201,18 @@ pub fn listed(names: &[&str]) -> String {
         [first @ .., last] if !first.is_empty() => format!("`{}` and `{last}`", first.join("`, `")),
         _ => format!("`{}`", names.concat()),
     }
+}
+
+/// The starts, and all that `next` leads to from them.
+pub fn flood<T: Copy + Eq + std::hash::Hash, I: IntoIterator<Item = T>>(
+    starts: impl IntoIterator<Item = T>,
+    mut next: impl FnMut(T) -> I,
+) -> FxHashSet<T> {
+    let (mut found, mut pending) = (FxHashSet::default(), Vec::from_iter(starts));
+    while let Some(item) = pending.pop() {
+        if found.insert(item) {
+            pending.extend(next(item));
+        }
+    }
+    found
 }

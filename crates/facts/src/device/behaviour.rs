@@ -1,23 +1,12 @@
 //! What one launch of a kernel does: the memory that it touches, at which addresses and under which guards, and how
 //! its threads work together.
 
-mod calls;
-mod divergence;
-mod indices;
-mod origins;
-mod polynomial;
-
-pub use origins::Base;
-pub use polynomial::{Atom, Coordinate, Field, Fit, Index, Polynomial, common_divisor};
-
-use calls::Meaning;
-use indices::Evaluator;
-use origins::{Origin, origins, place_in_struct};
+use super::addresses::Evaluator;
+use super::origins::{Origin, origins, place_in_struct};
+use super::{Atom, Base, Control, Fit, Polynomial, divergence};
+use crate::library::symbols::{self, GRID_SIZE, Meaning};
 use std::collections::{BTreeMap, BTreeSet};
-use waveport_facts::analysis::Control;
 use waveport_ir::flow::{BlockId, Class, Detail, Flow, Operation, ValueId};
-
-const GRID_SIZE: &str = "__ockl_get_num_groups";
 
 /// Beyond these, the analysis and the check at the launch would take too long.
 const MOST_BLOCKS: usize = 2000;
@@ -174,7 +163,7 @@ impl Reader<'_> {
     fn read_call(&mut self, id: ValueId, symbol: &str) -> Result<(), &'static str> {
         let flow = self.flow;
         let value = &flow.values[id];
-        let meaning = calls::meaning(symbol, &value.operation)?;
+        let meaning = symbols::meaning(symbol, &value.operation)?;
         self.behaviour.reads_grid_size |= symbol == GRID_SIZE;
         self.behaviour.reads_block_size |= value.operation == Operation::BlockSize;
         if meaning == Meaning::CrossesLanes || value.operation == Operation::Barrier {

@@ -2,6 +2,8 @@
 
 use waveport_ir::flow::Operation;
 
+pub const GRID_SIZE: &str = "__ockl_get_num_groups";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
     /// It touches no memory but what its pointers point to.
@@ -81,7 +83,7 @@ const COMPUTING: &[&str] = &[
     "__ockl_get_group_id",
     "__ockl_get_local_id",
     "__ockl_get_local_size",
-    super::GRID_SIZE,
+    GRID_SIZE,
     "__ockl_mul",
     "__ockl_popcount",
     "__ockl_sad",

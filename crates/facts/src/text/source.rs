@@ -14,7 +14,7 @@ pub struct Input<'a> {
     pub exact_port: &'a EditSet,
 }
 
-pub struct Text<'a> {
+pub struct FileText<'a> {
     pub input: Input<'a>,
     pub port: Vec<u8>,
     /// Without blanks and comments.
@@ -46,7 +46,7 @@ pub struct Macro {
 pub struct Source<'a> {
     pub module: &'a Module,
     /// The unit's own first.
-    pub texts: Vec<Text<'a>>,
+    pub texts: Vec<FileText<'a>>,
     /// The index in `texts` of each of the module's files.
     by_file: Vec<usize>,
     /// Every `#define`, in every branch.
@@ -69,7 +69,7 @@ pub fn words_in(code: &[u8]) -> impl Iterator<Item = &str> {
     words.filter_map(|token| str::from_utf8(&code[token.range()]).ok())
 }
 
-impl<'a> Text<'a> {
+impl<'a> FileText<'a> {
     fn new(input: Input<'a>) -> Option<Self> {
         let port = input.exact_port.apply(&input.original).ok()?;
         let (mut tokens, mut directives) = (Vec::<Token>::new(), Vec::new());
@@ -164,7 +164,7 @@ impl<'a> Text<'a> {
     }
 
     /// The `#include` lines that may name another of the user's files.
-    pub fn includes_of(&self, other: &Text<'_>) -> impl Iterator<Item = &Directive> {
+    pub fn includes_of(&self, other: &FileText<'_>) -> impl Iterator<Item = &Directive> {
         let name =
             |path: &str| path.rsplit(['/', '"', '<', '>']).find(|it| !it.is_empty()).map(str::to_owned);
         let wanted = name(&other.input.path);
@@ -178,7 +178,7 @@ impl<'a> Text<'a> {
 impl<'a> Source<'a> {
     /// `defines` are as `NAME` or `NAME=VALUE`.
     pub fn new(module: &'a Module, inputs: Vec<Input<'a>>, defines: &[String]) -> Option<Self> {
-        let texts: Vec<_> = inputs.into_iter().map(Text::new).collect::<Option<_>>()?;
+        let texts: Vec<_> = inputs.into_iter().map(FileText::new).collect::<Option<_>>()?;
         let by_file = module.files.iter().map(|file| texts.iter().position(|it| it.input.path == file.path));
         let by_file = by_file.collect::<Option<_>>()?;
         let (mut macros, mut undefined, mut words) =

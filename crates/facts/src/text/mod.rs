@@ -1,5 +1,13 @@
 //! The unit's text in every `#if` branch: its words, its macros, and the order in which they are read.
 
+mod builds;
+mod dependencies;
+mod source;
+
+pub use dependencies::{Dependencies, Side};
+pub use source::{FileText, Input, Piece, Source, contains, words_in};
+
+use crate::flood;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 use waveport_ir::{FileId, Module, Span};
@@ -268,18 +276,4 @@ impl<'a> Text<'a> {
     pub fn calls_around(&self, file: FileId, index: usize) -> impl Iterator<Item = &'a str> {
         self.brackets_around(file, index).map(move |open| self.token(file, open.wrapping_sub(1)))
     }
-}
-
-/// The starts, and all that `next` leads to from them.
-pub fn flood<T: Copy + Eq + std::hash::Hash, I: IntoIterator<Item = T>>(
-    starts: impl IntoIterator<Item = T>,
-    mut next: impl FnMut(T) -> I,
-) -> FxHashSet<T> {
-    let (mut found, mut pending) = (FxHashSet::default(), Vec::from_iter(starts));
-    while let Some(item) = pending.pop() {
-        if found.insert(item) {
-            pending.extend(next(item));
-        }
-    }
-    found
 }

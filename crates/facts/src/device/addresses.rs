@@ -2,10 +2,10 @@
 
 use super::origins::{field, unconverted};
 use super::polynomial::{Atom, Coordinate, Fit, Index, Polynomial, Quotient};
-use super::{Call, Guard, Induction, Value};
+use super::{Call, Control, Guard, Induction, Value};
+use crate::library::symbols::GRID_SIZE;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
-use waveport_facts::analysis::Control;
 use waveport_ir::flow::{Arithmetic, BlockId, Class, Comparison, Detail, Flow, Operation, ValueId};
 
 const DEEPEST: usize = 100;
@@ -107,7 +107,7 @@ impl<'a> Evaluator<'a> {
             (Operation::BlockSize, _) => {
                 Value::of(self.extent(Coordinate { axis: axis()?, index: Index::Thread }))
             }
-            _ if matches!(&value.detail, Detail::Call(name) if name == super::GRID_SIZE) => {
+            _ if matches!(&value.detail, Detail::Call(name) if name == GRID_SIZE) => {
                 Value::of(self.extent(Coordinate { axis: axis()?, index: Index::Block }))
             }
             (_, &[left, right, ..]) if matches!(&value.detail, Detail::Call(name) if name.starts_with("__ockl_mul24")) =>

@@ -3,8 +3,8 @@
 //! clang shows one build. A fact holds of all builds if no word that it rests on stands where clang did not look, and
 //! no macro or constant that it rests on has a second definition.
 
-use super::Program;
-use super::text::{Place, flood, is_word};
+use super::{Place, is_word};
+use crate::{Program, flood};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, TypeKind};
 use waveport_ir::{FileId, Span};
 

@@ -3,7 +3,7 @@
 //! Equality here only chooses what to try: the check at the launch compares the values themselves.
 
 use super::effects::{ACCESSORS, is_assignment, is_pure};
-use crate::fuse::source::Source;
+use crate::text::Source;
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, Syntax, TypeKind};
 

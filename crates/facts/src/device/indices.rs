@@ -1,6 +1,8 @@
 //! The values that an array's index takes in one thread: a typical one, or a range that holds them all.
 
-use super::{Access, Builtin, Part, Program};
+use super::Builtin;
+use crate::Program;
+use crate::host::{Access, Part};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::BTreeSet;

@@ -1,6 +1,7 @@
 //! Where a pointer comes from: through variables, arithmetic, casts, parameters, launches and returned values.
 
-use super::{Access, Obstacle, Part, Program};
+use super::{Access, Part};
+use crate::{Obstacle, Program};
 use rustc_hash::FxHashSet;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 

@@ -1,7 +1,7 @@
 //! Which expressions a variable or a parameter may get its value from, in whatever order the program runs.
 
-use super::{Obstacle, Program};
-use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
+use crate::{Obstacle, Program};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, TypeKind};
 
 /// What is done with a variable, an element or a member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -309,75 +309,12 @@ impl Program<'_> {
                     && self.text.definitions(word).iter().any(|it| {
                         let mut depth = 0;
                         it.body.iter().any(|&(token, _)| {
-                            depth += super::text::nesting(token);
+                            depth += crate::text::nesting(token);
                             token == "," && depth == 0
                         })
                     })
             };
             !self.has_branches(span) && !words.into_iter().any(may_shift)
         })
-    }
-
-    /// Every call of a function, or launch of a kernel, in every build. For a template, those of all its instances.
-    pub fn calls_of(&self, function: DeclarationId) -> Result<Vec<NodeId>, Obstacle> {
-        let (syntax, declaration, root) = (self.syntax, &self.syntax[function], self.root(function));
-        let is_kernel = declaration.space == Space::Kernel;
-        let (verb, done) = if is_kernel { ("launch", "launched") } else { ("call", "called") };
-        let is_member = self.is_member(root);
-        let is_named_like_type =
-            self.named(&declaration.name).iter().any(|&it| syntax[it].kind == Kind::Record);
-        // The loader calls it before `main`, with the program's arguments.
-        let is_initialiser = |&node: &NodeId| {
-            let words = self.header(node).map(|span| self.text.expanded(self.text.tokens(&span)));
-            words.is_some_and(|it| it.contains("constructor") || it.contains("__constructor__"))
-        };
-        if declaration.name == "main"
-            || self.declaring(root).iter().any(is_initialiser)
-            || declaration.name.starts_with("operator")
-            || is_member && (is_named_like_type || self.text.has_word("virtual"))
-        {
-            return Err(format!("may be {done} without being named"));
-        }
-        if !syntax[root].is_internal {
-            if let Some(openness) = self.openness() {
-                return Err(format!("is not `static`, and {openness}, so another file may {verb} it"));
-            }
-            if self.module.tokens.kernels_elsewhere.contains(&declaration.name) {
-                return Err(format!("is named in another input, which may {verb} it"));
-            }
-            if self.is_published(root) {
-                return Err(format!("is declared in a header, through which another file may {verb} it"));
-            }
-        }
-        let relatives = if function == root { self.relatives(root).to_vec() } else { vec![function, root] };
-        let mut calls = Vec::new();
-        for name in relatives.iter().flat_map(|&it| self.uses(it)).map(|&it| self.whole_name(it)) {
-            let (callee, call) = self.context(name);
-            let is_call = |&it: &NodeId| {
-                matches!(syntax[it].kind, Kind::Call { .. } | Kind::Launch)
-                    && syntax[it].children.first() == Some(&callee)
-                    && !syntax.arguments(it).contains(&callee)
-            };
-            let call =
-                call.filter(is_call).ok_or(format!("has its address taken, so not every {verb} is known"))?;
-            calls.extend((!self.is_superseded(name)).then_some(call));
-        }
-        if self.has_unseen_use(&declaration.name, None) {
-            return Err(format!("may be {done} in code that this build leaves out"));
-        }
-        // A member of a dependent type names no declaration, nor does a function that the arguments' types find later.
-        let is_candidate = |&it: &NodeId| syntax[it].declaration.is_some_and(|it| self.root(it) == root);
-        let may_mean_it = |&name: &NodeId| {
-            self.word_at(name) == declaration.name
-                && (is_member || syntax[name].kind == Kind::Name)
-                && !syntax[name].children.iter().any(is_candidate)
-                && !self.is_superseded(name)
-        };
-        if self.unresolved.iter().any(may_mean_it) {
-            return Err(format!("may be {done} by a template that leaves the name open"));
-        }
-        calls.sort();
-        calls.dedup();
-        Ok(calls)
     }
 }

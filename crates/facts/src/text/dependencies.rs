@@ -14,14 +14,14 @@ pub enum Side {
 
 /// Names are followed by their spelling alone, which can only find too much.
 #[derive(Default)]
-pub struct Reach {
+pub struct Dependencies {
     pub words: BTreeSet<String>,
     /// The code itself first.
     pub pieces: Vec<Piece>,
     pub declarations: BTreeSet<NodeId>,
 }
 
-impl Reach {
+impl Dependencies {
     /// `names` is more code, which no file spells, such as the arguments of a template.
     pub fn of(source: &Source<'_>, side: Side, code: Vec<Piece>, names: &str) -> Self {
         let mut reach = Self { pieces: code, ..Self::default() };
@@ -124,7 +124,7 @@ fn may_call(code: &[u8]) -> bool {
 fn has_rival(source: &Source<'_>, name: &str, (own, bytes): &Piece, is_in_branch: bool) -> bool {
     let syntax = &source.module.syntax;
     let is_optional_file = |index: usize| {
-        let is_optional = |text: &super::source::Text<'_>| {
+        let is_optional = |text: &super::source::FileText<'_>| {
             text.includes_of(&source.texts[index]).any(|it| text.branch_around(&it.bytes).is_some())
         };
         source.texts.iter().any(is_optional)

@@ -1,19 +1,10 @@
-//! What the host code says of its launches: their arguments, their shapes, and what happens between them.
+//! What the host code says of its launches: which of their arguments, shapes and streams are likely equal.
 
-mod effects;
-mod variables;
-
-pub use effects::Effects;
-pub use variables::{Symbol, Variables, changed_by};
-
-use super::reach::{Reach, Side};
-use super::source::{Piece, Source, words_in};
-use super::{Refusal, refusal};
-use effects::Interpreter;
+use super::symbols::{Symbol, Symbols, Variables};
+use crate::text::Source;
 use std::collections::BTreeMap;
-use variables::Symbols;
+use waveport_ir::LaunchId;
 use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
-use waveport_ir::{Cause, LaunchId};
 
 /// One launch that is a statement of a block.
 pub struct Site {
@@ -49,7 +40,7 @@ pub fn has_labels(syntax: &Syntax, block: NodeId) -> bool {
 }
 
 /// The grid, the block, and as far as they are given the shared memory and the stream.
-fn configuration(syntax: &Syntax, launch: NodeId) -> &[NodeId] {
+pub fn configuration(syntax: &Syntax, launch: NodeId) -> &[NodeId] {
     syntax[launch].children.get(1).map_or(&[], |&call| syntax.arguments(syntax.stripped(call)))
 }
 
@@ -116,96 +107,8 @@ impl Block {
     }
 }
 
-/// Clang's tree shows nothing of OpenMP and OpenACC.
-fn has_thread_pragma(source: &Source<'_>, piece: &Piece) -> bool {
-    let text = &source.texts[piece.0];
-    let is_for_threads = |name: &str| ["omp", "acc"].iter().any(|it| name.starts_with(it));
-    words_in(source.bytes(piece)).any(|it| it == "_Pragma")
-        || text
-            .directives_in(piece.1.clone())
-            .any(|it| text.keyword(it) == "pragma" && is_for_threads(text.word(it.tokens.start + 2)))
-}
-
 /// A call by which the program could see, or change, the nodes that its launches are captured as.
 pub fn inspects_graphs(source: &Source<'_>) -> Option<&'static str> {
     const CALLS: [&str; 4] = ["GraphGetEdges", "GraphGetNodes", "GraphGetRootNodes", "StreamGetCaptureInfo"];
     CALLS.into_iter().find(|call| source.words.iter().any(|word| word.contains(call)))
-}
-
-/// What the host does after it has evaluated the `earlier` launch's arguments, until it has those of the `later` one.
-pub fn between(
-    source: &Source<'_>,
-    variables: &Variables,
-    block: &Block,
-    earlier: LaunchId,
-    later: LaunchId,
-) -> Result<Effects, Refusal> {
-    let (module, syntax) = (source.module, &source.module.syntax);
-    let (first, last) = (block.sites[&earlier].statement, block.sites[&later].statement);
-    let siblings = syntax[first].parent.into_iter().flat_map(|it| &syntax[it].children).copied();
-    let statements: Vec<_> = siblings.filter(|&it| first < it && it < last).collect();
-    let declares = statements.iter().any(|&it| syntax[it].kind == Kind::Declarations);
-    if declares && syntax[first].parent.is_some_and(|it| has_labels(syntax, it)) {
-        return Err(refusal(
-            Cause::ControlFlow,
-            "a declaration stands between them, in a block that a jump can enter",
-        ));
-    }
-    let mut interpreter = Interpreter::new(source, variables);
-    for &statement in &statements {
-        let code = source.quote(statement);
-        interpreter.run(statement).map_err(|_| {
-            refusal(Cause::HostEffect, format!("the host runs `{code}` between them")).about(code.clone())
-        })?;
-    }
-    let blame = |node: NodeId| {
-        let reason = format!("`{}` in a launch may have an effect that cannot be moved", source.quote(node));
-        refusal(Cause::HostEffect, reason).about(source.quote(node))
-    };
-    let operands = |id: LaunchId| {
-        let node = module[id].node.into_iter();
-        node.flat_map(|it| configuration(syntax, it).iter().chain(syntax.arguments(it))).copied()
-    };
-    // A temporary is destroyed before the launch that is held back is made.
-    if let Some(temporary) = operands(earlier).flat_map(|it| syntax.descendants(it)).find(|&it| {
-        matches!(syntax[it].kind, Kind::Call { .. } | Kind::List) && !interpreter.is_inert(syntax.type_of(it))
-    }) {
-        return Err(blame(temporary));
-    }
-    let written = module[later].arguments.iter().filter(|it| !it.text.is_empty()).count();
-    let defaults = parameters(source, later)
-        .into_iter()
-        .skip(written)
-        .flat_map(|it| syntax[it].children.last().copied());
-    operands(later).chain(defaults).try_for_each(|it| interpreter.run(it).map_err(blame))?;
-
-    let gap = (0, module[earlier].span.range.end..module[later].span.range.end);
-    let around = [gap.clone()];
-    // What the kernel's name leads to is not host code, and is not followed.
-    let reach = Reach::of(source, Side::Host, vec![gap], "");
-    reach.settings(source, Side::Host, &around).map_err(|what| {
-        refusal(Cause::Configuration, format!("the host code between them depends on {what}"))
-    })?;
-    let (own, start) = (&source.texts[0], module[earlier].span.range.start);
-    let token_before = own.tokens_in(&(start..start)).start.checked_sub(1);
-    let leading = own.directives.iter().find(|it| token_before.is_some_and(|at| it.tokens.contains(&at)));
-    let leading = leading.map(|it| (0, it.bytes.clone()));
-    if reach.pieces.iter().chain(&leading).any(|it| has_thread_pragma(source, it)) {
-        let reason = "a pragma at or between them may order them with other threads of the host";
-        return Err(refusal(Cause::HostEffect, reason));
-    }
-    let waits_for_another = |&&call: &&NodeId| match syntax.arguments(call) {
-        &[stream] => {
-            module[earlier].stream.as_deref().unwrap_or("0").as_bytes()
-                != source.piece_of(stream).map_or(&[][..], |it| source.bytes(&it))
-        }
-        _ => false,
-    };
-    match interpreter.effects.waits.iter().find(waits_for_another) {
-        Some(&call) => Err(refusal(
-            Cause::Stream,
-            format!("the host runs `{}` between them, for another stream", source.quote(call)),
-        )),
-        None => Ok(interpreter.effects),
-    }
 }

@@ -1,7 +1,7 @@
 //! Where the threads of a block part ways, and whether they wait for other blocks.
 
+use super::Control;
 use std::collections::BTreeSet;
-use waveport_facts::analysis::Control;
 use waveport_ir::flow::{BlockId, Flow, Operation, ValueId};
 
 /// The blocks that some threads of a block may run without the others. `varying` holds the values that differ by

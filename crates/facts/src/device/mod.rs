@@ -1,0 +1,21 @@
+//! Facts about a kernel, from the syntax tree and from its flow.
+
+mod addresses;
+mod behaviour;
+mod control;
+mod divergence;
+pub mod folding;
+pub mod global_index;
+mod indices;
+mod origins;
+mod polynomial;
+mod reach;
+mod threads;
+
+pub use behaviour::{Access, Behaviour, Call, Guard, Induction, Value, analyse};
+pub use control::{Control, Loop};
+pub use indices::{Indices, Thread};
+pub use origins::Base;
+pub use polynomial::{Atom, Coordinate, Field, Fit, Index, Polynomial, common_divisor};
+pub use reach::{Builtin, Reach};
+pub use threads::Threads;

@@ -1,0 +1,17 @@
+//! Facts about the host's code: its variables and buffers, and the launches that it makes.
+
+mod blocks;
+mod buffers;
+mod effects;
+mod sites;
+mod sizes;
+mod symbols;
+mod variables;
+
+pub use blocks::{Shape, integer_argument};
+pub use buffers::Memory;
+pub use effects::{Effects, Interpreter};
+pub use sites::{Block, Site, configuration, has_labels, inspects_graphs, parameters, statement_of};
+pub use sizes::{Size, Sizer};
+pub use symbols::{Symbol, Variables, changed_by};
+pub use variables::{Access, Part};

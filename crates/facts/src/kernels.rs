@@ -1,0 +1,76 @@
+//! A kernel as it is written, which all its instances and launches share.
+
+use crate::{Obstacle, Program};
+use waveport_ir::KernelId;
+use waveport_ir::syntax::{DeclarationId, NodeId};
+
+pub struct Family {
+    /// Without template arguments.
+    pub name: String,
+    pub root: DeclarationId,
+    /// Of the template, if it is one.
+    pub definition: NodeId,
+    pub instances: Vec<KernelId>,
+    /// Those that this build shows.
+    pub launches: Vec<NodeId>,
+    /// Those of them that are fused with others, and must keep their shape and arguments.
+    pub fused: Vec<NodeId>,
+    /// The earlier passes that changed it.
+    pub changed_by: Vec<String>,
+}
+
+impl Program<'_> {
+    /// `None` if the unit does not define the kernel.
+    pub fn family(&self, kernel: KernelId) -> Option<Family> {
+        let module = self.module;
+        let root_of = |id: KernelId| module[id].declaration.map(|it| self.root(it));
+        let root = root_of(kernel)?;
+        let instances: Vec<_> = module.kernel_ids().filter(|&it| root_of(it) == Some(root)).collect();
+        let launches =
+            module.launches.iter().filter(|it| it.kernel.is_some_and(|it| instances.contains(&it)));
+        Some(Family {
+            name: self.syntax[root].name.clone(),
+            root,
+            definition: self.syntax[root].definition?,
+            launches: launches.filter_map(|it| it.node).collect(),
+            instances,
+            fused: Vec::new(),
+            changed_by: Vec::new(),
+        })
+    }
+
+    pub fn is_template(&self, family: &Family) -> bool {
+        family.instances.iter().any(|&it| self.module[it].is_templated)
+    }
+
+    /// Whether it has launch bounds of its own, in this build or another.
+    pub fn may_have_bounds(&self, family: &Family) -> bool {
+        let headers = self.declaring(family.root).iter().filter_map(|&it| self.header(it));
+        let words = self.text.expanded(headers.flat_map(|span| self.text.tokens(&span).collect::<Vec<_>>()));
+        family.instances.iter().any(|&it| self.module[it].has_launch_bounds)
+            || ["__launch_bounds__", "WP_LAUNCH_BOUNDS"].iter().any(|it| words.contains(it))
+    }
+
+    /// Fails unless the one definition is the code of every instance.
+    pub fn check_one_body(&self, family: &Family) -> Result<(), Obstacle> {
+        let place = |node: NodeId| self.syntax[node].spelled_at;
+        let is_own = |&it: &DeclarationId| {
+            self.syntax[it].definition.is_none_or(|it| place(it) == place(family.definition))
+        };
+        let is_shared = self.relatives(family.root).iter().all(is_own);
+        is_shared.then_some(()).ok_or_else(|| "has a specialisation".to_owned())
+    }
+
+    /// The token that a node's name is, in the code or in a macro.
+    pub fn word_at(&self, node: NodeId) -> &str {
+        let Some((file, at)) = self.syntax[node].spelled_at else { return "" };
+        let rest = self.module[file].text.get(at..).unwrap_or_default();
+        let length = rest.iter().take_while(|it| it.is_ascii_alphanumeric() || **it == b'_').count();
+        self.text.slice(file, &(at..at + length))
+    }
+
+    /// The grid, the block, and the rest of what stands between a launch's brackets.
+    pub fn configuration(&self, launch: NodeId) -> &[NodeId] {
+        self.syntax[launch].children.get(1).map_or(&[], |&it| self.syntax.arguments(self.syntax.stripped(it)))
+    }
+}

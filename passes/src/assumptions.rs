@@ -1,6 +1,6 @@
 //! What the passes have relied on in a file's launches. Whoever launches the compiled kernel must keep to it.
 
-use crate::lanes::{ASSUMES_SHAPES, is_line};
+use crate::lanes::is_line;
 use crate::{bank_conflicts, barriers, restrict};
 use std::collections::BTreeSet;
 use waveport_facts::{Family, Program};
@@ -35,7 +35,7 @@ impl Assumptions {
         let launches = launches.unwrap_or_else(|| launches_of(&family.instances));
         // Without every launch, these two passes have proved their edits for any block.
         let relies_on_all = |pass: &str| has(pass) && program.all_launches(&family).is_ok();
-        let is_shaped = own.iter().any(|it| it.message.contains(ASSUMES_SHAPES))
+        let is_shaped = own.iter().any(|it| it.message.contains("for the block shapes in use"))
             || relies_on_all(bank_conflicts::PASS.name);
         let bound = || program.bound(&family, &Vec::from_iter(launches.iter().filter_map(|it| it.node))).ok();
         Self {

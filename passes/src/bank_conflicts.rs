@@ -13,7 +13,7 @@ use waveport_facts::device::{Indices, Reach, Thread};
 use waveport_facts::host::{Access, Shape, Size, Sizer, integer_argument};
 use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
-use waveport_ir::{Edit, Group, Lowered, Target};
+use waveport_ir::{Assumption, Edit, Group, Lowered, Target};
 
 pub(crate) const PASS: Pass = Pass::new("bank-conflicts", run, Cost { grows_lds: true, ..Cost::SAVING });
 
@@ -95,12 +95,23 @@ fn pad_tiles(program: &Program<'_>, family: &Family, banks: &BTreeSet<u64>) -> R
         };
         let place = program.spelling(place);
         verdict = verdict.and(match padded {
-            Ok((edits, padding, left)) => Verdict::did(edits, format!("has {padding} more in each row of `{name}`, so that a bank serves at most {left} where `{place}` had {ways} addresses")),
-            Err(cause) => Verdict::could_not(format!("has {ways} addresses in one LDS bank at `{place}`, but {cause}")),
-
+            Ok((edits, padding, left)) => {
+                let gain = format!("a bank serves at most {left} where `{place}` had {ways} addresses");
+                let what = format!("has {padding} more in each row of `{name}`, so that {gain}");
+                Verdict::did(edits, what)
+                    .assuming(knows_launches(program, family).then_some(Assumption::KnownBlockShapes))
+            }
+            Err(cause) => {
+                Verdict::could_not(format!("has {ways} addresses in one LDS bank at `{place}`, but {cause}"))
+            }
         });
     }
     Ok(verdict)
+}
+
+/// Whether this build shows every launch. If it does not, a padding has to be proved for any block.
+fn knows_launches(program: &Program<'_>, family: &Family) -> bool {
+    program.all_launches(family).is_ok_and(|all| all.iter().all(|launch| family.launches.contains(launch)))
 }
 
 fn threads(block: [u32; 3], is_sample: bool) -> impl Iterator<Item = Thread> {
@@ -332,8 +343,7 @@ impl<'p> Tile<'p> {
             .any(|it| matches!(syntax[it].kind, Kind::Goto | Kind::Switch));
         let (rows, columns) = (self.bounds[0].1, self.bounds[self.bounds.len() - 1].1);
         let blocks: BTreeSet<_> = shapes.iter().map(|it| it.clone().map(|it| it.value)).collect();
-        let is_seen = |all: Vec<NodeId>| all.iter().all(|it| self.family.launches.contains(it));
-        let is_closed = program.all_launches(self.family).is_ok_and(is_seen);
+        let is_closed = knows_launches(program, self.family);
         for (place, indices) in self.uses.iter().flatten() {
             let column = indices[indices.len() - 1];
             let is_inside = |thread| {

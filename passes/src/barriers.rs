@@ -11,7 +11,7 @@ use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
 use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::NodeId;
-use waveport_ir::{Edit, Group, Lowered};
+use waveport_ir::{Assumption, Edit, Group, Lowered};
 
 pub(crate) const PASS: Pass = Pass::new("barriers", run, Cost::SAVING);
 
@@ -39,8 +39,8 @@ fn drop_barriers(program: &Program<'_>, family: &Family, lanes: u32) -> Result<V
     if names.is_empty() {
         return Ok(Verdict::default());
     }
-    let (threads, text) = match declared_bound(program, family).filter(|&it| it <= lanes) {
-        Some(threads) => (threads, threads.to_string()),
+    let (threads, text, assumption) = match declared_bound(program, family).filter(|&it| it <= lanes) {
+        Some(threads) => (threads, threads.to_string(), None),
         None => {
             let is_small =
                 |&launch: &NodeId| program.bound(family, &[launch]).is_ok_and(|it| it.threads <= lanes);
@@ -50,7 +50,7 @@ fn drop_barriers(program: &Program<'_>, family: &Family, lanes: u32) -> Result<V
             }
             match program.all_launches(family).and_then(|launches| program.bound(family, &launches)) {
                 Ok(bound) if bound.threads <= lanes || bound.is_for_each_instance => {
-                    (bound.threads, bound.text())
+                    (bound.threads, bound.text(), Some(Assumption::KnownBlockSize))
                 }
                 Err(cause) if is_worth_a_remark => return Err(cause),
                 _ => return Ok(Verdict::default()),
@@ -65,7 +65,8 @@ fn drop_barriers(program: &Program<'_>, family: &Family, lanes: u32) -> Result<V
     let targets = if threads <= 32 { "" } else { " where it fits in a wavefront" };
     let what =
         format!("needs no barrier for a block of `{argument}` threads{targets}: {} replaced", names.len());
-    Ok(Verdict::did(names.iter().map(edit).collect(), what).needing(Some("waveport/launch_bounds.h")))
+    let verdict = Verdict::did(names.iter().map(edit).collect(), what);
+    Ok(verdict.assuming(assumption).needing(Some("waveport/launch_bounds.h")))
 }
 
 /// A number in the kernel's own `__launch_bounds__`. A larger block fails to launch, whoever asks for it.

@@ -11,7 +11,7 @@
 //! The header alone is exact in every lane, and reaches shuffles wherever they are written. Trees and scans have
 //! cheaper forms still, which each need a proof.
 
-use crate::lanes::{self, ASSUMES_SHAPES, Direction, Kernels, Plan, Shape, Shuffle};
+use crate::lanes::{self, Direction, Kernels, Plan, Shape, Shuffle};
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
 use waveport_facts::{Family, Obstacle};
@@ -64,10 +64,6 @@ fn judge(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
     Ok(verdict.needing(HEADER))
 }
 
-fn under(assumes_shapes: bool) -> String {
-    if assumes_shapes { format!(", {ASSUMES_SHAPES}") } else { String::new() }
-}
-
 fn check_unfused(kernels: Kernels<'_>, family: &Family) -> Result<(), Obstacle> {
     if kernels.is_fused(family) { Err("is fused with another kernel".to_owned()) } else { Ok(()) }
 }
@@ -75,11 +71,8 @@ fn check_unfused(kernels: Kernels<'_>, family: &Family) -> Result<(), Obstacle> 
 fn trees(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
     check_unfused(kernels, family)?;
     let edit = lanes::prepend(kernels.program, family.definition, "wp_trees_end_in_first_lane();")?;
-    let assumption = under(kernels.prove_trees(family)?);
-    Ok(Verdict::did(
-        vec![edit],
-        format!("takes its trees within rows, since only their first lanes are used{assumption}"),
-    ))
+    let what = "takes its trees within rows, since only their first lanes are used".to_owned();
+    Ok(Verdict::did(vec![edit], what).for_shapes_in_use(kernels.prove_trees(family)?))
 }
 
 fn scans(kernels: Kernels<'_>, family: &Family, flows: &[&Flow]) -> Verdict {
@@ -90,10 +83,10 @@ fn scans(kernels: Kernels<'_>, family: &Family, flows: &[&Flow]) -> Verdict {
         let name = kernels.program.syntax.name(function);
         for scan in lanes::scans_in(kernels, function) {
             verdict = verdict.and(match check_unfused(kernels, family).and(scan) {
-                Ok(scan) if has_integers => Verdict::did(
-                    vec![scan.edit],
-                    format!("takes the scan in `{name}` row by row{}", under(scan.assumes_shapes)),
-                ),
+                Ok(scan) if has_integers => {
+                    Verdict::did(vec![scan.edit], format!("takes the scan in `{name}` row by row"))
+                        .for_shapes_in_use(scan.assumes_shapes)
+                }
                 Ok(_) => Verdict::could_not(format!(
                     "keeps the steps of the scan in `{name}`, since it scans no integers"
                 )),

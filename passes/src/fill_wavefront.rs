@@ -10,7 +10,6 @@
 //! then have threads to spare, which a new parameter turns away. Where none can be spare, or where not every launch is
 //! known, the kernel stays as it is and the blocks grow only to a size that divides the threads.
 
-use crate::lanes::ASSUMES_SHAPES;
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
 use waveport_facts::device::{Builtin, Reach, global_index};
@@ -74,11 +73,10 @@ fn fill(program: &Program<'_>, family: &Family, lanes: u32) -> Result<Verdict, O
         Some([add_guard(program, family, &index.totals)?, launches.concat(), index.edits.clone()].concat())
     });
     // A width that the kernel spelled out becomes `blockDim.x`, which is the same only in the file's own launches.
-    let assumption = if index.edits.is_empty() { String::new() } else { format!(", {ASSUMES_SHAPES}") };
+    let relies_on_width = !index.edits.is_empty();
     let did = |edits, how: &str| {
-        let what =
-            format!("gets blocks of up to {FILLED_BLOCK} threads in place of {threads}{how}{assumption}");
-        Ok(Verdict::did(edits, what).needing(Some("waveport/fill.h")))
+        let what = format!("gets blocks of up to {FILLED_BLOCK} threads in place of {threads}{how}");
+        Ok(Verdict::did(edits, what).for_shapes_in_use(relies_on_width).needing(Some("waveport/fill.h")))
     };
     if let Some(edits) = guarded {
         return did(edits, ", and a last parameter that turns spare threads away");

@@ -15,7 +15,7 @@ use waveport_facts::device::Reach;
 use waveport_facts::host::Access;
 use waveport_facts::{Family, Obstacle, Program, listed};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
-use waveport_ir::{Edit, Group, Lowered};
+use waveport_ir::{Assumption, Edit, Group, Lowered};
 
 pub(crate) const PASS: Pass = Pass::new("restrict", run, Cost::HINT);
 
@@ -96,7 +96,8 @@ fn add_restrict(program: &Program<'_>, family: &Family) -> Result<Verdict, Obsta
         _ if !names.is_empty() => Ok(Verdict::did(
             edits,
             format!("has `__restrict__` on {}, which no other pointer overlaps with a write", listed(&names)),
-        )),
+        )
+        .assuming(Assumption::DistinctBuffers)),
         Some(obstacle) => Err(obstacle),
         None => Ok(Verdict::default()),
     }

@@ -10,7 +10,7 @@
 //!
 //! Integers keep their result exactly. Floating-point values meet in another order, and so need `--reassociate`.
 
-use crate::lanes::{self, ASSUMES_SHAPES, Kernels, Shuffle};
+use crate::lanes::{self, Kernels, Shuffle};
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
 use waveport_facts::{Family, Obstacle};
@@ -49,10 +49,10 @@ fn judge(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
                     kept("reduces a type whose order must stay")
                 }
                 Ok(widened) => {
-                    let what = format!(
-                        "takes the reduction in `{name}` by wavefronts of 64 lanes, {ASSUMES_SHAPES}"
-                    );
-                    Verdict::did(widened.edits, what).needing(Some("waveport/widen.h"))
+                    let what = format!("takes the reduction in `{name}` by wavefronts of 64 lanes");
+                    Verdict::did(widened.edits, what)
+                        .for_shapes_in_use(true)
+                        .needing(Some("waveport/widen.h"))
                 }
                 Err(cause) => kept(&cause),
             },

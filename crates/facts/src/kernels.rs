@@ -4,6 +4,7 @@ use crate::{Obstacle, Program};
 use waveport_ir::KernelId;
 use waveport_ir::syntax::{DeclarationId, NodeId};
 
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Family {
     /// Without template arguments.
     pub name: String,

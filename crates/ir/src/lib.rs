@@ -22,7 +22,7 @@ pub use edit::{Edit, EditError, EditSet};
 pub use finding::{Finding, FindingId, Location, Severity};
 pub use graph::{Cause, Dependence, Fusion, FusionGraph, Group, GroupId, Obstacle};
 pub use instruction::{Access, Argument, CodeCounts, Instruction, LaunchShape, Resources};
-pub use lowered::{FileEdit, Lowered, Remark};
+pub use lowered::{Assumption, Change, FileEdit, Lowered, Remark};
 pub use manifest::{
     CodeObject, DependenceRecord, FileRecord, FileRole, GroupRecord, MANIFEST_VERSION, Manifest, Stage,
 };

@@ -1,6 +1,6 @@
 //! What the passes make of a group.
 
-use crate::{Edit, FileId};
+use crate::{Edit, FileId, KernelId};
 use serde::{Deserialize, Serialize};
 
 /// An edit of the exact port of one file.
@@ -29,6 +29,25 @@ impl Remark {
     }
 }
 
+/// What an edit relies on. Whoever launches the compiled kernel must keep to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Assumption {
+    /// Each block has a shape that one of the known launches asks for.
+    KnownBlockShapes,
+    /// No block has more threads than the largest that a known launch asks for.
+    KnownBlockSize,
+    /// No buffer that the kernel writes overlaps another of its arguments.
+    DistinctBuffers,
+}
+
+/// The record that a pass has changed a kernel. Code reads this, while a [`Remark`] is for people.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub pass: String,
+    pub kernel: KernelId,
+    pub assumptions: Vec<Assumption>,
+}
+
 /// The edits and remarks of one pass, or of all the passes so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lowered {
@@ -36,6 +55,7 @@ pub struct Lowered {
     /// Support headers that the unit must include, as in `waveport/warp.h`.
     pub headers: Vec<String>,
     pub remarks: Vec<Remark>,
+    pub changes: Vec<Change>,
 }
 
 impl Lowered {
@@ -43,14 +63,15 @@ impl Lowered {
         self.edits.extend(other.edits);
         self.headers.extend(other.headers);
         self.remarks.extend(other.remarks);
+        self.changes.extend(other.changes);
     }
 
     pub fn changes_code(&self) -> bool {
         !self.edits.is_empty() || !self.headers.is_empty()
     }
 
-    /// Whether a pass says that it changed the group.
-    pub fn has_applied(&self, pass: &str) -> bool {
-        self.remarks.iter().any(|remark| remark.applied && remark.pass == pass)
+    /// The changes that were made to one kernel.
+    pub fn changes_to(&self, kernel: KernelId) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(move |change| change.kernel == kernel)
     }
 }

@@ -25,6 +25,3 @@ pub use users::{Kernels, may_shuffle};
 use number::Number;
 use shape::WARP;
 pub use shape::{Shape, is_line};
-
-/// An applied remark has these words if the change is right only for the blocks that the unit's launches ask for.
-pub const ASSUMES_SHAPES: &str = "for the block shapes in use";

@@ -5,7 +5,7 @@ use super::polynomial::{Atom, Coordinate, Fit, Index, Polynomial, Quotient};
 use super::{Call, Control, Guard, Induction, Value};
 use crate::library::symbols::GRID_SIZE;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 use waveport_ir::flow::{Arithmetic, BlockId, Class, Comparison, Detail, Flow, Operation, ValueId};
 
 const DEEPEST: usize = 100;
@@ -63,7 +63,7 @@ fn quotient(dividend: &Value, divisor: &Value, bits: u32, signed: bool) -> Optio
     if is_deep(&dividend) || is_deep(&divisor) {
         return None;
     }
-    let polynomial = Atom::Quotient(Rc::new(Quotient { dividend, divisor, bits, signed })).into();
+    let polynomial = Atom::Quotient(Arc::new(Quotient { dividend, divisor, bits, signed })).into();
     Some(Value { polynomial, fits })
 }
 

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
-use std::rc::Rc;
+use std::sync::Arc;
 use waveport_ir::flow::ValueId;
 
 /// Some bytes of what the host passes. Arguments that are likely to be equal share their `value`.
@@ -40,7 +40,7 @@ pub enum Atom {
     Argument(Field),
     BlockSize(usize),
     GridSize(usize),
-    Quotient(Rc<Quotient>),
+    Quotient(Arc<Quotient>),
     Opaque(ValueId),
 }
 

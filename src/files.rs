@@ -6,18 +6,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
-use waveport_ir::Finding;
 
 /// Far above real code, generated tables included.
 const LARGEST_SOURCE: u64 = 64 << 20;
 
-/// The bytes of a source file, in a form that clang reads as the author meant it. UTF-16 becomes UTF-8.
+/// The bytes of a source file. UTF-16, which clang cannot read, becomes UTF-8.
 pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
-    Ok(read_source_with_findings(path, "")?.0)
-}
-
-/// `name` is the file's in the findings about its encoding.
-pub fn read_source_with_findings(path: &Path, name: &str) -> io::Result<(Vec<u8>, Vec<Finding>)> {
     let refuse = |reason: &str| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
@@ -34,7 +28,7 @@ pub fn read_source_with_findings(path: &Path, name: &str) -> io::Result<(Vec<u8>
     if memchr::memchr(0, &bytes).is_some() {
         return refuse("it holds zero bytes, so it is not source text");
     }
-    Ok(waveport_port::disambiguate(name, bytes))
+    Ok(bytes)
 }
 
 /// Writes a whole file or nothing, and leaves an equal one untouched so that builds see no change.

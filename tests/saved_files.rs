@@ -103,13 +103,12 @@ fn findings_and_allowances_keep_their_lines_under_any_line_end() {
 }
 
 #[test]
-fn half_a_character_is_not_taken_for_a_backslash() {
+fn half_a_character_is_a_backslash_as_under_nvcc() {
     let sandbox = Sandbox::with(&[]);
-    let text = b"#include <cstdio>\nint main() {\n  // \x95\\\n  printf(\"%d\", warpSize);\n  printf(\"\x95\\\");\n}\n";
-    sandbox.write("a.cu", text);
-    let output = sandbox.command("run a.cu").output().unwrap();
-    assert_eq!(output.stdout, b"32\x95\\");
-    assert!(String::from_utf8_lossy(&output.stderr).contains("warning[ambiguous-encoding]"));
+    let text = b"// \x95\\\nint swallowed = warpSize;\n";
+    sandbox.write("a.h", text);
+    sandbox.run(&format!("compile a.h -o out {EXACT}")).expect(0);
+    assert_eq!(tree(&sandbox.path("out"))["a.h"], text);
 }
 
 #[test]

@@ -5,6 +5,5 @@ use waveport_port::laws;
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     laws::lexer_loses_no_byte(text);
-    laws::double_byte_characters_keep_their_lines(text);
     laws::port(text);
 });

@@ -7,7 +7,6 @@ use crate::timings::Timings;
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
-use waveport_ir::FindingId;
 use waveport_port::{FilePort, Include};
 
 pub struct Source {
@@ -34,12 +33,6 @@ impl Source {
     /// `None` if the file has changed or gone.
     pub fn text(&self) -> Option<Vec<u8>> {
         files::read_source(&self.origin.path).ok().filter(|text| Some(text.len()) == self.size)
-    }
-
-    /// What reading the file has found still holds.
-    fn set_port(&mut self, mut port: FilePort) {
-        port.findings.extend(self.port.findings.drain(..).filter(|it| it.id == FindingId::AmbiguousEncoding));
-        self.port = port;
     }
 
     pub fn language(&self) -> Language {
@@ -110,7 +103,7 @@ fn share_members(sources: &mut [Source]) {
         };
         let ports: Vec<_> = (0..sources.len()).into_par_iter().filter_map(again).collect();
         changed = !ports.is_empty();
-        ports.into_iter().for_each(|(index, port)| sources[index].set_port(port));
+        ports.into_iter().for_each(|(index, port)| sources[index].port = port);
     }
 }
 
@@ -141,5 +134,5 @@ fn share_macros(sources: &mut [Source]) {
         ))
     };
     let ports: Vec<_> = (0..sources.len()).into_par_iter().filter_map(again).collect();
-    ports.into_iter().for_each(|(index, port)| sources[index].set_port(port));
+    ports.into_iter().for_each(|(index, port)| sources[index].port = port);
 }

@@ -157,11 +157,10 @@ impl Walk<'_> {
 fn scan(origin: &Origin) -> (Option<usize>, FilePort) {
     let name = files::display(&origin.shown);
     let refused = |finding| (None, FilePort { findings: vec![finding], ..FilePort::default() });
-    let scanned = catch_unwind(|| match files::read_source_with_findings(&origin.path, &name) {
+    let scanned = catch_unwind(|| match files::read_source(&origin.path) {
         Err(error) => refused(unreadable(&name, error)),
-        Ok((text, findings)) => {
-            let mut port = FilePort::find(&name, &text, &BTreeSet::new());
-            port.findings.extend(findings);
+        Ok(text) => {
+            let port = FilePort::find(&name, &text, &BTreeSet::new());
             (
                 (!port.is_refused).then_some(text.len()),
                 if origin.is_verbatim { port.verbatim() } else { port },

@@ -36,7 +36,7 @@ pub enum FindingId {
     SharedHeader,
     /// A `waveport: off` or `waveport: on` comment has no partner.
     UnmatchedMarker,
-    /// A byte is a backslash to some compilers, and half of a character to others.
+    /// A byte may be a backslash or half of a character. Only stored reports hold this finding.
     AmbiguousEncoding,
     /// A CUDA name has no HIP counterpart.
     UnsupportedApi,

@@ -1,9 +1,9 @@
 //! What holds for any input. The property tests and the fuzz targets both check these; each panics if broken.
 
 use super::lexer::Lexer;
-use super::{FilePort, asm, disambiguate, make_plain, needed_plain};
+use super::{FilePort, asm, make_plain, needed_plain};
 use std::collections::BTreeSet;
-use waveport_ir::{EditSet, Finding, Location};
+use waveport_ir::{EditSet, Finding};
 
 pub fn lexer_loses_no_byte(text: &[u8]) {
     let mut end = 0;
@@ -12,11 +12,6 @@ pub fn lexer_loses_no_byte(text: &[u8]) {
         end = token.end;
     }
     assert_eq!(end, text.len());
-}
-
-pub fn double_byte_characters_keep_their_lines(text: &[u8]) {
-    let lines = |text: &[u8]| Location::line_starts(text).count();
-    assert_eq!(lines(&disambiguate("a.cu", text.to_vec()).0), lines(text));
 }
 
 /// Ports a file that includes nothing. Its edits lie within it, and never overlap.

@@ -10,7 +10,6 @@ mod declarators;
 mod device_part;
 mod device_query;
 mod dialect;
-mod double_byte;
 mod includes;
 mod kernel_names;
 #[cfg(any(test, feature = "laws"))]
@@ -37,7 +36,6 @@ mod vectors;
 
 pub use budget::FindingBudget;
 pub use device_part::{DevicePart, PartFile, Surroundings, device_part};
-pub use double_byte::disambiguate;
 pub use includes::{Include, Prologue};
 pub use lexer::{Lexer, Token, TokenKind, ends_line, find_word, line_end};
 pub use markers::Frozen;

@@ -100,7 +100,6 @@ proptest! {
     #[test]
     fn the_lexer_loses_no_byte(text in prop_oneof![token_soup(), any::<Vec<u8>>()]) {
         laws::lexer_loses_no_byte(&text);
-        laws::double_byte_characters_keep_their_lines(&text);
     }
 
     #[test]

@@ -4,12 +4,14 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
 
+use waveport_ir::demangled;
+
 use crate::code::{KernelInfo, Program};
 use crate::config::{COMPUTE_UNITS, MAX_THREADS_PER_BLOCK};
 use crate::exec::launch::{self, Launch};
-use crate::exec::run_grid;
+use crate::exec::{Watchdog, run_grid};
 use crate::memory::{Allocation, Memory, MemoryKind, Region, WriterId};
-use crate::{Access, Config, Error, LaunchShape, Stats, decode, demangle};
+use crate::{Access, Config, Error, LaunchShape, Stats, decode};
 
 /// A GPU simulated on the CPU. Work is complete when the call that asks for it returns.
 pub struct Device {
@@ -17,6 +19,7 @@ pub struct Device {
     pub(crate) memory: Memory,
     /// The workers beside the calling thread.
     helpers: Option<rayon::ThreadPool>,
+    pub(crate) watchdog: Option<Watchdog>,
     stats: Stats,
     /// Kernels in the order of their first launches, which is how [`WriterId`] numbers them.
     pub(crate) launched: Vec<Arc<str>>,
@@ -56,6 +59,7 @@ impl Device {
             config,
             memory,
             helpers,
+            watchdog: None,
             launched: Vec::new(),
             output: Vec::new(),
         }
@@ -128,6 +132,7 @@ impl Device {
         let launch = Launch {
             config: &self.config,
             memory: &self.memory,
+            watchdog: self.watchdog.as_ref(),
             program: &kernel.program,
             kernel: kernel.info(),
             kernel_name: &kernel.name,
@@ -191,7 +196,7 @@ impl Module {
     /// The kernel with this symbol: its mangled name, or its plain one if it is `extern "C"`.
     pub fn kernel(&self, symbol: &str) -> Option<Kernel> {
         let index = self.program.kernels.iter().position(|kernel| kernel.symbol == symbol)?;
-        Some(Kernel { program: self.program.clone(), index, name: demangle(symbol).into() })
+        Some(Kernel { program: self.program.clone(), index, name: demangled(symbol).into() })
     }
 
     /// The `__device__` or `__constant__` variable with this symbol.

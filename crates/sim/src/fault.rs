@@ -91,6 +91,9 @@ pub enum FaultKind {
     #[error("this wavefront spins for ever: nothing that can still run changes the memory it waits on{}",
         if *holds_back_lanes { ", and its other lanes cannot go on until the loop ends" } else { "" })]
     Spin { holds_back_lanes: bool },
+    /// It is only reported, and stops nothing.
+    #[error("a block has been running for {seconds} seconds, and may never end")]
+    StillRunning { seconds: u64 },
     #[error("this barrier cannot complete: thread {thread} of block {block} {reason}")]
     BarrierCannotComplete { block: Dim3, thread: Dim3, reason: Absence, trace: Vec<SourceLine> },
     #[error("the grid synchronises, but the launch is not cooperative")]

@@ -47,10 +47,3 @@ pub use fault::{Absence, Access, Fault, FaultKind, SourceLine};
 pub use memory::{Allocation, ElementType, MemoryKind};
 pub use stats::{KernelStats, Stats};
 pub use waveport_ir::Target;
-
-/// A symbol as the source spells it, without parameter or return types.
-fn demangle(symbol: &str) -> String {
-    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
-    parsed.and_then(|parsed| parsed.demangle_with_options(&options).ok()).unwrap_or_else(|| symbol.to_owned())
-}

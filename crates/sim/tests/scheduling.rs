@@ -48,6 +48,29 @@ fn lanes_meet_again_after_a_branch_and_after_a_loop() {
 }
 
 #[test]
+fn the_exits_of_a_loop_run_in_the_order_of_the_structurised_code() {
+    let body = "br label %loop
+        loop:
+        %i = phi i32 [0, %entry], [%next, %latch]
+        store volatile i32 %i, ptr addrspace(1) %mine
+        %turn = load volatile i32, ptr addrspace(1) %mine
+        %stays = icmp ult i32 %turn, %thread
+        br i1 %stays, label %latch, label %early
+        latch:
+        %next = add i32 %i, 1
+        %limit = load volatile i32, ptr addrspace(1) @flag
+        %again = icmp ult i32 %i, %limit
+        br i1 %again, label %loop, label %late
+        early:
+        %added = atomicrmw add ptr addrspace(1) @flag, i32 1 monotonic
+        store i32 %added, ptr addrspace(1) %mine
+        ret void
+        late:
+        %result = atomicrmw sub ptr addrspace(1) @flag, i32 -1 monotonic";
+    assert_eq!(Kernel::new(Gfx942, LaunchShape::new(1, 2), body).with(FLAG).results(), [1, 0]);
+}
+
+#[test]
 fn a_wavefront_runs_in_lockstep_and_the_next_one_does_not() {
     let body = "%slot = getelementptr i32, ptr addrspace(3) @tile, i32 %thread
         store volatile i32 %thread, ptr addrspace(3) %slot

@@ -59,6 +59,27 @@ pub(super) fn float_to_int(value: f64, bits: u32, signed: bool) -> u128 {
     if signed { (value as i128).clamp(-max - 1, max) as u128 } else { (value as u128).min(mask(bits)) }
 }
 
+/// A cast as AMD's back end builds it from the hardware's conversions to 16 and 32 bits, which decides what a
+/// value out of range gives. The caller keeps the low `bits` bits.
+fn lowered_float_to_int(from: Scalar, value: f64, bits: u32, signed: bool) -> u128 {
+    const WORD: f64 = (1u64 << 32) as f64;
+    let in_words = |value: f64, signed: bool| {
+        let high = (value.trunc() / WORD).floor();
+        float_to_int(high, 32, signed) << 32 | float_to_int(high.mul_add(-WORD, value.trunc()), 32, false)
+    };
+    match (from, bits) {
+        // A byte is the low part of a signed conversion, even if it is unsigned itself.
+        (Scalar::Half, ..=16) => float_to_int(value, 16, signed || bits < 16),
+        (Scalar::Half, ..=64) | (_, ..=32) => float_to_int(value, 32, signed || bits < 16),
+        (Scalar::Double, ..=64) => in_words(value, signed),
+        (_, ..=64) if signed && value.is_sign_negative() => in_words(-value, false).wrapping_neg(),
+        // In single precision, the low word of a negative number is rounded.
+        (_, ..=64) if value < 0.0 => float_to_int((value.trunc().rem_euclid(WORD) as f32).into(), 32, false),
+        (_, ..=64) => in_words(value, false),
+        _ => float_to_int(value, bits, signed),
+    }
+}
+
 pub(super) fn cast(b: &mut Builder, opcode: Opcode, from: Scalar, to: Scalar, x: Reg) -> Reg {
     use {Opcode::*, Scalar::Int};
     let signed = matches!(opcode, LLVMSExt | LLVMFPToSI | LLVMSIToFP);
@@ -81,9 +102,8 @@ pub(super) fn cast(b: &mut Builder, opcode: Opcode, from: Scalar, to: Scalar, x:
         }
         (Scalar::Float, Int(32), true) => b.map1(x, |x: f32| x as i32),
         (Scalar::Double, Int(32), true) => b.map1(x, |x: f64| x as i32),
-        // The hardware converts to 32 bits and keeps the low ones.
         (_, Int(bits), _) => {
-            b.per_lane(bits, [x], move |[x]| float_to_int(to_f64(from, x), bits.max(32), signed))
+            b.per_lane(bits, [x], move |[x]| lowered_float_to_int(from, to_f64(from, x), bits, signed))
         }
         _ => change_precision(b, from, to, x),
     }
@@ -187,6 +207,22 @@ impl<'m> Decoder<'_, 'm> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn casts_out_of_range_give_what_the_machine_code_gives() {
+        let cast = |from, value, bits, signed| lowered_float_to_int(from, value, bits, signed) & mask(bits);
+        assert_eq!(cast(Scalar::Float, -5.5, 8, false), 251);
+        assert_eq!(cast(Scalar::Float, -5.5, 16, false), 0);
+        assert_eq!(cast(Scalar::Half, 40000.0, 16, true), 0x7fff);
+        assert_eq!(cast(Scalar::Double, -5.5, 64, false), 0xffff_fffb);
+        assert_eq!(cast(Scalar::Float, -5.5, 64, false), 0xffff_ffff);
+        assert_eq!(cast(Scalar::Double, 1e30, 64, true), 0x7fff_ffff_0000_0000);
+        assert_eq!(cast(Scalar::Float, 1e30, 64, true), 0xffff_ffff_0000_0000);
+        for from in [Scalar::Float, Scalar::Double] {
+            assert_eq!(cast(from, -3e9, 64, true) as i64, -3_000_000_000);
+            assert_eq!(cast(from, -0.5, 64, false), 0);
+        }
+    }
 
     #[test]
     fn narrowing_a_double_rounds_once() {

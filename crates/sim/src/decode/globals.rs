@@ -105,7 +105,7 @@ impl<'m> Globals<'m> {
         let Some(index) = self.shared.iter().position(|&variable| variable == global) else {
             return Err(Unsupported(format!(
                 "`{}`, which this file does not define,",
-                crate::demangle(&global.name())
+                waveport_ir::demangled(&global.name())
             )));
         };
         Ok(builder

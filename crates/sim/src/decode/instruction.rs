@@ -25,7 +25,7 @@ impl Call<'_> {
         if name.starts_with("llvm.") {
             Unsupported(format!("the intrinsic `{name}`"))
         } else {
-            Unsupported(format!("`{}`, which this file does not define,", crate::demangle(&name)))
+            Unsupported(format!("`{}`, which this file does not define,", waveport_ir::demangled(&name)))
         }
     }
 }

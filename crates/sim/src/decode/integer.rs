@@ -1,7 +1,7 @@
 //! Integer arithmetic at any width up to 128 bits.
 //!
-//! Where LLVM leaves the result undefined, shifts take their count modulo the register's width, as the
-//! hardware does, and division by zero gives all ones.
+//! Where LLVM leaves the result undefined, shifts take their count modulo 16, 32 or 64, as the
+//! hardware's instructions do, and division by zero gives all ones.
 
 use super::builder::Builder;
 use super::{mask, sign_extend};
@@ -18,6 +18,7 @@ pub(super) fn binary(b: &mut Builder, opcode: Opcode, bits: u32, x: Reg, y: Reg)
     Some(with_word!(x.bank, U, S => {
         let kept = U::MAX >> unused;
         let signed = move |value: U| (value << unused) as S >> unused;
+        let counts = bits.next_power_of_two().max(16) as U - 1;
         match opcode {
             LLVMAdd => b.map2(x, y, move |x: U, y: U| x.wrapping_add(y) & kept),
             LLVMSub => b.map2(x, y, move |x: U, y: U| x.wrapping_sub(y) & kept),
@@ -25,9 +26,9 @@ pub(super) fn binary(b: &mut Builder, opcode: Opcode, bits: u32, x: Reg, y: Reg)
             LLVMAnd => b.map2(x, y, |x: U, y: U| x & y),
             LLVMOr => b.map2(x, y, |x: U, y: U| x | y),
             LLVMXor => b.map2(x, y, |x: U, y: U| x ^ y),
-            LLVMShl => b.map2(x, y, move |x: U, y: U| x << (y % U::BITS as U) & kept),
-            LLVMLShr => b.map2(x, y, |x: U, y: U| x >> (y % U::BITS as U)),
-            LLVMAShr => b.map2(x, y, move |x: U, y: U| (signed(x) >> (y % U::BITS as U)) as U & kept),
+            LLVMShl => b.map2(x, y, move |x: U, y: U| x << (y & counts) & kept),
+            LLVMLShr => b.map2(x, y, move |x: U, y: U| x >> (y & counts)),
+            LLVMAShr => b.map2(x, y, move |x: U, y: U| (signed(x) >> (y & counts)) as U & kept),
             LLVMUDiv => b.per_lane(bits, [x, y], |[x, y]| (x as U).checked_div(y as U).map_or(!0, U::into)),
             LLVMURem => b.per_lane(bits, [x, y], |[x, y]| (x as U).checked_rem(y as U).map_or(x, U::into)),
             LLVMSDiv => b.per_lane(bits, [x, y], move |[x, y]| {

@@ -1,5 +1,7 @@
 //! One block: its LDS, its barriers, and turns among its wavefronts.
 
+use std::time::Instant;
+
 use super::launch::Launch;
 use super::spin::Progress;
 use super::wave::{Context, Status, Wave, Workspace};
@@ -46,11 +48,13 @@ pub(super) struct Block {
     /// them use the same registers.
     waves: Waves,
     started: usize,
+    /// When it first took a second round. Shorter blocks do not read the clock.
+    looping_since: Option<Instant>,
 }
 
 impl Block {
     pub fn start(&mut self, ticket: u64, id: Dim3, launch: &Launch) {
-        (self.ticket, self.state.id, self.started) = (ticket, id, 0);
+        (self.ticket, self.state.id, self.started, self.looping_since) = (ticket, id, 0, None);
         self.state.lds.resize(launch.lds_bytes() as usize, 0);
         poison(&mut self.state.lds);
     }
@@ -84,6 +88,12 @@ impl Block {
                 return Ok(Pause::Stuck);
             } else {
                 rounds += 1;
+                if let Some(watchdog) = launch.watchdog {
+                    watchdog.check(*self.looping_since.get_or_insert_with(Instant::now), |kind| {
+                        let looping = self.waves.iter().find(|wave| wave.status == Status::Ready)?;
+                        Some(looping.fault_at_exit(kind, launch, context.block.id))
+                    });
+                }
                 if should_stop() || launch.kernel.synchronises && rounds > ROUNDS_PER_VISIT {
                     let now = context.block.progress;
                     let only_polls =

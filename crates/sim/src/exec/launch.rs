@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Watchdog;
 use super::registers::{HALF, Lanes};
 use crate::code::{KernelInfo, Program};
 use crate::memory::Memory;
@@ -19,6 +20,7 @@ pub(crate) const KERNEL_ARGUMENTS: u64 = IMPLICIT_ARGUMENTS + 256;
 pub(crate) struct Launch<'d> {
     pub config: &'d Config,
     pub memory: &'d Memory,
+    pub watchdog: Option<&'d Watchdog>,
     pub program: &'d Program,
     pub kernel: &'d KernelInfo,
     pub kernel_name: &'d str,

@@ -10,9 +10,11 @@ pub(crate) mod printf;
 pub(crate) mod registers;
 mod spin;
 mod stack;
+mod watchdog;
 mod wave;
 
 pub(crate) use grid::run_grid;
+pub(crate) use watchdog::Watchdog;
 
 use crate::{FaultKind, KernelStats};
 use access::RegionCache;

@@ -104,7 +104,12 @@ extern "C" fn at_exit() {
 /// Puts a device behind [`entry_point`]'s functions, for a process that calls them itself. A fault is
 /// printed, and ends the process.
 pub fn serve(config: Config) {
-    hip::install(Device::new(config), Supervisor::default());
+    install(Device::new(config), Supervisor::default());
+}
+
+fn install(mut device: Device, supervisor: Supervisor) {
+    device.watchdog = Some(supervisor.watchdog());
+    hip::install(device, supervisor);
 }
 
 static PROGRAM: OnceLock<CString> = OnceLock::new();
@@ -125,7 +130,7 @@ pub unsafe fn run(job: Job, arguments: Vec<OsString>) -> Result<Infallible, Box<
     arguments.push(std::ptr::null_mut());
 
     let device = Device::with_memory(job.config.clone(), Memory::new(job.transfers.is_some()));
-    hip::install(device, Supervisor::new(&job)?);
+    install(device, Supervisor::new(&job)?);
     let _ = PROGRAM.set(CString::new(job.program.clone().into_os_string().into_vec())?);
 
     // SAFETY: the caller answers for the libraries' code, and the shim defines both hooks with these types.

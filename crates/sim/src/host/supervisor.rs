@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::transfers::{Cause, TransferWriter};
 use super::{Job, Journal, Stop, print, terminate};
 use crate::Device;
+use crate::exec::Watchdog;
 use crate::memory::{MemoryKind, Region, WriterId};
 
 #[derive(Default)]
@@ -21,6 +22,15 @@ impl Supervisor {
     pub(super) fn new(job: &Job) -> io::Result<Supervisor> {
         let transfers = job.transfers.as_deref().map(TransferWriter::create).transpose()?;
         Ok(Supervisor { journal: Some(job.journal.clone()), transfers, launches_seen: 0 })
+    }
+
+    pub(super) fn watchdog(&self) -> Watchdog {
+        Watchdog::new(|fault| {
+            eprintln!("waveport: {fault}");
+            for line in fault.trace.iter().filter(|line| line.line != 0) {
+                eprintln!("  at {}:{}", line.file.display(), line.line);
+            }
+        })
     }
 
     pub fn record_copy(&mut self, device: &Device, region: &Region, address: u64, bytes: usize) {

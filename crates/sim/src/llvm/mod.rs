@@ -26,10 +26,10 @@ use crate::Error;
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
 const AMDGPU_KERNEL_CONVENTION: u32 = 91;
 
-/// What AMD's back end also does before it structurises control flow. The decoder relies on natural
-/// loops whose results leave through phis.
-const CANONICAL_CONTROL_FLOW: &str =
-    "function(lower-constant-intrinsics,expand-reductions,lower-switch,sink,fix-irreducible,lcssa)";
+/// What AMD's back end also does before it structurises control flow, and so decides in which order divergent
+/// branches run. The decoder relies on natural loops whose results leave through phis.
+const CANONICAL_CONTROL_FLOW: &str = "function(lower-constant-intrinsics,expand-reductions,loop-simplify,\
+    lower-switch,flatten-cfg,sink,fix-irreducible,unify-loop-exits,lcssa)";
 
 /// Parses bitcode or IR text and optimises it for `arch`. Functions for which `is_provided` holds
 /// lose their bodies first, so that calls to them survive inlining.

@@ -70,7 +70,7 @@ impl fmt::Display for Allocation {
             MemoryKind::Variable => "device variable",
         };
         match &self.name {
-            Some(name) => write!(f, "the {}-byte {kind} `{}`", self.bytes, crate::demangle(name)),
+            Some(name) => write!(f, "the {}-byte {kind} `{}`", self.bytes, waveport_ir::demangled(name)),
             None => write!(f, "the {}-byte {kind} at {:#x}", self.bytes, self.address),
         }
     }

@@ -24,6 +24,10 @@ macro_rules! call {
 }
 pub(crate) use call;
 
+unsafe extern "C" {
+    fn clang_visitCXXBaseClasses(class: CXType, visitor: CXFieldVisitor, data: CXClientData) -> u32;
+}
+
 fn take_bytes(string: CXString) -> Vec<u8> {
     let pointer = call!(clang_getCString(string));
     // SAFETY: a string that is not null is terminated, and lives until it is disposed of below.
@@ -283,15 +287,32 @@ impl<'a> Cursor<'a> {
         call!(clang_Cursor_hasVarDeclGlobalStorage(self.0)) == 1
     }
 
-    pub fn integer_value(self) -> Option<i64> {
+    fn evaluated<T>(self, kind: CXEvalResultKind, read: unsafe extern "C" fn(CXEvalResult) -> T) -> Option<T> {
         let result = call!(clang_Cursor_Evaluate(self.0));
         if result.is_null() {
             return None;
         }
-        let is_integer = call!(clang_EvalResult_getKind(result)) == CXEval_Int;
-        let value = is_integer.then(|| call!(clang_EvalResult_getAsLongLong(result)));
+        let value = (call!(clang_EvalResult_getKind(result)) == kind).then(|| call!(read(result)));
         call!(clang_EvalResult_dispose(result));
         value
+    }
+
+    pub fn integer_value(self) -> Option<i64> {
+        self.evaluated(CXEval_Int, clang_EvalResult_getAsLongLong)
+    }
+
+    pub fn float_value(self) -> Option<f64> {
+        self.evaluated(CXEval_Float, clang_EvalResult_getAsDouble)
+    }
+
+    /// Of a bit-field.
+    pub fn bit_width(self) -> Option<u32> {
+        u32::try_from(call!(clang_getFieldDeclBitWidth(self.0))).ok()
+    }
+
+    /// Of a function.
+    pub fn result_type(self) -> Type<'a> {
+        Type(call!(clang_getCursorResultType(self.0)), PhantomData)
     }
 
     pub fn binary_operator(self) -> CXBinaryOperatorKind {
@@ -341,7 +362,7 @@ impl<'a> Cursor<'a> {
 #[derive(Clone, Copy)]
 pub struct Type<'a>(CXType, PhantomData<&'a Unit>);
 
-impl Type<'_> {
+impl<'a> Type<'a> {
     pub fn name(self) -> String {
         take(call!(clang_getTypeSpelling(self.0)))
     }
@@ -376,6 +397,24 @@ impl Type<'_> {
 
     pub fn bytes(self) -> Option<u64> {
         u64::try_from(call!(clang_Type_getSizeOf(self.0))).ok()
+    }
+
+    /// Of a class.
+    pub fn declaration(self) -> Option<Cursor<'a>> {
+        (self.kind() == CXType_Record).then(|| Cursor::wrap(call!(clang_getTypeDeclaration(self.0))))?
+    }
+
+    /// The types of a class's bases and fields. Unlike a cursor's children, they are there for a template's instance.
+    pub fn parts(self) -> Vec<Self> {
+        extern "C" fn collect(part: CXCursor, list: CXClientData) -> CXVisitorResult {
+            // SAFETY: `list` is the vector below, which nothing else touches during the visit.
+            unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(part);
+            CXVisit_Continue
+        }
+        let mut list = Vec::<CXCursor>::new();
+        call!(clang_visitCXXBaseClasses(self.0, collect, (&raw mut list).cast::<c_void>()));
+        call!(clang_Type_visitFields(self.0, collect, (&raw mut list).cast::<c_void>()));
+        list.into_iter().map(|part| Cursor(part, PhantomData).ty()).collect()
     }
 
     pub fn is_plain_data(self) -> bool {

@@ -7,7 +7,7 @@ use super::survey::{is_configuration, is_function, is_in_class_template};
 use clang_sys::*;
 use rustc_hash::FxHashMap;
 use waveport_ir::syntax::{
-    Declaration, DeclarationId, Kind, Node, NodeId, Origin, Space, Syntax, Type, TypeId, TypeKind,
+    Class, Declaration, DeclarationId, Kind, Node, NodeId, Origin, Space, Syntax, Type, TypeId, TypeKind,
 };
 
 /// Tables of numbers can be most of a file, and tell a pass nothing.
@@ -77,11 +77,14 @@ impl<'a, 'b> Copier<'a, 'b> {
         named: Option<Cursor<'a>>,
         parent: Option<NodeId>,
     ) -> NodeId {
-        let origin = match cursor.start_places() {
+        let start = cursor.start_places();
+        let origin = match start {
             [expanded, _, spelled] if expanded == spelled => Origin::Plain,
             [_, placed, spelled] if placed == spelled => Origin::MacroArgument,
             _ => Origin::MacroBody,
         };
+        let ty = self.ty(cursor.ty());
+        let is_float = self.syntax[ty].kind == TypeKind::Float && matches!(kind, Kind::Literal | Kind::Name);
         let node = Node {
             kind,
             parent,
@@ -89,9 +92,11 @@ impl<'a, 'b> Copier<'a, 'b> {
             span: self.files.span(cursor),
             origin,
             spelled_at: cursor.spelling_place().and_then(|(file, at)| Some((self.files.id(file)?, at))),
+            starts_at: start[2].and_then(|(file, at)| Some((self.files.id(file)?, at))),
             declaration: named.map(|it| self.declaration(it)),
-            ty: self.ty(cursor.ty()),
+            ty,
             value: None,
+            float_value: is_float.then(|| cursor.float_value()).flatten(),
         };
         let id = NodeId(self.syntax.nodes.len() as u32);
         self.syntax.nodes.push(node);
@@ -135,8 +140,14 @@ impl<'a, 'b> Copier<'a, 'b> {
             is_internal: cursor.is_internal(),
             is_static,
             space: if has_space { space(cursor.definition().unwrap_or(cursor)) } else { Space::Host },
+            result: (kind == Kind::Function).then(|| self.ty(cursor.result_type())),
+            bits: cursor.bit_width(),
             kind,
         };
+        // A class is named by its own type, so it may have been added since.
+        if let Some(&id) = self.declarations.get(&cursor) {
+            return id;
+        }
         let id = DeclarationId(self.syntax.declarations.len() as u32);
         self.syntax.declarations.push(declaration);
         self.declarations.insert(cursor, id);
@@ -170,8 +181,14 @@ impl<'a, 'b> Copier<'a, 'b> {
             is_const: ty.is_const(),
             is_volatile: ty.is_volatile(),
             bytes: (!matches!(kind, TypeKind::Other | TypeKind::Void)).then(|| ty.bytes()).flatten(),
+            class: None,
         });
         self.types.insert(ty.identity(), id);
+        self.syntax.types[id.0 as usize].class = ty.declaration().map(|class| Class {
+            declaration: self.declaration(class),
+            is_union: class.kind() == CXCursor_UnionDecl,
+            parts: ty.parts().into_iter().map(|part| self.ty(part)).collect(),
+        });
         id
     }
 }

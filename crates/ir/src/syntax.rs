@@ -44,11 +44,15 @@ pub struct Node {
     pub origin: Origin,
     /// Where its name, or else its first token, is written, if in a user's file. That may be in a `#define`.
     pub spelled_at: Option<(FileId, usize)>,
+    /// Where its first token is written, if in a user's file.
+    pub starts_at: Option<(FileId, usize)>,
     /// What it declares, names or calls.
     pub declaration: Option<DeclarationId>,
     pub ty: TypeId,
     /// Of an integer expression that the compiler can fold. Side effects are not ruled out.
     pub value: Option<i64>,
+    /// The same for a floating-point literal or name.
+    pub float_value: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,6 +152,10 @@ pub struct Declaration {
     /// Whether it is a variable that lasts as long as the program.
     pub is_static: bool,
     pub space: Space,
+    /// What a function returns.
+    pub result: Option<TypeId>,
+    /// The width of a bit-field.
+    pub bits: Option<u32>,
 }
 
 /// As the attributes of a function or a variable say.
@@ -172,6 +180,16 @@ pub struct Type {
     pub is_volatile: bool,
     /// `None` if it is incomplete, or depends on a template's parameter.
     pub bytes: Option<u64>,
+    pub class: Option<Class>,
+}
+
+/// Also a union.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Class {
+    pub declaration: DeclarationId,
+    pub is_union: bool,
+    /// The types of its bases and fields.
+    pub parts: Vec<TypeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

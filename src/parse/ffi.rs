@@ -287,7 +287,11 @@ impl<'a> Cursor<'a> {
         call!(clang_Cursor_hasVarDeclGlobalStorage(self.0)) == 1
     }
 
-    fn evaluated<T>(self, kind: CXEvalResultKind, read: unsafe extern "C" fn(CXEvalResult) -> T) -> Option<T> {
+    fn evaluated<T>(
+        self,
+        kind: CXEvalResultKind,
+        read: unsafe extern "C" fn(CXEvalResult) -> T,
+    ) -> Option<T> {
         let result = call!(clang_Cursor_Evaluate(self.0));
         if result.is_null() {
             return None;

@@ -1,6 +1,8 @@
 //! Copies libclang's tree of the user's code into plain data, for the passes.
 #![allow(non_upper_case_globals, reason = "libclang's names, as patterns")]
 
+mod repairs;
+
 use super::UserFiles;
 use super::ffi::{self, Cursor};
 use super::survey::{is_configuration, is_function, is_in_class_template};
@@ -33,7 +35,16 @@ impl<'a, 'b> Copier<'a, 'b> {
 
     fn node(&mut self, cursor: Cursor<'a>, parent: Option<NodeId>) -> NodeId {
         let mut children = cursor.children();
-        let kind = kind(cursor, &children);
+        let mut kind = kind(cursor, &children);
+        let mut helper = None;
+        if matches!(kind, Kind::Call { .. })
+            && let Some(operation) = repairs::operation(cursor, &children)
+        {
+            (kind, children, helper) = (operation.kind, operation.operands, Some(operation.helper));
+        }
+        if kind == Kind::Cast {
+            children.retain(|&child| !child.is_reference() || !repairs::names_stand_in(child));
+        }
         if kind == Kind::List && children.len() > LONG_LIST && children.iter().all(|&it| is_literal(it)) {
             children.clear();
         }
@@ -48,7 +59,7 @@ impl<'a, 'b> Copier<'a, 'b> {
             Kind::Name | Kind::Member | Kind::Call { .. } | Kind::Launch | Kind::Reference => {
                 cursor.referenced().filter(|it| it.is_declaration())
             }
-            _ => None,
+            _ => helper,
         };
         let id = self.add(cursor, kind, named, parent);
         if let Some(declaration) = self.syntax[id].declaration.filter(|_| cursor.is_definition()) {
@@ -66,8 +77,19 @@ impl<'a, 'b> Copier<'a, 'b> {
                 self.node(child, Some(id));
             }
         }
+        if let Some(&operand) = self.syntax[id].children.last()
+            && matches!(self.syntax[id].kind, Kind::Cast | Kind::Implicit)
+            && self.is_stand_in(id)
+        {
+            self.syntax.nodes[id.0 as usize].ty = self.syntax[operand].ty;
+        }
         self.syntax.nodes[id.0 as usize].value = self.value(cursor, id);
         id
+    }
+
+    fn is_stand_in(&self, id: NodeId) -> bool {
+        let class = self.syntax.type_of(id).class.as_ref().map(|class| &self.syntax[class.declaration]);
+        class.is_some_and(|class| !class.is_users && repairs::STAND_INS.contains(&class.name.as_str()))
     }
 
     fn add(

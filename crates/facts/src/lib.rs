@@ -5,6 +5,7 @@
 //! - [`text`]: macros and `#if` branches, and what another build of the same text could change.
 //! - [`host`]: the host's variables and buffers, and the shapes of its launches.
 //! - [`device`]: what a kernel reaches, where its pointers point, its indices, and where its threads part ways.
+//! - [`values`]: the bounds of numbers, where variables are unset, and which accesses may meet.
 //! - [`library`]: what the functions do whose code the syntax tree does not have.
 //!
 //! This crate is a part of waveport's implementation, and has no stable interface of its own.
@@ -16,6 +17,7 @@ mod kernels;
 pub mod library;
 mod program;
 pub mod text;
+pub mod values;
 
 pub use kernels::Family;
 pub use program::{Obstacle, Program, flood, listed};

@@ -68,15 +68,19 @@ pub enum FindingId {
     DivergentSync,
     /// A barrier is named, or waits for a part of a block or of a wavefront.
     PartialBarrier,
-    /// A lane mask may be built by a shift of 32, which AMD's GPUs take as 0.
+    /// A shift may be by the width of its type or more, and cannot be rewritten.
     WideShift,
+    /// nvcc gives a value where C++ gives none, and the code cannot be rewritten to keep it.
+    UndefinedValue,
+    /// The arguments of a host call affect each other, so their order matters.
+    ArgumentOrder,
     /// A block needs more shared memory than the target has.
     SharedMemoryLimit,
     /// Device code launches a kernel or calls the runtime.
     DeviceSideLaunch,
     /// The target has no texture units.
     UnsupportedTexture,
-    /// A function that should return a value never does.
+    /// A function that should return a value may not.
     MissingReturn,
     /// A block fills at most half of a wavefront.
     SmallBlock,

@@ -46,7 +46,7 @@ pub struct Node {
     pub spelled_at: Option<(FileId, usize)>,
     /// Where its first token is written, if in a user's file.
     pub starts_at: Option<(FileId, usize)>,
-    /// What it declares, names or calls.
+    /// What it declares, names or calls. A repair's helper, such as `wp_shl`, has the kind of its operation and is named here.
     pub declaration: Option<DeclarationId>,
     pub ty: TypeId,
     /// Of an integer expression that the compiler can fold. Side effects are not ruled out.

@@ -1,0 +1,181 @@
+// Conversions of floating-point numbers to integers, as NVIDIA's GPUs do them. C++ leaves a value that does not fit
+// undefined. NVIDIA's saturate it to 32 or 64 bits, and a narrower type then keeps the low bits. NaN gives 0 from a
+// float to 32 bits or fewer, and otherwise the top bit alone.
+//
+//     WP_CAST(int)x      wp_cast<int>(x)             a cast
+//     wp_converted(x)    WP_CONVERTED x              an implicit conversion, also after += and its relatives
+//     y = wp_converted_to<decltype(y)>(x)            an assignment in a template, where y may be of a class
+//
+// The forms in capitals leave the precedence as it is, and work in C.
+#pragma once
+
+#include <waveport/operand_types.h>
+
+#ifdef __cplusplus
+namespace waveport {
+namespace detail {
+
+template <typename To>
+struct limits {
+    static constexpr bool is_signed = To(-1) < To(0);
+    static constexpr To half = To(1) << (8 * sizeof(To) - 2);
+    static constexpr To top_bit = is_signed ? To(-half - half) : To(half + half);
+    static constexpr To least = is_signed ? top_bit : To(0);
+    static constexpr To most = ~least;
+};
+
+template <typename To, typename From>
+WP_OPERATOR bool is_too_large(From x) {
+    return x >= From(limits<To>::half) * (limits<To>::is_signed ? 2 : 4);
+}
+
+// For constants, which fold.
+template <typename To, typename From>
+WP_OPERATOR To by_comparisons(From x) {
+    return x != x                         ? (sizeof(To) == 4 && sizeof x == 4 ? To(0) : +limits<To>::top_bit)
+           : is_too_large<To>(x)          ? +limits<To>::most
+           : x <= From(limits<To>::least) ? +limits<To>::least
+                                          : To(x);
+}
+
+#if defined(__HIP_DEVICE_COMPILE__) && defined(__AMDGCN__)
+// These hide a value from the optimiser, which then has to leave its conversion to the GPU. They cost no instruction.
+__attribute__((device, const)) float hidden(float) __asm("llvm.arithmetic.fence.f32");
+__attribute__((device, const)) double hidden(double) __asm("llvm.arithmetic.fence.f64");
+
+// AMD's conversions to 32 bits saturate too, and give 0 for NaN. Those to 64 bits do not.
+template <typename To, typename From>
+__attribute__((device, always_inline)) inline To by_hardware(From x) {
+    To result = To(hidden(x));
+    if (sizeof(To) > 4) {
+        result = x > From(limits<To>::least) ? result : +limits<To>::least;
+        result = is_too_large<To>(x) ? +limits<To>::most : result;
+    }
+    const bool is_nan_right = sizeof(To) > 4 ? limits<To>::is_signed : sizeof x == 4;
+    return is_nan_right || x == x ? result : +limits<To>::top_bit;
+}
+
+template <typename To, typename From>
+WP_OPERATOR To saturated(From x) {
+    return __builtin_constant_p(x) ? by_comparisons<To>(x) : by_hardware<To>(x);
+}
+#else
+template <typename To, typename From>
+WP_OPERATOR To saturated(From x) {
+    return by_comparisons<To>(x);
+}
+#endif
+
+template <typename T>
+struct is_integer : std::integral_constant<bool, (is_number<T>::value || std::is_enum<bare<T>>::value) &&
+                                                     !is_fractional<T>::value && !std::is_same<bare<T>, bool>::value> {};
+
+template <typename To, typename From>
+struct truncates
+    : std::integral_constant<bool, is_integer<To>::value && !std::is_reference<To>::value && is_fractional<From>::value> {};
+
+// The integer of at least 32 bits that a value passes through on its way to a T.
+template <typename T, bool = std::is_enum<T>::value>
+struct passage : std::conditional<sizeof(T) >= 4, T, typename std::conditional<(T(-1) < T(0)), int, unsigned>::type> {};
+template <typename T>
+struct passage<T, true> : passage<typename std::underlying_type<T>::type> {};
+
+}  // namespace detail
+}  // namespace waveport
+
+template <typename To, typename From, waveport::detail::only_if<waveport::detail::truncates<To, From>::value> = 0>
+WP_OPERATOR To wp_cast(From x) {
+    using Passage = typename waveport::detail::passage<waveport::detail::bare<To>>::type;
+    using Float = typename std::conditional<sizeof x <= 4, float, double>::type;
+    return WP_DETAIL_ON_DEVICE ? (To)waveport::detail::saturated<Passage>(Float(x)) : (To)x;
+}
+template <typename To, typename From, waveport::detail::only_if<!waveport::detail::truncates<To, From>::value> = 0>
+WP_OPERATOR To wp_cast(const From &x) {
+    return (To)const_cast<From &>(x);
+}
+
+namespace waveport {
+namespace detail {
+
+template <typename To>
+struct cast_result {
+    To value;
+    template <typename From>
+    WP_OPERATOR cast_result(From x) : value(wp_cast<To>(x)) {}
+    WP_OPERATOR operator To() const { return value; }
+};
+template <typename To>
+using cast_step =
+    typename std::conditional<is_integer<To>::value && !std::is_reference<To>::value, cast_result<bare<To>>, To>::type;
+
+template <typename From>
+struct unconverted {
+    From value;
+    template <typename To>
+    WP_OPERATOR operator To() const {
+        return wp_cast<To>(value);
+    }
+};
+
+#define WP_DETAIL_COMPOUND(op)                                                       \
+    template <typename To, typename From, only_if<is_integer<To>::value> = 0>        \
+    WP_OPERATOR To &operator op##=(To &to, unconverted<From> x) {                    \
+        return to = wp_cast<bare<To>>(to op x.value);                                \
+    }                                                                                \
+    template <typename To, typename From, only_if<!is_integer<To>::value> = 0>       \
+    WP_OPERATOR auto operator op##=(To &to, unconverted<From> x)->decltype(to op##= x.value) { \
+        return to op##= x.value;                                                     \
+    }
+WP_DETAIL_COMPOUND(+)
+WP_DETAIL_COMPOUND(-)
+WP_DETAIL_COMPOUND(*)
+WP_DETAIL_COMPOUND(/)
+#undef WP_DETAIL_COMPOUND
+
+// `any_conversion() = x` takes the whole expression after it.
+struct any_conversion {
+    template <typename From, only_if<is_fractional<From>::value> = 0>
+    WP_OPERATOR unconverted<From> operator=(From x) const {
+        return {x};
+    }
+    template <typename From, only_if<is_number<From>::value && !is_fractional<From>::value> = 0>
+    WP_OPERATOR From operator=(From x) const {
+        return x;
+    }
+    template <typename From, only_if<!is_number<From>::value> = 0>
+    WP_OPERATOR From &&operator=(From &&x) const {
+        return static_cast<From &&>(x);
+    }
+};
+
+}  // namespace detail
+}  // namespace waveport
+
+template <typename From, waveport::detail::only_if<waveport::detail::is_number<From>::value> = 0>
+WP_OPERATOR auto wp_converted(From x) -> decltype(waveport::detail::any_conversion() = x) {
+    return waveport::detail::any_conversion() = x;
+}
+template <typename From, waveport::detail::only_if<!waveport::detail::is_number<From>::value> = 0>
+WP_OPERATOR From &&wp_converted(From &&x) {
+    return static_cast<From &&>(x);
+}
+
+template <typename To, typename From, waveport::detail::only_if<waveport::detail::is_number<From>::value> = 0,
+          typename Bare = waveport::detail::bare<To>,
+          typename Result = typename std::conditional<waveport::detail::truncates<Bare, From>::value, Bare, From>::type>
+WP_OPERATOR Result wp_converted_to(From x) {
+    return wp_cast<Result>(x);
+}
+template <typename To, typename From, waveport::detail::only_if<!waveport::detail::is_number<From>::value> = 0>
+WP_OPERATOR From &&wp_converted_to(From &&x) {
+    return static_cast<From &&>(x);
+}
+
+#define WP_CAST(...) (__VA_ARGS__)(::waveport::detail::cast_step<__VA_ARGS__>)
+#define WP_CONVERTED ::waveport::detail::any_conversion() =
+
+#else
+#define wp_converted(x) (x)
+#define WP_CAST(type) (type)
+#define WP_CONVERTED
+#endif

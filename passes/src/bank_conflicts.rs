@@ -291,13 +291,8 @@ impl<'p> Tile<'p> {
                 && (token(it.range.start, -1), token(it.range.end, 0)) == ("[", "]")
         });
         let row = row.ok_or("it is declared by a macro")?;
-        let is_loose = |it: &str| matches!(it, "<" | ">" | "&" | "|" | "^" | "?" | "=");
-        let words = program.text.expanded(program.text.tokens(&row));
         let needs_brackets = program.text_varies(&row)
-            || words.iter().any(|&it| {
-                is_loose(it)
-                    || program.text.definitions(it).iter().any(|it| it.body.iter().any(|it| is_loose(it.0)))
-            });
+            || program.text.may_have_token(&row, &["<", ">", "&", "|", "^", "?", "="]);
         *added_bytes = added;
         let opening = needs_brackets.then(|| Edit::insert(row.range.start, "("));
         let closing =

@@ -77,7 +77,7 @@ fn declared_bound(program: &Program<'_>, family: &Family) -> Option<u32> {
     tokens.windows(4).filter(|_| is_sole_declaration).find_map(|it| match *it {
         ["__launch_bounds__" | "WP_LAUNCH_BOUNDS", "(", threads, "," | ")"] => {
             match program.text.definitions(threads) {
-                [only] if only.body.len() == 1 => only.body[0].0.parse().ok(),
+                [only] if only.body.len() == 1 => only.body[0].parse().ok(),
                 _ => threads.parse().ok(),
             }
         }

@@ -62,11 +62,8 @@ pub fn parse_unit(
                 root,
             ));
         }
-        let tokens = if syntax.nodes.is_empty() {
-            Default::default()
-        } else {
-            tokens::read(&mut files, file, command)
-        };
+        let tokens =
+            if syntax.nodes.is_empty() { Default::default() } else { tokens::read(&mut files, file) };
         let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
             path: display(&it.output),
             text: locator.port().to_vec(),

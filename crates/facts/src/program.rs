@@ -3,6 +3,7 @@
 
 use crate::text::{Place, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use waveport_ir::Module;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Syntax};
@@ -20,6 +21,8 @@ pub struct Program<'a> {
     relatives: Vec<Vec<DeclarationId>>,
     /// The user's declarations.
     named: FxHashMap<&'a str, Vec<DeclarationId>>,
+    /// What is declared outside functions and classes.
+    pub(crate) outer: BTreeMap<&'a str, Vec<NodeId>>,
     /// The tokens that clang made a name of, and those at which some node starts.
     pub(crate) spelled: FxHashSet<Place>,
     pub(crate) started: FxHashSet<Place>,
@@ -45,6 +48,7 @@ impl<'a> Program<'a> {
             declaring,
             relatives,
             named,
+            outer: outer_declarations(syntax),
             spelled,
             started,
             instantiated,
@@ -100,6 +104,11 @@ impl<'a> Program<'a> {
         self.named.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// The nodes that declare a name outside functions and classes. An enumerator goes by its whole enumeration.
+    pub fn outer_named(&self, name: &str) -> &[NodeId] {
+        self.outer.get(name).map_or(&[], Vec::as_slice)
+    }
+
     /// The template that it is an instance of, or else itself.
     pub fn root(&self, declaration: DeclarationId) -> DeclarationId {
         std::iter::successors(Some(declaration), |&it| self.syntax[it].template).last().unwrap_or(declaration)
@@ -125,8 +134,7 @@ impl<'a> Program<'a> {
     pub fn plain_token(&self, node: NodeId) -> Option<(waveport_ir::FileId, usize)> {
         let place = self.syntax[node].spelled_at?;
         let index = self.text.token_at(place)?;
-        let is_plain = !self.text.calls_around(place.0, index).any(|word| self.text.is_macro(word));
-        is_plain.then_some((place.0, index))
+        (!self.text.is_macro_argument(place)).then_some((place.0, index))
     }
 
     fn is_instance(&self, node: NodeId) -> bool {
@@ -193,6 +201,23 @@ impl<'a> Program<'a> {
         let children = self.syntax[function].children.iter().copied();
         children.filter(|&it| self.syntax[it].kind == Kind::Parameter).collect()
     }
+}
+
+fn outer_declarations(syntax: &Syntax) -> BTreeMap<&str, Vec<NodeId>> {
+    let is_outer =
+        |node: NodeId| syntax[node].parent.is_none_or(|parent| syntax[parent].kind == Kind::Namespace);
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for id in
+        syntax.ids().filter(|&id| syntax[id].kind != Kind::Namespace && syntax[id].declaration.is_some())
+    {
+        let is_enumeration = |&parent: &NodeId| {
+            [id, parent].iter().all(|&node| syntax[node].kind == Kind::OtherDeclaration) && is_outer(parent)
+        };
+        if let Some(node) = is_outer(id).then_some(id).or(syntax[id].parent.filter(is_enumeration)) {
+            found.entry(syntax.name(id)).or_default().push(node);
+        }
+    }
+    found
 }
 
 /// As in "`a`, `b` and `c`".

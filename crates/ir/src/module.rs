@@ -89,6 +89,16 @@ pub struct Span {
     pub range: Range<usize>,
 }
 
+impl Span {
+    pub fn start(&self) -> (FileId, usize) {
+        (self.file, self.range.start)
+    }
+
+    pub fn contains(&self, inner: &Span) -> bool {
+        self.file == inner.file && self.range.start <= inner.range.start && inner.range.end <= self.range.end
+    }
+}
+
 /// A `__global__` function, an instance of a kernel template, or a template with no known instance.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {

@@ -1,15 +1,17 @@
 //! What a launch and its kernel need in order to be a member of any group, and where their parts are written.
 
-use super::{Refusal, refusal};
+use super::source::Source;
+use super::{OWN, Refusal, own_span, refusal};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use waveport_facts::Program;
 use waveport_facts::device::{self, Behaviour, Call};
 use waveport_facts::host;
-use waveport_facts::text::{Dependencies, Piece, Side, Source, contains, words_in};
+use waveport_facts::text::{Dependencies, Side, words_in};
 use waveport_ir::flow::{Flow, LaunchQueries};
 use waveport_ir::syntax::{Kind, NodeId, Origin, Space, TypeKind};
-use waveport_ir::{Cause, Kernel, LaunchId};
+use waveport_ir::{Cause, Kernel, LaunchId, Span};
+use waveport_port::Lexer;
 
 /// What `wp_launch` has room for, less the padding.
 const MOST_ARGUMENTS: usize = 64;
@@ -35,10 +37,10 @@ pub struct KernelText {
     pub namespaces: Vec<String>,
     pub name: String,
     /// `template <...>`, or empty.
-    pub header: Piece,
+    pub header: Span,
     pub template_parameters: Vec<String>,
-    pub parameters: Piece,
-    pub body: Piece,
+    pub parameters: Span,
+    pub body: Span,
     /// Where a copy sees the same names, in the unit's own file. For a header's kernel that is outside its namespaces.
     pub copy_place: usize,
     /// Whether its launch deduces or adds something, so that a function with its signature has to take the arguments.
@@ -83,7 +85,7 @@ impl<'a> Written<'a> {
         }
         let launch = launch_text(source, id).ok_or_else(|| about_text("is launched by a macro"))?;
         let definition = kernel_text(source, id, kernel).map_err(about_text)?;
-        let parameters = host::parameters(source, id);
+        let parameters = host::parameters(source.program, id);
         let typed = |(index, &parameter): (usize, &NodeId)| {
             let argument = module[id].node.and_then(|it| syntax.arguments(it).get(index).copied());
             let is_pattern = kernel.declaration.is_some_and(|it| syntax[it].definition.is_none());
@@ -112,15 +114,12 @@ impl<'a> Written<'a> {
         }
 
         let code = vec![definition.header.clone(), definition.parameters.clone(), definition.body.clone()];
-        let reach = Dependencies::of(source, Side::Device, code, &names);
-        let end = (0, launch.definitions_place..launch.definitions_place);
-        let copy = definition.copy_place..definition.copy_place;
-        let is_in_every_build =
-            source.texts[0].branch_around(&copy).is_none_or(|it| contains(&it.bytes, &end.1))
-                && (definition.body.0 == 0
-                    || source.texts[definition.body.0].branch_around(&definition.body.1).is_none());
-        let settings = match is_in_every_build && copy.start <= end.1.start {
-            true => reach.settings(source, Side::Device, &[end]),
+        let reach = Dependencies::of(source.program, Side::Device, code, &names);
+        let end = (OWN, launch.definitions_place);
+        let is_in_every_build = source.text.is_read_with((OWN, definition.copy_place), end)
+            && (definition.body.file == OWN || source.text.branch_around(definition.body.start()).is_none());
+        let settings = match is_in_every_build && definition.copy_place <= launch.definitions_place {
+            true => reach.settings(source.program, Side::Device, end),
             false => Err("an `#if` around it".to_owned()),
         };
         let settings =
@@ -165,12 +164,18 @@ impl<'a> Member<'a> {
         }
         // A default argument or a member's initialiser is compiled into the kernel, but written outside it.
         let is_out_of_reach = |name: &str| {
-            let mut declarations = written.reach.declarations.iter().filter_map(|&it| source.piece_of(it));
-            declarations.any(|it| words_in(source.bytes(&it)).any(|word| word == name))
-                || written.reach.pieces.iter().any(|(text, bytes)| {
-                    let text = &source.texts[*text];
-                    text.tokens_in(bytes).any(|it| text.word(it) == "::" && text.word(it + 1) == name)
-                })
+            let mut declarations =
+                written.reach.declarations.iter().filter_map(|&node| program.syntax[node].span.as_ref());
+            let is_qualified = |piece: &Span| {
+                let code = source.text.bytes(piece);
+                let tokens: Vec<_> = Lexer::new(code)
+                    .filter(|token| !token.is_trivia())
+                    .map(|token| &code[token.range()])
+                    .collect();
+                tokens.windows(2).any(|pair| pair == [b"::", name.as_bytes()])
+            };
+            declarations.any(|span| source.text.tokens(span).any(|word| word == name))
+                || written.reach.pieces.iter().any(is_qualified)
         };
         let LaunchQueries { grid_size, block_size, block_index } = flow.asked_by_callees;
         let asked_indirectly = LaunchQueries {
@@ -205,7 +210,7 @@ fn addressed_constant<'a>(source: &Source<'a>, reach: &Dependencies) -> Option<&
         let function = syntax.ancestors(node).filter(|&it| syntax[it].kind == Kind::Function).last();
         function.is_none_or(is_on_host) && !user.is_some_and(only_copies)
     };
-    let is_addressed = |it| source.words.contains("hipGetSymbolAddress") || syntax.uses(it).any(is_handed_on);
+    let is_addressed = |it| source.text.has_word("hipGetSymbolAddress") || syntax.uses(it).any(is_handed_on);
     let mut variables = reach.declarations.iter().filter_map(|&it| syntax[it].declaration);
     let found = variables.find(|&it| {
         syntax[it].space == Space::Constant && !syntax[syntax[it].ty].is_const && is_addressed(it)
@@ -213,25 +218,43 @@ fn addressed_constant<'a>(source: &Source<'a>, reach: &Dependencies) -> Option<&
     found.map(|it| syntax[it].name.as_str())
 }
 
+/// The spans of all that stands at the top level of the files.
+pub fn roots<'a>(source: &Source<'a>) -> impl Iterator<Item = &'a Span> {
+    source
+        .module
+        .syntax
+        .nodes
+        .iter()
+        .filter(|node| node.parent.is_none())
+        .filter_map(|node| node.span.as_ref())
+}
+
 fn launch_text(source: &Source<'_>, id: LaunchId) -> Option<LaunchText> {
-    let (module, syntax, text) = (source.module, &source.module.syntax, &source.texts[0]);
-    let (node, span) = (module[id].node?, &module[id].span.range);
-    let tokens = text.tokens_in(span);
-    let open = text.partner(tokens.end.checked_sub(1)?)?;
-    let is_triple = |first: usize, sign: &str| (first..first + 3).all(|it| text.word(it) == sign);
+    let (module, syntax, text) = (source.module, &source.module.syntax, source.text);
+    let (node, span) = (module[id].node?, &module[id].span);
+    let (tokens, start) = (text.tokens_in(span), |index| text.start(OWN, index));
+    let open = text.partner(OWN, tokens.end.checked_sub(1)?)?;
+    let is_triple = |first: usize, sign: &str| (first..first + 3).all(|it| text.token(OWN, it) == sign);
     let chevrons = tokens.clone().find(|&it| is_triple(it, "<"))?;
-    let is_plain = syntax[node].origin == Origin::Plain && chevrons + 6 < open && is_triple(open - 3, ">");
-    let arguments = (tokens.start..chevrons).find(|&it| text.word(it) == "<").unwrap_or(chevrons);
-    let roots = syntax.ids().filter(|&it| syntax[it].parent.is_none()).filter_map(|it| source.piece_of(it));
-    let function =
-        roots.filter(|(file, bytes)| *file == 0 && contains(bytes, span)).map(|(_, bytes)| bytes).next()?;
-    (is_plain && text.word(tokens.end) == ";").then(|| LaunchText {
-        head: span.start..text.tokens[open].start,
-        template_arguments: text.tokens[arguments].start..text.tokens[chevrons].start,
-        configuration: text.tokens[chevrons + 3].start..text.tokens[open - 4].end,
+    let head = span.range.start..start(open);
+    let is_plain = syntax[node].origin == Origin::Plain
+        && chevrons + 6 < open
+        && is_triple(open - 3, ">")
+        && text.directives_in(&own_span(head.clone())).next().is_none();
+    let arguments = (tokens.start..chevrons).find(|&it| text.token(OWN, it) == "<").unwrap_or(chevrons);
+    let function = roots(source).find(|root| root.contains(span))?;
+    let is_ended = text.token(OWN, tokens.end) == ";"
+        && !source.program.has_branches(&own_span(span.range.end..start(tokens.end)));
+    (is_plain && is_ended).then(|| LaunchText {
+        head,
+        template_arguments: start(arguments)..start(chevrons),
+        configuration: start(chevrons + 3)..text.end(OWN, open - 4),
         has_arguments: open + 2 < tokens.end,
-        end: text.tokens[tokens.end].end,
-        definitions_place: text.branch_around(&function).map_or(text.port.len(), |it| it.bytes.end),
+        end: text.end(OWN, tokens.end),
+        definitions_place: text
+            .branch_around(function.start())
+            .map_or(usize::MAX, |branch| branch.end)
+            .min(module[OWN].text.len()),
     })
 }
 
@@ -243,20 +266,23 @@ fn kernel_text(source: &Source<'_>, id: LaunchId, kernel: &Kernel) -> Result<Ker
     let pattern = syntax[declaration].template.unwrap_or(declaration);
     let node = syntax[pattern].definition.ok_or(BY_MACRO)?;
     let name = syntax.name(node);
-    let body =
-        syntax.body(node).filter(|&it| syntax[it].origin == Origin::Plain).and_then(|it| source.piece_of(it));
-    let ((file, whole), body) = source.piece_of(node).zip(body).ok_or(BY_MACRO)?;
-    let (text, name_span) = (&source.texts[file], source.piece(&kernel.name_span));
-    if name_span.0 != file || !contains(&whole, &name_span.1) {
+    let body = syntax
+        .body(node)
+        .filter(|&it| syntax[it].origin == Origin::Plain)
+        .and_then(|it| syntax[it].span.clone());
+    let (whole, body) = syntax[node].span.as_ref().zip(body).ok_or(BY_MACRO)?;
+    let (text, file, name_span) = (source.text, whole.file, &kernel.name_span);
+    if !whole.contains(name_span) {
         return Err("is a specialisation of its template");
     }
-    let open = text.tokens_in(&name_span.1).end;
-    let close = text.partner(open).filter(|&it| it > open && !name_span.1.is_empty()).ok_or(BY_MACRO)?;
-    if !source.bytes(&body).ends_with(b"}") || text.word(open.wrapping_sub(2)) == "::" {
+    let open = text.tokens_in(name_span).end;
+    let close =
+        text.partner(file, open).filter(|&it| it > open && !name_span.range.is_empty()).ok_or(BY_MACRO)?;
+    if !text.bytes(&body).ends_with(b"}") || text.token(file, open.wrapping_sub(2)) == "::" {
         return Err("is defined by a macro, or outside its namespace");
     }
 
-    let namesakes = source.declarations.get(name).into_iter().flatten().copied();
+    let namesakes = source.program.outer_named(name).iter().copied();
     let namesakes: Vec<_> =
         namesakes.filter(|&it| namespaces(source, it) == namespaces(source, node)).collect();
     let is_same = |it: NodeId| {
@@ -269,30 +295,31 @@ fn kernel_text(source: &Source<'_>, id: LaunchId, kernel: &Kernel) -> Result<Ker
     }
 
     let parts = |kind: Kind| syntax[node].children.iter().copied().filter(move |&it| syntax[it].kind == kind);
-    let header = whole.start
-        ..match parts(Kind::TemplateParameter).next_back().and_then(|it| source.piece_of(it)) {
-            Some((_, last)) => {
-                let after = text.tokens_in(&last).end;
-                (text.word(after) == ">" && source.bytes(&(file, whole.clone())).starts_with(b"template"))
-                    .then(|| text.tokens[after].end)
-                    .ok_or(BY_MACRO)?
-            }
-            None => whole.start,
-        };
-    let copy_place =
-        if file == 0 { line_end_after(source, whole.end) } else { place_after_include(source, node, &body)? };
-    let parameters = (file, text.tokens[open].end..text.tokens[close].start);
+    let header_end = match parts(Kind::TemplateParameter).next_back().and_then(|it| syntax[it].span.as_ref())
+    {
+        Some(last) => {
+            let after = text.tokens_in(last).end;
+            let is_plain = text.token(file, after) == ">" && text.bytes(whole).starts_with(b"template");
+            is_plain.then(|| text.end(file, after)).ok_or(BY_MACRO)?
+        }
+        None => whole.range.start,
+    };
+    let header = Span { file, range: whole.range.start..header_end };
+    let copy_place = if file == OWN {
+        line_end_after(source, whole.range.end)
+    } else {
+        place_after_include(source, whole)?
+    };
+    let parameters = Span { file, range: text.end(file, open)..text.start(file, close) };
     let written = module[id].arguments.iter().filter(|it| !it.text.is_empty()).count();
     let needs_signature = kernel.is_templated || written < kernel.parameters.len();
     if needs_signature {
         let has_default = |&it: &NodeId| {
-            source.piece_of(it).is_some_and(|it| {
-                it != (file, whole.clone())
-                    && !source.bytes(&it).ends_with(b"}")
-                    && source.bytes(&it).contains(&b'=')
-            })
+            let code = syntax[it].span.as_ref().filter(|&span| span != whole).map(|span| text.bytes(span));
+            code.is_some_and(|code| !code.ends_with(b"}") && code.contains(&b'='))
         };
-        let has_pack = text.tokens_in(&(whole.start..body.1.start)).any(|it| text.word(it) == "...");
+        let has_pack =
+            text.tokens(&Span { file, range: whole.range.start..body.range.start }).any(|it| it == "...");
         if has_pack
             || parts(Kind::Parameter)
                 .chain(parts(Kind::TemplateParameter))
@@ -307,7 +334,7 @@ fn kernel_text(source: &Source<'_>, id: LaunchId, kernel: &Kernel) -> Result<Ker
         }
     }
     let template_parameters = parts(Kind::TemplateParameter).map(|it| syntax.name(it).to_owned()).collect();
-    let (namespaces, name, header) = (namespaces(source, node), name.to_owned(), (file, header));
+    let (namespaces, name) = (namespaces(source, node), name.to_owned());
     Ok(KernelText {
         namespaces,
         name,
@@ -323,8 +350,9 @@ fn kernel_text(source: &Source<'_>, id: LaunchId, kernel: &Kernel) -> Result<Ker
 /// Outermost first. An unnamed one is empty, and `extern "C"` is none.
 fn namespaces(source: &Source<'_>, node: NodeId) -> Vec<String> {
     let syntax = &source.module.syntax;
-    let is_linkage =
-        |it: NodeId| source.piece_of(it).is_some_and(|it| source.bytes(&it).starts_with(b"extern"));
+    let is_linkage = |it: NodeId| {
+        syntax[it].span.as_ref().is_some_and(|span| source.text.bytes(span).starts_with(b"extern"))
+    };
     let scopes = syntax.ancestors(node).filter(|&it| syntax[it].kind == Kind::Namespace && !is_linkage(it));
     let mut names: Vec<_> = scopes.map(|it| syntax.name(it).to_owned()).collect();
     names.reverse();
@@ -333,59 +361,49 @@ fn namespaces(source: &Source<'_>, node: NodeId) -> Vec<String> {
 
 /// Past a semicolon and a comment that end the line, if there is nothing else.
 pub fn line_end_after(source: &Source<'_>, at: usize) -> usize {
-    let rest = &source.texts[0].port[at..];
+    let rest = &source.module[OWN].text[at..];
     let line = &rest[..rest.iter().position(|it| b"\r\n".contains(it)).unwrap_or(rest.len())];
     let tail = line.strip_prefix(b";").unwrap_or(line).trim_ascii();
     if tail.is_empty() || tail.starts_with(b"//") && !tail.ends_with(b"\\") { at + line.len() } else { at }
 }
 
 /// The end of the line that includes a kernel's header, if the rest of that header changes the meaning of none of its words.
-fn place_after_include(
-    source: &Source<'_>,
-    kernel: NodeId,
-    (file, body): &Piece,
-) -> Result<usize, &'static str> {
+fn place_after_include(source: &Source<'_>, kernel: &Span) -> Result<usize, &'static str> {
     const UNREACHABLE: &str = "is in a header where a copy could not be placed beside it";
-    let (syntax, own, header) = (&source.module.syntax, &source.texts[0], &source.texts[*file]);
-    let includes: Vec<_> = own.includes_of(header).collect();
+    let (syntax, text, header) = (&source.module.syntax, source.text, kernel.file);
+    let includes: Vec<_> = text.includes_of(OWN, header).collect();
     let &[include] = &includes[..] else { return Err(UNREACHABLE) };
-    let at = own.tokens[include.tokens.end - 1].end;
-    let whole = source.piece_of(kernel).ok_or(UNREACHABLE)?;
-    let words = Dependencies::of(source, Side::Device, vec![whole], "").words;
-    let mut roots =
-        syntax.ids().filter(|&it| syntax[it].parent.is_none()).filter_map(|it| source.piece_of(it));
-    let is_nested = roots.any(|(text, bytes)| text == 0 && bytes.contains(&at));
-    let comes_earlier = |other: &waveport_facts::text::FileText<'_>| {
-        other.includes_of(header).next().is_some()
-            && own.includes_of(other).all(|it| it.bytes.start < include.bytes.start)
+    let at = include.range.end;
+    let words = Dependencies::of(source.program, Side::Device, vec![kernel.clone()], "").words;
+    let is_nested = roots(source).any(|root| root.file == OWN && root.range.contains(&at));
+    let comes_earlier = |other| {
+        text.includes_of(other, header).next().is_some()
+            && text.includes_of(OWN, other).all(|it| it.range.start < include.range.start)
     };
-    let changes_a_word =
-        header.directives_in(body.end..header.port.len()).any(|it| match header.keyword(it) {
-            "define" | "undef" => words.contains(header.word(it.tokens.start + 2)),
-            keyword => keyword == "include",
-        });
-    let adds_an_overload =
-        words.iter().filter_map(|word| source.declarations.get(word.as_str())).any(|nodes| {
-            let is_new = |&it: &NodeId| {
-                syntax[it].declaration.is_some_and(|it| {
-                    syntax[it].template.is_none() && !matches!(syntax[it].space, Space::Kernel | Space::Host)
-                }) && nodes
-                    .iter()
-                    .all(|&other| other >= it || syntax[other].declaration != syntax[it].declaration)
-            };
-            nodes
+    let rest = Span { file: header, range: kernel.range.end..usize::MAX };
+    let changes_a_word = text.directives_in(&rest).any(|directive| match directive.name {
+        "define" | "undef" => directive.operands.first().is_some_and(|&name| words.contains(name)),
+        name => name == "include",
+    });
+    let adds_an_overload = words.iter().map(|word| source.program.outer_named(word)).any(|nodes| {
+        let is_new = |&it: &NodeId| {
+            syntax[it].declaration.is_some_and(|it| {
+                syntax[it].template.is_none() && !matches!(syntax[it].space, Space::Kernel | Space::Host)
+            }) && nodes
                 .iter()
-                .filter(|&&it| {
-                    syntax[it].kind == Kind::Function
-                        && source.piece_of(it).is_some_and(|it| it.0 == *file && it.1.start > body.end)
-                })
-                .any(is_new)
-        });
-    if is_nested || source.texts[1..].iter().any(comes_earlier) || changes_a_word || adds_an_overload {
+                .all(|&other| other >= it || syntax[other].declaration != syntax[it].declaration)
+        };
+        let follows = |&&it: &&NodeId| {
+            syntax[it].kind == Kind::Function
+                && syntax[it].span.as_ref().is_some_and(|span| rest.contains(span))
+        };
+        nodes.iter().filter(follows).any(is_new)
+    });
+    if is_nested || text.file_ids().skip(1).any(comes_earlier) || changes_a_word || adds_an_overload {
         return Err(UNREACHABLE);
     }
     Some(line_end_after(source, at))
-        .filter(|&end| own.port[end..include.bytes.end].trim_ascii().is_empty())
+        .filter(|&end| text.bytes(&own_span(end..include.line_end)).trim_ascii().is_empty())
         .ok_or(UNREACHABLE)
 }
 
@@ -400,10 +418,10 @@ fn can_be_named(source: &Source<'_>, names: &str) -> bool {
         };
         syntax.ids().filter(is_type).flat_map(|it| syntax.ancestors(it)).any(|outer| {
             match syntax[outer].kind {
-                Kind::Record => source.piece_of(outer).is_none_or(|it| {
-                    words_in(source.bytes(&it)).any(|it| matches!(it, "class" | "private" | "protected"))
+                Kind::Record => syntax[outer].span.as_ref().is_none_or(|span| {
+                    source.text.tokens(span).any(|it| matches!(it, "class" | "private" | "protected"))
                 }),
-                Kind::Function => !source.declarations.contains_key(word),
+                Kind::Function => source.program.outer_named(word).is_empty(),
                 _ => false,
             }
         })
@@ -411,5 +429,5 @@ fn can_be_named(source: &Source<'_>, names: &str) -> bool {
     !["type-parameter", "lambda", "unnamed", "anonymous struct", "$", "&", ")("]
         .iter()
         .any(|it| names.contains(it))
-        && !words_in(names.as_bytes()).filter(|it| source.words.contains(*it)).any(is_hidden)
+        && !words_in(names.as_bytes()).filter(|it| source.text.has_word(it)).any(is_hidden)
 }

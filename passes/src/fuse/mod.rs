@@ -9,11 +9,12 @@ mod member;
 mod partition;
 mod pass;
 mod plan;
+mod source;
 
 pub use emit::HEADER;
 pub use partition::fuse;
 pub(crate) use pass::PASS;
-pub use waveport_facts::text::Input;
+pub use source::Input;
 
 use member::Member;
 use std::collections::BTreeMap;
@@ -21,6 +22,13 @@ use waveport_facts::Program;
 use waveport_facts::device::Base;
 use waveport_ir::flow::Flow;
 use waveport_ir::{Cause, Fusion, LaunchId, Module, Obstacle};
+
+/// The unit's own file, which alone gets fused launches.
+const OWN: waveport_ir::FileId = waveport_ir::FileId(0);
+
+fn own_span(range: std::ops::Range<usize>) -> waveport_ir::Span {
+    waveport_ir::Span { file: OWN, range }
+}
 
 pub struct Request<'a> {
     pub module: &'a Module,

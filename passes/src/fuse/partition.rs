@@ -5,10 +5,10 @@
 use super::emit::{self, Instance, Run};
 use super::member::{Member, Written};
 use super::plan::plan;
+use super::source::Source;
 use super::{BufferUse, Fused, Refusal, Request, buffer_name, refusal};
 use std::collections::BTreeMap;
-use waveport_facts::host::{self, Block, Effects, Variables};
-use waveport_facts::text::Source;
+use waveport_facts::host::{self, Block, Effects};
 use waveport_ir::syntax::{Kind, NodeId, Space};
 use waveport_ir::{Cause, FileId, LaunchId, Module};
 
@@ -25,15 +25,15 @@ pub fn fuse(request: &Request<'_>) -> Fused {
     let pairs = module.launch_ids().skip(1).filter(|&it| module[it].function == module[before(it)].function);
     let pairs = sift(&mut fused, pairs, |it| shared_block(request, it));
     let source =
-        (!pairs.is_empty()).then(|| Source::new(module, (request.inputs)()?, request.defines)).flatten();
+        (!pairs.is_empty()).then(|| Some(Source::new(request.program, (request.inputs)()?))).flatten();
     let Some(source) = &source else { return fused };
 
-    let (variables, mut blocks) = (Variables::of(source), BTreeMap::new());
+    let mut blocks = BTreeMap::new();
     for &block in pairs.values() {
-        blocks.entry(block).or_insert_with(|| Block::read(source, &variables, block));
+        blocks.entry(block).or_insert_with(|| Block::read(request.program, block));
     }
     let (clash, inspection) =
-        (emit::clashing_macro(source, request.support_texts), host::inspects_graphs(source));
+        (emit::clashing_macro(source, request.support_texts), host::inspects_graphs(request.program));
     let gaps = sift(&mut fused, pairs.keys().copied(), |later| {
         let block = &blocks[&pairs[&later]];
         if block.sites[&later].stream != block.sites[&before(later)].stream {
@@ -43,7 +43,7 @@ pub fn fuse(request: &Request<'_>) -> Fused {
             let reason = format!("they may be captured in a graph, whose nodes `cuda{call}` would show");
             return Err(refusal(Cause::HostEffect, reason));
         }
-        let effects = super::gap::between(source, &variables, block, before(later), later)?;
+        let effects = super::gap::between(source, block, before(later), later)?;
         let clashes = |name| refusal(Cause::Text, format!("the macro `{name}` would change the fused code"));
         clash.map_or(Ok(effects), |name| Err(clashes(name)))
     });

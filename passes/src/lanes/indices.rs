@@ -1,6 +1,5 @@
 //! The value of an integer expression in each thread of a block, as far as its place in the block decides it.
 
-use super::users::is_fixed;
 use super::{Number, Shape, WARP};
 use waveport_facts::Program;
 use waveport_facts::device::Builtin;
@@ -123,7 +122,7 @@ impl<'a> Indices<'a> {
             && syntax[syntax[function].declaration?].space == Space::Kernel;
         let values =
             program.changes(name).ok().filter(|_| !is_launched)?.into_iter().map(|change| match change {
-                (Part::Whole, Access::Assigned(value)) if is_fixed(program, value) => {
+                (Part::Whole, Access::Assigned(value)) if program.is_fixed(value) => {
                     inner.converted(value, bits)
                 }
                 _ => None,
@@ -153,7 +152,7 @@ impl<'a> Indices<'a> {
             let is_flat = tokens.filter(|it| matches!(*it, "<" | "(" | "[")).count() == 1;
             let is_value = |&it: &NodeId| !matches!(syntax[it].kind, Kind::Candidate | Kind::Reference);
             let values: Vec<_> = syntax[name].children.iter().copied().filter(is_value).collect();
-            let is_sure = is_flat && values.len() == numbers.len() && is_fixed(program, values[index]);
+            let is_sure = is_flat && values.len() == numbers.len() && program.is_fixed(values[index]);
             inner.constant(*values.get(index).filter(|_| is_sure)?)
         };
         let names = program.names_of_instances(template)?.into_iter();

@@ -3,7 +3,6 @@
 use super::indices::Indices;
 use super::rewrite::{PlacedEdit, unless};
 use super::steps::{OFFSETS, Steps, steps_at, value_type};
-use super::users::is_fixed;
 use super::{Direction, Kernels, Shape, WARP};
 use waveport_facts::Obstacle;
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
@@ -45,7 +44,7 @@ fn rewritten(kernels: Kernels<'_>, function: NodeId, steps: &Steps) -> Result<Sc
         TypeKind::Float => return Err("scans floating-point values, whose order must stay".to_owned()),
         _ => return Err("scans values that are no integers of 32 or 64 bits".to_owned()),
     }
-    if !is_fixed(program, function) {
+    if !program.is_fixed(function) {
         return Err(format!("runs `{}`, which may differ in another build", syntax.name(function)));
     }
     // Without a guard, a lane that has no source meets its own value.

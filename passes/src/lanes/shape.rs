@@ -70,12 +70,13 @@ pub fn is_line(program: &Program<'_>, block: NodeId, depth: usize) -> bool {
         |it: NodeId| syntax[it].span.is_none() || syntax[it].value == Some(1) && program.is_fixed(it);
     let Some(span) = syntax[block].span.as_ref().filter(|it| !program.has_branches(it)) else { return false };
     // Another definition of a macro could name a `dim3`, but a build that sets a size by `-D` gives a number.
-    let is_number = |word| {
-        program.text.definitions(word).iter().all(|it| it.body.iter().all(|it| it.0 != "dim3" && it.0 != "{"))
+    let may_make_dim3 = |word| {
+        program
+            .text
+            .defines(word)
+            .any(|definition| definition.body.contains(&"dim3") || definition.body.contains(&"{"))
     };
-    if !program.text.expanded(program.text.tokens(span)).into_iter().all(is_number)
-        || !program.has_sure_arguments(block)
-    {
+    if program.text.expansion(span).into_iter().any(may_make_dim3) || !program.has_sure_arguments(block) {
         return false;
     }
     match (syntax.type_of(block).kind, &syntax[block].kind, &syntax[block].children[..]) {

@@ -3,7 +3,6 @@
 //! A step is `v = v ⊕ shuffle(v, offset)` in one of its usual spellings, perhaps through a temporary and under a guard.
 
 use super::indices::{Indices, is_inert, is_whole_warp};
-use super::users::is_fixed;
 use super::{Direction, Shape};
 use std::ops::RangeInclusive;
 use waveport_facts::Program;
@@ -337,7 +336,7 @@ pub fn reducing_call(program: &Program<'_>, call: NodeId) -> Option<Step> {
     let (&[callee], &[argument]) = (&program.callees(call)[..], syntax.arguments(call)) else { return None };
     let (root, name) = (program.root(callee), syntax.stripped(*syntax[call].children.first()?));
     let function =
-        syntax[root].definition.filter(|&it| is_fixed(program, it) && program.always_means(call, root))?;
+        syntax[root].definition.filter(|&it| program.is_fixed(it) && program.always_means(call, root))?;
     let is_shared = |&it: &DeclarationId| {
         syntax[it].definition.is_none_or(|it| syntax[it].spelled_at == syntax[function].spelled_at)
     };

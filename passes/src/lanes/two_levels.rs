@@ -15,7 +15,6 @@ use super::paths::{runs, statement_around};
 use super::rewrite::{PlacedEdit, unless, wrap_call};
 use super::steps::{Step, assignment, named, plain_name, reducing_call, statements, steps_at};
 use super::uniformity::all_threads_reach_barriers;
-use super::users::is_fixed;
 use super::{Direction, Kernels, Shape, WARP};
 use std::ops::RangeInclusive;
 use waveport_facts::host::Access;
@@ -219,7 +218,7 @@ impl Reduction {
         if load.filler.is_some_and(|it| !is_filler(program, it, operator.is_idempotent())) {
             return Err("fills the idle lanes of the second level with what may change the total".to_owned());
         }
-        if !is_fixed(program, function) {
+        if !program.is_fixed(function) {
             return Err(format!("runs `{}`, which may differ in another build", syntax.name(function)));
         }
 

@@ -16,11 +16,6 @@ pub fn may_shuffle(unit: &Unit<'_>) -> bool {
     unit.module.files.iter().any(|file| has_sign(&file.text))
 }
 
-/// Whether some code, and all that it names, is the same in every build.
-pub fn is_fixed(program: &Program<'_>, node: NodeId) -> bool {
-    !program.module.configurable || program.is_fixed(node)
-}
-
 #[derive(Clone, Copy)]
 pub struct Kernels<'a> {
     pub unit: Unit<'a>,
@@ -96,7 +91,7 @@ impl<'a> Kernels<'a> {
         match self
             .functions(family)
             .into_iter()
-            .find(|&it| !is_fixed(program, it) || program.module.configurable && has_twin(it))
+            .find(|&it| !program.is_fixed(it) || program.text.is_configurable() && has_twin(it))
         {
             Some(function) => {
                 Err(format!("runs `{}`, which may differ in another build", syntax.name(function)))
@@ -110,7 +105,7 @@ impl<'a> Kernels<'a> {
         let (program, syntax) = (self.program, self.program.syntax);
         let arguments = syntax[name].children.iter().filter(|&&it| syntax[it].kind != Kind::Candidate);
         syntax[name].span.as_ref().is_none_or(|it| !program.text_varies(it))
-            && arguments.copied().all(|it| is_fixed(program, it))
+            && arguments.copied().all(|it| program.is_fixed(it))
     }
 
     /// Proves that no result of a shuffle down from beyond its row is used. Says whether that rests on block shapes.

@@ -71,10 +71,7 @@ pub fn own_text(program: &Program<'_>, family: &Family, node: NodeId) -> Option<
     let is_own = syntax[syntax.function_around(node)?].spelled_at == syntax[family.definition].spelled_at;
     let span = syntax[node].span.clone().filter(|it| is_own && program.module[it.file].editable)?;
     let is_written = |it: NodeId| syntax[it].kind != Kind::Name || program.plain_token(it).is_some();
-    let is_in_macro = program
-        .text
-        .calls_around(span.file, program.text.index_at((span.file, span.range.start)))
-        .any(|it| program.text.is_macro(it));
+    let is_in_macro = program.text.is_macro_argument((span.file, span.range.start));
     (syntax.descendants(node).all(is_written) && !is_in_macro).then_some(span)
 }
 

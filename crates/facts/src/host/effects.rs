@@ -3,9 +3,11 @@
 //! Nothing is held back while an error is pending, so each check of the last error is followed along its branch for
 //! success alone. What it does on failure cannot matter.
 
-use super::symbols::{Variables, is_reference};
-use crate::text::{Dependencies, Side, Source, words_in};
+use super::is_assignment;
+use crate::Program;
+use crate::text::{Dependencies, Side, words_in};
 use std::collections::BTreeMap;
+use waveport_ir::Span;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Syntax, Type, TypeKind};
 
 const DEEPEST: usize = 200;
@@ -51,9 +53,8 @@ enum End {
 type Outcome<T> = Result<T, NodeId>;
 
 pub struct Interpreter<'a> {
-    source: &'a Source<'a>,
+    program: &'a Program<'a>,
     syntax: &'a Syntax,
-    variables: &'a Variables,
     pub effects: Effects,
     values: BTreeMap<DeclarationId, Known>,
     /// For each call that is being followed, whether it may already have returned.
@@ -63,9 +64,9 @@ pub struct Interpreter<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(source: &'a Source<'a>, variables: &'a Variables) -> Self {
+    pub fn new(program: &'a Program<'a>) -> Self {
         let (effects, values, calls) = Default::default();
-        Self { source, syntax: &source.module.syntax, variables, effects, values, calls, depth: 0, steps: 0 }
+        Self { program, syntax: program.syntax, effects, values, calls, depth: 0, steps: 0 }
     }
 
     /// A statement or an expression.
@@ -82,7 +83,7 @@ impl<'a> Interpreter<'a> {
         if is_plain_data || is_host_container(ty) || PLAIN_CLASSES.iter().any(|it| name.starts_with(it)) {
             return true;
         }
-        let reach = Dependencies::of(self.source, Side::Host, Vec::new(), name);
+        let reach = Dependencies::of(self.program, Side::Host, Vec::new(), name);
         let is_users = reach.declarations.iter().any(|&it| self.syntax[it].kind == Kind::Record);
         let has_library_part =
             ["std", "thrust", "virtual", "using"].iter().any(|it| reach.words.contains(*it));
@@ -102,7 +103,7 @@ impl<'a> Interpreter<'a> {
         is_users
             && !has_library_part
             && !reach.declarations.iter().any(hides_code)
-            && reach.pieces.iter().all(|it| !self.source.bytes(it).contains(&b'~'))
+            && reach.pieces.iter().all(|it| !self.program.text.bytes(it).contains(&b'~'))
     }
 
     fn nested<T>(&mut self, node: NodeId, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
@@ -180,12 +181,12 @@ impl<'a> Interpreter<'a> {
         let declares = children.first().is_some_and(|&it| syntax[it].kind == Kind::Variable);
         let (declared, rest) = children.split_at(declares.into());
         let has_initialiser = |&[first, second]: &[NodeId; 2]| {
-            let (Some((text, first)), Some((_, second))) =
-                (self.source.piece_of(first), self.source.piece_of(second))
-            else {
-                return false;
+            let gap = |(first, second): (&Span, &Span)| Span {
+                file: first.file,
+                range: first.range.end..second.range.start,
             };
-            self.source.bytes(&(text, first.end..second.start)).contains(&b';')
+            let spans = syntax[first].span.as_ref().zip(syntax[second].span.as_ref());
+            spans.is_some_and(|spans| self.program.text.bytes(&gap(spans)).contains(&b';'))
         };
         let is_statement = |it: NodeId| matches!(syntax[it].kind, Kind::Declarations | Kind::Empty);
         if !(2..=3).contains(&rest.len()) || is_statement(rest[0]) || has_initialiser(&[rest[0], rest[1]]) {
@@ -242,7 +243,7 @@ impl<'a> Interpreter<'a> {
                 let variable = syntax[node].declaration.ok_or(node)?;
                 let is_binding =
                     syntax[variable].kind == Kind::OtherDeclaration && syntax[node].value.is_none();
-                if is_binding || this.variables.is_exposed(syntax, variable, this.calls.is_empty()) {
+                if is_binding || this.is_exposed(variable) {
                     this.effects.uses_memory.get_or_insert(node);
                 }
                 Ok(this.values.get(&variable).copied().unwrap_or(Known::Nothing))
@@ -275,6 +276,16 @@ impl<'a> Interpreter<'a> {
             }
             _ => Err(node),
         })
+    }
+
+    /// Whether a kernel could reach a variable. In a function that is being followed, a reference stands for an
+    /// argument that has been looked at.
+    fn is_exposed(&self, variable: DeclarationId) -> bool {
+        let (program, declaration) = (self.program, &self.syntax[variable]);
+        let is_indirect = matches!(self.syntax[declaration.ty].kind, TypeKind::Reference(_))
+            && (self.calls.is_empty() || declaration.kind != Kind::Parameter);
+        declaration.is_users
+            && (is_indirect || program.is_addressed(variable) || program.is_managed(variable))
     }
 
     fn read_memory(&mut self, node: NodeId, parts: &[NodeId]) -> Outcome<Known> {
@@ -323,10 +334,10 @@ impl<'a> Interpreter<'a> {
                     syntax.name(target) == "operator[]" && is_host_container(syntax.type_of(it))
                 }),
             };
-        let variable = super::symbols::variable_of(syntax, element_of.unwrap_or(target)).ok_or(target)?;
+        let variable = variable_of(syntax, element_of.unwrap_or(target)).ok_or(target)?;
         if matches!(syntax[syntax[variable].ty].kind, TypeKind::Reference(_))
             || !matches!(syntax[variable].kind, Kind::Variable | Kind::Parameter)
-            || self.variables.is_managed(syntax, variable)
+            || self.program.is_managed(variable)
         {
             return Err(target);
         }
@@ -440,8 +451,7 @@ impl<'a> Interpreter<'a> {
     fn follow(&mut self, call: NodeId, definition: NodeId, arguments: Vec<Known>) -> Outcome<Known> {
         let syntax = self.syntax;
         let parts = &syntax[definition].children;
-        let parameters: Vec<_> =
-            parts.iter().copied().filter(|&it| syntax[it].kind == Kind::Parameter).collect();
+        let parameters = self.program.parameters(definition);
         let is_method =
             syntax[call].children.first().is_some_and(|&it| syntax[syntax.stripped(it)].kind == Kind::Member)
                 || arguments.len() > parameters.len();
@@ -451,7 +461,7 @@ impl<'a> Interpreter<'a> {
             .arguments(call)
             .iter()
             .any(|&it| matches!(syntax.type_of(it).kind, TypeKind::Record { .. }));
-        if is_method && self.source.words.contains("virtual") || is_pattern && has_objects {
+        if is_method && self.program.text.has_word("virtual") || is_pattern && has_objects {
             return Err(call);
         }
         let values = arguments.iter().copied().filter(|_| arguments.len() == parameters.len());
@@ -481,8 +491,26 @@ impl Known {
     }
 }
 
-pub fn is_assignment(operator: &str) -> bool {
-    operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=")
+/// Whether a field is a reference, and so stands for memory outside its object.
+fn is_reference(syntax: &Syntax, field: NodeId) -> bool {
+    syntax[field].declaration.is_some_and(|it| matches!(syntax[syntax[it].ty].kind, TypeKind::Reference(_)))
+}
+
+/// The variable that an expression is, or is a field of.
+fn variable_of(syntax: &Syntax, mut node: NodeId) -> Option<DeclarationId> {
+    loop {
+        node = syntax.stripped(node);
+        match (&syntax[node].kind, &syntax[node].children[..]) {
+            (Kind::Name, _) => return syntax[node].declaration,
+            (Kind::Member, &[object])
+                if matches!(syntax.type_of(object).kind, TypeKind::Record { .. })
+                    && !is_reference(syntax, node) =>
+            {
+                node = object
+            }
+            _ => return None,
+        }
+    }
 }
 
 /// Whether a call is a constructor's. Any other has an expression for its callee.

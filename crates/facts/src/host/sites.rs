@@ -1,7 +1,7 @@
 //! What the host code says of its launches: which of their arguments, shapes and streams are likely equal.
 
-use super::symbols::{Symbol, Symbols, Variables};
-use crate::text::Source;
+use super::symbols::{Symbol, Symbols};
+use crate::Program;
 use std::collections::BTreeMap;
 use waveport_ir::LaunchId;
 use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
@@ -39,29 +39,24 @@ pub fn has_labels(syntax: &Syntax, block: NodeId) -> bool {
         .any(|it| syntax[it].kind == Kind::Label || syntax[it].kind == Kind::Case && is_foreign(it))
 }
 
-/// The grid, the block, and as far as they are given the shared memory and the stream.
-pub fn configuration(syntax: &Syntax, launch: NodeId) -> &[NodeId] {
-    syntax[launch].children.get(1).map_or(&[], |&call| syntax.arguments(syntax.stripped(call)))
-}
-
 /// The parameters of the kernel that a launch names.
-pub fn parameters(source: &Source<'_>, launch: LaunchId) -> Vec<NodeId> {
-    let (module, syntax) = (source.module, &source.module.syntax);
-    let definition = module[launch].kernel.and_then(|it| syntax.definition(module[it].declaration?));
-    let parts = definition.into_iter().flat_map(|it| &syntax[it].children).copied();
-    parts.filter(|&it| syntax[it].kind == Kind::Parameter).collect()
+pub fn parameters(program: &Program<'_>, launch: LaunchId) -> Vec<NodeId> {
+    let module = program.module;
+    let definition =
+        module[launch].kernel.and_then(|kernel| program.syntax.definition(module[kernel].declaration?));
+    definition.map_or(Vec::new(), |function| program.parameters(function))
 }
 
 impl Block {
-    pub fn read(source: &Source<'_>, variables: &Variables, block: NodeId) -> Self {
-        let (module, syntax) = (source.module, &source.module.syntax);
+    pub fn read(program: &Program<'_>, block: NodeId) -> Self {
+        let (module, syntax) = (program.module, program.syntax);
         let statement = |id: LaunchId| Some((statement_of(syntax, module[id].node?)?.0, id));
         let launches: BTreeMap<_, _> = module.launch_ids().filter_map(statement).collect();
         let (mut symbols, mut found) =
-            (Symbols::new(source, variables), Self { sites: BTreeMap::new(), values: Vec::new() });
+            (Symbols::new(program), Self { sites: BTreeMap::new(), values: Vec::new() });
         for &statement in &syntax[block].children {
             if let Some((&id, node)) = launches.get(&statement).and_then(|id| Some((id, module[*id].node?))) {
-                let given = configuration(syntax, node);
+                let given = program.configuration(node);
                 let mut part = |index: usize| {
                     given.get(index).map(|&it| symbols.of(it)).unwrap_or_else(|| symbols.fresh())
                 };
@@ -108,7 +103,7 @@ impl Block {
 }
 
 /// A call by which the program could see, or change, the nodes that its launches are captured as.
-pub fn inspects_graphs(source: &Source<'_>) -> Option<&'static str> {
+pub fn inspects_graphs(program: &Program<'_>) -> Option<&'static str> {
     const CALLS: [&str; 4] = ["GraphGetEdges", "GraphGetNodes", "GraphGetRootNodes", "StreamGetCaptureInfo"];
-    CALLS.into_iter().find(|call| source.words.iter().any(|word| word.contains(call)))
+    CALLS.into_iter().find(|call| program.text.all_words().any(|word| word.contains(call)))
 }

@@ -320,11 +320,10 @@ impl<'p> Sizer<'p> {
         let (program, syntax) = (self.program, self.program.syntax);
         let (span, used) = (syntax[node].span.as_ref()?, program.place(node)?);
         let tokens: Vec<_> = program.text.tokens(span).collect();
-        let is_in_macro = program
-            .text
-            .calls_around(used.0, program.text.index_at(used))
-            .any(|it| program.text.is_macro(it));
-        if is_in_macro || program.surroundings_vary(node) || !is_expression(tokens.iter().copied()) {
+        if program.text.is_macro_argument(used)
+            || program.surroundings_vary(node)
+            || !is_expression(tokens.iter().copied())
+        {
             return None;
         }
         let is_alias = |alias: &&Alias| {
@@ -356,7 +355,7 @@ impl<'p> Sizer<'p> {
                             .text
                             .definitions(word)
                             .iter()
-                            .all(|it| matches!(it.body[..], [(only, _)] if !is_word(only)))
+                            .all(|it| matches!(it.body[..], [only] if !is_word(only)))
             }
             _ => false,
         };
@@ -376,7 +375,7 @@ impl<'p> Sizer<'p> {
         let is_early = |place| program.text.is_before(place, site) && program.text.is_before(place, used);
         if program.text.is_macro(word) {
             let is_sound = |it: &crate::text::Definition<'_>| {
-                is_early(it.place) && is_expression(it.body.iter().map(|it| it.0))
+                is_early(it.place()) && is_expression(it.body.iter().copied())
             };
             return program.text.definitions(word).iter().all(is_sound);
         }

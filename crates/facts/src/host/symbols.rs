@@ -1,103 +1,23 @@
-//! The host's variables, and which expressions are likely to be equal.
+//! Which of the host's expressions are likely to be equal.
 //!
 //! Equality here only chooses what to try: the check at the launch compares the values themselves.
 
-use super::effects::{ACCESSORS, is_assignment, is_pure};
-use crate::text::Source;
-use std::collections::{BTreeMap, BTreeSet};
-use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, Syntax, TypeKind};
-
-pub struct Variables {
-    /// Those that something may change after their initialisation.
-    changed: BTreeSet<DeclarationId>,
-    /// Those whose address is handed to something other than an allocator.
-    escaped: BTreeSet<DeclarationId>,
-    has_managed: bool,
-}
-
-/// Whether a field is a reference, and so stands for memory outside its object.
-pub fn is_reference(syntax: &Syntax, field: NodeId) -> bool {
-    syntax[field].declaration.is_some_and(|it| matches!(syntax[syntax[it].ty].kind, TypeKind::Reference(_)))
-}
-
-/// The variable that an expression is, or is a field of.
-pub fn variable_of(syntax: &Syntax, mut node: NodeId) -> Option<DeclarationId> {
-    loop {
-        node = syntax.stripped(node);
-        match (&syntax[node].kind, &syntax[node].children[..]) {
-            (Kind::Name, _) => return syntax[node].declaration,
-            (Kind::Member, &[object])
-                if matches!(syntax.type_of(object).kind, TypeKind::Record { .. })
-                    && !is_reference(syntax, node) =>
-            {
-                node = object
-            }
-            _ => return None,
-        }
-    }
-}
-
-/// The variables that a node itself may change.
-pub fn changed_by(syntax: &Syntax, node: NodeId) -> impl Iterator<Item = DeclarationId> {
-    let children = &syntax[node].children[..];
-    let targets = match &syntax[node].kind {
-        Kind::Binary(operator) if is_assignment(operator) => children.get(..1).unwrap_or_default(),
-        Kind::Unary(operator) if matches!(operator.as_str(), "++" | "--" | "&") => children,
-        Kind::Call { .. } => syntax.arguments(node),
-        _ => &[],
-    };
-    // What is only read stands inside a conversion.
-    targets.iter().filter(|&&it| syntax[it].kind != Kind::Implicit).filter_map(|&it| variable_of(syntax, it))
-}
-
-impl Variables {
-    pub fn of(source: &Source<'_>) -> Self {
-        let syntax = &source.module.syntax;
-        let escapes = |&node: &NodeId| {
-            let call = || syntax.ancestors(node).find(|&it| matches!(syntax[it].kind, Kind::Call { .. }));
-            let only_fills = |name: &str| {
-                ["hipMalloc", "hipHostMalloc", "hipStreamCreate"].iter().any(|it| name.starts_with(it))
-            };
-            matches!(&syntax[node].kind, Kind::Unary(it) if it == "&")
-                && !call().is_some_and(|it| only_fills(syntax.name(it)))
-        };
-        Self {
-            changed: syntax.ids().flat_map(|node| changed_by(syntax, node)).collect(),
-            escaped: syntax.ids().filter(escapes).flat_map(|node| changed_by(syntax, node)).collect(),
-            has_managed: source.words.contains("__managed__"),
-        }
-    }
-
-    pub fn is_managed(&self, syntax: &Syntax, variable: DeclarationId) -> bool {
-        let variable = &syntax[variable];
-        variable.is_static
-            && !syntax[variable.ty].is_const
-            && (self.has_managed || variable.space != Space::Host)
-    }
-
-    /// Whether a kernel could reach it. In a function that is being followed, a reference stands for an argument
-    /// that has been looked at.
-    pub fn is_exposed(&self, syntax: &Syntax, variable: DeclarationId, is_outermost: bool) -> bool {
-        let declaration = &syntax[variable];
-        let is_indirect = match syntax[declaration.ty].kind {
-            TypeKind::Reference(_) => is_outermost || declaration.kind != Kind::Parameter,
-            _ => false,
-        };
-        declaration.is_users
-            && (is_indirect || self.escaped.contains(&variable) || self.is_managed(syntax, variable))
-    }
-}
+use super::effects::{ACCESSORS, is_pure};
+use crate::Program;
+use std::collections::BTreeMap;
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, TypeKind};
+use waveport_port::Lexer;
 
 /// Whether a call is likely to give the same again, unlike one that allocates or counts.
-fn is_repeatable(syntax: &Syntax, call: NodeId, depth: usize) -> bool {
-    let name = syntax.name(call);
+fn is_repeatable(program: &Program<'_>, call: NodeId, depth: usize) -> bool {
+    let (syntax, name) = (program.syntax, program.syntax.name(call));
     let Some(definition) = syntax[call].declaration.and_then(|it| syntax.definition(it)) else {
         return name == "dim3" || is_pure(name) || ACCESSORS.contains(&name);
     };
     let keeps_state = |node: NodeId| match syntax[node].kind {
-        Kind::Call { .. } => depth == 0 || !is_repeatable(syntax, node, depth - 1),
+        Kind::Call { .. } => depth == 0 || !is_repeatable(program, node, depth - 1),
         Kind::OtherExpression => true,
-        _ => changed_by(syntax, node).any(|it| syntax[it].is_static),
+        _ => program.variable_changed_at(node).is_some_and(|variable| syntax[variable].is_static),
     };
     !syntax.descendants(definition).any(keeps_state)
 }
@@ -112,15 +32,14 @@ pub struct Symbol {
 
 /// Follows the statements of one block.
 pub struct Symbols<'a> {
-    source: &'a Source<'a>,
-    variables: &'a Variables,
+    program: &'a Program<'a>,
     current: BTreeMap<DeclarationId, Symbol>,
     roots: BTreeMap<String, usize>,
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(source: &'a Source<'a>, variables: &'a Variables) -> Self {
-        Self { source, variables, current: BTreeMap::new(), roots: BTreeMap::new() }
+    pub fn new(program: &'a Program<'a>) -> Self {
+        Self { program, current: BTreeMap::new(), roots: BTreeMap::new() }
     }
 
     fn named(&mut self, description: String) -> Symbol {
@@ -133,7 +52,7 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn step_over(&mut self, statement: NodeId) {
-        let syntax = &self.source.module.syntax;
+        let syntax = self.program.syntax;
         let node = syntax.stripped(statement);
         let whole = |it: NodeId| syntax[it].declaration.filter(|_| syntax[it].kind == Kind::Name);
         let mut settings = Vec::new();
@@ -155,7 +74,7 @@ impl<'a> Symbols<'a> {
             }
             _ => {}
         }
-        for variable in syntax.descendants(node).flat_map(|it| changed_by(syntax, it)) {
+        for variable in syntax.descendants(node).filter_map(|name| self.program.variable_changed_at(name)) {
             let unknown = self.fresh();
             self.current.insert(variable, unknown);
         }
@@ -171,7 +90,7 @@ impl<'a> Symbols<'a> {
     }
 
     fn resolve(&mut self, outer: NodeId, fuel: usize) -> Symbol {
-        let syntax = &self.source.module.syntax;
+        let syntax = self.program.syntax;
         let node = syntax.stripped(outer);
         let pointee = |it: NodeId| match syntax.type_of(it).kind {
             TypeKind::Pointer(to) => syntax[to].bytes.map(|it| it as i64),
@@ -209,12 +128,14 @@ impl<'a> Symbols<'a> {
                 self.sum(base, index, pointee(node).unwrap_or(1), fuel)
             }
             (Kind::Literal, ..) => {
-                let spelling =
-                    self.source.spelling_of(node).map_or_else(|| self.source.quote(node), str::to_owned);
-                self.named(spelling)
+                let written = syntax[node].spelled_at.and_then(|(file, at)| {
+                    let rest = self.program.module[file].text.get(at..)?;
+                    Some(String::from_utf8_lossy(&rest[Lexer::new(rest).next()?.range()]).into_owned())
+                });
+                self.named(written.unwrap_or_else(|| self.program.spelling(node)))
             }
             (Kind::OtherExpression | Kind::Lambda, ..) => self.fresh(),
-            (Kind::Call { .. }, ..) if !is_repeatable(syntax, node, 4) => self.fresh(),
+            (Kind::Call { .. }, ..) if !is_repeatable(self.program, node, 4) => self.fresh(),
             (Kind::Unary(operator), ..) if operator == "++" || operator == "--" => self.fresh(),
             (kind, children, _) => {
                 let parts: Vec<_> = children.iter().map(|&it| self.resolve(it, fuel / 2)).collect();
@@ -241,11 +162,14 @@ impl<'a> Symbols<'a> {
     }
 
     fn variable(&mut self, variable: DeclarationId, fuel: usize) -> Symbol {
-        let syntax = &self.source.module.syntax;
+        let syntax = self.program.syntax;
         if let Some(symbol) = self.current.get(&variable) {
             return symbol.clone();
         }
-        let is_fixed = |it: DeclarationId| !self.variables.changed.contains(&it);
+        let program = self.program;
+        let is_fixed = |variable: DeclarationId| {
+            program.uses(variable).iter().all(|&name| program.variable_changed_at(name).is_none())
+        };
         let is_steady = |&value: &NodeId| {
             syntax.descendants(value).all(|it| match syntax[it].kind {
                 Kind::Name => syntax[it].declaration.is_some_and(is_fixed),

@@ -1,7 +1,7 @@
 //! Which expressions a variable or a parameter may get its value from, in whatever order the program runs.
 
 use crate::{Obstacle, Program};
-use waveport_ir::syntax::{DeclarationId, Kind, NodeId, TypeKind};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 
 /// What is done with a variable, an element or a member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,11 @@ pub enum Part {
     At(Option<usize>),
 }
 
+/// Whether a binary operator changes its left operand.
+pub fn is_assignment(operator: &str) -> bool {
+    operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=")
+}
+
 impl Program<'_> {
     /// The element or member that is selected of an object, if one is.
     pub fn selection(&self, object: NodeId) -> Option<(NodeId, Part)> {
@@ -45,12 +50,61 @@ impl Program<'_> {
         Some((parent, Part::At(index)))
     }
 
-    /// Looks through the selection of elements and members.
-    pub fn access(&self, mut object: NodeId) -> Access {
-        while let Some((part, _)) = self.selection(object) {
-            object = part;
+    /// The innermost element or member that is selected of an object, or else the object itself.
+    fn selected(&self, object: NodeId) -> NodeId {
+        std::iter::successors(Some(object), |&whole| Some(self.selection(whole)?.0)).last().unwrap_or(object)
+    }
+
+    /// What is done with an object, or with the element or member that is selected of it.
+    pub fn access(&self, object: NodeId) -> Access {
+        self.direct_access(self.selected(object), 0)
+    }
+
+    /// The variable that a name is, if this use of it is likely to give it another value.
+    ///
+    /// Unlike [`Self::changes`] this proves nothing, since an object may change in its methods. An array's name always
+    /// has the same value.
+    pub fn variable_changed_at(&self, name: NodeId) -> Option<DeclarationId> {
+        let syntax = self.syntax;
+        let variable = syntax[name].declaration.filter(|_| syntax[name].kind == Kind::Name)?;
+        if !matches!(syntax[variable].kind, Kind::Variable | Kind::Parameter)
+            || matches!(syntax.type_of(name).kind, TypeKind::Array(..))
+        {
+            return None;
         }
-        self.direct_access(object, 0)
+        let object = self.selected(name);
+        let is_handed_over =
+            !matches!(syntax.type_of(object).kind, TypeKind::Record { .. } | TypeKind::Array(..))
+                || syntax[object].parent.is_some_and(|call| syntax.arguments(call).contains(&object));
+        match self.access(name) {
+            Access::Read => None,
+            Access::Escapes => is_handed_over.then_some(variable),
+            _ => Some(variable),
+        }
+    }
+
+    /// Whether a variable may be in memory that the host and the device share.
+    pub fn is_managed(&self, variable: DeclarationId) -> bool {
+        let variable = &self.syntax[variable];
+        variable.is_static
+            && !self.syntax[variable.ty].is_const
+            && (self.text.has_word("__managed__") || variable.space != Space::Host)
+    }
+
+    /// Whether a variable's address is taken for more than to receive a new buffer or stream.
+    pub fn is_addressed(&self, variable: DeclarationId) -> bool {
+        let syntax = self.syntax;
+        let only_fills = |address: NodeId| {
+            let call = syntax.ancestors(address).find(|&node| matches!(syntax[node].kind, Kind::Call { .. }));
+            call.is_some_and(|call| {
+                ["hipMalloc", "hipHostMalloc", "hipStreamCreate"]
+                    .iter()
+                    .any(|start| syntax.name(call).starts_with(start))
+            })
+        };
+        self.uses(variable)
+            .iter()
+            .any(|&name| matches!(self.access(name), Access::Addressed(address) if !only_fills(address)))
     }
 
     fn direct_access(&self, object: NodeId, depth: usize) -> Access {
@@ -78,8 +132,7 @@ impl Program<'_> {
             },
             Kind::Binary(operator) => match (operator.as_str(), is_first) {
                 ("=", true) => Access::Assigned(children[1]),
-                ("==" | "!=" | "<=" | ">=", _) => Access::Read,
-                (_, true) if operator.ends_with('=') => Access::Updated(parent),
+                (_, true) if is_assignment(operator) => Access::Updated(parent),
                 (",", false) => outward(),
                 // In a template, this may be a stream that reads into it.
                 (">>", false) => Access::Escapes,
@@ -122,10 +175,7 @@ impl Program<'_> {
         let operand = self.syntax[cast].children.last().and_then(|&it| self.place(it));
         let Some(mut span) = self.syntax[cast].span.clone() else { return false };
         span.range.end = operand.map(|it| it.1).filter(|&it| it > span.range.start).unwrap_or(span.range.end);
-        let tokens = self.text.expanded(self.text.tokens(&span));
-        let has_ampersand =
-            |word| self.text.definitions(word).iter().any(|it| it.body.iter().any(|it| it.0 == "&"));
-        tokens.into_iter().any(|it| it == "&" || has_ampersand(it))
+        self.text.may_have_token(&span, &["&"])
     }
 
     fn access_as_argument(&self, object: NodeId, call: NodeId, depth: usize) -> Access {
@@ -303,12 +353,12 @@ impl Program<'_> {
     /// Whether every build has the same arguments in the same places.
     pub fn has_sure_arguments(&self, call: NodeId) -> bool {
         self.syntax[call].span.as_ref().is_some_and(|span| {
-            let words = self.text.expanded(self.text.tokens(span));
+            let words = self.text.expansion(span);
             let may_shift = |word| {
                 self.words_vary([word])
                     && self.text.definitions(word).iter().any(|it| {
                         let mut depth = 0;
-                        it.body.iter().any(|&(token, _)| {
+                        it.body.iter().any(|&token| {
                             depth += crate::text::nesting(token);
                             token == "," && depth == 0
                         })

@@ -150,10 +150,7 @@ impl Program<'_> {
 
     /// What was inline PTX can name special registers, and order memory.
     fn is_ptx(&self, call: NodeId) -> bool {
-        self.syntax[call]
-            .span
-            .as_ref()
-            .is_some_and(|span| self.text.expanded(self.text.tokens(span)).contains("wp_ptx"))
+        self.syntax[call].span.as_ref().is_some_and(|span| self.text.expansion(span).contains("wp_ptx"))
     }
 }
 

@@ -3,7 +3,7 @@
 //! clang shows one build. A fact holds of all builds if no word that it rests on stands where clang did not look, and
 //! no macro or constant that it rests on has a second definition.
 
-use super::{Place, is_word};
+use super::{Definition, Place, is_word};
 use crate::{Program, flood};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, TypeKind};
 use waveport_ir::{FileId, Span};
@@ -16,13 +16,28 @@ fn names_target(word: &str) -> bool {
 }
 
 impl<'a> Program<'a> {
-    /// Whether this very macro may be defined otherwise.
+    /// Whether this very macro may be defined otherwise in another build.
     pub fn is_redefinable(&self, name: &str) -> bool {
-        match self.text.definitions(name) {
-            [] => self.text.is_from_outside(name) || names_target(name),
-            [only] => self.text.is_conditional(only.place),
-            _ => true,
+        // Every build reads the start of the unit.
+        self.is_redefinable_at(name, (FileId(0), 0))
+    }
+
+    /// The same, among the builds that read `site`.
+    pub fn is_redefinable_at(&self, name: &str, site: Place) -> bool {
+        let text = &self.text;
+        if text.defines(name).next().is_none() {
+            return text.is_from_outside(name) || names_target(name);
         }
+        text.given(name).is_some()
+            || text.definitions_differ(name)
+            || text.definitions(name).iter().any(|definition| !text.is_read_with(definition.place(), site))
+    }
+
+    /// Whether a name also stands in a branch that this build skips, where it could be declared otherwise.
+    pub fn has_rival(&self, name: &str) -> bool {
+        let mut places =
+            self.text.mentions(name).iter().map(|&(file, index)| (file, self.text.start(file, index)));
+        places.any(|place| !self.spelled.contains(&place) && self.text.is_conditional(place))
     }
 
     /// Whether some word is a macro that may expand otherwise.
@@ -31,7 +46,9 @@ impl<'a> Program<'a> {
     }
 
     pub fn has_branches(&self, span: &Span) -> bool {
-        self.text.directives_in(span).any(|name| !matches!(name, "pragma" | "define" | "undef"))
+        self.text
+            .directives_in(span)
+            .any(|directive| !matches!(directive.name, "pragma" | "define" | "undef"))
     }
 
     pub fn text_varies(&self, span: &Span) -> bool {
@@ -41,16 +58,15 @@ impl<'a> Program<'a> {
     /// Whether a macro may make an expression name other things in another build. One that is always a number cannot.
     pub fn names_vary(&self, node: NodeId) -> bool {
         let words = self.text.expanded(self.syntax[node].span.iter().flat_map(|span| self.text.tokens(span)));
-        let is_number = |word| self.text.expanded([word]).into_iter().all(|it| self.text.is_macro(it));
-        words.into_iter().any(|word| self.is_redefinable(word) && !is_number(word))
+        words.into_iter().any(|word| self.is_redefinable(word) && !self.text.is_numeric(word))
     }
 
     /// Whether a macro or a constant may have one value on the host and another on the device.
     pub fn depends_on_target(&self, word: &'a str) -> bool {
         let next = |word: &'a str| {
             let macros = self.text.definitions(word).iter();
-            let mut places: Vec<_> = macros.clone().map(|it| it.place).collect();
-            let mut words: Vec<_> = macros.flat_map(|it| it.free_words().map(|it| it.0)).collect();
+            let mut places: Vec<_> = macros.clone().map(Definition::place).collect();
+            let mut words: Vec<_> = macros.flat_map(Definition::free_words).collect();
             for constant in self.named(word).iter().filter_map(|&it| self.syntax[it].definition) {
                 places.extend(self.place(constant));
                 words.extend(self.syntax[constant].span.iter().flat_map(|span| self.text.tokens(span)));
@@ -107,10 +123,10 @@ impl<'a> Program<'a> {
         let is_hidden_in = |macro_name| {
             let mut uses = mentions(macro_name).peekable();
             let is_unseen_in_body = |word| {
-                self.text.definitions(word).iter().any(|it| {
-                    it.free_words()
-                        .any(|(word, at)| word == name && !self.spelled.contains(&(it.place.0, at)))
-                })
+                let bodies = self.text.defines(word).filter(|definition| !definition.has_parameter(name));
+                bodies
+                    .flat_map(Definition::placed_body)
+                    .any(|(token, place)| token == name && !self.spelled.contains(&place))
             };
             let expanded = self.text.expanded(uses.peek().map(|_| macro_name));
             let yielding = self.text.macros_yielding(name);
@@ -169,8 +185,11 @@ impl<'a> Program<'a> {
             || self.words_vary(neighbours.chain(self.text.calls_around(file, first).next()))
     }
 
-    /// Whether a constant expression has the same value in every build.
+    /// Whether some code, and all that it names, is the same in every build.
     pub fn is_fixed(&self, expression: NodeId) -> bool {
+        if !self.text.is_configurable() {
+            return true;
+        }
         let mut holds = true;
         flood([(expression, false)], |(root, is_instance_name)| {
             let next = holds.then(|| self.rests_on(root, is_instance_name)).flatten();
@@ -189,7 +208,7 @@ impl<'a> Program<'a> {
         {
             return None;
         }
-        let is_in_instance = self.instance_around(root).filter(|_| self.module.configurable);
+        let is_in_instance = self.instance_around(root);
         // Of an instance's name, only the arguments matter.
         for node in syntax.descendants(root).skip(usize::from(is_instance_name)) {
             let (kind, declaration) = (&syntax[node].kind, syntax[node].declaration);

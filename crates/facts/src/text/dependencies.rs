@@ -1,9 +1,9 @@
-//! The text that some code depends on, and whether another build of the port could read it differently.
-//!
-//! The analyses see one build. The emitted text has to be right under other `-D` values and for other targets too.
+//! The text that some code depends on, and the macros that must keep their values for that code to stay the same.
 
-use super::source::{Piece, Source, contains, words_in};
+use super::{Definition, Place, words_in};
+use crate::Program;
 use std::collections::{BTreeMap, BTreeSet};
+use waveport_ir::Span;
 use waveport_ir::syntax::{Kind, NodeId, Space};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,158 +16,112 @@ pub enum Side {
 #[derive(Default)]
 pub struct Dependencies {
     pub words: BTreeSet<String>,
-    /// The code itself first.
-    pub pieces: Vec<Piece>,
+    /// The code itself comes first.
+    pub pieces: Vec<Span>,
     pub declarations: BTreeSet<NodeId>,
 }
 
 impl Dependencies {
     /// `names` is more code, which no file spells, such as the arguments of a template.
-    pub fn of(source: &Source<'_>, side: Side, code: Vec<Piece>, names: &str) -> Self {
-        let mut reach = Self { pieces: code, ..Self::default() };
-        let operators = source.declarations.keys().copied().filter(|it| it.starts_with("operator"));
+    pub fn of(program: &Program<'_>, side: Side, code: Vec<Span>, names: &str) -> Self {
+        let mut found = Self { pieces: code, ..Self::default() };
+        let operators = program.outer.keys().copied().filter(|name| name.starts_with("operator"));
         let mut pending: Vec<_> =
             words_in(names.as_bytes()).chain(operators.filter(|_| side == Side::Device)).collect();
         for next in 0.. {
             while let Some(word) = pending.pop() {
-                if reach.words.insert(word.to_owned()) {
-                    reach.follow(source, side, word, &mut pending);
+                if found.words.insert(word.to_owned()) {
+                    found.follow(program, side, word, &mut pending);
                 }
             }
-            let Some(piece) = reach.pieces.get(next) else { break };
-            pending.extend(words_in(source.bytes(piece)));
+            let Some(piece) = found.pieces.get(next) else { break };
+            pending.extend(words_in(program.text.bytes(piece)));
         }
-        reach
+        found
     }
 
-    fn follow<'a>(&mut self, source: &'a Source<'_>, side: Side, word: &str, pending: &mut Vec<&'a str>) {
-        let syntax = &source.module.syntax;
-        pending.extend(source.defines.get(word).into_iter().flat_map(|value| words_in(value.as_bytes())));
-        pending.extend((word == "assert" && side == Side::Device).then_some("NDEBUG"));
-        self.pieces.extend(source.macros.get(word).into_iter().flatten().map(|it| it.body.clone()));
-        for &node in source.declarations.get(word).into_iter().flatten() {
-            let Some(piece) = source.piece_of(node) else { continue };
-            let space = syntax[node].declaration.map(|it| syntax[it].space);
+    fn follow<'a>(&mut self, program: &Program<'a>, side: Side, word: &str, pending: &mut Vec<&'a str>) {
+        let (syntax, text) = (program.syntax, &program.text);
+        pending.extend(text.given(word).into_iter().flat_map(|value| words_in(value.as_bytes())));
+        // A build that keeps the assertions runs code that this one does not show.
+        if word == "assert" && side == Side::Device && text.given("NDEBUG").is_some() {
+            pending.push("NDEBUG");
+        }
+        self.pieces.extend(text.defines(word).map(|definition| definition.span.clone()));
+        for &node in program.outer_named(word) {
+            let Some(span) = &syntax[node].span else { continue };
+            let space = syntax[node].declaration.map(|declaration| syntax[declaration].space);
             let is_reachable = match (&syntax[node].kind, space, side) {
                 (Kind::Function, Some(Space::Kernel), _)
                 | (Kind::Function, Some(Space::Device), Side::Host) => false,
                 // A method takes its space from the class, and a constexpr function serves both sides.
                 (Kind::Function, Some(Space::Host), Side::Device) => {
-                    words_in(source.bytes(&piece))
-                        .take(8)
-                        .any(|it| it == "constexpr" || it == "__device__" || source.is_macro(it))
-                        && word != "main"
+                    let is_mark = |word| matches!(word, "constexpr" | "__device__") || text.is_macro(word);
+                    word != "main" && words_in(text.bytes(span)).take(8).any(is_mark)
                 }
                 _ => true,
             };
             if is_reachable && self.declarations.insert(node) {
-                self.pieces.push(piece);
+                self.pieces.push(span.clone());
             }
         }
     }
 
-    /// The macros that have to keep their values, with those. Or else what may differ in a way that cannot be checked.
-    /// `around` is text that is part of every build in question.
+    /// Each macro that another build could change, and the value that it has in this one. The error names what may
+    /// differ in a way that no value can pin down. Only the builds that read `site` count.
     pub fn settings(
         &self,
-        source: &Source<'_>,
+        program: &Program<'_>,
         side: Side,
-        around: &[Piece],
+        site: Place,
     ) -> Result<BTreeMap<String, String>, String> {
-        let is_optional = |(text, bytes): &Piece| {
-            let branch = source.texts[*text].branch_around(bytes);
-            branch.is_some_and(|it| {
-                !around.iter().any(|(other, bytes)| other == text && contains(&it.bytes, bytes))
-            })
-        };
-        for (text, bytes) in &self.pieces {
-            let text = &source.texts[*text];
-            if let Some(directive) = text.directives_in(bytes.clone()).find(|it| text.keyword(it) != "pragma")
-            {
-                return Err(format!("code with `#{}` in it", text.keyword(directive)));
-            }
+        let text = &program.text;
+        let mut directives = self.pieces.iter().flat_map(|piece| text.directives_in(piece));
+        if let Some(directive) = directives.find(|directive| directive.name != "pragma") {
+            return Err(format!("code with `#{}` in it", directive.name));
         }
         for &node in &self.declarations {
-            let name = source.module.syntax.name(node);
-            if source.piece_of(node).is_some_and(|piece| has_rival(source, name, &piece, is_optional(&piece)))
+            let name = program.syntax.name(node);
+            if program.place(node).is_some_and(|place| !text.is_read_with(place, site))
+                && program.has_rival(name)
             {
                 return Err(format!("`{name}`, which `#if` chooses"));
             }
         }
+        let may_call = |definition: &Definition<'_>| {
+            let code = text.bytes(&definition.span);
+            code.contains(&b'(') && words_in(code).next().is_some()
+        };
         let mut settings = BTreeMap::new();
-        for word in self.words.iter().filter(|word| source.is_macro(word)) {
-            let definitions = source.macros.get(word).map_or(&[][..], Vec::as_slice);
-            let given = source.defines.get(word);
-            let differ =
-                definitions.iter().any(|it| source.bytes(&it.body) != source.bytes(&definitions[0].body));
-            let varies = match side {
+        for word in &self.words {
+            let value = match side {
                 // The host's values are looked at when the program runs, so only what may be a call matters.
-                Side::Host => differ && definitions.iter().any(|it| may_call(source.bytes(&it.body))),
-                Side::Device => {
-                    differ || given.is_some() || definitions.iter().any(|it| is_optional(&it.body))
-                }
+                Side::Host if text.definitions_differ(word) && text.defines(word).any(may_call) => None,
+                Side::Device if program.is_redefinable_at(word, site) => numeric_value(program, word),
+                _ => continue,
             };
-            if varies {
-                let value = (side == Side::Device).then(|| numeric_value(source, word)).flatten();
-                settings.insert(word.clone(), value.ok_or(format!("`{word}`, which `#if` or `-D` chooses"))?);
-            }
+            let value = value.ok_or_else(|| format!("`{word}`, which `#if` or `-D` chooses"))?;
+            settings.insert(word.clone(), value.to_owned());
         }
         Ok(settings)
     }
 }
 
-fn may_call(code: &[u8]) -> bool {
-    code.contains(&b'(') && words_in(code).next().is_some()
-}
-
-/// Whether the name also stands where it is read only if this declaration is not, and could be declared there.
-fn has_rival(source: &Source<'_>, name: &str, (own, bytes): &Piece, is_in_branch: bool) -> bool {
-    let syntax = &source.module.syntax;
-    let is_optional_file = |index: usize| {
-        let is_optional = |text: &super::source::FileText<'_>| {
-            text.includes_of(&source.texts[index]).any(|it| text.branch_around(&it.bytes).is_some())
-        };
-        source.texts.iter().any(is_optional)
+/// What a macro stands for in this build, if that is arithmetic on numbers and other macros.
+fn numeric_value<'a>(program: &Program<'a>, name: &str) -> Option<&'a str> {
+    let (text, definitions) = (&program.text, program.text.definitions(name));
+    let is_used = |definition: &&Definition<'a>| {
+        definition.placed_body().any(|(_, place)| program.spelled.contains(&place))
     };
-    if !is_in_branch && !is_optional_file(*own) {
-        return false;
-    }
-    let is_read = |place: &Piece| {
-        let mut pieces = syntax.ids().filter_map(|it| source.piece_of(it));
-        pieces.any(|(text, bytes)| text == place.0 && contains(&place.1, &bytes))
-    };
-    source.texts.iter().enumerate().any(|(index, text)| {
-        let whole = (index != *own && is_optional_file(index)).then_some(0..text.port.len());
-        let others = text.branches.iter().map(|it| it.bytes.clone()).chain(whole);
-        let mut others = others.filter(|it| index != *own || !contains(it, bytes)).map(|it| (index, it));
-        others.any(|other| words_in(source.bytes(&other)).any(|word| word == name) && !is_read(&other))
-    })
-}
-
-/// What a macro stands for in the build that was analysed, if that is arithmetic on numbers and other macros.
-fn numeric_value(source: &Source<'_>, name: &str) -> Option<String> {
-    let syntax = &source.module.syntax;
-    let definitions = source.macros.get(name).map_or(&[][..], Vec::as_slice);
-    let is_used = |body: &Piece| {
-        let mut places = syntax.nodes.iter().filter_map(|node| node.spelled_at);
-        places.any(|(file, at)| {
-            body.1.contains(&at) && source.piece(&waveport_ir::Span { file, range: at..at }).0 == body.0
-        })
-    };
-    let used: Vec<_> = definitions.iter().filter(|it| is_used(&it.body)).collect();
-    let value = match (&used[..], source.defines.get(name), definitions) {
-        ([], Some(value), _) => value.as_bytes(),
-        (&[only], ..) | ([], None, [only]) if !only.takes_arguments => source.bytes(&only.body),
+    let used: Vec<_> = definitions.iter().filter(is_used).collect();
+    let value = match (&used[..], text.given(name), definitions) {
+        _ if definitions.iter().any(|definition| definition.is_undef) => return None,
+        ([], Some(value), _) => value,
+        (&[only], ..) | ([], None, [only]) if only.parameters.is_none() => {
+            str::from_utf8(text.bytes(&only.span)).ok()?
+        }
         _ => return None,
     };
-    let value = str::from_utf8(value).ok()?.trim();
-    let is_plain = !value.is_empty() && !value.contains([',', '\\', '"', '\'', '\n', '#']);
-    let is_numeric = words_in(value.as_bytes()).all(|it| source.is_macro(it) && is_number(source, it, 8));
-    (is_plain && is_numeric && !source.undefined.contains(name)).then(|| value.to_owned())
-}
-
-fn is_number(source: &Source<'_>, name: &str, depth: usize) -> bool {
-    let bodies = source.macros.get(name).into_iter().flatten().map(|it| source.bytes(&it.body));
-    let mut words = bodies.chain(source.defines.get(name).map(String::as_bytes)).flat_map(words_in);
-    depth > 0 && words.all(|it| source.is_macro(it) && is_number(source, it, depth - 1))
+    let is_plain = !value.trim().is_empty() && !value.contains([',', '\\', '"', '\'', '\n', '#']);
+    (is_plain && words_in(value.as_bytes()).all(|word| text.is_numeric(word))).then(|| value.trim())
 }

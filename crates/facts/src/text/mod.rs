@@ -1,63 +1,58 @@
-//! The unit's text in every `#if` branch: its words, its macros, and the order in which they are read.
+//! The unit's text in every `#if` branch, which clang's tree does not show: its tokens, macros and branches.
 
+mod branches;
 mod builds;
 mod dependencies;
-mod source;
+mod macros;
 
 pub use dependencies::{Dependencies, Side};
-pub use source::{FileText, Input, Piece, Source, contains, words_in};
+pub use macros::Definition;
 
-use crate::flood;
+use branches::Branch;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use waveport_ir::{FileId, Module, Span};
+use waveport_port::tokens::Lexed;
+use waveport_port::{Lexer, TokenKind};
 
 /// A file, and an offset in it.
 pub type Place = (FileId, usize);
 
-/// A `#define`, or an `#undef`, which has no body.
-pub struct Definition<'a> {
-    pub place: Place,
-    pub parameters: Option<Vec<&'a str>>,
-    pub body: Vec<(&'a str, usize)>,
+/// A line of the preprocessor's. Those of an include guard are left out.
+pub struct Directive<'a> {
+    /// Such as `include`.
+    pub name: &'a str,
+    pub operands: Vec<&'a str>,
+    /// From the `#` to the end of the last token.
+    pub range: Range<usize>,
+    /// The offset after its line end.
+    pub line_end: usize,
 }
 
-impl<'a> Definition<'a> {
-    /// The words of its body that are not its parameters.
-    pub fn free_words(&self) -> impl Iterator<Item = (&'a str, usize)> {
-        let is_parameter = |word| self.parameters.as_ref().is_some_and(|all| all.contains(&word));
-        self.body.iter().copied().filter(move |&(word, _)| is_word(word) && !is_parameter(word))
-    }
-
-    /// Whether `##` could make this name.
-    fn may_paste(&self, name: &str) -> bool {
-        let fits = |piece: &str| {
-            name.contains(piece) || self.parameters.iter().flatten().any(|&parameter| parameter == piece)
-        };
-        self.body.windows(3).any(|it| it[1].0 == "##" && fits(it[0].0) && fits(it[2].0))
-    }
-}
-
-/// One branch of an `#if`.
-struct Branch<'a> {
-    range: Range<usize>,
-    /// The words of its own test and of those before it.
-    tested: Vec<&'a str>,
+#[derive(Default)]
+struct File<'a> {
+    /// The tokens outside directives, without blanks and comments.
+    code: Vec<Range<usize>>,
+    directives: Vec<Directive<'a>>,
+    /// An inner branch comes before those around it.
+    branches: Vec<Branch<'a>>,
+    /// The `#include` that first reads this file.
+    included_at: Option<Place>,
 }
 
 pub struct Text<'a> {
     module: &'a Module,
+    files: Vec<File<'a>>,
     /// Each word of the code, with the file and index of each of its tokens.
     words: FxHashMap<&'a str, Vec<(FileId, usize)>>,
     macros: FxHashMap<&'a str, Vec<Definition<'a>>>,
     /// For each word, the macros whose bodies have it. Those that paste are under `##`.
     macros_with: FxHashMap<&'a str, Vec<&'a str>>,
-    /// Macros of the command line, and words in capitals that an `#if` tests.
+    /// The macros that the command line defines, with their values.
+    given: BTreeMap<&'a str, &'a str>,
+    /// The words in capitals that an `#if` tests, and that another command line may therefore define.
     switches: FxHashSet<&'a str>,
-    /// By file.
-    branches: Vec<Vec<Branch<'a>>>,
-    /// By file, the `#include` that first reads it.
-    included_at: Vec<Option<Place>>,
 }
 
 pub fn is_word(token: &str) -> bool {
@@ -66,104 +61,91 @@ pub fn is_word(token: &str) -> bool {
 }
 
 pub fn nesting(token: &str) -> i32 {
-    i32::from(matches!(token, "(" | "[" | "{")) - i32::from(matches!(token, ")" | "]" | "}"))
+    waveport_port::tokens::nesting(token.as_bytes())
+}
+
+/// The identifiers in some code.
+pub fn words_in(code: &[u8]) -> impl Iterator<Item = &str> {
+    let words = Lexer::new(code).filter(|token| token.kind == TokenKind::Identifier);
+    words.filter_map(|token| str::from_utf8(&code[token.range()]).ok())
 }
 
 impl<'a> Text<'a> {
     pub fn of(module: &'a Module) -> Self {
-        let (words, macros, macros_with, branches) = Default::default();
-        let included_at = vec![None; module.files.len()];
-        let switches = module.tokens.outside_macros.iter().map(String::as_str).collect();
-        let mut text = Self { module, switches, words, macros, macros_with, branches, included_at };
-        for (file, tokens) in (0..).map(FileId).zip(&module.tokens.files) {
-            for index in 0..tokens.code.len() {
-                let token = text.token(file, index);
-                if is_word(token) {
-                    text.words.entry(token).or_default().push((file, index));
-                }
-            }
-            text.read_directives(file, &tokens.directives);
+        let (words, macros, macros_with, switches) = Default::default();
+        let files = module.files.iter().map(|_| File::default()).collect();
+        let given = module.tokens.defines.iter().map(|define| macros::name_and_value(define)).collect();
+        let mut text = Self { module, files, words, macros, macros_with, given, switches };
+        // Without a syntax tree nobody asks, so the files need not be lexed.
+        if !module.syntax.nodes.is_empty() {
+            text.file_ids().for_each(|file| text.read(file));
+            text.follow_includes(FileId(0));
         }
-        text.follow_includes(FileId(0));
         text
     }
 
-    fn read_directives(&mut self, file: FileId, directives: &[Vec<Range<usize>>]) {
-        let (mut open, mut closed) = (Vec::<Branch<'a>>::new(), Vec::new());
-        for directive in directives {
-            let tokens: Vec<_> = directive.iter().map(|it| (self.slice(file, it), it.start)).collect();
-            let Some((&(name, at), rest)) = tokens.split_first() else { continue };
-            let mut tested: Vec<_> = rest.iter().map(|it| it.0).filter(|it| is_word(it)).collect();
-            if let ("define" | "undef", [(defined, start), rest @ ..]) = (name, rest) {
-                let (mut parameters, mut body) = (None, rest);
-                if rest.first() == Some(&("(", start + defined.len())) {
-                    let end = rest.iter().position(|it| it.0 == ")").map_or(rest.len(), |it| it + 1);
-                    parameters = Some(rest[..end].iter().map(|it| it.0).filter(|it| is_word(it)).collect());
-                    body = &rest[end..];
-                }
-                let definition = Definition { place: (file, at), parameters, body: body.to_vec() };
-                for (word, _) in definition.free_words().chain(body.iter().copied().find(|it| it.0 == "##")) {
-                    self.macros_with.entry(word).or_default().push(defined);
-                }
-                self.macros.entry(defined).or_default().push(definition);
-            }
-            if (name == "endif" || name.starts_with("el"))
-                && let Some(mut branch) = open.pop()
-            {
-                branch.range.end = at;
-                tested.extend(&branch.tested);
-                closed.push(branch);
-            }
-            if name.starts_with("if") || name.starts_with("el") {
-                self.switches.extend(
-                    tested.iter().filter(|it| it.starts_with(|first: char| first.is_ascii_uppercase())),
-                );
-                open.push(Branch { range: at..usize::MAX, tested });
+    fn read(&mut self, file: FileId) {
+        let lexed = Lexed::new(&self.module[file].text);
+        let code: Vec<_> = lexed.code().list.iter().map(|token| token.range()).collect();
+        for (index, range) in code.iter().enumerate() {
+            let token = self.slice(file, range);
+            if is_word(token) {
+                self.words.entry(token).or_default().push((file, index));
             }
         }
-        self.branches.push(closed.into_iter().chain(open).collect());
+        let (guard, mut directives) = (usize::from(lexed.has_guard), Vec::new());
+        for directive in &lexed.directives[2 * guard..lexed.directives.len() - guard] {
+            let tokens: Vec<_> = lexed.tokens_of(directive).list.iter().map(|token| token.range()).collect();
+            let Some((name, operands)) = tokens.split_first() else { continue };
+            let start = memchr::memrchr(b'#', &lexed.text()[..name.start]).unwrap_or(name.start);
+            let directive = Directive {
+                name: self.slice(file, name),
+                operands: operands.iter().map(|range| self.slice(file, range)).collect(),
+                range: start..operands.last().unwrap_or(name).end,
+                line_end: directive.line_end,
+            };
+            self.add_definition(file, &directive, operands);
+            directives.push(directive);
+        }
+        let branches = branches::find(&directives);
+        let tested = branches.iter().flat_map(|branch| &branch.tested);
+        self.switches
+            .extend(tested.filter(|word| word.starts_with(|first: char| first.is_ascii_uppercase())));
+        self.files[file.0 as usize] = File { code, directives, branches, included_at: None };
     }
 
-    /// A file is known by its last name. If two share it, neither has a place in the order.
-    fn follow_includes(&mut self, file: FileId) {
-        let module = self.module;
-        let last_name = |path: &'a str| path.trim_matches(['"', '<', '>']).rsplit(['/', '\\']).next();
-        for directive in module.tokens.files.get(file.0 as usize).into_iter().flat_map(|it| &it.directives) {
-            let [name, path] = &directive[..] else { continue };
-            if self.slice(file, name) != "include" {
-                continue;
-            }
-            let wanted = last_name(self.slice(file, path));
-            let mut found = (1..module.files.len()).filter(|&it| last_name(&module.files[it].path) == wanted);
-            if let (Some(index), None) = (found.next(), found.next())
-                && self.included_at[index].is_none()
-            {
-                self.included_at[index] = Some((file, name.start));
-                self.follow_includes(FileId(index as u32));
-            }
-        }
+    pub fn file_ids(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.files.len() as u32).map(FileId)
+    }
+
+    fn file(&self, file: FileId) -> &File<'a> {
+        &self.files[file.0 as usize]
+    }
+
+    pub fn bytes(&self, span: &Span) -> &'a [u8] {
+        self.module[span.file].text.get(span.range.clone()).unwrap_or_default()
     }
 
     pub fn slice(&self, file: FileId, range: &Range<usize>) -> &'a str {
-        self.module[file].text.get(range.clone()).and_then(|it| str::from_utf8(it).ok()).unwrap_or("?")
+        self.module[file].text.get(range.clone()).and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or("?")
     }
 
-    fn code(&self, file: FileId) -> &'a [Range<usize>] {
-        self.module.tokens.files.get(file.0 as usize).map_or(&[], |it| &it.code)
-    }
-
-    /// Empty outside the file.
+    /// A token of the code. It is empty outside the file, so a neighbour is always safe to look at.
     pub fn token(&self, file: FileId, index: usize) -> &'a str {
-        self.code(file).get(index).map_or("", |range| self.slice(file, range))
+        self.file(file).code.get(index).map_or("", |range| self.slice(file, range))
     }
 
     pub fn start(&self, file: FileId, index: usize) -> usize {
-        self.code(file).get(index).map_or(usize::MAX, |range| range.start)
+        self.file(file).code.get(index).map_or(usize::MAX, |range| range.start)
+    }
+
+    pub fn end(&self, file: FileId, index: usize) -> usize {
+        self.file(file).code.get(index).map_or(usize::MAX, |range| range.end)
     }
 
     /// The first token of the code at or after a place.
     pub fn index_at(&self, (file, at): Place) -> usize {
-        self.code(file).partition_point(|token| token.start < at)
+        self.file(file).code.partition_point(|token| token.start < at)
     }
 
     /// The token of the code that starts exactly there.
@@ -171,9 +153,14 @@ impl<'a> Text<'a> {
         Some(self.index_at(place)).filter(|&index| self.start(place.0, index) == place.1)
     }
 
-    pub fn tokens(&self, span: &Span) -> impl Iterator<Item = &'a str> + Clone {
-        let (file, Range { start, end }) = (span.file, span.range.clone());
-        (self.index_at((file, start))..self.index_at((file, end))).map(move |index| self.token(file, index))
+    /// The indices of the tokens that start in a span.
+    pub fn tokens_in(&self, span: &Span) -> Range<usize> {
+        self.index_at((span.file, span.range.start))..self.index_at((span.file, span.range.end))
+    }
+
+    pub fn tokens(&self, span: &Span) -> impl Iterator<Item = &'a str> + Clone + use<'a, '_> {
+        let file = span.file;
+        self.tokens_in(span).map(move |index| self.token(file, index))
     }
 
     pub fn mentions(&self, word: &str) -> &[(FileId, usize)] {
@@ -185,84 +172,39 @@ impl<'a> Text<'a> {
         self.words.contains_key(word) || self.macros_with.contains_key(word)
     }
 
-    pub fn definitions(&self, name: &str) -> &[Definition<'a>] {
-        self.macros.get(name).map_or(&[], Vec::as_slice)
+    /// Every word of the code and of the macros, in no order.
+    pub fn all_words(&self) -> impl Iterator<Item = &'a str> {
+        self.words.keys().chain(self.macros_with.keys()).copied()
     }
 
-    /// Whether the command line defines it, or an `#if` expects that it may.
-    pub fn is_from_outside(&self, name: &str) -> bool {
-        self.switches.contains(name)
+    pub fn directives(&self, file: FileId) -> &[Directive<'a>] {
+        &self.file(file).directives
     }
 
-    /// Of the user's, as opposed to a library's.
-    pub fn is_macro(&self, name: &str) -> bool {
-        self.macros.contains_key(name) || self.is_from_outside(name)
+    pub fn directives_in(&self, span: &Span) -> impl Iterator<Item = &Directive<'a>> + use<'a, '_> {
+        let range = span.range.clone();
+        self.directives(span.file).iter().filter(move |directive| range.contains(&directive.range.start))
     }
 
-    /// The words themselves, and all that their macros may expand to.
-    pub fn expanded(&self, words: impl IntoIterator<Item = &'a str>) -> FxHashSet<&'a str> {
-        flood(words, |word| self.definitions(word).iter().flat_map(|it| it.free_words().map(|it| it.0)))
-    }
-
-    /// The macros whose expansions may have this name.
-    pub fn macros_yielding(&self, name: &str) -> FxHashSet<&'a str> {
-        let with = |word: &str| self.macros_with.get(word).into_iter().flatten().copied();
-        let pasting = with("##").filter(|it| self.definitions(it).iter().any(|it| it.may_paste(name)));
-        flood(with(name).chain(pasting), with)
-    }
-
-    /// The place, then the `#include` lines that lead to it. `None` if they are not known.
-    fn path_to(&self, place: Place) -> Option<Vec<Place>> {
-        let path: Vec<_> =
-            std::iter::successors(Some(place), |it| self.included_at[it.0.0 as usize]).collect();
-        (path.last()?.0 == FileId(0)).then_some(path)
-    }
-
-    pub fn is_before(&self, first: Place, second: Place) -> bool {
-        let order = |place| Some(self.path_to(place)?.iter().rev().map(|it| it.1).collect::<Vec<_>>());
-        if first.0 == second.0 {
-            return first.1 < second.1;
-        }
-        matches!((order(first), order(second)), (Some(first), Some(second)) if first < second)
-    }
-
-    fn branches_around(&self, place: Place) -> Option<Vec<(FileId, &Branch<'a>)>> {
-        let around = |(file, at): Place| {
-            let all = self.branches.get(file.0 as usize).into_iter().flatten();
-            all.filter(move |branch| branch.range.contains(&at)).map(move |branch| (file, branch))
+    /// The bracket that pairs with the round one at `index`.
+    pub fn partner(&self, file: FileId, index: usize) -> Option<usize> {
+        let mut depth = 0;
+        let mut balances = |&other: &usize| {
+            depth += i32::from(self.token(file, other) == "(") - i32::from(self.token(file, other) == ")");
+            depth == 0
         };
-        Some(self.path_to(place)?.into_iter().flat_map(around).collect())
-    }
-
-    pub fn is_conditional(&self, place: Place) -> bool {
-        self.branches_around(place).is_none_or(|branches| !branches.is_empty())
-    }
-
-    /// Whether every build that reads `other` reads `place` too.
-    pub fn is_read_with(&self, place: Place, other: Place) -> bool {
-        let others = self.branches_around(other).unwrap_or_default();
-        let is_shared = |it: &(FileId, &Branch<'_>)| others.iter().any(|other| std::ptr::eq(it.1, other.1));
-        self.branches_around(place).is_some_and(|branches| branches.iter().all(is_shared))
-    }
-
-    /// The words that decide whether a place is read.
-    pub fn tested_for(&self, place: Place) -> Option<Vec<&'a str>> {
-        Some(self.branches_around(place)?.iter().flat_map(|it| it.1.tested.iter().copied()).collect())
-    }
-
-    /// The names of the directives inside a span.
-    pub fn directives_in(&self, span: &Span) -> impl Iterator<Item = &'a str> {
-        let all =
-            self.module.tokens.files.get(span.file.0 as usize).into_iter().flat_map(|it| &it.directives);
-        let inside = all.filter_map(|it| it.first()).filter(|name| span.range.contains(&name.start));
-        inside.map(|name| self.slice(span.file, name))
+        match self.token(file, index) {
+            "(" => (index..self.file(file).code.len()).find(&mut balances),
+            ")" => (0..=index).rfind(&mut balances),
+            _ => None,
+        }
     }
 
     /// The round brackets that are open at a token, innermost first.
     pub fn brackets_around(&self, file: FileId, index: usize) -> impl Iterator<Item = usize> {
         // A macro's argument that is longer than this is not expected.
         const FARTHEST: usize = 1000;
-        let (mut depth, text, code) = (0, &self.module[file].text, self.code(file));
+        let (mut depth, text, code) = (0, &self.module[file].text, &self.file(file).code);
         (index.saturating_sub(FARTHEST)..index.min(code.len())).rev().filter(move |&index| {
             let first = text[code[index].start];
             depth += i32::from(first == b')') - i32::from(first == b'(');
@@ -272,8 +214,13 @@ impl<'a> Text<'a> {
         })
     }
 
-    /// The tokens before those brackets.
+    /// The token before each bracket that is open at a token: mostly the name of a function or a macro.
     pub fn calls_around(&self, file: FileId, index: usize) -> impl Iterator<Item = &'a str> {
         self.brackets_around(file, index).map(move |open| self.token(file, open.wrapping_sub(1)))
+    }
+
+    /// Whether a place is inside the brackets of a macro's use, which may repeat it or make a string of it.
+    pub fn is_macro_argument(&self, place: Place) -> bool {
+        self.calls_around(place.0, self.index_at(place)).any(|word| self.is_macro(word))
     }
 }

@@ -124,7 +124,8 @@ impl Writer<'_> {
     fn instance(&mut self, instance: &Instance<'_>) -> (String, Vec<Parameter>) {
         let (plan, source) = (&instance.plan, self.source);
         let mut check = plan.check.clone();
-        let is_reserved = |name: &str| source.is_macro(name) || source.declarations.contains_key(name);
+        let is_reserved =
+            |name: &str| source.text.is_macro(name) || !source.program.outer_named(name).is_empty();
         let mut names = |differ: bool, stem: &str| -> Vec<_> {
             (1..=instance.members.len())
                 .map(|it| differ.then(|| check.fresh_name(&format!("{stem}_{it}"), &is_reserved)))

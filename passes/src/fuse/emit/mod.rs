@@ -11,11 +11,13 @@ mod spelling;
 
 use super::member::{Member, Written};
 use super::plan::Plan;
+use super::source::Source;
+use super::{OWN, own_span};
 use indexmap::IndexMap;
 use spelling::Spelling;
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_facts::host::has_labels;
-use waveport_facts::text::{Source, words_in};
+use waveport_facts::text::words_in;
 use waveport_ir::{Edit, Fusion, LaunchId};
 
 pub const HEADER: &str = "waveport/fusion.h";
@@ -42,8 +44,8 @@ pub struct Run<'a> {
 pub fn clashing_macro<'a>(source: &'a Source<'_>, headers: &[&str]) -> Option<&'a str> {
     let is_in_header =
         |name: &&str| headers.iter().any(|it| words_in(it.as_bytes()).any(|word| word == *name));
-    let given = source.defines.keys().map(String::as_str).find(is_in_header);
-    given.or(FIXED_WORDS.split_whitespace().find(|it| source.is_macro(it)))
+    let given = source.text.given_names().find(is_in_header);
+    given.or(FIXED_WORDS.split_whitespace().find(|it| source.text.is_macro(it)))
 }
 
 struct Writer<'a> {
@@ -86,7 +88,7 @@ pub fn write(source: &Source<'_>, runs: &[Run<'_>], is_for_nvidia: bool) -> Vec<
             ));
         }
     }
-    if !source.texts[0].port[declarations_place..].starts_with(b"\n") {
+    if !source.module[OWN].text[declarations_place..].starts_with(b"\n") {
         writer.insert(declarations_place, "\n");
     }
     let complete = |(launches, mut fusion, needed): (_, Fusion, BTreeSet<usize>)| {
@@ -98,14 +100,14 @@ pub fn write(source: &Source<'_>, runs: &[Run<'_>], is_for_nvidia: bool) -> Vec<
 
 /// After the includes at the top. CUDA's text needs the support header first, ahead of the user's macros.
 fn declarations_place(source: &Source<'_>, is_for_nvidia: bool) -> usize {
-    let (text, syntax) = (&source.texts[0], &source.module.syntax);
-    let starts = syntax.ids().filter(|&it| syntax[it].parent.is_none()).filter_map(|it| source.piece_of(it));
-    let code = starts.filter(|it| it.0 == 0).map(|it| it.1.start).min().unwrap_or(0);
+    let text = source.text;
+    let code =
+        super::member::roots(source).filter(|root| root.file == OWN).map(|root| root.range.start).min();
     let includes = text
-        .directives_in(0..code)
-        .filter(|it| text.keyword(it) == "include" && text.branch_around(&it.bytes).is_none());
-    let first = text.tokens.first().map_or(0, |it| it.start);
-    includes.last().filter(|_| !is_for_nvidia).map_or(first, |it| it.bytes.end)
+        .directives_in(&own_span(0..code.unwrap_or(0)))
+        .filter(|it| it.name == "include" && text.branch_around((OWN, it.range.start)).is_none());
+    let first = text.directives(OWN).first().map_or(usize::MAX, |it| it.range.start).min(text.start(OWN, 0));
+    includes.last().filter(|_| !is_for_nvidia).map_or(first, |it| it.line_end)
 }
 
 impl Writer<'_> {
@@ -115,7 +117,7 @@ impl Writer<'_> {
     }
 
     fn is_free(&self, name: &str) -> bool {
-        !self.source.words.contains(name) && !self.source.is_macro(name) && !self.taken.contains(name)
+        !self.source.text.has_word(name) && !self.source.text.is_macro(name) && !self.taken.contains(name)
     }
 
     fn candidates(wanted: &str) -> impl Iterator<Item = String> {
@@ -146,7 +148,7 @@ impl Writer<'_> {
             let own = self.spelling.parameters(&text.parameters);
             let comma = if leading.is_empty() || own.is_empty() { "" } else { ", " };
             let header = self.spelling.code(&text.header);
-            let reopened = if text.body.0 == 0 { &[][..] } else { &text.namespaces };
+            let reopened = if text.body.file == OWN { &[][..] } else { &text.namespaces };
             let opening: String = reopened.iter().map(|it| format!("namespace {it} {{\n")).collect();
             let signature = format!(
                 "{}static {marks} {name}({}{comma}",
@@ -174,7 +176,7 @@ impl Writer<'_> {
     fn holder(&mut self, written: &Written<'_>) -> String {
         let (text, syntax) = (&written.definition, &self.source.module.syntax);
         let held = Self::candidates("held")
-            .find(|it| !written.reach.words.contains(it) && !self.source.is_macro(it));
+            .find(|it| !written.reach.words.contains(it) && !self.source.text.is_macro(it));
         let held = held.unwrap_or_default();
         let names: Vec<_> = written.parameters.iter().map(|&it| syntax.name(it)).collect();
         let arguments = if text.template_parameters.is_empty() {
@@ -200,11 +202,11 @@ impl Writer<'_> {
     /// `earlier` counts the groups before it in its function.
     fn rewrite_launches(&mut self, run: &Run<'_>, launcher: &str, earlier: usize) -> Vec<Edit> {
         let (source, members) = (self.source, &run.instances[0].members);
-        let (text, syntax) = (&source.texts[0], &source.module.syntax);
+        let (text, syntax) = (&source.module[OWN].text, &source.module.syntax);
         let fusion =
             Self::candidates("fusion").filter(|it| self.is_free(it)).nth(earlier).unwrap_or_default();
         let separator = |written: &Written<'_>| {
-            let before = &text.port[..written.launch.head.start];
+            let before = &text[..written.launch.head.start];
             let line = &before[before.iter().rposition(|it| b"\r\n".contains(it)).map_or(0, |it| it + 1)..];
             if line.trim_ascii().is_empty() {
                 format!("\n{}", String::from_utf8_lossy(line))
@@ -227,10 +229,10 @@ impl Writer<'_> {
                 format!("{open}wp_fusion<{}> {fusion}({launcher}{flags});{separator}", members.len())
             });
             let (start, configuration) =
-                (start.unwrap_or_default(), self.spelling.code(&(0, launch.configuration.clone())));
+                (start.unwrap_or_default(), self.spelling.code(&own_span(launch.configuration.clone())));
             edits.push(if written.definition.needs_signature {
                 let call = format!(");{separator}{}", self.holder(written));
-                let given = self.spelling.code(&(0, launch.template_arguments.clone())).trim_ascii_end();
+                let given = self.spelling.code(&own_span(launch.template_arguments.clone())).trim_ascii_end();
                 let first = format!("({fusion}{}", if launch.has_arguments { ", " } else { "" });
                 let start = format!("{start}{fusion}.configure(");
                 let parts = [start.as_bytes(), configuration, call.as_bytes(), given, first.as_bytes()];

@@ -1,8 +1,9 @@
 //! The user's code and clang's names for types, as HIP or as CUDA has them.
 
 use crate::fuse::member::Written;
+use crate::fuse::source::Source;
 use std::collections::BTreeMap;
-use waveport_facts::text::{Piece, Source};
+use waveport_ir::Span;
 use waveport_ir::syntax::TypeKind;
 use waveport_port::{Lexer, TokenKind};
 
@@ -30,23 +31,21 @@ pub struct Spelling<'a> {
 
 impl<'a> Spelling<'a> {
     pub fn new(source: &'a Source<'a>, is_cuda: bool) -> Self {
-        let renamings = source.texts.iter().filter(|_| is_cuda).flat_map(|text| {
-            let edits = text.input.exact_port.edits().iter().filter(|edit| !edit.range.is_empty());
-            edits.filter_map(|edit| {
-                Some((&edit.replacement[..], text.input.original.get(edit.range.clone())?))
-            })
+        let renamings = source.inputs.iter().filter(|_| is_cuda).flat_map(|input| {
+            let edits = input.exact_port.edits().iter().filter(|edit| !edit.range.is_empty());
+            edits.filter_map(|edit| Some((&edit.replacement[..], input.original.get(edit.range.clone())?)))
         });
         let known: [(&[u8], &[u8]); 2] =
             [(b"__hip_bfloat16", b"__nv_bfloat16"), (b"__hip_bfloat162", b"__nv_bfloat162")];
         Self { source, is_cuda, unported: known.into_iter().filter(|_| is_cuda).chain(renamings).collect() }
     }
 
-    pub fn code(&self, piece: &Piece) -> &'a [u8] {
-        if self.is_cuda { self.source.texts[piece.0].original(&piece.1) } else { self.source.bytes(piece) }
+    pub fn code(&self, piece: &Span) -> &'a [u8] {
+        if self.is_cuda { self.source.original(piece) } else { self.source.text.bytes(piece) }
     }
 
     /// Without what holds only of a whole kernel.
-    pub fn parameters(&self, list: &Piece) -> Vec<u8> {
+    pub fn parameters(&self, list: &Span) -> Vec<u8> {
         let (code, mut kept, mut skips_space) = (self.code(list), Vec::new(), false);
         for token in Lexer::new(code).filter(|_| code.trim_ascii() != b"void") {
             let word = &code[token.range()];
@@ -63,7 +62,7 @@ impl<'a> Spelling<'a> {
     pub fn qualified(&self, written: &Written<'_>, name: &str) -> String {
         let scopes = written.definition.namespaces.iter().filter(|it| !it.is_empty());
         let scopes: String = scopes.map(|it| format!("{it}::")).collect();
-        let is_exposed = self.source.words.contains("using") && self.source.words.contains("namespace");
+        let is_exposed = self.source.text.has_word("using") && self.source.text.has_word("namespace");
         format!("{}{scopes}{name}", if is_exposed { "::" } else { "" })
     }
 

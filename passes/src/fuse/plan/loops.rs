@@ -4,20 +4,20 @@
 
 use super::Planner;
 use crate::fuse::member::Member;
+use crate::fuse::source::Source;
 use std::collections::BTreeMap;
 use waveport_facts::device::{Atom, Base, Coordinate, Polynomial};
-use waveport_facts::host::changed_by;
-use waveport_facts::text::{Piece, Source};
+use waveport_ir::Span;
 use waveport_ir::syntax::{Kind, NodeId, Origin, TypeKind};
 
 /// The parts of `{ before for (start; condition; variable += step) rest }`.
 pub struct LoopText {
-    pub before: Piece,
-    pub start: Piece,
-    pub condition: Piece,
+    pub before: Span,
+    pub start: Span,
+    pub condition: Span,
     pub variable: String,
-    pub step: Piece,
-    pub rest: Piece,
+    pub step: Span,
+    pub rest: Span,
 }
 
 /// A loop's condition with its own atom taken out, and the types in which its parts are compared.
@@ -72,7 +72,9 @@ fn loop_text(source: &Source<'_>, member: &Member<'_>) -> Option<LoopText> {
     };
     let is_operator = |node: NodeId, operators: &[&str]| matches!(&syntax[node].kind, Kind::Binary(it) if operators.contains(&it.as_str()));
     let is_inside = |node: Option<NodeId>| node.is_some_and(|it| it > body);
-    let changes_outside = |node: NodeId| changed_by(syntax, node).any(|it| !is_inside(syntax[it].definition));
+    let changes_outside = |node: NodeId| {
+        source.program.variable_changed_at(node).is_some_and(|it| !is_inside(syntax[it].definition))
+    };
     let is_in_the_way = |node: NodeId| {
         matches!(
             syntax[node].kind,
@@ -80,7 +82,7 @@ fn loop_text(source: &Source<'_>, member: &Member<'_>) -> Option<LoopText> {
         ) || syntax[node].kind == Kind::Variable
             && matches!(syntax.type_of(node).kind, TypeKind::Reference(_))
             && !is_inside(Some(node))
-            || node != next && changes_outside(node)
+            || node != target && changes_outside(node)
             || node < variable
                 && matches!(syntax[node].kind, Kind::Variable | Kind::Parameter)
                 && syntax.name(node) == syntax.name(variable)
@@ -100,21 +102,23 @@ fn loop_text(source: &Source<'_>, member: &Member<'_>) -> Option<LoopText> {
         && is_operator(next, &["+="])
         && !syntax.descendants(kernel).any(|node| is_in_the_way(node) || is_bound(node));
 
-    let (file, whole) = member.written.definition.body.clone();
-    let text = &source.texts[file];
-    let keyword = text.tokens_in(&source.piece_of(cycle)?.1).start;
-    let close = text.partner(keyword + 1).filter(|_| is_plain && text.word(keyword) == "for")?;
-    let [first, second] = (keyword..close).filter(|&it| text.word(it) == ";").collect::<Vec<_>>()[..] else {
+    let (text, Span { file, range: whole }) = (source.text, member.written.definition.body.clone());
+    let (token, span) = (|index| text.token(file, index), |range| Span { file, range });
+    let keyword = text.index_at(source.program.place(cycle)?);
+    let close = text.partner(file, keyword + 1).filter(|_| is_plain && token(keyword) == "for")?;
+    let [first, second] = (keyword..close).filter(|&it| token(it) == ";").collect::<Vec<_>>()[..] else {
         return None;
     };
-    let between =
-        |after: usize, before: usize| (file, text.tokens[after + 1].start..text.tokens[before].start);
-    ([1, 2, 3].map(|it| text.word(second + it)) == [syntax.name(variable), "+", "="]).then(|| LoopText {
-        before: (file, whole.start..text.tokens[keyword].start),
+    let between = |after: usize, before: usize| span(text.start(file, after + 1)..text.start(file, before));
+    // A `#pragma` may stand before the body's first token.
+    let gap = span(text.end(file, close)..text.start(file, close + 1));
+    let rest = text.directives_in(&gap).next().map_or(gap.range.end, |pragma| pragma.range.start);
+    ([1, 2, 3].map(|it| token(second + it)) == [syntax.name(variable), "+", "="]).then(|| LoopText {
+        before: span(whole.start..text.start(file, keyword)),
         start: between(keyword + 1, first),
         condition: between(first, second),
         variable: syntax.name(variable).to_owned(),
         step: between(second + 3, close),
-        rest: (file, text.tokens[close + 1].start..whole.end - 1),
+        rest: span(rest..whole.end - 1),
     })
 }

@@ -10,12 +10,13 @@ pub use loops::LoopText;
 pub use ranges::{AXES, Check};
 
 use super::member::Member;
+use super::source::Source;
 use super::{Refusal, refusal};
 use ranges::{Argument, Ranges};
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_facts::device::{Atom, Base, Polynomial};
 use waveport_facts::host::Block;
-use waveport_facts::text::{Source, words_in};
+use waveport_facts::text::words_in;
 use waveport_ir::Cause;
 use waveport_ir::syntax::{Kind, NodeId, Syntax, Type, TypeKind};
 
@@ -96,7 +97,7 @@ pub fn plan(
             suffix.is_some_and(|it| it.starts_with("_body") || it.starts_with("_turn"))
                 || texts.any(|text| words_in(text.as_bytes()).any(|it| it == name))
         };
-        source.is_macro(name)
+        source.text.is_macro(name)
             || name.starts_with("wp_")
             || ["launch", "shape", "dim3", "size_t", "blockIdx", "threadIdx", "strcmp"].contains(&name)
             || name.starts_with("fused_")
@@ -235,7 +236,7 @@ impl<'a> Planner<'a> {
             let given = launch
                 .and_then(|it| syntax.arguments(it).get(first.1))
                 .map_or("", |&it| variable_name(syntax, it));
-            let is_name = |text: &&str| self.source.words.contains(*text) && !(self.is_reserved)(text);
+            let is_name = |text: &&str| self.source.text.has_word(text) && !(self.is_reserved)(text);
             let wanted =
                 [given, syntax.name(self.parameter(first))].into_iter().find(is_name).unwrap_or("value");
             let name = self.check.fresh_name(wanted, self.is_reserved);
@@ -323,9 +324,8 @@ impl<'a> Planner<'a> {
         for member in self.members {
             let pieces =
                 member.written.reach.pieces.iter().filter(|&it| *it != member.written.definition.parameters);
-            if let Some(word) = pieces
-                .flat_map(|(text, bytes)| words_in(self.source.texts[*text].original(bytes)))
-                .find(is_special)
+            if let Some(word) =
+                pieces.flat_map(|piece| words_in(self.source.original(piece))).find(is_special)
             {
                 let reason = format!(
                     "`{}` uses `{word}`, and so might not see what the same kernel stored",
@@ -353,8 +353,8 @@ impl<'a> Planner<'a> {
             let is_indirect =
                 matches!(syntax.type_of(node).kind, TypeKind::Pointer(_) | TypeKind::Reference(_));
             let is_reinterpreted = || {
-                self.source.piece_of(node).is_some_and(|it| {
-                    let text = self.source.bytes(&it);
+                syntax[node].span.as_ref().is_some_and(|span| {
+                    let text = self.source.text.bytes(span);
                     text.starts_with(b"reinterpret_cast")
                         || text.split(|&it| it == b')').next().is_some_and(|it| it.ends_with(b"&"))
                 })

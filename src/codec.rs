@@ -1,6 +1,6 @@
 //! Serialises the types for which serde has no way, or one that can fail.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serializer};
 use serde_bytes::{ByteBuf, Bytes};
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -29,24 +29,6 @@ pub mod raw_paths {
     pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
         let paths = Vec::<ByteBuf>::deserialize(deserializer)?.into_iter();
         Ok(paths.map(|bytes| OsString::from_vec(bytes.into_vec()).into()).collect())
-    }
-}
-
-pub mod once {
-    use super::*;
-    use std::sync::OnceLock;
-
-    pub fn serialize<T: Serialize, S: Serializer>(
-        cell: &OnceLock<T>,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        cell.get().serialize(serializer)
-    }
-
-    pub fn deserialize<'a, T: Deserialize<'a>, D: Deserializer<'a>>(
-        from: D,
-    ) -> Result<OnceLock<T>, D::Error> {
-        Ok(Option::<T>::deserialize(from)?.map(OnceLock::from).unwrap_or_default())
     }
 }
 

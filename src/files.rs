@@ -107,3 +107,7 @@ pub fn normalise(path: &Path) -> PathBuf {
 pub fn display(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
+
+pub fn scratch_folder() -> Result<tempfile::TempDir, crate::Error> {
+    tempfile::Builder::new().prefix("waveport-").tempdir().map_err(crate::Error::io(&std::env::temp_dir()))
+}

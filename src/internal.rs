@@ -12,7 +12,7 @@ use crate::{Options, Report};
 
 /// Makes a compilation that of `waveport check`.
 pub fn only_check(options: &mut Options) {
-    options.only_checks = true;
+    options.purpose = crate::settings::Purpose::Check;
 }
 
 pub fn removed_outputs(report: &Report) -> usize {
@@ -21,4 +21,9 @@ pub fn removed_outputs(report: &Report) -> usize {
 
 pub fn cache_usage(report: &Report) -> Usage {
     report.cache_usage
+}
+
+/// Whether the port has the fixes that keep CUDA's results, which take clang.
+pub fn is_fixed(report: &Report) -> bool {
+    report.is_fixed
 }

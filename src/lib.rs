@@ -23,36 +23,39 @@ mod cache;
 mod codec;
 mod codegen;
 mod devices;
-mod diagnostics;
+mod driver;
+mod entry;
 mod error;
 mod files;
 mod graph;
-mod hazards;
 mod instruction;
 #[doc(hidden)]
 pub mod internal;
 mod lowering;
-mod nvidia;
 mod options;
 mod output;
 mod parse;
+mod pipeline;
+mod process;
 mod project;
+mod record;
 mod report;
 mod run;
-mod schedule;
+mod settings;
 mod support;
 mod timings;
 mod toolchain;
-mod worker;
 
 pub use devices::{Machine, ToolchainPart, machine};
 pub use error::Error;
-pub use options::{Cache, Emit, Options, Passes};
+pub use options::{Cache, Options, Passes};
 pub use output::Difference;
-pub use report::{Milestone, PortedText, Progress, Report, SourceText};
+pub use process::Milestone;
+pub use report::{PortedText, Progress, Report, SourceText};
 pub use run::{
     Explanation, Place, RunOptions, RunOutcome, RunReport, Verdict, Verification, VerifyOptions, run, verify,
 };
+pub use settings::Emit;
 pub use waveport_ir::{
     Access, Argument, CodeCounts, CodeObject, DependenceRecord, Extent, FileRecord, FileRole, Finding,
     FindingId, GroupRecord, Instruction, LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage,
@@ -77,5 +80,5 @@ pub fn compile_with_progress(
     options: &Options,
     observe: impl Fn(Progress<'_>) + Sync,
 ) -> Result<Report, Error> {
-    schedule::run(options, &observe)
+    driver::compile(options, &observe)
 }

@@ -1,18 +1,14 @@
 //! What to compile, and how.
 
 use crate::Error;
+use crate::settings::{Emit, Purpose, Settings, Vendor};
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
-use waveport_ir::{FindingId, Stage, Target};
-use waveport_passes::{PASSES, Pass};
-
-/// What clang reads a port as when the targets are NVIDIA's: it has 32 lanes and textures, as they do.
-const STAND_IN: Target = Target::Gfx1100;
-
-/// The passes whose edits are right, and help, on NVIDIA's GPUs too.
-const NVIDIA_PASSES: &[&str] = &[waveport_passes::FUSE];
+use waveport_ir::{FindingId, Stage, Target, template_name};
+use waveport_passes::results::fixes;
+use waveport_passes::{FUSE, PASSES};
 
 /// The default of [`Options::cache_limit`].
 pub const CACHE_LIMIT: u64 = 4 << 30;
@@ -20,33 +16,6 @@ pub const CACHE_LIMIT: u64 = 4 << 30;
 pub const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// The default of [`Options::memory_limit`].
 pub const MEMORY_LIMIT: u64 = 4 << 30;
-
-/// A kind of output file.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-    Serialize,
-    Deserialize,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-#[non_exhaustive]
-pub enum Emit {
-    /// The ported source, its headers and `compile_commands.json`.
-    Hip,
-    /// `NAME.TARGET.hsaco`, the code object.
-    Object,
-    /// `NAME.TARGET.s`, its assembly.
-    Asm,
-    /// `NAME.TARGET.ll`, its optimised LLVM IR.
-    Llvm,
-}
 
 /// Which lowering passes run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,70 +105,10 @@ pub struct Options {
     pub memory_limit: u64,
     /// Kinds of finding to leave out.
     pub allowed: Vec<FindingId>,
-    /// For `check`: host code is compiled too, and inputs cannot collide in an output that nobody will read.
-    pub(crate) only_checks: bool,
-    /// NVIDIA's targets, once `checked` has put a stand-in in their place in `targets`.
-    pub(crate) nvidia_targets: Vec<Target>,
-    /// NVIDIA's targets beside AMD's, once `checked` has taken them out of `targets`.
-    pub(crate) other_targets: Vec<Target>,
-}
-
-/// The options as a worker gets them, and as they are in the cache's key. Every field of [`Options`] must be here.
-///
-/// A worker sees the type's default for one that is skipped. Skip only what no unit's result depends on, or what
-/// reaches the unit through its `File`.
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Options")]
-pub(crate) struct UnitOptions {
-    targets: Vec<Target>,
-    nvidia_targets: Vec<Target>,
-    instantiate: Vec<String>,
-    emit: Vec<Emit>,
-    stage: Stage,
-    passes: Passes,
-    disabled_passes: Vec<String>,
-    fmad: bool,
-    reassociate: bool,
-    defines: Vec<String>,
-    standard: String,
-    only_checks: bool,
-    #[serde(skip)]
-    other_targets: Vec<Target>,
-    #[serde(skip)]
-    inputs: Vec<PathBuf>,
-    #[serde(skip)]
-    output: PathBuf,
-    #[serde(skip)]
-    exclude: Vec<String>,
-    #[serde(skip)]
-    compile_commands: Option<PathBuf>,
-    #[serde(skip)]
-    root: Option<PathBuf>,
-    #[serde(skip)]
-    force: bool,
-    #[serde(skip)]
-    compare: bool,
-    merge: bool,
-    #[serde(skip)]
-    depfile: Option<PathBuf>,
-    #[serde(skip)]
-    depfile_target: Option<PathBuf>,
-    #[serde(skip)]
-    dump_dir: Option<PathBuf>,
-    #[serde(skip)]
-    jobs: Option<NonZeroUsize>,
-    #[serde(skip)]
-    include_dirs: Vec<PathBuf>,
-    #[serde(skip)]
-    cache: Cache,
-    #[serde(skip)]
-    cache_limit: u64,
-    #[serde(skip)]
-    time_limit: Duration,
-    #[serde(skip)]
-    memory_limit: u64,
-    #[serde(skip)]
-    allowed: Vec<FindingId>,
+    /// Fixes to leave out, which shows that `verify` notices. The port may then be wrong.
+    #[doc(hidden)]
+    pub disabled_fixes: Vec<String>,
+    pub(crate) purpose: Purpose,
 }
 
 impl Options {
@@ -234,9 +143,8 @@ impl Options {
             time_limit: TIME_LIMIT,
             memory_limit: MEMORY_LIMIT,
             allowed: Vec::new(),
-            only_checks: false,
-            nvidia_targets: Vec::new(),
-            other_targets: Vec::new(),
+            disabled_fixes: Vec::new(),
+            purpose: Purpose::Compile,
         }
     }
 
@@ -259,6 +167,10 @@ impl Options {
         {
             return wrong(format!("there is no pass `{name}`; the passes are: {}", known.join(", ")));
         }
+        if let Some(name) = self.disabled_fixes.iter().find(|name| fixes().all(|fix| fix.name != *name)) {
+            let known: Vec<_> = fixes().map(|fix| fix.name).collect();
+            return wrong(format!("there is no fix `{name}`; the fixes are: {}", known.join(", ")));
+        }
         let year = self.standard.strip_prefix("c++").or(self.standard.strip_prefix("gnu++"));
         if !matches!(year, Some("11" | "14" | "17" | "20" | "23")) {
             return wrong(format!("`{}` is not one of c++11, c++14, c++17, c++20 and c++23", self.standard));
@@ -274,7 +186,7 @@ impl Options {
         let is_instance = |name: &&String| {
             let is_closed =
                 name.trim_end().ends_with('>') && !name.contains([';', '{', '}', '#', '\n', '\r', '\0']);
-            is_closed && !crate::nvidia::template_name(name).is_empty() && name.contains('<')
+            is_closed && !template_name(name).is_empty() && name.contains('<')
         };
         if let Some(name) = self.instantiate.iter().find(|name| !is_instance(name)) {
             return wrong(format!("`{name}` is not an instance of a template, such as `kernel<float>`"));
@@ -282,64 +194,59 @@ impl Options {
         let mut checked = self.clone();
         checked.targets.sort();
         checked.targets.dedup();
-        let nvidia = checked.targets.split_off(checked.targets.partition_point(|it| !it.is_nvidia()));
-        checked.other_targets.extend(nvidia);
-        Ok(if checked.targets.is_empty() { checked.for_nvidia() } else { checked })
+        Ok(checked)
     }
 
-    fn for_nvidia(mut self) -> Self {
-        (self.nvidia_targets, self.targets) = (std::mem::take(&mut self.other_targets), vec![STAND_IN]);
-        // PTX stands for every kind of code.
-        self.emit.iter_mut().filter(|kind| **kind != Emit::Hip).for_each(|kind| *kind = Emit::Object);
-        self
-    }
-
-    /// With targets of both vendors, the options that make the PTX. The text and the dumps are AMD's.
-    pub(crate) fn nvidia_part(&self) -> Option<Self> {
-        let is_needed = !self.other_targets.is_empty() && self.generates_code();
-        is_needed.then(|| Self { dump_dir: None, ..self.clone() }.for_nvidia())
-    }
-
-    pub(crate) fn needs_nvrtc(&self) -> bool {
-        self.is_for_nvidia() && self.generates_code()
-    }
-
-    /// Whether clang reads the port only to learn its kernels and launches.
+    /// Whether all targets are NVIDIA's, so that a port is the user's own text, fused.
     pub(crate) fn is_for_nvidia(&self) -> bool {
-        !self.nvidia_targets.is_empty()
+        self.targets.iter().all(|target| target.is_nvidia())
     }
 
-    /// The targets as the user gave them, without a stand-in.
-    pub(crate) fn asked_targets(&self) -> &[Target] {
-        if self.is_for_nvidia() { &self.nvidia_targets } else { &self.targets }
+    /// Those of the vendor whose text and dumps are written.
+    pub(crate) fn settings(&self) -> Settings {
+        self.settings_for(if self.is_for_nvidia() { Vendor::Nvidia } else { Vendor::Amd })
     }
 
-    pub(crate) fn selected_passes(&self) -> Vec<Pass> {
-        let is_selected = |pass: &Pass| match &self.passes {
+    /// With targets of both vendors, the settings that make the PTX.
+    pub(crate) fn second_vendor(&self) -> Option<Settings> {
+        let settings = Settings { dumps: false, ..self.settings_for(Vendor::Nvidia) };
+        (!self.is_for_nvidia() && !settings.targets.is_empty() && settings.generates_code())
+            .then_some(settings)
+    }
+
+    fn settings_for(&self, vendor: Vendor) -> Settings {
+        let is_nvidia = vendor == Vendor::Nvidia;
+        let is_selected = |pass: &String| match &self.passes {
             Passes::Default => true,
             Passes::None => false,
-            Passes::Only(names) => names.iter().any(|name| name == pass.name),
+            Passes::Only(names) => names.contains(pass),
         };
-        let is_enabled = |pass: &Pass| self.disabled_passes.iter().all(|name| name != pass.name);
-        let applies = |pass: &Pass| !self.is_for_nvidia() || NVIDIA_PASSES.contains(&pass.name);
-        PASSES.iter().copied().filter(is_selected).filter(is_enabled).filter(applies).collect()
+        // Fusion alone is right, and helps, on NVIDIA's GPUs too.
+        let applies = |pass: &String| (!is_nvidia || pass == FUSE) && !self.disabled_passes.contains(pass);
+        // PTX stands for every kind of code.
+        let kind = |&kind: &Emit| if is_nvidia && kind != Emit::Hip { Emit::Object } else { kind };
+        Settings {
+            vendor,
+            targets: self.targets.iter().copied().filter(|target| target.is_nvidia() == is_nvidia).collect(),
+            purpose: self.purpose,
+            // A program that is to run writes no output, but is checked as if it did.
+            stage: if self.purpose == Purpose::Run { Stage::CodegenAndJit } else { self.stage },
+            emit: self.emit.iter().map(kind).collect(),
+            dumps: self.dump_dir.is_some(),
+            instantiate: self.instantiate.clone(),
+            passes: PASSES
+                .iter()
+                .map(|pass| pass.name.to_owned())
+                .filter(is_selected)
+                .filter(applies)
+                .collect(),
+            disabled_fixes: self.disabled_fixes.clone(),
+            reassociate: self.reassociate,
+            merges: self.merge,
+        }
     }
 
     pub(crate) fn emits(&self, kind: Emit) -> bool {
         self.stage >= Stage::CodegenAndJit && self.emit.contains(&kind)
-    }
-
-    pub(crate) fn generates_code(&self) -> bool {
-        [Emit::Object, Emit::Asm, Emit::Llvm].into_iter().any(|kind| self.emits(kind))
-    }
-
-    /// The targets that clang reads the port for.
-    pub(crate) fn built_targets(&self) -> &[Target] {
-        if self.generates_code() { &self.targets } else { &self.targets[..1] }
-    }
-
-    /// The exact port alone comes from the lexer.
-    pub(crate) fn needs_clang(&self) -> bool {
-        self.generates_code() || self.dump_dir.is_some() || !self.selected_passes().is_empty()
     }
 }

@@ -2,17 +2,16 @@
 
 use crate::Error;
 use crate::output::{Changes, Difference};
+use crate::process::Milestone;
 use crate::project::Project;
 use crate::project::text_path;
-use crate::schedule::put_tree;
 use crate::timings::Timings;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use waveport_ir::{Finding, Manifest, Stage};
+use waveport_ir::{Finding, Manifest};
 
 /// The result of [`compile`](crate::compile).
 #[derive(Debug)]
@@ -25,6 +24,8 @@ pub struct Report {
     pub(crate) project: Project,
     /// Whether the targets are NVIDIA's, so that a port is the user's own text, fused.
     pub(crate) is_cuda: bool,
+    /// False if clang did not run, so that the port lacks the fixes that need types.
+    pub(crate) is_fixed: bool,
 }
 
 impl Report {
@@ -57,7 +58,7 @@ impl Report {
             texts.lock().unwrap_or_else(PoisonError::into_inner).insert(output.to_owned(), text);
             Ok(())
         };
-        if let Some(failure) = put_tree(&self.project, &Timings::default(), self.is_cuda, keep).first() {
+        if let Some(failure) = self.project.put_tree(&Timings::default(), self.is_cuda, keep).first() {
             return Err(Error::io(failure.location.file.as_ref())(io::Error::other(&*failure.message)));
         }
         let mut texts = texts.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -106,16 +107,4 @@ pub struct Progress<'a> {
     pub done: usize,
     /// How many there are.
     pub total: usize,
-}
-
-/// A point on a unit's way. Each comes at most once, in order, and from the cache all come at once.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Milestone {
-    /// The stage is complete. One that fails is not announced.
-    Stage(Stage),
-    /// The pass of this name has run. The manifest's remarks say what came of it.
-    Pass(String),
-    /// The unit is finished, or has failed.
-    End,
 }

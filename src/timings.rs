@@ -1,44 +1,12 @@
 //! Where the time went, and how much of the work the cache spared.
 
 use crate::cache::Usage;
-use crate::worker::{Event, announce};
+use crate::process::{Event, Step, announce};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use strum::{EnumCount, VariantArray};
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, EnumCount, VariantArray, strum::IntoStaticStr)]
-pub enum Step {
-    #[strum(serialize = "parse: lexer")]
-    Lex,
-    #[strum(serialize = "parse: precompiled headers")]
-    Precompile,
-    #[strum(serialize = "parse: libclang")]
-    Libclang,
-    #[strum(serialize = "graph")]
-    Graph,
-    #[strum(serialize = "lowering")]
-    Lower,
-    #[strum(serialize = "codegen-and-jit: clang")]
-    Clang,
-    #[strum(serialize = "codegen-and-jit: hazards")]
-    Hazards,
-    #[strum(serialize = "codegen-and-jit: optimiser")]
-    Optimise,
-    #[strum(serialize = "codegen-and-jit: back end")]
-    BackEnd,
-    #[strum(serialize = "codegen-and-jit: lld")]
-    Link,
-    #[strum(serialize = "codegen-and-jit: NVRTC")]
-    Nvrtc,
-    #[strum(serialize = "build-instruction")]
-    Instruct,
-    #[strum(serialize = "cache")]
-    Cache,
-    #[strum(serialize = "writing")]
-    Write,
-}
 
 /// Elapsed time in each step, summed over the threads. Steps must not nest.
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -70,10 +70,10 @@ fn a_bad_file_never_stops_the_others() {
 }
 
 #[test]
-fn a_missing_header_still_leaves_the_exact_port() {
+fn a_missing_header_is_an_error_but_leaves_the_text_of_the_port() {
     let sandbox = Sandbox::with(&[("a.cu", "#include <absent.h>\nint x = cudaSuccess;\n")]);
     assert!(
-        sandbox.run("compile a.cu -o out --emit hip").expect(0).stderr.starts_with("warning[missing-header]")
+        sandbox.run("compile a.cu -o out --emit hip").expect(1).stderr.starts_with("error[missing-header]")
     );
     assert!(sandbox.read("out/a.hip").ends_with("int x = hipSuccess;\n"));
 }

@@ -6,7 +6,6 @@ use common::{Outcome, Sandbox, tree};
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
-use std::ops::{Add, Sub};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::process::Stdio;
@@ -88,37 +87,14 @@ fn without_a_usable_record_every_file_that_differs_is_the_users() {
 }
 
 #[test]
-fn a_folder_from_before_the_record_is_taken_over_but_for_what_may_have_been_edited() {
+fn without_the_record_no_file_that_differs_is_overwritten() {
     let sandbox = project();
-    let earlier_run = || {
-        let _ = fs::remove_dir_all(sandbox.path("out"));
-        sandbox.run(PORT).expect(0);
-        fs::remove_file(sandbox.path("out/.waveport.json")).unwrap();
-    };
-    let write_at = |name: &str, offset: fn(SystemTime, Duration) -> SystemTime| {
-        sandbox.write(name, "// other\n");
-        let time = offset(SystemTime::now(), Duration::from_secs(3600));
-        fs::File::open(sandbox.path(name)).unwrap().set_modified(time).unwrap();
-    };
-    let kept = |arguments: &str| {
-        let said = sandbox.run(arguments).stderr;
-        let lines = said.lines().filter_map(|line| line.strip_prefix("error[edited-output]: "));
-        lines.map(|line| line.split(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
-    };
-
-    earlier_run();
-    write_at("out/a.hip", Sub::sub);
-    write_at("out/include/waveport/warp.h", Sub::sub);
-    write_at("out/a.h", Add::add);
-    assert_eq!(kept(&format!("{PORT} -D NEW")), ["out/a.h"]);
-    assert!(sandbox.read("out/a.hip").contains("hipSuccess"));
-    assert_eq!(sandbox.read("out/a.h"), "// other\n");
-
-    // The times of a copy say nothing.
-    earlier_run();
-    write_at("out/a.hip", Sub::sub);
-    fs::rename(sandbox.path("out"), sandbox.path("moved")).unwrap();
-    assert_eq!(kept(&PORT.replace("out", "moved")), ["moved/a.hip"]);
+    sandbox.run(PORT).expect(0);
+    fs::remove_file(sandbox.path("out/.waveport.json")).unwrap();
+    sandbox.write("out/a.hip", "// by hand\n");
+    fs::File::open(sandbox.path("out/a.hip")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    assert!(sandbox.run(PORT).expect(1).stderr.starts_with("error[edited-output]: out/a.hip"));
+    assert_eq!(sandbox.read("out/a.hip"), "// by hand\n");
 }
 
 #[test]

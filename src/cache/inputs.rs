@@ -10,10 +10,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub struct Inputs {
     /// Stored snapshots.
     pub snapshots: BTreeSet<Key>,
+    /// Headers that were not found, and may be by the next run.
+    pub missing_headers: BTreeSet<PathBuf>,
     pub is_tracked: bool,
 }
 
-const NONE: Inputs = Inputs { snapshots: BTreeSet::new(), is_tracked: true };
+const NONE: Inputs =
+    Inputs { snapshots: BTreeSet::new(), missing_headers: BTreeSet::new(), is_tracked: true };
 
 fn current() -> MutexGuard<'static, Inputs> {
     static CURRENT: Mutex<Inputs> = Mutex::new(NONE);
@@ -22,6 +25,10 @@ fn current() -> MutexGuard<'static, Inputs> {
 
 pub fn rely_on(snapshot: Key) {
     current().snapshots.insert(snapshot);
+}
+
+pub fn missed(header: &str) {
+    current().missing_headers.insert(header.into());
 }
 
 /// Keeps the unit's result out of the cache: it depends on something unknown, or on an accident.

@@ -3,16 +3,13 @@
 //! An entry's key covers all that is known before the work starts. What the work then reads from the system is
 //! kept beside it as snapshots, which a hit checks. `docs/cache.md` describes the format.
 
-pub mod identity;
 pub mod inputs;
 mod mentions;
-mod search_path;
 mod snapshot;
 mod store;
 mod upkeep;
 
 pub use mentions::Mentions;
-pub use search_path::SearchPath;
 pub use snapshot::{Snapshot, Snapshots};
 pub use store::{Key, Kind, Store};
 pub use upkeep::{Counts, Size, Usage};

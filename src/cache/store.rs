@@ -1,7 +1,7 @@
 //! A folder of checksummed entries that any number of processes may share.
 
 use crate::Cache;
-use crate::worker::{Event, announce};
+use crate::process::{Event, announce};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, Permissions};
@@ -50,6 +50,8 @@ impl Key {
 pub enum Kind {
     /// All that came of one translation unit.
     Results,
+    /// What one unit tells the others.
+    Summaries,
     /// The machine code of one piece of a heavy module.
     Kernels,
     /// Precompiled headers.

@@ -65,6 +65,9 @@ pub struct SourceArgs {
     /// Leave a pass out
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     disable_pass: Vec<String>,
+    /// Leave out one of the fixes that keep CUDA's results
+    #[arg(long, value_name = "NAME", value_delimiter = ',', hide = true)]
+    disable_fix: Vec<String>,
     /// Whether a multiply and an add may contract into one operation
     #[arg(long, value_name = "BOOL", default_value = "true", action = clap::ArgAction::Set)]
     fmad: bool,
@@ -116,6 +119,7 @@ impl SourceArgs {
         (options.exclude, options.compile_commands) = (self.exclude, self.compile_commands);
         (options.targets, options.instantiate) = (self.arch.concat(), self.instantiate);
         (options.passes, options.disabled_passes) = (passes, self.disable_pass);
+        options.disabled_fixes = self.disable_fix;
         (options.fmad, options.reassociate) = (self.fmad, self.reassociate);
         (options.include_dirs, options.defines, options.standard) = (self.include, self.define, self.std);
         options.cache = if self.no_cache { Cache::Off } else { self.cache.cache() };

@@ -44,6 +44,7 @@ struct Stats {
     #[serde(flatten)]
     total: Size,
     results: Part,
+    summaries: Part,
     kernels: Part,
     headers: Part,
 }
@@ -65,6 +66,7 @@ impl Stats {
             limit,
             total: store.total_size(),
             results: part(Kind::Results, Some(usage.results)),
+            summaries: part(Kind::Summaries, None),
             kernels: part(Kind::Kernels, Some(usage.kernels)),
             headers: part(Kind::Headers, None),
         }
@@ -76,8 +78,12 @@ impl Stats {
                 counts.map_or(String::new(), |it| format!("; hits: {}, misses: {}", it.hits, it.misses));
             format!("{title:<21}{} in {}{counts}\n", size.entries, ByteSize(size.bytes))
         };
-        let parts =
-            [("results", &self.results), ("kernels", &self.kernels), ("precompiled headers", &self.headers)];
+        let parts = [
+            ("results", &self.results),
+            ("summaries", &self.summaries),
+            ("kernels", &self.kernels),
+            ("precompiled headers", &self.headers),
+        ];
         let (size, limit) = (ByteSize(self.total.bytes), ByteSize(self.limit));
         format!(
             "{:<21}{}\n{:<21}{size} of {limit}\n{}",

@@ -151,5 +151,12 @@ pub fn summary(report: &Report, options: &Options, elapsed: Duration) {
         format!(", {} of {} cached", counts.hits, counted((counts.hits + counts.misses) as usize, noun))
     });
     let cached: String = cached.collect();
-    say(format_args!("{done}: {errors}, {warnings} ({:.2} s{cached})", elapsed.as_secs_f64()));
+    let limit = match internal::is_fixed(report) {
+        true => "",
+        false => {
+            "; clang did not run, so the port lacks the fixes that need types, and its results may differ from CUDA's: \
+             `waveport compile --passes none`, without `--emit hip`, makes them"
+        }
+    };
+    say(format_args!("{done}: {errors}, {warnings} ({:.2} s{cached}){limit}", elapsed.as_secs_f64()));
 }

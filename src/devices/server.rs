@@ -1,9 +1,8 @@
 //! Serves the CPU device to a program that uses the runtime crate, which links no LLVM.
 
-use crate::codegen::{LINE_TABLES, UNOPTIMISED_BITCODE};
 use crate::files::normalise;
 use crate::project::UnitFlags;
-use crate::toolchain::{self, Toolchain};
+use crate::toolchain::{self, LINE_TABLES, Toolchain, UNOPTIMISED_BITCODE};
 use crate::{Error, Target};
 use serde::Deserialize;
 use std::io;
@@ -145,4 +144,5 @@ fn bitcode(folder: &Path, file: &str, target: Target) -> Result<Vec<u8>, String>
         .args(UNOPTIMISED_BITCODE)
         .args(LINE_TABLES);
     toolchain::run(clang.args(["-c", "-w", "-fuse-cuid=none", "-o", "-"]).arg(Path::new(".").join(file)))
+        .map(|output| output.bytes)
 }

@@ -1,6 +1,8 @@
 //! Counts the machine instructions of each function in a code object.
 
-use crate::codegen::{Compiled, Disassembler, with_llvm};
+use crate::codegen::Compiled;
+use crate::codegen::amd::Disassembler;
+use crate::toolchain::with_llvm;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use petgraph::graph::DiGraph;
 use std::collections::BTreeMap;

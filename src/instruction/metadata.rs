@@ -16,7 +16,7 @@ pub struct KernelMetadata {
 pub fn read(compiled: &Compiled) -> Result<Vec<KernelMetadata>, String> {
     if compiled.target.is_nvidia() {
         let text = String::from_utf8_lossy(&compiled.code_object);
-        let usage = crate::nvidia::usage(&text);
+        let usage = crate::codegen::nvidia::usage(&text);
         let of_entry = |entry| of_ptx(entry, &usage);
         return Ok(ptx::read(&text)?.entries.iter().map(of_entry).collect());
     }

@@ -4,13 +4,63 @@ mod counts;
 mod metadata;
 
 use crate::codegen::Compiled;
+use crate::graph::group_name;
+use crate::process::tasks;
 use metadata::KernelMetadata;
 use std::collections::BTreeMap;
 use waveport_facts::Program;
-use waveport_ir::demangled;
+use waveport_ir::{Finding, GroupId, KernelId, Target, demangled, is_code_of};
 use waveport_ir::{FusionGraph, Group, GroupRecord, Instruction, Kernel, LaunchShape, Module, Parameter};
 use waveport_passes::Assumptions;
 use waveport_runtime::formats::{THREAD_COUNT, in_cuda_spelling, signature};
+
+/// Adds each target's instructions to `records`, which are those of the graph's groups. A kernel that is in no group
+/// gets a record of its own.
+pub fn build(
+    program: &Program<'_>,
+    graph: &FusionGraph,
+    code: &[Compiled],
+    records: &mut Vec<GroupRecord>,
+) -> Result<(), String> {
+    let module = program.module;
+    for kernels in tasks(code, |compiled| CodeObjectKernels::read(compiled)?.with_counts()) {
+        let kernels = kernels?;
+        let of_groups = tasks(&graph.groups, |group| kernels.instructions(module, group));
+        records
+            .iter_mut()
+            .zip(of_groups)
+            .for_each(|(record, instructions)| record.instructions.extend(instructions));
+        for instruction in kernels.other_instructions(module, graph) {
+            let is_same = |record: &GroupRecord| {
+                record.instructions.iter().any(|other| other.symbol == instruction.symbol)
+            };
+            let index = records.iter().position(is_same).unwrap_or_else(|| {
+                let mut record = GroupRecord::default();
+                record.name = group_name(GroupId(records.len() as u32), &instruction.kernel);
+                record.kernels = vec![instruction.kernel.clone()];
+                records.push(record);
+                records.len() - 1
+            });
+            records[index].instructions.push(instruction);
+        }
+    }
+    record_assumptions(program, graph, records);
+    Ok(())
+}
+
+/// The launches that ask for more shared memory than one of AMD's targets has.
+pub fn check_launches(module: &Module, targets: &[Target], records: &[GroupRecord]) -> Vec<Finding> {
+    let check = |&target: &Target| {
+        let static_lds = |kernel: KernelId| {
+            let mut instructions = records.iter().flat_map(|record| &record.instructions);
+            let own = instructions
+                .find(|own| own.target == target && Some(&own.symbol) == module[kernel].symbol.as_ref());
+            own.map_or(0, |instruction| instruction.resources.lds_bytes)
+        };
+        waveport_passes::check_launches(module, target, static_lds)
+    };
+    targets.iter().filter(|target| !target.is_nvidia()).flat_map(check).collect()
+}
 
 /// The kernels of one code object.
 pub struct CodeObjectKernels<'a> {
@@ -25,7 +75,7 @@ impl<'a> CodeObjectKernels<'a> {
     }
 
     /// Lets the instructions say what machine code their kernels have.
-    pub fn with_counts(self) -> Result<Self, String> {
+    fn with_counts(self) -> Result<Self, String> {
         Ok(Self { counts: counts::by_symbol(self.compiled)?, ..self })
     }
 
@@ -49,7 +99,7 @@ impl<'a> CodeObjectKernels<'a> {
     }
 
     /// For kernels that the parse did not show: a library's, or instances that only the compiler makes.
-    pub fn other_instructions(&self, module: &Module, graph: &FusionGraph) -> Vec<Instruction> {
+    fn other_instructions(&self, module: &Module, graph: &FusionGraph) -> Vec<Instruction> {
         let is_known = |symbol: &str| {
             module.kernels.iter().any(|kernel| self.is_code_of(module, kernel, symbol))
                 || graph.groups.iter().any(|group| is_fused_kernel(group, symbol))
@@ -61,7 +111,7 @@ impl<'a> CodeObjectKernels<'a> {
     /// NVRTC mangles `static` kernels, unnamed namespaces and vector types otherwise than clang does the port's.
     fn is_code_of(&self, module: &Module, kernel: &Kernel, symbol: &str) -> bool {
         let is_namesake = |own: &String| {
-            symbol.contains(crate::nvidia::template_name(&kernel.name)) && signature(own) == signature(symbol)
+            symbol.contains(waveport_ir::template_name(&kernel.name)) && signature(own) == signature(symbol)
         };
         is_code_of(module, kernel, symbol)
             || self.compiled.target.is_nvidia() && kernel.symbol.as_ref().is_some_and(is_namesake)
@@ -105,19 +155,9 @@ fn is_fused_kernel(group: &Group, symbol: &str) -> bool {
     group.fusion.as_ref().is_some_and(|it| symbol.contains(&it.kernel) && demangled(symbol) == it.kernel)
 }
 
-/// A template stands for those of its instances that the parse did not show.
-pub fn is_code_of(module: &Module, kernel: &Kernel, symbol: &str) -> bool {
-    let is_unclaimed = || module.kernels.iter().all(|other| other.symbol.as_deref() != Some(symbol));
-    match &kernel.symbol {
-        // `fill-wavefront` may add an `unsigned` parameter.
-        Some(own) => own == symbol || symbol.strip_suffix('j') == Some(own) && is_unclaimed(),
-        None => is_unclaimed() && demangled(symbol).split('<').next() == Some(&kernel.name),
-    }
-}
-
 /// Where a pass has relied on how the file launches a kernel, every instruction of that kernel says so. `records` start
 /// with those of the graph's groups.
-pub fn record_assumptions(program: &Program<'_>, graph: &FusionGraph, records: &mut [GroupRecord]) {
+fn record_assumptions(program: &Program<'_>, graph: &FusionGraph, records: &mut [GroupRecord]) {
     let module = program.module;
     let applied: Vec<_> = records.iter().flat_map(|it| &it.remarks).filter(|it| it.applied).collect();
     if applied.is_empty() {

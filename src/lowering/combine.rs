@@ -1,15 +1,11 @@
 //! Fits the edits of all passes and groups into one text.
 
-use crate::support;
-use std::collections::BTreeSet;
+use super::Lowering;
+use crate::project::{EditLayer, Project, Tuning};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use waveport_ir::{Edit, EditError, EditSet, Group, Lowered, Module, SourceFile};
+use waveport_ir::{Edit, EditError, FileEdit, FileId, Group, Lowered, Module, Span};
 use waveport_passes::PASSES;
-use waveport_port::{Prologue, line_end};
-
-fn edits(lowered: &Lowered) -> impl Iterator<Item = &Edit> {
-    lowered.edits.iter().map(|edit| &edit.edit)
-}
 
 /// An insertion at either end of a range is outside it.
 fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
@@ -23,34 +19,33 @@ pub fn obstacles(
     earlier: &[Lowered],
     results: &[Lowered],
 ) -> Vec<Option<String>> {
-    let own = &module.files[0];
-    let obstacle = |(group, result): (&Group, &Lowered)| {
-        if !result.changes_code() {
-            return None;
-        }
+    let is_frozen =
+        |file: FileId, range: &Range<usize>| module[file].frozen.iter().any(|frozen| overlap(frozen, range));
+    let clash = |a: &FileEdit, b: &FileEdit| a.file == b.file && overlap(&a.edit.range, &b.edit.range);
+    let obstacle = |group: &Group, Lowered { edits, .. }: &Lowered| {
         let kernels = group.kernels.iter().map(|&id| &module[id].span);
         let mut spans = kernels.chain(group.launches.iter().map(|&id| &module[id].span));
-        let is_frozen =
-            |file: &SourceFile, range: &Range<usize>| file.frozen.iter().any(|it| overlap(it, range));
-        let clashes = |others: &[Lowered], may_repeat: bool| {
-            let mut others = others.iter().flat_map(edits);
-            others.any(|a| edits(result).any(|b| overlap(&a.range, &b.range) && !(may_repeat && a == b)))
-        };
-        Some(match () {
-            _ if !own.editable || result.edits.iter().any(|edit| !module[edit.file].editable) => {
-                "other files may include the text that it would change"
-            }
-            _ if edits(result).any(|edit| is_frozen(own, &edit.range))
-                || spans.any(|span| is_frozen(&module[span.file], &span.range)) =>
-            {
-                "the code is marked to be left as it is"
-            }
-            _ if clashes(earlier, false) => "an earlier pass has rewritten the same text",
-            _ if clashes(results, true) => "another group needs the same text rewritten differently",
-            _ => return None,
-        })
+        let mut earlier_edits = earlier.iter().flat_map(|lowered| &lowered.edits);
+        let mut other_edits = results.iter().flat_map(|lowered| &lowered.edits);
+        if !module.files[0].editable || edits.iter().any(|edit| !module[edit.file].editable) {
+            Some("other files may include the text that it would change")
+        } else if edits.iter().any(|edit| is_frozen(edit.file, &edit.edit.range))
+            || spans.any(|Span { file, range }| is_frozen(*file, range))
+        {
+            Some("the code is marked to be left as it is")
+        } else if earlier_edits.any(|other| edits.iter().any(|edit| clash(edit, other))) {
+            Some("an earlier pass has rewritten the same text")
+        } else if other_edits.any(|other| edits.iter().any(|edit| clash(edit, other) && edit != other)) {
+            Some("another group needs the same text rewritten differently")
+        } else {
+            None
+        }
     };
-    groups.iter().zip(results).map(|it| obstacle(it).map(str::to_owned)).collect()
+    let changed = groups
+        .iter()
+        .zip(results)
+        .map(|(group, result)| result.changes_code().then(|| obstacle(group, result))?);
+    changed.map(|obstacle| obstacle.map(str::to_owned)).collect()
 }
 
 /// A pass is dropped for all groups that share a kernel, an edit or a unit-wide header, or for none of them.
@@ -62,7 +57,7 @@ pub fn spread_objections(groups: &[Group], results: &[Lowered], objections: &mut
         // Fused groups each have a kernel of their own.
         let is_fused = groups[a].fusion.is_some() || groups[b].fusion.is_some();
         !is_fused && groups[a].kernels.iter().any(|kernel| groups[b].kernels.contains(kernel))
-            || edits(&results[a]).any(|edit| edits(&results[b]).any(|other| edit == other))
+            || results[a].edits.iter().any(|edit| results[b].edits.contains(edit))
             || needs_switch(a) && needs_switch(b)
     };
     let mut pending: Vec<_> = changed.iter().copied().filter(|&index| objections[index].is_some()).collect();
@@ -76,35 +71,33 @@ pub fn spread_objections(groups: &[Group], results: &[Lowered], objections: &mut
     }
 }
 
-/// The edits of all groups to the unit's own file, with the file's line ends and the `#include` lines that they need.
-pub fn combined_edits(text: &[u8], steps: &[&Lowered]) -> Result<EditSet, EditError> {
-    let headers: BTreeSet<_> = steps.iter().flat_map(|step| &step.headers).map(String::as_str).collect();
-    let mut all = Vec::from_iter(Prologue::extend_port(text, headers));
-    for edit in steps.iter().flat_map(|step| edits(step)) {
-        if !all.contains(edit) {
-            all.push(edit.clone());
+impl Lowering {
+    /// The edits of all groups, file by file. `files` has the project's index for each file of the module.
+    pub fn tuning(&self, module: &Module, project: &Project, files: &[usize]) -> Result<Tuning, EditError> {
+        #[derive(Default)]
+        struct Needs {
+            edits: Vec<Edit>,
+            headers: BTreeSet<String>,
         }
+        let mut by_file = BTreeMap::<FileId, Needs>::new();
+        for step in self.steps.iter().flat_map(|(_, groups)| groups).filter(|step| step.changes_code()) {
+            // The unit has the support headers of all its files, so that they come before any of the user's macros.
+            for file in step.edits.iter().map(|edit| edit.file).chain([FileId(0)]) {
+                by_file.entry(file).or_default().headers.extend(step.headers.iter().cloned());
+            }
+            for FileEdit { file, edit } in &step.edits {
+                let edits = &mut by_file.entry(*file).or_default().edits;
+                if !edits.contains(edit) {
+                    edits.push(edit.clone());
+                }
+            }
+        }
+        let mut tuning = Tuning::new();
+        for (file, Needs { edits, headers }) in by_file {
+            let index = files[file.0 as usize];
+            let layer = EditLayer::new(&module[file].text, project.files[index].is_fragment, edits, headers)?;
+            tuning.extend((!layer.edits.edits().is_empty()).then_some((index, layer)));
+        }
+        Ok(tuning)
     }
-    let newline = line_end(text).as_bytes();
-    for edit in &mut all {
-        edit.replacement = with_line_ends(&edit.replacement, newline);
-    }
-    EditSet::new(all)
-}
-
-fn with_line_ends(text: &[u8], newline: &[u8]) -> Vec<u8> {
-    let lines = text.split_inclusive(|&byte| byte == b'\n');
-    let parts = lines.flat_map(|line| match line.strip_suffix(b"\n") {
-        Some(bare) if !bare.ends_with(b"\r") => [bare, newline],
-        _ => [line, b""],
-    });
-    parts.flatten().copied().collect()
-}
-
-/// The support headers that the passes' edits include.
-pub fn included_headers(edits: &EditSet) -> impl Iterator<Item = &'static str> {
-    let texts = edits.edits().iter().filter_map(|edit| std::str::from_utf8(&edit.replacement).ok());
-    texts
-        .flat_map(|text| text.split("#include <").skip(1))
-        .filter_map(|it| support::name(it.split('>').next()?))
 }

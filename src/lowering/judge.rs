@@ -1,6 +1,7 @@
 //! Decides from the compiled code whether the passes left a group worse.
 
-use waveport_ir::{Instruction, Resources};
+use super::Lowering;
+use waveport_ir::{Group, Instruction, Resources};
 use waveport_passes::Cost;
 
 /// How a kernel is worse than in the exact port.
@@ -11,6 +12,21 @@ pub struct Harm {
     pub is_fused: bool,
     /// Whether the LDS that it gained is all that is wrong.
     pub is_from_lds: bool,
+}
+
+/// `after` are the group's kernels as the passes left them. `before` compiles the exact port, so it is called only for
+/// a kernel at risk.
+pub fn group(
+    lowering: &Lowering,
+    group: &Group,
+    after: &[Instruction],
+    before: impl Fn() -> Option<Vec<Instruction>>,
+) -> Option<Harm> {
+    after.iter().find_map(|kernel| {
+        let costs = lowering.applied(group.id, kernel.is_fused).map(|pass| pass.cost);
+        let cost = together(costs).filter(|&cost| is_at_risk(kernel, cost))?;
+        harm(kernel, &before()?, cost)
+    })
 }
 
 fn spills(kernel: &Instruction) -> u32 {
@@ -30,19 +46,19 @@ fn is_too_low(after: u32, before: u32, cost: Cost) -> bool {
 }
 
 /// The costs of several passes on one group.
-pub fn together(costs: impl Iterator<Item = Cost>) -> Option<Cost> {
+fn together(costs: impl Iterator<Item = Cost>) -> Option<Cost> {
     costs.reduce(|a, b| Cost { worth: a.worth.max(b.worth), grows_lds: a.grows_lds || b.grows_lds })
 }
 
 /// Whether the exact port could be better. Only then is it compiled to compare with.
-pub fn is_at_risk(after: &Instruction, cost: Cost) -> bool {
+fn is_at_risk(after: &Instruction, cost: Cost) -> bool {
     let best = occupancy(after, 0, if cost.grows_lds { 0 } else { after.resources.lds_bytes });
     spills(after) > 0
         || is_too_low(occupancy(after, after.resources.vgprs, after.resources.lds_bytes), best, cost)
 }
 
 /// A fused kernel is compared with the worst of its members.
-pub fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<Harm> {
+fn harm(after: &Instruction, before: &[Instruction], cost: Cost) -> Option<Harm> {
     let is_new = before.iter().all(|it| it.symbol != after.symbol);
     let peers = || before.iter().filter(|it| is_new || it.symbol == after.symbol);
     let (name, target, is_fused) = (&after.kernel, after.target, after.is_fused);

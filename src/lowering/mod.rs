@@ -2,15 +2,14 @@
 
 mod combine;
 pub mod judge;
-mod lessons;
+mod rulings;
 #[cfg(test)]
 mod tests;
 
-pub use combine::{combined_edits, included_headers};
-pub use lessons::Lessons;
+pub use rulings::Rulings;
 
-use rayon::prelude::*;
-use waveport_ir::{Group, GroupId, Lowered, Remark, VerifyError, verify_lowered};
+use crate::process::tasks;
+use waveport_ir::{GroupId, Lowered, Remark, VerifyError, verify_lowered};
 use waveport_passes::{FUSE, Pass, Unit};
 
 #[derive(Debug, thiserror::Error)]
@@ -36,18 +35,19 @@ impl Lowering {
     }
 }
 
-/// `dropped` gives the reason why a pass must leave a group alone, if there is one.
+/// The groups are rayon tasks within each pass, since a pass may ask what the earlier ones did to any group.
 pub fn lower(
     unit: Unit<'_>,
     passes: &[Pass],
-    dropped: impl Fn(&Group, &Pass) -> Option<String>,
+    rulings: &Rulings,
+    has_run: impl Fn(&Pass),
 ) -> Result<Lowering, BrokenByPass> {
     let (module, groups) = (unit.module, &unit.graph.groups);
     let mut lowering = Lowering { steps: Vec::new(), groups: vec![Lowered::default(); groups.len()] };
     for pass in passes {
         let flows = || unit.flows();
         let unit = Unit { lowered: &lowering.groups, flows: &flows, ..unit };
-        let mut results: Vec<_> = groups.par_iter().map(|group| (pass.run)(&unit, group)).collect();
+        let mut results = tasks(groups, |group| (pass.run)(&unit, group));
         if cfg!(debug_assertions) {
             for (group, result) in groups.iter().zip(&results) {
                 let blame = |cause| BrokenByPass { pass: pass.name, group: group.name.clone(), cause };
@@ -56,7 +56,7 @@ pub fn lower(
         }
         let mut objections = combine::obstacles(module, groups, &lowering.groups, &results);
         for (objection, group) in objections.iter_mut().zip(groups) {
-            *objection = dropped(group, pass).or(objection.take());
+            *objection = rulings.objection(group, pass).or(objection.take());
         }
         combine::spread_objections(groups, &results, &mut objections);
         for (result, objection) in results.iter_mut().zip(objections) {
@@ -67,7 +67,7 @@ pub fn lower(
         }
         lowering.groups.iter_mut().zip(&results).for_each(|(all, result)| all.extend(result.clone()));
         lowering.steps.push((*pass, results));
-        crate::worker::reach(crate::Milestone::Pass(pass.name.to_owned()));
+        has_run(pass);
     }
     Ok(lowering)
 }

@@ -1,6 +1,8 @@
 use super::*;
 use std::ops::Range;
-use waveport_ir::{Edit, FileEdit, FileId, FusionGraph, Module, SourceFile, Target};
+use std::sync::{Condvar, Mutex};
+use std::time::Duration;
+use waveport_ir::{Edit, FileEdit, FileId, FusionGraph, Group, Module, SourceFile, Target};
 use waveport_passes::Cost;
 
 fn replacing(ranges: &[Range<usize>]) -> Lowered {
@@ -12,14 +14,20 @@ fn pass(name: &'static str, run: fn(&Unit<'_>, &Group) -> Lowered) -> Pass {
     Pass::new(name, run, Cost::HINT)
 }
 
-/// Lowers one group over six bytes, of which the last two are frozen.
+fn group(id: u32) -> Group {
+    Group { id: GroupId(id), name: format!("group{id}-k"), launches: vec![], kernels: vec![], fusion: None }
+}
+
 fn lowered(passes: &[Pass]) -> Result<Lowered, BrokenByPass> {
+    Ok(lower_groups(1, passes)?.remove(0))
+}
+
+/// Lowers groups over six bytes, of which the last two are frozen.
+fn lower_groups(count: u32, passes: &[Pass]) -> Result<Vec<Lowered>, BrokenByPass> {
     let frozen = std::iter::once(4..6).collect();
     let file = SourceFile { path: "a.hip".into(), text: b"abcdef".to_vec(), editable: true, frozen };
     let module = &Module { files: vec![file], ..Module::default() };
-    let group =
-        Group { id: GroupId(0), name: "group0-k".into(), launches: vec![], kernels: vec![], fusion: None };
-    let graph = &FusionGraph { groups: vec![group], ..FusionGraph::default() };
+    let graph = &FusionGraph { groups: (0..count).map(group).collect(), ..FusionGraph::default() };
     let targets = &[Target::Gfx942];
     let unit = Unit {
         module,
@@ -32,7 +40,7 @@ fn lowered(passes: &[Pass]) -> Result<Lowered, BrokenByPass> {
         verdicts: &Default::default(),
         flows: &|| &[],
     };
-    Ok(lower(unit, passes, |_, _| None)?.groups.remove(0))
+    Ok(lower(unit, passes, &Rulings::default(), |_| {})?.groups)
 }
 
 #[test]
@@ -62,8 +70,6 @@ fn a_pass_is_dropped_whole_where_the_text_is_taken_or_frozen() {
 
 #[test]
 fn the_unit_wide_header_goes_for_all_groups_or_none() {
-    let group =
-        |id| Group { id: GroupId(id), name: String::new(), launches: vec![], kernels: vec![], fusion: None };
     let dropped = |header: &str| {
         let result =
             |at| Lowered { headers: vec![header.to_owned()], ..replacing(std::slice::from_ref(&at)) };
@@ -76,16 +82,19 @@ fn the_unit_wide_header_goes_for_all_groups_or_none() {
 }
 
 #[test]
-fn headers_follow_the_exact_port_s_and_new_lines_end_as_the_file_s_do() {
-    let text = b"#include <hip/hip_runtime.h>\r\n#include <waveport/warp.h>\r\nab";
-    let mut step = replacing(&[58..59, 59..59]);
-    step.headers = ["waveport/warp.h", "waveport/lanes.h"].map(String::from).to_vec();
-    let edits = combined_edits(text, &[&step, &step]).unwrap();
-    let expected = "#include <hip/hip_runtime.h>\r\n#include <waveport/warp.h>\r\n#include <waveport/lanes.h>\r\nx\r\nx\r\nb";
-    assert_eq!(String::from_utf8(edits.apply(text).unwrap()).unwrap(), expected);
-    assert_eq!(included_headers(&edits).collect::<Vec<_>>(), ["waveport/lanes.h"]);
-
-    let text = b"/* Do not include hip/hip_runtime.h\n twice. */\n#include <hip/hip_runtime.h>\n";
-    let edits = combined_edits(text, &[&Lowered { edits: Vec::new(), ..step }]).unwrap();
-    assert_eq!(edits.edits()[0].range.start, text.len());
+fn two_groups_of_one_file_are_in_flight_at_once() {
+    static ARRIVED: Mutex<usize> = Mutex::new(0);
+    static ARRIVAL: Condvar = Condvar::new();
+    // A group makes its edit only if it has met the other one inside the pass.
+    let meet = pass("meet", |_, group| {
+        *ARRIVED.lock().unwrap() += 1;
+        ARRIVAL.notify_all();
+        let waited =
+            ARRIVAL.wait_timeout_while(ARRIVED.lock().unwrap(), Duration::from_secs(60), |count| *count < 2);
+        let own = group.id.0 as usize;
+        if waited.unwrap().1.timed_out() { Lowered::default() } else { replacing(&[own..own + 1, 3..4]) }
+    });
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let groups = pool.install(|| lower_groups(2, &[meet])).unwrap();
+    assert_eq!(groups.iter().map(|group| group.edits.len()).collect::<Vec<_>>(), [2, 2]);
 }

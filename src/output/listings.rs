@@ -95,7 +95,7 @@ fn compile_command(options: &Options, file: &File) -> CompileCommand {
     let is_c = file.role == FileRole::Host && path.ends_with(".c");
     let mut arguments = vec!["hipcc".to_owned(), "-O3".to_owned()];
     if file.role == FileRole::Device {
-        arguments.extend(options.targets.iter().map(|target| format!("--offload-arch={target}")));
+        arguments.extend(options.settings().targets.iter().map(|target| format!("--offload-arch={target}")));
         arguments.extend(["-x", "hip"].map(String::from));
     } else {
         arguments.extend(["-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }].map(String::from));

@@ -1,17 +1,17 @@
 //! The one writer of the output folder. It writes what changed, keeps what the user edited, or only compares.
 
+mod code;
 mod depfile;
 mod difference;
-mod earlier;
 mod listings;
-mod record;
 mod stale;
 
+pub use code::WrittenCode;
 pub use difference::Difference;
 
 use crate::project::Project;
+use crate::record::{self, COMPILE_COMMANDS, Entries, Entry, Journal, Lock};
 use crate::{Error, Options, Stage, files};
-use record::{Entries, Entry, Journal, Lock};
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io;
@@ -20,7 +20,6 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use waveport_ir::{Finding, FindingId, Location};
 
 const MANIFEST: &str = "manifest.json";
-const COMPILE_COMMANDS: &str = "compile_commands.json";
 
 pub struct Output<'a> {
     pub options: &'a Options,
@@ -70,7 +69,7 @@ impl<'a> Output<'a> {
             fs::create_dir_all(folder).map_err(Error::io(folder))?;
         }
         let recorded = match (writes, options.compare) {
-            (true, _) => Lock::take(folder).update(|it| it.extend(earlier::adopted(options, project))),
+            (true, _) => Lock::take(folder).update(|_| {}),
             (_, true) => record::load(folder),
             _ => Ok(Entries::new()),
         };
@@ -260,29 +259,5 @@ impl Refusal {
             ),
         };
         Finding::error(id, Location::whole_file(source.unwrap_or(&place)), message, advice)
-    }
-}
-
-/// Tells the files that waveport wrote from the user's, so that none of them is read as an input.
-pub struct Written {
-    folder: Option<PathBuf>,
-    entries: OnceLock<Entries>,
-}
-
-impl Written {
-    pub fn in_folder(folder: &Path) -> Self {
-        Self { folder: folder.canonicalize().ok(), entries: OnceLock::new() }
-    }
-
-    /// `None` unless some run has written into the folder.
-    pub fn if_any(folder: &Path) -> Option<Self> {
-        folder.join(record::RECORD).exists().then(|| Self::in_folder(folder))
-    }
-
-    /// The folder of `path` is resolved.
-    pub fn contains(&self, path: &Path) -> bool {
-        let Some(folder) = &self.folder else { return false };
-        let entries = || self.entries.get_or_init(|| record::load(folder).unwrap_or_default());
-        path.strip_prefix(folder).is_ok_and(|name| entries().contains_key(&record::name(name)))
     }
 }

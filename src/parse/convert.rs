@@ -35,7 +35,7 @@ pub fn convert<'a>(
     let launches = sites.iter().filter_map(|site| Some((site.call, launch(site, id(site), survey, files)?)));
     let (calls, mut launches): (Vec<_>, Vec<_>) = launches.unzip();
     let mut syntax = Syntax::default();
-    if with_syntax && !kernels.is_empty() {
+    if with_syntax {
         let mut copier = Copier::copy(&survey.declarations, files);
         kernels.iter_mut().for_each(|(&cursor, it)| it.declaration = Some(copier.declaration(cursor)));
         launches.iter_mut().zip(calls).for_each(|(it, call)| it.node = copier.launches.get(&call).copied());

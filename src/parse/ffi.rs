@@ -4,7 +4,7 @@
 //! unit, null ones included. That is the whole safety argument for the calls in this file.
 #![allow(unsafe_code, non_upper_case_globals, reason = "the edge to libclang, with its own names")]
 
-use crate::diagnostics::Diagnostic;
+use crate::toolchain::diagnostics::Diagnostic;
 use clang_sys::*;
 use std::ffi::{CStr, CString, OsStr, OsString, c_void};
 use std::hash::{Hash, Hasher};
@@ -86,6 +86,14 @@ impl Unit {
     }
 
     pub fn errors(&self) -> Vec<Diagnostic> {
+        self.diagnostics(|severity| severity >= CXDiagnostic_Error)
+    }
+
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.diagnostics(|severity| severity == CXDiagnostic_Warning)
+    }
+
+    fn diagnostics(&self, is_wanted: impl Fn(CXDiagnosticSeverity) -> bool) -> Vec<Diagnostic> {
         let place = |diagnostic| {
             let position =
                 Position::of(call!(clang_getDiagnosticLocation(diagnostic)), clang_getFileLocation)?;
@@ -93,7 +101,8 @@ impl Unit {
         };
         let convert = |index| {
             let diagnostic = call!(clang_getDiagnostic(self.raw, index));
-            let is_error = call!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error;
+            let is_wanted = is_wanted(call!(clang_getDiagnosticSeverity(diagnostic)));
+            let option = take(call!(clang_getDiagnosticOption(diagnostic, std::ptr::null_mut())));
             let notes = call!(clang_getChildDiagnostics(diagnostic));
             let count = if notes.is_null() { 0 } else { call!(clang_getNumDiagnosticsInSet(notes)) };
             let notes = (0..count).map(|index| call!(clang_getDiagnosticInSet(notes, index)));
@@ -107,7 +116,7 @@ impl Unit {
             let notes = notes.into_iter().map(|(_, text)| text).collect();
             let message = take(call!(clang_getDiagnosticSpelling(diagnostic)));
             call!(clang_disposeDiagnostic(diagnostic));
-            is_error.then_some(Diagnostic { message, notes, places })
+            is_wanted.then_some(Diagnostic { message, notes, option, places })
         };
         (0..call!(clang_getNumDiagnostics(self.raw))).filter_map(convert).collect()
     }

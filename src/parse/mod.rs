@@ -1,18 +1,23 @@
-//! Reads a unit's exact port with libclang, against the real HIP headers.
+//! The parse stage, which is the one place that asks clang about a port: libclang for its syntax, against the real HIP
+//! headers, and its bitcode for the flow of its kernels.
 
 mod constants;
 mod convert;
 mod ffi;
 pub mod flow;
+mod port;
 mod survey;
 mod syntax;
 mod tokens;
 
 pub(crate) use ffi::call;
+pub use port::Port;
 
-use crate::diagnostics::Diagnostic;
 use crate::files::{display, normalise};
-use crate::project::{File, Locator, Project};
+use crate::process::Step;
+use crate::project::{File, INCLUDE_DIR, Locator, Project};
+use crate::toolchain::diagnostics::Diagnostic;
+use crate::toolchain::{Workspace, joined};
 use ffi::{Cursor, FileHandle, Unit};
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -20,21 +25,50 @@ use std::path::Path;
 use survey::Survey;
 use waveport_ir::{FileId, Finding, FindingId, Location, Module, SourceFile, Span};
 
-pub struct Parsed {
-    pub module: Module,
-    pub findings: Vec<Finding>,
+/// How much of a unit is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// Its kernels and launches.
+    Kernels,
+    /// For the passes: the syntax tree too, if it has a kernel.
+    Syntax,
+    /// For the fixes: the syntax tree, with every instance of a template.
+    Instances,
 }
 
-/// `command` compiles the copy of `file` under `root`. Only passes need the syntax tree.
-pub fn parse_unit(
+pub struct Parsed {
+    pub module: Module,
+    /// For each file of the module, its index in the project.
+    pub files: Vec<usize>,
+    pub findings: Vec<Finding>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub fn parse(workspace: &Workspace<'_>, depth: Depth) -> Result<Parsed, Vec<Finding>> {
+    let (Workspace { project, root, session, .. }, unit) = (workspace, workspace.unit());
+    let read = |flags: &[OsString]| {
+        // libclang runs in this process, whose current folder is not the port's.
+        let place = [joined("-I", &root.join(INCLUDE_DIR)), root.join(&unit.output).into()];
+        let flags = flags.iter().filter(|flag| !flag.as_encoded_bytes().starts_with(b"-I")).cloned();
+        let command: Vec<_> =
+            [session.toolchain.clang.clone().into()].into_iter().chain(flags).chain(place).collect();
+        read_unit(&command, project, root, unit, depth)
+    };
+    let target = workspace.settings.clang_targets()[0];
+    let parsed = workspace.timings.time(Step::Libclang, || workspace.with_device_flags(target, read));
+    parsed.map_err(|errors| workspace.findings(FindingId::CompileError, &errors))
+}
+
+/// `command` compiles the copy of `file` under `root`.
+fn read_unit(
     command: &[OsString],
     project: &Project,
     root: &Path,
     file: &File,
-    with_syntax: bool,
+    depth: Depth,
 ) -> Result<Parsed, Vec<Diagnostic>> {
-    // Instantiating templates can be most of a parse, and matters here only if one of them launches a kernel.
-    let mut instantiate = false;
+    // Instantiating templates can be most of a parse, and the passes need it only if a template launches a kernel.
+    let mut instantiate = depth == Depth::Instances;
     loop {
         let unit = Unit::parse(command, instantiate).map_err(|failure| vec![failure])?;
         let errors = unit.errors();
@@ -48,6 +82,7 @@ pub fn parse_unit(
             instantiate = true;
             continue;
         }
+        let with_syntax = depth == Depth::Instances || depth == Depth::Syntax && !survey.kernels.is_empty();
         let (kernels, launches, syntax) = convert::convert(&survey, &mut files, with_syntax);
         let request = |&call| convert::shared_memory_request(call, &survey, &mut files);
         let shared_memory_requests = survey.attribute_calls.iter().filter_map(request).collect();
@@ -67,13 +102,17 @@ pub fn parse_unit(
         let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
             path: display(&it.output),
             text: locator.port().to_vec(),
-            editable: std::ptr::eq(*it, file) && !file.is_included && !file.is_verbatim,
+            editable: it.is_tunable,
             frozen: it.frozen.regions().to_vec(),
         };
-        let (files, configurable) = (files.used.iter().map(source).collect(), file.unit.has_conditionals);
+        let indices = files.used.iter().filter_map(|(file, _)| project.index_of(&file.output)).collect();
+        let configurable = file.unit.has_conditionals || !file.flags.defines.is_empty();
+        let files = files.used.iter().map(source).collect();
         return Ok(Parsed {
             module: Module { files, kernels, launches, shared_memory_requests, configurable, syntax, tokens },
+            files: indices,
             findings,
+            warnings: unit.warnings(),
         });
     }
 }

@@ -12,7 +12,7 @@ pub fn cuda_text(file: &File) -> io::Result<Vec<u8>> {
         let [start, end] = [edit.range.start, edit.range.end].map(|at| file.exact_port.original_offset(at));
         Edit::replace(start..end, edit.replacement.clone())
     };
-    let edits = file.lowering.get().into_iter().flat_map(EditSet::edits).map(in_original).collect();
+    let edits = file.tuning.edits.edits().iter().map(in_original).collect();
     let original = file.original()?;
     EditSet::new(edits).and_then(|edits| edits.apply(&original)).map_err(io::Error::other)
 }
@@ -30,7 +30,7 @@ pub fn text_path(file: &File, is_cuda: bool) -> PathBuf {
 /// How nvcc builds a file, up to the include path.
 pub fn cuda_command(options: &Options, file: &File) -> Vec<String> {
     let flags = &file.build.flags;
-    let architectures = options.nvidia_targets.iter().map(|target| {
+    let architectures = options.targets.iter().map(|target| {
         format!("-gencode=arch={},code={target}", target.to_string().replace("sm_", "compute_"))
     });
     let mut arguments = vec!["nvcc".to_owned(), "-O3".to_owned()];

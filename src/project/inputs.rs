@@ -3,7 +3,8 @@
 use super::database::Database;
 use super::flags::Build;
 use super::{unreadable, walk};
-use crate::output::Written;
+use crate::record::Written;
+use crate::settings::Purpose;
 use crate::{Error, Options, files};
 use std::collections::HashSet;
 use std::io;
@@ -109,7 +110,7 @@ pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
             Some(root) => path.strip_prefix(root).map(Path::to_owned).map_err(|_| {
                 Error::Usage(format!("{} is not under the root, {}", input.display(), root.display()))
             }),
-            None if options.only_checks => Ok(Path::new(&index.to_string()).join(otherwise)),
+            None if options.purpose == Purpose::Check => Ok(Path::new(&index.to_string()).join(otherwise)),
             None => Ok(otherwise.to_owned()),
         };
         if input.is_dir() {

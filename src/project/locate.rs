@@ -24,7 +24,7 @@ impl<'a> Locator<'a> {
     /// The place of some bytes of the port.
     pub fn range(&self, range: Range<usize>) -> Location {
         let original =
-            |offset| self.file.layers().rfold(offset, |offset, edits| edits.original_offset(offset));
+            |offset| self.file.exact_port.original_offset(self.file.tuning.edits.original_offset(offset));
         Location::in_text(&self.file.name, &self.original, original(range.start)..original(range.end))
     }
 

@@ -8,12 +8,13 @@ mod database;
 mod discover;
 mod flags;
 mod inputs;
-mod instances;
+mod layer;
 mod layout;
 mod locate;
 mod part;
 mod reach;
 mod search;
+mod tree;
 mod vectors;
 mod walk;
 mod wiring;
@@ -21,17 +22,19 @@ mod wiring;
 pub use cuda::{cuda_command, cuda_text, text_path};
 pub use flags::{Build, UnitFlags};
 pub use inputs::refuse_source;
+pub use layer::{EditLayer, Tuning};
 pub use locate::Locator;
 pub use part::Whereabouts;
+pub use tree::write_text;
 
 use crate::timings::Timings;
-use crate::{Error, Options, codec, files};
+use crate::{Error, Options, codec, files, support};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
-use waveport_ir::{EditSet, FileRole, Finding, FindingId, Location};
+use std::sync::Arc;
+use waveport_ir::{EditSet, FileRole, Finding, FindingId, Location, Repair};
 use waveport_port::Frozen;
 
 /// The folder, within the output, that goes on the include path.
@@ -40,7 +43,7 @@ pub const INCLUDE_DIR: &str = "include";
 /// Behind this name, serde does not try to borrow them.
 type HeaderNames = BTreeSet<&'static str>;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Project {
     /// Sorted by output path.
     pub files: Vec<File>,
@@ -68,6 +71,10 @@ pub struct File {
     /// Whether it is HIP already, and taken as it is.
     pub is_verbatim: bool,
     pub is_included: bool,
+    /// Whether it is included inside braces, where no support header can be.
+    pub is_fragment: bool,
+    /// Whether passes may edit it.
+    pub is_tunable: bool,
     pub size: usize,
     /// The CUDA functions that it calls.
     pub apis: Vec<String>,
@@ -86,13 +93,10 @@ pub struct File {
     included: Vec<PathBuf>,
     /// The regions of the exact port that no pass may edit, copy or fuse.
     pub frozen: Frozen,
+    /// The lexer's edits and, once the summaries are merged, the repairs.
     pub exact_port: EditSet,
     /// What the passes do to the exact port.
-    #[serde(with = "codec::once")]
-    pub lowering: OnceLock<EditSet>,
-    /// What clang's warnings then add.
-    #[serde(with = "codec::once")]
-    pub pragmas: OnceLock<EditSet>,
+    pub tuning: EditLayer,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -116,14 +120,21 @@ impl Project {
         let mut project = wiring::connect(sources, layout, findings);
         project.option_files = inputs.option_files;
         project.files.sort_by(|a, b| a.output.cmp(&b.output));
-        instances::add(&mut project, options)?;
         project.refuse_to_overwrite_inputs(&options.output)?;
         Ok(project)
     }
 
+    pub fn index_of(&self, output: &Path) -> Option<usize> {
+        self.files.binary_search_by(|file| file.output.as_path().cmp(output)).ok()
+    }
+
     pub fn file_at(&self, output: &Path) -> Option<&File> {
-        let found = self.files.binary_search_by(|file| file.output.as_path().cmp(output));
-        found.ok().map(|index| &self.files[index])
+        self.index_of(output).map(|index| &self.files[index])
+    }
+
+    /// Of its files and its forwarders.
+    pub fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().map(|file| &file.output).chain(self.forwarders.keys())
     }
 
     /// The file that a forwarder stands for.
@@ -145,8 +156,7 @@ impl Project {
     fn refuse_to_overwrite_inputs(&self, output: &Path) -> Result<(), Error> {
         let Ok(folder) = output.canonicalize() else { return Ok(()) };
         let sources: BTreeMap<_, _> = self.files.iter().map(|file| (&file.path, &file.name)).collect();
-        let mut outputs = self.files.iter().map(|file| &file.output).chain(self.forwarders.keys());
-        match outputs.find_map(|output| sources.get(&folder.join(output))) {
+        match self.outputs().find_map(|output| sources.get(&folder.join(output))) {
             Some(name) => {
                 Err(Error::Usage(format!("the output would overwrite {name}; choose another folder")))
             }
@@ -169,14 +179,22 @@ impl File {
         !self.exact_port.edits().is_empty()
     }
 
-    /// Each layer of edits applies to the result of the one before.
-    fn layers(&self) -> impl DoubleEndedIterator<Item = &EditSet> {
-        std::iter::once(&self.exact_port).chain(self.lowering.get()).chain(self.pragmas.get())
+    /// The exact port, with the tuning once that is known.
+    pub fn port(&self) -> io::Result<Vec<u8>> {
+        let exact = self.exact_port.apply(&self.original()?);
+        exact.and_then(|exact| self.tuning.edits.apply(&exact)).map_err(io::Error::other)
     }
 
-    /// The exact port, with the later edits once they are known.
-    pub fn port(&self) -> io::Result<Vec<u8>> {
-        self.layers().try_fold(self.original()?, |text, edits| edits.apply(&text).map_err(io::Error::other))
+    /// Adds repairs, and the `#include` lines for `headers`, to the exact port.
+    pub fn repair(&mut self, repairs: &BTreeSet<Repair>, headers: BTreeSet<String>) -> io::Result<()> {
+        let text = self.port()?;
+        let layer = Repair::edits(repairs)
+            .and_then(|edits| EditLayer::new(&text, self.is_fragment, edits.edits().to_vec(), headers));
+        let EditLayer { edits, headers } = layer.map_err(io::Error::other)?;
+        self.exact_port = self.exact_port.then(&edits, &text).map_err(io::Error::other)?;
+        self.frozen = self.frozen.after(edits.edits());
+        self.support.extend(headers.iter().filter_map(|header| support::name(header)));
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use super::flags::Build;
 use super::inputs::{Origin, identity};
 use crate::files;
-use crate::output::Written;
+use crate::record::Written;
 use std::path::{Path, PathBuf};
 
 /// The folders in which a unit looks for the user's headers.

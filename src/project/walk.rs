@@ -2,7 +2,7 @@
 
 use super::inputs::{Language, identity};
 use super::unreadable;
-use crate::output::Written;
+use crate::record::Written;
 use crate::{Error, Options, files};
 use ignore::gitignore::GitignoreBuilder;
 use ignore::{DirEntry, WalkBuilder};

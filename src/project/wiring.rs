@@ -3,12 +3,11 @@
 use super::discover::{Source, closure};
 use super::inputs::{Language, Reason};
 use super::layout::{Layout, Spelling};
-use super::{File, Project, UnitFacts};
+use super::{EditLayer, File, Project, UnitFacts};
 use crate::{files, support};
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use waveport_ir::{Edit, EditSet, FileRole, Finding, FindingId, Location, Severity};
 use waveport_port::{FindingBudget, Include, header_counterpart};
 
@@ -68,6 +67,8 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
                 role,
                 is_verbatim: source.origin.is_verbatim,
                 is_included: is_included[index],
+                is_fragment: role == FileRole::Included && is_fragment[index],
+                is_tunable: false,
                 size,
                 apis: source.port.apis.clone(),
                 support,
@@ -77,8 +78,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
                 included: included.collect(),
                 frozen: source.port.frozen.after(exact_port.edits()),
                 exact_port,
-                lowering: OnceLock::new(),
-                pragmas: OnceLock::new(),
+                tuning: EditLayer::default(),
             }),
         }
     }

@@ -1,15 +1,11 @@
 //! Builds a port into a shared object for the host, with each file's device bitcode inside it.
 
-use crate::codegen::LINE_TABLES;
-use crate::diagnostics::Diagnostic;
-use crate::project::{File, Project};
-use crate::schedule::{self, Workspace};
-use crate::timings::Step;
+use crate::project::Project;
+use crate::toolchain::diagnostics::Diagnostic;
 use crate::toolchain::{self, Toolchain, joined};
-use crate::{Error, FileRole, Finding, FindingId, Location, Options, codegen, files};
+use crate::{Error, FileRole, Finding, FindingId, Location, Options, driver, files};
 use object::{Object, ObjectSymbol};
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use waveport_sim::host::{is_hip_function, shim_source};
@@ -41,7 +37,7 @@ pub fn build(
     };
     let (mut objects, mut failures) = (Vec::new(), Vec::new());
     for (index, (bytes, findings)) in
-        schedule::objects(options, toolchain, project, &units)?.into_iter().enumerate()
+        driver::objects(options, toolchain, project, &units)?.into_iter().enumerate()
     {
         let object = folder.join(format!("{index}.o"));
         files::write(&object, &bytes).map_err(Error::io(&object))?;
@@ -78,48 +74,6 @@ pub fn build(
         .filter(|error| errors.len() == 1 || !error.message.starts_with("linker command failed"));
     let advice = "name each of the program's source files once; no library but C's and C++'s is linked";
     Ok(causes.map(|error| unlinkable(&error.message, advice)).collect())
-}
-
-/// One unit's object file. This runs in a worker process.
-pub fn object(workspace: &Workspace<'_>, file: &File) -> Result<Vec<u8>, Vec<Finding>> {
-    let object = workspace.scratch().join("unit.o");
-    let compile = if file.role == FileRole::Device { device_unit } else { host_unit };
-    let compiled = compile(workspace, file, &object);
-    let read = |()| std::fs::read(&object).map_err(|error| Diagnostic::parse_all(&error.to_string()));
-    compiled.and_then(read).map_err(|errors| workspace.findings(FindingId::CompileError, &errors, file))
-}
-
-fn device_unit(workspace: &Workspace<'_>, file: &File, object: &Path) -> Result<(), Vec<Diagnostic>> {
-    let target = workspace.options.targets[0];
-    let flags = [&codegen::UNOPTIMISED_BITCODE[..], &LINE_TABLES].concat();
-    let bitcode = workspace.timings.time(Step::Clang, || codegen::clang(workspace, file, target, &flags))?;
-    let image = object.with_extension("bc");
-    files::write(&image, &bitcode)
-        .map_err(|error| Diagnostic::parse_all(&format!("cannot write {}: {error}", image.display())))?;
-
-    let mut flags = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang"].map(OsString::from).to_vec();
-    // Each unit defines a symbol that is named after this.
-    flags.extend([image.into(), joined("-cuid=", &file.output)]);
-    compile_for_host(workspace, file, &flags, object)
-}
-
-fn host_unit(workspace: &Workspace<'_>, file: &File, object: &Path) -> Result<(), Vec<Diagnostic>> {
-    compile_for_host(workspace, file, &[], object)
-}
-
-fn compile_for_host(
-    workspace: &Workspace<'_>,
-    file: &File,
-    flags: &[OsString],
-    object: &Path,
-) -> Result<(), Vec<Diagnostic>> {
-    // A tail call would hide the line that called the runtime.
-    let action =
-        LINE_TABLES.into_iter().chain(["-fno-optimize-sibling-calls", "-c", "-o"]).map(OsString::from);
-    workspace.compile_for_host(
-        file,
-        &flags.iter().cloned().chain(action).chain([object.into()]).collect::<Vec<_>>(),
-    )
 }
 
 fn linker(toolchain: &Toolchain, folder: &Path, output: &str) -> Command {

@@ -4,14 +4,14 @@
 
 use super::{Program, build};
 use crate::Error;
-use crate::worker::restart_as;
+use crate::process::{restart_as, run_attached};
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 use waveport_sim::Config;
 use waveport_sim::host::{Job, Journal};
 
@@ -55,8 +55,7 @@ impl Program {
             child.stdin(input.map_or(Stdio::null(), Stdio::from));
             child.stderr(log.try_clone().map_err(Error::io(&self.log()))?).stdout(log);
         }
-        die_with_parent(&mut child);
-        let status = child.status().map_err(Error::io(child.get_program().as_ref()))?;
+        let status = run_attached(&mut child).map_err(Error::io(child.get_program().as_ref()))?;
         let journal = std::fs::read(&job.journal).ok().and_then(|json| serde_json::from_slice(&json).ok());
         Ok(Run { program: self, status, journal })
     }
@@ -85,18 +84,6 @@ impl Run<'_> {
     /// As a shell would report it.
     pub fn exit_code(&self) -> u8 {
         self.status.code().or(self.status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
-    }
-}
-
-/// Otherwise a program that is cut short by killing waveport would keep the cores busy.
-#[allow(unsafe_code)]
-fn die_with_parent(child: &mut Command) {
-    // SAFETY: the closure makes one system call, which is allowed between fork and exec.
-    unsafe {
-        child.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        });
     }
 }
 

@@ -9,15 +9,15 @@ mod explain;
 mod sources;
 mod verify;
 
-pub use build::object;
 pub use child::{HOST_NAME, Run, Streams, host};
 pub use execution::{RunOptions, RunOutcome, RunReport, device_config, run};
 pub use explain::{Explanation, Place, explain_stop};
 pub use verify::{Verdict, Verification, VerifyOptions, verify};
 
 use crate::project::Project;
+use crate::settings::Purpose;
 use crate::toolchain::Toolchain;
-use crate::{Error, Finding, FindingId, Options, Stage};
+use crate::{Error, Finding, FindingId, Options, Stage, driver, files};
 use std::path::PathBuf;
 use tempfile::TempDir;
 
@@ -46,30 +46,28 @@ impl Program {
             output: PathBuf::new(),
             compare: false,
             depfile: None,
+            purpose: Purpose::Run,
             ..options.checked()?
         };
-        if options.is_for_nvidia() || !options.other_targets.is_empty() {
+        if options.targets.iter().any(|target| target.is_nvidia()) {
             return Err(Error::Usage("the CPU device is an AMD GPU: give --arch a gfx target".to_owned()));
         }
         if options.targets.len() > 1 {
             return Err(Error::Usage("the CPU device is one GPU: give --arch a single target".to_owned()));
         }
         let toolchain = Toolchain::find()?;
-        let report = crate::compile(options)?;
+        let report = driver::compile(options, &|_| {})?;
         let (mut findings, project) = (report.manifest.findings, report.project);
         if findings.iter().any(leaves_no_program) {
             return Ok(Built { findings, program: None });
         }
 
-        let folder = tempfile::Builder::new()
-            .prefix("waveport-")
-            .tempdir()
-            .map_err(Error::io(&std::env::temp_dir()))?;
+        let folder = files::scratch_folder()?;
         let failures = build::build(options, &toolchain, &project, folder.path())?;
         let name = options.inputs.first().map_or("program".into(), |input| input.with_extension(""));
         let program = failures.is_empty().then_some(Program { name, project, toolchain, folder });
         findings.extend(failures);
-        Ok(Built { findings: crate::schedule::merge(findings), program })
+        Ok(Built { findings: driver::tidy(findings), program })
     }
 
     fn path(&self, name: &str) -> PathBuf {

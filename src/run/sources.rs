@@ -43,7 +43,7 @@ impl Program {
             .arg(joined("--obj=", &self.path(build::PROGRAM)))
             .args(["--output-style=JSON", "--no-debuginfod"]);
         let printed = toolchain::run(command.args(stack.iter().map(|offset| format!("{offset:#x}")))).ok()?;
-        let frames = serde_json::from_slice::<Vec<Symbolised>>(&printed)
+        let frames = serde_json::from_slice::<Vec<Symbolised>>(&printed.bytes)
             .ok()?
             .into_iter()
             .flat_map(|address| address.symbol);

@@ -1,25 +1,36 @@
 //! Finds clang, lld and ROCm, and knows how to call them.
 
+pub mod diagnostics;
+mod guard;
+mod identity;
+pub mod llvm;
 mod nvrtc;
 mod precompiled;
 mod rocm;
+mod search_path;
+mod session;
 mod setup;
 mod wheels;
+mod workspace;
 
+pub use guard::with_llvm;
+pub use identity::Identity;
 pub use nvrtc::Nvrtc;
-pub use precompiled::{Layer, Layers, slow_headers};
+pub use precompiled::slow_headers;
+pub use session::Session;
 pub use setup::setup;
 pub use wheels::setup_nvrtc;
+pub use workspace::{LINE_TABLES, UNOPTIMISED_BITCODE, Workspace};
 
 use crate::Error;
 use crate::cache::inputs;
-use crate::diagnostics::{is_out_of_memory, leniency};
+use crate::process::{ToolOutput, run_tool};
 use crate::project::UnitFlags;
+use diagnostics::leniency;
 use rocm::Rocm;
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use waveport_ir::Target;
 
 /// clang's bitcode and precompiled headers must come from the LLVM that waveport links.
@@ -94,33 +105,15 @@ pub fn joined(flag: &str, path: &Path) -> OsString {
     joined
 }
 
-/// A program's standard output, or what it said when it failed.
-pub fn run(command: &mut Command) -> Result<Vec<u8>, String> {
-    run_for_messages(command).map(|(output, _)| output)
-}
-
-/// The same, with what it said when it succeeded.
-pub fn run_for_messages(command: &mut Command) -> Result<(Vec<u8>, String), String> {
-    let program = command.get_program().to_string_lossy().into_owned();
-    // The caller may carry on after a failure, but what it then makes must not outlast an accident.
-    let accident = |message| {
-        inputs::untracked();
-        message
-    };
-    let output = command.stdin(Stdio::null()).output();
-    let output = output.map_err(|error| accident(format!("cannot run {program}: {error}")))?;
-    let (status, said) = (output.status, String::from_utf8_lossy(&output.stderr));
-    let has_crashed = status.signal().is_some() || said.contains("PLEASE submit a bug report to");
-    match said.trim() {
-        said if status.success() => Ok((output.stdout, said.to_owned())),
-        said if is_out_of_memory(said) => Err(accident(format!("{program} ran out of memory on this file"))),
-        _ if has_crashed => Err(accident(format!("{program} crashed on this file with {status}"))),
-        "" => Err(accident(format!("{program} failed with {status}"))),
-        said if status.code() == Some(1) && said.contains("error: ") && !said.contains("No space left") => {
-            Err(said.to_owned())
+/// The error is what the tool said.
+pub fn run(command: &mut Command) -> Result<ToolOutput, String> {
+    run_tool(command).map_err(|failure| {
+        // The caller may carry on after a failure, but what it then makes must not outlast an accident.
+        if failure.is_accident {
+            inputs::untracked();
         }
-        said => Err(accident(said.to_owned())),
-    }
+        failure.messages
+    })
 }
 
 fn find_program(name: &str, package: &str, variable: &str) -> Result<PathBuf, Error> {

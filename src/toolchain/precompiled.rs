@@ -3,8 +3,9 @@
 //! A unit gets only headers that it includes itself, so no foreign name can collide with the user's or hide a
 //! missing include. The base layer is HIP's runtime header; a second layer adds the unit's other slow headers.
 
+use super::search_path::SearchPath;
 use super::{Toolchain, run};
-use crate::cache::{Key, Kind, SearchPath, Snapshot, Store, inputs};
+use crate::cache::{Key, Kind, Snapshot, Store, inputs};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;

@@ -46,7 +46,7 @@ fn fetch(folder: &Path) -> Result<(), Error> {
         command.arg(joined("-oDir::Etc::SourceList=", &work.join("sources.list")));
         command.arg(joined("-oDir::State::Lists=", &work.join("lists"))).arg(joined("-oDir::Cache=", work));
         let output = run(command.args(arguments)).map_err(Error::Tool)?;
-        Ok::<_, Error>(String::from_utf8_lossy(&output).into_owned())
+        Ok::<_, Error>(String::from_utf8_lossy(&output.bytes).into_owned())
     };
     apt("apt-get", &["update", "--error-on=any"])?;
     let libraries = newest_device_libraries(&apt("apt-cache", &["pkgnames", "rocm-device-libs"])?)?;
@@ -70,7 +70,7 @@ fn debian_mirror() -> Result<String, Error> {
     let query = |filter: &[&str]| {
         let mut command = Command::new("apt-get");
         let output = run(command.args(["indextargets", "--format", "$(REPO_URI)"]).args(filter)).ok()?;
-        let mirrors = String::from_utf8_lossy(&output).into_owned();
+        let mirrors = String::from_utf8_lossy(&output.bytes).into_owned();
         let is_debian = |mirror: &&str| filter[0].starts_with("Label") || mirror.ends_with("/debian/");
         mirrors.lines().find(is_debian).map(str::to_owned)
     };

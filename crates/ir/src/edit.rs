@@ -64,6 +64,52 @@ impl EditSet {
         Ok(result)
     }
 
+    /// The one set that does what this one and then `later` do. `text` is the result of this one.
+    pub fn then(&self, later: &Self, text: &[u8]) -> Result<Self, EditError> {
+        /// One edit of either set, by its bytes in `text`.
+        struct Piece<'a> {
+            range: Range<usize>,
+            edit: &'a Edit,
+            is_later: bool,
+        }
+        let mut pieces: Vec<_> = later
+            .edits
+            .iter()
+            .map(|edit| Piece { range: edit.range.clone(), edit, is_later: true })
+            .collect();
+        let (mut old_end, mut new_end) = (0, 0);
+        for edit in &self.edits {
+            let start = new_end + (edit.range.start - old_end);
+            (old_end, new_end) = (edit.range.end, start + edit.replacement.len());
+            pieces.push(Piece { range: start..new_end, edit, is_later: false });
+        }
+        pieces.sort_by_key(|piece| (piece.range.start, piece.range.end));
+
+        let (mut edits, mut growth, mut pieces) = (Vec::new(), 0isize, pieces.into_iter().peekable());
+        while let Some(first) = pieces.next() {
+            // Pieces that overlap become one edit.
+            let (start, mut end, mut inner) = (first.range.start, first.range.end, Vec::new());
+            let old_start = start.wrapping_add_signed(-growth);
+            let mut next = Some(first);
+            while let Some(Piece { range, edit, is_later }) = next {
+                end = end.max(range.end);
+                match is_later {
+                    true => {
+                        inner.push(Edit::replace(range.start - start..range.end - start, &*edit.replacement))
+                    }
+                    false => growth += range.len() as isize - edit.range.len() as isize,
+                }
+                next = pieces.next_if(|piece| piece.range.start < end);
+            }
+            let covered = text.get(start..end).ok_or(EditError::OutOfBounds(start..end))?;
+            edits.push(Edit::replace(
+                old_start..end.wrapping_add_signed(-growth),
+                Self { edits: inner }.apply(covered)?,
+            ));
+        }
+        Ok(Self { edits })
+    }
+
     /// Where a byte of the edited text came from. New text maps to the start of what it replaced.
     pub fn original_offset(&self, edited: usize) -> usize {
         let (mut old_end, mut new_end) = (0, 0);
@@ -91,6 +137,25 @@ mod tests {
         assert_eq!(edits.apply(b"a cudaFree b").unwrap(), b"#i\na hipFree b");
         let originals: Vec<_> = (0..10).map(|offset| edits.original_offset(offset)).collect();
         assert_eq!(originals, [0, 0, 0, 0, 1, 2, 2, 2, 6, 7]);
+    }
+
+    #[test]
+    fn two_sets_in_one_give_the_same_text() {
+        let (original, ranges) =
+            (b"abcdef", || (0..=8).flat_map(|start| (start..=8).map(move |end| start..end)));
+        let first = [Edit::replace(1..2, "XYZ"), Edit::replace(3..4, ""), Edit::insert(5, "Q")];
+        let first = EditSet::new(first.into()).unwrap();
+        let middle = first.apply(original).unwrap();
+        for (one, other) in ranges().flat_map(|one| ranges().map(move |other| (one.clone(), other))) {
+            let Ok(later) = EditSet::new(vec![Edit::replace(one, "("), Edit::replace(other, ")")]) else {
+                continue;
+            };
+            assert_eq!(
+                first.then(&later, &middle).unwrap().apply(original),
+                later.apply(&middle),
+                "{later:?}"
+            );
+        }
     }
 
     #[test]

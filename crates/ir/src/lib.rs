@@ -31,6 +31,6 @@ pub use module::{
 };
 pub use print::Printed;
 pub use repair::Repair;
-pub use symbols::demangled;
+pub use symbols::{demangled, is_code_of, template_name};
 pub use target::Target;
 pub use verify::{VerifyError, verify_graph, verify_lowered, verify_module};

@@ -140,23 +140,38 @@ impl Prologue {
         Self { offset: include.line_end, precedes_code: false, ..self }
     }
 
-    /// Adds the support headers that a port lacks, after its lines that include HIP's runtime and the others.
-    pub fn extend_port(port: &[u8], mut headers: BTreeSet<&str>) -> Option<Edit> {
-        headers.first()?;
-        let (lexed, mut offset) = (Lexed::new(port), 0);
+    /// The place in a port after its lines that include HIP's runtime and the support headers, and those headers.
+    pub fn of_port(port: &[u8]) -> (Self, BTreeSet<String>) {
+        let lexed = Lexed::new(port);
         let included = |directive: &Directive| match lexed.tokens_of(directive).word(1) {
             [b'<', name @ .., b'>'] | [b'"', name @ .., b'"'] => str::from_utf8(name).unwrap_or_default(),
             _ => "",
         };
-        for directive in lexed.directives.iter().skip_while(|it| included(it) != "hip/hip_runtime.h") {
-            if offset > 0 && !port[offset..].starts_with(b"#include <waveport/") {
-                break;
-            }
-            headers.remove(included(directive));
-            offset = directive.line_end;
+        let (mut place, mut headers) = (Self::find(&lexed, &Frozen::default()), BTreeSet::new());
+        if let Some(runtime) =
+            lexed.directives.iter().find(|directive| included(directive) == "hip/hip_runtime.h")
+        {
+            place = Self { offset: runtime.line_end, precedes_code: false, ..place };
         }
-        let headers: Vec<_> = headers.iter().map(|header| format!("<{header}>")).collect();
-        Self { offset, newline: line_end(port), precedes_code: false }.insert(&headers)
+        for directive in &lexed.directives {
+            if directive.line_end > place.offset && port[place.offset..].starts_with(b"#include <waveport/") {
+                headers.insert(included(directive).to_owned());
+                place.offset = directive.line_end;
+            }
+        }
+        (place, headers)
+    }
+
+    pub fn offset(self) -> usize {
+        self.offset
+    }
+
+    /// Adds the support headers that a port lacks.
+    pub fn extend_port(port: &[u8], headers: BTreeSet<&str>) -> Option<Edit> {
+        headers.first()?;
+        let (place, present) = Self::of_port(port);
+        let lacking = headers.into_iter().filter(|&header| !present.contains(header));
+        place.insert(&lacking.map(|header| format!("<{header}>")).collect::<Vec<_>>())
     }
 
     /// Each header has its delimiters.

@@ -2,8 +2,8 @@
 
 mod raw;
 
-use crate::codegen::llvm::{self, is_kernel};
-use crate::codegen::with_llvm;
+use crate::toolchain::llvm::{self, is_kernel};
+use crate::toolchain::with_llvm;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::llvm_sys::LLVMIntPredicate::*;
 use inkwell::llvm_sys::LLVMOpcode::*;

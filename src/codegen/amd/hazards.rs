@@ -1,0 +1,52 @@
+//! Runs the hazard checks on the flow of each of the user's kernels.
+
+use crate::parse::flow::{Wanted, flows};
+use crate::process::Step;
+use crate::toolchain::diagnostics::Diagnostic;
+use crate::toolchain::{LINE_TABLES, UNOPTIMISED_BITCODE, Workspace};
+use waveport_ir::{Finding, Module, is_code_of};
+use waveport_passes::check_flow;
+
+/// `bitcode` is for the first target, which has 64 lanes if any has. Its hazards include the others'.
+pub fn find(workspace: &Workspace<'_>, module: &Module, bitcode: &[u8]) -> Vec<Finding> {
+    let (file, target) = (workspace.unit(), workspace.settings.targets[0]);
+    let search = |bitcode: &[u8]| {
+        let mut findings = Vec::new();
+        let users = |symbol: &str| module.kernels.iter().any(|kernel| is_code_of(module, kernel, symbol));
+        for flow in flows(bitcode, Wanted::IfThreadsWait)?.into_iter().filter(|flow| users(&flow.symbol)) {
+            for hazard in check_flow(module, &flow, target) {
+                let places =
+                    flow.values[hazard.value].places.iter().map(|it| (it.file.clone(), it.line, it.column));
+                let location = Diagnostic { places: places.collect(), ..Diagnostic::default() }.location(
+                    &workspace.project,
+                    &workspace.root,
+                    file,
+                );
+                findings.push(Finding::new(
+                    hazard.id,
+                    hazard.severity,
+                    location,
+                    hazard.message,
+                    hazard.advice,
+                ));
+            }
+        }
+        Ok(findings)
+    };
+    // HIP that is taken as it is was written for wavefronts.
+    if file.is_verbatim || module.kernels.is_empty() {
+        return Vec::new();
+    }
+    let found: Result<_, String> = workspace.timings.time(Step::Hazards, || {
+        let unplaced = search(bitcode)?;
+        // Line tables slow every step down, so only a unit with a hazard is compiled again with them.
+        let flags = [&UNOPTIMISED_BITCODE[..], &LINE_TABLES].concat();
+        match (!unplaced.is_empty()).then(|| workspace.compile_for_device(target, &flags)) {
+            Some(Ok(bitcode)) => search(&bitcode),
+            _ => Ok(unplaced),
+        }
+    });
+    found.unwrap_or_else(|fault| {
+        vec![Finding::internal(&file.name, format!("the hazard checks failed: {fault}"))]
+    })
+}

@@ -1,0 +1,188 @@
+//! Runs one job for each unit as rayon tasks: each takes its product from the cache, or has a worker process make it.
+
+use super::job::{Answer, Job, Product, Request, Work, placeholder};
+use super::reach::{Part, Reach};
+use super::{failures, order};
+use crate::cache::{Counts, Key, Kind, Snapshots, Store, Usage};
+use crate::process::{Cores, Limits, Milestone, Step, Worker};
+use crate::project::File;
+use crate::settings::{Settings, Vendor};
+use crate::timings::Timings;
+use crate::toolchain::{Identity, Toolchain};
+use crate::{Error, Options, files};
+use rayon::prelude::*;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use tempfile::TempDir;
+use waveport_ir::{Finding, FindingId};
+
+type Fault = Box<dyn std::error::Error>;
+
+/// The worker processes and the cache of one run.
+pub struct Workers<'a> {
+    options: &'a Options,
+    pub toolchain: Toolchain,
+    timings: &'a Timings,
+    identity: Identity,
+    cache: Option<Store>,
+    snapshots: Snapshots,
+    cores: Cores,
+    /// Loading LLVM takes tens of milliseconds, so a worker is kept for the next job.
+    idle: Mutex<Vec<Worker>>,
+    /// Made when the first worker starts. It stands last, so that it outlives them.
+    scratch: OnceLock<Result<TempDir, Error>>,
+}
+
+/// One kind of job for some of a project's units.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub work: Work,
+    pub settings: &'a Settings,
+    pub reach: &'a Reach<'a>,
+    /// Indices into the project.
+    pub units: &'a [usize],
+    pub observe: &'a (dyn Fn(usize, &Milestone) + Sync),
+}
+
+impl<'a> Workers<'a> {
+    /// Call it within the run's thread pool, whose size is the number of cores to keep busy.
+    pub fn new(options: &'a Options, toolchain: Toolchain, timings: &'a Timings) -> Result<Self, Error> {
+        Ok(Self {
+            options,
+            identity: Identity::of(&toolchain)?,
+            toolchain,
+            timings,
+            cache: Store::open(&options.cache),
+            snapshots: Snapshots::default(),
+            cores: Cores::new(rayon::current_num_threads())
+                .map_err(|error| Error::Tool(error.to_string()))?,
+            idle: Mutex::default(),
+            scratch: OnceLock::new(),
+        })
+    }
+
+    /// Calls `finish` as each unit is done, and returns what it made of them, in the order of the units.
+    pub fn run<R: Send>(&self, batch: Batch<'_>, finish: impl Fn(usize, Product) -> R + Sync) -> Vec<R> {
+        let project = batch.reach.project;
+        let files: Vec<_> = batch.units.iter().map(|&unit| &project.files[unit]).collect();
+        let task = |position: usize| {
+            let (unit, _core) = (batch.units[position], self.cores.take());
+            let product = self.product(batch, unit);
+            let failed =
+                |fault| Product::with_findings(vec![Finding::internal(&files[position].name, fault)]);
+            (position, finish(unit, product.unwrap_or_else(failed)))
+        };
+        let mut results: Vec<_> = order::slowest_first(&files).into_iter().par_bridge().map(task).collect();
+        results.sort_by_key(|&(position, _)| position);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    fn product(&self, batch: Batch<'_>, unit: usize) -> Result<Product, Fault> {
+        let project = batch.reach.project;
+        let part = self.timings.time(Step::Cache, || batch.reach.part(unit));
+        let mut product = self.unplaced_product(batch, unit, &part)?;
+        product.place_in(project, &part.files)?;
+        Ok(product)
+    }
+
+    fn unplaced_product(&self, batch: Batch<'_>, unit: usize, part: &Part) -> Result<Product, Fault> {
+        let (Batch { work, settings, reach, .. }, project) = (batch, batch.reach.project);
+        let job = rmp_serde::to_vec_named(&Job {
+            work,
+            settings: settings.clone(),
+            project: project.part(&part.files, &part.forwarders),
+            unit: part.files.partition_point(|&file| file < unit),
+        })?;
+        // A worker writes dumps as it goes, and NVRTC reads the user's own folders.
+        let writes_dumps = settings.dumps && work == Work::Compile;
+        let needs_real_names = writes_dumps || settings.vendor == Vendor::Nvidia;
+        let key = part.texts.as_ref().map(|texts| Key::of(&(self.identity, Key::of_bytes(&job), texts)));
+        let entry = self.cache.as_ref().zip(key).filter(|_| !needs_real_names);
+        let kind = if work == Work::Summarise { Kind::Summaries } else { Kind::Results };
+        let found = self.timings.time(Step::Cache, || self.look_up(kind, entry?));
+        if kind == Kind::Results {
+            self.timings.count(Usage { results: Counts::one(found.is_some()), ..Usage::default() });
+        }
+        if let Some(product) = found {
+            product.milestones.iter().for_each(|milestone| (batch.observe)(unit, milestone));
+            return Ok(product);
+        }
+
+        let whereabouts = part.files.iter().enumerate().map(|(position, &index)| {
+            let mut whereabouts = project.files[index].whereabouts();
+            if !needs_real_names {
+                whereabouts.name = placeholder(position);
+            }
+            whereabouts
+        });
+        let request = rmp_serde::to_vec_named(&Request {
+            job: job.into(),
+            whereabouts: whereabouts.collect(),
+            dump_dir: self.options.dump_dir.clone().filter(|_| writes_dumps).map(Into::into),
+            cache: self.cache.clone(),
+            identity: self.identity,
+            system_names: entry.map(|_| part.system_names.clone()),
+        })?;
+        let product = self.ask_worker(batch, unit, &request)?;
+        if let Some((cache, key)) = entry.filter(|_| product.snapshots.is_some()) {
+            self.timings
+                .time(Step::Cache, || reach.is_unchanged(part).then(|| cache.put(kind, key, &product)));
+        }
+        Ok(product)
+    }
+
+    fn look_up(&self, kind: Kind, (cache, key): (&Store, Key)) -> Option<Product> {
+        let product: Product = cache.get(kind, key)?;
+        let is_current = product.snapshots.as_ref()?.iter().all(|&key| self.snapshots.is_current(cache, key));
+        is_current.then_some(product)
+    }
+
+    fn take_worker(&self) -> Result<Worker, String> {
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let start = || {
+            let scratch =
+                self.scratch.get_or_init(files::scratch_folder).as_ref().map_err(ToString::to_string)?;
+            Worker::start(scratch.path(), &self.cores).map_err(|error| error.to_string())
+        };
+        idle.map_or_else(start, Ok)
+    }
+
+    fn ask_worker(&self, batch: Batch<'_>, unit: usize, request: &[u8]) -> Result<Product, Fault> {
+        let File { name, .. } = &batch.reach.project.files[unit];
+        let mut worker = match self.take_worker() {
+            Ok(worker) => worker,
+            Err(cause) => return Ok(Product::with_findings(vec![failures::unstarted(name, cause)])),
+        };
+        let Options { time_limit, memory_limit, .. } = *self.options;
+        let time = time_limit.saturating_mul(batch.settings.targets.len() as u32);
+        let limits = Limits { time, reading_time: time_limit / 4, memory: memory_limit };
+        let mut milestones = Vec::new();
+        // The passes run again when some of their edits are taken back.
+        let observe = |milestone| {
+            if !milestones.contains(&milestone) {
+                (batch.observe)(unit, &milestone);
+                milestones.push(milestone);
+            }
+        };
+        let Answer { product, timings } = match worker.run(request, limits, observe) {
+            Ok(answer) => rmp_serde::from_slice(&answer)?,
+            Err(failure) => return Ok(Product::with_findings(vec![failures::finding(name, failure)])),
+        };
+        self.timings.add(&timings);
+        // Neither a panic, a fatal error in LLVM nor a heap that has grown may trouble the next file.
+        let is_fault =
+            |finding: &Finding| matches!(finding.id, FindingId::CodegenError | FindingId::InternalError);
+        if !product.outcome.findings.iter().any(is_fault) && worker.resident_bytes() < memory_limit / 4 {
+            self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(worker);
+        }
+        Ok(Product { milestones, ..product })
+    }
+}
+
+impl Drop for Workers<'_> {
+    fn drop(&mut self) {
+        if let Some(cache) = &self.cache {
+            let usage = self.timings.cache_usage();
+            let _ = self.timings.time(Step::Cache, || cache.settle(usage, self.options.cache_limit));
+        }
+    }
+}

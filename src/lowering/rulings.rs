@@ -1,0 +1,89 @@
+//! What the earlier tries at a unit have ruled out, each with its reason.
+
+use super::Lowering;
+use super::judge::Harm;
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use waveport_ir::{FusionGraph, Group, KernelId, LaunchId, Remark, Stage};
+use waveport_passes::{FUSE, Pass};
+
+/// The last has none of the passes that did harm, so it needs no measuring.
+const MOST_TRIES: usize = 3;
+
+/// What a group is known by, since ids move when a fused group is cut.
+type GroupKey = (Option<LaunchId>, Option<KernelId>);
+
+fn key(group: &Group) -> GroupKey {
+    (group.launches.first().copied(), group.kernels.first().copied())
+}
+
+#[derive(Default)]
+pub struct Rulings {
+    tries: usize,
+    dropped: BTreeMap<(GroupKey, &'static str), String>,
+    /// Launches that must start a group.
+    pub cuts: BTreeMap<LaunchId, String>,
+    /// Why the unit goes back to its exact port, if it does.
+    pub given_up: Option<String>,
+}
+
+impl Rulings {
+    /// Keeps a try that did no harm. Otherwise it rules something out, and names the stage to go back to.
+    pub fn rule(
+        &mut self,
+        graph: &FusionGraph,
+        lowering: &Lowering,
+        harms: Vec<(&Group, Harm)>,
+    ) -> ControlFlow<(), Stage> {
+        self.tries += 1;
+        let cuts = self.cuts.len();
+        match harms.first() {
+            None => return ControlFlow::Break(()),
+            Some((_, harm)) if self.tries >= MOST_TRIES => {
+                return ControlFlow::Continue(self.give_up(graph, &harm.reason));
+            }
+            Some(_) => self.rule_out(lowering, harms, self.tries + 1 == MOST_TRIES),
+        }
+        ControlFlow::Continue(if self.cuts.len() == cuts { Stage::Lowering } else { Stage::Graph })
+    }
+
+    /// First a fused group is halved, or one pass goes: of those that can do such harm, the one with the least to
+    /// offer. Before the last try, everything does.
+    fn rule_out(&mut self, lowering: &Lowering, harms: Vec<(&Group, Harm)>, is_last: bool) {
+        for (group, Harm { reason: harm, is_fused, is_from_lds }) in harms {
+            if is_fused {
+                let middle = group.launches.len() / 2;
+                self.cut(
+                    &group.launches[if is_last { 1..group.launches.len() } else { middle..middle + 1 }],
+                    &harm,
+                );
+                continue;
+            }
+            let mut suspects: Vec<_> = lowering.applied(group.id, false).collect();
+            suspects.reverse();
+            suspects.sort_by_key(|pass| (is_from_lds && !pass.cost.grows_lds, pass.cost.worth));
+            suspects.truncate(if is_last { suspects.len() } else { 1 });
+            self.dropped.extend(suspects.into_iter().map(|pass| ((key(group), pass.name), harm.clone())));
+        }
+    }
+
+    /// Rules everything out, so that the next try is the exact port.
+    pub fn give_up(&mut self, graph: &FusionGraph, reason: &str) -> Stage {
+        graph.groups.iter().for_each(|group| self.cut(group.launches.get(1..).unwrap_or_default(), reason));
+        self.given_up = Some(reason.to_owned());
+        Stage::Graph
+    }
+
+    fn cut(&mut self, launches: &[LaunchId], reason: &str) {
+        self.cuts.extend(launches.iter().map(|&launch| (launch, reason.to_owned())));
+    }
+
+    pub fn objection(&self, group: &Group, pass: &Pass) -> Option<String> {
+        self.dropped.get(&(key(group), pass.name)).or(self.given_up.as_ref()).cloned()
+    }
+
+    pub fn remark_on_cut(&self, group: &Group) -> Option<Remark> {
+        let reason = self.cuts.get(group.launches.first()?)?;
+        Some(Remark::new(FUSE, false, format!("split from the launch before it, since {reason}")))
+    }
+}

@@ -1,0 +1,115 @@
+//! How a unit is compiled for one vendor's GPUs.
+
+use serde::{Deserialize, Serialize};
+use waveport_ir::{Stage, Target};
+use waveport_passes::{PASSES, Pass};
+
+/// A kind of output file.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+    Serialize,
+    Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Emit {
+    /// The ported source, its headers and `compile_commands.json`.
+    Hip,
+    /// `NAME.TARGET.hsaco`, the code object.
+    Object,
+    /// `NAME.TARGET.s`, its assembly.
+    Asm,
+    /// `NAME.TARGET.ll`, its optimised LLVM IR.
+    Llvm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Vendor {
+    Amd,
+    Nvidia,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Purpose {
+    Compile,
+    /// Host code is compiled too, and inputs cannot collide in an output that nobody will read.
+    Check,
+    /// The port is for the CPU device.
+    Run,
+}
+
+/// All of the options that a worker sees, beyond the flags of its files. They are a part of the cache's key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub vendor: Vendor,
+    /// Sorted, so the first has 64 lanes if any has.
+    pub targets: Vec<Target>,
+    pub purpose: Purpose,
+    /// The last stage to run.
+    pub stage: Stage,
+    pub emit: Vec<Emit>,
+    pub dumps: bool,
+    pub instantiate: Vec<String>,
+    pub passes: Vec<String>,
+    pub disabled_fixes: Vec<String>,
+    pub reassociate: bool,
+    pub merges: bool,
+}
+
+impl Settings {
+    /// Without all that a summary does not depend on, so that the cache shares it between such runs.
+    pub fn for_summary(&self) -> Self {
+        Self {
+            vendor: self.vendor,
+            targets: self.targets[..1].to_vec(),
+            purpose: Purpose::Compile,
+            stage: Stage::Parse,
+            emit: Vec::new(),
+            dumps: false,
+            instantiate: Vec::new(),
+            passes: Vec::new(),
+            disabled_fixes: self.disabled_fixes.clone(),
+            reassociate: false,
+            merges: false,
+        }
+    }
+
+    pub fn passes(&self) -> impl Iterator<Item = Pass> {
+        PASSES.iter().copied().filter(|pass| self.passes.iter().any(|name| name == pass.name))
+    }
+
+    pub fn emits(&self, kind: Emit) -> bool {
+        self.stage >= Stage::CodegenAndJit && self.emit.contains(&kind)
+    }
+
+    pub fn generates_code(&self) -> bool {
+        [Emit::Object, Emit::Asm, Emit::Llvm].into_iter().any(|kind| self.emits(kind))
+    }
+
+    /// The targets for which clang surely reads the port.
+    pub fn clang_targets(&self) -> &[Target] {
+        match self.vendor {
+            // HIP's headers need one of AMD's targets even to be parsed. This one has 32 lanes and textures.
+            Vendor::Nvidia => &[Target::Gfx1100],
+            Vendor::Amd if self.generates_code() => &self.targets,
+            Vendor::Amd => &self.targets[..1],
+        }
+    }
+
+    /// The lexer alone can write the text, without the fixes that need types.
+    pub fn needs_clang(&self) -> bool {
+        self.generates_code() || self.dumps || !self.passes.is_empty() || self.purpose != Purpose::Compile
+    }
+
+    pub fn needs_nvrtc(&self) -> bool {
+        self.vendor == Vendor::Nvidia && self.generates_code()
+    }
+}

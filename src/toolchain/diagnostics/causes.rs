@@ -1,0 +1,74 @@
+//! The errors of clang and LLVM whose cause in the CUDA is known.
+
+use waveport_ir::FindingId::{self, *};
+
+const LAUNCH_FROM_HOST: &str =
+    "HIP has no dynamic parallelism: do this from the host, or call a __device__ function";
+
+const INSTALL_LIBRARY: &str = "install this library of ROCm, and set ROCM_PATH if that is not /opt/rocm";
+const NEWER_ROCPRIM: &str =
+    "the CUB and Thrust of ROCm 6.4 do not build for gfx950: use ROCm 7, or another --arch";
+
+pub const CRASH_ADVICE: &str = "split any expression of thousands of terms, which overflows the compiler's stack; \
+                                if there is none, please report this with the file";
+
+/// The pieces that a message holds, its cause, and the advice. The first row that fits decides.
+const CAUSES: &[(&[&str], FindingId, &str)] = &[
+    (&[" crashed on this file"], CompilerCrash, CRASH_ADVICE),
+    (&[" ran out of memory on this file"], LimitExceeded, "allow waveport more memory"),
+    (&["'hipfft/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["'hiprand/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["'hipsolver/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["'hipsparse/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["'rccl/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["' file not found"], MissingHeader, "give the folder that holds it with -I"),
+    (&["device-side kernel call"], DeviceSideLaunch, LAUNCH_FROM_HOST),
+    (&["reference to __global__ function"], DeviceSideLaunch, LAUNCH_FROM_HOST),
+    (&["call to 'hip", "call to __host__ function from"], DeviceSideLaunch, LAUNCH_FROM_HOST),
+    (&["reference to __host__ function 'hip"], DeviceSideLaunch, LAUNCH_FROM_HOST),
+    (
+        &["The image/texture API not supported"],
+        UnsupportedTexture,
+        "gfx942 and gfx950 have no texture units: read the buffer directly, or choose another --arch",
+    ),
+    (
+        &["initialization is not supported for __shared__"],
+        CompileError,
+        "nvcc skips the constructor and clang will not: declare aligned bytes, and cast them to this type",
+    ),
+    (
+        &["cannot overload __"],
+        CompileError,
+        "give every declaration of the function the same __host__ and __device__ as its definition",
+    ),
+    (
+        &["out-of-line definition of"],
+        CompileError,
+        "clang needs the definition to repeat the __host__ and __device__ of the declaration",
+    ),
+    (
+        &["reference to __host__ function", "in __host__ __device__ function"],
+        CompileError,
+        "nvcc only warns of this: put the call under #ifndef __CUDA_ARCH__",
+    ),
+    (
+        &["reference to '", "' is ambiguous", "name lookup is 'std::"],
+        CompileError,
+        "HIP's headers declare more of `std` than CUDA's, and `using namespace std` makes this name clash with \
+         yours: rename yours, or put `::` before it",
+    ),
+    (&["tiles of more than 32 threads"], UnsupportedApi, "use tiles of 32, or the whole block"),
+    (&["128-bit atomics not implemented"], CompileError, NEWER_ROCPRIM),
+    (&["'ROCPRIM_ATOMIC_"], CompileError, NEWER_ROCPRIM),
+    (
+        &["call to 'surf"],
+        UnsupportedTexture,
+        "HIP's surface functions take no boundary mode, and gfx942 and gfx950 have none",
+    ),
+    (&["local memory (", "exceeds limit"], SharedMemoryLimit, "use smaller tiles"),
+];
+
+pub fn recognise(message: &str) -> Option<(FindingId, &'static str)> {
+    let fitting = CAUSES.iter().find(|(pieces, ..)| pieces.iter().all(|piece| message.contains(piece)));
+    fitting.map(|&(_, id, advice)| (id, advice))
+}

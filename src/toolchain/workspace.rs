@@ -1,0 +1,190 @@
+//! A temporary copy of one port of a unit and its headers, and the ways to have clang read it.
+
+use super::diagnostics::Diagnostic;
+use super::precompiled::Layer;
+use super::{Session, joined, run};
+use crate::cache::inputs::{self, header_log_flags};
+use crate::process::{Step, tasks};
+use crate::project::{File, INCLUDE_DIR, Project, Tuning, write_text};
+use crate::settings::Settings;
+use crate::timings::Timings;
+use crate::{Error, files};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use tempfile::TempDir;
+use waveport_ir::{FileRole, Finding, FindingId, Target};
+
+/// With -O0, clang would mark every function as not to be optimised.
+pub const UNOPTIMISED_BITCODE: [&str; 3] = ["-emit-llvm", "-Xclang", "-disable-llvm-passes"];
+
+/// With paths from the top of the port, so that places can be mapped back to the user's lines.
+pub const LINE_TABLES: [&str; 2] = ["-gline-tables-only", "-fdebug-compilation-dir=."];
+
+const PLAIN_MESSAGES: [&str; 2] = ["-fno-caret-diagnostics", "-fno-crash-diagnostics"];
+
+#[derive(Clone)]
+pub struct Workspace<'a> {
+    pub session: &'a Session,
+    pub settings: &'a Settings,
+    pub timings: &'a Arc<Timings>,
+    /// The unit, and the files that it can include.
+    pub project: Project,
+    /// An index into those.
+    unit: usize,
+    /// Laid out as the output folder is.
+    pub root: PathBuf,
+    precompiled: BTreeMap<Target, Arc<Layer>>,
+    /// Shared by all ports of the unit.
+    scratch: Arc<TempDir>,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(
+        session: &'a Session,
+        settings: &'a Settings,
+        timings: &'a Arc<Timings>,
+        project: Project,
+        unit: usize,
+    ) -> Result<Self, Error> {
+        let (scratch, root, precompiled) =
+            (Arc::new(files::scratch_folder()?), PathBuf::new(), BTreeMap::new());
+        let mut workspace =
+            Self { session, settings, timings, project, unit, root, precompiled, scratch }.staged()?;
+        let layer = |&target: &Target| {
+            Some((target, workspace.layer(&session.toolchain.device_flags(target, &workspace.unit().flags))?))
+        };
+        workspace.precompiled = tasks(settings.clang_targets(), layer).into_iter().flatten().collect();
+        Ok(workspace)
+    }
+
+    /// Another port of the same unit, in a folder of its own.
+    pub fn tuned(&self, tuning: &Tuning) -> Result<Self, Error> {
+        let mut tuned = self.clone();
+        for (&index, layer) in tuning {
+            tuned.project.files[index].tuning = layer.clone();
+        }
+        tuned.staged()
+    }
+
+    fn staged(mut self) -> Result<Self, Error> {
+        self.root = tempfile::tempdir_in(self.scratch()).map_err(Error::io(self.scratch()))?.keep();
+        let failures = self.project.put_tree(self.timings, false, |path, text, source| {
+            write_text(&self.root.join(path), text, source.unwrap_or(&files::display(path)))
+        });
+        match failures.first() {
+            Some(failure) => Err(Error::Tool(format!("{}: {}", failure.location, failure.message))),
+            None => Ok(self),
+        }
+    }
+
+    pub fn unit(&self) -> &File {
+        &self.project.files[self.unit]
+    }
+
+    fn layer(&self, flags: &[OsString]) -> Option<Arc<Layer>> {
+        let (layers, headers) = (self.session.layers.as_ref()?, self.unit().unit.fixed_headers.as_ref()?);
+        let user_headers: Vec<_> =
+            self.project.outputs().filter_map(|output| output.strip_prefix(INCLUDE_DIR).ok()).collect();
+        self.timings
+            .time(Step::Precompile, || layers.best(&self.session.toolchain, flags, headers, &user_headers))
+    }
+
+    /// Lists the headers that any run of clang on this unit has opened.
+    pub fn header_log(&self) -> PathBuf {
+        self.scratch().join("headers")
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Calls `compile` with clang's flags for the unit's device code. Paths in them are relative to the root.
+    pub fn with_device_flags<T>(
+        &self,
+        target: Target,
+        compile: impl Fn(&[OsString]) -> Result<T, Vec<Diagnostic>>,
+    ) -> Result<T, Vec<Diagnostic>> {
+        let flags = self.session.toolchain.device_flags(target, &self.unit().flags);
+        self.with_layer(flags, self.precompiled.get(&target), compile)
+    }
+
+    /// A precompiled header must never change a result, so a failure under one is checked without it.
+    fn with_layer<T>(
+        &self,
+        mut flags: Vec<OsString>,
+        layer: Option<&Arc<Layer>>,
+        compile: impl Fn(&[OsString]) -> Result<T, Vec<Diagnostic>>,
+    ) -> Result<T, Vec<Diagnostic>> {
+        flags.push(joined("-I", Path::new(INCLUDE_DIR)));
+        flags.extend(header_log_flags(&self.header_log()));
+        let Some((layers, layer)) = self.session.layers.as_ref().zip(layer) else {
+            return compile(&flags);
+        };
+        match compile(&[&flags[..], &layer.flags()].concat()) {
+            Err(errors) if !errors.iter().any(Diagnostic::is_missing_header) => {
+                if errors.iter().any(Diagnostic::blames_precompiled_header) {
+                    layers.discard(layer);
+                }
+                compile(&flags)
+            }
+            result => result,
+        }
+    }
+
+    /// Relative paths keep the temporary folder's name out of `__FILE__`, and so out of the compiled code.
+    fn run_clang(&self, flags: &[OsString], action: &[OsString]) -> Result<Vec<u8>, Vec<Diagnostic>> {
+        let mut clang = Command::new(&self.session.toolchain.clang);
+        clang.current_dir(&self.root).args(flags).args(action).args(PLAIN_MESSAGES);
+        let output = run(clang.arg(Path::new(".").join(&self.unit().output)));
+        output.map(|output| output.bytes).map_err(|said| Diagnostic::parse_all(&said))
+    }
+
+    /// What clang makes of the unit's device code. `action` must not change how headers are read.
+    pub fn compile_for_device(&self, target: Target, action: &[&str]) -> Result<Vec<u8>, Vec<Diagnostic>> {
+        let action: Vec<_> =
+            action.iter().chain(&["-c", "-fuse-cuid=none", "-o", "-"]).map(OsString::from).collect();
+        self.with_device_flags(target, |flags| self.run_clang(flags, &action))
+    }
+
+    /// Runs clang on the unit's host code. `action` must not change how headers are read.
+    pub fn compile_for_host(&self, action: &[OsString]) -> Result<(), Vec<Diagnostic>> {
+        let (file, toolchain) = (self.unit(), &self.session.toolchain);
+        let mut flags = vec![OsString::from("-fPIC")];
+        if file.role == FileRole::Device {
+            flags.extend(toolchain.hip_flags(self.settings.clang_targets()[0], &file.flags));
+            flags.extend(["--cuda-host-only", "-x", "hip"].map(OsString::from));
+        } else {
+            let is_c = file.output.extension().is_some_and(|ending| ending == "c");
+            flags.extend(
+                ["-O3", "-w", "-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }]
+                    .map(OsString::from),
+            );
+            flags.extend(toolchain.rocm_include_flag());
+            flags.extend(file.flags.arguments(is_c).into_iter().map(OsString::from));
+        }
+        let layer = self.layer(&flags);
+        self.with_layer(flags, layer.as_ref(), |flags| {
+            self.timings.time(Step::Clang, || self.run_clang(flags, action)).map(drop)
+        })
+    }
+
+    /// The errors in the unit's host code, which the device's build skips in part or in whole.
+    pub fn check_host_code(&self) -> Vec<Finding> {
+        let errors = self.compile_for_host(&["-fsyntax-only".into()]).err().unwrap_or_default();
+        self.findings(FindingId::CompileError, &errors)
+    }
+
+    pub fn findings(&self, id: FindingId, errors: &[Diagnostic]) -> Vec<Finding> {
+        errors.iter().filter_map(Diagnostic::missing_header).for_each(inputs::missed);
+        let causes = errors.iter().filter(|error| !error.message.starts_with("too many errors"));
+        causes.map(|error| error.finding(id, &self.project, &self.root, self.unit())).collect()
+    }
+
+    /// A fault of waveport's own.
+    pub fn fault(&self, cause: impl std::fmt::Display) -> Vec<Finding> {
+        vec![Finding::internal(&self.unit().name, cause)]
+    }
+}

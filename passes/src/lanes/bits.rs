@@ -5,6 +5,7 @@
 
 use super::Shuffle;
 use std::collections::BTreeSet;
+use waveport_facts::library::{Effect, effect_in_flow};
 use waveport_ir::flow::{Arithmetic, Class, Detail, Flow, Operation, Value, ValueId};
 
 const ON_FLOATS: &[&str] = &[
@@ -69,7 +70,7 @@ fn fate(flow: &Flow, value: &Value, has_bits: &[bool]) -> Fate {
         (_, Detail::Instruction(opcode)) if MOVES.contains(&opcode.as_str()) => Fate::Passes,
         _ if Shuffle::of(value).is_some() => Fate::Ends,
         (Operation::WarpSync(_) | Operation::Barrier, _) => Fate::Ends,
-        (_, Detail::Call(symbol)) if symbol.starts_with("__ockl_printf") => Fate::Ends,
+        _ if effect_in_flow(value) == Some(Effect::Prints) => Fate::Ends,
         // The device library's `nextafter` counts in the bits of its arguments.
         (Operation::Pure, Detail::Call(symbol))
             if !value.operands.iter().any(is_integer) && !symbol.contains("nextafter") =>

@@ -11,7 +11,6 @@ mod shuffles;
 mod steps;
 mod trees;
 mod two_levels;
-mod uniformity;
 mod users;
 
 pub use bits::may_fold_wrongly;

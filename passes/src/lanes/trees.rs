@@ -10,7 +10,8 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_facts::device::folding::unsigned;
 use waveport_facts::device::{Control, Loop};
-use waveport_ir::flow::{Arithmetic, BlockId, Detail, Flow, Operation, Value, ValueId};
+use waveport_facts::library::{Effect, effect_in_flow};
+use waveport_ir::flow::{Arithmetic, BlockId, Class, Detail, Flow, Operation, Value, ValueId};
 
 const ROW: usize = 16;
 /// A tree has five steps.
@@ -147,21 +148,13 @@ fn hides_code(value: &Value) -> bool {
 }
 
 /// Whether it does nothing but compute a result from its own lane's operands, whatever they are.
-fn is_harmless(value: &Value) -> bool {
+fn is_harmless(flow: &Flow, value: &Value) -> bool {
     match (&value.operation, &value.detail) {
         (Operation::Arithmetic(_) | Operation::Compare(_) | Operation::Convert { .. }, _) => true,
         (Operation::Pure, Detail::Instruction(opcode)) => !matches!(opcode.as_str(), "Ret" | "Alloca"),
-        (Operation::Pure, Detail::Call(symbol)) => {
-            let has_output = ["sincos", "frexp", "modf", "remquo", "gamma_r", "fract"]
-                .iter()
-                .any(|it| symbol.contains(it));
-            let name = symbol.strip_prefix("llvm.").map(|it| it.strip_prefix("amdgcn.").unwrap_or(it));
-            let arithmetic = "maxnum minnum maximumnum minimumnum smax smin umax umin abs fabs fma fmuladd sqrt rsq rcp \
-                              exp exp2 log log2 copysign ctpop is";
-            symbol.starts_with("__ocml_") && !has_output
-                || name
-                    .and_then(|it| it.split('.').next())
-                    .is_some_and(|it| arithmetic.split(' ').any(|known| known == it))
+        (Operation::Pure, Detail::Call(_)) => {
+            let is_pointer = |&operand: &ValueId| matches!(flow.values[operand].class, Class::Pointer { .. });
+            effect_in_flow(value) == Some(Effect::Computes) && !value.operands.iter().any(is_pointer)
         }
         _ => false,
     }
@@ -333,8 +326,9 @@ impl Run<'_, '_> {
             value.operation,
             Operation::Arithmetic(Arithmetic::Divide { .. } | Arithmetic::Remainder { .. })
         ) && self.states[value.operands[1]].stale & lanes != 0;
-        let passes_on =
-            is_harmless(value) || value.operation == Operation::Select || plan.shuffles.contains_key(&id);
+        let passes_on = is_harmless(plan.flow, value)
+            || value.operation == Operation::Select
+            || plan.shuffles.contains_key(&id);
         if divides_by_stale || any_stale != 0 && !passes_on {
             self.fail(Failure::Used);
         }

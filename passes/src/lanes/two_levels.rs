@@ -14,11 +14,12 @@ use super::indices::Indices;
 use super::paths::{runs, statement_around};
 use super::rewrite::{PlacedEdit, unless, wrap_call};
 use super::steps::{Step, assignment, named, plain_name, reducing_call, statements, steps_at};
-use super::uniformity::all_threads_reach_barriers;
 use super::{Direction, Kernels, Shape, WARP};
 use std::ops::RangeInclusive;
+use waveport_facts::device::{Control, all_threads_reach};
 use waveport_facts::host::Access;
 use waveport_facts::{Obstacle, Program};
+use waveport_ir::flow::{Flow, Operation};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 
 pub struct Widened {
@@ -69,6 +70,12 @@ fn is_barrier(program: &Program<'_>, node: NodeId) -> bool {
         Some("sync") => syntax.descendants(node).any(is_block),
         _ => false,
     }
+}
+
+/// CUDA lets some threads return before a barrier that the others wait at. Their wavefronts are then not full.
+fn all_threads_reach_barriers(flow: &Flow) -> bool {
+    let barriers = flow.values.iter().filter(|value| value.operation == Operation::Barrier);
+    all_threads_reach(flow, &Control::of(flow), barriers.filter_map(|barrier| barrier.block))
 }
 
 fn mentions(program: &Program<'_>, node: NodeId, variable: DeclarationId) -> bool {

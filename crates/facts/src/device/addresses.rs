@@ -3,7 +3,7 @@
 use super::origins::{field, unconverted};
 use super::polynomial::{Atom, Coordinate, Fit, Index, Polynomial, Quotient};
 use super::{Call, Control, Guard, Induction, Value};
-use crate::library::symbols::GRID_SIZE;
+use crate::library::GRID_SIZE;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use waveport_ir::flow::{Arithmetic, BlockId, Class, Comparison, Detail, Flow, Operation, ValueId};

@@ -4,7 +4,7 @@
 use super::addresses::Evaluator;
 use super::origins::{Origin, origins, place_in_struct};
 use super::{Atom, Base, Control, Fit, Polynomial, divergence};
-use crate::library::symbols::{self, GRID_SIZE, Meaning};
+use crate::library::{Effect, GRID_SIZE, effect_in_flow};
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_ir::flow::{BlockId, Class, Detail, Flow, Operation, ValueId};
 
@@ -78,7 +78,6 @@ struct Reader<'a> {
     call: &'a Call<'a>,
     evaluator: Evaluator<'a>,
     guards: BTreeMap<BlockId, BTreeSet<Guard>>,
-    varying: BTreeSet<ValueId>,
     polled: BTreeSet<ValueId>,
     meetings: BTreeSet<BlockId>,
     /// The blocks that touch global memory. `None` stands for any use of the thread's own memory.
@@ -93,11 +92,10 @@ pub fn analyse(flow: &Flow, call: &Call<'_>) -> Result<Behaviour, &'static str> 
     }
     let control = Control::of(flow);
     let evaluator = Evaluator::new(flow, &control, call);
-    let (guards, varying, polled, meetings, accessing, behaviour) = Default::default();
-    let mut reader =
-        Reader { flow, call, evaluator, guards, varying, polled, meetings, accessing, behaviour };
+    let (guards, polled, meetings, accessing, behaviour) = Default::default();
+    let mut reader = Reader { flow, call, evaluator, guards, polled, meetings, accessing, behaviour };
     (0..flow.values.len()).try_for_each(|id| reader.read(id))?;
-    let Reader { mut evaluator, varying, polled, meetings, accessing, mut behaviour, .. } = reader;
+    let Reader { mut evaluator, polled, meetings, accessing, mut behaviour, .. } = reader;
     if divergence::polls(flow, &control, &polled) {
         return Err("may wait for other blocks");
     }
@@ -117,8 +115,23 @@ pub fn analyse(flow: &Flow, call: &Call<'_>) -> Result<Behaviour, &'static str> 
     }
     behaviour.cooperates = !meetings.is_empty();
     behaviour.cooperates_in_part =
-        behaviour.cooperates && !divergence::divergent_blocks(flow, &control, varying).is_disjoint(&meetings);
+        behaviour.cooperates && !divergence::all_threads_reach(flow, &control, meetings);
     Ok(behaviour)
+}
+
+/// The effect of a call, if the analysis can account for it.
+fn understood(call: &waveport_ir::flow::Value, symbol: &str) -> Result<Effect, &'static str> {
+    Err(match effect_in_flow(call) {
+        None if symbol.is_empty() => "has inline assembly, or calls through a pointer",
+        None => "calls a function that is recursive, or defined in another file",
+        Some(Effect::Prints) => "prints, and its lines must keep their order",
+        Some(Effect::ReadsClock) => "reads the clock",
+        Some(Effect::SynchronisesGrid) => "synchronises its grid",
+        Some(Effect::UsesTexture) => "uses a texture or a surface",
+        Some(Effect::UsesDeviceHeap) => "allocates memory",
+        Some(Effect::Unknown) => "uses a part of the device library whose effect is not known",
+        Some(effect) => return Ok(effect),
+    })
 }
 
 impl Reader<'_> {
@@ -135,7 +148,6 @@ impl Reader<'_> {
                 let is_global = self.access(id, value.operands[0], Some(bytes), reads, writes)?;
                 if reads && !is_plain_load {
                     self.behaviour.signals = true;
-                    self.varying.insert(id);
                     // A loop round a compare-and-swap of the value just read waits for nobody.
                     let retries = *operation == Operation::CompareExchange
                         && self.flow.values[value.operands[1]].block.is_some();
@@ -163,25 +175,19 @@ impl Reader<'_> {
     fn read_call(&mut self, id: ValueId, symbol: &str) -> Result<(), &'static str> {
         let flow = self.flow;
         let value = &flow.values[id];
-        let meaning = symbols::meaning(symbol, &value.operation)?;
+        let effect = understood(value, symbol)?;
         self.behaviour.reads_grid_size |= symbol == GRID_SIZE;
         self.behaviour.reads_block_size |= value.operation == Operation::BlockSize;
-        if meaning == Meaning::CrossesLanes || value.operation == Operation::Barrier {
+        if matches!(effect, Effect::CrossesLanes | Effect::Barrier) {
             self.meetings.extend(value.block);
         }
-        if meaning == Meaning::CrossesLanes
-            || value.operation == Operation::ThreadIndex
-            || symbol.contains("workitem")
-        {
-            self.varying.insert(id);
-        }
-        match (meaning, &value.operands[..]) {
-            (Meaning::Ignorable, _) => {}
-            (Meaning::Copies | Meaning::Fills, &[destination, source, size, ..]) => {
+        match (effect, &value.operands[..]) {
+            (Effect::Hints | Effect::Aborts | Effect::Barrier, _) => {}
+            (Effect::Copies | Effect::Fills, &[destination, source, size, ..]) => {
                 let bytes =
                     if let Operation::Constant(it) = flow.values[size].operation { Some(it) } else { None };
                 self.access(id, destination, bytes, false, true)?;
-                if meaning == Meaning::Copies {
+                if effect == Effect::Copies {
                     self.access(id, source, bytes, true, false)?;
                 }
             }
@@ -214,7 +220,6 @@ impl Reader<'_> {
                     return Err("goes through a pointer that is neither an argument nor a variable");
                 }
                 Origin::Private => {
-                    self.varying.insert(id);
                     self.accessing.insert(None);
                 }
                 Origin::Shared | Origin::Constant => {}

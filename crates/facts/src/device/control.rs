@@ -1,5 +1,6 @@
 //! Dominators, loops and order in a kernel's control flow.
 
+use crate::flood;
 use petgraph::algo::dominators::{Dominators, simple_fast};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Reversed, Walker};
@@ -63,7 +64,7 @@ impl<'a> Control<'a> {
     pub fn following(&self, block: BlockId) -> BTreeSet<BlockId> {
         let next =
             |from: BlockId| self.flow.blocks[from].successors().filter(move |&to| self.is_forward(from, to));
-        flood([block], BTreeSet::new(), next)
+        flood([block], next).into_iter().collect()
     }
 
     pub fn loops(&self) -> impl Iterator<Item = Loop> {
@@ -72,22 +73,9 @@ impl<'a> Control<'a> {
                 !self.is_forward(from, header) && self.dominators(from).any(|it| it == header)
             };
             let latches: Vec<_> = self.predecessors(header).filter(closes).collect();
-            let body = |latches| flood(latches, BTreeSet::from([header]), |block| self.predecessors(block));
-            (!latches.is_empty()).then(|| Loop { header, blocks: body(latches) })
+            let before = |block| self.predecessors(block).filter(move |_| block != header);
+            (!latches.is_empty())
+                .then(|| Loop { header, blocks: flood(latches, before).into_iter().collect() })
         })
     }
-}
-
-fn flood<I: Iterator<Item = BlockId>>(
-    starts: impl IntoIterator<Item = BlockId>,
-    mut found: BTreeSet<BlockId>,
-    next: impl Fn(BlockId) -> I,
-) -> BTreeSet<BlockId> {
-    let mut pending: Vec<_> = starts.into_iter().collect();
-    while let Some(block) = pending.pop() {
-        if found.insert(block) {
-            pending.extend(next(block));
-        }
-    }
-    found
 }

@@ -221,13 +221,6 @@ impl Program<'_> {
         (name.2 == node).then_some((name.0, name.1?))
     }
 
-    /// Whether a call is an atomic update whose old value is not used, so that no thread can wait on it.
-    pub fn is_blind_update(&self, call: NodeId) -> bool {
-        let names =
-            ["atomicAdd", "atomicSub", "atomicMin", "atomicMax", "atomicAnd", "atomicOr", "atomicXor"];
-        self.library_callee(call).is_some_and(|it| names.contains(&it)) && self.is_statement(call)
-    }
-
     /// Whether an expression stands by itself, in a place where a block could stand too.
     pub fn is_statement(&self, expression: NodeId) -> bool {
         let (syntax, (outer, parent)) = (self.syntax, self.context(expression));

@@ -1,6 +1,7 @@
 //! Where a pointer comes from: through variables, arithmetic, casts, parameters, launches and returned values.
 
 use super::{Access, Part};
+use crate::library::Effect;
 use crate::{Obstacle, Program};
 use rustc_hash::FxHashSet;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
@@ -54,14 +55,6 @@ impl<'a> Program<'a> {
         let mut tracer =
             Tracer { program: self, found: Vec::new(), followed: FxHashSet::default(), is_moved: false };
         tracer.value(pointer, &[]).map(|()| tracer)
-    }
-}
-
-fn allocated_by(function: &str) -> Option<Memory> {
-    match function.strip_prefix("hip").or(function.strip_prefix("wp_"))? {
-        "Malloc" | "MallocPitch" | "MallocAsync" => Some(Memory::Device),
-        "MallocManaged" | "HostMalloc" | "HostAlloc" | "MallocHost" => Some(Memory::Coherent),
-        _ => None,
     }
 }
 
@@ -185,6 +178,7 @@ impl Tracer<'_> {
         let callee = syntax.stripped(*syntax[call].children.first()?);
         let is_sure = syntax.arguments(call).first() == Some(&address)
             && syntax[callee].span.as_ref().is_some_and(|it| !program.text_varies(it));
-        Some((call, allocated_by(program.library_callee(call).filter(|_| is_sure)?)?))
+        let Some(Effect::Allocates(memory)) = program.effect(call).filter(|_| is_sure) else { return None };
+        Some((call, memory))
     }
 }

@@ -5,6 +5,7 @@
 
 use super::is_assignment;
 use crate::Program;
+use crate::library::{Effect, effect};
 use crate::text::{Dependencies, Side, words_in};
 use std::collections::BTreeMap;
 use waveport_ir::Span;
@@ -13,15 +14,6 @@ use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Syntax, Type, TypeKind};
 const DEEPEST: usize = 200;
 const MOST_STEPS: usize = 20_000;
 
-/// Functions of the libraries that compute a value from their arguments, and do nothing else.
-const PURE: &str = "__builtin_expect abs ceil ceilf cos cosf exp expf fabs fabsf floor floorf fmax fmaxf fmin fminf \
-                    forward hipGetErrorName hipGetErrorString log log2 log2f logf max min move pow powf \
-                    raw_pointer_cast round roundf sin sinf sqrt sqrtf tanh tanhf __float2half";
-/// Those that read an object too.
-pub const ACCESSORS: [&str; 7] = ["data", "get", "size", "operator[]", "c_str", "empty", "length"];
-/// No fused kernel prints, and a program that aborts shows no results.
-const OUTPUT: [&str; 8] =
-    ["printf", "fprintf", "puts", "fputs", "putchar", "fflush", "abort", "__assert_fail"];
 const PLAIN_CLASSES: [&str; 7] =
     ["dim3", "HIP_vector_type<", "__half", "__hip_bfloat16", "thrust::device_ptr<", "std::complex<", "wp_"];
 /// A type that is made of these words alone holds numbers in the host's own memory.
@@ -92,7 +84,7 @@ impl<'a> Interpreter<'a> {
         let is_call = |it: NodeId| {
             matches!(syntax[it].kind, Kind::Call { .. })
                 && !constructs(syntax, it)
-                && !is_pure(syntax.name(it))
+                && effect(syntax.name(it)) != Some(Effect::Computes)
         };
         let hides_code = |&record: &NodeId| {
             syntax.descendants(record).filter(|&it| syntax[it].kind == Kind::Field).any(|field| {
@@ -422,18 +414,21 @@ impl<'a> Interpreter<'a> {
                 self.effects.waits.push(node);
             }
             // With more arguments, `move` copies a range, and `min` and `max` call a function.
-            _ if is_pure(name) && syntax.arguments(node).len() <= 2
-                || name.starts_with("make_") && syntax.type_of(node).name.contains("HIP_vector") =>
+            _ if effect(name) == Some(Effect::Computes)
+                && (syntax.arguments(node).len() <= 2 || name.starts_with("make_")) =>
             {
                 return Ok(Known::Nothing);
             }
-            _ if ACCESSORS.contains(&name)
+            _ if effect(name) == Some(Effect::ReadsObject)
                 && !is_stream
                 && syntax.descendants(node).all(|it| !syntax.type_of(it).name.contains("future")) =>
             {
                 return self.read_memory(node, &[]);
             }
-            _ if OUTPUT.contains(&name) || name == "operator<<" && is_stream => {
+            // No fused kernel prints, and a program that aborts shows no results.
+            _ if matches!(effect(name), Some(Effect::Prints | Effect::Aborts))
+                || name == "operator<<" && is_stream =>
+            {
                 let is_buffer = |&it: &NodeId| {
                     matches!(syntax.type_of(it).kind, TypeKind::Pointer(to) if syntax[to].bytes == Some(1))
                         && syntax[syntax.stripped(it)].kind != Kind::Literal
@@ -525,8 +520,4 @@ fn constructs(syntax: &Syntax, call: NodeId) -> bool {
 fn is_host_container(ty: &Type) -> bool {
     ty.name.contains("std::")
         && words_in(ty.name.as_bytes()).all(|word| HOST_CONTAINERS.split(' ').any(|it| it == word))
-}
-
-pub fn is_pure(library_function: &str) -> bool {
-    PURE.split_whitespace().any(|it| it == library_function)
 }

@@ -2,8 +2,8 @@
 //!
 //! Equality here only chooses what to try: the check at the launch compares the values themselves.
 
-use super::effects::{ACCESSORS, is_pure};
 use crate::Program;
+use crate::library::{Effect, effect};
 use std::collections::BTreeMap;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, TypeKind};
 use waveport_port::Lexer;
@@ -12,7 +12,7 @@ use waveport_port::Lexer;
 fn is_repeatable(program: &Program<'_>, call: NodeId, depth: usize) -> bool {
     let (syntax, name) = (program.syntax, program.syntax.name(call));
     let Some(definition) = syntax[call].declaration.and_then(|it| syntax.definition(it)) else {
-        return name == "dim3" || is_pure(name) || ACCESSORS.contains(&name);
+        return name == "dim3" || matches!(effect(name), Some(Effect::Computes | Effect::ReadsObject));
     };
     let keeps_state = |node: NodeId| match syntax[node].kind {
         Kind::Call { .. } => depth == 0 || !is_repeatable(program, node, depth - 1),

@@ -1,5 +1,6 @@
 //! Which expressions a variable or a parameter may get its value from, in whatever order the program runs.
 
+use crate::library::Effect;
 use crate::{Obstacle, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 
@@ -96,11 +97,10 @@ impl Program<'_> {
         let syntax = self.syntax;
         let only_fills = |address: NodeId| {
             let call = syntax.ancestors(address).find(|&node| matches!(syntax[node].kind, Kind::Call { .. }));
-            call.is_some_and(|call| {
-                ["hipMalloc", "hipHostMalloc", "hipStreamCreate"]
-                    .iter()
-                    .any(|start| syntax.name(call).starts_with(start))
-            })
+            matches!(
+                call.and_then(|call| self.effect(call)),
+                Some(Effect::Allocates(_) | Effect::CreatesStream)
+            )
         };
         self.uses(variable)
             .iter()

@@ -1,88 +1,64 @@
-//! The part of the library that computes on one thread's own values. The tree has none of the library's code, so
-//! whatever is not listed here may involve other threads, or tell threads apart.
+//! What the libraries' functions and types do. Neither the syntax tree nor a flow has their code.
 
-pub mod symbols;
+mod table;
+
+pub use table::{Effect, GRID_SIZE, effect};
 
 use crate::Program;
+use table::{is_number, lists};
+use waveport_ir::flow::{Detail, Operation, Value};
 use waveport_ir::syntax::{Kind, NodeId, TypeId, TypeKind};
-
-/// Each also with the ending `f`.
-const MATHEMATICS: &str = "abs acos acosh arg asin asinh atan atan2 atanh cbrt ceil clamp conj copysign cos cosh cospi \
-    cyl_bessel_i0 cyl_bessel_i1 erf erfc erfcinv erfcx erfinv exp exp10 exp2 expm1 fabs fdim fdivide finite floor fma \
-    fmax fmin fmod fpclassify frexp huge_val hypot ilogb imag inf isfinite isinf isnan isnormal j0 j1 jn ldexp lgamma \
-    llrint llround log log10 log1p log2 logb lrint lround max min modf nan nearbyint nextafter norm norm3d norm4d \
-    normcdf normcdfinv polar pow powi rcbrt real remainder remquo rhypot rint rnorm rnorm3d rnorm4d round rsqrt \
-    saturate scalbln scalbn signbit sin sincos sincospi sinh sinpi sqrt tan tanh tgamma trunc y0 y1 yn";
-
-/// Each also after the letter of a type, as in `__fadd_rn` and `__hadd2`.
-const ARITHMETIC: &str = "add cmadd div eq equ ge geu gt gtu le leu lt ltu mul ne neg neu rcp sub";
-
-const INTEGERS: &str = "brev brevll bswap16 bswap32 bswap64 byte_perm clz clzll ctz ctzll dp2a_hi dp2a_lo dp4a ffs ffsll \
-    fns funnelshift_l funnelshift_lc funnelshift_r funnelshift_rc labs llabs llmax llmin mul24 mul64hi mulhi popc \
-    popcll popcount popcountll rhadd sad uhadd ullmax ullmin umax umin umul24 umul64hi umulhi urhadd usad";
-
-const UTILITIES: &str = "abort assert_fail back begin data denorm_min end epsilon expect forward front get infinity ldca \
-    ldcs ldg ldlu lowest make_pair make_tuple memcpy memset move quiet_NaN size stcs stwb swap tie trap unreachable";
-
-/// What the names of conversions are made of, as in `__float2int_rn`, `__int_as_float` and `make_float4`.
-const NUMBERS: &str = "bfloat16 char double float floats half halves high highs hiint hiloint int ll loint long longlong \
-    low lowhigh lows short uchar uint ull ulong ulonglong ushort";
 
 /// The words of the types whose objects are plain values, and of the classes whose static members are.
 const VALUES: &str = "_Bool _Complex _Float16 __bf16 __half __half2 __half2_raw __half_raw __hip_bfloat16 __hip_bfloat162 \
     __hip_bfloat162_raw __hip_bfloat16_raw __int128 __restrict HIP_vector_base HIP_vector_type array auto bool char \
     complex const dim3 double float initializer_list int long nullptr_t numeric_limits pair parameter short signed std \
-    thrust tuple type typename unsigned void volatile wp_cuda";
+    thrust tuple type typename unsigned void volatile wp_cuda __hip_builtin_*";
 
 /// These only tell of types, and those are judged where they are named.
 const TRAITS: &str =
     "conditional enable_if is_arithmetic is_floating_point is_integral is_same is_signed is_unsigned";
 
-fn has(list: &str, word: &str) -> bool {
-    list.split(' ').any(|it| it == word)
-}
-
-/// A number, or a vector of them.
-fn is_number(word: &str) -> bool {
-    has(NUMBERS, word) || word.strip_suffix(['1', '2', '3', '4']).is_some_and(|it| has(NUMBERS, it))
-}
-
 fn is_value(word: &str) -> bool {
-    has(VALUES, word) || word.strip_prefix("wp_").is_some_and(is_number) || word.starts_with("__hip_builtin_")
+    lists(VALUES, word) || word.strip_prefix("wp_").is_some_and(is_number)
 }
 
-/// Operators are among these, since the types of their operands are judged.
-fn computes(name: &str) -> bool {
-    const ENDINGS: [&str; 9] = ["_rn", "_rz", "_ru", "_rd", "_sat", "_relu", "_nan", "_approx", "_mask"];
-    let bare = ["__builtin_", "__", "wp_"].iter().find_map(|it| name.strip_prefix(it)).unwrap_or(name);
-    let bare = ENDINGS.iter().find_map(|it| bare.strip_suffix(it)).unwrap_or(bare);
-    let is_mathematics =
-        |it: &str| has(MATHEMATICS, it) || it.strip_suffix('f').is_some_and(|it| has(MATHEMATICS, it));
-    let is_typed = |letter: &&str| {
-        let operation = bare.strip_prefix(letter).map(|it| [it, it.trim_end_matches(['2', 'f'])]);
-        operation.into_iter().flatten().any(|it| has(ARITHMETIC, it) || is_mathematics(it))
-    };
-    let converts =
-        |(at, joint): (usize, &str)| is_number(&bare[..at]) && is_number(&bare[at + joint.len()..]);
-    let is_operator = name.strip_prefix("operator").is_some_and(|it| {
-        !it.starts_with(|it: char| it == '_' || it.is_alphanumeric())
-            && !it.contains("new")
-            && !it.contains("delete")
+/// Whether a function works on one thread's own values. Operators and constructors do if their types are plain values.
+fn stays_in_thread(name: &str) -> bool {
+    use Effect::{Aborts, Computes, Copies, Fills, ReadsObject, UsesArguments};
+    let is_operator = name.strip_prefix("operator").is_some_and(|sign| {
+        !sign.starts_with(|first: char| first == '_' || first.is_alphanumeric())
+            && !lists("*new* *delete*", sign)
     });
     is_operator
         || is_value(name.split('<').next().unwrap_or(name))
-        || is_mathematics(bare)
-        || has(INTEGERS, bare)
-        || has(UTILITIES, bare)
-        || ["f", "d", "h", "h2", "hb", "hipC"].iter().any(is_typed)
-        || bare.match_indices('2').chain(bare.match_indices("_as_")).any(converts)
-        || bare.strip_prefix("make_").is_some_and(|it| is_number(it.trim_start_matches("wp_")))
-        || name.starts_with("make_hip") && name.ends_with("Complex")
-        // The SIMD functions.
-        || name.starts_with("wp_v")
+        || matches!(effect(name), Some(Computes | UsesArguments | ReadsObject | Copies | Fills | Aborts))
+}
+
+/// What a call in a flow does. `None` for any other value, and for a function that is not the libraries'.
+pub fn effect_in_flow(value: &Value) -> Option<Effect> {
+    match (&value.operation, &value.detail) {
+        (Operation::Barrier, _) => Some(Effect::Barrier),
+        (Operation::WarpSync(_), _) => Some(Effect::CrossesLanes),
+        // The user's own `extern "C"` function may have a name that the table lists for the syntax tree.
+        (_, Detail::Call(symbol)) if lists("llvm.* __ockl_* __ocml_* __assert* _ZN8waveport*", symbol) => {
+            effect(symbol)
+        }
+        _ => None,
+    }
 }
 
 impl Program<'_> {
+    /// What a call does, if it can only be of a function of the libraries.
+    pub fn effect(&self, call: NodeId) -> Option<Effect> {
+        effect(self.library_callee(call)?)
+    }
+
+    /// Whether a call is an atomic update whose old value is not used, so that no thread can wait on it.
+    pub fn is_blind_update(&self, call: NodeId) -> bool {
+        self.effect(call) == Some(Effect::CommutingUpdate) && self.is_statement(call)
+    }
+
     /// Whether a node leaves other threads alone, as a call of `sqrtf` does. The user's own functions are judged by
     /// their bodies, and [`Reach::opaque`](crate::device::Reach::opaque) has the calls whose callee is not known.
     pub fn is_solitary(&self, node: NodeId) -> bool {
@@ -98,7 +74,7 @@ impl Program<'_> {
                 syntax[it].is_users
                     || !is_template
                     || is_value(&syntax[it].name)
-                    || has(TRAITS, &syntax[it].name)
+                    || lists(TRAITS, &syntax[it].name)
             }),
             Kind::Call { .. } => self.is_solitary_call(node) && !self.is_ptx(node),
             _ => true,
@@ -114,7 +90,7 @@ impl Program<'_> {
         let owners = owners.filter(|&&it| syntax[it].kind != Kind::Candidate);
         let mut values = syntax.arguments(call).iter().chain(owners).chain([&call]);
         library.is_empty()
-            || library.iter().all(|&it| computes(&syntax[it].name))
+            || library.iter().all(|&it| stays_in_thread(&syntax[it].name))
                 && values.all(|&it| self.is_plain_value(syntax[it].ty))
     }
 
@@ -151,21 +127,5 @@ impl Program<'_> {
     /// What was inline PTX can name special registers, and order memory.
     fn is_ptx(&self, call: NodeId) -> bool {
         self.syntax[call].span.as_ref().is_some_and(|span| self.text.expansion(span).contains("wp_ptx"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::computes;
-
-    #[test]
-    fn a_function_that_is_not_listed_may_involve_other_threads() {
-        let own = "sqrtf erf erff __expf modf __fdividef wp_fadd_rn wp_fmaf_rz wp_frsqrt_rn __hadd2 h2exp2 wp_hbneu2 \
-            hipCmulf __float2half_rn __half22float2 wp_bfloat162int_rz __int_as_float make_uchar4 make_wp_float4 \
-            wp_vadd4 wp_umul24 __builtin_expect __half operator+= operator()";
-        let others = "__syncthreads __lane_id __smid clock64 __builtin_readcyclecounter atomicAdd wp_ldcv wp_fence \
-            wp_cvta_global_to_generic wp_shfl_xor_sync hiprand malloc make_pipeline operators yet_to_come";
-        assert_eq!(own.split(' ').find(|it| !computes(it)), None);
-        assert_eq!(others.split(' ').find(|it| computes(it)), None);
     }
 }

@@ -4,6 +4,7 @@
 //! no macro or constant that it rests on has a second definition.
 
 use super::{Definition, Place, is_word};
+use crate::library::{Effect, effect};
 use crate::{Program, flood};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, TypeKind};
 use waveport_ir::{FileId, Span};
@@ -91,14 +92,16 @@ impl<'a> Program<'a> {
     pub fn has_unseen_change(&self, name: &str, within: Option<&Span>) -> bool {
         self.has_unseen(name, within, |file, index| {
             let token = |index: usize| self.text.token(file, index);
-            let by_value = ["hipMemcpy", "hipMemset", "hipFree", "printf", "fprintf"];
             let is_launch = |open: usize| open > 3 && (1..=3).all(|back| token(open - back) == ">");
             matches!(token(index.wrapping_sub(1)), "." | "->")
                 || matches!(token(index.wrapping_sub(1)), "(" | ",")
                     && matches!(token(index + 1), ")" | ",")
                     && self.text.brackets_around(file, index).next().is_some_and(|open| {
                         is_launch(open)
-                            || by_value.iter().any(|it| token(open.wrapping_sub(1)).starts_with(it))
+                            || matches!(
+                                effect(token(open.wrapping_sub(1))),
+                                Some(Effect::ManagesBuffers | Effect::Prints)
+                            )
                     })
         })
     }

@@ -5,7 +5,9 @@ pub use crate::devices::{native_targets, serve as serve_cpu_device};
 pub use crate::files::write as write_file;
 pub use crate::options::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT};
 pub use crate::project::refuse_source;
-pub use crate::run::{Built, Program, Streams, device_config, explain_stop};
+pub use crate::run::{
+    Built, Program, Streams, device_config, explain_stop, reference_config, reference_options,
+};
 pub use crate::toolchain::{setup, setup_nvrtc};
 
 use crate::{Options, Report};

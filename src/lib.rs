@@ -53,7 +53,8 @@ pub use output::Difference;
 pub use process::Milestone;
 pub use report::{PortedText, Progress, Report, SourceText};
 pub use run::{
-    Explanation, Place, RunOptions, RunOutcome, RunReport, Verdict, Verification, VerifyOptions, run, verify,
+    Explanation, Place, Rounding, RunOptions, RunOutcome, RunReport, Verdict, Verification, VerifyOptions,
+    run, verify,
 };
 pub use settings::Emit;
 pub use waveport_ir::{

@@ -68,7 +68,7 @@ fn naive_ports_give_the_second_warp_the_first_ones_results() {
 #[test]
 fn faults_are_reported_on_the_users_lines() {
     for mistake in ["overrun", "lds", "freed", "freed-copy", "barrier", "spin", "assert", "unimplemented"] {
-        let outcome = run(&format!("faults.cu -j 1 -- {mistake}")).expect(1);
+        let outcome = run(&format!("faults.cu -j 1 --allow spin-lock -- {mistake}")).expect(1);
         // Findings about the source come first, and are not the device's.
         let report = &outcome.stderr[outcome.stderr.rfind("error: ").unwrap()..];
         assert_snapshot("run", mistake, &format!("{}---\n{report}", outcome.stdout));
@@ -160,4 +160,18 @@ fn what_cannot_run_gets_a_plain_error() {
         let outcome = sandbox.run(arguments).expect(status);
         assert!(outcome.stderr.contains(message), "{arguments}: {}", outcome.stderr);
     }
+}
+
+#[test]
+fn a_kernel_that_keeps_changing_memory_is_named_with_its_line() {
+    use std::io::{BufRead, BufReader};
+    let cuda = "__global__ void count(int *x) {\n while (atomicAdd(x, 2) != 9) {}\n}
+        int main() { int *x; cudaMalloc(&x, 4), cudaMemset(x, 0, 4), count<<<1, 1>>>(x); }";
+    let sandbox = Sandbox::with(&[("a.cu", cuda)]);
+    let mut child = sandbox.command("run a.cu").stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(child.stderr.take().unwrap()).lines().take(5);
+    let said = lines.map(Result::unwrap).collect::<Vec<_>>().join("\n");
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let words = ["warning: a block has been running for 10 seconds", "a.cu:2:", "kernel `count`"];
+    assert!(words.iter().all(|words| said.contains(words)), "{said}");
 }

@@ -1,8 +1,8 @@
-//! `waveport verify`: a port against the reference with 32-lane wavefronts.
+//! `waveport verify`: a port against the reference, which has CUDA's meaning.
 
 mod common;
 
-use common::{Outcome, Sandbox, assert_snapshot, on_device_programs};
+use common::{Outcome, Sandbox, assert_snapshot, on_device_programs, repository, waveport};
 
 fn verify(arguments: &str) -> Outcome {
     on_device_programs("verify", arguments)
@@ -10,7 +10,7 @@ fn verify(arguments: &str) -> Outcome {
 
 #[test]
 fn our_port_and_a_careful_one_by_hand_agree_with_the_reference() {
-    for arguments in ["warp_sums.cu", "warp_sums.cu --hip warp_sums_by_hand.hip"] {
+    for arguments in ["warp_sums.cu --passes none", "warp_sums.cu --hip warp_sums_by_hand.hip"] {
         let outcome = verify(arguments).expect(0);
         assert_eq!(
             outcome.stderr,
@@ -107,4 +107,85 @@ int main() {
     let sandbox = Sandbox::with(&[("a.cu", cuda), ("wrong.hip", &wrong)]);
     sandbox.run("verify a.cu").expect(0);
     assert!(sandbox.run("verify a.cu --hip wrong.hip").expect(1).stderr.contains("element 0"));
+}
+
+/// `program` is a path from `tests/programs`, without its extension.
+fn assert_reference_prints_what_cuda_did(program: &str) {
+    let source = repository().join(format!("tests/programs/{program}.cu"));
+    let outcome = Outcome::of(waveport().args(["run", "--reference"]).arg(&source)).expect(0);
+    assert_eq!(
+        outcome.stdout,
+        std::fs::read_to_string(source.with_extension("expected")).unwrap(),
+        "{program}"
+    );
+}
+
+#[test]
+fn the_threads_of_the_reference_wait_for_one_another_as_nvidias_do() {
+    assert_reference_prints_what_cuda_did("reference/warps_that_wait");
+}
+
+/// `differences.cu` as `a.cu`, and its edited port as `a.hip`.
+fn differences() -> Sandbox {
+    let cuda = include_str!("programs/device/differences.cu");
+    let hip = cuda.replace("cuda_runtime.h", "hip/hip_runtime.h").replace("cuda", "hip");
+    Sandbox::with(&[("a.cu", cuda), ("a.hip", &format!("#define BY_HAND 1\n{hip}"))])
+}
+
+#[track_caller]
+fn assert_says(outcome: Outcome, words: &[&str]) {
+    assert!(words.iter().all(|words| outcome.stderr.contains(words)), "{}", outcome.stderr);
+}
+
+#[test]
+fn using_unset_memory_is_not_agreement_and_leaving_it_alone_is() {
+    let sandbox = differences();
+    assert_snapshot("verify", "unset_memory", &sandbox.run("verify a.cu -- accumulate").expect(1).stderr);
+    assert_says(
+        sandbox.run("verify a.cu -- read_tile").expect(1),
+        &["memory that nothing has set", "`read_tile`"],
+    );
+    assert_eq!(
+        sandbox.run("verify a.cu -- fill_some").expect(0).stderr,
+        "warning: these kernels never ran, and are not verified: `accumulate`, `cancel`, `count_up`, `read_tile`, \
+         `scale`, `sum`\nthe gfx942 port agrees with the reference: 1 transfer of 256 bytes in all, exit status 0\n"
+    );
+}
+
+#[test]
+fn rounding_alone_passes_with_its_size_and_a_smaller_fault_does_not() {
+    let sandbox = differences();
+    let by_hand = "verify a.cu --hip a.hip";
+    assert_says(
+        sandbox.run(&format!("{by_hand} -- scale")).expect(0),
+        &["33 elements differ", "at most 1 ulp"],
+    );
+    sandbox.run(&format!("{by_hand} --rtol 0 -- scale")).expect(1);
+    assert_says(sandbox.run("verify a.cu -- sum").expect(0), &["by rounding alone, by at most 117704 ulp"]);
+    assert_says(sandbox.run("verify a.cu -- cancel").expect(0), &["by rounding alone, by at most 208 ulp"]);
+    assert_says(
+        sandbox.run(&format!("{by_hand} -- cancel")).expect(1),
+        &["differs from the reference at element 40"],
+    );
+}
+
+#[test]
+fn a_port_that_never_ends_is_rejected() {
+    let outcome = differences().run("verify a.cu --hip a.hip -- count_up").expect(1);
+    assert_says(outcome, &["seems never to end", "kernel `count_up`", "this is the port"]);
+}
+
+#[test]
+fn the_fallbacks_of_a_fused_group_are_named_as_not_verified() {
+    let cuda = "__global__ void first(int *x) { x[threadIdx.x] = 1; }
+__global__ void second(int *x) { x[threadIdx.x] += 2; }
+int main() {
+    int *x, host[64];
+    cudaMalloc(&x, sizeof host);
+    first<<<1, 64>>>(x);
+    second<<<1, 64>>>(x);
+    cudaMemcpy(host, x, sizeof host, cudaMemcpyDeviceToHost);
+}";
+    let outcome = Sandbox::with(&[("a.cu", cuda)]).run("verify a.cu").expect(0);
+    assert_says(outcome, &["are not verified: `first`, `second`"]);
 }

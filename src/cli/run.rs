@@ -6,7 +6,10 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use waveport::internal::{Built, Program, Streams, device_config, explain_stop, refuse_source, write_file};
+use waveport::internal::{
+    Built, Program, Streams, device_config, explain_stop, reference_config, reference_options, refuse_source,
+    write_file,
+};
 use waveport::{BlockOrder, Error, Explanation, Options, RunOptions};
 
 /// What `run` and `verify` share.
@@ -29,6 +32,7 @@ impl ProgramArgs {
     pub fn into_parts(self) -> (Options, RunOptions) {
         let mut execution = RunOptions::default();
         (execution.arguments, execution.block_order) = (self.arguments, self.block_order);
+        execution.on_long_run = Some(warn);
         (self.source.options(self.inputs, PathBuf::new()), execution)
     }
 }
@@ -53,15 +57,21 @@ pub struct Args {
     /// Write counts of launches, instructions and memory traffic here, as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
+    /// Run the reference of `verify`, which has CUDA's meaning, in place of the port
+    #[arg(long)]
+    reference: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Error> {
     refuse_source("--stats", args.stats.as_deref())?;
     let (options, execution) = args.program.into_parts();
-    let Built { findings, program } = Program::build(&options)?;
+    let Built { findings, program } =
+        Program::build(&if args.reference { reference_options(&options) } else { options.clone() })?;
     render::errors_and_warnings(&findings);
     let Some(program) = program else { return Ok(ExitCode::from(FAILURE)) };
-    let run = program.run(device_config(&options, &execution), &execution.arguments, Streams::Inherited)?;
+    let config = device_config(&options, &execution);
+    let config = if args.reference { reference_config(&config) } else { config };
+    let run = program.run(config, &execution, Streams::Inherited)?;
     if let Some(explanation) = explain_stop(&run) {
         explain(&explanation);
     }
@@ -80,13 +90,21 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     Ok(ExitCode::from(run.exit_code()))
 }
 
-pub fn explain(Explanation { title, places, notes, .. }: &Explanation) {
+pub fn explain(explanation: &Explanation) {
+    show(Level::ERROR, explanation);
+}
+
+pub fn warn(explanation: &Explanation) {
+    show(Level::WARNING, explanation);
+}
+
+fn show(level: Level<'static>, Explanation { title, places, notes, .. }: &Explanation) {
     let kinds = std::iter::once(AnnotationKind::Primary).chain(std::iter::repeat(AnnotationKind::Context));
     let snippets = places
         .iter()
         .zip(kinds)
         .map(|(place, kind)| render::snippet(&place.location, kind, Some(&place.label)));
-    let group = Group::with_title(Level::ERROR.primary_title(title)).elements(snippets);
+    let group = Group::with_title(level.primary_title(title)).elements(snippets);
     render::say(
         Renderer::styled().render(&[group.elements(notes.iter().map(|note| Level::NOTE.message(note)))]),
     );

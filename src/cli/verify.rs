@@ -1,6 +1,6 @@
 //! `waveport verify`.
 
-use super::run::{ProgramArgs, explain};
+use super::run::{ProgramArgs, explain, warn};
 use super::{FAILURE, render};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,7 +9,7 @@ use waveport::{Error, Verdict, VerifyOptions};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   waveport verify main.cu kernels.cu -- 1024
-  waveport verify reduce.cu --rtol 1e-5        # floating-point atomics add in another order
+  waveport verify reduce.cu --rtol 0           # not even rounding may differ
   waveport verify main.cu --hip main.hip       # check a port made by hand")]
 pub struct Args {
     #[command(flatten)]
@@ -17,12 +17,12 @@ pub struct Args {
     /// Check the program made of these files, in place of waveport's own port
     #[arg(long, value_name = "FILE", num_args = 1..)]
     hip: Vec<PathBuf>,
-    /// How far a floating-point element may be off, as a share of the reference's value
-    #[arg(long, value_name = "X", default_value = "0", value_parser = tolerance)]
-    rtol: f64,
+    /// How far a floating-point element may be off, as a share of the reference's value [default: by rounding alone]
+    #[arg(long, value_name = "X", value_parser = tolerance)]
+    rtol: Option<f64>,
     /// How far it may be off besides
-    #[arg(long, value_name = "X", default_value = "0", value_parser = tolerance)]
-    atol: f64,
+    #[arg(long, value_name = "X", value_parser = tolerance)]
+    atol: Option<f64>,
     /// Give both runs this file as their standard input [default: none]
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
@@ -38,16 +38,26 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: Args) -> Result<ExitCode, Error> {
     let ((options, mut execution), mut comparison) = (args.program.into_parts(), VerifyOptions::default());
     (execution.stdin, comparison.hip) = (args.stdin, args.hip);
-    (comparison.relative_tolerance, comparison.absolute_tolerance) = (args.rtol, args.atol);
+    (comparison.relative_tolerance, comparison.absolute_tolerance) =
+        (args.rtol.unwrap_or(0.0), args.atol.unwrap_or(0.0));
+    comparison.exact = args.rtol.or(args.atol).is_some();
     let verification = waveport::verify(&options, &execution, &comparison)?;
     render::errors_and_warnings(&verification.findings);
+    verification.unset_reads.iter().for_each(warn);
     match (verification.verdict, verification.port) {
-        (Verdict::Agree { transfers, bytes, .. }, Some(port)) => {
+        (Verdict::Agree { transfers, bytes, rounding, .. }, Some(port)) => {
+            if !verification.unverified_kernels.is_empty() {
+                let kernels = verification.unverified_kernels.join("`, `");
+                render::say(format_args!(
+                    "warning: these kernels never ran, and are not verified: `{kernels}`"
+                ));
+            }
             let (transfers, bytes) = (render::counted(transfers, "transfer"), render::counted(bytes, "byte"));
             let (target, status) = (options.targets[0], port.exit_code);
             render::say(format_args!(
                 "the {target} port agrees with the reference: {transfers} of {bytes} in all, exit status {status}"
             ));
+            rounding.into_iter().for_each(render::say);
             return Ok(ExitCode::SUCCESS);
         }
         (Verdict::Differ(explanation) | Verdict::Inconclusive(explanation), _) => explain(&explanation),

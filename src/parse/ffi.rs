@@ -15,14 +15,13 @@ use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
-/// Calls libclang or LLVM with handles that the surrounding type keeps alive.
+/// Calls libclang with handles that the surrounding type keeps alive.
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
         // SAFETY: see the comment of the module that makes the call.
         unsafe { $function($($argument),*) }
     };
 }
-pub(crate) use call;
 
 unsafe extern "C" {
     fn clang_visitCXXBaseClasses(class: CXType, visitor: CXFieldVisitor, data: CXClientData) -> u32;

@@ -10,7 +10,6 @@ mod survey;
 mod syntax;
 mod tokens;
 
-pub(crate) use ffi::call;
 pub use port::Port;
 
 use crate::files::{display, normalise};

@@ -2,7 +2,7 @@
 //!
 //! A program can crash, exit or take over the terminal, and none of that must stop the report on it.
 
-use super::{Program, build};
+use super::{Program, RunOptions, build};
 use crate::Error;
 use crate::process::{restart_as, run_attached};
 use std::convert::Infallible;
@@ -10,8 +10,10 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 use waveport_sim::Config;
 use waveport_sim::host::{Job, Journal};
 
@@ -38,26 +40,46 @@ pub struct Run<'a> {
 }
 
 impl Program {
-    pub fn run(&self, config: Config, arguments: &[OsString], streams: Streams) -> Result<Run<'_>, Error> {
+    pub fn run(&self, config: Config, execution: &RunOptions, streams: Streams) -> Result<Run<'_>, Error> {
         let job = Job {
             config,
             shim: self.path(build::SHIM),
             program: self.path(build::PROGRAM),
             journal: self.path("journal.json"),
+            long_run: self.path("long-run.json"),
             transfers: matches!(streams, Streams::Recorded { with_transfers: true, .. })
                 .then(|| self.transfers()),
         };
+        // It may be there from a run before.
+        let _ = std::fs::remove_file(&job.journal);
         let described = serde_json::to_string(&job).map_err(|error| Error::Tool(error.to_string()))?;
         let mut child = restart_as(HOST_NAME);
-        child.arg(described).arg(&self.name).args(arguments);
+        child.arg(described).arg(&self.name).args(&execution.arguments);
         if let Streams::Recorded { input, .. } = streams {
             let log = File::create(self.log()).map_err(Error::io(&self.log()))?;
             child.stdin(input.map_or(Stdio::null(), Stdio::from));
             child.stderr(log.try_clone().map_err(Error::io(&self.log()))?).stdout(log);
         }
-        let status = run_attached(&mut child).map_err(Error::io(child.get_program().as_ref()))?;
-        let journal = std::fs::read(&job.journal).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        Ok(Run { program: self, status, journal })
+        let status = self.watching(&job, execution, || run_attached(&mut child));
+        let status = status.map_err(Error::io(child.get_program().as_ref()))?;
+        Ok(Run { program: self, status, journal: read_json(&job.journal) })
+    }
+
+    /// Passes on what the device says of long runs, until `wait` returns.
+    fn watching<T>(&self, job: &Job, execution: &RunOptions, wait: impl FnOnce() -> T) -> T {
+        let Some(report) = execution.on_long_run else { return wait() };
+        std::thread::scope(|scope| {
+            let (_running, ended) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while ended.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
+                    if let Some(fault) = read_json(&job.long_run) {
+                        let _ = std::fs::remove_file(&job.long_run);
+                        report(&self.explain_fault(&fault, &[]));
+                    }
+                }
+            });
+            wait()
+        })
     }
 
     pub(super) fn transfers(&self) -> PathBuf {
@@ -67,6 +89,10 @@ impl Program {
     pub(super) fn log(&self) -> PathBuf {
         self.path("output")
     }
+}
+
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
 }
 
 impl Run<'_> {

@@ -1,22 +1,16 @@
 //! Compares what two runs of a program got back from the device.
 
+use super::rounding::{Allowance, Pair, Rounding};
 use super::{Explanation, Run, Verdict, explain_stop};
 use crate::Error;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use waveport_sim::ElementType;
-use waveport_sim::host::{Cause, Transfer, TransferReader, Writer};
-
-/// Floating-point elements agree when `|port - reference| <= absolute + relative * |reference|`.
-#[derive(Clone, Copy, Default)]
-pub struct Tolerance {
-    pub relative: f64,
-    pub absolute: f64,
-}
+use waveport_sim::host::{Cause, Origin, Transfer, TransferReader, Writer, may_be_poison};
 
 /// Both runs must have been recorded.
-pub fn compare(reference: &Run<'_>, port: &Run<'_>, tolerance: Tolerance) -> Result<Verdict, Error> {
+pub fn compare(reference: &Run<'_>, port: &Run<'_>, allowance: Allowance) -> Result<Verdict, Error> {
     if let Some(stop) = explain_stop(reference) {
         return Ok(Verdict::Inconclusive(
             stop.note("this is the reference run, so the fault is the program's and not the port's"),
@@ -31,13 +25,16 @@ pub fn compare(reference: &Run<'_>, port: &Run<'_>, tolerance: Tolerance) -> Res
     let mut readers = [open(0)?, open(1)?];
     let mut next = |side: usize| readers[side].read().map_err(Error::io(&paths[side]));
     let (mut transfers, mut bytes, mut from_kernels) = (0, 0, false);
+    let mut rounding = Rounding::default();
     loop {
         let explanation = match (next(0)?, next(1)?) {
             (None, None) => break,
             (Some(expected), Some(found)) if expected.data.len() == found.data.len() => {
                 (transfers, bytes) = (transfers + 1, bytes + found.data.len());
                 from_kernels |= !expected.kernels.is_empty() || !found.kernels.is_empty();
-                let Some(difference) = first_difference(&expected, &found, tolerance) else { continue };
+                let Some(difference) = first_difference(&expected, &found, allowance, &mut rounding) else {
+                    continue;
+                };
                 difference.explain(&expected, &found, port)
             }
             (expected, found) => out_of_step(transfers + 1, [(reference, expected), (port, found)]),
@@ -58,7 +55,7 @@ pub fn compare(reference: &Run<'_>, port: &Run<'_>, tolerance: Tolerance) -> Res
         );
         return Ok(Verdict::Inconclusive(Explanation::new("nothing was compared").note(note)));
     }
-    Ok(Verdict::Agree { transfers, bytes })
+    Ok(Verdict::Agree { transfers, bytes, rounding: (rounding.elements > 0).then_some(rounding) })
 }
 
 /// The first line that two recorded runs print differently.
@@ -90,7 +87,7 @@ pub fn compare_output(reference: &Run<'_>, port: &Run<'_>) -> Result<Option<Expl
 
 fn out_of_step(number: usize, sides: [(&Run<'_>, Option<Transfer>); 2]) -> Explanation {
     let describe = |transfer: &Option<Transfer>| {
-        transfer.as_ref().map_or("nothing more".to_owned(), |it| format!("{} bytes", it.data.len()))
+        transfer.as_ref().map_or("nothing more".to_owned(), |some| format!("{} bytes", some.data.len()))
     };
     let (expected, found) = (describe(&sides[0].1), describe(&sides[1].1));
     let mut explanation = Explanation::new(format!(
@@ -117,23 +114,28 @@ struct Difference {
 
 /// Walks a transfer's runs of bytes that have the same writer.
 struct Cursor<'a> {
-    runs: &'a [(usize, Option<Writer>)],
+    runs: &'a [(usize, Origin)],
     start: usize,
 }
 
 impl Cursor<'_> {
     /// `position` must not decrease from call to call.
-    fn writer_at(&mut self, position: usize) -> Option<Writer> {
+    fn origin_at(&mut self, position: usize) -> Origin {
         while let [(bytes, _), rest @ ..] = self.runs
             && self.start + bytes <= position
         {
             (self.runs, self.start) = (rest, self.start + bytes);
         }
-        self.runs.first()?.1
+        self.runs.first().map_or(Origin::Unset, |&(_, origin)| origin)
     }
 }
 
-fn first_difference(expected: &Transfer, found: &Transfer, tolerance: Tolerance) -> Option<Difference> {
+fn first_difference(
+    expected: &Transfer,
+    found: &Transfer,
+    allowance: Allowance,
+    rounding: &mut Rounding,
+) -> Option<Difference> {
     if expected.data == found.data {
         return None;
     }
@@ -142,7 +144,17 @@ fn first_difference(expected: &Transfer, found: &Transfer, tolerance: Tolerance)
     loop {
         position +=
             expected.data[position..].iter().zip(&found.data[position..]).position(|(a, b)| a != b)?;
-        let writers = cursors.each_mut().map(|cursor| cursor.writer_at(position));
+        let origins = cursors.each_mut().map(|cursor| cursor.origin_at(position));
+        // Bytes that no kernel wrote may come back as they were allocated, which differs on purpose.
+        if matches!(origins, [Origin::Unset, Origin::Unset] | [Origin::Host, Origin::Host])
+            && expected.data[position] == 0
+            && may_be_poison(found.data[position])
+        {
+            position += 1;
+            continue;
+        }
+        let writers =
+            origins.map(|origin| if let Origin::Kernel(writer) = origin { Some(writer) } else { None });
         // The optimiser may store floats as integers in one build and not in the other.
         let types = writers.into_iter().flatten().map(|writer| writer.element);
         let element =
@@ -153,17 +165,12 @@ fn first_difference(expected: &Transfer, found: &Transfer, tolerance: Tolerance)
         let (bytes, element) =
             whole.map_or((position..position + 1, ElementType::Int8), |bytes| (bytes, element));
 
-        // Neither CUDA nor HIP defines the bits of a NaN.
-        let close = match [expected, found]
-            .map(|transfer| element.float_value(bits(&transfer.data[bytes.clone()])))
-        {
-            [Some(a), Some(b)] if a.is_nan() || b.is_nan() => {
-                a.is_nan() && b.is_nan() && writers[0].is_some() == writers[1].is_some()
-            }
-            [Some(a), Some(b)] => {
-                a.is_finite() && (a - b).abs() <= tolerance.absolute + tolerance.relative * a.abs()
-            }
-            _ => false,
+        let pair =
+            Pair { element, bits: [expected, found].map(|transfer| bits(&transfer.data[bytes.clone()])) };
+        let close = match pair.floats() {
+            // Neither CUDA nor HIP defines the bits of a NaN.
+            Some([a, b]) if a.is_nan() && b.is_nan() => writers[0].is_some() == writers[1].is_some(),
+            _ => pair.agrees(allowance, rounding),
         };
         if !close {
             return Some(Difference { bytes, element, writers });
@@ -187,8 +194,8 @@ impl Difference {
                 Some(value) => format!("{:?}", value as f32),
                 None => ((bits << (64 - 8 * size)) as i64 >> (64 - 8 * size)).to_string(),
             };
-            let origin = writer.map_or("which no kernel wrote".to_owned(), |it| {
-                format!("last written by kernel `{}`", transfer.kernels[it.kernel])
+            let origin = writer.map_or("which no kernel wrote".to_owned(), |writer| {
+                format!("last written by kernel `{}`", transfer.kernels[writer.kernel])
             });
             format!("{name} {value} ({bits:#0width$x}), {origin}", width = 2 + 2 * size)
         };

@@ -19,11 +19,13 @@ pub struct RunOptions {
     pub stdin: Option<PathBuf>,
     /// The order in which blocks start.
     pub block_order: BlockOrder,
+    /// Is told where a block is when it has run for 10 seconds, and again each time that the time has doubled.
+    pub on_long_run: Option<fn(&Explanation)>,
 }
 
 impl Default for RunOptions {
     fn default() -> Self {
-        Self { arguments: Vec::new(), stdin: None, block_order: BlockOrder::Forward }
+        Self { arguments: Vec::new(), stdin: None, block_order: BlockOrder::Forward, on_long_run: None }
     }
 }
 
@@ -81,9 +83,7 @@ pub fn run(options: &Options, execution: &RunOptions) -> Result<RunReport, Error
     let streams = execution.streams(false)?;
     let Built { findings, program } = Program::build(options)?;
     let start = |program: Program| {
-        program
-            .run(device_config(options, execution), &execution.arguments, streams)
-            .map(|run| RunOutcome::of(&run))
+        program.run(device_config(options, execution), execution, streams).map(|run| RunOutcome::of(&run))
     };
     Ok(RunReport { findings, outcome: program.map(start).transpose()? })
 }

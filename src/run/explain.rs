@@ -6,7 +6,7 @@ use crate::Location;
 use serde::Serialize;
 use std::os::unix::process::ExitStatusExt;
 use waveport_sim::host::Stop;
-use waveport_sim::{Allocation, FaultKind};
+use waveport_sim::{Allocation, Fault, FaultKind};
 
 /// A fault or a mismatch, in terms of the user's own source.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -57,6 +57,23 @@ impl Explanation {
 }
 
 impl Program {
+    /// `launch` is the host's stack at the launch, as far as it is known.
+    pub(super) fn explain_fault(&self, fault: &Fault, launch: &[u64]) -> Explanation {
+        let who = format!("kernel `{}`, block {}, thread {}", fault.kernel, fault.block, fault.thread);
+        let mut lines = self.locate(&fault.trace).into_iter();
+        let mut explanation = match lines.next() {
+            Some(line) => Explanation::new(&fault.kind).at(Some(line), who),
+            None => Explanation::new(&fault.kind).note(format!("in {who}")),
+        };
+        explanation =
+            lines.fold(explanation, |explanation, caller| explanation.at(Some(caller), "called from here"));
+        if let FaultKind::BarrierCannotComplete { thread, trace, .. } = &fault.kind {
+            explanation =
+                explanation.at(self.locate(trace).into_iter().next(), format!("thread {thread} is here"));
+        }
+        explanation.at(self.locate_call(launch), "launched here").with_history(self, &fault.kind)
+    }
+
     /// `allocation` under the name that the source has for it, and the line that made it.
     pub(super) fn name_allocation(&self, allocation: &Allocation) -> (Allocation, Option<Location>) {
         let (mut named, call) = (allocation.clone(), self.locate_call(&allocation.allocated_by));
@@ -78,20 +95,6 @@ pub fn explain_stop(run: &Run<'_>) -> Option<Explanation> {
         Stop::Call { kind, stack } => {
             Explanation::new(kind).at(program.locate_call(stack), "called here").with_history(program, kind)
         }
-        Stop::Kernel { fault, launch } => {
-            let who = format!("kernel `{}`, block {}, thread {}", fault.kernel, fault.block, fault.thread);
-            let mut lines = program.locate(&fault.trace).into_iter();
-            let mut explanation = match lines.next() {
-                Some(line) => Explanation::new(&fault.kind).at(Some(line), who),
-                None => Explanation::new(&fault.kind).note(format!("in {who}")),
-            };
-            explanation = lines
-                .fold(explanation, |explanation, caller| explanation.at(Some(caller), "called from here"));
-            if let FaultKind::BarrierCannotComplete { thread, trace, .. } = &fault.kind {
-                explanation = explanation
-                    .at(program.locate(trace).into_iter().next(), format!("thread {thread} is here"));
-            }
-            explanation.at(program.locate_call(launch), "launched here").with_history(program, &fault.kind)
-        }
+        Stop::Kernel { fault, launch } => program.explain_fault(fault, launch),
     })
 }

@@ -6,13 +6,15 @@ mod child;
 mod compare;
 mod execution;
 mod explain;
+mod rounding;
 mod sources;
 mod verify;
 
 pub use child::{HOST_NAME, Run, Streams, host};
 pub use execution::{RunOptions, RunOutcome, RunReport, device_config, run};
 pub use explain::{Explanation, Place, explain_stop};
-pub use verify::{Verdict, Verification, VerifyOptions, verify};
+pub use rounding::Rounding;
+pub use verify::{Verdict, Verification, VerifyOptions, reference_config, reference_options, verify};
 
 use crate::project::Project;
 use crate::settings::Purpose;
@@ -75,20 +77,27 @@ impl Program {
     }
 }
 
-/// Other errors say that the port will misbehave, which is for the device to show.
+/// What AMD's hardware or compiler would get wrong, and the reference does not.
+const HAZARDS: [FindingId; 7] = {
+    use FindingId::*;
+    [SpinLock, WarpWait, DivergentSync, PartialBarrier, WideShift, UndefinedValue, MissingReturn]
+};
+
+/// Other errors concern code that stops the program if it is reached.
 fn leaves_no_program(finding: &Finding) -> bool {
     use FindingId::*;
     finding.is_error()
-        && matches!(
-            finding.id,
-            UnreadableInput
-                | UnwritableOutput
-                | UnsupportedApi
-                | UnsupportedHeader
-                | MissingHeader
-                | CompileError
-                | LimitExceeded
-                | CompilerCrash
-                | InternalError
-        )
+        && (HAZARDS.contains(&finding.id)
+            || matches!(
+                finding.id,
+                UnreadableInput
+                    | UnwritableOutput
+                    | UnsupportedApi
+                    | UnsupportedHeader
+                    | MissingHeader
+                    | CompileError
+                    | LimitExceeded
+                    | CompilerCrash
+                    | InternalError
+            ))
 }

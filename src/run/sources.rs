@@ -37,6 +37,8 @@ impl Program {
 
     /// The innermost host call of `stack` that is in the user's files. `None` without llvm-symbolizer.
     pub(super) fn locate_call(&self, stack: &[u64]) -> Option<Location> {
+        // With no address, the symbolizer would read them from its input.
+        stack.first()?;
         let symboliser = self.toolchain.clang.canonicalize().ok()?.with_file_name("llvm-symbolizer");
         let mut command = Command::new(symboliser);
         command

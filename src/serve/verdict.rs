@@ -1,7 +1,7 @@
 //! What `/recompile` says of an edited port's results.
 
 use serde::Serialize;
-use waveport::{Explanation, Finding, Place, Verdict, Verification, VerifyOptions};
+use waveport::{Explanation, Finding, Place, Rounding, Verdict, Verification, VerifyOptions};
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -45,16 +45,22 @@ impl Checked {
         matches!(self.status, Status::Differ | Status::NotBuilt)
     }
 
-    pub fn of(Verification { findings, verdict, port, .. }: Verification, asked: &VerifyOptions) -> Self {
+    pub fn of(verification: Verification, asked: &VerifyOptions) -> Self {
+        let Verification { findings, verdict, port, unverified_kernels, unset_reads, .. } = verification;
         let explained = |status, Explanation { title, places, notes, .. }| Self {
             places,
             notes,
             ..Self::saying(status, title)
         };
         let (exit_code, output) = port.map(|port| (port.exit_code, port.output)).unzip();
-        let checked = match verdict {
-            Verdict::Agree { bytes, .. } => {
-                Self::saying(Status::Agree, agreement(bytes, exit_code.unwrap_or(0), asked))
+        let mut checked = match verdict {
+            Verdict::Agree { bytes, rounding, .. } => {
+                let unverified = |kernel| format!("kernel `{kernel}` never ran, and is not verified");
+                let notes = unverified_kernels.iter().map(unverified).collect();
+                Self {
+                    notes,
+                    ..Self::saying(Status::Agree, agreement(bytes, rounding, exit_code.unwrap_or(0), asked))
+                }
             }
             Verdict::Differ(explanation) => explained(Status::Differ, explanation),
             Verdict::Inconclusive(explanation) => explained(Status::Inconclusive, explanation),
@@ -69,12 +75,13 @@ impl Checked {
                 }
             }
         };
+        checked.notes.extend(unset_reads.into_iter().map(|read| read.title));
         Self { exit_code, output, ..checked }
     }
 }
 
 /// Says just what was compared, and how closely.
-fn agreement(bytes: usize, exit_code: u8, asked: &VerifyOptions) -> String {
+fn agreement(bytes: usize, rounding: Option<Rounding>, exit_code: u8, asked: &VerifyOptions) -> String {
     let mut words = format!("all {bytes} bytes from the device match");
     if [asked.relative_tolerance, asked.absolute_tolerance] != [0.0; 2] {
         words += &format!(
@@ -82,6 +89,7 @@ fn agreement(bytes: usize, exit_code: u8, asked: &VerifyOptions) -> String {
             asked.relative_tolerance, asked.absolute_tolerance
         );
     }
+    words.extend(rounding.map(|rounding| format!(", except that {rounding}")));
     words += if asked.compare_output {
         "; the printed text is the same"
     } else {

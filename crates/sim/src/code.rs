@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use waveport_llvm::Scalar;
+
 use crate::exec::{Machine, Trap};
 use crate::fault::SourceLine;
 
@@ -24,6 +26,10 @@ impl Bank {
             33..=64 => Bank::B64,
             _ => Bank::B128,
         }
+    }
+
+    pub fn of(scalar: Scalar) -> Bank {
+        Bank::holding(scalar.bits())
     }
 
     pub fn bits(self) -> u32 {
@@ -90,7 +96,7 @@ pub(crate) enum BarrierScope {
     Grid,
 }
 
-/// How a block ends. A barrier or a call continues in the next block.
+/// How a block ends. A barrier, a meeting or a call continues in the next block.
 pub(crate) enum Exit {
     Next,
     Jump(Edge),
@@ -104,6 +110,8 @@ pub(crate) enum Exit {
         header: usize,
     },
     Barrier(BarrierScope),
+    /// The lanes have made their offers to one of CUDA's warp operations.
+    Meet,
     /// Its block has no operations: it runs once for each distinct callee.
     Call {
         callee: Reg,
@@ -206,4 +214,6 @@ pub(crate) struct Program {
     pub functions: Vec<Function>,
     pub kernels: Vec<KernelInfo>,
     pub locations: Locations,
+    /// Whether [`Config::steady_rounding`](crate::Config::steady_rounding) could change a result.
+    pub rounds_freely: bool,
 }

@@ -18,12 +18,41 @@ pub struct Config {
     pub workers: Option<NonZeroUsize>,
     /// The order in which blocks start.
     pub block_order: BlockOrder,
+    /// Whose results the device gives.
+    pub meaning: Meaning,
+    /// Whether fresh device memory and LDS hold zeros, and not the poison pattern.
+    pub zeroes_fresh_memory: bool,
+    /// Takes out the rounding that a compiler or a schedule may choose: a multiply and an add never contract,
+    /// and atomic additions of floats lose nothing between one and the next.
+    pub steady_rounding: bool,
+    /// The wavefront instructions after which the device stops with a fault. Exact only with one worker.
+    pub instruction_limit: Option<u64>,
+}
+
+/// How the device reads a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Meaning {
+    /// As AMD's compiler and hardware do: optimised, with the lanes of a wavefront in step.
+    Amd,
+    /// As the CUDA that it was ported from: unoptimised, with NVIDIA's shifts and casts, and with threads that
+    /// wait for one another by their masks. The target must have 32 lanes.
+    Cuda,
 }
 
 impl Config {
     /// `target` with its own limits.
     pub fn new(target: Target) -> Config {
-        Config { target, lds_bytes: target.lds_bytes(), workers: None, block_order: BlockOrder::Forward }
+        Config {
+            target,
+            lds_bytes: target.lds_bytes(),
+            workers: None,
+            block_order: BlockOrder::Forward,
+            meaning: Meaning::Amd,
+            zeroes_fresh_memory: false,
+            steady_rounding: false,
+            instruction_limit: None,
+        }
     }
 
     /// How many blocks of this size one compute unit holds. Threads are counted in units of 64 on every

@@ -1,5 +1,6 @@
 //! The device as Rust sees it: memory, modules and launches.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use crate::config::{COMPUTE_UNITS, MAX_THREADS_PER_BLOCK};
 use crate::exec::launch::{self, Launch};
 use crate::exec::{Watchdog, run_grid};
 use crate::memory::{Allocation, Memory, MemoryKind, Region, WriterId};
-use crate::{Access, Config, Error, LaunchShape, Stats, decode};
+use crate::{Access, Config, Error, Fault, LaunchShape, Stats, decode};
 
 /// A GPU simulated on the CPU. Work is complete when the call that asks for it returns.
 pub struct Device {
@@ -23,6 +24,12 @@ pub struct Device {
     stats: Stats,
     /// Kernels in the order of their first launches, which is how [`WriterId`] numbers them.
     pub(crate) launched: Vec<Arc<str>>,
+    /// The symbols of the kernels that a hosted program has registered and not launched.
+    pub(crate) unlaunched: BTreeSet<String>,
+    /// The first read of unset device memory by each kernel that made one.
+    pub(crate) unset_reads: Vec<Fault>,
+    /// Whether any loaded code contracts a multiply and an add, or adds floats atomically.
+    pub(crate) rounds_freely: bool,
     output: Vec<u8>,
 }
 
@@ -44,10 +51,11 @@ pub struct Kernel {
 impl Device {
     /// A device with no memory in use and no modules.
     pub fn new(config: Config) -> Device {
-        Device::with_memory(config, Memory::new(false))
+        Device::tracking_writers(config, false)
     }
 
-    pub(crate) fn with_memory(config: Config, memory: Memory) -> Device {
+    pub(crate) fn tracking_writers(config: Config, tracks_writers: bool) -> Device {
+        let memory = Memory::new(tracks_writers, config.zeroes_fresh_memory);
         let workers =
             config.workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         // If threads cannot be started, the calling thread does all the work.
@@ -61,6 +69,9 @@ impl Device {
             helpers,
             watchdog: None,
             launched: Vec::new(),
+            unlaunched: BTreeSet::new(),
+            unset_reads: Vec::new(),
+            rounds_freely: false,
             output: Vec::new(),
         }
     }
@@ -82,10 +93,11 @@ impl Device {
 
     /// Loads AMDGPU LLVM IR, as bitcode or text, with AMD's device libraries linked in.
     ///
-    /// The device optimises it at `-O3`. Give it IR that has not been optimised yet (clang's `-O3 -Xclang
+    /// Under AMD's meaning, the device optimises it at `-O3`. Give it IR that has not been optimised yet (clang's `-O3 -Xclang
     /// -disable-llvm-passes`): once `printf`, `assert` or `malloc` is inlined, the device cannot provide it.
     pub fn load_module(&mut self, image: &[u8]) -> Result<Module, Error> {
         let (program, variables) = decode::decode(image, &self.config, &self.memory)?;
+        self.rounds_freely |= program.rounds_freely;
         Ok(Module { program: Arc::new(program), variables })
     }
 
@@ -124,6 +136,7 @@ impl Device {
     pub fn launch(&mut self, kernel: &Kernel, shape: LaunchShape, arguments: &[&[u8]]) -> Result<(), Error> {
         self.check_shape(kernel, &shape)?;
         kernel.check_arguments(arguments)?;
+        self.unlaunched.remove(&kernel.info().symbol);
         let kernel_number = self.launched.iter().position(|name| *name == kernel.name).unwrap_or_else(|| {
             self.launched.push(kernel.name.clone());
             self.launched.len() - 1
@@ -138,6 +151,10 @@ impl Device {
             kernel_name: &kernel.name,
             kernel_number,
             shape,
+            instructions_left: self
+                .config
+                .instruction_limit
+                .map_or(u64::MAX, |limit| limit.saturating_sub(self.stats.wavefront_instructions())),
             wavefront_size,
             constants: launch::constants(kernel.info(), &shape, arguments),
             thread_ids: launch::thread_ids(&shape, wavefront_size),
@@ -145,6 +162,8 @@ impl Device {
         let outcome = run_grid(&launch, self.helpers.as_ref());
         self.stats.add_launch(&kernel.name, &outcome.counts);
         self.output.extend(outcome.output);
+        let is_new = |read: &Fault| self.unset_reads.iter().all(|known| known.kernel != read.kernel);
+        self.unset_reads.extend(outcome.unset_read.map(|read| *read).filter(is_new));
         outcome.fault.map_or(Ok(()), |fault| Err(fault.into()))
     }
 

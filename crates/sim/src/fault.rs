@@ -94,6 +94,11 @@ pub enum FaultKind {
     /// It is only reported, and stops nothing.
     #[error("a block has been running for {seconds} seconds, and may never end")]
     StillRunning { seconds: u64 },
+    /// It is only reported, and stops nothing.
+    #[error("{access} that nothing has set, at offset {} of {allocation}", access.address - allocation.address)]
+    UnsetRead { access: Access, allocation: Allocation },
+    #[error("this kernel seems never to end: the program has reached its limit of instructions")]
+    TooManyInstructions,
     #[error("this barrier cannot complete: thread {thread} of block {block} {reason}")]
     BarrierCannotComplete { block: Dim3, thread: Dim3, reason: Absence, trace: Vec<SourceLine> },
     #[error("the grid synchronises, but the launch is not cooperative")]
@@ -120,9 +125,9 @@ impl FaultKind {
     pub fn allocation(&self) -> Option<&Allocation> {
         match self {
             FaultKind::OutOfBounds { nearest, .. } => nearest.as_ref(),
-            FaultKind::UseAfterFree { allocation, .. } | FaultKind::ReadOnly { allocation, .. } => {
-                Some(allocation)
-            }
+            FaultKind::UseAfterFree { allocation, .. }
+            | FaultKind::ReadOnly { allocation, .. }
+            | FaultKind::UnsetRead { allocation, .. } => Some(allocation),
             _ => None,
         }
     }

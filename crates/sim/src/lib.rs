@@ -36,11 +36,10 @@ mod fault;
 mod hip;
 #[doc(hidden)]
 pub mod host;
-mod llvm;
 mod memory;
 mod stats;
 
-pub use config::{BlockOrder, Config, Dim3, LaunchShape};
+pub use config::{BlockOrder, Config, Dim3, LaunchShape, Meaning};
 pub use device::{Device, Kernel, Module};
 pub use error::Error;
 pub use fault::{Absence, Access, Fault, FaultKind, SourceLine};

@@ -46,6 +46,11 @@ impl Stats {
         Stats { version: 1, arch, wavefront_size, launches: 0, kernels: BTreeMap::new() }
     }
 
+    /// The total over all kernels.
+    pub fn wavefront_instructions(&self) -> u64 {
+        self.kernels.values().map(|kernel| kernel.wavefront_instructions).sum()
+    }
+
     pub(crate) fn add_launch(&mut self, kernel: &str, workers: &[KernelStats]) {
         self.launches += 1;
         let total = self.kernels.entry(kernel.to_owned()).or_default();

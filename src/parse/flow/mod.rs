@@ -1,22 +1,21 @@
 //! Turns kernels into flows. The optimiser's IR will not do: it has lost the masks and merged the branches.
 
-mod raw;
+mod describe;
 
 use crate::toolchain::llvm::{self, is_kernel};
 use crate::toolchain::with_llvm;
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::llvm_sys::LLVMIntPredicate::*;
-use inkwell::llvm_sys::LLVMOpcode::*;
 use inkwell::module::{Linkage, Module};
-use inkwell::targets::TargetData;
 use inkwell::values::FunctionValue;
-use raw::{Raw, Step};
 use std::collections::{HashMap, HashSet};
 use waveport_ir::Target;
 use waveport_ir::demangled;
 use waveport_ir::flow::{
     Arithmetic, Block, BlockId, Class, Comparison, Detail, Flow, LaunchQueries, Operation, Value, ValueId,
 };
+use waveport_llvm::IntPredicate::{self, *};
+use waveport_llvm::Opcode::*;
+use waveport_llvm::{BasicBlock, Layout, Step, Value as Raw};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wanted {
@@ -42,8 +41,9 @@ pub fn flows(bitcode: &[u8], wanted: Wanted) -> Result<Vec<Flow>, String> {
             &machine,
             "function(sroa),always-inline,function(sroa,early-cse,simplifycfg)",
         )?;
-        let layout = machine.get_target_data();
-        let read = |(kernel, asked_by_callees)| Flow { asked_by_callees, ..Reader::read(kernel, &layout) };
+        let layout = Layout::of(&module);
+        let read =
+            |(kernel, asked_by_callees)| Flow { asked_by_callees, ..Reader::read(Raw::of(&kernel), layout) };
         Ok(kernels.into_iter().zip(asked).map(read).collect())
     })
 }
@@ -108,7 +108,8 @@ fn may_wait(function: FunctionValue<'_>) -> bool {
         None => {
             function.get_basic_block_iter().flat_map(|block| block.get_instructions()).any(|instruction| {
                 let raw = Raw::of(&instruction);
-                raw.is_polled_load() || matches!(raw.opcode(), Some(LLVMAtomicRMW | LLVMAtomicCmpXchg))
+                describe::is_polled_load(raw)
+                    || matches!(raw.opcode(), Some(LLVMAtomicRMW | LLVMAtomicCmpXchg))
             })
         }
     }
@@ -133,34 +134,31 @@ fn choose_what_to_inline(module: &Module<'_>) {
     }
 }
 
-struct Reader<'a, 'b> {
+struct Reader<'a> {
     flow: Flow,
     values: HashMap<Raw<'a>, ValueId>,
-    blocks: HashMap<Raw<'a>, BlockId>,
-    layout: &'b TargetData,
+    blocks: HashMap<BasicBlock<'a>, BlockId>,
+    layout: Layout<'a>,
 }
 
-impl<'a> Reader<'a, '_> {
-    fn read(kernel: FunctionValue<'a>, layout: &TargetData) -> Flow {
-        let blocks = kernel.get_basic_block_iter().map(Raw::of_block).zip(0..).collect();
-        let flow = Flow {
-            symbol: llvm::symbol(kernel),
-            parameters: kernel.count_params() as usize,
-            ..Flow::default()
-        };
+impl<'a> Reader<'a> {
+    fn read(kernel: Raw<'a>, layout: Layout<'a>) -> Flow {
+        let blocks = kernel.blocks().zip(0..).collect();
+        let flow = Flow { symbol: kernel.name(), parameters: kernel.parameters().len(), ..Flow::default() };
         let mut reader = Reader { flow, values: HashMap::new(), blocks, layout };
         // Instructions are numbered first, since a phi may name a later one.
         let mut instructions = Vec::new();
-        for (block, basic_block) in kernel.get_basic_block_iter().enumerate() {
-            for raw in basic_block.get_instructions().map(|instruction| Raw::of(&instruction)) {
+        for (block, basic_block) in kernel.blocks().enumerate() {
+            for raw in basic_block.instructions() {
                 let id = reader.add(Operation::Uniform, Vec::new(), Some(block));
                 reader.values.insert(raw, id);
                 instructions.push((raw, id));
             }
         }
         instructions.into_iter().for_each(|(raw, id)| reader.define(raw, id));
-        for basic_block in kernel.get_basic_block_iter() {
-            let exit = basic_block.get_terminator().map(|terminator| reader.exit(Raw::of(&terminator)));
+        for basic_block in kernel.blocks() {
+            let exit =
+                basic_block.instructions().last().map(|terminator| reader.exit(basic_block, terminator));
             reader.flow.blocks.push(exit.unwrap_or_default());
         }
         reader.flow
@@ -189,11 +187,13 @@ impl<'a> Reader<'a, '_> {
         id
     }
 
-    fn exit(&mut self, terminator: Raw<'a>) -> Block {
-        let successors: Vec<_> = terminator.successors().iter().map(|block| self.blocks[block]).collect();
+    fn exit(&mut self, block: BasicBlock<'a>, terminator: Raw<'a>) -> Block {
+        let successors: Vec<_> = block.successors().iter().map(|block| self.blocks[block]).collect();
         let selector =
             terminator.operands().first().filter(|_| successors.len() > 1).map(|&selector| self.id(selector));
-        let case = |index: usize| (terminator.case_value(index).unwrap_or(0), successors[index]);
+        let case = |index: usize| {
+            (terminator.case_value(index as u32).and_then(describe::constant).unwrap_or(0), successors[index])
+        };
         Block {
             selector,
             cases: (1..successors.len()).map(case).collect(),
@@ -202,13 +202,20 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn define(&mut self, raw: Raw<'a>, id: ValueId) {
-        let mut inputs = raw.operands();
-        self.flow.variables.extend(raw.variable(self.layout).map(|variable| (raw.name(), variable)));
+        // The operand of a variable is its initialiser, which is no part of the flow.
+        let mut inputs = if raw.opcode().is_some() { raw.operands() } else { Vec::new() };
+        self.flow
+            .variables
+            .extend(describe::variable(raw, self.layout).map(|variable| (raw.name(), variable)));
         let on_integers = |operation| {
-            if raw.integer_bits().is_some() { Operation::Arithmetic(operation) } else { Operation::Pure }
+            if describe::integer_bits(raw).is_some() {
+                Operation::Arithmetic(operation)
+            } else {
+                Operation::Pure
+            }
         };
         let operation = match raw.opcode() {
-            None => raw.constant().map_or(Operation::Uniform, Operation::Constant),
+            None => describe::constant(raw).map_or(Operation::Uniform, Operation::Constant),
             Some(LLVMBr | LLVMSwitch) => return,
             Some(LLVMAdd) => on_integers(Arithmetic::Add),
             Some(LLVMSub) => on_integers(Arithmetic::Subtract),
@@ -226,9 +233,9 @@ impl<'a> Reader<'a, '_> {
             Some(LLVMAnd) => on_integers(Arithmetic::And),
             Some(LLVMOr) => on_integers(Arithmetic::Or),
             Some(LLVMXor) => on_integers(Arithmetic::Xor),
-            Some(LLVMICmp) => {
-                raw.predicate().map_or(Operation::Pure, |predicate| Operation::Compare(comparison(predicate)))
-            }
+            Some(LLVMICmp) => raw
+                .int_predicate()
+                .map_or(Operation::Pure, |predicate| Operation::Compare(comparison(predicate))),
             Some(LLVMZExt) => Operation::Convert { signed: false },
             Some(LLVMSExt | LLVMTrunc | LLVMAddrSpaceCast | LLVMPtrToInt | LLVMIntToPtr | LLVMFreeze) => {
                 Operation::Convert { signed: true }
@@ -238,14 +245,14 @@ impl<'a> Reader<'a, '_> {
                 Operation::Phi(raw.incoming_blocks().iter().map(|block| self.blocks[block]).collect())
             }
             Some(LLVMGetElementPtr) => return self.define_address(raw, id),
-            Some(LLVMLoad) => Operation::Load { is_polled: raw.is_polled_load() },
+            Some(LLVMLoad) => Operation::Load { is_polled: describe::is_polled_load(raw) },
             Some(LLVMStore) => {
                 inputs.reverse();
                 Operation::Store
             }
-            Some(_) if raw.is_atomic_read() => Operation::Load { is_polled: true },
+            Some(_) if describe::is_atomic_read(raw) => Operation::Load { is_polled: true },
             Some(LLVMAtomicCmpXchg) => Operation::CompareExchange,
-            Some(LLVMAtomicRMW) if raw.is_exchange() => Operation::Exchange,
+            Some(LLVMAtomicRMW) if describe::is_exchange(raw) => Operation::Exchange,
             Some(LLVMAtomicRMW) => Operation::Update,
             Some(LLVMCall) => {
                 inputs.pop().and_then(|callee| meaning(&callee.name())).unwrap_or(Operation::Varying)
@@ -258,35 +265,35 @@ impl<'a> Reader<'a, '_> {
         self.flow.values[id] = Value {
             operation,
             operands,
-            bits: raw.integer_bits().unwrap_or(64),
-            class: raw.class(),
-            detail: raw.detail(self.layout),
+            bits: describe::integer_bits(raw).unwrap_or(64),
+            class: describe::class(raw),
+            detail: describe::detail(raw, self.layout),
             block,
-            places: raw.places(),
+            places: describe::places(raw),
         };
     }
 
     fn define_address(&mut self, raw: Raw<'a>, id: ValueId) {
         let block = self.flow.values[id].block;
         let mut address = self.id(raw.operands()[0]);
-        for step in raw.steps(self.layout) {
+        for step in self.layout.steps(raw).unwrap_or_default() {
             let bytes = match step {
                 Step::Bytes(bytes) => self.add(Operation::Constant(bytes), Vec::new(), None),
-                Step::Elements(index, size) => {
+                Step::Elements { index, size } => {
                     let factors = vec![self.id(index), self.add(Operation::Constant(size), Vec::new(), None)];
                     self.add(Operation::Arithmetic(Arithmetic::Multiply), factors, block)
                 }
             };
             address = self.add(Operation::Arithmetic(Arithmetic::Add), vec![address, bytes], block);
-            self.flow.values[address].class = raw.class();
+            self.flow.values[address].class = describe::class(raw);
         }
-        self.flow.values[id].class = raw.class();
+        self.flow.values[id].class = describe::class(raw);
         (self.flow.values[id].operation, self.flow.values[id].operands) =
             (Operation::Convert { signed: true }, vec![address]);
     }
 }
 
-fn comparison(predicate: inkwell::llvm_sys::LLVMIntPredicate) -> Comparison {
+fn comparison(predicate: IntPredicate) -> Comparison {
     Comparison {
         signed: matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE),
         less: matches!(predicate, LLVMIntNE | LLVMIntSLT | LLVMIntSLE | LLVMIntULT | LLVMIntULE),

@@ -1,10 +1,11 @@
 //! Pointers: indexing, casts between address spaces, and the stack frame.
 
+use waveport_llvm::{Layout, Opcode, Scalar, Step, Type, Value};
+
 use super::function::Decoder;
 use super::{Decoded, Unsupported, integer, mask};
 use crate::code::{Bank, Purity, Reg};
 use crate::exec::launch::{LDS_APERTURE, PRIVATE_APERTURE};
-use crate::llvm::{Layout, Opcode, Scalar, Shape, Type, Value};
 
 pub(super) const LDS: u32 = 3;
 const CONSTANT: u32 = 4;
@@ -38,32 +39,18 @@ struct Indexing<'m> {
 }
 
 fn indexing<'m>(layout: Layout<'m>, value: Value<'m>) -> Option<Indexing<'m>> {
-    let mut ty = value.pointee().filter(|_| value.opcode() == Some(Opcode::LLVMGetElementPtr))?;
-    let operands = value.operands();
-    let mut result = Indexing { base: operands[0], offset: 0, scaled: Vec::new() };
-    for (depth, &index) in operands[1..].iter().enumerate() {
-        let constant = index.signed();
-        let (member, offset) = match depth {
-            0 => (ty, constant.unwrap_or(0).wrapping_mul(layout.size(ty) as i64)),
-            _ => layout
-                .member(
-                    ty,
-                    constant
-                        .or(index.element(0).filter(|_| is_struct(ty)).and_then(Value::signed))
-                        .unwrap_or(0),
-                )
-                .ok()?,
-        };
-        if constant.is_none() && (depth == 0 || !is_struct(ty)) {
-            result.scaled.push((index, layout.size(member)));
+    let steps = layout.steps(value)?;
+    let mut result = Indexing { base: value.operands()[0], offset: 0, scaled: Vec::new() };
+    for step in steps {
+        match step {
+            Step::Bytes(bytes) => result.offset = result.offset.wrapping_add(bytes),
+            Step::Elements { index, size } => match index.signed() {
+                Some(count) => result.offset = result.offset.wrapping_add(size.wrapping_mul(count as u64)),
+                None => result.scaled.push((index, size)),
+            },
         }
-        (ty, result.offset) = (member, result.offset.wrapping_add(offset as u64));
     }
     Some(result)
-}
-
-fn is_struct(ty: Type) -> bool {
-    matches!(ty.shape(), Shape::Struct(_))
 }
 
 /// The base and offset of a `getelementptr` whose indices are all constant.

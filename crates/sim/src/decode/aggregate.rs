@@ -1,10 +1,11 @@
 //! Vectors and aggregates. A value is a list of registers, so most of this costs nothing at run time.
 
+use waveport_llvm::{IntPredicate, Opcode, Type, Value};
+
 use super::builder::Builder;
 use super::function::Decoder;
 use super::{Decoded, Unsupported, integer};
 use crate::code::{Bank, Reg};
-use crate::llvm::{IntPredicate, Opcode, Type, Value};
 
 impl<'m> Decoder<'_, 'm> {
     pub fn rearrange(&mut self, value: Value<'m>, opcode: Opcode) -> Decoded<Vec<Reg>> {

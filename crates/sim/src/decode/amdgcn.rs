@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use rustc_apfloat::Round;
+use waveport_llvm::Scalar;
 
 use super::builder::Builder;
 use super::convert::{from_f64, round_to, to_f64};
@@ -18,7 +19,6 @@ use crate::FaultKind;
 use crate::code::{Bank, BarrierScope, Exit, Purity, Reg};
 use crate::exec::Trap;
 use crate::exec::launch::{DISPATCH_PACKET, IMPLICIT_ARGUMENTS, KERNEL_ARGUMENTS};
-use crate::llvm::Scalar;
 
 const MODE_REGISTER: u32 = 1;
 const ROUNDING_FIELDS: u32 = 0xf;

@@ -1,11 +1,12 @@
 //! The inline assembly in AMD's own libraries: optimisation barriers, waits, and the loads and stores
 //! with cache controls that rocPRIM spells out. Anything else is reported by name.
 
+use waveport_llvm::{Field, Scalar, Value};
+
 use super::aggregate::repack;
 use super::function::Decoder;
 use super::{Decoded, Unsupported, integer};
-use crate::code::{Purity, Reg};
-use crate::llvm::{Field, Scalar, Value};
+use crate::code::{Bank, Purity, Reg};
 
 /// A load or store: its width in bits, and whether a narrow load extends the sign.
 fn transfer(mnemonic: &str) -> Option<(bool, u32, bool)> {
@@ -61,7 +62,7 @@ impl<'m> Decoder<'_, 'm> {
                     .and_then(|index| arguments.get(index));
                 regs.extend(self.regs(*tied.ok_or_else(unsupported)?)?);
             }
-            let banks = self.scope.layout.fields(call.ty())?.into_iter().map(|field| field.scalar.bank());
+            let banks = self.scope.layout.fields(call.ty())?.into_iter().map(|field| Bank::of(field.scalar));
             let is_plain = statements.is_empty() && banks.eq(regs.iter().map(|reg| reg.bank));
             return if is_plain { Ok(regs) } else { Err(unsupported()) };
         };

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use waveport_llvm::Scalar;
+
 use super::mask;
 use crate::code::{Bank, Handler, LocationId, Op, Operands, Purity, Reg};
 use crate::exec::registers::{self, Lane, Word};
 use crate::exec::{Machine, Trap, lanes};
-use crate::llvm::Scalar;
 use crate::memory::POISON;
 
 #[derive(Default)]
@@ -96,7 +97,7 @@ impl Builder {
 
     /// Poison rather than zero, so that a program which depends on it goes visibly wrong.
     pub fn undefined(&mut self, scalar: Scalar) -> Reg {
-        self.constant(scalar.bank(), POISON & mask(scalar.bits()))
+        self.constant(Bank::of(scalar), POISON & mask(scalar.bits()))
     }
 
     pub fn lane_id(&mut self) -> Reg {

@@ -3,14 +3,14 @@
 use half::{bf16, f16};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
+use waveport_llvm::{Opcode, Scalar, Value, ValueKind};
 
 use super::builder::Builder;
 use super::function::Decoder;
 use super::instruction::Call;
 use super::{Decoded, integer, mask, sign_extend};
-use crate::code::{Purity, Reg};
+use crate::code::{Bank, Purity, Reg};
 use crate::exec::lanes;
-use crate::llvm::{Opcode, Scalar, Value, ValueKind};
 
 /// The exact value of a floating-point number's bits.
 pub(super) fn to_f64(ty: Scalar, bits: u128) -> f64 {
@@ -191,7 +191,7 @@ impl<'m> Decoder<'_, 'm> {
         let field = if to == Scalar::Float { 0 } else { 2 };
         self.elementwise(&operands, |b, args| {
             let arity = args.len();
-            Ok(b.emit(Purity::Reads, to.bank(), args, move |m, o| {
+            Ok(b.emit(Purity::Reads, Bank::of(to), args, move |m, o| {
                 let round = MODE_ROUNDING[fixed.unwrap_or((m.wave.rounding_mode >> field & 3) as usize)];
                 for lane in lanes(m.exec) {
                     let values =

@@ -1,5 +1,7 @@
 //! Operations between the lanes of a wavefront, as AMD's ISA manuals define them.
 
+use waveport_llvm::{IntPredicate, Value};
+
 use super::builder::Builder;
 use super::function::Decoder;
 use super::instruction::Call;
@@ -7,7 +9,6 @@ use super::{Decoded, Unsupported, float, integer, mask, sign_extend};
 use crate::Target;
 use crate::code::{Bank, Purity, Reg};
 use crate::exec::{Machine, lanes};
-use crate::llvm::{IntPredicate, Value};
 use crate::memory::POISON;
 
 const PREFIX: &str = "llvm.amdgcn.";

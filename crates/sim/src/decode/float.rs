@@ -1,12 +1,13 @@
 //! Floating-point arithmetic. Half and bf16 are computed in a wider type and rounded once.
 
+use waveport_llvm::{Opcode, Scalar, Value};
+
 use super::builder::Builder;
 use super::convert::{change_precision, float_to_int, from_f64, to_f64};
 use super::function::Decoder;
 use super::instruction::Call;
 use super::{Decoded, integer, sign_extend};
-use crate::code::Reg;
-use crate::llvm::{Opcode, Scalar, Value};
+use crate::code::{Bank, Reg};
 
 /// Emits `$body` with `$float` naming `f32` or `f64`, and `$args` in that precision.
 macro_rules! natively {
@@ -24,7 +25,7 @@ macro_rules! natively {
 }
 
 fn with_sign(b: &mut Builder, opcode: Opcode, ty: Scalar, x: Reg, pattern: u128) -> Option<Reg> {
-    let pattern = b.constant(ty.bank(), pattern);
+    let pattern = b.constant(Bank::of(ty), pattern);
     integer::binary(b, opcode, ty.bits(), x, pattern)
 }
 
@@ -184,8 +185,9 @@ impl<'m> Decoder<'_, 'm> {
     pub fn float_arithmetic(&mut self, value: Value<'m>, opcode: Opcode) -> Decoded<Vec<Reg>> {
         let ty = self.scalar(value)?;
         if let Some(Contraction { factors: [x, y], addend, negate_product, negate_addend }) =
-            Contraction::find(value)
+            Contraction::find(value).filter(|_| !self.scope.config.steady_rounding)
         {
+            self.scope.rounds_freely = true;
             return self.elementwise(&[x, y, addend], |b, r| {
                 let x = if negate_product { negate(b, ty, r[0]) } else { r[0] };
                 let addend = if negate_addend { negate(b, ty, r[2]) } else { r[2] };

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::mem;
 
+use waveport_llvm::{BasicBlock, Opcode, Scalar, Value, ValueKind};
+
 use super::builder::Builder;
 use super::order::{Step, schedule};
 use super::{Decoded, Scope, Unsupported, allocate, cross_lane, kernel};
@@ -10,7 +12,6 @@ use crate::FaultKind;
 use crate::code::{Bank, Block, Edge, Exit, Function, Purity, Reg};
 use crate::exec::Trap;
 use crate::exec::launch::KERNEL_ARGUMENTS;
-use crate::llvm::{BasicBlock, Opcode, Scalar, Value, ValueKind};
 
 pub(super) struct Decoder<'s, 'm> {
     pub scope: &'s mut Scope<'m>,
@@ -108,7 +109,7 @@ impl<'m> Decoder<'_, 'm> {
 
     pub fn fresh_registers(&mut self, like: Value<'m>) -> Decoded<Vec<Reg>> {
         let fields = self.scope.layout.fields(like.ty())?;
-        Ok(fields.iter().map(|field| self.builder.register(field.scalar.bank())).collect())
+        Ok(fields.iter().map(|field| self.builder.register(Bank::of(field.scalar))).collect())
     }
 
     /// The registers that hold `value`.
@@ -148,7 +149,10 @@ impl<'m> Decoder<'_, 'm> {
             return Ok(fields.iter().map(|field| self.builder.undefined(field.scalar)).collect());
         }
         if let Some(bits) = value.bits().or(value.is_zero().then_some(0)) {
-            return Ok(fields.iter().map(|field| self.builder.constant(field.scalar.bank(), bits)).collect());
+            return Ok(fields
+                .iter()
+                .map(|field| self.builder.constant(Bank::of(field.scalar), bits))
+                .collect());
         }
         let mut regs = Vec::new();
         for element in (0..).map_while(|index| value.element(index)) {

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use inkwell::module::Module;
+use waveport_llvm::{Layout, Opcode, Shape, Value};
 
 use super::address::{LDS, constant_offset};
 use super::builder::Builder;
 use super::{Decoded, Unsupported};
 use crate::Error;
 use crate::code::{Bank, FUNCTION_ADDRESSES, Purity, Reg};
-use crate::llvm::{Layout, Opcode, Shape, Value};
 use crate::memory::{Allocation, Memory, MemoryKind, Region};
 
 pub(super) struct Globals<'m> {
@@ -93,7 +93,7 @@ impl<'m> Globals<'m> {
                 self.evaluate(layout, operand)
             }
             // A function that is declared only, such as a pure virtual one, faults when it is called.
-            _ if value.kind() == crate::llvm::ValueKind::LLVMFunctionValueKind => Ok(0),
+            _ if value.kind() == waveport_llvm::ValueKind::LLVMFunctionValueKind => Ok(0),
             _ => Err(Unsupported(format!("`{}`", value.text()))),
         }
     }

@@ -1,9 +1,10 @@
 //! Picks the translation of an instruction, a constant expression or a call.
 
+use waveport_llvm::{Opcode, Scalar, Value, ValueKind};
+
 use super::function::Decoder;
-use super::{Decoded, Unsupported, convert, float, integer};
+use super::{Decoded, Unsupported, convert, cuda, float, integer};
 use crate::code::{Exit, Reg};
-use crate::llvm::{Opcode, Scalar, Value, ValueKind};
 
 /// A call of a function that the module only declares.
 pub(super) struct Call<'m> {
@@ -37,6 +38,7 @@ impl<'m> Decoder<'_, 'm> {
         let operands = value.operands();
         let opcode = value.opcode().ok_or_else(unsupported)?;
         match opcode {
+            _ if self.has_cuda_meaning() && cuda::stores_nothing(value) => Ok(Vec::new()),
             LLVMAdd | LLVMSub | LLVMMul | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMShl | LLVMLShr
             | LLVMAShr | LLVMAnd | LLVMOr | LLVMXor => {
                 let bits = self.scalar(value)?.bits();
@@ -92,6 +94,7 @@ impl<'m> Decoder<'_, 'm> {
         let call =
             Call { value, name: without_overloads(&callee.name()).to_owned(), arguments: value.arguments() };
         let families = [
+            Self::cuda_call,
             Self::library_call,
             Self::memory_intrinsic,
             Self::cross_lane_intrinsic,

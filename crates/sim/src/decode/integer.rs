@@ -3,11 +3,12 @@
 //! Where LLVM leaves the result undefined, shifts take their count modulo 16, 32 or 64, as the
 //! hardware's instructions do, and division by zero gives all ones.
 
+use waveport_llvm::{IntPredicate, Opcode};
+
 use super::builder::Builder;
 use super::{mask, sign_extend};
 use crate::code::{Bank, Reg};
 use crate::exec::registers::with_word;
-use crate::llvm::{IntPredicate, Opcode};
 
 pub(super) fn binary(b: &mut Builder, opcode: Opcode, bits: u32, x: Reg, y: Reg) -> Option<Reg> {
     use Opcode::*;

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use waveport_llvm::{Layout, Opcode, Value, ValueKind};
+
 use super::Scope;
 use super::order::{Step, schedule};
 use crate::code::KernelInfo;
 use crate::config::MAX_THREADS_PER_BLOCK;
-use crate::llvm::{Layout, Opcode, Value, ValueKind};
 
 /// Where each parameter lies in the kernel argument segment.
 pub(super) fn parameter_places<'m>(layout: Layout<'m>, kernel: Value<'m>) -> Vec<Range<usize>> {

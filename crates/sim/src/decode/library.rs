@@ -1,6 +1,8 @@
 //! The functions of AMD's device library that need the host or the driver: `printf`, `assert`, the
 //! heap and the grid's barrier. The device provides them itself; the rest of the library is interpreted.
 
+use waveport_llvm::Value;
+
 use super::Decoded;
 use super::function::Decoder;
 use super::instruction::Call;
@@ -9,7 +11,6 @@ use crate::code::{Bank, BarrierScope, Exit, Purity, Reg};
 use crate::exec::access::Site;
 use crate::exec::printf::Argument;
 use crate::exec::{Machine, Trap, lanes};
-use crate::llvm::Value;
 use crate::memory::{Allocation, MemoryKind};
 
 const PROVIDED: [&str; 7] = [

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use waveport_llvm::{Field, Opcode, Scalar, Shape, Type, Value, ValueKind};
+
 use super::address::Address;
 use super::aggregate::repack;
 use super::function::Decoder;
@@ -11,7 +13,6 @@ use crate::code::{Bank, Purity, Reg};
 use crate::exec::access::Site;
 use crate::exec::launch::{LDS_APERTURE, PRIVATE_APERTURE};
 use crate::exec::{lanes, load_store};
-use crate::llvm::{Field, Opcode, Scalar, Shape, Type, Value, ValueKind};
 use crate::memory::ElementType;
 
 /// `value`, or what it is a mere reinterpretation of.
@@ -100,7 +101,7 @@ impl<'m> Decoder<'_, 'm> {
     /// With `in_one_piece`, an aligned value is never seen half written.
     pub fn load_field(&mut self, address: Address, field: Field, purity: Purity, in_one_piece: bool) -> Reg {
         let site = self.site(address, field);
-        let (b, bank, args) = (&mut self.builder, field.scalar.bank(), [address.reg]);
+        let (b, bank, args) = (&mut self.builder, Bank::of(field.scalar), [address.reg]);
         macro_rules! typed {
             ($stored:ty) => {
                 match address.reg.bank {
@@ -129,6 +130,15 @@ impl<'m> Decoder<'_, 'm> {
             8 => typed!(u64),
             _ => b.emit(purity, bank, &args, move |m, o| load_store::load_bytes(m, o, &site)),
         };
+        if self.scope.config.zeroes_fresh_memory && purity == Purity::Effect && address.aperture == 0 {
+            // Only a zero can have come from fresh memory, which spares most lanes the look-up.
+            b.effect(&[address.reg, loaded], move |m, o| {
+                lanes(m.exec).try_for_each(|lane| match m.regs.get(o.args[1], lane) {
+                    0 => m.check_is_set(&site, o.args[0], lane),
+                    _ => Ok(()),
+                })
+            });
+        }
         integer::resize(b, loaded, 8 * site.bytes as u32, field.scalar.bits(), false)
     }
 

@@ -12,6 +12,7 @@ mod atomic;
 mod builder;
 mod convert;
 mod cross_lane;
+mod cuda;
 mod float;
 mod fp8;
 mod function;
@@ -20,23 +21,21 @@ mod instruction;
 mod integer;
 mod kernel;
 mod library;
+mod load;
 mod memory;
 mod order;
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use inkwell::context::Context;
+use waveport_llvm::{DebugLocation, Layout, Unsupported, Value};
 
 use crate::code::{Location, LocationId, Locations, Program};
-use crate::llvm::{self, DebugLocation, Layout, Value};
 use crate::memory::{Memory, Region};
 use crate::{Config, Error};
 use globals::Globals;
-
-/// Names something that the CPU device does not implement.
-#[derive(Debug)]
-pub(crate) struct Unsupported(pub String);
 
 type Decoded<T> = Result<T, Unsupported>;
 
@@ -47,19 +46,28 @@ pub(crate) fn decode(
     memory: &Memory,
 ) -> Result<(Program, Vec<Arc<Region>>), Error> {
     let context = Context::create();
-    let module = llvm::load(&context, image, &config.target.to_string(), library::is_provided)?;
+    let module = load::load(&context, image, config)?;
     let layout = Layout::of(&module);
     let defined: Vec<Value> = Value::functions(&module).into_iter().filter(|f| f.entry().is_some()).collect();
     let (globals, variables) = Globals::allocate(&module, &defined, memory)?;
 
-    let mut scope =
-        Scope { config, layout, globals, locations: Locations::default(), location_ids: HashMap::new() };
+    let mut scope = Scope {
+        config,
+        layout,
+        globals,
+        locations: Locations::default(),
+        location_ids: HashMap::new(),
+        rounds_freely: false,
+    };
     let invalid =
         |Unsupported(what)| Error::InvalidImage(format!("{what} is not implemented by the CPU device"));
     let functions =
         defined.iter().map(|&f| function::decode(&mut scope, f)).collect::<Decoded<_>>().map_err(invalid)?;
     let kernels = kernel::describe_all(&scope, &defined);
-    Ok((Program { functions, kernels, locations: scope.locations }, variables))
+    Ok((
+        Program { functions, kernels, locations: scope.locations, rounds_freely: scope.rounds_freely },
+        variables,
+    ))
 }
 
 /// What the functions of a module share while they are decoded.
@@ -69,6 +77,7 @@ struct Scope<'m> {
     globals: Globals<'m>,
     locations: Locations,
     location_ids: HashMap<DebugLocation<'m>, u32>,
+    rounds_freely: bool,
 }
 
 impl<'m> Scope<'m> {
@@ -78,7 +87,9 @@ impl<'m> Scope<'m> {
             return Some(id);
         }
         let inlined_at = self.intern(location.inlined_at());
-        let ((line, column), file) = (location.line_and_column(), location.file());
+        let (line, column) = location.line_and_column();
+        let (directory, file) = location.directory_and_file().unwrap_or_default();
+        let file = Path::new(&directory).join(file);
         let previous = self.locations.0.last().map(|last| &last.file).filter(|previous| ***previous == *file);
         let file = previous.cloned().unwrap_or_else(|| file.into());
         let id = self.locations.0.len() as u32;

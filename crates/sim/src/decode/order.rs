@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::llvm::BasicBlock;
+use waveport_llvm::BasicBlock;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Step<'m> {

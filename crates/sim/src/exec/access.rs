@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
 use super::launch::{DISPATCH_PACKET, LDS_APERTURE, PRIVATE_APERTURE};
+use super::sums::ExactSums;
 use super::{Machine, Trap};
 use crate::code::Reg;
 use crate::memory::{ElementType, Memory, Region, WriterId};
@@ -38,6 +39,9 @@ impl Site {
         self.flat(machine.regs.get(pointer, lane) as u64)
     }
 }
+
+/// What an atomic operation stores in place of the old value, if anything.
+pub(crate) type Update<'u> = dyn Fn(u128, &mut ExactSums) -> Option<u128> + 'u;
 
 const CACHED_REGIONS: usize = 64;
 
@@ -172,6 +176,20 @@ impl Machine<'_> {
         }
     }
 
+    /// Reports it if a lane reads global memory that nothing has set.
+    pub fn check_is_set(&mut self, site: &Site, pointer: Reg, lane: usize) -> Result<(), Box<Trap>> {
+        let address = site.address(self, pointer, lane);
+        let is_global =
+            self.resolve(site, lane, address, site.bytes, false).is_ok_and(|window| window.is_global);
+        match self.regions.entry(site) {
+            Some(region) if is_global && region.is_unset(address, site.bytes) => {
+                let access = Access { address, bytes: site.bytes as u64, writes: false };
+                Err(Trap::new(lane, FaultKind::UnsetRead { access, allocation: region.allocation.clone() }))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn read_bytes(
         &mut self,
         site: &Site,
@@ -224,7 +242,7 @@ impl Machine<'_> {
         site: &Site,
         lane: usize,
         address: u64,
-        update: Option<&dyn Fn(u128) -> Option<u128>>,
+        update: Option<&Update>,
     ) -> Result<u128, Box<Trap>> {
         let window = self.resolve(site, lane, address, site.bytes, update.is_some())?;
         let host = window.host(address, lane);
@@ -234,7 +252,7 @@ impl Machine<'_> {
         }
         let mut stored = None;
         let mut step = |old: u128| {
-            stored = update.and_then(|update| update(old));
+            stored = update.and_then(|update| update(old, self.sums));
             stored
         };
         macro_rules! shared {

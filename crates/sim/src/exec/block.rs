@@ -21,6 +21,16 @@ pub(crate) struct BlockState {
     pub progress: Progress,
     /// What its threads have printed.
     pub output: Vec<u8>,
+    /// What threads bring to the barrier that they are gathering at, and what they brought to the last.
+    pub open_vote: Vote,
+    pub last_vote: Vote,
+}
+
+/// The tally behind `__syncthreads_count` and its relatives.
+#[derive(Default)]
+pub(crate) struct Vote {
+    pub threads: u32,
+    pub in_favour: u32,
 }
 
 /// Why a block stopped running.
@@ -56,7 +66,7 @@ impl Block {
     pub fn start(&mut self, ticket: u64, id: Dim3, launch: &Launch) {
         (self.ticket, self.state.id, self.started, self.looping_since) = (ticket, id, 0, None);
         self.state.lds.resize(launch.lds_bytes() as usize, 0);
-        poison(&mut self.state.lds);
+        if launch.config.zeroes_fresh_memory { self.state.lds.fill(0) } else { poison(&mut self.state.lds) }
     }
 
     /// `should_stop` is asked between rounds.
@@ -83,7 +93,7 @@ impl Block {
                 return Ok(Pause::AtGridBarrier);
             }
             if self.waves.iter().all(|wave| wave.status != Status::Ready) {
-                release(&mut self.waves, BarrierScope::Block, &mut context.block.progress);
+                release(&mut self.waves, BarrierScope::Block, context.block);
             } else if is_stuck(&self.waves, context.block.progress) {
                 return Ok(Pause::Stuck);
             } else {
@@ -109,13 +119,12 @@ impl Block {
         Ok(Pause::Finished)
     }
 
-    /// Other blocks have run meanwhile, so what looked like spinning has to be shown again.
     pub fn resume(&mut self) {
-        self.waves.iter_mut().for_each(|wave| wave.state.spin = Default::default());
+        self.waves.iter_mut().for_each(|wave| wave.resume());
     }
 
     pub fn release_grid_barrier(&mut self) {
-        release(&mut self.waves, BarrierScope::Grid, &mut self.state.progress);
+        release(&mut self.waves, BarrierScope::Grid, &mut self.state);
     }
 
     /// Describes a stuck block: a barrier that waits for a spinning wavefront, or else the spinning itself.
@@ -142,10 +151,11 @@ impl Block {
     }
 }
 
-fn release(waves: &mut Waves, scope: BarrierScope, progress: &mut Progress) {
-    progress.barriers += 1;
+fn release(waves: &mut Waves, scope: BarrierScope, block: &mut BlockState) {
+    block.progress.barriers += 1;
+    block.last_vote = std::mem::take(&mut block.open_vote);
     for wave in waves.iter_mut().filter(|wave| wave.status == Status::AtBarrier(scope)) {
-        wave.status = Status::Ready;
+        wave.release(scope);
     }
 }
 

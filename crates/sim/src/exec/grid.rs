@@ -26,6 +26,7 @@ pub(crate) struct Outcome {
     /// What the kernel printed, block after block.
     pub output: Vec<u8>,
     pub fault: Option<Box<Fault>>,
+    pub unset_read: Option<Box<Fault>>,
 }
 
 /// Runs on the calling thread and on those of `helpers`.
@@ -74,7 +75,13 @@ pub(crate) fn run_grid(launch: &Launch, helpers: Option<&rayon::ThreadPool>) -> 
     let mut printed: Vec<_> = workers.iter_mut().flat_map(|worker| worker.printed.drain(..)).collect();
     printed.sort_by_key(|(ticket, _)| *ticket);
     let output = printed.into_iter().flat_map(|(_, text)| text).collect();
-    Outcome { counts: workers.iter().map(|worker| worker.workspace.counts).collect(), output, fault }
+    let unset_read = workers.iter_mut().find_map(|worker| worker.workspace.unset_read.take());
+    Outcome {
+        counts: workers.iter().map(|worker| worker.workspace.counts).collect(),
+        output,
+        fault,
+        unset_read,
+    }
 }
 
 struct Grid<'l> {

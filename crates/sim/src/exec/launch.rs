@@ -27,6 +27,8 @@ pub(crate) struct Launch<'d> {
     /// The kernel's number among those that the device has run.
     pub kernel_number: usize,
     pub shape: LaunchShape,
+    /// How many wavefront instructions each worker may still run.
+    pub instructions_left: u64,
     pub wavefront_size: usize,
     /// The bytes at [`DISPATCH_PACKET`].
     pub constants: Vec<u8>,

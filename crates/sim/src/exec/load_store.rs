@@ -265,7 +265,7 @@ pub(crate) fn store_whole(m: &mut Machine, o: &Operands, site: &Site) -> Result<
     let bytes_read = m.counts.global_bytes_read;
     for lane in lanes(m.exec) {
         let value = m.regs.get(o.args[1], lane);
-        m.atomic(site, lane, site.address(m, o.args[0], lane), Some(&|_| Some(value)))?;
+        m.atomic(site, lane, site.address(m, o.args[0], lane), Some(&|_, _| Some(value)))?;
     }
     m.counts.global_bytes_read = bytes_read;
     Ok(())

@@ -6,10 +6,13 @@ mod block;
 mod grid;
 pub(crate) mod launch;
 pub(crate) mod load_store;
+pub(crate) mod meeting;
 pub(crate) mod printf;
 pub(crate) mod registers;
 mod spin;
 mod stack;
+mod strand;
+pub(crate) mod sums;
 mod watchdog;
 mod wave;
 
@@ -21,6 +24,7 @@ use access::RegionCache;
 use block::BlockState;
 use launch::Launch;
 use registers::Registers;
+use sums::ExactSums;
 use wave::WaveState;
 
 /// Everything that an operation can see and change.
@@ -32,6 +36,7 @@ pub(crate) struct Machine<'m> {
     pub block: &'m mut BlockState,
     pub regions: &'m mut RegionCache,
     pub counts: &'m mut KernelStats,
+    pub sums: &'m mut ExactSums,
     pub launch: &'m Launch<'m>,
 }
 

@@ -14,7 +14,7 @@ pub(crate) const HALF: usize = 32;
 #[repr(align(64))]
 pub(crate) struct Lanes<W>(pub [[W; HALF]; 2]);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Registers {
     b32: Vec<Lanes<u32>>,
     b64: Vec<Lanes<u64>>,
@@ -154,6 +154,15 @@ impl Registers {
     #[inline]
     pub fn ballot(&self, reg: Reg, mask: u64) -> u64 {
         ballot(self, reg, mask)
+    }
+
+    /// Takes the lanes of `mask` from another file of the same function.
+    pub fn copy_lanes(&mut self, from: &Registers, mask: u64) {
+        for bank in [Bank::B32, Bank::B64, Bank::B128] {
+            with_word!(bank, W => for (to, from) in W::bank_mut(self).iter_mut().zip(W::bank(from)) {
+                halves(mask).for_each(|half| blend(&mut to.0[half], &from.0[half], (mask >> (half * HALF)) as u32));
+            })
+        }
     }
 
     /// Carries out `(to, from)` moves in the lanes of `mask` alone.

@@ -11,13 +11,16 @@ use std::mem;
 use super::access::RegionCache;
 use super::block::BlockState;
 use super::launch::Launch;
+use super::meeting::Meetings;
 use super::printf::Message;
 use super::registers::Registers;
-use super::spin::SpinDetector;
+use super::spin::{Progress, SpinDetector};
 use super::stack::Stack;
+use super::strand::{Frame, Strand, Wait};
+use super::sums::ExactSums;
 use super::{Machine, Trap, lanes};
-use crate::code::{BarrierScope, Edge, Exit, FUNCTION_ADDRESSES, Function, LocationId, Op, Reg};
-use crate::{Absence, Dim3, Fault, FaultKind, KernelStats, SourceLine};
+use crate::code::{BarrierScope, Exit, FUNCTION_ADDRESSES, Function, LocationId, Op, Reg};
+use crate::{Absence, Dim3, Fault, FaultKind, KernelStats, Meaning, SourceLine};
 
 /// Loop iterations after which a wavefront lets the others of its block run.
 const ITERATIONS_PER_TURN: u32 = 256;
@@ -34,6 +37,7 @@ pub(crate) struct WaveState {
     pub spin: SpinDetector,
     /// The `printf` calls that lanes are in the middle of.
     pub messages: Vec<Message>,
+    pub meetings: Meetings,
 }
 
 /// What a worker keeps from one wavefront to the next.
@@ -41,43 +45,11 @@ pub(crate) struct WaveState {
 pub(super) struct Workspace {
     pub regions: RegionCache,
     pub counts: KernelStats,
+    pub sums: ExactSums,
+    /// The first read of device memory that nothing had set.
+    pub unset_read: Option<Box<Fault>>,
     /// Register files whose prologue has run, with the function that they belong to.
     spare_registers: Vec<(usize, Registers)>,
-}
-
-#[derive(Default)]
-struct Frame {
-    function: usize,
-    regs: Registers,
-    /// Blocks at which lanes wait, the earliest last.
-    pending: Vec<(usize, u64)>,
-    /// The block that ran last, and its lanes.
-    current: (usize, u64),
-    stack_base: usize,
-}
-
-impl Frame {
-    #[inline]
-    fn wait_at(&mut self, block: usize, mask: u64) {
-        let later = self.pending.iter().rposition(|&(other, _)| other >= block);
-        match later {
-            Some(index) if self.pending[index].0 == block => self.pending[index].1 |= mask,
-            _ if later.map_or(0, |index| index + 1) == self.pending.len() => self.pending.push((block, mask)),
-            _ => self.pending.insert(later.map_or(0, |index| index + 1), (block, mask)),
-        }
-    }
-
-    #[inline]
-    fn take(&mut self, edge: &Edge, mask: u64) {
-        if mask != 0 {
-            self.regs.move_lanes(&edge.moves, mask);
-            self.wait_at(edge.target, mask);
-        }
-    }
-
-    fn waiting_lanes(&self) -> u64 {
-        self.pending.iter().fold(0, |all, (_, mask)| all | mask)
-    }
 }
 
 /// Why a wavefront stopped running.
@@ -100,9 +72,10 @@ struct PartialBarrier {
 pub(super) struct Wave {
     pub state: WaveState,
     pub status: Status,
-    frame: Frame,
-    callers: Vec<Frame>,
-    /// Whether `frame` holds the kernel's registers from an earlier wavefront.
+    /// The lanes that run. Under AMD's meaning there are no others.
+    strand: Strand,
+    other_strands: Vec<Strand>,
+    /// Whether `strand` holds the kernel's registers from an earlier wavefront.
     is_warm: bool,
     iterations: u32,
     partial_barriers: Vec<PartialBarrier>,
@@ -123,7 +96,7 @@ impl Wave {
         self.state.spin = SpinDetector::default();
         (self.status, self.iterations) = (Status::Ready, 0);
         self.partial_barriers.clear();
-        self.frame.function = function;
+        self.strand.frame.function = function;
         if !mem::replace(&mut self.is_warm, true) {
             self.fill_registers(context)?;
         }
@@ -133,20 +106,29 @@ impl Wave {
     /// Runs until the wavefront finishes, reaches a barrier or has had its turn.
     pub fn run(&mut self, context: &mut Context) -> Result<(), Box<Fault>> {
         let functions = &context.launch.program.functions;
-        let mut function = &functions[self.frame.function];
+        if context.workspace.counts.wavefront_instructions > context.launch.instructions_left {
+            return Err(self.fault_here(FaultKind::TooManyInstructions, context));
+        }
+        let mut function = &functions[self.strand.frame.function];
         loop {
-            let Some((index, mask)) = self.frame.pending.pop() else {
-                let Some(caller) = self.callers.pop() else {
+            if self.strand.wait != Wait::Nothing || !self.other_strands.is_empty() {
+                if !self.choose_strand(functions) {
+                    return Ok(());
+                }
+                function = &functions[self.strand.frame.function];
+            }
+            let Some((index, mask)) = self.strand.frame.pending.pop() else {
+                let Some(caller) = self.strand.callers.pop() else {
                     self.status = Status::Finished;
                     return Ok(());
                 };
                 self.state.stack.pop(caller.stack_base);
-                let callee = mem::replace(&mut self.frame, caller);
+                let callee = mem::replace(&mut self.strand.frame, caller);
                 context.workspace.spare_registers.push((callee.function, callee.regs));
-                function = &functions[self.frame.function];
+                function = &functions[self.strand.frame.function];
                 continue;
             };
-            self.frame.current = (index, mask);
+            self.strand.frame.current = (index, mask);
             let block = &function.blocks[index];
             let counts = &mut context.workspace.counts;
             counts.wavefront_instructions += u64::from(block.instructions);
@@ -155,25 +137,36 @@ impl Wave {
             self.execute(&block.ops, mask, context)?;
 
             match &block.exit {
-                Exit::Next => self.frame.wait_at(index + 1, mask),
-                Exit::Jump(edge) => self.frame.take(edge, mask),
+                Exit::Next => self.strand.frame.wait_at(index + 1, mask),
+                Exit::Jump(edge) => self.strand.frame.take(edge, mask),
                 Exit::Branch { condition, taken, not_taken } => {
-                    let chosen = self.frame.regs.ballot(*condition, mask);
-                    self.frame.take(taken, chosen);
-                    self.frame.take(not_taken, mask & !chosen);
+                    let chosen = self.strand.frame.regs.ballot(*condition, mask);
+                    self.strand.frame.take(taken, chosen);
+                    self.strand.frame.take(not_taken, mask & !chosen);
                 }
                 Exit::Repeat { header } => {
-                    self.frame.pending.push((*header, mask));
+                    self.strand.frame.pending.push((*header, mask));
                     self.iterations += 1;
                     if self.iterations.is_multiple_of(ITERATIONS_PER_TURN) {
                         self.state.spin.sample(self.steering_state(functions), context.block.progress);
+                        if context.launch.config.meaning == Meaning::Cuda {
+                            self.make_way(mask, context.block.progress);
+                        }
                         return Ok(());
                     }
                 }
+                Exit::Barrier(BarrierScope::Grid) if !context.launch.shape.cooperative => {
+                    return Err(self.fault_here(FaultKind::NotCooperative, context));
+                }
+                Exit::Barrier(scope) if context.launch.config.meaning == Meaning::Cuda => {
+                    self.strand.frame.wait_at(index + 1, mask);
+                    self.strand.suspend(mask, Wait::Barrier(*scope), &mut self.other_strands);
+                }
                 Exit::Barrier(scope) => return self.arrive(*scope, context),
+                Exit::Meet => self.meet(),
                 Exit::Call { callee, arguments, .. } => {
                     self.call(*callee, arguments, context)?;
-                    function = &functions[self.frame.function];
+                    function = &functions[self.strand.frame.function];
                 }
                 Exit::Return(values) => self.give_back(values, context)?,
                 Exit::Unreachable => return Err(self.fault_here(FaultKind::Unreachable, context)),
@@ -181,48 +174,72 @@ impl Wave {
         }
     }
 
+    /// Ends the wait at a barrier that has completed.
+    pub fn release(&mut self, scope: BarrierScope) {
+        self.status = Status::Ready;
+        for strand in self.strands().filter(|strand| strand.wait == Wait::Barrier(scope)) {
+            strand.wait = Wait::Nothing;
+        }
+    }
+
+    /// Other blocks have run meanwhile, so what looked like spinning has to be shown again.
+    pub fn resume(&mut self) {
+        self.state.spin = SpinDetector::default();
+        for strand in self.strands().filter(|strand| matches!(strand.wait, Wait::Change(_))) {
+            strand.wait = Wait::Change(None);
+        }
+    }
+
     #[inline]
     fn execute(&mut self, ops: &[Op], exec: u64, context: &mut Context) -> Result<(), Box<Fault>> {
-        let Workspace { regions, counts, .. } = context.workspace;
-        let (regs, wave) = (&mut self.frame.regs, &mut self.state);
+        let Workspace { regions, counts, sums, .. } = context.workspace;
+        let (regs, wave, mut unset_read) = (&mut self.strand.frame.regs, &mut self.state, None);
         let mut machine =
-            Machine { regs, exec, wave, block: context.block, regions, counts, launch: context.launch };
+            Machine { regs, exec, wave, block: context.block, regions, counts, sums, launch: context.launch };
         for op in ops {
-            if let Err(trap) = (op.run)(&mut machine, &op.operands) {
-                return Err(self.fault(*trap, op.location, context.launch, context.block.id));
+            match (op.run)(&mut machine, &op.operands) {
+                Ok(()) => {}
+                Err(trap) if matches!(trap.kind, FaultKind::UnsetRead { .. }) => {
+                    unset_read.get_or_insert((trap, op.location));
+                }
+                Err(trap) => return Err(self.fault(*trap, op.location, context.launch, context.block.id)),
             }
+        }
+        if let Some((trap, location)) = unset_read {
+            let locate = || self.fault(*trap, location, context.launch, context.block.id);
+            context.workspace.unset_read.get_or_insert_with(locate);
         }
         Ok(())
     }
 
     fn fill_registers(&mut self, context: &mut Context) -> Result<(), Box<Fault>> {
         let spare = &mut context.workspace.spare_registers;
-        if let Some(index) = spare.iter().rposition(|(function, _)| *function == self.frame.function) {
-            self.frame.regs = spare.swap_remove(index).1;
+        if let Some(index) = spare.iter().rposition(|(function, _)| *function == self.strand.frame.function) {
+            self.strand.frame.regs = spare.swap_remove(index).1;
             return Ok(());
         }
-        let function = &context.launch.program.functions[self.frame.function];
-        self.frame.regs = Registers::new(function.register_counts);
+        let function = &context.launch.program.functions[self.strand.frame.function];
+        self.strand.frame.regs = Registers::new(function.register_counts);
         self.execute(&function.prologue, u64::MAX >> (64 - context.launch.wavefront_size), context)
     }
 
     fn enter(&mut self, mask: u64, context: &mut Context) -> Result<(), Box<Fault>> {
-        let frame_bytes = context.launch.program.functions[self.frame.function].frame_bytes as usize;
-        self.frame.current = (0, mask);
-        self.frame.pending.push((0, mask));
-        if !self.state.stack.push(frame_bytes, context.launch.wavefront_size)
-            || self.callers.len() > MAX_CALL_DEPTH
+        let frame_bytes = context.launch.program.functions[self.strand.frame.function].frame_bytes as usize;
+        self.strand.frame.current = (0, mask);
+        self.strand.frame.pending.push((0, mask));
+        if !self.state.stack.push(frame_bytes, context.launch.wavefront_size, mask)
+            || self.strand.callers.len() > MAX_CALL_DEPTH
         {
             return Err(self.fault_here(FaultKind::StackOverflow, context));
         }
-        self.frame.stack_base = self.state.stack.base;
+        self.strand.frame.stack_base = self.state.stack.base;
         Ok(())
     }
 
     /// Calls the function that the first lane points to. Lanes that point elsewhere get their turn after it.
     fn call(&mut self, callee: Reg, arguments: &[Reg], context: &mut Context) -> Result<(), Box<Fault>> {
-        let (index, mask) = self.frame.current;
-        let regs = &self.frame.regs;
+        let (index, mask) = self.strand.frame.current;
+        let regs = &self.strand.frame.regs;
         let address = regs.get(callee, mask.trailing_zeros() as usize);
         let calling =
             lanes(mask).filter(|&lane| regs.get(callee, lane) == address).fold(0, |m, lane| m | 1 << lane);
@@ -232,28 +249,34 @@ impl Wave {
         else {
             return Err(self.fault_here(FaultKind::InvalidCall { address: address as u64 }, context));
         };
-        self.frame.current = (index, calling);
-        self.frame.wait_at(index + 1, calling);
+        self.strand.frame.current = (index, calling);
+        self.strand.frame.wait_at(index + 1, calling);
         if calling != mask {
-            self.frame.wait_at(index, mask & !calling);
+            self.strand.frame.wait_at(index, mask & !calling);
         }
 
-        let caller = mem::replace(&mut self.frame, Frame { function, ..Frame::default() });
+        let caller = mem::replace(&mut self.strand.frame, Frame { function, ..Frame::default() });
         self.fill_registers(context)?;
-        copy_between(&mut self.frame.regs, &code.parameters, &caller.regs, arguments, calling);
-        self.callers.push(caller);
+        copy_between(&mut self.strand.frame.regs, &code.parameters, &caller.regs, arguments, calling);
+        self.strand.callers.push(caller);
         self.enter(calling, context)
     }
 
     fn give_back(&mut self, values: &[Reg], context: &Context) -> Result<(), Box<Fault>> {
-        let Some(caller) = self.callers.last_mut() else { return Ok(()) };
+        let Some(caller) = self.strand.callers.last_mut() else { return Ok(()) };
         match &context.launch.program.functions[caller.function].blocks[caller.current.0].exit {
             Exit::Call { results, .. } if results.len() <= values.len() => {
-                copy_between(&mut caller.regs, results, &self.frame.regs, values, self.frame.current.1);
+                copy_between(
+                    &mut caller.regs,
+                    results,
+                    &self.strand.frame.regs,
+                    values,
+                    self.strand.frame.current.1,
+                );
                 Ok(())
             }
             _ => {
-                let address = FUNCTION_ADDRESSES + self.frame.function as u64;
+                let address = FUNCTION_ADDRESSES + self.strand.frame.function as u64;
                 Err(self.fault_here(FaultKind::InvalidCall { address }, context))
             }
         }
@@ -263,10 +286,7 @@ impl Wave {
     /// on to exit. If they reach a barrier themselves, the block has passed one that they never arrived at.
     fn arrive(&mut self, scope: BarrierScope, context: &Context) -> Result<(), Box<Fault>> {
         let (launch, block) = (context.launch, context.block.id);
-        let (index, mask) = self.frame.current;
-        if scope == BarrierScope::Grid && !launch.shape.cooperative {
-            return Err(self.fault_here(FaultKind::NotCooperative, context));
-        }
+        let (index, mask) = self.strand.frame.current;
         if let Some(earlier) = self.partial_barriers.iter().find(|earlier| earlier.absent & mask != 0) {
             let thread = self.thread((earlier.absent & mask).trailing_zeros() as usize, launch);
             let trace = self.trace_here(launch);
@@ -283,7 +303,7 @@ impl Wave {
             let (lane, trace) = (mask.trailing_zeros() as usize, self.trace_here(launch));
             self.partial_barriers.push(PartialBarrier { absent, lane, trace });
         }
-        self.frame.wait_at(index + 1, mask);
+        self.strand.frame.wait_at(index + 1, mask);
         self.status = Status::AtBarrier(scope);
         Ok(())
     }
@@ -291,7 +311,7 @@ impl Wave {
     /// A hash of everything that decides what the loops around this point do next.
     fn steering_state(&self, functions: &[Function]) -> u64 {
         let mut hasher = DefaultHasher::new();
-        for frame in self.callers.iter().chain([&self.frame]) {
+        for frame in self.other_strands.iter().chain([&self.strand]).flat_map(Strand::frames) {
             (frame.function, frame.current, &frame.pending).hash(&mut hasher);
             let loops = &functions[frame.function].loops;
             let Some(state) = loops.iter().find(|state| state.blocks.contains(&frame.current.0)) else {
@@ -311,20 +331,63 @@ impl Wave {
     }
 }
 
+/// How the threads of a warp wait for one another under CUDA's meaning.
+impl Wave {
+    fn strands(&mut self) -> impl Iterator<Item = &mut Strand> {
+        self.other_strands.iter_mut().chain([&mut self.strand])
+    }
+
+    /// Returns false if every thread that has not exited waits at a barrier.
+    fn choose_strand(&mut self, functions: &[Function]) -> bool {
+        self.strand.choose(&mut self.other_strands, &mut self.state.meetings);
+        let Frame { stack_base, function, .. } = self.strand.frame;
+        (self.state.stack.base, self.state.stack.top) =
+            (stack_base, stack_base + functions[function].frame_bytes as usize);
+        let Wait::Barrier(scope) = self.strand.wait else { return true };
+        let is_local = self.strands().any(|strand| strand.wait == Wait::Barrier(BarrierScope::Block));
+        self.status = Status::AtBarrier(if is_local { BarrierScope::Block } else { scope });
+        false
+    }
+
+    fn meet(&mut self) {
+        let (index, mask) = self.strand.frame.current;
+        self.strand.frame.wait_at(index + 1, mask);
+        let live = self.strands().fold(0, |all, strand| all | strand.lanes());
+        self.state.meetings.settle(live, live);
+        if self.state.meetings.waiting() & mask != 0 {
+            self.strand.suspend(mask, Wait::Meeting, &mut self.other_strands);
+        }
+        self.other_strands.iter_mut().for_each(|strand| strand.leave_meeting(&self.state.meetings));
+    }
+
+    /// Lanes that spin let the rest of their warp run, which may hold the lock that they wait for.
+    fn make_way(&mut self, looping: u64, now: Progress) {
+        let spinning = Wait::Change(Some(now.changes));
+        let may_go_on = |strand: &Strand| match strand.wait {
+            Wait::Nothing => true,
+            Wait::Change(_) => strand.wait != spinning,
+            Wait::Meeting | Wait::Barrier(_) => false,
+        };
+        if self.state.spin.is_spinning(now)
+            && (self.strand.lanes() != looping || self.other_strands.iter().any(may_go_on))
+        {
+            self.strand.suspend(looping, spinning, &mut self.other_strands);
+            self.state.spin = SpinDetector::default();
+        }
+    }
+}
+
 /// Where the wavefront is, for reports.
 impl Wave {
     /// Whether lanes are waiting for the ones that ran last.
     pub fn holds_back_lanes(&self) -> bool {
-        self.callers
-            .iter()
-            .chain([&self.frame])
-            .any(|frame| frame.waiting_lanes() & !self.frame.current.1 != 0)
+        self.strand.frames().any(|frame| frame.waiting_lanes() & !self.strand.frame.current.1 != 0)
     }
 
     /// A fault of the first lane that ran last, at the end of the block that it ran.
     pub fn fault_at_exit(&self, kind: FaultKind, launch: &Launch, block: Dim3) -> Box<Fault> {
-        let trap = Trap { lane: self.frame.current.1.trailing_zeros() as usize, kind };
-        self.fault(trap, exit_location(&self.frame, launch), launch, block)
+        let trap = Trap { lane: self.strand.frame.current.1.trailing_zeros() as usize, kind };
+        self.fault(trap, exit_location(&self.strand.frame, launch), launch, block)
     }
 
     fn fault_here(&self, kind: FaultKind, context: &Context) -> Box<Fault> {
@@ -348,12 +411,13 @@ impl Wave {
     }
 
     fn trace_here(&self, launch: &Launch) -> Vec<SourceLine> {
-        self.trace(exit_location(&self.frame, launch), launch)
+        self.trace(exit_location(&self.strand.frame, launch), launch)
     }
 
     fn trace(&self, location: LocationId, launch: &Launch) -> Vec<SourceLine> {
         const MAX_CALLERS: usize = 16;
-        let callers = self.callers.iter().rev().take(MAX_CALLERS).map(|frame| exit_location(frame, launch));
+        let callers =
+            self.strand.callers.iter().rev().take(MAX_CALLERS).map(|frame| exit_location(frame, launch));
         [location].into_iter().chain(callers).flat_map(|id| launch.program.locations.trace(id)).collect()
     }
 }

@@ -125,7 +125,13 @@ pub(super) fn registration_entry_point(name: &str) -> Option<*const c_void> {
 }
 
 hip_api! {
-    fn __hipRegisterFunction | __hipRegisterVar(runtime, module: usize, host: usize, symbol: In<u8>) {
+    fn __hipRegisterFunction(runtime, module: usize, host: usize, symbol: In<u8>) {
+        runtime.device.unlaunched.insert(symbol.name()?);
+        runtime.modules.symbols.insert(host, (module, symbol.name()?));
+        Ok(())
+    }
+
+    fn __hipRegisterVar(runtime, module: usize, host: usize, symbol: In<u8>) {
         runtime.modules.symbols.insert(host, (module, symbol.name()?));
         Ok(())
     }

@@ -20,9 +20,8 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::hip::entry_point;
 pub(crate) use supervisor::Supervisor;
-pub use transfers::{Cause, Transfer, TransferReader, Writer};
+pub use transfers::{Cause, Origin, Transfer, TransferReader, Writer};
 
-use crate::memory::Memory;
 use crate::{Config, Device, Fault, FaultKind, Stats, hip};
 
 /// A program to run, and where to report on it.
@@ -36,6 +35,8 @@ pub struct Job {
     pub program: PathBuf,
     /// Gets a [`Journal`] as JSON when the program exits or is stopped.
     pub journal: PathBuf,
+    /// Gets a [`Fault`] as JSON, in place of the one before, each time that a block is found to run for long.
+    pub long_run: PathBuf,
     /// Gets the data that comes back from the device, for a [`TransferReader`].
     pub transfers: Option<PathBuf>,
 }
@@ -47,6 +48,12 @@ pub struct Journal {
     pub stats: Stats,
     /// Why the device stopped it, if it did.
     pub stop: Option<Stop>,
+    /// The demangled names of its kernels that never ran.
+    pub unlaunched: Vec<String>,
+    /// The first read of unset device memory by each kernel, if fresh memory held zeros and transfers were recorded.
+    pub unset_reads: Vec<Fault>,
+    /// Whether [`Config::steady_rounding`] could change a result.
+    pub rounds_freely: bool,
 }
 
 /// Why a program was stopped. Stacks are host calls, innermost first, as offsets into the program.
@@ -62,6 +69,11 @@ pub enum Stop {
     /// Its device code could not be loaded, or its transfers could not be recorded.
     #[error("{message}")]
     Other { message: String, stack: Vec<u64> },
+}
+
+/// Whether a byte may be part of the pattern that fresh memory holds.
+pub fn may_be_poison(byte: u8) -> bool {
+    crate::memory::POISON.to_le_bytes().contains(&byte)
 }
 
 /// Whether a function that a program lacks is HIP's to provide, or that of a library on top of HIP.
@@ -129,7 +141,7 @@ pub unsafe fn run(job: Job, arguments: Vec<OsString>) -> Result<Infallible, Box<
     let count = c_int::try_from(arguments.len())?;
     arguments.push(std::ptr::null_mut());
 
-    let device = Device::with_memory(job.config.clone(), Memory::new(job.transfers.is_some()));
+    let device = Device::tracking_writers(job.config.clone(), job.transfers.is_some());
     install(device, Supervisor::new(&job)?);
     let _ = PROGRAM.set(CString::new(job.program.clone().into_os_string().into_vec())?);
 

@@ -2,17 +2,18 @@
 //! journal.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::transfers::{Cause, TransferWriter};
 use super::{Job, Journal, Stop, print, terminate};
 use crate::Device;
 use crate::exec::Watchdog;
-use crate::memory::{MemoryKind, Region, WriterId};
+use crate::memory::{MemoryKind, Region};
 
 #[derive(Default)]
 pub(crate) struct Supervisor {
     journal: Option<PathBuf>,
+    long_run: Option<PathBuf>,
     transfers: Option<TransferWriter>,
     /// How many launches there had been at the last synchronisation.
     launches_seen: u64,
@@ -21,10 +22,18 @@ pub(crate) struct Supervisor {
 impl Supervisor {
     pub(super) fn new(job: &Job) -> io::Result<Supervisor> {
         let transfers = job.transfers.as_deref().map(TransferWriter::create).transpose()?;
-        Ok(Supervisor { journal: Some(job.journal.clone()), transfers, launches_seen: 0 })
+        Ok(Supervisor {
+            journal: Some(job.journal.clone()),
+            long_run: Some(job.long_run.clone()),
+            transfers,
+            launches_seen: 0,
+        })
     }
 
     pub(super) fn watchdog(&self) -> Watchdog {
+        if let Some(path) = self.long_run.clone() {
+            return Watchdog::new(move |fault| write_json(&path, &fault));
+        }
         Watchdog::new(|fault| {
             eprintln!("waveport: {fault}");
             for line in fault.trace.iter().filter(|line| line.line != 0) {
@@ -50,9 +59,10 @@ impl Supervisor {
             let (address, bytes) = (region.allocation.address, region.allocation.bytes as usize);
             let is_seen_by_host = match region.allocation.kind {
                 MemoryKind::Managed => true,
-                MemoryKind::Pinned | MemoryKind::Registered => {
-                    region.writers(address, bytes).iter().any(|&(_, writer)| writer != WriterId::HOST)
-                }
+                MemoryKind::Pinned | MemoryKind::Registered => region
+                    .writers(address, bytes)
+                    .iter()
+                    .any(|&(_, writer)| writer.kernel_and_type().is_some()),
                 _ => false,
             };
             if is_seen_by_host {
@@ -68,20 +78,29 @@ impl Supervisor {
             message: format!("cannot record the transfers: {error}"),
             stack: Vec::new(),
         });
-        let journal = Journal { stats: device.stats().clone(), stop: stop.or(unrecorded) };
+        let journal = Journal {
+            stats: device.stats().clone(),
+            stop: stop.or(unrecorded),
+            unlaunched: device.unlaunched.iter().map(|symbol| waveport_ir::demangled(symbol)).collect(),
+            unset_reads: device.unset_reads.clone(),
+            rounds_freely: device.rounds_freely,
+        };
         let Some(path) = &self.journal else {
             return journal.stop.into_iter().for_each(|stop| eprintln!("waveport: {stop}"));
         };
-        let written = serde_json::to_vec(&journal)
-            .map_err(io::Error::other)
-            .and_then(|json| std::fs::write(path, json));
-        if let Err(error) = written {
-            eprintln!("waveport: cannot write {}: {error}", path.display());
-        }
+        write_json(path, &journal);
     }
 
     pub fn abort(&mut self, device: &mut Device, stop: Stop) -> ! {
         self.finish(device, Some(stop));
         terminate()
+    }
+}
+
+fn write_json(path: &Path, value: &impl serde::Serialize) {
+    let written =
+        serde_json::to_vec(value).map_err(io::Error::other).and_then(|json| std::fs::write(path, json));
+    if let Err(error) = written {
+        eprintln!("waveport: cannot write {}: {error}", path.display());
     }
 }

@@ -30,6 +30,17 @@ pub struct Writer {
     pub element: ElementType,
 }
 
+/// Where some bytes came from.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Origin {
+    /// They are as they were allocated.
+    Unset,
+    /// A copy, a fill, or host code that may have written them.
+    Host,
+    /// A store.
+    Kernel(Writer),
+}
+
 /// Some bytes of an allocation, as the host got to see them.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Transfer {
@@ -41,8 +52,8 @@ pub struct Transfer {
     pub allocation: Allocation,
     /// Where they start in the allocation.
     pub offset: u64,
-    /// Covers the bytes in order: how many, and who wrote them, if a kernel did.
-    pub runs: Vec<(usize, Option<Writer>)>,
+    /// Covers the bytes in order: how many, and where they came from.
+    pub runs: Vec<(usize, Origin)>,
     /// The names of the kernels that wrote any.
     pub kernels: Vec<String>,
     /// The bytes.
@@ -63,11 +74,14 @@ impl TransferWriter {
     pub fn record(&mut self, device: &Device, cause: Cause, region: &Region, address: u64, bytes: usize) {
         let mut numbers = Vec::new();
         let mut describe = |writer: WriterId| {
-            let (number, element) = writer.kernel_and_type()?;
-            if !numbers.contains(&number) {
+            let Some((number, element)) = writer.kernel_and_type() else {
+                return if writer == WriterId::UNSET { Origin::Unset } else { Origin::Host };
+            };
+            let kernel = numbers.iter().position(|&known| known == number).unwrap_or_else(|| {
                 numbers.push(number);
-            }
-            Some(Writer { kernel: numbers.iter().position(|&known| known == number)?, element })
+                numbers.len() - 1
+            });
+            Origin::Kernel(Writer { kernel, element })
         };
         let runs = region
             .writers(address, bytes)

@@ -36,6 +36,7 @@ pub(crate) struct Memory {
     /// Tells workers that the regions they remember may be gone.
     frees: AtomicU64,
     pub tracks_writers: bool,
+    zeroes_fresh: bool,
     pub capacity: u64,
 }
 
@@ -48,10 +49,16 @@ struct Table {
 }
 
 impl Memory {
-    pub fn new(tracks_writers: bool) -> Memory {
+    pub fn new(tracks_writers: bool, zeroes_fresh: bool) -> Memory {
         let (buffers, internal) = (Arena::new(&BUFFERS), Arena::new(&INTERNAL));
         let table = Table { live: BTreeMap::new(), freed: VecDeque::new(), used: 0, buffers, internal };
-        Memory { table: table.into(), frees: 0.into(), tracks_writers, capacity: arena::physical_memory() }
+        Memory {
+            table: table.into(),
+            frees: 0.into(),
+            tracks_writers,
+            zeroes_fresh,
+            capacity: arena::physical_memory(),
+        }
     }
 
     fn table(&self) -> RwLockReadGuard<'_, Table> {
@@ -63,7 +70,7 @@ impl Memory {
     }
 
     /// Gives `allocation` an address, unless it is registered host memory, which has one. Variables
-    /// start as zeros, everything else that is new as poison.
+    /// start as zeros, everything else that is new as poison unless zeros were asked for.
     pub fn allocate(
         &self,
         mut allocation: Allocation,
@@ -84,9 +91,14 @@ impl Memory {
             let (address, taken) = arena.take(bytes).ok_or(Error::OutOfMemory(bytes))?;
             (allocation.address, pages) = (address, Some(taken));
         }
-        let writers = self.tracks_writers.then(|| (0..bytes).map(|_| AtomicU16::new(0)).collect());
+        // The device does not see what host code writes to memory that it can reach.
+        let is_private = matches!(allocation.kind, MemoryKind::Device | MemoryKind::Heap);
+        let first = if is_private { WriterId::UNSET } else { WriterId::HOST };
+        let writers = self.tracks_writers.then(|| (0..bytes).map(|_| AtomicU16::new(first.0)).collect());
         let mut region = Region { allocation, kernels_may_write, writers, _pages: pages };
-        if !matches!(region.allocation.kind, MemoryKind::Variable | MemoryKind::Registered) {
+        if !self.zeroes_fresh
+            && !matches!(region.allocation.kind, MemoryKind::Variable | MemoryKind::Registered)
+        {
             region.poison();
         }
         let region = Arc::new(region);

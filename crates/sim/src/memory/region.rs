@@ -119,6 +119,14 @@ impl Region {
         }
     }
 
+    /// Whether the device keeps track, and nothing has written any of these bytes.
+    pub fn is_unset(&self, address: u64, bytes: usize) -> bool {
+        let is_unset = |entry: &AtomicU16| entry.load(Relaxed) == WriterId::UNSET.0;
+        self.writers
+            .as_ref()
+            .is_some_and(|writers| writers[self.offsets(address, bytes)].iter().all(is_unset))
+    }
+
     /// The writers of a range, as runs of equal ones. Empty if the device does not keep track.
     pub fn writers(&self, address: u64, bytes: usize) -> Vec<(usize, WriterId)> {
         let Some(writers) = &self.writers else { return Vec::new() };

@@ -1,8 +1,7 @@
 //! Which kernel last wrote a byte, and as part of what type.
 
 use serde::{Deserialize, Serialize};
-
-use crate::llvm::Scalar;
+use waveport_llvm::Scalar;
 
 /// The type of a value that a kernel stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +66,7 @@ pub(crate) struct WriterId(pub(super) u16);
 
 impl WriterId {
     pub const HOST: WriterId = WriterId(0);
+    pub const UNSET: WriterId = WriterId(1);
     /// Kernels past this many share the last number.
     pub const MAX_KERNEL: usize = (u16::MAX >> 3) as usize - 1;
 

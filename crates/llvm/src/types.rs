@@ -1,5 +1,4 @@
 //! LLVM types, flattened to the scalars that registers hold.
-#![allow(unsafe_code)]
 
 use std::marker::PhantomData;
 
@@ -9,12 +8,11 @@ use inkwell::llvm_sys::prelude::LLVMTypeRef;
 use inkwell::llvm_sys::target::*;
 use inkwell::module::Module;
 
-use crate::code::Bank;
-use crate::decode::Unsupported;
+use crate::{Opcode, Unsupported, Value};
 
 /// A value that one lane holds in one register. Pointers are integers of their address space's width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scalar {
+pub enum Scalar {
     Int(u32),
     Half,
     BFloat,
@@ -35,23 +33,19 @@ impl Scalar {
     pub fn bytes(self) -> u32 {
         self.bits().div_ceil(8)
     }
-
-    pub fn bank(self) -> Bank {
-        Bank::holding(self.bits())
-    }
 }
 
 /// One scalar of a vector, array or struct.
 #[derive(Clone, Copy)]
-pub(crate) struct Field {
+pub struct Field {
     pub scalar: Scalar,
     pub offset: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Type<'m>(pub(super) LLVMTypeRef, pub(super) PhantomData<&'m ()>);
+pub struct Type<'m>(pub(super) LLVMTypeRef, pub(super) PhantomData<&'m ()>);
 
-pub(crate) enum Shape<'m> {
+pub enum Shape<'m> {
     Void,
     Scalar(Scalar),
     Pointer { address_space: u32 },
@@ -102,15 +96,26 @@ impl<'m> Type<'m> {
         }
     }
 
+    pub fn is_sized(self) -> bool {
+        // SAFETY: valid for every live type.
+        unsafe { LLVMTypeIsSized(self.0) != 0 }
+    }
+
     fn text(self) -> String {
         // SAFETY: the type is alive, and LLVM hands over the string.
         unsafe { super::value::take_message(LLVMPrintTypeToString(self.0)) }
     }
 }
 
+/// What one index of a `getelementptr` adds to the address.
+pub enum Step<'m> {
+    Bytes(u64),
+    Elements { index: Value<'m>, size: u64 },
+}
+
 /// Sizes and offsets under a module's data layout.
 #[derive(Clone, Copy)]
-pub(crate) struct Layout<'m>(LLVMTargetDataRef, PhantomData<&'m ()>);
+pub struct Layout<'m>(LLVMTargetDataRef, PhantomData<&'m ()>);
 
 impl<'m> Layout<'m> {
     pub fn of(module: &'m Module) -> Self {
@@ -121,12 +126,18 @@ impl<'m> Layout<'m> {
     /// The distance between array elements of this type. An opaque type takes no room.
     pub fn size(self, ty: Type) -> u64 {
         // SAFETY: both are alive, and only a sized type is measured.
-        unsafe { if LLVMTypeIsSized(ty.0) != 0 { LLVMABISizeOfType(self.0, ty.0) } else { 0 } }
+        unsafe { if ty.is_sized() { LLVMABISizeOfType(self.0, ty.0) } else { 0 } }
+    }
+
+    /// The bytes that a store of this type writes.
+    pub fn store_size(self, ty: Type) -> u64 {
+        // SAFETY: as in `size`.
+        unsafe { if ty.is_sized() { LLVMStoreSizeOfType(self.0, ty.0) } else { 0 } }
     }
 
     pub fn alignment(self, ty: Type) -> u64 {
         // SAFETY: as in `size`.
-        unsafe { if LLVMTypeIsSized(ty.0) != 0 { LLVMABIAlignmentOfType(self.0, ty.0).into() } else { 1 } }
+        unsafe { if ty.is_sized() { LLVMABIAlignmentOfType(self.0, ty.0).into() } else { 1 } }
     }
 
     /// The type and byte offset of member `index` of a vector, array or struct.
@@ -142,6 +153,27 @@ impl<'m> Layout<'m> {
             }
             _ => Err(Unsupported(format!("member {index} of `{}`", ty.text()))),
         }
+    }
+
+    /// The steps of a `getelementptr` from its first operand.
+    pub fn steps(self, pointer: Value<'m>) -> Option<Vec<Step<'m>>> {
+        let mut ty = pointer.pointee().filter(|_| pointer.opcode() == Some(Opcode::LLVMGetElementPtr))?;
+        let mut steps = Vec::new();
+        for &index in &pointer.operands()[1..] {
+            if steps.is_empty() {
+                steps.push(Step::Elements { index, size: self.size(ty) });
+            } else if let Shape::Struct(_) = ty.shape() {
+                // In a vector of pointers, the member's number is a vector too.
+                let (member, offset) =
+                    self.member(ty, index.signed().or_else(|| index.element(0)?.signed())?).ok()?;
+                ty = member;
+                steps.push(Step::Bytes(offset as u64));
+            } else {
+                ty = self.member(ty, 0).ok()?.0;
+                steps.push(Step::Elements { index, size: self.size(ty) });
+            }
+        }
+        Some(steps)
     }
 
     /// The scalar itself, or the element of a vector.

@@ -1,10 +1,4 @@
-//! Reads and optimises a module with LLVM, and offers a read-only view of the result.
-//!
-//! inkwell cannot look into constant expressions, shuffle masks or inlining chains, so the view sits
-//! directly on LLVM's C API.
-
-mod types;
-mod value;
+//! Reads a module with LLVM, and brings it into the form that the decoder takes.
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
@@ -14,31 +8,21 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetTriple};
 use inkwell::values::FunctionValue;
 use inkwell::{GlobalVisibility, OptimizationLevel};
+use waveport_llvm::Value;
 
-pub(crate) use inkwell::llvm_sys::{
-    LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode,
-};
-pub(crate) use types::{Field, Layout, Scalar, Shape, Type};
-pub(crate) use value::{BasicBlock, DebugLocation, Value, ValueKind};
-
-use crate::Error;
+use super::{cuda, library};
+use crate::{Config, Error, Meaning};
 
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
-const AMDGPU_KERNEL_CONVENTION: u32 = 91;
 
 /// What AMD's back end also does before it structurises control flow, and so decides in which order divergent
 /// branches run. The decoder relies on natural loops whose results leave through phis.
 const CANONICAL_CONTROL_FLOW: &str = "function(lower-constant-intrinsics,expand-reductions,loop-simplify,\
     lower-switch,flatten-cfg,sink,fix-irreducible,unify-loop-exits,lcssa)";
 
-/// Parses bitcode or IR text and optimises it for `arch`. Functions for which `is_provided` holds
-/// lose their bodies first, so that calls to them survive inlining.
-pub(crate) fn load<'c>(
-    context: &'c Context,
-    image: &[u8],
-    arch: &str,
-    is_provided: impl Fn(&str) -> bool,
-) -> Result<Module<'c>, Error> {
+/// Parses bitcode or IR text and optimises it. The functions that the device provides lose their bodies first,
+/// so that calls to them survive inlining.
+pub(super) fn load<'c>(context: &'c Context, image: &[u8], config: &Config) -> Result<Module<'c>, Error> {
     let invalid = |error: inkwell::support::LLVMString| Error::InvalidImage(error.to_string());
     if image.starts_with(b"\x7fELF") || image.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") {
         return Err(Error::InvalidImage("the CPU device runs LLVM IR, not machine code".into()));
@@ -50,10 +34,15 @@ pub(crate) fn load<'c>(
         return Err(Error::InvalidImage(format!("its target is not {TRIPLE}")));
     }
 
+    let (arch, is_cuda) = (&config.target.to_string(), config.meaning == Meaning::Cuda);
+    if is_cuda && config.target.wavefront_size() != 32 {
+        return Err(Error::InvalidImage(format!("CUDA's meaning needs a target with 32 lanes, not {arch}")));
+    }
     for function in module.get_functions() {
-        if function.get_call_conventions() == AMDGPU_KERNEL_CONVENTION {
+        let symbol = function.get_name().to_string_lossy().into_owned();
+        if Value::of(&function).is_kernel() {
             check_arch(function, arch)?;
-        } else if is_provided(&function.get_name().to_string_lossy()) {
+        } else if library::is_provided(&symbol) || is_cuda && cuda::is_provided(&symbol) {
             replace_with_declaration(&module, function);
         } else if function.count_basic_blocks() > 0 {
             make_internal(function);
@@ -71,8 +60,14 @@ pub(crate) fn load<'c>(
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     let options = PassBuilderOptions::create();
     options.set_loop_slp_vectorization(true);
-    let pipeline = format!("globaldce,default<O3>,{CANONICAL_CONTROL_FLOW}");
-    module.run_passes(&pipeline, &machine, options).map_err(invalid)?;
+    module.run_passes("globaldce", &machine, PassBuilderOptions::create()).map_err(invalid)?;
+    if is_cuda {
+        cuda::prepare(&module).map_err(|error| Error::InvalidImage(error.to_string()))?;
+    }
+    let optimisations = if is_cuda { cuda::HARMLESS_PASSES } else { "default<O3>" };
+    module
+        .run_passes(&format!("{optimisations},{CANONICAL_CONTROL_FLOW}"), &machine, options)
+        .map_err(invalid)?;
     Ok(module)
 }
 

@@ -1,23 +1,19 @@
-//! Read-only handles on the values of a finished module.
-//!
-//! LLVM's C API casts without checking, so each accessor first asks what it holds and answers with
-//! `None` or nothing for a value of another kind. The lifetime ties a handle to its module.
-#![allow(unsafe_code)]
+//! Handles on the values, blocks and source places of a module.
 
 use std::ffi::{CStr, c_char};
 use std::iter::successors;
 use std::marker::PhantomData;
-use std::path::{Path, PathBuf};
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAttributeFunctionIndex, LLVMFastMathAllowContract};
 use inkwell::module::Module;
+use inkwell::values::{AnyValue, AsValueRef, InstructionValue};
 
-pub(crate) use inkwell::llvm_sys::LLVMValueKind as ValueKind;
+use crate::{AtomicOp, IntPredicate, Opcode, Shape, Type, ValueKind};
 
-use super::{AMDGPU_KERNEL_CONVENTION, AtomicOp, IntPredicate, Opcode, Shape, Type};
+const AMDGPU_KERNEL_CONVENTION: u32 = 91;
 
 /// Evaluates `$query` if the value passes LLVM's class test `$is_a`.
 macro_rules! when {
@@ -28,7 +24,7 @@ macro_rules! when {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Value<'m>(LLVMValueRef, PhantomData<&'m ()>);
+pub struct Value<'m>(LLVMValueRef, PhantomData<&'m ()>);
 
 fn value<'m>(raw: LLVMValueRef) -> Option<Value<'m>> {
     (!raw.is_null()).then_some(Value(raw, PhantomData))
@@ -58,8 +54,18 @@ unsafe fn counted_text<N: Default + TryInto<usize>>(query: impl FnOnce(&mut N) -
     String::from_utf8_lossy(bytes).into_owned()
 }
 
+/// Takes one kind of metadata off an instruction, which inkwell cannot do.
+pub fn remove_metadata(instruction: InstructionValue, kind: u32) {
+    // SAFETY: the instruction is alive, and a null node means none.
+    unsafe { LLVMSetMetadata(instruction.as_value_ref(), kind, std::ptr::null_mut()) }
+}
+
 /// Any value.
 impl<'m> Value<'m> {
+    pub fn of(value: &impl AnyValue<'m>) -> Self {
+        Value(value.as_value_ref(), PhantomData)
+    }
+
     pub fn kind(self) -> ValueKind {
         // SAFETY: valid for every live value.
         unsafe { LLVMGetValueKind(self.0) }
@@ -201,8 +207,18 @@ impl<'m> Value<'m> {
 
     /// `None` for a declaration.
     pub fn entry(self) -> Option<BasicBlock<'m>> {
-        let raw = when!(self, LLVMIsAFunction, LLVMGetFirstBasicBlock(self.0))?;
-        (!raw.is_null()).then_some(BasicBlock(raw, PhantomData))
+        BasicBlock::new(when!(self, LLVMIsAFunction, LLVMGetFirstBasicBlock(self.0))?)
+    }
+
+    pub fn blocks(self) -> impl Iterator<Item = BasicBlock<'m>> {
+        // SAFETY: walks the list of a live function, stopping at its end.
+        successors(self.entry(), |block| BasicBlock::new(unsafe { LLVMGetNextBasicBlock(block.0) }))
+    }
+
+    /// Which parameter of its function the value is.
+    pub fn parameter_index(self) -> Option<usize> {
+        let function = when!(self, LLVMIsAArgument, value(LLVMGetParamParent(self.0)))??;
+        function.parameters().iter().position(|&parameter| parameter == self)
     }
 
     pub fn parameters(self) -> Vec<Value<'m>> {
@@ -258,13 +274,28 @@ impl<'m> Value<'m> {
         )??
     }
 
+    /// The blocks that a phi names, in the order of its operands.
+    pub fn incoming_blocks(self) -> Vec<BasicBlock<'m>> {
+        when!(self, LLVMIsAPHINode, {
+            (0..LLVMCountIncoming(self.0))
+                .filter_map(|i| BasicBlock::new(LLVMGetIncomingBlock(self.0, i)))
+                .collect()
+        })
+        .unwrap_or_default()
+    }
+
     /// What a phi takes when control comes from `from`.
     pub fn incoming(self, from: BasicBlock) -> Option<Value<'m>> {
-        when!(self, LLVMIsAPHINode, {
-            let index =
-                (0..LLVMCountIncoming(self.0)).find(|&i| LLVMGetIncomingBlock(self.0, i) == from.0)?;
-            value(LLVMGetIncomingValue(self.0, index))
-        })?
+        self.operands().get(self.incoming_blocks().iter().position(|&block| block == from)?).copied()
+    }
+
+    /// The value of a switch that leads to its successor at `index`, from 1 on.
+    pub fn case_value(self, index: u32) -> Option<Value<'m>> {
+        when!(self, LLVMIsASwitchInst, {
+            (1..LLVMGetNumSuccessors(self.0))
+                .contains(&index)
+                .then(|| value(LLVMGetSwitchCaseValue(self.0, index)))
+        })??
     }
 
     pub fn int_predicate(self) -> Option<IntPredicate> {
@@ -321,9 +352,13 @@ impl<'m> Value<'m> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct BasicBlock<'m>(LLVMBasicBlockRef, PhantomData<&'m ()>);
+pub struct BasicBlock<'m>(LLVMBasicBlockRef, PhantomData<&'m ()>);
 
 impl<'m> BasicBlock<'m> {
+    fn new(raw: LLVMBasicBlockRef) -> Option<Self> {
+        (!raw.is_null()).then_some(BasicBlock(raw, PhantomData))
+    }
+
     pub fn instructions(self) -> impl Iterator<Item = Value<'m>> {
         // SAFETY: walks the list of a live block, stopping at its end.
         unsafe { successors(value(LLVMGetFirstInstruction(self.0)), |i| value(LLVMGetNextInstruction(i.0))) }
@@ -333,8 +368,9 @@ impl<'m> BasicBlock<'m> {
         self.instructions().take_while(|instruction| instruction.opcode() == Some(Opcode::LLVMPHI))
     }
 
+    /// A branch's first is for true, and a switch's first is its default.
     pub fn successors(self) -> Vec<BasicBlock<'m>> {
-        // SAFETY: the module was verified, so the block ends in a terminator.
+        // SAFETY: every block of a whole module ends in a terminator.
         unsafe {
             let last = LLVMGetBasicBlockTerminator(self.0);
             (0..LLVMGetNumSuccessors(last))
@@ -345,7 +381,7 @@ impl<'m> BasicBlock<'m> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct DebugLocation<'m>(LLVMMetadataRef, PhantomData<&'m ()>);
+pub struct DebugLocation<'m>(LLVMMetadataRef, PhantomData<&'m ()>);
 
 impl DebugLocation<'_> {
     fn new(raw: LLVMMetadataRef) -> Option<Self> {
@@ -362,15 +398,13 @@ impl DebugLocation<'_> {
         Self::new(unsafe { LLVMDILocationGetInlinedAt(self.0) })
     }
 
-    pub fn file(self) -> PathBuf {
+    pub fn directory_and_file(self) -> Option<(String, String)> {
         // SAFETY: a DILocation always has a scope; its file is tested before use.
         unsafe {
-            let file = LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0));
-            if file.is_null() {
-                return PathBuf::new();
-            }
+            let file =
+                Some(LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0))).filter(|file| !file.is_null())?;
             let directory = counted_text(|length| LLVMDIFileGetDirectory(file, length));
-            Path::new(&directory).join(counted_text(|length| LLVMDIFileGetFilename(file, length)))
+            Some((directory, counted_text(|length| LLVMDIFileGetFilename(file, length))))
         }
     }
 }

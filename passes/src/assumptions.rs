@@ -1,6 +1,5 @@
 //! What the passes have relied on in a file's launches. Whoever launches the compiled kernel must keep to it.
 
-use crate::lanes::is_line;
 use crate::{bank_conflicts, barriers, restrict};
 use std::collections::BTreeSet;
 use waveport_facts::{Family, Program};
@@ -58,10 +57,8 @@ impl Assumptions {
 fn blocks(program: &Program<'_>, family: Option<&Family>, launches: &[&Launch]) -> Vec<Option<[u32; 3]>> {
     let possible = |launch: &Launch| {
         let (family, node) = family.zip(launch.node)?;
-        let Ok(shapes) = program.shapes(family, node, 1) else {
-            return is_line(program, *program.configuration(node).get(1)?, 0).then(|| vec![[ANY, 1, 1]]);
-        };
-        Some(shapes.into_iter().map(|it| it.map(|it| if it.is_limit { ANY } else { it.value })).collect())
+        let shapes = program.partial_blocks(family, node).into_iter();
+        Some(shapes.map(|shape| shape.map(|size| if size.is_limit { ANY } else { size.value })).collect())
     };
     let of_launch = |launch: &&Launch| match launch.block.value {
         Some(block) => vec![block],

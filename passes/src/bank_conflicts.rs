@@ -9,7 +9,7 @@
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
 use std::collections::BTreeSet;
-use waveport_facts::device::{Indices, Reach, Thread};
+use waveport_facts::device::{BlockShape, Claim, Domain, Indices, Interval, Reach, Thread};
 use waveport_facts::host::{Access, Shape, Size, Sizer, integer_argument};
 use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
@@ -42,6 +42,7 @@ struct Tile<'p> {
     uses: Vec<Result<(NodeId, Vec<NodeId>), NodeId>>,
     launches: &'p [NodeId],
     indices: Indices<'p>,
+    samples: Indices<'p>,
 }
 
 /// How often the LDS must serve a block's first wavefront again.
@@ -114,15 +115,6 @@ fn knows_launches(program: &Program<'_>, family: &Family) -> bool {
     program.all_launches(family).is_ok_and(|all| all.iter().all(|launch| family.launches.contains(launch)))
 }
 
-fn threads(block: [u32; 3], is_sample: bool) -> impl Iterator<Item = Thread> {
-    let [width, height, depth] = block;
-    (0..width * height * depth).map(move |it| Thread {
-        index: [it % width, it / width % height, it / width / height],
-        block,
-        is_sample,
-    })
-}
-
 impl<'p> Tile<'p> {
     fn read(
         program: &'p Program<'p>,
@@ -131,7 +123,9 @@ impl<'p> Tile<'p> {
         launches: &'p [NodeId],
         values: &'p [(DeclarationId, i64)],
     ) -> Option<Self> {
-        let (syntax, indices) = (program.syntax, Indices::new(program, values));
+        let syntax = program.syntax;
+        let [indices, samples] = [Claim::ThisBuild, Claim::Sample]
+            .map(|claim| Indices::new(program, claim).given(values.iter().copied()));
         let (mut element, mut rank) = (syntax.type_of(definition), 0);
         while let TypeKind::Array(inner, _) = element.kind {
             (element, rank) = (&syntax[inner], rank + 1);
@@ -144,12 +138,9 @@ impl<'p> Tile<'p> {
             .filter(|&it| program.place(it) > Some(name))
             .collect();
         bounds.sort_by_key(|&it| program.place(it));
-        let anyone = Thread { index: [0; 3], block: [1; 3], is_sample: false };
-        let value = |it: NodeId| {
-            Some((
-                it,
-                u64::try_from(indices.range(it, anyone)?.0).ok().filter(|it| (1..=LDS_BYTES).contains(it))?,
-            ))
+        let value = |bound: NodeId| {
+            let length = u64::try_from(indices.range(bound, Thread::ANY).known()?).ok()?;
+            (1..=LDS_BYTES).contains(&length).then_some((bound, length))
         };
         let bounds = bounds
             .into_iter()
@@ -193,6 +184,7 @@ impl<'p> Tile<'p> {
             uses,
             launches,
             indices,
+            samples,
         })
     }
 
@@ -225,13 +217,14 @@ impl<'p> Tile<'p> {
                     let length = bound + if axis + 1 == indices.len() { padding } else { 0 };
                     element = element
                         .checked_mul(length as i64)?
-                        .checked_add(self.indices.range(index, thread)?.0)?;
+                        .checked_add(self.samples.range(index, thread).known()?)?;
                 }
                 Some(element.checked_mul(self.element_bytes as i64)?.div_euclid(BANK_BYTES as i64))
             };
-            let lanes = threads(block, true)
+            let lanes = BlockShape::exactly(block)
+                .threads()
                 .take((banks / words) as usize)
-                .filter(|&it| self.indices.may_reach(*place, Thread { is_sample: false, ..it }));
+                .filter(|&thread| self.indices.may_reach(*place, thread));
             let Some(firsts) = lanes.map(first_word).collect::<Option<BTreeSet<_>>>() else { continue };
             let mut loads = vec![0; banks as usize];
             for word in firsts.into_iter().flat_map(|it| it..it + words as i64) {
@@ -342,28 +335,26 @@ impl<'p> Tile<'p> {
         for (place, indices) in self.uses.iter().flatten() {
             let column = indices[indices.len() - 1];
             let is_inside = |thread| {
-                self.indices
-                    .range(column, thread)
-                    .is_some_and(|(least, most)| least >= 0 && most < columns as i64)
+                let Interval { least, most } = self.indices.range(column, thread);
+                least >= 0 && most < columns as i64
             };
             let is_safe = |thread| is_inside(thread) || !jumps && !self.indices.may_reach(*place, thread);
-            if !blocks.iter().all(|&block| threads(block, false).all(is_safe)) {
+            if !blocks.iter().all(|&block| BlockShape::exactly(block).threads().all(is_safe)) {
                 return Err(format!("`{}` may run past its row", program.spelling(*place)));
             }
             // A launch that is not seen may have a larger block. An index that also picks rows would leave the tile,
             // provided that nothing keeps the thread from that use.
-            let far = Thread { index: [1023; 3], block: [1024; 3], is_sample: false };
+            let far = Thread { index: [Some(1023); 3], block: BlockShape::exactly([1024; 3]), lane: None };
             let picks_rows = self.uses.iter().flatten().any(|(other, indices)| {
-                let is_alike = |index| {
-                    let thread = Thread { index, ..far };
+                let is_alike = |index: [usize; 3]| {
+                    let thread = Thread { index: index.map(Some), ..far };
                     self.indices.range(indices[0], thread) == self.indices.range(column, thread)
                 };
                 program.spelling(indices[0]) == program.spelling(column)
                     && [[1023, 0, 0], [0, 1023, 0], [0, 0, 1023]].into_iter().all(is_alike)
-                    && self.runs_with(*other, *place, far)
+                    && self.runs_with(*other, *place)
             });
-            let suits_any_block =
-                || picks_rows && rows <= columns || is_inside(far) && !self.names_thread(column);
+            let suits_any_block = || picks_rows && rows <= columns || is_inside(Thread::ANY);
             if !is_closed && !suits_any_block() {
                 return Err(format!(
                     "`{}` may run past its row in a launch that is not known",
@@ -375,18 +366,14 @@ impl<'p> Tile<'p> {
     }
 
     /// Whether a thread that comes to `place` is sure to come to `other` too, whatever the kernel is given.
-    fn runs_with(&self, other: NodeId, place: NodeId, thread: Thread) -> bool {
+    fn runs_with(&self, other: NodeId, place: NodeId) -> bool {
         let syntax = self.program.syntax;
         let may_part_them = |it: NodeId| match syntax[it].kind {
             Kind::Return => it > other.min(place),
             ref kind => matches!(kind, Kind::Break | Kind::Continue | Kind::Goto | Kind::Switch),
         };
         let is_sure = |(child, parent): (NodeId, NodeId)| match &syntax[parent].kind {
-            Kind::For => {
-                syntax[parent].children.last() == Some(&child)
-                    && self.indices.makes_a_trip(parent, thread)
-                    && !self.names_thread(syntax[parent].children[1])
-            }
+            Kind::For => syntax[parent].children.last() == Some(&child) && self.indices.makes_a_trip(parent),
             Kind::Binary(operator) => operator != "&&" && operator != "||",
             Kind::Block | Kind::Declarations | Kind::Variable | Kind::Call { .. } | Kind::Subscript => true,
             kind => matches!(
@@ -399,25 +386,6 @@ impl<'p> Tile<'p> {
         other == place
             || !syntax.descendants(self.family.definition).any(may_part_them)
                 && path.take_while(|&(child, _)| is_apart(child)).all(is_sure)
-    }
-
-    /// Whether an index may depend on the block's shape: through the built-in variables, or locals made from them.
-    fn names_thread(&self, index: NodeId) -> bool {
-        let (program, syntax) = (self.program, self.program.syntax);
-        let sources = waveport_facts::flood([index], |node| {
-            let names = syntax.descendants(node).filter(|&it| syntax[it].kind == Kind::Name);
-            let definitions = names
-                .filter_map(|it| syntax[syntax[it].declaration?].definition)
-                .filter(|&it| syntax[it].kind == Kind::Variable);
-            // A counter's limit and step stand beside its definition.
-            let with_loop =
-                |it: NodeId| match syntax.ancestors(it).nth(1).filter(|&it| syntax[it].kind == Kind::For) {
-                    Some(for_loop) => syntax[for_loop].children.iter().rev().skip(1).copied().collect(),
-                    None => vec![it],
-                };
-            definitions.flat_map(with_loop).collect::<Vec<_>>()
-        });
-        sources.into_iter().flat_map(|it| syntax.descendants(it)).any(|it| program.builtin(it).is_some())
     }
 
     /// Fails unless all the kernel's shared memory still fits.

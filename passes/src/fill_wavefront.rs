@@ -10,6 +10,7 @@
 //! then have threads to spare, which a new parameter turns away. Where none can be spare, or where not every launch is
 //! known, the kernel stays as it is and the blocks grow only to a size that divides the threads.
 
+use crate::lanes::prepend;
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
 use waveport_facts::device::{Builtin, Reach, global_index};
@@ -174,11 +175,14 @@ fn add_guard(program: &Program<'_>, family: &Family, totals: &[NodeId]) -> Optio
         (is_plain && text.token(file, close) == ")").then_some(())?;
         edits.push((file, Edit::insert(text.start(file, close), ", unsigned wp_threads")));
     }
-    edits.push(first_statement(
-        program,
-        family,
-        "if (blockIdx.x * blockDim.x + threadIdx.x >= wp_threads) return;",
-    )?);
+    edits.push(
+        prepend(
+            program,
+            family.definition,
+            "if (blockIdx.x * blockDim.x + threadIdx.x >= wp_threads) return;",
+        )
+        .ok()?,
+    );
     for &total in totals {
         let span = global_index::own_text(program, family, total)?;
         edits.push((span.file, Edit::replace(span.range, in_place_of_total(program, total)?)));
@@ -199,18 +203,4 @@ fn in_place_of_total(program: &Program<'_>, total: NodeId) -> Option<String> {
     }
     let has_type = text != "wp_threads" || syntax.type_of(total).name == "unsigned int";
     text.contains("wp_threads").then_some(text).filter(|_| has_type)
-}
-
-/// On a line of its own, if the kernel's statements are.
-fn first_statement(program: &Program<'_>, family: &Family, statement: &str) -> Option<(FileId, Edit)> {
-    let (file, brace) = program.place(program.syntax.body(family.definition)?)?;
-    let index = program.text.token_at((file, brace)).filter(|&it| program.text.token(file, it) == "{")?;
-    let gap = program.text.slice(file, &(brace + 1..program.text.start(file, index + 1)));
-    let edit = match (gap.find(['\r', '\n']), gap.rsplit(['\r', '\n']).next()) {
-        (Some(end), Some(indent)) if !gap[..end].contains(['*', '\\']) && indent.trim().is_empty() => {
-            Edit::insert(brace + 1 + end, format!("\n{indent}{statement}"))
-        }
-        _ => Edit::insert(brace + 1, format!(" {statement}")),
-    };
-    Some((file, edit))
 }

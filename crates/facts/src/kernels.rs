@@ -54,12 +54,16 @@ impl Program<'_> {
 
     /// Fails unless the one definition is the code of every instance.
     pub fn check_one_body(&self, family: &Family) -> Result<(), Obstacle> {
-        let place = |node: NodeId| self.syntax[node].spelled_at;
-        let is_own = |&it: &DeclarationId| {
-            self.syntax[it].definition.is_none_or(|it| place(it) == place(family.definition))
-        };
-        let is_shared = self.relatives(family.root).iter().all(is_own);
-        is_shared.then_some(()).ok_or_else(|| "has a specialisation".to_owned())
+        if self.has_specialisation(family.root) { Err("has a specialisation".to_owned()) } else { Ok(()) }
+    }
+
+    /// Whether some instance of a function template has a definition of its own.
+    pub fn has_specialisation(&self, root: DeclarationId) -> bool {
+        let place = |function: DeclarationId| Some(self.syntax[self.syntax[function].definition?].spelled_at);
+        self.relatives(root)
+            .iter()
+            .filter_map(|&instance| place(instance))
+            .any(|own| Some(own) != place(root))
     }
 
     /// The token that a node's name is, in the code or in a macro.

@@ -1,12 +1,9 @@
-//! What the passes on warps share: shuffles in the flow and in the syntax, and what each thread knows of its place.
+//! What the passes on warps share: shuffles in the flow and in the syntax, and the proofs about them.
 
 mod bits;
-mod indices;
-mod number;
 mod paths;
 mod rewrite;
 mod scans;
-mod shape;
 mod shuffles;
 mod steps;
 mod trees;
@@ -20,7 +17,4 @@ pub use shuffles::{Direction, Shuffle};
 pub use trees::Plan;
 pub use two_levels::two_level_reductions;
 pub use users::{Kernels, may_shuffle};
-
-use number::Number;
-use shape::WARP;
-pub use shape::{Shape, is_line};
+pub use waveport_facts::device::BlockShape as Shape;

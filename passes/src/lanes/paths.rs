@@ -1,8 +1,8 @@
 //! Which threads reach a place in a function, judged from its statements.
 
-use super::indices::{Indices, is_inert};
-use super::steps::statements;
+use super::steps::{is_inert, statements};
 use waveport_facts::Program;
+use waveport_facts::device::{BlockShape, Indices};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 
 /// The statement that always evaluates an expression.
@@ -23,9 +23,15 @@ pub fn statement_around(program: &Program<'_>, mut node: NodeId) -> Option<NodeI
 }
 
 /// Whether each thread that passes the barrier goes on to a later node. Outside the barrier's block, it only may.
-pub fn runs(program: &Program<'_>, indices: Indices<'_>, barrier: NodeId, node: NodeId) -> Vec<Option<bool>> {
+pub fn runs(
+    program: &Program<'_>,
+    indices: &Indices<'_>,
+    shape: BlockShape,
+    barrier: NodeId,
+    node: NodeId,
+) -> Vec<Option<bool>> {
     let syntax = program.syntax;
-    let mut all: Vec<_> = indices.of(barrier).iter().map(|_| Some(true)).collect();
+    let mut all = vec![Some(true); shape.thread_count()];
     let mut require = |truths: Option<Vec<Option<bool>>>, wanted: bool| {
         for (thread, runs) in all.iter_mut().enumerate() {
             match truths.as_ref().and_then(|it| it[thread]) {
@@ -48,7 +54,7 @@ pub fn runs(program: &Program<'_>, indices: Indices<'_>, barrier: NodeId, node: 
                     let leaves = match &syntax[earlier].children[..] {
                         [test, then] if syntax[earlier].kind == Kind::If => {
                             matches!(statements(program, then), &[only] if syntax[only].kind == Kind::Return)
-                                .then(|| indices.truths(*test))
+                                .then(|| indices.truths(*test, shape))
                         }
                         _ => None,
                     };
@@ -60,7 +66,7 @@ pub fn runs(program: &Program<'_>, indices: Indices<'_>, barrier: NodeId, node: 
                 let is_plain = syntax.type_of(test).kind == TypeKind::Bool
                     && syntax[parent].children.len() < 4
                     && is_inert(program, test);
-                require(is_plain.then(|| indices.truths(test)), then == child)
+                require(is_plain.then(|| indices.truths(test, shape)), then == child)
             }
             (Kind::For | Kind::RangeFor | Kind::While | Kind::Do | Kind::Switch, _) if parent > barrier => {
                 require(None, true)

@@ -1,10 +1,10 @@
 //! Finds a warp's inclusive scans of integers, which may be taken row by row.
 
-use super::indices::Indices;
 use super::rewrite::{PlacedEdit, unless};
 use super::steps::{OFFSETS, Steps, steps_at, value_type};
-use super::{Direction, Kernels, Shape, WARP};
+use super::{Direction, Kernels};
 use waveport_facts::Obstacle;
+use waveport_facts::device::{BlockShape, Claim, Indices, WARP};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 
 pub struct Scan {
@@ -48,10 +48,11 @@ fn rewritten(kernels: Kernels<'_>, function: NodeId, steps: &Steps) -> Result<Sc
         return Err(format!("runs `{}`, which may differ in another build", syntax.name(function)));
     }
     // Without a guard, a lane that has no source meets its own value.
-    let is_right = |shape: Shape| {
+    let is_right = |shape: BlockShape| {
         steps.each.iter().zip(OFFSETS).all(|(step, offset)| {
             step.guard.map_or(step.operator.is_idempotent(), |guard| {
-                let truths = Indices::new(program, shape).in_trip(step.counter).truths(guard);
+                let truths =
+                    Indices::new(program, Claim::EveryBuild).given(step.counter).truths(guard, shape);
                 truths
                     .into_iter()
                     .enumerate()
@@ -59,7 +60,7 @@ fn rewritten(kernels: Kernels<'_>, function: NodeId, steps: &Steps) -> Result<Sc
             })
         })
     };
-    let assumes_shapes = !is_right(Shape::UNKNOWN);
+    let assumes_shapes = !is_right(BlockShape::UNKNOWN);
     if assumes_shapes && !kernels.shapes(&kernels.running(function)?)?.into_iter().all(is_right) {
         return Err("guards its steps by something that is not known to be the lane".to_owned());
     }

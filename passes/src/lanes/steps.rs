@@ -2,10 +2,12 @@
 //!
 //! A step is `v = v ⊕ shuffle(v, offset)` in one of its usual spellings, perhaps through a temporary and under a guard.
 
-use super::indices::{Indices, is_inert, is_whole_warp};
-use super::{Direction, Shape};
+use super::Direction;
 use std::ops::RangeInclusive;
 use waveport_facts::Program;
+use waveport_facts::device::{Claim, Indices};
+use waveport_facts::host::is_assignment;
+use waveport_facts::library::Effect;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Type, TypeKind};
 
 pub const OFFSETS: [i64; 5] = [1, 2, 4, 8, 16];
@@ -119,6 +121,21 @@ pub fn assignment(program: &Program<'_>, statement: NodeId) -> Option<(Declarati
     (!syntax[variable].is_static).then_some((variable, value))
 }
 
+/// Whether evaluating an expression does nothing, so that it may be left out.
+pub fn is_inert(program: &Program<'_>, expression: NodeId) -> bool {
+    let syntax = program.syntax;
+    syntax.descendants(expression).all(|node| match &syntax[node].kind {
+        Kind::Unary(operator) => !matches!(operator.as_str(), "++" | "--"),
+        Kind::Binary(operator) => !is_assignment(operator),
+        Kind::Call { .. } => {
+            matches!(program.effect(node), Some(Effect::LaneId | Effect::ReadsObject))
+                || matches!(program.library_callee(node), Some("thread_rank" | "wp_activemask"))
+        }
+        Kind::Lambda | Kind::OtherExpression => false,
+        _ => true,
+    })
+}
+
 /// The steps that these statements start with.
 pub fn steps_at(program: &Program<'_>, statements: &[NodeId]) -> Option<Steps> {
     let (syntax, &first) = (program.syntax, statements.first()?);
@@ -137,7 +154,7 @@ pub fn steps_at(program: &Program<'_>, statements: &[NodeId]) -> Option<Steps> {
     let is_confined = |temporary| program.uses(temporary).iter().all(|it| inside.contains(it));
     let kind = |step: &Step| (step.variable, step.operator, step.direction);
     let offset =
-        |step: &Step| Indices::new(program, Shape::UNKNOWN).in_trip(step.counter).constant(step.offset);
+        |step: &Step| Indices::new(program, Claim::EveryBuild).given(step.counter).constant(step.offset);
     let offsets = each.iter().map(offset).collect::<Option<_>>()?;
     let agree = each.iter().all(|it| kind(it) == kind(&each[0]) && it.temporary.is_none_or(is_confined));
     agree.then_some(Steps { each, offsets, statements: first..=last })
@@ -152,12 +169,16 @@ fn unrolled(program: &Program<'_>, cycle: NodeId) -> Option<Vec<Step>> {
         assignment(program, start).filter(|_| syntax[start].kind == Kind::Declarations)?;
     let is_wide =
         matches!(syntax[syntax[counter].ty].kind, TypeKind::Integer { .. }) && counter != step.variable;
-    let indices = Indices::new(program, Shape::UNKNOWN);
-    let (mut value, mut each) =
-        (indices.constant(initial).filter(|_| is_wide && is_inert(program, test))?, Vec::new());
-    while indices.in_trip(Some((counter, value))).constant(test)? != 0 {
+    let in_trip = |value| Indices::new(program, Claim::EveryBuild).given([(counter, value)]);
+    let (mut value, mut each) = (
+        Indices::new(program, Claim::EveryBuild)
+            .constant(initial)
+            .filter(|_| is_wide && is_inert(program, test))?,
+        Vec::new(),
+    );
+    while in_trip(value).constant(test)? != 0 {
         each.push(Step { counter: Some((counter, value)), ..step });
-        let trip = indices.in_trip(Some((counter, value)));
+        let trip = in_trip(value);
         let is_counter = |it| named(program, it) == Some(counter);
         value = match (&syntax[advance].kind, &syntax[advance].children[..]) {
             _ if each.len() > OFFSETS.len() => return None,
@@ -169,7 +190,7 @@ fn unrolled(program: &Program<'_>, cycle: NodeId) -> Option<Vec<Step>> {
                 match operator.strip_suffix('=')? {
                     "" => trip.constant(operand)?,
                     operator @ ("+" | "-" | "*" | "/" | "<<" | ">>") => {
-                        trip.binary(operator, target, operand)?[0].known()?
+                        trip.constant_of(operator, target, operand)?
                     }
                     _ => return None,
                 }
@@ -218,13 +239,13 @@ fn take_step(program: &Program<'_>, statements: &mut &[NodeId]) -> Option<Step> 
 fn shuffle(program: &Program<'_>, node: NodeId) -> Option<(DeclarationId, Direction, NodeId)> {
     let (syntax, call) = (program.syntax, program.syntax.stripped(node));
     let (name, arguments) = (program.library_callee(call)?, syntax.arguments(call));
-    let is_member = is_whole_warp(program, *syntax[call].children.first()?);
+    let is_member = program.is_whole_warp(*syntax[call].children.first()?);
     let direction = Direction::named(name.strip_prefix(if is_member { "shfl" } else { "wp_shfl" })?)?;
     let &[value, offset, ref width @ ..] = arguments.get(usize::from(name.ends_with("_sync"))..)? else {
         return None;
     };
     let is_whole = |&it: &NodeId| {
-        syntax[it].span.is_none() || Indices::new(program, Shape::UNKNOWN).constant(it) == Some(32)
+        syntax[it].span.is_none() || Indices::new(program, Claim::EveryBuild).constant(it) == Some(32)
     };
     let is_plain = arguments.iter().all(|&it| is_inert(program, it))
         && width.iter().all(is_whole)
@@ -337,9 +358,6 @@ pub fn reducing_call(program: &Program<'_>, call: NodeId) -> Option<Step> {
     let (root, name) = (program.root(callee), syntax.stripped(*syntax[call].children.first()?));
     let function =
         syntax[root].definition.filter(|&it| program.is_fixed(it) && program.always_means(call, root))?;
-    let is_shared = |&it: &DeclarationId| {
-        syntax[it].definition.is_none_or(|it| syntax[it].spelled_at == syntax[function].spelled_at)
-    };
     let &[parameter] = &program.parameters(function)[..] else { return None };
     let body = &syntax[syntax.body(function)?].children;
     let is_constant = |&&it: &&NodeId| {
@@ -374,6 +392,6 @@ pub fn reducing_call(program: &Program<'_>, call: NodeId) -> Option<Step> {
         && syntax[name].kind == Kind::Name
         && has_one_type
         && syntax[name].children.iter().all(is_deduced)
-        && program.relatives(root).iter().all(is_shared);
+        && !program.has_specialisation(root);
     holds.then_some(found.first())
 }

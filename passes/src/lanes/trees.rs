@@ -5,11 +5,10 @@
 //! is stored, decides a branch, or leaves by any other way.
 
 use super::shuffles::{Direction, Shuffle};
-use super::{Number, Shape, WARP};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_facts::device::folding::unsigned;
-use waveport_facts::device::{Control, Loop};
+use waveport_facts::device::{BlockShape, Control, Domain, Loop, Number, WARP};
 use waveport_facts::library::{Effect, effect_in_flow};
 use waveport_ir::flow::{Arithmetic, BlockId, Class, Detail, Flow, Operation, Value, ValueId};
 
@@ -79,7 +78,7 @@ impl<'a> Plan<'a> {
         Self { flow, control, order, values, loops, shuffles, matters }
     }
 
-    pub fn survey(&self, shape: Shape) -> Survey {
+    pub fn survey(&self, shape: BlockShape) -> Survey {
         let mut survey = Survey::default();
         let enters_loop_sideways = |&from: &BlockId| {
             let mut backwards =
@@ -92,14 +91,14 @@ impl<'a> Plan<'a> {
         if self.flow.values.iter().any(hides_code) {
             survey.failure = Some(Failure::HiddenCode);
         }
-        for first_thread in (0..shape.threads()).step_by(WARP) {
+        for first_thread in (0..shape.thread_count()).step_by(WARP) {
             let states = self.flow.values.iter().map(|value| match value.operation {
                 Operation::Constant(bits) => {
                     State { numbers: [Number::exactly(bits as i64, value.bits); WARP], stale: 0 }
                 }
                 _ => State::default(),
             });
-            let lanes = Lanes::MAX >> WARP.saturating_sub(shape.threads() - first_thread);
+            let lanes = Lanes::MAX >> WARP.saturating_sub(shape.thread_count() - first_thread);
             let (states, edges) = (states.collect(), BTreeMap::from([((0, 0), lanes)]));
             Run { plan: self, shape, first_thread, states, edges, spent: 0, survey: &mut survey }
                 .blocks(None);
@@ -163,7 +162,7 @@ fn is_harmless(flow: &Flow, value: &Value) -> bool {
 /// One warp on its way through the flow.
 struct Run<'a, 'b> {
     plan: &'a Plan<'a>,
-    shape: Shape,
+    shape: BlockShape,
     first_thread: usize,
     states: Vec<State>,
     /// The lanes that may be waiting to enter a block, by that block and the one that they come from.
@@ -354,8 +353,10 @@ impl Run<'_, '_> {
         let operand = |index: usize| Some(self.states[*value.operands.get(index)?].numbers[lane]);
         let axis = || usize::try_from(operand(0)?.known()?).ok();
         Some(match value.operation {
-            Operation::ThreadIndex => self.shape.index(self.first_thread + lane, axis()?, value.bits),
-            Operation::BlockSize => self.shape.size(axis()?, value.bits),
+            Operation::ThreadIndex => {
+                Number::exactly(self.shape.index(self.first_thread + lane, axis()?)? as i64, value.bits)
+            }
+            Operation::BlockSize => Number::exactly((*self.shape.0.get(axis()?)?)? as i64, value.bits),
             Operation::CountLanesBelow { upper_half: true } => {
                 let lower = &values[*value.operands.get(1)?];
                 let given = |value: &Value, index: usize| {

@@ -10,13 +10,12 @@
 //!
 //! Widening changes `v`, `partial` and the loaded `w`, and keeps the last `w`. So nothing else may see the three.
 
-use super::indices::Indices;
 use super::paths::{runs, statement_around};
 use super::rewrite::{PlacedEdit, unless, wrap_call};
 use super::steps::{Step, assignment, named, plain_name, reducing_call, statements, steps_at};
-use super::{Direction, Kernels, Shape, WARP};
+use super::{Direction, Kernels};
 use std::ops::RangeInclusive;
-use waveport_facts::device::{Control, all_threads_reach};
+use waveport_facts::device::{BlockShape, Claim, Control, Domain, Indices, WARP, all_threads_reach};
 use waveport_facts::host::Access;
 use waveport_facts::{Obstacle, Program};
 use waveport_ir::flow::{Flow, Operation};
@@ -233,7 +232,7 @@ impl Reduction {
         let mut warps = 0;
         for shape in kernels.shapes(&families)? {
             let threads = shape.count().ok_or("has a block whose size is not a constant")?;
-            if threads % (2 * WARP) != 0 || threads > shape.threads() {
+            if threads % (2 * WARP) != 0 || threads > shape.thread_count() {
                 return Err(format!("has a block of {threads} threads, which is not whole wavefronts"));
             }
             self.check_threads(program, function, shape, &load, &second)?;
@@ -293,16 +292,17 @@ impl Reduction {
         &self,
         program: &Program<'_>,
         function: NodeId,
-        shape: Shape,
+        shape: BlockShape,
         load: &Load,
         second: &Level,
     ) -> Result<(), Obstacle> {
-        let (syntax, indices, threads) = (program.syntax, Indices::new(program, shape), shape.threads());
-        let runs = |node| runs(program, indices, self.barrier, node);
-        let index_of = |node| indices.of(element(program, node).map_or(node, |it| it.1));
+        let (syntax, indices, threads) =
+            (program.syntax, Indices::new(program, Claim::EveryBuild), shape.thread_count());
+        let runs = |node| runs(program, &indices, shape, self.barrier, node);
+        let index_of = |node| indices.numbers(element(program, node).map_or(node, |(_, index)| index), shape);
 
         let guarded = syntax.ancestors(self.store).find(|&it| syntax[it].kind == Kind::If);
-        let stores = guarded.map_or(Vec::new(), |it| indices.truths(syntax[it].children[0]));
+        let stores = guarded.map_or(Vec::new(), |it| indices.truths(syntax[it].children[0], shape));
         let slots = index_of(syntax[self.store].children[0]);
         let stores_own = |thread: usize| {
             let is_first = thread.is_multiple_of(WARP);
@@ -318,7 +318,7 @@ impl Reduction {
 
         let is_chosen = match load.filler {
             Some(filler) => {
-                let truths = indices.truths(syntax[load.value].children[0]).into_iter();
+                let truths = indices.truths(syntax[load.value].children[0], shape).into_iter();
                 truths.map(|it| it.map(|holds| holds == (load.element < filler))).collect()
             }
             None => vec![Some(true); threads],

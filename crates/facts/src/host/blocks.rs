@@ -1,6 +1,6 @@
 //! The shapes of the blocks that launches ask for, and a bound on their threads.
 
-use super::sizes::{Alias, Size, Sizer, union};
+use super::sizes::{Alias, Size, Sizer, Sizes, union};
 use super::{Access, Part};
 use crate::{Family, Obstacle, Program};
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
@@ -63,7 +63,7 @@ impl Sizer<'_> {
         let (program, syntax) = (self.program, self.program.syntax);
         let one = || vec![Size::number(1)];
         if matches!(syntax.type_of(node).kind, TypeKind::Integer { .. } | TypeKind::Enum) {
-            return combinations([self.evaluate(node, has_text)?, one(), one()]);
+            return combinations([self.axis(node, has_text)?, one(), one()]);
         }
         if syntax.type_of(node).name.rsplit(' ').next() != Some("dim3") {
             return Err(self.unknown(node));
@@ -78,7 +78,7 @@ impl Sizer<'_> {
                 (Some("dim3"), &[copied]) => part(copied),
                 (Some("dim3"), &[x, y, z]) => {
                     let axis = |it: NodeId| {
-                        if syntax[it].span.is_some() { self.evaluate(it, has_text) } else { Ok(one()) }
+                        if syntax[it].span.is_some() { self.axis(it, has_text) } else { Ok(one()) }
                     };
                     combinations([axis(x)?, axis(y)?, axis(z)?])
                 }
@@ -94,16 +94,35 @@ impl Sizer<'_> {
         }
     }
 
+    fn axis(&self, node: NodeId, has_text: bool) -> Sizes {
+        let (program, syntax) = (self.program, self.program.syntax);
+        // Another build could make a whole `dim3` of it, or several numbers. One that sets a size by `-D` gives a number.
+        let stays_one_number = || {
+            syntax[node].span.as_ref().is_some_and(|span| !program.text.may_have_token(span, &["dim3", "{"]))
+                && program.has_sure_arguments(node)
+                && !program.may_be_shadowed(node, syntax.name(syntax.stripped(node)))
+        };
+        match self.evaluate(node, has_text) {
+            Err(_) if self.is_lenient && stays_one_number() => Ok(vec![Size::any()]),
+            sizes => sizes,
+        }
+    }
+
     /// An axis that is assigned by itself may meet any value of the others.
     fn shapes_of_variable(&self, name: NodeId) -> Result<Vec<Shape>, Obstacle> {
         let (mut wholes, mut axes) = (Vec::new(), <[Vec<Size>; 3]>::default());
         for change in self.program.changes(name)? {
             match change {
+                (Part::At(Some(axis)), Access::Assigned(value)) if !self.feeds_itself(name, value) => {
+                    axes[axis].extend(self.axis(value, true)?)
+                }
+                (Part::At(Some(axis)), Access::Assigned(_) | Access::Updated(_)) if self.is_lenient => {
+                    axes[axis].push(Size::any())
+                }
                 (_, Access::Assigned(value)) if self.feeds_itself(name, value) => {
                     return Err(self.unknown(name));
                 }
                 (Part::Whole, Access::Assigned(value)) => wholes.push(self.shapes(value)),
-                (Part::At(Some(axis)), Access::Assigned(value)) => axes[axis].extend(self.integers(value)?),
                 _ => return Err(self.unknown(name)),
             }
         }
@@ -130,6 +149,13 @@ impl<'a> Program<'a> {
     /// The shapes that a launch may give its grid, at index 0, or its blocks, at index 1.
     pub fn shapes(&self, family: &Family, launch: NodeId, index: usize) -> Result<Vec<Shape>, Obstacle> {
         self.configured(&Sizer::new(self, family), launch, index)
+    }
+
+    /// The shapes that a launch may give its blocks, with [`Size::any`] along each axis that is not known.
+    pub fn partial_blocks(&self, family: &Family, launch: NodeId) -> Vec<Shape> {
+        let mut sizer = Sizer::new(self, family);
+        sizer.is_lenient = true;
+        self.configured(&sizer, launch, 1).unwrap_or_else(|_| vec![[Size::any(), Size::any(), Size::any()]])
     }
 
     fn configured(&self, sizer: &Sizer<'_>, launch: NodeId, index: usize) -> Result<Vec<Shape>, Obstacle> {

@@ -30,6 +30,11 @@ impl Size {
         Self { value, text: value.to_string(), varies: false, is_limit: false, is_atom: true }
     }
 
+    /// Any size that a block can have along an axis.
+    pub fn any() -> Self {
+        Self { is_limit: true, ..Self::number(1024) }
+    }
+
     pub fn grouped(&self) -> Self {
         let text = if self.is_atom { self.text.clone() } else { format!("({})", self.text) };
         Self { text, is_atom: true, ..self.clone() }
@@ -86,6 +91,8 @@ pub struct Sizer<'p> {
     /// The kernel's first declaration, where the texts must be valid.
     site: NodeId,
     pub aliases: Vec<Alias>,
+    /// Whether an axis of a block that is not known counts as [`Size::any`], so that the other axes are not lost.
+    pub(super) is_lenient: bool,
     /// How many more steps may be taken. It ends `a = a * 2`.
     fuel: Cell<usize>,
 }
@@ -108,7 +115,7 @@ pub fn union<T: PartialEq>(
 impl<'p> Sizer<'p> {
     pub fn new(program: &'p Program<'p>, family: &Family) -> Self {
         let site = program.declaring(family.root).first().copied().unwrap_or(family.definition);
-        Self { program, site, aliases: Vec::new(), fuel: Cell::new(0) }
+        Self { program, site, aliases: Vec::new(), is_lenient: false, fuel: Cell::new(0) }
     }
 
     pub fn refuel(&self) -> &Self {

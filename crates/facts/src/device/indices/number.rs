@@ -1,6 +1,7 @@
 //! An integer of which only the low bits may be known. That is enough to find the lane in a global index.
 
-use waveport_facts::device::folding::{arithmetic, compare, unsigned, wrapped};
+use super::domain::{Domain, IntegerType};
+use crate::device::folding::{arithmetic, compare, unsigned, wrapped};
 use waveport_ir::flow::{Arithmetic, Comparison};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -11,16 +12,6 @@ pub struct Number {
 }
 
 impl Number {
-    pub const UNKNOWN: Self = Self { value: 0, known_bits: 0 };
-
-    pub fn exactly(value: i64, bits: u32) -> Self {
-        Self { value: wrapped(value, bits), known_bits: 64 }
-    }
-
-    pub fn truth(holds: Option<bool>) -> Self {
-        holds.map_or(Self::UNKNOWN, |holds| Self::exactly(holds.into(), 1))
-    }
-
     /// The low `known_bits` of an integer of `bits` bits.
     pub fn ending_in(value: i64, known_bits: u32, bits: u32) -> Self {
         match known_bits >= bits {
@@ -29,31 +20,38 @@ impl Number {
         }
     }
 
-    pub fn known(self) -> Option<i64> {
+    fn trailing_zeros(self) -> u32 {
+        self.value.trailing_zeros().min(self.known_bits)
+    }
+}
+
+impl Domain for Number {
+    const UNKNOWN: Self = Self { value: 0, known_bits: 0 };
+
+    fn exactly(value: i64, bits: u32) -> Self {
+        Self { value: wrapped(value, bits), known_bits: 64 }
+    }
+
+    fn known(self) -> Option<i64> {
         (self.known_bits == 64).then_some(self.value)
     }
 
-    pub fn is_true(self) -> Option<bool> {
+    fn is_true(self) -> Option<bool> {
         (self.value != 0 || self.known_bits == 64).then_some(self.value != 0)
     }
 
-    /// What the two have in common.
-    pub fn or_else(self, other: Self) -> Self {
+    fn or_else(self, other: Self) -> Self {
         if self == other { self } else { Self::UNKNOWN }
     }
 
-    pub fn converted(self, from: u32, signed: bool, to: u32) -> Self {
+    fn converted(self, from: u32, signed: bool, to: u32) -> Self {
         match self.known() {
             Some(value) if !signed => Self::exactly(unsigned(value, from) as i64, to),
             _ => Self::ending_in(self.value, self.known_bits, to),
         }
     }
 
-    fn trailing_zeros(self) -> u32 {
-        self.value.trailing_zeros().min(self.known_bits)
-    }
-
-    pub fn combined(self, operation: Arithmetic, other: Self, bits: u32) -> Self {
+    fn combined(self, operation: Arithmetic, other: Self, bits: u32) -> Self {
         let (a, b) = (self, other);
         if let (Some(a), Some(b)) = (a.known(), b.known()) {
             return arithmetic(operation, a, b, bits).map_or(Self::UNKNOWN, |it| Self::exactly(it, bits));
@@ -91,7 +89,11 @@ impl Number {
         Self::ending_in(value, known_bits, bits)
     }
 
-    pub fn compared(self, comparison: Comparison, other: Self) -> Option<bool> {
+    fn held_in(self, ty: IntegerType) -> Self {
+        if ty.is_open { Self::UNKNOWN } else { self }
+    }
+
+    fn compared(self, comparison: Comparison, other: Self) -> Option<bool> {
         if let (Some(a), Some(b)) = (self.known(), other.known()) {
             return Some(compare(comparison, a, b));
         }

@@ -1,9 +1,8 @@
 //! What the passes have relied on in a file's launches. Whoever launches the compiled kernel must keep to it.
 
-use crate::{bank_conflicts, barriers, restrict};
 use std::collections::BTreeSet;
 use waveport_facts::{Family, Program};
-use waveport_ir::{KernelId, Launch, Remark};
+use waveport_ir::{Assumption, KernelId, Launch, Lowered};
 
 /// Along an axis of a block, any size.
 const ANY: u32 = 0;
@@ -19,12 +18,11 @@ pub struct Assumptions {
 }
 
 impl Assumptions {
-    /// `remarks` are those of all the unit's groups, since groups share a kernel's text.
-    pub fn of_kernel(program: &Program<'_>, kernel: KernelId, remarks: &[&Remark]) -> Self {
+    /// `lowered` holds all the unit's groups, since groups share a kernel's text.
+    pub fn of_kernel(program: &Program<'_>, kernel: KernelId, lowered: &[Lowered]) -> Self {
+        let changes = lowered.iter().flat_map(|group| group.changes_to(kernel));
+        let assumed: Vec<_> = changes.flat_map(|change| change.assumptions.iter().copied()).collect();
         let Some(family) = program.family(kernel) else { return Self::default() };
-        let prefix = format!("`{}` ", family.name);
-        let own: Vec<_> = remarks.iter().filter(|it| it.applied && it.message.starts_with(&prefix)).collect();
-        let has = |pass: &str| own.iter().any(|it| it.pass == pass);
         let launches_of = |kernels: &[KernelId]| {
             let is_of = |launch: &&Launch| launch.kernel.is_some_and(|it| kernels.contains(&it));
             program.module.launches.iter().filter(is_of).collect::<Vec<_>>()
@@ -32,16 +30,16 @@ impl Assumptions {
         // A template stands for the instances that the parse did not show.
         let launches = Some(launches_of(&[kernel])).filter(|it| !it.is_empty());
         let launches = launches.unwrap_or_else(|| launches_of(&family.instances));
-        // Without every launch, these two passes have proved their edits for any block.
-        let relies_on_all = |pass: &str| has(pass) && program.all_launches(&family).is_ok();
-        let is_shaped = own.iter().any(|it| it.message.contains("for the block shapes in use"))
-            || relies_on_all(bank_conflicts::PASS.name);
         let bound = || program.bound(&family, &Vec::from_iter(launches.iter().filter_map(|it| it.node))).ok();
         Self {
-            blocks: if is_shaped { blocks(program, Some(&family), &launches) } else { Vec::new() },
-            most_threads: (relies_on_all(barriers::PASS.name).then(bound).flatten())
+            blocks: if assumed.contains(&Assumption::KnownBlockShapes) {
+                blocks(program, Some(&family), &launches)
+            } else {
+                Vec::new()
+            },
+            most_threads: (assumed.contains(&Assumption::KnownBlockSize).then(bound).flatten())
                 .and_then(|it| it.threads.max(1).checked_next_multiple_of(FEWEST_LANES)),
-            distinct_buffers: has(restrict::PASS.name),
+            distinct_buffers: assumed.contains(&Assumption::DistinctBuffers),
         }
     }
 

@@ -10,7 +10,9 @@ use metadata::KernelMetadata;
 use std::collections::BTreeMap;
 use waveport_facts::Program;
 use waveport_ir::{Finding, GroupId, KernelId, Target, demangled, is_code_of};
-use waveport_ir::{FusionGraph, Group, GroupRecord, Instruction, Kernel, LaunchShape, Module, Parameter};
+use waveport_ir::{
+    FusionGraph, Group, GroupRecord, Instruction, Kernel, LaunchShape, Lowered, Module, Parameter,
+};
 use waveport_passes::Assumptions;
 use waveport_runtime::formats::{THREAD_COUNT, in_cuda_spelling, signature};
 
@@ -19,6 +21,7 @@ use waveport_runtime::formats::{THREAD_COUNT, in_cuda_spelling, signature};
 pub fn build(
     program: &Program<'_>,
     graph: &FusionGraph,
+    lowered: &[Lowered],
     code: &[Compiled],
     records: &mut Vec<GroupRecord>,
 ) -> Result<(), String> {
@@ -44,7 +47,7 @@ pub fn build(
             records[index].instructions.push(instruction);
         }
     }
-    record_assumptions(program, graph, records);
+    record_assumptions(program, graph, lowered, records);
     Ok(())
 }
 
@@ -157,14 +160,15 @@ fn is_fused_kernel(group: &Group, symbol: &str) -> bool {
 
 /// Where a pass has relied on how the file launches a kernel, every instruction of that kernel says so. `records` start
 /// with those of the graph's groups.
-fn record_assumptions(program: &Program<'_>, graph: &FusionGraph, records: &mut [GroupRecord]) {
+fn record_assumptions(
+    program: &Program<'_>,
+    graph: &FusionGraph,
+    lowered: &[Lowered],
+    records: &mut [GroupRecord],
+) {
     let module = program.module;
-    let applied: Vec<_> = records.iter().flat_map(|it| &it.remarks).filter(|it| it.applied).collect();
-    if applied.is_empty() {
-        return;
-    }
     let of_kernels: Vec<_> =
-        module.kernel_ids().map(|kernel| Assumptions::of_kernel(program, kernel, &applied)).collect();
+        module.kernel_ids().map(|kernel| Assumptions::of_kernel(program, kernel, lowered)).collect();
     for (group, record) in graph.groups.iter().zip(records) {
         for instruction in &mut record.instructions {
             let assumed = if instruction.is_fused {

@@ -58,6 +58,6 @@ fn run_stages(unit: &mut Unit<'_>) -> Result<(), Stop> {
     unit.finish_code(&module, &graph, &kept)?;
     unit.complete(Stage::CodegenAndJit)?;
 
-    unit.build_instructions(&program, &graph)?;
+    unit.build_instructions(&program, &graph, &kept)?;
     unit.complete(Stage::BuildInstruction)
 }

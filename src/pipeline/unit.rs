@@ -96,6 +96,9 @@ impl<'a> Unit<'a> {
         self.outcome.findings.extend(parsed.findings);
         self.files = parsed.files;
         self.dumps.parse(&parsed.module);
+        if !self.passes.is_empty() {
+            self.dumps.passes_input(&parsed.module, || self.exact.flows());
+        }
         Ok(parsed.module)
     }
 
@@ -261,10 +264,16 @@ impl<'a> Unit<'a> {
         if has_failed { Err(self.check_launches(module)) } else { Ok(()) }
     }
 
-    pub fn build_instructions(&mut self, program: &Program<'_>, graph: &FusionGraph) -> Result<(), Stop> {
+    pub fn build_instructions(
+        &mut self,
+        program: &Program<'_>,
+        graph: &FusionGraph,
+        kept: &Attempt<'_>,
+    ) -> Result<(), Stop> {
         let (workspace, Outcome { code, groups, .. }) = (self.workspace, &mut self.outcome);
-        let built =
-            workspace.timings.time(Step::Instruct, || instruction::build(program, graph, code, groups));
+        let built = workspace
+            .timings
+            .time(Step::Instruct, || instruction::build(program, graph, &kept.lowering.groups, code, groups));
         built.map_err(|cause| workspace.fault(cause))?;
         groups.iter().for_each(|record| self.dumps.instructions(record));
         let findings = self.check_launches(program.module);

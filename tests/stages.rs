@@ -197,3 +197,29 @@ fn output_does_not_depend_on_the_number_of_threads_or_on_the_cache() {
     assert!(serial == run("-j7 --no-cache"));
     assert!(serial == run("-j2"));
 }
+
+/// The passes' own tests read these, and start no clang.
+#[test]
+fn the_fixtures_of_the_passes_are_what_the_parser_makes_of_their_sources() {
+    let (sandbox, folder) = (Sandbox::with(&[]), common::repository().join("passes/tests/fixtures"));
+    let files = tree(&folder);
+    let sources = files.iter().filter_map(|(name, text)| Some((name.strip_suffix(".cu")?, text)));
+    for (name, text) in sources.clone() {
+        sandbox.write(&format!("in/{name}.cu"), text);
+    }
+    sandbox.run("compile in -o out --stage parse --dump-dir dumps").expect(0);
+    for (name, _) in sources {
+        let (fresh, path) =
+            (sandbox.read(&format!("dumps/{name}.cu/passes.ir")), folder.join(format!("{name}.ir")));
+        let (module, flows) = waveport_ir::text_form::parse(&fresh).unwrap();
+        assert!(waveport_ir::text_form::print(&module, &flows) == fresh, "{name}.ir does not read back");
+        if std::env::var("INSTA_UPDATE").as_deref() == Ok("always") {
+            std::fs::write(&path, &fresh).unwrap();
+        }
+        let is_current = std::fs::read_to_string(&path).is_ok_and(|kept| kept == fresh);
+        assert!(
+            is_current,
+            "{name}.ir is stale: run `INSTA_UPDATE=always cargo test --test stages fixtures`"
+        );
+    }
+}

@@ -8,6 +8,7 @@ use serde::Serialize;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+use waveport_ir::flow::Flow;
 use waveport_ir::{
     Edit, EditSet, FileEdit, Finding, FusionGraph, Group, GroupRecord, Lowered, Module, Printed, Span,
     is_code_of,
@@ -45,6 +46,11 @@ impl<'a> Dumps<'a> {
     pub fn parse(&self, module: &Module) {
         self.write("parse.txt", || module.to_string());
         self.write_json("parse.json", module);
+    }
+
+    /// All that the passes read. Only a dump needs the flows this early.
+    pub fn passes_input(&self, module: &Module, flows: impl FnOnce() -> &'a [Flow]) {
+        self.write("passes.ir", || waveport_ir::text_form::print(module, flows()));
     }
 
     pub fn graph(&self, module: &Module, graph: &FusionGraph) {

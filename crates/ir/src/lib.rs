@@ -15,6 +15,7 @@ mod repair;
 mod symbols;
 pub mod syntax;
 mod target;
+pub mod text_form;
 pub mod tokens;
 mod verify;
 

@@ -78,7 +78,6 @@ pub struct SourceFile {
     /// Passes may edit only a file that no other unit reads.
     pub editable: bool,
     /// Bytes of the text that the user wants left as they are.
-    #[serde(skip)]
     pub frozen: Vec<Range<usize>>,
 }
 
@@ -110,7 +109,6 @@ pub struct Kernel {
     /// The whole definition, or the declaration if another unit defines it.
     pub span: Span,
     pub name_span: Span,
-    #[serde(skip)]
     pub declaration: Option<DeclarationId>,
     pub location: Location,
     pub is_defined: bool,
@@ -128,7 +126,6 @@ pub struct Parameter {
     pub name: String,
     pub type_name: String,
     /// Whatever typedef it goes by.
-    #[serde(skip)]
     pub is_pointer: bool,
 }
 
@@ -140,7 +137,6 @@ pub struct Launch {
     /// The host function around it.
     pub function: String,
     pub span: Span,
-    #[serde(skip)]
     pub node: Option<NodeId>,
     pub location: Location,
     pub grid: Extent,

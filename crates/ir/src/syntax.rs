@@ -4,11 +4,12 @@
 //! launches a kernel.
 
 use crate::{FileId, Span};
+use serde::{Deserialize, Serialize};
 use std::ops::Index;
 
 macro_rules! handle {
     ($name:ident, $table:ident: $item:ty) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(pub u32);
 
         impl Index<$name> for Syntax {
@@ -25,7 +26,7 @@ handle!(NodeId, nodes: Node);
 handle!(DeclarationId, declarations: Declaration);
 handle!(TypeId, types: Type);
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Syntax {
     /// Each node stands directly before its descendants, and siblings are in source order.
     pub nodes: Vec<Node>,
@@ -33,7 +34,7 @@ pub struct Syntax {
     pub types: Vec<Type>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     pub kind: Kind,
     pub parent: Option<NodeId>,
@@ -55,7 +56,7 @@ pub struct Node {
     pub float_value: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     Plain,
     /// The span is within the brackets of a macro's use, which may repeat it or make a string of it.
@@ -65,7 +66,7 @@ pub enum Origin {
 }
 
 /// Children are as libclang gives them: an absent part, as in `for (;;)`, leaves no gap.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     /// Also a method, a constructor or a function template.
     Function,
@@ -135,7 +136,7 @@ pub enum Kind {
 }
 
 /// What a name stands for. All declarations of one thing share it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Declaration {
     pub name: String,
     pub kind: Kind,
@@ -159,7 +160,7 @@ pub struct Declaration {
 }
 
 /// As the attributes of a function or a variable say.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Space {
     /// Also an ordinary variable in device code.
     #[default]
@@ -172,7 +173,7 @@ pub enum Space {
 }
 
 /// With every alias resolved.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Type {
     pub name: String,
     pub kind: TypeKind,
@@ -184,7 +185,7 @@ pub struct Type {
 }
 
 /// Also a union.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Class {
     pub declaration: DeclarationId,
     pub is_union: bool,
@@ -192,7 +193,7 @@ pub struct Class {
     pub parts: Vec<TypeId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TypeKind {
     Void,
     Bool,

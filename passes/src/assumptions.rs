@@ -24,13 +24,14 @@ impl Assumptions {
         let assumed: Vec<_> = changes.flat_map(|change| change.assumptions.iter().copied()).collect();
         let Some(family) = program.family(kernel) else { return Self::default() };
         let launches_of = |kernels: &[KernelId]| {
-            let is_of = |launch: &&Launch| launch.kernel.is_some_and(|it| kernels.contains(&it));
+            let is_of = |launch: &&Launch| launch.kernel.is_some_and(|kernel| kernels.contains(&kernel));
             program.module.launches.iter().filter(is_of).collect::<Vec<_>>()
         };
         // A template stands for the instances that the parse did not show.
-        let launches = Some(launches_of(&[kernel])).filter(|it| !it.is_empty());
+        let launches = Some(launches_of(&[kernel])).filter(|own| !own.is_empty());
         let launches = launches.unwrap_or_else(|| launches_of(&family.instances));
-        let bound = || program.bound(&family, &Vec::from_iter(launches.iter().filter_map(|it| it.node))).ok();
+        let bound =
+            || program.bound(&family, &Vec::from_iter(launches.iter().filter_map(|launch| launch.node))).ok();
         Self {
             blocks: if assumed.contains(&Assumption::KnownBlockShapes) {
                 blocks(program, Some(&family), &launches)
@@ -38,14 +39,14 @@ impl Assumptions {
                 Vec::new()
             },
             most_threads: (assumed.contains(&Assumption::KnownBlockSize).then(bound).flatten())
-                .and_then(|it| it.threads.max(1).checked_next_multiple_of(FEWEST_LANES)),
+                .and_then(|bound| bound.threads.max(1).checked_next_multiple_of(FEWEST_LANES)),
             distinct_buffers: assumed.contains(&Assumption::DistinctBuffers),
         }
     }
 
     /// `launch` is that of a member, if the fused kernel is launched as each of them is.
     pub fn of_fused_kernel(program: &Program<'_>, launch: Option<&Launch>) -> Self {
-        let family = launch.and_then(|it| program.family(it.kernel?));
+        let family = launch.and_then(|member| program.family(member.kernel?));
         let blocks = blocks(program, family.as_ref(), launch.as_slice());
         Self { blocks, most_threads: None, distinct_buffers: true }
     }

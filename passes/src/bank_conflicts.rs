@@ -26,7 +26,7 @@ const ASSUMED_TRIPS: u64 = 8;
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
     let banks: BTreeSet<u64> =
-        unit.targets.iter().map(|&it| if it == Target::Gfx950 { 64 } else { 32 }).collect();
+        unit.targets.iter().map(|&target| if target == Target::Gfx950 { 64 } else { 32 }).collect();
     for_each_kernel(unit, group, PASS.name, |program, family| pad_tiles(program, family, &banks))
 }
 
@@ -56,38 +56,49 @@ struct Conflicts {
 
 fn pad_tiles(program: &Program<'_>, family: &Family, banks: &BTreeSet<u64>) -> Result<Verdict, Obstacle> {
     let syntax = program.syntax;
-    let is_tile = |&it: &NodeId| {
-        syntax[it].kind == Kind::Variable
-            && syntax[it].declaration.is_some_and(|it| syntax[it].space == Space::Shared)
+    let is_tile = |&node: &NodeId| {
+        syntax[node].kind == Kind::Variable
+            && syntax[node].declaration.is_some_and(|declaration| syntax[declaration].space == Space::Shared)
     };
     let tiles: Vec<_> = syntax.descendants(family.definition).filter(is_tile).collect();
     // Of several instances the last is judged, and the padding is for it alone.
-    let arguments =
-        family.launches.iter().map(|&it| program.template_arguments(it)).next_back().unwrap_or_default();
-    let numbers = |all: &[&str]| all.iter().map(|it| integer_argument(it)).collect::<Vec<_>>();
+    let arguments = family
+        .launches
+        .iter()
+        .map(|&launch| program.template_arguments(launch))
+        .next_back()
+        .unwrap_or_default();
+    let numbers = |all: &[&str]| all.iter().map(|argument| integer_argument(argument)).collect::<Vec<_>>();
     let launches: Vec<_> = family
         .launches
         .iter()
         .copied()
-        .filter(|&it| numbers(&program.template_arguments(it)) == numbers(&arguments))
+        .filter(|&launch| numbers(&program.template_arguments(launch)) == numbers(&arguments))
         .collect();
     let parameters = program.template_parameters(family).into_iter().zip(numbers(&arguments));
     let values: Vec<_> =
-        parameters.filter_map(|(it, value)| Some((syntax[it].declaration?, value?))).collect();
+        parameters.filter_map(|(parameter, value)| Some((syntax[parameter].declaration?, value?))).collect();
     let (mut verdict, mut added_bytes) = (Verdict::default(), 0);
-    for tile in tiles.into_iter().filter_map(|it| Tile::read(program, family, it, &launches, &values)) {
+    for tile in
+        tiles.into_iter().filter_map(|variable| Tile::read(program, family, variable, &launches, &values))
+    {
         let judge = |padding| banks.iter().map(|&banks| tile.conflicts(padding, banks)).collect::<Vec<_>>();
-        let worst = |all: &[Conflicts]| all.iter().map(|it| it.worst).max().unwrap_or_default();
-        let total = |all: &[Conflicts]| all.iter().map(|it| it.cycles).sum::<u64>();
+        let worst = |all: &[Conflicts]| all.iter().map(|conflicts| conflicts.worst).max().unwrap_or_default();
+        let total = |all: &[Conflicts]| all.iter().map(|conflicts| conflicts.cycles).sum::<u64>();
         let (before, name) = (judge(0), syntax.name(tile.definition));
         let (ways @ NOTABLE_WAYS.., Some(place)) = worst(&before) else { continue };
-        let paddings =
-            (1..=4).map(|it| it * (BANK_BYTES / tile.element_bytes).max(1)).filter(|_| tile.bounds.len() > 1);
+        let paddings = (1..=4)
+            .map(|words| words * (BANK_BYTES / tile.element_bytes).max(1))
+            .filter(|_| tile.bounds.len() > 1);
         let helps = |(_, after): &(u64, Vec<Conflicts>)| {
             4 * total(after) <= 3 * total(&before)
                 && after.iter().zip(&before).all(|(a, b)| a.cycles <= b.cycles)
         };
-        let padded = match paddings.map(|it| (it, judge(it))).filter(helps).min_by_key(|it| total(&it.1)) {
+        let padded = match paddings
+            .map(|padding| (padding, judge(padding)))
+            .filter(helps)
+            .min_by_key(|padded| total(&padded.1))
+        {
             Some((padding, after)) => {
                 tile.pad(padding, &values, &mut added_bytes).map(|edits| (edits, padding, worst(&after).0))
             }
@@ -135,9 +146,9 @@ impl<'p> Tile<'p> {
             .children
             .iter()
             .copied()
-            .filter(|&it| program.place(it) > Some(name))
+            .filter(|&child| program.place(child) > Some(name))
             .collect();
-        bounds.sort_by_key(|&it| program.place(it));
+        bounds.sort_by_key(|&bound| program.place(bound));
         let value = |bound: NodeId| {
             let length = u64::try_from(indices.range(bound, Thread::ANY).known()?).ok()?;
             (1..=LDS_BYTES).contains(&length).then_some((bound, length))
@@ -146,7 +157,7 @@ impl<'p> Tile<'p> {
             .into_iter()
             .map(value)
             .collect::<Option<Vec<_>>>()
-            .filter(|it| it.len() == rank && (1..=3).contains(&rank))?;
+            .filter(|bounds| bounds.len() == rank && (1..=3).contains(&rank))?;
         let argument = |&launch: &NodeId| {
             let index: usize = element
                 .name
@@ -168,7 +179,9 @@ impl<'p> Tile<'p> {
             for _ in 0..rank {
                 let (inner, parent) = program.context(object);
                 object = parent
-                    .filter(|&it| syntax[it].kind == Kind::Subscript && syntax[it].children[0] == inner)
+                    .filter(|&holder| {
+                        syntax[holder].kind == Kind::Subscript && syntax[holder].children[0] == inner
+                    })
                     .ok_or(parent.unwrap_or(name))?;
                 indices.push(syntax[object].children[1]);
             }
@@ -180,7 +193,7 @@ impl<'p> Tile<'p> {
             family,
             definition,
             bounds,
-            element_bytes: element_bytes.filter(|it| (1..=16).contains(it))?,
+            element_bytes: element_bytes.filter(|bytes| (1..=16).contains(bytes))?,
             uses,
             launches,
             indices,
@@ -192,12 +205,12 @@ impl<'p> Tile<'p> {
         let shapes = self
             .launches
             .iter()
-            .map(|&it| self.program.shapes(self.family, it, 1))
+            .map(|&launch| self.program.shapes(self.family, launch, 1))
             .collect::<Result<Vec<_>, _>>()?
             .concat();
         let is_exact = |shape: &Shape| {
-            shape.iter().all(|it| !it.is_limit)
-                && (1..=1024).contains(&shape.iter().fold(1_u32, |all, it| all.saturating_mul(it.value)))
+            shape.iter().all(|size| !size.is_limit)
+                && (1..=1024).contains(&shape.iter().fold(1_u32, |all, size| all.saturating_mul(size.value)))
         };
         (!shapes.is_empty() && shapes.iter().all(is_exact)).then_some(shapes).ok_or_else(String::new)
     }
@@ -205,9 +218,9 @@ impl<'p> Tile<'p> {
     /// The LDS serves as many lanes at once as fill its banks. Lanes that share a word count once.
     fn conflicts(&self, padding: u64, banks: u64) -> Conflicts {
         let syntax = self.program.syntax;
-        let block = self
-            .shapes()
-            .map_or([32.min(self.bounds[0].1.max(16) as u32), 4, 1], |it| it[0].clone().map(|it| it.value));
+        let block = self.shapes().map_or([32.min(self.bounds[0].1.max(16) as u32), 4, 1], |shapes| {
+            shapes[0].clone().map(|size| size.value)
+        });
         let words = self.element_bytes.div_ceil(BANK_BYTES);
         let mut conflicts = Conflicts::default();
         for (place, indices) in self.uses.iter().flatten() {
@@ -227,13 +240,13 @@ impl<'p> Tile<'p> {
                 .filter(|&thread| self.indices.may_reach(*place, thread));
             let Some(firsts) = lanes.map(first_word).collect::<Option<BTreeSet<_>>>() else { continue };
             let mut loads = vec![0; banks as usize];
-            for word in firsts.into_iter().flat_map(|it| it..it + words as i64) {
+            for word in firsts.into_iter().flat_map(|first| first..first + words as i64) {
                 loads[word.rem_euclid(banks as i64) as usize] += 1;
             }
             let ways = loads.into_iter().max().unwrap_or(0);
             let loops = syntax
                 .ancestors(*place)
-                .filter(|&it| matches!(syntax[it].kind, Kind::For | Kind::While | Kind::Do))
+                .filter(|&outer| matches!(syntax[outer].kind, Kind::For | Kind::While | Kind::Do))
                 .count();
             conflicts.cycles += ways * ASSUMED_TRIPS.pow(loops.min(4) as u32);
             conflicts.worst = if ways > conflicts.worst.0 { (ways, Some(*place)) } else { conflicts.worst };
@@ -252,7 +265,7 @@ impl<'p> Tile<'p> {
         self.check_layout_is_private()?;
         self.indices.constants.take();
         let shapes = self.check_columns()?;
-        let rows: u64 = self.bounds.iter().rev().skip(1).map(|it| it.1).product();
+        let rows: u64 = self.bounds.iter().rev().skip(1).map(|bound| bound.1).product();
         let added = *added_bytes + rows * padding * self.element_bytes;
         self.check_room(&reach, added, values)?;
 
@@ -262,13 +275,13 @@ impl<'p> Tile<'p> {
         for &constant in self.indices.constants.borrow().iter() {
             assumed.extend(sizer.refuel().varying_parts(constant)?);
         }
-        let named = |it: &Size| format!("{} == {}", it.grouped().text, it.value);
-        let mut tests: BTreeSet<_> = assumed.iter().filter(|it| it.varies).map(named).collect();
+        let named = |size: &Size| format!("{} == {}", size.grouped().text, size.value);
+        let mut tests: BTreeSet<_> = assumed.iter().filter(|size| size.varies).map(named).collect();
         tests.extend(
             values
                 .iter()
-                .filter(|it| !syntax[it.0].name.is_empty())
-                .map(|&(it, value)| format!("{} == {value}", syntax[it].name)),
+                .filter(|given| !syntax[given.0].name.is_empty())
+                .map(|&(parameter, value)| format!("{} == {value}", syntax[parameter].name)),
         );
         let extra = if tests.is_empty() {
             padding.to_string()
@@ -276,12 +289,14 @@ impl<'p> Tile<'p> {
             format!("({} ? {padding} : 0)", Vec::from_iter(tests).join(" && "))
         };
 
-        let row = self.bounds.last().and_then(|it| syntax[it.0].span.clone()).filter(|it| {
+        let row = self.bounds.last().and_then(|bound| syntax[bound.0].span.clone()).filter(|span| {
             let token = |at, step: isize| {
-                program.text.token(it.file, program.text.index_at((it.file, at)).wrapping_add_signed(step))
+                program
+                    .text
+                    .token(span.file, program.text.index_at((span.file, at)).wrapping_add_signed(step))
             };
             program.plain_token(self.definition).is_some()
-                && (token(it.range.start, -1), token(it.range.end, 0)) == ("[", "]")
+                && (token(span.range.start, -1), token(span.range.end, 0)) == ("[", "]")
         });
         let row = row.ok_or("it is declared by a macro")?;
         let needs_brackets = program.text_varies(&row)
@@ -290,7 +305,7 @@ impl<'p> Tile<'p> {
         let opening = needs_brackets.then(|| Edit::insert(row.range.start, "("));
         let closing =
             Edit::insert(row.range.end, format!("{} + {extra}", if needs_brackets { ")" } else { "" }));
-        Ok(opening.into_iter().chain([closing]).map(|it| (row.file, it)).collect())
+        Ok(opening.into_iter().chain([closing]).map(|edit| (row.file, edit)).collect())
     }
 
     fn check_layout_is_private(&self) -> Result<(), Obstacle> {
@@ -299,10 +314,10 @@ impl<'p> Tile<'p> {
             program
                 .context(address)
                 .1
-                .and_then(|it| program.library_callee(it))
-                .is_some_and(|it| it.starts_with("atomic"))
+                .and_then(|parent| program.library_callee(parent))
+                .is_some_and(|callee| callee.starts_with("atomic"))
         };
-        let exposure = self.uses.iter().find_map(|it| match *it {
+        let exposure = self.uses.iter().find_map(|mention| match *mention {
             Err(place) => Some(place),
             Ok((element, _)) => match program.access(element) {
                 Access::Addressed(address) if !is_atomic(address) => Some(address),
@@ -328,9 +343,9 @@ impl<'p> Tile<'p> {
         let shapes = self.shapes().map_err(|_| "the shape of its blocks is not known".to_owned())?;
         let jumps = syntax
             .descendants(self.family.definition)
-            .any(|it| matches!(syntax[it].kind, Kind::Goto | Kind::Switch));
+            .any(|node| matches!(syntax[node].kind, Kind::Goto | Kind::Switch));
         let (rows, columns) = (self.bounds[0].1, self.bounds[self.bounds.len() - 1].1);
-        let blocks: BTreeSet<_> = shapes.iter().map(|it| it.clone().map(|it| it.value)).collect();
+        let blocks: BTreeSet<_> = shapes.iter().map(|shape| shape.clone().map(|size| size.value)).collect();
         let is_closed = knows_launches(program, self.family);
         for (place, indices) in self.uses.iter().flatten() {
             let column = indices[indices.len() - 1];
@@ -368,8 +383,8 @@ impl<'p> Tile<'p> {
     /// Whether a thread that comes to `place` is sure to come to `other` too, whatever the kernel is given.
     fn runs_with(&self, other: NodeId, place: NodeId) -> bool {
         let syntax = self.program.syntax;
-        let may_part_them = |it: NodeId| match syntax[it].kind {
-            Kind::Return => it > other.min(place),
+        let may_part_them = |node: NodeId| match syntax[node].kind {
+            Kind::Return => node > other.min(place),
             ref kind => matches!(kind, Kind::Break | Kind::Continue | Kind::Goto | Kind::Switch),
         };
         let is_sure = |(child, parent): (NodeId, NodeId)| match &syntax[parent].kind {
@@ -381,7 +396,7 @@ impl<'p> Tile<'p> {
                 Kind::Implicit | Kind::Parentheses | Kind::Cast | Kind::Unary(_) | Kind::Member
             ),
         };
-        let is_apart = |child: NodeId| syntax.ancestors(place).all(|it| it != child);
+        let is_apart = |child: NodeId| syntax.ancestors(place).all(|outer| outer != child);
         let path = std::iter::once(other).chain(syntax.ancestors(other)).zip(syntax.ancestors(other));
         other == place
             || !syntax.descendants(self.family.definition).any(may_part_them)
@@ -401,14 +416,14 @@ impl<'p> Tile<'p> {
         let used = reach
             .nodes
             .iter()
-            .filter_map(|&it| syntax[it].declaration)
-            .filter(|&it| syntax[it].space == Space::Shared);
+            .filter_map(|&node| syntax[node].declaration)
+            .filter(|&variable| syntax[variable].space == Space::Shared);
         let mut sizes = std::collections::BTreeMap::new();
         for variable in used {
             let definition = syntax[variable].definition;
             let written = || {
                 Tile::read(program, self.family, definition?, self.launches, values)
-                    .map(|it| it.bounds.iter().fold(it.element_bytes, |all, it| all * it.1))
+                    .map(|tile| tile.bounds.iter().fold(tile.element_bytes, |all, bound| all * bound.1))
             };
             let is_dynamic = definition.is_none() && program.all_launches(self.family).is_ok();
             let bytes = syntax[syntax[variable].ty]
@@ -417,21 +432,21 @@ impl<'p> Tile<'p> {
                 .or(is_dynamic.then_some(0))
                 .ok_or_else(unknown)?;
             let size = sizes
-                .entry(program.declaring(variable).first().map(|&it| syntax[it].spelled_at))
+                .entry(program.declaring(variable).first().map(|&node| syntax[node].spelled_at))
                 .or_insert(0);
             *size = bytes.next_multiple_of(ALIGNMENT).max(*size);
         }
         let dynamic = |&launch: &NodeId| match program
             .configuration(launch)
             .get(2)
-            .filter(|&&it| syntax[it].span.is_some())
+            .filter(|&&bytes| syntax[bytes].span.is_some())
         {
             Some(&bytes) => Sizer::new(program, self.family)
                 .refuel()
                 .integers(bytes)
                 .ok()?
                 .iter()
-                .map(|it| u64::from(it.value))
+                .map(|size| u64::from(size.value))
                 .max(),
             None => Some(0),
         };

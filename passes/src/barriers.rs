@@ -18,15 +18,16 @@ pub(crate) const PASS: Pass = Pass::new("barriers", run, Cost::SAVING);
 const BARRIER: &str = "__syncthreads";
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
-    let lanes = unit.targets.iter().map(|it| it.wavefront_size()).max().unwrap_or(0);
+    let lanes = unit.targets.iter().map(|target| target.wavefront_size()).max().unwrap_or(0);
     for_each_kernel(unit, group, PASS.name, |program, family| drop_barriers(program, family, lanes))
 }
 
 fn drop_barriers(program: &Program<'_>, family: &Family, lanes: u32) -> Result<Verdict, Obstacle> {
     let syntax = program.syntax;
     // A helper may serve other kernels, and a lambda may leave this one.
-    let is_own = |&it: &NodeId| {
-        program.library_callee(it) == Some(BARRIER) && syntax.function_around(it) == Some(family.definition)
+    let is_own = |&node: &NodeId| {
+        program.library_callee(node) == Some(BARRIER)
+            && syntax.function_around(node) == Some(family.definition)
     };
     let name = |call: NodeId| program.plain_token(syntax.stripped(syntax[call].children[0]));
     let names = syntax.descendants(family.definition).filter(is_own).filter_map(name);
@@ -39,11 +40,13 @@ fn drop_barriers(program: &Program<'_>, family: &Family, lanes: u32) -> Result<V
     if names.is_empty() {
         return Ok(Verdict::default());
     }
-    let (threads, text, assumption) = match declared_bound(program, family).filter(|&it| it <= lanes) {
+    let (threads, text, assumption) = match declared_bound(program, family)
+        .filter(|&threads| threads <= lanes)
+    {
         Some(threads) => (threads, threads.to_string(), None),
         None => {
             let is_small =
-                |&launch: &NodeId| program.bound(family, &[launch]).is_ok_and(|it| it.threads <= lanes);
+                |&launch: &NodeId| program.bound(family, &[launch]).is_ok_and(|bound| bound.threads <= lanes);
             let is_worth_a_remark = !family.launches.is_empty() && family.launches.iter().all(is_small);
             if !family.launches.iter().any(is_small) {
                 return Ok(Verdict::default());
@@ -71,10 +74,10 @@ fn drop_barriers(program: &Program<'_>, family: &Family, lanes: u32) -> Result<V
 
 /// A number in the kernel's own `__launch_bounds__`. A larger block fails to launch, whoever asks for it.
 fn declared_bound(program: &Program<'_>, family: &Family) -> Option<u32> {
-    let header = program.header(family.definition).filter(|it| !program.text_varies(it))?;
+    let header = program.header(family.definition).filter(|span| !program.text_varies(span))?;
     let tokens: Vec<_> = program.text.tokens(&header).collect();
     let is_sole_declaration = program.declaring(family.root).len() == 1;
-    tokens.windows(4).filter(|_| is_sole_declaration).find_map(|it| match *it {
+    tokens.windows(4).filter(|_| is_sole_declaration).find_map(|run| match *run {
         ["__launch_bounds__" | "WP_LAUNCH_BOUNDS", "(", threads, "," | ")"] => {
             match program.text.definitions(threads) {
                 [only] if only.body.len() == 1 => only.body[0].parse().ok(),

@@ -27,7 +27,7 @@ pub(crate) const FILLED_BLOCK: u32 = 64;
 type Edits = Vec<(FileId, Edit)>;
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
-    let lanes = unit.targets.iter().map(|it| it.wavefront_size()).max().unwrap_or(0);
+    let lanes = unit.targets.iter().map(|target| target.wavefront_size()).max().unwrap_or(0);
     for_each_kernel(unit, group, PASS.name, |program, family| fill(program, family, lanes))
 }
 
@@ -40,11 +40,19 @@ fn fill(program: &Program<'_>, family: &Family, lanes: u32) -> Result<Verdict, O
     let is_small = |shape: &Shape| (1..=32.min(lanes - 1)).contains(&count(shape)) && !shape[0].is_limit;
     let is_wasteful = |&launch: &NodeId| {
         let grids = shapes(launch, 0);
-        shapes(launch, 1).iter().any(is_small) && (grids.is_empty() || grids.iter().any(|it| it[0].value > 1))
+        shapes(launch, 1).iter().any(is_small)
+            && (grids.is_empty() || grids.iter().any(|grid| grid[0].value > 1))
     };
-    let wasteful: Vec<_> =
-        family.launches.iter().copied().filter(|it| !family.fused.contains(it)).filter(is_wasteful).collect();
-    let Some(threads) = wasteful.iter().flat_map(|&it| shapes(it, 1)).map(|it| count(&it)).min() else {
+    let wasteful: Vec<_> = family
+        .launches
+        .iter()
+        .copied()
+        .filter(|launch| !family.fused.contains(launch))
+        .filter(is_wasteful)
+        .collect();
+    let Some(threads) =
+        wasteful.iter().flat_map(|&launch| shapes(launch, 1)).map(|shape| count(&shape)).min()
+    else {
         return Ok(Verdict::default());
     };
     let because = |cause: Obstacle| format!("leaves lanes idle with blocks of {threads}, but {cause}");
@@ -54,7 +62,7 @@ fn fill(program: &Program<'_>, family: &Family, lanes: u32) -> Result<Verdict, O
         .and_then(|()| check_threads_are_alone(program, family, &reach))
         .map_err(because)?;
     let launches = program.all_launches(family).ok().filter(|_| family.fused.is_empty());
-    let widths = launches.as_ref().map(|all| all.iter().map(|&it| shapes(it, 1)).collect::<Vec<_>>());
+    let widths = launches.as_ref().map(|all| all.iter().map(|&launch| shapes(launch, 1)).collect::<Vec<_>>());
     let index = global_index::trace(program, family, &reach, widths.as_deref()).map_err(because)?;
 
     let is_whole = |launch: NodeId, accepts: &dyn Fn(u32, u32, u32) -> bool| {
@@ -68,9 +76,10 @@ fn fill(program: &Program<'_>, family: &Family, lanes: u32) -> Result<Verdict, O
         !grids.is_empty() && grids.iter().all(|grid| blocks.iter().all(|block| fits(grid, block)))
     };
     let divides =
-        |&it: &NodeId| is_whole(it, &|total, _, widest| total <= widest || total % widest.max(1) == 0);
+        |&node: &NodeId| is_whole(node, &|total, _, widest| total <= widest || total % widest.max(1) == 0);
     let guarded = launches.filter(|_| !wasteful.iter().all(divides)).and_then(|all| {
-        let launches = all.iter().map(|&it| rewrite_launch(program, it, true)).collect::<Option<Vec<_>>>()?;
+        let launches =
+            all.iter().map(|&launch| rewrite_launch(program, launch, true)).collect::<Option<Vec<_>>>()?;
         Some([add_guard(program, family, &index.totals)?, launches.concat(), index.edits.clone()].concat())
     });
     // A width that the kernel spelled out becomes `blockDim.x`, which is the same only in the file's own launches.
@@ -82,12 +91,13 @@ fn fill(program: &Program<'_>, family: &Family, lanes: u32) -> Result<Verdict, O
     if let Some(edits) = guarded {
         return did(edits, ", and a last parameter that turns spare threads away");
     }
-    let never_divides =
-        |&it: &NodeId| is_whole(it, &|total, width, widest| (width + 1..=widest).all(|it| total % it != 0));
+    let never_divides = |&node: &NodeId| {
+        is_whole(node, &|total, width, widest| (width + 1..=widest).all(|size| total % size != 0))
+    };
     let edits: Edits = wasteful
         .iter()
-        .filter(|it| !never_divides(it))
-        .filter_map(|&it| rewrite_launch(program, it, false))
+        .filter(|launch| !never_divides(launch))
+        .filter_map(|&launch| rewrite_launch(program, launch, false))
         .flatten()
         .collect();
     match () {
@@ -107,7 +117,7 @@ fn check_threads_are_alone(program: &Program<'_>, family: &Family, reach: &Reach
     let syntax = program.syntax;
     let is_integer = |node: NodeId| matches!(syntax.type_of(node).kind, TypeKind::Integer { .. });
     for &node in &reach.nodes {
-        if syntax[node].declaration.is_some_and(|it| syntax[it].space == Space::Shared) {
+        if syntax[node].declaration.is_some_and(|declaration| syntax[declaration].space == Space::Shared) {
             return Err("it uses shared memory".to_owned());
         }
         // The order of floating-point updates would change.
@@ -129,7 +139,7 @@ fn check_threads_are_alone(program: &Program<'_>, family: &Family, reach: &Reach
 /// The grid and the block are still evaluated once, and before the arguments.
 fn rewrite_launch(program: &Program<'_>, launch: NodeId, passes_count: bool) -> Option<Edits> {
     let (syntax, text) = (program.syntax, &program.text);
-    let Span { file, range } = syntax[launch].span.clone().filter(|it| !program.has_branches(it))?;
+    let Span { file, range } = syntax[launch].span.clone().filter(|span| !program.has_branches(span))?;
     let callee = syntax.stripped(syntax[launch].children[0]);
     let [grid, block] = [0, 1].map(|index| syntax[*program.configuration(launch).get(index)?].span.clone());
     let (grid, block) = (grid?.range, block?.range);
@@ -166,12 +176,12 @@ fn rewrite_launch(program: &Program<'_>, launch: NodeId, passes_count: bool) -> 
 fn add_guard(program: &Program<'_>, family: &Family, totals: &[NodeId]) -> Option<Edits> {
     let (syntax, text, mut edits) = (program.syntax, &program.text, Vec::new());
     // An overload may have the longer list of parameters already.
-    program.named(&family.name).iter().all(|&it| program.root(it) == family.root).then_some(())?;
+    program.named(&family.name).iter().all(|&namesake| program.root(namesake) == family.root).then_some(())?;
     for &declaration in program.declaring(family.root) {
-        let (file, name) = program.plain_token(declaration).filter(|it| program.module[it.0].editable)?;
+        let (file, name) = program.plain_token(declaration).filter(|name| program.module[name.0].editable)?;
         let parameters = program.parameters(declaration);
         let close = text.index_at((file, syntax[*parameters.last()?].span.as_ref()?.range.end));
-        let is_plain = (name..close).all(|it| !matches!(text.token(file, it), "=" | "..."));
+        let is_plain = (name..close).all(|index| !matches!(text.token(file, index), "=" | "..."));
         (is_plain && text.token(file, close) == ")").then_some(())?;
         edits.push((file, Edit::insert(text.start(file, close), ", unsigned wp_threads")));
     }
@@ -193,7 +203,7 @@ fn add_guard(program: &Program<'_>, family: &Family, totals: &[NodeId]) -> Optio
 /// The parameter, in the product's own type. `None` unless both factors are written out.
 fn in_place_of_total(program: &Program<'_>, total: NodeId) -> Option<String> {
     let (syntax, mut text) = (program.syntax, "wp_threads".to_owned());
-    for factor in syntax[total].children.iter().map(|&it| syntax.stripped(it)) {
+    for factor in syntax[total].children.iter().map(|&child| syntax.stripped(child)) {
         let is_cast = syntax[factor].kind == Kind::Cast;
         let axis = if is_cast { syntax.stripped(*syntax[factor].children.last()?) } else { factor };
         matches!(program.builtin_axis(axis)?, (Builtin::GridDim | Builtin::BlockDim, 0)).then_some(())?;

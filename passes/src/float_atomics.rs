@@ -32,13 +32,17 @@ fn use_instruction(program: &Program<'_>, family: &Family) -> Result<Verdict, Ob
     if !program.text.has_word(SAFE) {
         return Ok(Verdict::default());
     }
-    let is_add = |&it: &NodeId| program.library_callee(it) == Some(SAFE) && syntax.arguments(it).len() == 2;
+    let is_add =
+        |&node: &NodeId| program.library_callee(node) == Some(SAFE) && syntax.arguments(node).len() == 2;
     let adds: Vec<_> = program.reach(family).nodes.into_iter().filter(is_add).collect();
     let (mut edits, mut obstacle) = (Vec::new(), None);
     for &add in &adds {
         // The instances of a template share the text.
-        let copies: Vec<_> =
-            adds.iter().copied().filter(|&it| syntax[it].spelled_at == syntax[add].spelled_at).collect();
+        let copies: Vec<_> = adds
+            .iter()
+            .copied()
+            .filter(|&other| syntax[other].spelled_at == syntax[add].spelled_at)
+            .collect();
         if copies[0] == add {
             match rewrite(program, family, &copies) {
                 Ok(edit) => edits.extend(edit),
@@ -65,8 +69,9 @@ fn rewrite(
     copies: &[NodeId],
 ) -> Result<Option<(FileId, Edit)>, Obstacle> {
     let syntax = program.syntax;
-    let addresses: Vec<_> = copies.iter().map(|&it| syntax.arguments(it)[0]).collect();
-    let types: Vec<_> = addresses.iter().flat_map(|&it| element_types(program, family, it)).collect();
+    let addresses: Vec<_> = copies.iter().map(|&copy| syntax.arguments(copy)[0]).collect();
+    let types: Vec<_> =
+        addresses.iter().flat_map(|&address| element_types(program, family, address)).collect();
     if !types.contains(&"float") {
         return Ok(None);
     }
@@ -75,15 +80,15 @@ fn rewrite(
         if program.names_vary(address) {
             return Err(format!("`{}` may differ in another build", program.spelling(address)));
         }
-        memories.extend(program.buffers(address)?.into_iter().map(|it| it.memory));
+        memories.extend(program.buffers(address)?.into_iter().map(|buffer| buffer.memory));
     }
-    if memories.iter().all(|&it| it == Memory::Shared) {
+    if memories.iter().all(|&memory| memory == Memory::Shared) {
         return Ok(None);
     }
     if memories.contains(&Memory::Coherent) {
         return Err(format!("`{}` may be managed or pinned memory", program.spelling(addresses[0])));
     }
-    if !types.iter().all(|it| ["float", "double"].contains(it)) {
+    if !types.iter().all(|name| ["float", "double"].contains(name)) {
         return Err("other instances add other types there".to_owned());
     }
     program.all_launches(family).map_err(|cause| format!("it {cause}"))?;
@@ -103,20 +108,28 @@ fn element_types<'a>(program: &Program<'a>, family: &Family, address: NodeId) ->
         _ => None,
     };
     let passed = || {
-        let is_simple = |&it: &NodeId| !matches!(syntax[it].kind, Kind::Cast | Kind::Member);
-        let name =
-            syntax.descendants(address).take_while(is_simple).find(|&it| syntax[it].kind == Kind::Name)?;
+        let is_simple = |&node: &NodeId| !matches!(syntax[node].kind, Kind::Cast | Kind::Member);
+        let name = syntax
+            .descendants(address)
+            .take_while(is_simple)
+            .find(|&node| syntax[node].kind == Kind::Name)?;
         let index = program
             .parameters(family.definition)
             .iter()
-            .position(|&it| syntax[it].declaration == syntax[name].declaration)?;
+            .position(|&parameter| syntax[parameter].declaration == syntax[name].declaration)?;
         Some(
             family
                 .launches
                 .iter()
-                .map(|&it| syntax.arguments(it).get(index).and_then(|&it| pointee(it)).unwrap_or_default())
+                .map(|&launch| {
+                    syntax
+                        .arguments(launch)
+                        .get(index)
+                        .and_then(|&argument| pointee(argument))
+                        .unwrap_or_default()
+                })
                 .collect(),
         )
     };
-    pointee(address).map(|it| vec![it]).or_else(passed).unwrap_or_default()
+    pointee(address).map(|name| vec![name]).or_else(passed).unwrap_or_default()
 }

@@ -24,16 +24,18 @@ impl Program<'_> {
     /// `None` if the unit does not define the kernel.
     pub fn family(&self, kernel: KernelId) -> Option<Family> {
         let module = self.module;
-        let root_of = |id: KernelId| module[id].declaration.map(|it| self.root(it));
+        let root_of = |id: KernelId| module[id].declaration.map(|declaration| self.root(declaration));
         let root = root_of(kernel)?;
-        let instances: Vec<_> = module.kernel_ids().filter(|&it| root_of(it) == Some(root)).collect();
-        let launches =
-            module.launches.iter().filter(|it| it.kernel.is_some_and(|it| instances.contains(&it)));
+        let instances: Vec<_> = module.kernel_ids().filter(|&kernel| root_of(kernel) == Some(root)).collect();
+        let launches = module
+            .launches
+            .iter()
+            .filter(|launch| launch.kernel.is_some_and(|kernel| instances.contains(&kernel)));
         Some(Family {
             name: self.syntax[root].name.clone(),
             root,
             definition: self.syntax[root].definition?,
-            launches: launches.filter_map(|it| it.node).collect(),
+            launches: launches.filter_map(|launch| launch.node).collect(),
             instances,
             fused: Vec::new(),
             changed_by: Vec::new(),
@@ -41,15 +43,15 @@ impl Program<'_> {
     }
 
     pub fn is_template(&self, family: &Family) -> bool {
-        family.instances.iter().any(|&it| self.module[it].is_templated)
+        family.instances.iter().any(|&kernel| self.module[kernel].is_templated)
     }
 
     /// Whether it has launch bounds of its own, in this build or another.
     pub fn may_have_bounds(&self, family: &Family) -> bool {
-        let headers = self.declaring(family.root).iter().filter_map(|&it| self.header(it));
+        let headers = self.declaring(family.root).iter().filter_map(|&node| self.header(node));
         let words = self.text.expanded(headers.flat_map(|span| self.text.tokens(&span).collect::<Vec<_>>()));
-        family.instances.iter().any(|&it| self.module[it].has_launch_bounds)
-            || ["__launch_bounds__", "WP_LAUNCH_BOUNDS"].iter().any(|it| words.contains(it))
+        family.instances.iter().any(|&kernel| self.module[kernel].has_launch_bounds)
+            || ["__launch_bounds__", "WP_LAUNCH_BOUNDS"].iter().any(|mark| words.contains(mark))
     }
 
     /// Fails unless the one definition is the code of every instance.
@@ -70,12 +72,15 @@ impl Program<'_> {
     pub fn word_at(&self, node: NodeId) -> &str {
         let Some((file, at)) = self.syntax[node].spelled_at else { return "" };
         let rest = self.module[file].text.get(at..).unwrap_or_default();
-        let length = rest.iter().take_while(|it| it.is_ascii_alphanumeric() || **it == b'_').count();
+        let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
         self.text.slice(file, &(at..at + length))
     }
 
     /// The grid, the block, and the rest of what stands between a launch's brackets.
     pub fn configuration(&self, launch: NodeId) -> &[NodeId] {
-        self.syntax[launch].children.get(1).map_or(&[], |&it| self.syntax.arguments(self.syntax.stripped(it)))
+        self.syntax[launch]
+            .children
+            .get(1)
+            .map_or(&[], |&child| self.syntax.arguments(self.syntax.stripped(child)))
     }
 }

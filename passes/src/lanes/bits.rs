@@ -29,7 +29,7 @@ type Objects = BTreeSet<Option<ValueId>>;
 
 pub fn may_fold_wrongly(flow: &Flow) -> bool {
     let mut has_bits = vec![false; flow.values.len()];
-    Shuffle::all(flow).filter(|(_, it)| it.moves_float()).for_each(|(id, _)| has_bits[id] = true);
+    Shuffle::all(flow).filter(|(_, shuffle)| shuffle.moves_float()).for_each(|(id, _)| has_bits[id] = true);
     if !has_bits.contains(&true) {
         return false;
     }
@@ -40,7 +40,7 @@ pub fn may_fold_wrongly(flow: &Flow) -> bool {
         for (id, (value, objects)) in flow.values.iter().zip(&touched).enumerate() {
             // The optimiser may hand a load what was stored, under any type.
             let may_load = value.operation != Operation::Store && !objects.is_disjoint(&holding);
-            let is_given = value.operands.iter().any(|&it| has_bits[it]);
+            let is_given = value.operands.iter().any(|&operand| has_bits[operand]);
             if is_given || may_load {
                 holding.extend(objects);
             }
@@ -58,7 +58,7 @@ pub fn may_fold_wrongly(flow: &Flow) -> bool {
 }
 
 fn fate(flow: &Flow, value: &Value, has_bits: &[bool]) -> Fate {
-    let is_integer = |&it: &ValueId| has_bits[it] && flow.values[it].class == Class::Integer;
+    let is_integer = |&id: &ValueId| has_bits[id] && flow.values[id].class == Class::Integer;
     match (&value.operation, &value.detail) {
         (_, Detail::Access(_)) | (Operation::Compare(_), _) => Fate::Ends,
         (Operation::Select | Operation::Phi(_) | Operation::Convert { .. }, _) => Fate::Passes,
@@ -84,7 +84,7 @@ fn fate(flow: &Flow, value: &Value, has_bits: &[bool]) -> Fate {
 /// For each value, what it may touch as a memory operation or a call.
 fn touched_objects(flow: &Flow) -> Vec<Objects> {
     let pointers =
-        |all: &[ValueId]| all.iter().copied().filter(|&it| is_pointer(flow, it)).collect::<Vec<_>>();
+        |all: &[ValueId]| all.iter().copied().filter(|&id| is_pointer(flow, id)).collect::<Vec<_>>();
     // An address that is stored, or made a number, can come back as one of unknown origin.
     let lost = flow.values.iter().flat_map(|value| match (&value.operation, &value.detail, value.class) {
         (_, Detail::Access(_), _) => pointers(&value.operands[1..]),
@@ -100,7 +100,10 @@ fn touched_objects(flow: &Flow) -> Vec<Objects> {
             Detail::Call(_) => pointers(&value.operands),
             _ => Vec::new(),
         };
-        objects(flow, addresses).into_iter().map(|it| it.filter(|_| !lost.contains(&it))).collect()
+        objects(flow, addresses)
+            .into_iter()
+            .map(|object| object.filter(|_| !lost.contains(&object)))
+            .collect()
     };
     flow.values.iter().map(touched).collect()
 }
@@ -116,7 +119,9 @@ fn objects(flow: &Flow, mut pending: Vec<ValueId>) -> Objects {
         match (operation, detail) {
             _ if !seen.insert(id) => {}
             // All dynamic shared arrays are one.
-            (_, Detail::Symbol { name, .. }) if flow.variables.get(name).is_none_or(|it| it.bytes == 0) => {
+            (_, Detail::Symbol { name, .. })
+                if flow.variables.get(name).is_none_or(|variable| variable.bytes == 0) =>
+            {
                 found.extend([None]);
             }
             (_, Detail::Parameter(_) | Detail::Symbol { .. } | Detail::Local) => found.extend([Some(id)]),
@@ -126,7 +131,7 @@ fn objects(flow: &Flow, mut pending: Vec<ValueId>) -> Objects {
                 pending.push(operands[0]);
             }
             (Operation::Select | Operation::Phi(_), _) if is_pointer(flow, id) => {
-                pending.extend(operands.iter().filter(|&&it| is_pointer(flow, it)));
+                pending.extend(operands.iter().filter(|&&operand| is_pointer(flow, operand)));
             }
             _ => found.extend([None]),
         }

@@ -34,23 +34,26 @@ pub fn runs(
     let mut all = vec![Some(true); shape.thread_count()];
     let mut require = |truths: Option<Vec<Option<bool>>>, wanted: bool| {
         for (thread, runs) in all.iter_mut().enumerate() {
-            match truths.as_ref().and_then(|it| it[thread]) {
+            match truths.as_ref().and_then(|truths| truths[thread]) {
                 Some(holds) if holds == wanted => {}
                 Some(_) => *runs = Some(false),
                 None => *runs = runs.filter(|runs| !runs),
             }
         }
     };
-    let jumps = |it| {
+    let jumps = |statement| {
         syntax
-            .descendants(it)
-            .any(|it| matches!(syntax[it].kind, Kind::Return | Kind::Break | Kind::Continue))
+            .descendants(statement)
+            .any(|node| matches!(syntax[node].kind, Kind::Return | Kind::Break | Kind::Continue))
     };
     let mut child = node;
-    for parent in syntax.ancestors(node).take_while(|&it| syntax[it].kind != Kind::Function) {
+    for parent in syntax.ancestors(node).take_while(|&outer| syntax[outer].kind != Kind::Function) {
         match (&syntax[parent].kind, &syntax[parent].children[..]) {
             (Kind::Block, siblings) => {
-                for &earlier in siblings.iter().filter(|&&it| barrier < it && it < child && jumps(it)) {
+                for &earlier in siblings
+                    .iter()
+                    .filter(|&&statement| barrier < statement && statement < child && jumps(statement))
+                {
                     let leaves = match &syntax[earlier].children[..] {
                         [test, then] if syntax[earlier].kind == Kind::If => {
                             matches!(statements(program, then), &[only] if syntax[only].kind == Kind::Return)

@@ -8,12 +8,12 @@ use waveport_ir::{Edit, FileId};
 pub type PlacedEdit = (FileId, Edit);
 
 fn line_start(text: &[u8], at: usize) -> usize {
-    memchr::memrchr(b'\n', &text[..at]).map_or(0, |it| it + 1)
+    memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1)
 }
 
 fn indentation(text: &[u8], at: usize) -> &[u8] {
     let line = &text[line_start(text, at)..];
-    &line[..line.iter().take_while(|it| matches!(it, b' ' | b'\t')).count()]
+    &line[..line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()]
 }
 
 /// Of a node that starts in plain text, in a file that may be edited.
@@ -31,8 +31,11 @@ pub fn prepend(program: &Program<'_>, function: NodeId, line: &str) -> Result<Pl
     let body = program.syntax.body(function).ok_or("has no body")?;
     let (file, range) = place(program, body)?;
     let text = &program.module[file].text;
-    let first =
-        program.syntax[body].children.iter().find_map(|&it| program.place(it)).map_or(range.start, |it| it.1);
+    let first = program.syntax[body]
+        .children
+        .iter()
+        .find_map(|&child| program.place(child))
+        .map_or(range.start, |place| place.1);
     let lead = match line_start(text, first) > range.start {
         true => [b"\n", indentation(text, first)].concat(),
         false => b" ".to_vec(),
@@ -67,22 +70,27 @@ pub fn unless(
     let (start, lead) = if has_pragma {
         let pragma = line_start(text, line_start(text, head.start).saturating_sub(1));
         let directive = text[pragma..].trim_ascii_start().strip_prefix(b"#").ok_or_else(unclear)?;
-        let is_only = program.place(*statements.start()).is_none_or(|it| it.1 >= pragma);
+        let is_only = program.place(*statements.start()).is_none_or(|place| place.1 >= pragma);
         (directive.trim_ascii_start().starts_with(b"pragma") && is_only)
             .then_some((pragma, indent))
             .ok_or_else(unclear)?
     } else {
         (head.start, &b""[..])
     };
-    let enclosing =
-        syntax.ancestors(first).filter_map(|it| program.place(it)).map(|it| indentation(text, it.1));
-    let outer = enclosing.filter(|it| indent.starts_with(it)).map(<[u8]>::len).find(|&it| it < indent.len());
+    let enclosing = syntax
+        .ancestors(first)
+        .filter_map(|outer| program.place(outer))
+        .map(|place| indentation(text, place.1));
+    let outer = enclosing
+        .filter(|outer| indent.starts_with(outer))
+        .map(<[u8]>::len)
+        .find(|&width| width < indent.len());
     let deeper = outer.map_or(&b"    "[..], |outer| &indent[outer..]);
 
     let mut edited =
         [lead, b"if (!", replacement.as_bytes(), b") {", newline, if has_pragma { b"" } else { indent }]
             .concat();
-    for line in text[start..end].split_inclusive(|&it| it == b'\n') {
+    for line in text[start..end].split_inclusive(|&byte| byte == b'\n') {
         let is_flush = line.starts_with(b"#") || line.trim_ascii().is_empty();
         edited.extend([if is_flush { b"" } else { deeper }, line].concat());
     }

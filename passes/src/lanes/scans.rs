@@ -15,18 +15,20 @@ pub struct Scan {
 pub fn scans_in(kernels: Kernels<'_>, function: NodeId) -> Vec<Result<Scan, Obstacle>> {
     let (program, syntax) = (kernels.program, kernels.program.syntax);
     let mut found = Vec::new();
-    for parent in syntax.descendants(function).filter(|&it| syntax.function_around(it) == Some(function)) {
+    for parent in syntax.descendants(function).filter(|&node| syntax.function_around(node) == Some(function))
+    {
         let mut rest = match (&syntax[parent].kind, &syntax[parent].children[..]) {
             (Kind::If, [_, then @ ..]) if then.len() == 1 => then,
             (Kind::Block, statements) => statements,
             _ => &[],
         };
         while !rest.is_empty() {
-            let is_scan = |it: &Steps| it.first().direction == Direction::Up && it.offsets == OFFSETS;
+            let is_scan =
+                |steps: &Steps| steps.first().direction == Direction::Up && steps.offsets == OFFSETS;
             let steps = steps_at(program, rest).filter(is_scan);
             let taken = steps
                 .as_ref()
-                .map_or(1, |it| rest.partition_point(|statement| statement <= it.statements.end()));
+                .map_or(1, |found| rest.partition_point(|statement| statement <= found.statements.end()));
             found.extend(steps.map(|steps| rewritten(kernels, function, &steps)));
             rest = &rest[taken..];
         }

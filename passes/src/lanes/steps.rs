@@ -80,8 +80,8 @@ impl Steps {
     /// Whether the first lane ends with the whole warp's total.
     pub fn is_reduction(&self) -> bool {
         matches!(self.first().direction, Direction::Down | Direction::Butterfly)
-            && self.each.iter().all(|it| it.guard.is_none())
-            && OFFSETS.iter().all(|it| self.offsets.contains(it))
+            && self.each.iter().all(|step| step.guard.is_none())
+            && OFFSETS.iter().all(|offset| self.offsets.contains(offset))
     }
 }
 
@@ -151,12 +151,13 @@ pub fn steps_at(program: &Program<'_>, statements: &[NodeId]) -> Option<Steps> {
         (each, statements[statements.len() - rest.len() - 1])
     };
     let inside = first..=syntax.descendants(last).last()?;
-    let is_confined = |temporary| program.uses(temporary).iter().all(|it| inside.contains(it));
+    let is_confined = |temporary| program.uses(temporary).iter().all(|name| inside.contains(name));
     let kind = |step: &Step| (step.variable, step.operator, step.direction);
     let offset =
         |step: &Step| Indices::new(program, Claim::EveryBuild).given(step.counter).constant(step.offset);
     let offsets = each.iter().map(offset).collect::<Option<_>>()?;
-    let agree = each.iter().all(|it| kind(it) == kind(&each[0]) && it.temporary.is_none_or(is_confined));
+    let agree =
+        each.iter().all(|step| kind(step) == kind(&each[0]) && step.temporary.is_none_or(is_confined));
     agree.then_some(Steps { each, offsets, statements: first..=last })
 }
 
@@ -179,7 +180,7 @@ fn unrolled(program: &Program<'_>, cycle: NodeId) -> Option<Vec<Step>> {
     while in_trip(value).constant(test)? != 0 {
         each.push(Step { counter: Some((counter, value)), ..step });
         let trip = in_trip(value);
-        let is_counter = |it| named(program, it) == Some(counter);
+        let is_counter = |operand| named(program, operand) == Some(counter);
         value = match (&syntax[advance].kind, &syntax[advance].children[..]) {
             _ if each.len() > OFFSETS.len() => return None,
             (Kind::Unary(operator), &[target]) if is_counter(target) && operator == "++" => value + 1,
@@ -208,7 +209,7 @@ fn take_step(program: &Program<'_>, statements: &mut &[NodeId]) -> Option<Step> 
     if moved.is_some() {
         first = *statements.split_off_first()?;
     }
-    let update = Update { program, temporary: moved.map(|it| it.0) };
+    let update = Update { program, temporary: moved.map(|shuffled| shuffled.0) };
     let (variable, operator, operand, guard) = update.statement(first)?;
     let (source, direction, offset) = match moved {
         Some((temporary, moved)) => {
@@ -218,12 +219,14 @@ fn take_step(program: &Program<'_>, statements: &mut &[NodeId]) -> Option<Step> 
         None => shuffle(program, operand).filter(|_| guard.is_none())?,
     };
     let ty = value_type(program, variable);
-    let has_type = |it: DeclarationId| [plain_name(ty), "auto"].contains(&plain_name(&syntax[syntax[it].ty]));
+    let has_type = |declaration: DeclarationId| {
+        [plain_name(ty), "auto"].contains(&plain_name(&syntax[syntax[declaration].ty]))
+    };
     let is_local = !syntax[variable].is_static && !ty.is_volatile;
     let holds = source == variable
         && is_local
         && update.temporary.is_none_or(has_type)
-        && guard.is_none_or(|it| is_inert(program, it));
+        && guard.is_none_or(|test| is_inert(program, test));
     holds.then_some(Step {
         variable,
         operator,
@@ -244,10 +247,10 @@ fn shuffle(program: &Program<'_>, node: NodeId) -> Option<(DeclarationId, Direct
     let &[value, offset, ref width @ ..] = arguments.get(usize::from(name.ends_with("_sync"))..)? else {
         return None;
     };
-    let is_whole = |&it: &NodeId| {
-        syntax[it].span.is_none() || Indices::new(program, Claim::EveryBuild).constant(it) == Some(32)
+    let is_whole = |&node: &NodeId| {
+        syntax[node].span.is_none() || Indices::new(program, Claim::EveryBuild).constant(node) == Some(32)
     };
-    let is_plain = arguments.iter().all(|&it| is_inert(program, it))
+    let is_plain = arguments.iter().all(|&argument| is_inert(program, argument))
         && width.iter().all(is_whole)
         && keeps_type(program, value);
     is_plain.then_some((named(program, value)?, direction, offset))
@@ -256,7 +259,7 @@ fn shuffle(program: &Program<'_>, node: NodeId) -> Option<(DeclarationId, Direct
 /// Whether the implicit conversions around an expression leave its type alone.
 fn keeps_type(program: &Program<'_>, node: NodeId) -> bool {
     let syntax = program.syntax;
-    let [outer, inner] = [node, syntax.stripped(node)].map(|it| syntax.type_of(it));
+    let [outer, inner] = [node, syntax.stripped(node)].map(|side| syntax.type_of(side));
     plain_name(outer) == plain_name(inner) || outer.bytes.is_none() && inner.bytes.is_none()
 }
 
@@ -274,7 +277,7 @@ impl Update<'_> {
             (Kind::If, [test, then]) => {
                 let &[only] = statements(program, then) else { return None };
                 if let Some((variable, value)) =
-                    assignment(program, only).filter(|it| named(program, it.1).is_some())
+                    assignment(program, only).filter(|assigned| named(program, assigned.1).is_some())
                 {
                     return Some((variable, self.extreme(variable, *test, true)?, value, None));
                 }
@@ -308,7 +311,7 @@ impl Update<'_> {
     fn value(&self, variable: DeclarationId, value: NodeId) -> Option<(Operator, NodeId, Option<NodeId>)> {
         let (program, syntax) = (self.program, self.program.syntax);
         let node = keeps_type(program, value).then(|| syntax.stripped(value))?;
-        let is_own = |it| named(program, it) == Some(variable);
+        let is_own = |operand| named(program, operand) == Some(variable);
         let (operator, operands) = match (&syntax[node].kind, &syntax[node].children[..]) {
             (Kind::Binary(operator), operands) => (Operator::spelled(operator)?, operands),
             (Kind::Call { .. }, _) => {
@@ -356,24 +359,27 @@ pub fn reducing_call(program: &Program<'_>, call: NodeId) -> Option<Step> {
     let syntax = program.syntax;
     let (&[callee], &[argument]) = (&program.callees(call)[..], syntax.arguments(call)) else { return None };
     let (root, name) = (program.root(callee), syntax.stripped(*syntax[call].children.first()?));
-    let function =
-        syntax[root].definition.filter(|&it| program.is_fixed(it) && program.always_means(call, root))?;
+    let function = syntax[root]
+        .definition
+        .filter(|&definition| program.is_fixed(definition) && program.always_means(call, root))?;
     let &[parameter] = &program.parameters(function)[..] else { return None };
     let body = &syntax[syntax.body(function)?].children;
-    let is_constant = |&&it: &&NodeId| {
-        assignment(program, it)
+    let is_constant = |&&node: &&NodeId| {
+        assignment(program, node)
             .is_some_and(|(to, value)| syntax[value].value.is_some() && syntax[syntax[to].ty].is_const)
     };
     let [steps @ .., last] = &body[body.iter().take_while(is_constant).count()..] else { return None };
     let found = steps_at(program, steps)
-        .filter(|it| it.is_reduction() && Some(it.statements.end()) == steps.last())?;
+        .filter(|found| found.is_reduction() && Some(found.statements.end()) == steps.last())?;
     let returned = syntax[*last].children.first().filter(|_| syntax[*last].kind == Kind::Return);
 
     let ty = plain_name(syntax.type_of(parameter));
-    let is_deduced = |&it: &NodeId| match syntax[it].kind {
+    let is_deduced = |&node: &NodeId| match syntax[node].kind {
         Kind::Reference => {
-            syntax[it].declaration.is_some_and(|it| syntax[it].kind != Kind::TemplateParameter)
-                || syntax.type_of(it).name == plain_name(syntax.type_of(syntax.stripped(argument)))
+            syntax[node]
+                .declaration
+                .is_some_and(|declaration| syntax[declaration].kind != Kind::TemplateParameter)
+                || syntax.type_of(node).name == plain_name(syntax.type_of(syntax.stripped(argument)))
         }
         _ => true,
     };
@@ -381,7 +387,7 @@ pub fn reducing_call(program: &Program<'_>, call: NodeId) -> Option<Step> {
         Some(_) if syntax.type_of(argument).bytes.is_some() => keeps_type(program, argument),
         // A type that is written between the brackets and is no template's parameter leaves no node.
         _ => {
-            let has_node = syntax[name].children.iter().any(|&it| syntax[it].kind == Kind::Reference);
+            let has_node = syntax[name].children.iter().any(|&child| syntax[child].kind == Kind::Reference);
             syntax.type_of(parameter).kind == TypeKind::Other
                 && (has_node || !program.spelling(name).contains('<'))
         }

@@ -62,7 +62,7 @@ impl<'a> Plan<'a> {
     pub fn of(flow: &'a Flow) -> Self {
         let control = Control::of(flow);
         let mut order: Vec<_> =
-            (0..flow.blocks.len()).filter(|&it| control.dominators(it).next().is_some()).collect();
+            (0..flow.blocks.len()).filter(|&block| control.dominators(block).next().is_some()).collect();
         order.sort_by(|&a, &b| match () {
             _ if a == b => Ordering::Equal,
             _ if control.is_forward(a, b) => Ordering::Less,
@@ -72,7 +72,7 @@ impl<'a> Plan<'a> {
         for (id, value) in flow.values.iter().enumerate() {
             value.block.into_iter().for_each(|block| values[block].push(id));
         }
-        let loops = control.loops().map(|it| (it.header, it)).collect();
+        let loops = control.loops().map(|cycle| (cycle.header, cycle)).collect();
         let shuffles: BTreeMap<_, _> = Shuffle::all(flow).collect();
         let matters = what_matters(flow, &shuffles);
         Self { flow, control, order, values, loops, shuffles, matters }
@@ -83,7 +83,7 @@ impl<'a> Plan<'a> {
         let enters_loop_sideways = |&from: &BlockId| {
             let mut backwards =
                 self.flow.blocks[from].successors().filter(|&to| !self.control.is_forward(from, to));
-            backwards.any(|to| self.control.dominators(from).all(|it| it != to))
+            backwards.any(|to| self.control.dominators(from).all(|block| block != to))
         };
         if self.order.iter().any(enters_loop_sideways) {
             return Survey { failure: Some(Failure::TooComplex), ..survey };
@@ -122,8 +122,10 @@ fn what_matters(flow: &Flow, shuffles: &BTreeMap<ValueId, Shuffle<'_>>) -> Vec<b
             pending.extend(&users[id]);
         }
     }
-    pending.extend(flow.blocks.iter().filter_map(|it| it.selector));
-    pending.extend(flow.values.iter().zip(&matters).filter(|it| *it.1).flat_map(|it| &it.0.operands));
+    pending.extend(flow.blocks.iter().filter_map(|block| block.selector));
+    pending.extend(
+        flow.values.iter().zip(&matters).filter(|entry| *entry.1).flat_map(|entry| &entry.0.operands),
+    );
     while let Some(id) = pending.pop() {
         let is_computed = !matches!(flow.values[id].operation, Operation::Load { .. });
         if !std::mem::replace(&mut matters[id], true) && is_computed {
@@ -179,8 +181,9 @@ impl Run<'_, '_> {
     /// The blocks of a loop after its header, or of the whole kernel.
     fn blocks(&mut self, within: Option<&Loop>) {
         let plan = self.plan;
-        let is_inside =
-            |block: &&BlockId| within.is_none_or(|it| it.header != **block && it.blocks.contains(block));
+        let is_inside = |block: &&BlockId| {
+            within.is_none_or(|cycle| cycle.header != **block && cycle.blocks.contains(block))
+        };
         // An inner loop leaves no lane waiting in its blocks, so they are passed over.
         for &block in plan.order.iter().filter(is_inside) {
             match plan.loops.get(&block) {
@@ -201,7 +204,7 @@ impl Run<'_, '_> {
             .shuffles
             .keys()
             .filter_map(|&id| plan.flow.values[id].block)
-            .any(|it| cycle.blocks.contains(&it));
+            .any(|block| cycle.blocks.contains(&block));
         let phis: Vec<_> = self.phis(cycle.header).collect();
         let exits = |run: &Self| {
             let leaving = run
@@ -257,7 +260,7 @@ impl Run<'_, '_> {
             let (value, mut state, mut seen) = (&self.plan.flow.values[id], self.states[id], 0);
             let Operation::Phi(sources) = &value.operation else { return (id, state) };
             for &((_, from), lanes) in &waiting {
-                let Some(index) = sources.iter().position(|&it| it == from) else { continue };
+                let Some(index) = sources.iter().position(|&source| source == from) else { continue };
                 let incoming = &self.states[value.operands[index]];
                 for lane in each(lanes) {
                     let number = incoming.numbers[lane];
@@ -282,7 +285,7 @@ impl Run<'_, '_> {
         plan.values[block].iter().for_each(|&id| self.compute(id, lanes));
         self.spent += 1;
         let exit = &plan.flow.blocks[block];
-        if exit.selector.is_some_and(|it| self.states[it].stale & lanes != 0) {
+        if exit.selector.is_some_and(|selector| self.states[selector].stale & lanes != 0) {
             self.fail(Failure::Used);
         }
         for lane in each(lanes) {
@@ -291,7 +294,7 @@ impl Run<'_, '_> {
                     unsigned(self.states[selector].numbers[lane].known()?, plan.flow.values[selector].bits);
                 exit.cases.iter().find(|case| case.0 == value).map(|case| case.1).or(exit.otherwise)
             });
-            for to in exit.successors().filter(|&to| chosen.is_none_or(|it| it == to)) {
+            for to in exit.successors().filter(|&to| chosen.is_none_or(|target| target == to)) {
                 *self.edges.entry((to, block)).or_default() |= 1 << lane;
             }
         }
@@ -306,15 +309,20 @@ impl Run<'_, '_> {
         self.spent += 1;
         // The parts of an address are numbered after the instruction that they belong to.
         if matches!(value.operation, Operation::Convert { .. } | Operation::Arithmetic(_)) {
-            let is_part = |it: ValueId| {
-                let part = &plan.flow.values[it];
+            let is_part = |id: ValueId| {
+                let part = &plan.flow.values[id];
                 part.block.is_some()
                     && part.detail == Detail::None
                     && matches!(part.operation, Operation::Arithmetic(_))
             };
-            value.operands.iter().filter(|&&it| is_part(it)).for_each(|&part| self.compute(part, lanes));
+            value
+                .operands
+                .iter()
+                .filter(|&&operand| is_part(operand))
+                .for_each(|&part| self.compute(part, lanes));
         }
-        let any_stale = value.operands.iter().fold(0, |all, &it| all | self.states[it].stale) & lanes;
+        let any_stale =
+            value.operands.iter().fold(0, |all, &operand| all | self.states[operand].stale) & lanes;
         let stale = match plan.shuffles.get(&id) {
             Some(shuffle) => self.shuffled(id, shuffle, lanes),
             None => each(any_stale)
@@ -384,10 +392,10 @@ impl Run<'_, '_> {
         let (operands, widths) = (self.states[shuffle.operand], self.states[shuffle.width]);
         let known = |lane: usize| Some((operands.numbers[lane].known()? & 31, widths.numbers[lane].known()?));
         let shared = each(lanes).map(known).reduce(|a, b| a.filter(|_| a == b)).flatten();
-        self.survey.steps.insert((id, shuffle.direction, shared.map(|it| it.0)));
+        self.survey.steps.insert((id, shuffle.direction, shared.map(|step| step.0)));
 
         // An inactive source gives 0 in every form.
-        let sources = shuffle.parts.iter().fold(0, |all, &it| all | self.states[it].stale) & lanes;
+        let sources = shuffle.parts.iter().fold(0, |all, &part| all | self.states[part].stale) & lanes;
         let is_down = shuffle.direction == Direction::Down;
         let is_stale = |&lane: &usize| {
             let Some((operand, width @ (1 | 2 | 4 | 8 | 16 | 32))) = known(lane) else {
@@ -397,11 +405,11 @@ impl Run<'_, '_> {
             let source = match shuffle.direction {
                 Direction::Index => Some(lane & !within | operand & within),
                 Direction::Up => (lane & within >= operand).then(|| lane - operand),
-                Direction::Down => Some(lane + operand).filter(|&it| it <= lane | within),
-                Direction::Butterfly => Some(lane ^ operand).filter(|&it| it <= lane | within),
+                Direction::Down => Some(lane + operand).filter(|&source| source <= lane | within),
+                Direction::Butterfly => Some(lane ^ operand).filter(|&source| source <= lane | within),
             };
             // A longer step is always exact. Its upper half counts as stale so that a tree leaves one lane that is not.
-            let strays = source.is_none_or(|it| operand < ROW && it / ROW != lane / ROW);
+            let strays = source.is_none_or(|from| operand < ROW && from / ROW != lane / ROW);
             is_down && operand <= within && strays || sources >> source.unwrap_or(lane) & 1 != 0
         };
         each(lanes).filter(is_stale).fold(operands.stale | widths.stale, |all, lane| all | 1 << lane) & lanes

@@ -55,15 +55,16 @@ struct Load {
 
 pub fn two_level_reductions(kernels: Kernels<'_>, function: NodeId) -> Vec<Result<Widened, Obstacle>> {
     let (program, syntax) = (kernels.program, kernels.program.syntax);
-    let own = syntax.descendants(function).filter(|&it| syntax.function_around(it) == Some(function));
-    let found =
-        own.filter(|&it| is_barrier(program, it)).filter_map(|barrier| Reduction::before(program, barrier));
+    let own = syntax.descendants(function).filter(|&node| syntax.function_around(node) == Some(function));
+    let found = own
+        .filter(|&node| is_barrier(program, node))
+        .filter_map(|barrier| Reduction::before(program, barrier));
     found.map(|reduction| reduction.widened(kernels, function)).collect()
 }
 
 fn is_barrier(program: &Program<'_>, node: NodeId) -> bool {
     let syntax = program.syntax;
-    let is_block = |it| plain_name(syntax.type_of(it)).ends_with("::thread_block");
+    let is_block = |node| plain_name(syntax.type_of(node)).ends_with("::thread_block");
     match program.library_callee(node) {
         Some("__syncthreads") => true,
         Some("sync") => syntax.descendants(node).any(is_block),
@@ -78,7 +79,7 @@ fn all_threads_reach_barriers(flow: &Flow) -> bool {
 }
 
 fn mentions(program: &Program<'_>, node: NodeId, variable: DeclarationId) -> bool {
-    program.syntax.descendants(node).any(|it| program.syntax[it].declaration == Some(variable))
+    program.syntax.descendants(node).any(|node| program.syntax[node].declaration == Some(variable))
 }
 
 fn end_of(program: &Program<'_>, node: NodeId) -> NodeId {
@@ -94,7 +95,7 @@ fn element(program: &Program<'_>, node: NodeId) -> Option<(DeclarationId, NodeId
 
 impl Level {
     fn written_at(program: &Program<'_>, statements: &[NodeId]) -> Option<Self> {
-        let steps = steps_at(program, statements).filter(|it| it.is_reduction())?;
+        let steps = steps_at(program, statements).filter(|steps| steps.is_reduction())?;
         Some(Self { step: steps.first(), statements: steps.statements, call: None })
     }
 
@@ -119,9 +120,10 @@ impl Reduction {
     /// The first level and the store, if they stand before this barrier.
     fn before(program: &Program<'_>, barrier: NodeId) -> Option<Self> {
         let syntax = program.syntax;
-        let block = syntax[barrier].parent.filter(|&it| syntax[it].kind == Kind::Block)?;
+        let block = syntax[barrier].parent.filter(|&parent| syntax[parent].kind == Kind::Block)?;
         let siblings = &syntax[block].children;
-        let (&guarded, earlier) = siblings[..siblings.partition_point(|&it| it < barrier)].split_last()?;
+        let (&guarded, earlier) =
+            siblings[..siblings.partition_point(|&statement| statement < barrier)].split_last()?;
         let (Kind::If, [_, then]) = (&syntax[guarded].kind, &syntax[guarded].children[..]) else {
             return None;
         };
@@ -133,20 +135,21 @@ impl Reduction {
         let (partials, variable) =
             (element(program, target).filter(|_| operator == "=")?.0, named(program, value)?);
 
-        let is_aside = |&&it: &&NodeId| {
-            (syntax[it].kind == Kind::Declarations || is_barrier(program, it))
-                && !mentions(program, it, variable)
+        let is_aside = |&&node: &&NodeId| {
+            (syntax[node].kind == Kind::Declarations || is_barrier(program, node))
+                && !mentions(program, node, variable)
         };
         let earlier = &earlier[..earlier.len() - earlier.iter().rev().take_while(is_aside).count()];
         let &last = earlier.last()?;
-        let called = assignment(program, last).filter(|it| it.0 == variable);
+        let called = assignment(program, last).filter(|assigned| assigned.0 == variable);
         let written = (0..earlier.len())
             .rev()
             .take(10)
             .filter_map(|start| Level::written_at(program, &earlier[start..]));
-        let mut written = written.filter(|it| *it.statements.end() == last && it.step.variable == variable);
+        let mut written =
+            written.filter(|level| *level.statements.end() == last && level.step.variable == variable);
         let first = called
-            .and_then(|it| Level::called(program, last, syntax.stripped(it.1)))
+            .and_then(|assigned| Level::called(program, last, syntax.stripped(assigned.1)))
             .or_else(|| written.next())?;
         (syntax[partials].space == Space::Shared).then_some(Self {
             first,
@@ -161,8 +164,9 @@ impl Reduction {
     fn load(&self, program: &Program<'_>) -> Option<(Load, NodeId)> {
         let syntax = program.syntax;
         let &[_, name] = program.uses(self.partials) else { return None };
-        let element = program.context(name).1.filter(|&it| {
-            it > self.barrier && element(program, it).is_some_and(|it| it.0 == self.partials)
+        let element = program.context(name).1.filter(|&parent| {
+            parent > self.barrier
+                && element(program, parent).is_some_and(|indexed| indexed.0 == self.partials)
         })?;
         let (inner, parent) = program.context(element);
         let (value, filler) = match (&syntax[parent?].kind, &syntax[parent?].children[..]) {
@@ -172,8 +176,9 @@ impl Reduction {
             _ => (element, None),
         };
         let statement = statement_around(program, value)?;
-        let variable =
-            assignment(program, statement).filter(|it| syntax.stripped(it.1) == value).map(|it| it.0);
+        let variable = assignment(program, statement)
+            .filter(|assigned| syntax.stripped(assigned.1) == value)
+            .map(|assigned| assigned.0);
         Some((Load { element, value, filler, variable }, statement))
     }
 
@@ -184,35 +189,37 @@ impl Reduction {
             return Level::called(program, statement, program.context(load.value).1?);
         };
         let siblings =
-            &syntax[syntax[statement].parent.filter(|&it| syntax[it].kind == Kind::Block)?].children;
-        let mut rest = &siblings[siblings.partition_point(|&it| it <= statement)..];
+            &syntax[syntax[statement].parent.filter(|&parent| syntax[parent].kind == Kind::Block)?].children;
+        let mut rest = &siblings[siblings.partition_point(|&sibling| sibling <= statement)..];
         if let (Kind::If, [test, then]) = (&syntax[*rest.first()?].kind, &syntax[rest[0]].children[..]) {
             rest = Some(statements(program, then)).filter(|_| !mentions(program, *test, variable))?;
         }
         let &next = rest.first()?;
         let called = || {
-            let mut uses = syntax
-                .descendants(next)
-                .filter(|&it| syntax[it].declaration == Some(variable) && syntax[it].kind == Kind::Name);
-            let read = uses.find(|&it| !matches!(program.access(it), Access::Assigned(_)))?;
+            let mut uses = syntax.descendants(next).filter(|&node| {
+                syntax[node].declaration == Some(variable) && syntax[node].kind == Kind::Name
+            });
+            let read = uses.find(|&name| !matches!(program.access(name), Access::Assigned(_)))?;
             Level::called(program, next, program.context(read).1?)
                 .filter(|_| statement_around(program, read) == Some(next))
         };
-        Level::written_at(program, rest).filter(|it| it.step.variable == variable).or_else(called)
+        Level::written_at(program, rest).filter(|level| level.step.variable == variable).or_else(called)
     }
 
     fn widened(&self, kernels: Kernels<'_>, function: NodeId) -> Result<Widened, Obstacle> {
         let (program, syntax) = (kernels.program, kernels.program.syntax);
         let partials = &syntax[self.partials];
-        let is_local = partials.definition.is_some_and(|it| {
-            syntax.function_around(it) == Some(function) && !program.spelling(it).starts_with("extern")
+        let is_local = partials.definition.is_some_and(|definition| {
+            syntax.function_around(definition) == Some(function)
+                && !program.spelling(definition).starts_with("extern")
         });
         let load = self.load(program).filter(|_| is_local);
         let (load, loading) = load.ok_or_else(|| {
             format!("may use `{}` for more than one load of the partial results", partials.name)
         })?;
         let operator = self.first.step.operator;
-        let second = Self::second_level(program, &load, loading).filter(|it| it.step.operator == operator);
+        let second =
+            Self::second_level(program, &load, loading).filter(|level| level.step.operator == operator);
         let second =
             second.ok_or("does not pass the partial results straight to a like reduction of a whole warp")?;
 
@@ -221,7 +228,7 @@ impl Reduction {
         if ty.kind == TypeKind::Float && !kernels.unit.reassociate {
             return Err("reduces floating-point values, whose order stays without `--reassociate`".to_owned());
         }
-        if load.filler.is_some_and(|it| !is_filler(program, it, operator.is_idempotent())) {
+        if load.filler.is_some_and(|filler| !is_filler(program, filler, operator.is_idempotent())) {
             return Err("fills the idle lanes of the second level with what may change the total".to_owned());
         }
         if !program.is_fixed(function) {
@@ -270,10 +277,10 @@ impl Reduction {
         };
         let is_same = |other| plain_name(other) == plain_name(ty);
         let is_generic = ty.kind == TypeKind::Other && ty.name.contains("type-parameter-");
-        let passed = |level: &Level| level.call.map(|it| syntax.stripped(syntax.arguments(it)[0]));
-        let is_passed_as_is = |it: NodeId| match named(program, it) {
+        let passed = |level: &Level| level.call.map(|call| syntax.stripped(syntax.arguments(call)[0]));
+        let is_passed_as_is = |node: NodeId| match named(program, node) {
             Some(variable) => is_same(&syntax[syntax[variable].ty]),
-            None => !is_generic && is_same(syntax.type_of(it)),
+            None => !is_generic && is_same(syntax.type_of(node)),
         };
         let is_chosen_as_is = |filler: NodeId| {
             let filler = syntax.type_of(syntax.stripped(filler));
@@ -282,7 +289,7 @@ impl Reduction {
         let holds = (is_generic
             || matches!((ty.kind, ty.bytes), (TypeKind::Integer { .. } | TypeKind::Float, Some(4 | 8))))
             && stored.is_some_and(is_same)
-            && load.variable.is_none_or(|it| is_same(&syntax[syntax[it].ty]))
+            && load.variable.is_none_or(|loaded| is_same(&syntax[syntax[loaded].ty]))
             && load.filler.is_none_or(is_chosen_as_is)
             && [&self.first, second].into_iter().filter_map(passed).all(is_passed_as_is);
         holds.then_some(()).ok_or_else(|| "does not reduce one type of 32 or 64 bits throughout".to_owned())
@@ -301,8 +308,8 @@ impl Reduction {
         let runs = |node| runs(program, &indices, shape, self.barrier, node);
         let index_of = |node| indices.numbers(element(program, node).map_or(node, |(_, index)| index), shape);
 
-        let guarded = syntax.ancestors(self.store).find(|&it| syntax[it].kind == Kind::If);
-        let stores = guarded.map_or(Vec::new(), |it| indices.truths(syntax[it].children[0], shape));
+        let guarded = syntax.ancestors(self.store).find(|&outer| syntax[outer].kind == Kind::If);
+        let stores = guarded.map_or(Vec::new(), |choice| indices.truths(syntax[choice].children[0], shape));
         let slots = index_of(syntax[self.store].children[0]);
         let stores_own = |thread: usize| {
             let is_first = thread.is_multiple_of(WARP);
@@ -319,7 +326,7 @@ impl Reduction {
         let is_chosen = match load.filler {
             Some(filler) => {
                 let truths = indices.truths(syntax[load.value].children[0], shape).into_iter();
-                truths.map(|it| it.map(|holds| holds == (load.element < filler))).collect()
+                truths.map(|truth| truth.map(|holds| holds == (load.element < filler))).collect()
             }
             None => vec![Some(true); threads],
         };
@@ -328,15 +335,15 @@ impl Reduction {
         let mut sees_partial = vec![false; threads];
         for warp in (0..threads).step_by(WARP).map(|first| first..first + WARP) {
             let is_alike = |truths: &[Option<bool>]| {
-                warp.clone().all(|it| truths[it].is_some() && truths[it] == truths[warp.start])
+                warp.clone().all(|thread| truths[thread].is_some() && truths[thread] == truths[warp.start])
             };
             let takes_own = |thread: usize| {
                 let has_partial = thread % WARP < threads / WARP;
                 is_chosen[thread] == Some(has_partial)
                     && (!has_partial || slots[thread].known() == Some((thread % WARP) as i64))
             };
-            let takes_none =
-                loads[warp.start] == Some(false) || warp.clone().all(|it| is_chosen[it] == Some(false));
+            let takes_none = loads[warp.start] == Some(false)
+                || warp.clone().all(|thread| is_chosen[thread] == Some(false));
             if !is_alike(&loads) || !is_alike(&reduces) || !takes_none && !warp.clone().all(takes_own) {
                 return Err(
                     "is not known to give one lane of the second level to each partial result".to_owned()
@@ -351,14 +358,18 @@ impl Reduction {
         let mut changed = vec![(
             self.variable,
             end_of(program, self.store),
-            overwritten_by_load.iter().map(|&it| it != Some(true)).collect::<Vec<_>>(),
+            overwritten_by_load
+                .iter()
+                .map(|&is_overwritten| is_overwritten != Some(true))
+                .collect::<Vec<_>>(),
         )];
         if let Some(variable) = load.variable {
             let overwrites = second.call.is_none_or(|call| {
                 assignment(program, *second.statements.start())
-                    .is_some_and(|it| it.0 == variable && syntax.stripped(it.1) == call)
+                    .is_some_and(|assigned| assigned.0 == variable && syntax.stripped(assigned.1) == call)
             });
-            let keeps = (0..threads).map(|it| sees_partial[it] && !(overwrites && reduces[it] == Some(true)));
+            let keeps = (0..threads)
+                .map(|thread| sees_partial[thread] && !(overwrites && reduces[thread] == Some(true)));
             changed.push((
                 variable,
                 end_of(program, level).max(if second.call.is_some() {
@@ -399,33 +410,36 @@ impl Reduction {
         is_kept: bool,
     ) -> bool {
         let syntax = program.syntax;
-        let Some(definition) =
-            syntax[variable].definition.filter(|&it| syntax.function_around(it) == Some(function))
+        let Some(definition) = syntax[variable]
+            .definition
+            .filter(|&definition| syntax.function_around(definition) == Some(function))
         else {
             return false;
         };
         let is_plain = |&name: &NodeId| {
             let is_argument = || {
                 let call = program.context(name).1;
-                call.is_some_and(|it| program.library_callee(it).is_some_and(|name| name.contains("shfl")))
+                call.is_some_and(|shuffle| {
+                    program.library_callee(shuffle).is_some_and(|name| name.contains("shfl"))
+                })
             };
             syntax.function_around(name) == Some(function)
                 && (matches!(program.access(name), Access::Read | Access::Assigned(_) | Access::Updated(_))
                     || is_argument()
                     || is_returned(program, name))
         };
-        let is_carried = |&it: &NodeId| {
-            matches!(syntax[it].kind, Kind::For | Kind::RangeFor | Kind::While | Kind::Do)
-                && definition < *syntax[it].children.last().unwrap_or(&it)
+        let is_carried = |&node: &NodeId| {
+            matches!(syntax[node].kind, Kind::For | Kind::RangeFor | Kind::While | Kind::Do)
+                && definition < *syntax[node].children.last().unwrap_or(&node)
         };
         program.uses(variable).iter().all(is_plain)
-            && !(is_kept && syntax.ancestors(self.barrier).any(|it| is_carried(&it)))
-            && syntax.descendants(function).all(|it| syntax[it].kind != Kind::Goto)
+            && !(is_kept && syntax.ancestors(self.barrier).any(|outer| is_carried(&outer)))
+            && syntax.descendants(function).all(|node| syntax[node].kind != Kind::Goto)
     }
 }
 
 fn is_returned(program: &Program<'_>, name: NodeId) -> bool {
-    program.context(name).1.is_some_and(|it| program.syntax[it].kind == Kind::Return)
+    program.context(name).1.is_some_and(|parent| program.syntax[parent].kind == Kind::Return)
 }
 
 /// Zero, or for an operator that may meet it twice, any constant.
@@ -442,14 +456,14 @@ fn is_filler(program: &Program<'_>, filler: NodeId, is_idempotent: bool) -> bool
         Kind::Unary(operator) => operator == "-" || is_idempotent && operator == "~",
         Kind::Binary(operator) => is_idempotent && matches!(operator.as_str(), "+" | "-" | "*"),
         Kind::Call { arguments: 0 } => {
-            syntax[node].children.iter().all(|&it| syntax[it].kind == Kind::Reference)
+            syntax[node].children.iter().all(|&child| syntax[child].kind == Kind::Reference)
                 || is_idempotent
-                    && program.library_callee(node).is_some_and(|it| it.starts_with("__builtin_"))
+                    && program.library_callee(node).is_some_and(|callee| callee.starts_with("__builtin_"))
         }
         Kind::Name => {
             is_idempotent
                 && syntax.name(node).starts_with("__builtin_")
-                && ["inf", "huge"].iter().any(|it| syntax.name(node).contains(it))
+                && ["inf", "huge"].iter().any(|word| syntax.name(node).contains(word))
         }
         _ => false,
     })

@@ -56,9 +56,9 @@ fn quotient(dividend: &Value, divisor: &Value, bits: u32, signed: bool) -> Optio
         dividend.fits.union(&divisor.fits).map(|fit| Fit { is_lasting: true, ..fit.clone() }).collect();
     let (dividend, divisor) = (dividend.polynomial.clone(), divisor.polynomial.clone());
     // Nesting could make them grow without end.
-    let nests = |it: &Polynomial| it.atoms().any(|atom| matches!(atom, Atom::Quotient(_)));
-    let is_deep = |it: &Polynomial| {
-        it.atoms().any(|atom| matches!(atom, Atom::Quotient(it) if nests(&it.dividend) || nests(&it.divisor)))
+    let nests = |polynomial: &Polynomial| polynomial.atoms().any(|atom| matches!(atom, Atom::Quotient(_)));
+    let is_deep = |polynomial: &Polynomial| {
+        polynomial.atoms().any(|atom| matches!(atom, Atom::Quotient(polynomial) if nests(&polynomial.dividend) || nests(&polynomial.divisor)))
     };
     if is_deep(&dividend) || is_deep(&divisor) {
         return None;
@@ -85,7 +85,7 @@ impl<'a> Evaluator<'a> {
         (self.depth, self.steps) = (self.depth + 1, self.steps + 1);
         let value = (self.depth < DEEPEST && self.steps < MOST_STEPS).then(|| self.compute(id)).flatten();
         self.depth -= 1;
-        let value = value.filter(|it| it.polynomial.is_small() && it.fits.len() <= 32);
+        let value = value.filter(|value| value.polynomial.is_small() && value.fits.len() <= 32);
         self.known.entry(id).or_insert(value.unwrap_or(Value::of(Atom::Opaque(id)))).clone()
     }
 
@@ -169,8 +169,11 @@ impl<'a> Evaluator<'a> {
         };
         let second = self.converted(right, bits, true)?;
         let constant = second.polynomial.as_constant().filter(|_| second.fits.is_empty());
-        let power =
-            || constant.filter(|it| (0..i64::from(bits) - 1).contains(it)).map(|it| Value::of(1 << it));
+        let power = || {
+            constant
+                .filter(|shift| (0..i64::from(bits) - 1).contains(shift))
+                .map(|shift| Value::of(1 << shift))
+        };
         let remainder = |dividend: Value, divisor: Value, signed| {
             let rounded = quotient(&dividend, &divisor, bits, signed)?.with(divisor, |a, b| a * b);
             Some(dividend.with(rounded, |a, b| a - b))
@@ -199,8 +202,10 @@ impl<'a> Evaluator<'a> {
 
     /// How many values a coordinate has.
     fn extent(&self, Coordinate { axis, index }: Coordinate) -> Polynomial {
-        let block =
-            self.call.block.map_or(Atom::BlockSize(axis).into(), |it| Polynomial::from(i64::from(it[axis])));
+        let block = self
+            .call
+            .block
+            .map_or(Atom::BlockSize(axis).into(), |sizes| Polynomial::from(i64::from(sizes[axis])));
         let grid = if self.call.is_one_block { Polynomial::from(1) } else { Atom::GridSize(axis).into() };
         match index {
             Index::Thread => block,
@@ -213,8 +218,8 @@ impl<'a> Evaluator<'a> {
     fn induction(&mut self, id: ValueId, blocks: &[BlockId]) -> Option<Value> {
         let phi = &self.flow.values[id];
         let header = phi.block?;
-        let closes = |index: usize| self.control.dominators(blocks[index]).any(|it| it == header);
-        let back = (blocks.len() == 2).then(|| (0..2).find(|&it| closes(it) && !closes(1 - it)))??;
+        let closes = |index: usize| self.control.dominators(blocks[index]).any(|block| block == header);
+        let back = (blocks.len() == 2).then(|| (0..2).find(|&edge| closes(edge) && !closes(1 - edge)))??;
         let start = self.value(phi.operands[1 - back]);
         let start = self.in_global_indices(start);
 
@@ -263,7 +268,7 @@ impl<'a> Evaluator<'a> {
     pub fn guards(&mut self, block: BlockId) -> BTreeSet<Guard> {
         let (control, mut guards) = (self.control, BTreeSet::new());
         for entered in control.dominators(block) {
-            let is_outside = |&from: &BlockId| control.dominators(from).all(|it| it != entered);
+            let is_outside = |&from: &BlockId| control.dominators(from).all(|block| block != entered);
             if let [from] = control.predecessors(entered).filter(is_outside).collect::<Vec<_>>()[..] {
                 self.assume_edge(from, entered, &mut guards);
             }
@@ -314,7 +319,7 @@ impl<'a> Evaluator<'a> {
                 let mut possible = operands.iter().zip(blocks).filter(|&(&operand, _)| !is(operand, !holds));
                 if let (Some((&operand, &from)), None, Some(to)) =
                     (possible.next(), possible.next(), value.block)
-                    && blocks.iter().all(|&it| self.control.is_forward(it, to))
+                    && blocks.iter().all(|&source| self.control.is_forward(source, to))
                 {
                     guards.extend(self.guards(from));
                     self.assume_edge(from, to, guards);
@@ -338,7 +343,7 @@ impl<'a> Evaluator<'a> {
         let left = self.converted(left, bits, signed)?.read_as(bits, signed);
         let right = self.converted(right, bits, signed)?.read_as(bits, signed);
         let Value { polynomial: excess, fits } = self.in_global_indices(left.with(right, |a, b| a - b));
-        let [less, equal, greater] = [test.less, test.equal, test.greater].map(|it| it == holds);
+        let [less, equal, greater] = [test.less, test.equal, test.greater].map(|order| order == holds);
         let strictness = Polynomial::from(i64::from(!equal));
         let mut slacks = Vec::new();
         // A position is never negative, so one that differs from 0 is above it.
@@ -348,15 +353,17 @@ impl<'a> Evaluator<'a> {
         if !greater {
             slacks.push(&-&excess - &strictness);
         }
-        let is_useful =
-            |it: &Polynomial| !it.is_uniform() && it.atoms().all(|it| !matches!(it, Atom::Opaque(_)));
+        let is_useful = |polynomial: &Polynomial| {
+            !polynomial.is_uniform() && polynomial.atoms().all(|atom| !matches!(atom, Atom::Opaque(_)))
+        };
         Some(slacks.into_iter().filter(is_useful).map(|slack| Guard { slack, fits: fits.clone() }).collect())
     }
 
     /// Of each loop that the values so far depend on.
     pub fn inductions(&mut self) -> BTreeMap<Atom, Induction> {
         let mut found = BTreeMap::new();
-        while let Some((atom, &(latch, header))) = self.loops.iter().find(|(it, _)| !found.contains_key(*it))
+        while let Some((atom, &(latch, header))) =
+            self.loops.iter().find(|(atom, _)| !found.contains_key(*atom))
         {
             let atom = atom.clone();
             let mut to_go_on = self.guards(latch);

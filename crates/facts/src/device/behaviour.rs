@@ -100,18 +100,17 @@ pub fn analyse(flow: &Flow, call: &Call<'_>) -> Result<Behaviour, &'static str> 
         return Err("may wait for other blocks");
     }
     for unused in (0..flow.parameters)
-        .filter(|&it| flow.values.iter().all(|value| value.detail != Detail::Parameter(it)))
+        .filter(|&parameter| flow.values.iter().all(|value| value.detail != Detail::Parameter(parameter)))
     {
         behaviour.fields.insert(unused, BTreeSet::new());
     }
     behaviour.inductions = evaluator.inductions();
     if let [cycle] = &control.loops().collect::<Vec<_>>()[..] {
-        let carried = flow
-            .values
-            .iter()
-            .filter(|it| it.block == Some(cycle.header) && matches!(it.operation, Operation::Phi(_)));
+        let carried = flow.values.iter().filter(|value| {
+            value.block == Some(cycle.header) && matches!(value.operation, Operation::Phi(_))
+        });
         behaviour.is_one_loop = carried.count() == 1
-            && accessing.iter().all(|it| it.is_some_and(|it| cycle.blocks.contains(&it)));
+            && accessing.iter().all(|place| place.is_some_and(|block| cycle.blocks.contains(&block)));
     }
     behaviour.cooperates = !meetings.is_empty();
     behaviour.cooperates_in_part =
@@ -161,7 +160,7 @@ impl Reader<'_> {
     }
 
     fn note_variable(&mut self, symbol: &str, address_space: u32) -> Result<(), &'static str> {
-        let Some(variable) = self.flow.variables.get(symbol).filter(|it| !it.is_constant) else {
+        let Some(variable) = self.flow.variables.get(symbol).filter(|variable| !variable.is_constant) else {
             return Ok(());
         };
         if address_space == 3 {
@@ -192,8 +191,9 @@ impl Reader<'_> {
                 }
             }
             (_, operands) => {
-                for &pointer in
-                    operands.iter().filter(|&&it| matches!(flow.values[it].class, Class::Pointer { .. }))
+                for &pointer in operands
+                    .iter()
+                    .filter(|&&operand| matches!(flow.values[operand].class, Class::Pointer { .. }))
                 {
                     self.access(id, pointer, None, true, true)?;
                 }
@@ -234,13 +234,18 @@ impl Reader<'_> {
                     if let Base::Variable(symbol) = base {
                         self.behaviour.variables.insert(symbol.clone(), flow.variables[symbol].bytes);
                     }
-                    let width = width.filter(|it| origins.len() == 1 && (1..1 << 24).contains(it));
+                    let width = width.filter(|width| origins.len() == 1 && (1..1 << 24).contains(width));
                     let bytes = width.map(|width| (self.evaluator.offset(pointer), width as i64));
-                    let bytes = bytes
-                        .filter(|(it, _)| it.polynomial.atoms().all(|it| !matches!(it, Atom::Opaque(_))));
+                    let bytes = bytes.filter(|(offset, _)| {
+                        offset.polynomial.atoms().all(|atom| !matches!(atom, Atom::Opaque(_)))
+                    });
                     let block = flow.values[id].block.filter(|_| bytes.is_some());
-                    let guards = block
-                        .map(|it| self.guards.entry(it).or_insert_with(|| self.evaluator.guards(it)).clone());
+                    let guards = block.map(|basic_block| {
+                        self.guards
+                            .entry(basic_block)
+                            .or_insert_with(|| self.evaluator.guards(basic_block))
+                            .clone()
+                    });
                     let access = Access {
                         base: base.clone(),
                         reads,

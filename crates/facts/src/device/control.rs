@@ -70,7 +70,7 @@ impl<'a> Control<'a> {
     pub fn loops(&self) -> impl Iterator<Item = Loop> {
         (0..self.flow.blocks.len()).filter_map(|header| {
             let closes = |&from: &BlockId| {
-                !self.is_forward(from, header) && self.dominators(from).any(|it| it == header)
+                !self.is_forward(from, header) && self.dominators(from).any(|block| block == header)
             };
             let latches: Vec<_> = self.predecessors(header).filter(closes).collect();
             let before = |block| self.predecessors(block).filter(move |_| block != header);

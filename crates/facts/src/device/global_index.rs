@@ -41,21 +41,20 @@ pub fn trace<'p>(
     let builtins = reach
         .nodes
         .iter()
-        .filter_map(|&it| program.builtin(it))
-        .filter(|it| it.1.is_none_or(|axis| axis == 0));
-    flood(builtins.map(|it| it.2), |node| {
+        .filter_map(|&node| program.builtin(node))
+        .filter(|builtin| builtin.1.is_none_or(|axis| axis == 0));
+    flood(builtins.map(|builtin| builtin.2), |node| {
         let users = tracer.follow(node, &mut index);
         stray.extend(users.is_none().then_some(node));
         users.unwrap_or_default()
     });
     index.totals.sort();
-    index.edits.sort_by_key(|it| it.1.range.start);
+    index.edits.sort_by_key(|edit| edit.1.range.start);
     match stray.into_iter().min() {
         Some(node) => {
-            let shown = syntax
-                .ancestors(node)
-                .find(|&it| syntax[it].kind != Kind::Implicit)
-                .filter(|&it| matches!(&syntax[it].kind, Kind::Binary(operator) if !operator.ends_with('=')));
+            let shown = syntax.ancestors(node).find(|&outer| syntax[outer].kind != Kind::Implicit).filter(
+                |&outer| matches!(&syntax[outer].kind, Kind::Binary(operator) if !operator.ends_with('=')),
+            );
             Err(format!(
                 "it depends on more than its global index, in `{}`",
                 program.spelling(shown.unwrap_or(node))
@@ -69,8 +68,8 @@ pub fn trace<'p>(
 pub fn own_text(program: &Program<'_>, family: &Family, node: NodeId) -> Option<Span> {
     let syntax = program.syntax;
     let is_own = syntax[syntax.function_around(node)?].spelled_at == syntax[family.definition].spelled_at;
-    let span = syntax[node].span.clone().filter(|it| is_own && program.module[it.file].editable)?;
-    let is_written = |it: NodeId| syntax[it].kind != Kind::Name || program.plain_token(it).is_some();
+    let span = syntax[node].span.clone().filter(|span| is_own && program.module[span.file].editable)?;
+    let is_written = |node: NodeId| syntax[node].kind != Kind::Name || program.plain_token(node).is_some();
     let is_in_macro = program.text.is_macro_argument((span.file, span.range.start));
     (syntax.descendants(node).all(is_written) && !is_in_macro).then_some(span)
 }
@@ -117,17 +116,19 @@ impl Tracer<'_> {
         program.builtin_axis(syntax.stripped(block))?;
         let (value, span) = (syntax[constant].value?, own_text(program, self.family, constant)?);
         let tokens: Vec<_> = program.text.tokens(&span).collect();
-        let is_whole = matches!(tokens[..], [word] if program.text.definitions(word).iter().all(|it| it.body.len() == 1));
-        let is_width = |it: &Shape| {
-            i64::from(it[0].value) == value
-                && !it[0].is_limit
-                && if it[0].varies { it[0].bare() == tokens[0] } else { program.is_fixed(constant) }
+        let is_whole = matches!(tokens[..], [word] if program.text.definitions(word).iter().all(|definition| definition.body.len() == 1));
+        let is_width = |shape: &Shape| {
+            i64::from(shape[0].value) == value
+                && !shape[0].is_limit
+                && if shape[0].varies { shape[0].bare() == tokens[0] } else { program.is_fixed(constant) }
         };
         (is_whole && syntax.type_of(constant).bytes == Some(4) && self.all_blocks(is_width)).then_some(span)
     }
 
     fn all_blocks(&self, holds: impl Fn(&Shape) -> bool) -> bool {
-        self.blocks.is_some_and(|launches| launches.iter().all(|it| !it.is_empty() && it.iter().all(&holds)))
+        self.blocks.is_some_and(|launches| {
+            launches.iter().all(|launch| !launch.is_empty() && launch.iter().all(&holds))
+        })
     }
 
     /// The expressions that a term goes on into. `None` if it is used as more than a part of the index.
@@ -143,7 +144,7 @@ impl Tracer<'_> {
         {
             index.edits.push((span.file, Edit::replace(span.range, "blockDim.x")));
         }
-        let is_one_wide = |it: &Shape| it[0].value == 1 && !it[0].varies && !it[0].is_limit;
+        let is_one_wide = |shape: &Shape| shape[0].value == 1 && !shape[0].varies && !shape[0].is_limit;
         if program.builtin_axis(node) == Some((Builtin::BlockIdx, 0))
             && self.all_blocks(is_one_wide)
             && !self.uses_threads()
@@ -162,7 +163,8 @@ impl Tracer<'_> {
                         syntax.name(parent),
                         syntax[program.outermost_function(parent)?].span.as_ref(),
                     );
-                is_seen.then(|| uses.iter().copied().filter(|&it| syntax[it].kind == Kind::Name).collect())
+                is_seen
+                    .then(|| uses.iter().copied().filter(|&name| syntax[name].kind == Kind::Name).collect())
             }
             _ if self.term(parent, 0).is_some() => Some(vec![parent]),
             _ => self.is_in_index(node).then(Vec::new),
@@ -170,8 +172,9 @@ impl Tracer<'_> {
     }
 
     fn uses_threads(&self) -> bool {
-        let is_other =
-            |it| matches!(self.program.builtin_axis(it), Some((Builtin::ThreadIdx | Builtin::BlockDim, 0)));
+        let is_other = |node| {
+            matches!(self.program.builtin_axis(node), Some((Builtin::ThreadIdx | Builtin::BlockDim, 0)))
+        };
         self.program.syntax.descendants(self.family.definition).any(is_other)
     }
 
@@ -179,18 +182,19 @@ impl Tracer<'_> {
     fn is_in_index(&self, node: NodeId) -> bool {
         let syntax = self.program.syntax;
         let is_summand =
-            |it| matches!(self.term(it, 0), Some(Term::Base | Term::Builtin(Builtin::ThreadIdx)));
-        let mut sums = syntax.ancestors(node).take_while(|&it| !self.summands(it).is_empty());
+            |part| matches!(self.term(part, 0), Some(Term::Base | Term::Builtin(Builtin::ThreadIdx)));
+        let mut sums = syntax.ancestors(node).take_while(|&outer| !self.summands(outer).is_empty());
         is_summand(node)
             && sums.any(|sum| {
                 // An unsigned part that is narrower than the sum wraps by itself, as `threadIdx.x - 1` does.
-                let may_wrap = |it: NodeId| {
-                    let ty = syntax.type_of(it);
+                let may_wrap = |node: NodeId| {
+                    let ty = syntax.type_of(node);
                     ty.kind == (TypeKind::Integer { signed: false }) && ty.bytes < syntax.type_of(sum).bytes
                 };
-                let parts = |it| if is_summand(it) || may_wrap(it) { Vec::new() } else { self.summands(it) };
+                let parts =
+                    |part| if is_summand(part) || may_wrap(part) { Vec::new() } else { self.summands(part) };
                 let leaves = flood([sum], parts);
-                let count = |term| leaves.iter().filter(|&&it| self.term(it, 0) == Some(term)).count();
+                let count = |term| leaves.iter().filter(|&&leaf| self.term(leaf, 0) == Some(term)).count();
                 leaves.contains(&node)
                     && (count(Term::Base), count(Term::Builtin(Builtin::ThreadIdx))) == (1, 1)
             })

@@ -26,13 +26,14 @@ impl Program<'_> {
     pub fn reach(&self, family: &Family) -> Reach {
         let (syntax, mut opaque) = (self.syntax, None);
         let all =
-            || (0..syntax.declarations.len() as u32).map(DeclarationId).filter(|&it| syntax[it].is_users);
-        let (members, mut operators): (Vec<_>, Vec<_>) =
-            all().filter(|&it| self.may_run_unnamed(it)).partition(|&it| self.is_member(it));
-        let fields = all().filter(|&it| self.is_initialised_on_device(it));
+            || (0..syntax.declarations.len() as u32).map(DeclarationId).filter(|&id| syntax[id].is_users);
+        let (members, mut operators): (Vec<_>, Vec<_>) = all()
+            .filter(|&function| self.may_run_unnamed(function))
+            .partition(|&function| self.is_member(function));
+        let fields = all().filter(|&field| self.is_initialised_on_device(field));
         let functions = flood(members.into_iter().chain(fields).chain([family.root]), |function| {
             let mut next = self.relatives(self.root(function)).to_vec();
-            for node in self.declaring(function).iter().flat_map(|&it| syntax.descendants(it)) {
+            for node in self.declaring(function).iter().flat_map(|&node| syntax.descendants(node)) {
                 // An operator on a type that a template leaves open is no call in the tree.
                 if syntax.type_of(node).name == "<dependent type>" {
                     next.append(&mut operators);
@@ -54,22 +55,25 @@ impl Program<'_> {
                 next.extend(
                     callees
                         .into_iter()
-                        .filter(|&it| syntax[it].is_users && syntax[it].kind == Kind::Function),
+                        .filter(|&callee| syntax[callee].is_users && syntax[callee].kind == Kind::Function),
                 );
             }
             next
         });
-        let roots: Vec<_> = functions.iter().flat_map(|&it| self.declaring(it)).copied().collect();
+        let roots: Vec<_> =
+            functions.iter().flat_map(|&function| self.declaring(function)).copied().collect();
         let kernel = self.place(family.definition);
         let varies = roots.iter().any(|&root| {
-            let is_always_there =
-                self.place(root).zip(kernel).is_some_and(|(it, kernel)| self.text.is_read_with(it, kernel));
+            let is_always_there = self
+                .place(root)
+                .zip(kernel)
+                .is_some_and(|(declared, kernel)| self.text.is_read_with(declared, kernel));
             !is_always_there || self.statements_vary(root)
         });
         let mut nodes: Vec<_> = roots
             .into_iter()
-            .flat_map(|it| syntax.descendants(it))
-            .filter(|&it| !self.is_superseded(it))
+            .flat_map(|root| syntax.descendants(root))
+            .filter(|&node| !self.is_superseded(node))
             .collect();
         nodes.sort();
         nodes.dedup();
@@ -79,7 +83,8 @@ impl Program<'_> {
     /// A constructor, a destructor or an operator of the device's.
     fn may_run_unnamed(&self, function: DeclarationId) -> bool {
         let Declaration { name, kind, space, .. } = &self.syntax[function];
-        let is_constructor = || self.named(name).iter().any(|&it| self.syntax[it].kind == Kind::Record);
+        let is_constructor =
+            || self.named(name).iter().any(|&namesake| self.syntax[namesake].kind == Kind::Record);
         *kind == Kind::Function
             && matches!(space, Space::Device | Space::HostAndDevice)
             && (name.starts_with('~') || name.starts_with("operator") || is_constructor())
@@ -96,7 +101,9 @@ impl Program<'_> {
             _ => false,
         };
         syntax[field].kind == Kind::Field
-            && syntax[field].definition.is_some_and(|it| syntax.descendants(it).any(is_devices))
+            && syntax[field]
+                .definition
+                .is_some_and(|definition| syntax.descendants(definition).any(is_devices))
     }
 
     /// The user's functions that a node may run with no call in the tree: those of a range, of a structured binding,
@@ -109,30 +116,31 @@ impl Program<'_> {
             _ if self.text.has_word("tuple_size") => self.named("get").to_vec(),
             _ => Vec::new(),
         };
-        functions.retain(|&it| {
-            let Declaration { is_users, kind, space, .. } = &syntax[it];
+        functions.retain(|&function| {
+            let Declaration { is_users, kind, space, .. } = &syntax[function];
             *is_users && *kind == Kind::Function && matches!(space, Space::Device | Space::HostAndDevice)
         });
         functions
     }
 
     pub(crate) fn is_member(&self, function: DeclarationId) -> bool {
-        let is_in_class =
-            |&it: &NodeId| self.syntax[it].parent.is_some_and(|it| self.syntax[it].kind == Kind::Record);
+        let is_in_class = |&node: &NodeId| {
+            self.syntax[node].parent.is_some_and(|parent| self.syntax[parent].kind == Kind::Record)
+        };
         self.declaring(self.root(function)).iter().any(is_in_class)
     }
 
     /// Whether a call runs only the library's code, or code that the tree has.
     fn are_known(&self, call: NodeId, callees: &[DeclarationId]) -> bool {
         let syntax = self.syntax;
-        let is_known = |&it: &DeclarationId| match syntax[it].kind {
-            _ if !syntax[it].is_users => true,
-            Kind::Function if self.text.has_word("virtual") && self.is_member(it) => false,
+        let is_known = |&declaration: &DeclarationId| match syntax[declaration].kind {
+            _ if !syntax[declaration].is_users => true,
+            Kind::Function if self.text.has_word("virtual") && self.is_member(declaration) => false,
             // One that the compiler declares has no node. A lambda's body is where it is written.
-            Kind::Function if self.declaring(self.root(it)).is_empty() => {
-                syntax[it].name != "operator()" || self.is_local_lambda(call)
+            Kind::Function if self.declaring(self.root(declaration)).is_empty() => {
+                syntax[declaration].name != "operator()" || self.is_local_lambda(call)
             }
-            Kind::Function => syntax.definition(it).is_some(),
+            Kind::Function => syntax.definition(declaration).is_some(),
             _ => false,
         };
         syntax[call].kind != Kind::Assembly
@@ -142,16 +150,19 @@ impl Program<'_> {
 
     /// `T(x)` in a template.
     fn is_construction(&self, call: NodeId) -> bool {
-        self.syntax[call].children.first().is_some_and(|&it| self.syntax[it].kind == Kind::Reference)
+        self.syntax[call].children.first().is_some_and(|&child| self.syntax[child].kind == Kind::Reference)
     }
 
     fn is_local_lambda(&self, call: NodeId) -> bool {
         let syntax = self.syntax;
-        let object = syntax.arguments(call).first().map(|&it| syntax.stripped(it));
-        let value = object.map(|it| {
-            syntax[it].declaration.and_then(|it| self.initialiser(syntax[it].definition?)).unwrap_or(it)
+        let object = syntax.arguments(call).first().map(|&argument| syntax.stripped(argument));
+        let value = object.map(|object| {
+            syntax[object]
+                .declaration
+                .and_then(|declaration| self.initialiser(syntax[declaration].definition?))
+                .unwrap_or(object)
         });
-        value.is_some_and(|it| syntax[syntax.stripped(it)].kind == Kind::Lambda)
+        value.is_some_and(|lambda| syntax[syntax.stripped(lambda)].kind == Kind::Lambda)
     }
 
     /// A macro that is only ever a number or an arithmetic type changes no statement.
@@ -173,10 +184,11 @@ impl Program<'_> {
         ];
         let Some(span) = &self.syntax[function].span else { return true };
         let is_plain = |word: &str| {
-            let is_object = || self.text.definitions(word).iter().all(|it| it.parameters.is_none());
+            let is_object =
+                || self.text.definitions(word).iter().all(|definition| definition.parameters.is_none());
             if self.text.is_macro(word) { is_object() } else { HARMLESS.contains(&word) }
         };
-        let words = self.text.expanded(self.text.tokens(span).filter(|it| is_word(it)));
+        let words = self.text.expanded(self.text.tokens(span).filter(|token| is_word(token)));
         let is_wild =
             |word| self.is_redefinable(word) && !self.text.expanded([word]).into_iter().all(is_plain);
         self.has_branches(span) || words.into_iter().any(is_wild)
@@ -185,8 +197,9 @@ impl Program<'_> {
     /// For the name in `threadIdx.x`: which variable, which axis if one is selected, and the whole expression.
     pub fn builtin(&self, name: NodeId) -> Option<(Builtin, Option<usize>, NodeId)> {
         let syntax = self.syntax;
-        let declaration =
-            syntax[name].declaration.filter(|&it| syntax[name].kind == Kind::Name && !syntax[it].is_users)?;
+        let declaration = syntax[name]
+            .declaration
+            .filter(|&declaration| syntax[name].kind == Kind::Name && !syntax[declaration].is_users)?;
         let builtin = match syntax[declaration].name.as_str() {
             "threadIdx" => Builtin::ThreadIdx,
             "blockIdx" => Builtin::BlockIdx,
@@ -194,8 +207,8 @@ impl Program<'_> {
             "gridDim" => Builtin::GridDim,
             _ => return None,
         };
-        let axis = self.axis_after(name).map(|it| it.0);
-        let whole = syntax[name].parent.filter(|&it| syntax[it].kind == Kind::Member);
+        let axis = self.axis_after(name).map(|selected| selected.0);
+        let whole = syntax[name].parent.filter(|&parent| syntax[parent].kind == Kind::Member);
         Some(match (axis, whole) {
             (Some(axis), Some(whole)) => (builtin, Some(axis), whole),
             _ => (builtin, None, name),
@@ -227,7 +240,8 @@ impl Program<'_> {
         parent.is_some_and(|parent| {
             let (children, before) = (
                 &syntax[parent].children,
-                self.place(outer).map(|it| self.text.token(it.0, self.text.index_at(it).wrapping_sub(1))),
+                self.place(outer)
+                    .map(|place| self.text.token(place.0, self.text.index_at(place).wrapping_sub(1))),
             );
             match syntax[parent].kind {
                 Kind::Block => true,
@@ -252,15 +266,15 @@ impl Program<'_> {
             TypeKind::Record { .. }
                 if ["HIP_vector_type<", "__half", "__hip_bfloat16", "dim3"]
                     .iter()
-                    .any(|it| name.starts_with(it)) =>
+                    .any(|start| name.starts_with(start)) =>
             {
                 false
             }
             TypeKind::Record { .. } => {
-                let is_it = |&it: &NodeId| {
-                    syntax[it].kind == Kind::Record
-                        && syntax.type_of(it).name == name
-                        && !syntax[it].children.is_empty()
+                let is_it = |&node: &NodeId| {
+                    syntax[node].kind == Kind::Record
+                        && syntax.type_of(node).name == name
+                        && !syntax[node].children.is_empty()
                 };
                 // A base class is a reference among the children.
                 let is_plain = |&member: &NodeId| match syntax[member].kind {
@@ -270,7 +284,7 @@ impl Program<'_> {
                 };
                 !syntax.ids().find(is_it).is_some_and(|record| {
                     syntax[record].children.iter().all(is_plain)
-                        && syntax[record].span.as_ref().is_some_and(|it| !self.has_branches(it))
+                        && syntax[record].span.as_ref().is_some_and(|span| !self.has_branches(span))
                 })
             }
             _ => true,

@@ -107,7 +107,7 @@ impl<'a> Threads<'a> {
                 let sources: Vec<_> = self
                     .control
                     .predecessors(block)
-                    .filter(|&it| self.control.is_forward(it, block))
+                    .filter(|&other| self.control.is_forward(other, block))
                     .collect();
                 self.each(|thread| {
                     sources.iter().fold(Symbol::FALSE, |any, &from| any.or(self.takes(from, block, thread)))
@@ -205,9 +205,9 @@ impl<'a> Threads<'a> {
     /// `threadIdx.x == leader` holds in at most one thread. Which one does not matter, so the first is taken.
     fn elect(&self, comparison: Comparison, a: &[Symbol], b: &[Symbol]) -> Option<Vec<Symbol>> {
         let is_unknown_constant =
-            |side: &[Symbol]| side.iter().all(|it| *it == side[0] && it.known().is_none());
+            |side: &[Symbol]| side.iter().all(|symbol| *symbol == side[0] && symbol.known().is_none());
         let is_index = |side: &[Symbol]| {
-            side.iter().all(|it| it.unknown == side[0].unknown)
+            side.iter().all(|symbol| symbol.unknown == side[0].unknown)
                 && side.iter().collect::<HashSet<_>>().len() == side.len()
         };
         let elects = is_unknown_constant(a) && is_index(b) || is_unknown_constant(b) && is_index(a);

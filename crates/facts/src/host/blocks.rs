@@ -18,11 +18,11 @@ pub struct Bound {
 
 impl Bound {
     fn of(mut sizes: Vec<Size>) -> Self {
-        let threads = sizes.iter().map(|it| it.value).max().unwrap_or(0);
-        let fixed = sizes.iter().rev().filter(|it| !it.varies).max_by_key(|it| it.value).cloned();
-        sizes.retain(|it| it.varies);
+        let threads = sizes.iter().map(|size| size.value).max().unwrap_or(0);
+        let fixed = sizes.iter().rev().filter(|size| !size.varies).max_by_key(|size| size.value).cloned();
+        sizes.retain(|size| size.varies);
         for size in std::mem::take(&mut sizes).into_iter().chain(fixed) {
-            sizes.extend(sizes.iter().all(|it| it.bare() != size.bare()).then_some(size));
+            sizes.extend(sizes.iter().all(|kept| kept.bare() != size.bare()).then_some(size));
         }
         Self { threads, is_for_each_instance: false, sizes }
     }
@@ -35,7 +35,7 @@ impl Bound {
     }
 
     pub fn varies(&self) -> bool {
-        self.sizes.iter().any(|it| it.varies)
+        self.sizes.iter().any(|size| size.varies)
     }
 
     /// A constant expression that is valid at the kernel.
@@ -77,8 +77,8 @@ impl Sizer<'_> {
             (Kind::Call { .. }, _) => match (program.library_callee(node), syntax.arguments(node)) {
                 (Some("dim3"), &[copied]) => part(copied),
                 (Some("dim3"), &[x, y, z]) => {
-                    let axis = |it: NodeId| {
-                        if syntax[it].span.is_some() { self.axis(it, has_text) } else { Ok(one()) }
+                    let axis = |node: NodeId| {
+                        if syntax[node].span.is_some() { self.axis(node, has_text) } else { Ok(one()) }
                     };
                     combinations([axis(x)?, axis(y)?, axis(z)?])
                 }
@@ -87,7 +87,7 @@ impl Sizer<'_> {
                         .returned(node)
                         .ok_or_else(|| self.unknown(node))?
                         .into_iter()
-                        .map(|it| self.shapes(it)),
+                        .map(|result| self.shapes(result)),
                 ),
             },
             _ => Err(self.unknown(node)),
@@ -140,7 +140,7 @@ fn combinations([xs, ys, zs]: [Vec<Size>; 3]) -> Result<Vec<Shape>, Obstacle> {
 }
 
 pub fn threads_of(shape: &Shape) -> Option<Size> {
-    let mut factors = shape.iter().filter(|it| it.varies || it.value != 1).map(Size::grouped);
+    let mut factors = shape.iter().filter(|size| size.varies || size.value != 1).map(Size::grouped);
     let first = factors.next().unwrap_or(Size::number(1));
     factors.try_fold(first, |product, factor| product.apply("*", &factor))
 }
@@ -181,48 +181,59 @@ impl<'a> Program<'a> {
         // Where every launch takes its block from the same template argument, each instance gets its own bound.
         if self.is_template(family) && self.declaring(family.root).len() == 1 {
             let each: Result<Vec<_>, _> =
-                launches.iter().map(|&it| threads(it, self.aliases(family, it))).collect();
-            if let Some(bound) =
-                each.ok().map(|it| it.concat()).filter(|all| all.iter().all(|it| it.varies)).map(Bound::of)
+                launches.iter().map(|&launch| threads(launch, self.aliases(family, launch))).collect();
+            if let Some(bound) = each
+                .ok()
+                .map(|each| each.concat())
+                .filter(|all| all.iter().all(|size| size.varies))
+                .map(Bound::of)
                 && bound.sizes.len() == 1
             {
                 return Ok(Bound { is_for_each_instance: true, ..bound });
             }
         }
-        let all = union(launches.iter().map(|&it| threads(it, Vec::new())));
+        let all = union(launches.iter().map(|&launch| threads(launch, Vec::new())));
         all.map(Bound::of).map_err(|cause| format!("has a block size that is not known: {cause}"))
     }
 
     pub fn template_parameters(&self, family: &Family) -> Vec<NodeId> {
         let children = self.syntax[family.definition].children.iter().copied();
-        children.filter(|&it| self.syntax[it].kind == Kind::TemplateParameter).collect()
+        children.filter(|&child| self.syntax[child].kind == Kind::TemplateParameter).collect()
     }
 
     /// As the name of the launched instance gives them.
     pub fn template_arguments(&self, launch: NodeId) -> Vec<&'a str> {
-        let kernel = self.module.launches.iter().find(|it| it.node == Some(launch)).and_then(|it| it.kernel);
-        let list = kernel.and_then(|it| self.module[it].name.split_once('<')?.1.strip_suffix('>'));
+        let kernel = self
+            .module
+            .launches
+            .iter()
+            .find(|known| known.node == Some(launch))
+            .and_then(|launch| launch.kernel);
+        let list =
+            kernel.and_then(|instance| self.module[instance].name.split_once('<')?.1.strip_suffix('>'));
         let mut depth = 0;
         let is_separator = move |letter: char| {
             depth += i32::from("<(".contains(letter)) - i32::from(">)".contains(letter));
             letter == ',' && depth == 0
         };
-        list.into_iter().flat_map(|it| it.split(is_separator)).map(str::trim).collect()
+        list.into_iter().flat_map(|list| list.split(is_separator)).map(str::trim).collect()
     }
 
     /// The arguments that are one token each, up to the first that is not.
     fn aliases(&self, family: &Family, launch: NodeId) -> Vec<Alias> {
         let syntax = self.syntax;
         let callee = syntax.stripped(syntax[launch].children[0]);
-        let Some((file, name)) = self.plain_token(callee).filter(|it| self.text.token(it.0, it.1 + 1) == "<")
+        let Some((file, name)) =
+            self.plain_token(callee).filter(|name| self.text.token(name.0, name.1 + 1) == "<")
         else {
             return Vec::new();
         };
         let values = self.template_arguments(launch);
-        let places =
-            (name + 2..).step_by(2).take_while(|&it| matches!(self.text.token(file, it + 1), "," | ">"));
+        let places = (name + 2..)
+            .step_by(2)
+            .take_while(|&index| matches!(self.text.token(file, index + 1), "," | ">"));
         let alias = |((index, parameter), value): ((usize, NodeId), &str)| {
-            let is_there = |&it: &NodeId| self.place(it) == Some((file, self.text.start(file, index)));
+            let is_there = |&node: &NodeId| self.place(node) == Some((file, self.text.start(file, index)));
             let argument = syntax[callee].children.iter().copied().find(is_there)?;
             let (ty, parameter) = (syntax.type_of(parameter), syntax.name(parameter).to_owned());
             let is_wide =
@@ -230,8 +241,9 @@ impl<'a> Program<'a> {
             (is_wide && Some(integer_argument(value)?) == syntax[argument].value)
                 .then_some(Alias { argument, parameter })
         };
-        let is_variadic =
-            self.header(family.definition).is_none_or(|it| self.text.tokens(&it).any(|it| it == "..."));
+        let is_variadic = self
+            .header(family.definition)
+            .is_none_or(|span| self.text.tokens(&span).any(|token| token == "..."));
         places
             .zip(self.template_parameters(family))
             .zip(values)

@@ -40,7 +40,7 @@ struct Tracer<'p> {
 impl<'a> Program<'a> {
     /// All that a pointer may point into. A null pointer has none.
     pub fn buffers(&self, pointer: NodeId) -> Result<Vec<Buffer>, Obstacle> {
-        self.trace(pointer).map(|it| it.found)
+        self.trace(pointer).map(|tracer| tracer.found)
     }
 
     /// Whether, in every build, a pointer is null or as an allocator returned it.
@@ -48,7 +48,7 @@ impl<'a> Program<'a> {
         matches!(self.syntax.type_of(pointer).kind, TypeKind::Pointer(_))
             && !self.surroundings_vary(pointer)
             && !self.names_vary(pointer)
-            && self.trace(pointer).is_ok_and(|it| !it.is_moved)
+            && self.trace(pointer).is_ok_and(|tracer| !tracer.is_moved)
     }
 
     fn trace(&self, pointer: NodeId) -> Result<Tracer<'_>, Obstacle> {
@@ -74,8 +74,8 @@ impl Tracer<'_> {
     fn value(&mut self, node: NodeId, returns: &[NodeId]) -> Result<(), Obstacle> {
         let (program, syntax) = (self.program, self.program.syntax);
         let is_pointer =
-            |it: NodeId| matches!(syntax.type_of(it).kind, TypeKind::Pointer(_) | TypeKind::Array(..));
-        if syntax[node].span.as_ref().is_some_and(|it| program.has_branches(it)) {
+            |node: NodeId| matches!(syntax.type_of(node).kind, TypeKind::Pointer(_) | TypeKind::Array(..));
+        if syntax[node].span.as_ref().is_some_and(|span| program.has_branches(span)) {
             return Err(self.unknown(node));
         }
         match (&syntax[node].kind, &syntax[node].children[..]) {
@@ -101,7 +101,7 @@ impl Tracer<'_> {
             (Kind::Call { .. }, _) if is_pointer(node) && returns.len() < 4 => {
                 let (values, returns) =
                     (program.returned(node).ok_or_else(|| self.unknown(node))?, [returns, &[node]].concat());
-                values.into_iter().try_for_each(|it| self.value(it, &returns))
+                values.into_iter().try_for_each(|value| self.value(value, &returns))
             }
             _ => Err(self.unknown(node)),
         }
@@ -115,9 +115,9 @@ impl Tracer<'_> {
             (Kind::Subscript, &[base, _]) => self.value(base, returns),
             (Kind::Unary(operator), &[pointer]) if operator == "*" => self.value(pointer, returns),
             (Kind::Member, &[base])
-                if syntax[node]
-                    .declaration
-                    .is_some_and(|it| !matches!(syntax[syntax[it].ty].kind, TypeKind::Reference(_))) =>
+                if syntax[node].declaration.is_some_and(|declaration| {
+                    !matches!(syntax[syntax[declaration].ty].kind, TypeKind::Reference(_))
+                }) =>
             {
                 match syntax.type_of(base).kind {
                     TypeKind::Pointer(_) => self.value(base, returns),
@@ -177,7 +177,7 @@ impl Tracer<'_> {
         }
         let callee = syntax.stripped(*syntax[call].children.first()?);
         let is_sure = syntax.arguments(call).first() == Some(&address)
-            && syntax[callee].span.as_ref().is_some_and(|it| !program.text_varies(it));
+            && syntax[callee].span.as_ref().is_some_and(|span| !program.text_varies(span));
         let Some(Effect::Allocates(memory)) = program.effect(call).filter(|_| is_sure) else { return None };
         Some((call, memory))
     }

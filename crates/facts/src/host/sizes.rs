@@ -44,7 +44,7 @@ impl Size {
     pub fn bare(&self) -> &str {
         let mut text = self.text.as_str();
         while let Some(inner) =
-            text.strip_prefix('(').and_then(|it| it.strip_suffix(')')).filter(|it| is_balanced(it))
+            text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).filter(|inner| is_balanced(inner))
         {
             text = inner;
         }
@@ -64,7 +64,7 @@ impl Size {
             ">>" => a.checked_shr(b),
             _ => None,
         };
-        let value = value.filter(|&it| i32::try_from(it).is_ok())?;
+        let value = value.filter(|&value| i32::try_from(value).is_ok())?;
         let (varies, is_limit) = (self.varies || other.varies, self.is_limit || other.is_limit);
         let text = format!("{} {operator} {}", self.text, other.text);
         Some(match text.contains(char::is_alphabetic) {
@@ -75,9 +75,9 @@ impl Size {
 }
 
 fn is_balanced(text: &str) -> bool {
-    text.chars()
-        .try_fold(0_u32, |depth, it| depth.checked_add_signed(i32::from(it == '(') - i32::from(it == ')')))
-        == Some(0)
+    text.chars().try_fold(0_u32, |depth, letter| {
+        depth.checked_add_signed(i32::from(letter == '(') - i32::from(letter == ')'))
+    }) == Some(0)
 }
 
 /// A template argument of one launch, and the kernel's name for it.
@@ -139,16 +139,17 @@ impl<'p> Sizer<'p> {
         let (program, syntax) = (self.program, self.program.syntax);
         self.fuel.set(self.fuel.get().checked_sub(1).ok_or_else(|| self.unknown(node))?);
         let Some(span) = &syntax[node].span else { return Err(self.unknown(node)) };
-        let parts: Vec<_> = syntax[node].children.iter().filter_map(|&it| syntax[it].span.as_ref()).collect();
+        let parts: Vec<_> =
+            syntax[node].children.iter().filter_map(|&child| syntax[child].span.as_ref()).collect();
         let overlap = |a: &Span, b: &Span| a.range.start < b.range.end && b.range.start < a.range.end;
-        let are_apart =
-            (1..parts.len()).all(|index| parts[..index].iter().all(|it| !overlap(it, parts[index])));
+        let are_apart = (1..parts.len())
+            .all(|index| parts[..index].iter().all(|earlier| !overlap(earlier, parts[index])));
         let first = program.text.index_at((span.file, span.range.start));
         let own = (first..).zip(program.text.tokens(span)).filter(|&(index, _)| {
             let at = program.text.start(span.file, index);
             !are_apart || !parts.iter().any(|part| part.range.contains(&at))
         });
-        if program.words_vary(own.map(|it| it.1)) || program.surroundings_vary(node) {
+        if program.words_vary(own.map(|token| token.1)) || program.surroundings_vary(node) {
             return Err(self.differs(node));
         }
         Ok(are_apart)
@@ -166,7 +167,7 @@ impl<'p> Sizer<'p> {
             (Kind::Binary(_) | Kind::Unary(_) | Kind::Implicit | Kind::Parentheses, parts)
                 if self.take_apart(node) == Ok(true) =>
             {
-                union(parts.iter().map(|&it| self.varying_parts(it)))
+                union(parts.iter().map(|&part| self.varying_parts(part)))
             }
             _ => self.integers(node),
         }
@@ -175,8 +176,10 @@ impl<'p> Sizer<'p> {
     /// Without `has_text`, the node's span may hold more or less than the node.
     pub fn evaluate(&self, node: NodeId, has_text: bool) -> Sizes {
         let (program, syntax) = (self.program, self.program.syntax);
-        let value =
-            syntax[node].value.and_then(|it| u32::try_from(it).ok()).filter(|&it| i32::try_from(it).is_ok());
+        let value = syntax[node]
+            .value
+            .and_then(|value| u32::try_from(value).ok())
+            .filter(|&value| i32::try_from(value).is_ok());
         if let Some(value) = value {
             if let Some(named) = has_text.then(|| self.named(node, value)).flatten() {
                 return Ok(vec![named]);
@@ -188,7 +191,7 @@ impl<'p> Sizer<'p> {
                     .then(|| self.compound(node, has_text).ok())
                     .flatten();
                 return Ok(parts
-                    .filter(|it| it.len() == 1 && it[0].value == value)
+                    .filter(|sizes| sizes.len() == 1 && sizes[0].value == value)
                     .unwrap_or_else(|| vec![Size::number(value)]));
             }
         }
@@ -210,21 +213,22 @@ impl<'p> Sizer<'p> {
             (Kind::Parentheses, &[inner]) | (Kind::Cast, &[.., inner]) => grouped(part(inner)),
             (Kind::Name, _) => grouped(self.assigned(node)),
             (Kind::Subscript, &[array, index]) => {
-                let index = syntax[index].value.filter(|_| program.is_fixed(index)).map(|it| it as usize);
+                let index =
+                    syntax[index].value.filter(|_| program.is_fixed(index)).map(|value| value as usize);
                 grouped(self.elements(array, index))
             }
             (Kind::Member, &[object]) => match program.selection(syntax.stripped(object)) {
                 Some((_, Part::At(Some(axis)))) => grouped(union([self
                     .shapes(object)
-                    .map(|all| all.iter().map(|it| it[axis].clone()).collect())])),
+                    .map(|all| all.iter().map(|shape| shape[axis].clone()).collect())])),
                 _ => Err(self.unknown(node)),
             },
             (Kind::Binary(operator), &[left, right]) => {
                 let (left, right) = (part(left)?, part(right)?);
                 let pairs = left.iter().flat_map(|a| right.iter().map(move |b| a.apply(operator, b)));
-                union(
-                    pairs.map(|it| Ok(vec![it.filter(|it| !it.is_limit).ok_or_else(|| self.unknown(node))?])),
-                )
+                union(pairs.map(|pair| {
+                    Ok(vec![pair.filter(|size| !size.is_limit).ok_or_else(|| self.unknown(node))?])
+                }))
             }
             (Kind::Conditional, &[test, yes, no]) if self.picks_lesser(test, yes, no) => {
                 grouped(lesser(part(yes), part(no)))
@@ -238,7 +242,7 @@ impl<'p> Sizer<'p> {
                         .returned(node)
                         .ok_or_else(|| self.unknown(node))?
                         .into_iter()
-                        .map(|it| self.integers(it)),
+                        .map(|result| self.integers(result)),
                 ),
             }),
             _ => Err(self.unknown(node)),
@@ -269,9 +273,10 @@ impl<'p> Sizer<'p> {
     /// The values of a variable that is only ever assigned as a whole.
     fn assigned(&self, name: NodeId) -> Sizes {
         let (program, syntax) = (self.program, self.program.syntax);
-        let definition = syntax[name].declaration.and_then(|it| syntax[it].definition);
-        let range =
-            definition.and_then(|it| syntax[it].parent).filter(|&it| syntax[it].kind == Kind::RangeFor);
+        let definition = syntax[name].declaration.and_then(|declaration| syntax[declaration].definition);
+        let range = definition
+            .and_then(|variable| syntax[variable].parent)
+            .filter(|&parent| syntax[parent].kind == Kind::RangeFor);
         let changes = program.changes(name)?;
         let value = |(index, change): (usize, (Part, Access))| match (change, range) {
             (_, Some(range)) if index == 0 => {
@@ -288,9 +293,9 @@ impl<'p> Sizer<'p> {
 
     pub fn feeds_itself(&self, name: NodeId, value: NodeId) -> bool {
         let syntax = self.program.syntax;
-        syntax
-            .descendants(value)
-            .any(|it| syntax[it].kind == Kind::Name && syntax[it].declaration == syntax[name].declaration)
+        syntax.descendants(value).any(|node| {
+            syntax[node].kind == Kind::Name && syntax[node].declaration == syntax[name].declaration
+        })
     }
 
     /// Of an array or a list: one element, or any.
@@ -300,8 +305,9 @@ impl<'p> Sizer<'p> {
         let is_wanted = |at: Option<usize>| index.is_none() || at.is_none() || at == index;
         let sizes = match (&syntax[array].kind, syntax.type_of(array).kind) {
             (Kind::List, _) => {
-                let wanted = syntax[array].children.iter().enumerate().filter(|it| is_wanted(Some(it.0)));
-                union(wanted.map(|it| self.evaluate(*it.1, has_text)))?
+                let wanted =
+                    syntax[array].children.iter().enumerate().filter(|element| is_wanted(Some(element.0)));
+                union(wanted.map(|element| self.evaluate(*element.1, has_text)))?
             }
             (Kind::Name, TypeKind::Array(..)) => {
                 union(self.program.changes(array)?.into_iter().map(|change| match change {
@@ -343,7 +349,7 @@ impl<'p> Sizer<'p> {
         if let Some(alias) = self.aliases.iter().find(is_alias) {
             return Some(Size { text: alias.parameter.clone(), varies: true, ..Size::number(value) });
         }
-        let words = program.text.expanded(tokens.iter().copied().filter(|it| is_word(it)));
+        let words = program.text.expanded(tokens.iter().copied().filter(|token| is_word(token)));
         let (site, varies) = (program.place(self.site)?, !program.is_fixed(node));
         let is_usable = |&word: &&'p str| {
             self.is_visible(word, site, used)
@@ -362,7 +368,7 @@ impl<'p> Sizer<'p> {
                             .text
                             .definitions(word)
                             .iter()
-                            .all(|it| matches!(it.body[..], [only] if !is_word(only)))
+                            .all(|definition| matches!(definition.body[..], [only] if !is_word(only)))
             }
             _ => false,
         };
@@ -381,8 +387,8 @@ impl<'p> Sizer<'p> {
         let (program, syntax) = (self.program, self.program.syntax);
         let is_early = |place| program.text.is_before(place, site) && program.text.is_before(place, used);
         if program.text.is_macro(word) {
-            let is_sound = |it: &crate::text::Definition<'_>| {
-                is_early(it.place()) && is_expression(it.body.iter().copied())
+            let is_sound = |definition: &crate::text::Definition<'_>| {
+                is_early(definition.place()) && is_expression(definition.body.iter().copied())
             };
             return program.text.definitions(word).iter().all(is_sound);
         }
@@ -398,16 +404,18 @@ impl<'p> Sizer<'p> {
                     && program
                         .declaring(syntax[self.site].declaration.unwrap_or(constant))
                         .iter()
-                        .all(|&it| syntax.ancestors(it).any(|it| it == scope))
+                        .all(|&node| syntax.ancestors(node).any(|outer| outer == scope))
         };
         let ty = &syntax[syntax[constant].ty];
         let is_constant = match syntax[constant].kind {
             Kind::Variable => ty.is_const && matches!(ty.kind, TypeKind::Integer { .. }),
-            _ => syntax[definition].parent.is_some_and(|it| syntax.type_of(it).kind == TypeKind::Enum),
+            _ => {
+                syntax[definition].parent.is_some_and(|parent| syntax.type_of(parent).kind == TypeKind::Enum)
+            }
         };
         is_constant
-            && program.place(definition).is_some_and(|it| {
-                is_early(it) && [it, used].iter().any(|&it| program.text.is_read_with(it, site))
+            && program.place(definition).is_some_and(|place| {
+                is_early(place) && [place, used].iter().any(|&place| program.text.is_read_with(place, site))
             })
             && syntax.ancestors(definition).all(is_open)
     }
@@ -427,7 +435,7 @@ fn is_expression<'t>(tokens: impl Iterator<Item = &'t str>) -> bool {
 
 /// Either one bounds the lesser of two.
 fn lesser(a: Sizes, b: Sizes) -> Sizes {
-    let largest = |sizes: &[Size]| sizes.iter().map(|it| it.value).max();
+    let largest = |sizes: &[Size]| sizes.iter().map(|size| size.value).max();
     let limit = match (a, b) {
         (Ok(a), Ok(b)) => {
             if largest(&a) < largest(&b) {
@@ -438,5 +446,5 @@ fn lesser(a: Sizes, b: Sizes) -> Sizes {
         }
         (a, b) => a.or(b)?,
     };
-    Ok(limit.into_iter().map(|it| Size { is_limit: true, ..it }).collect())
+    Ok(limit.into_iter().map(|size| Size { is_limit: true, ..size }).collect())
 }

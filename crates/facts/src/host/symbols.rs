@@ -11,7 +11,8 @@ use waveport_port::Lexer;
 /// Whether a call is likely to give the same again, unlike one that allocates or counts.
 fn is_repeatable(program: &Program<'_>, call: NodeId, depth: usize) -> bool {
     let (syntax, name) = (program.syntax, program.syntax.name(call));
-    let Some(definition) = syntax[call].declaration.and_then(|it| syntax.definition(it)) else {
+    let Some(definition) = syntax[call].declaration.and_then(|declaration| syntax.definition(declaration))
+    else {
         return name == "dim3" || matches!(effect(name), Some(Effect::Computes | Effect::ReadsObject));
     };
     let keeps_state = |node: NodeId| match syntax[node].kind {
@@ -54,10 +55,12 @@ impl<'a> Symbols<'a> {
     pub fn step_over(&mut self, statement: NodeId) {
         let syntax = self.program.syntax;
         let node = syntax.stripped(statement);
-        let whole = |it: NodeId| syntax[it].declaration.filter(|_| syntax[it].kind == Kind::Name);
+        let whole = |node: NodeId| syntax[node].declaration.filter(|_| syntax[node].kind == Kind::Name);
         let mut settings = Vec::new();
         match (&syntax[node].kind, &syntax[node].children[..], syntax.arguments(node)) {
-            (Kind::Declarations, children, _) => return children.iter().for_each(|&it| self.step_over(it)),
+            (Kind::Declarations, children, _) => {
+                return children.iter().for_each(|&child| self.step_over(child));
+            }
             (Kind::Variable, &[.., value], _) if syntax[value].kind != Kind::Reference => {
                 let is_array = matches!(syntax.type_of(node).kind, TypeKind::Array(..));
                 let is_blank = matches!(syntax[value].kind, Kind::List | Kind::Call { arguments: 0 });
@@ -92,8 +95,8 @@ impl<'a> Symbols<'a> {
     fn resolve(&mut self, outer: NodeId, fuel: usize) -> Symbol {
         let syntax = self.program.syntax;
         let node = syntax.stripped(outer);
-        let pointee = |it: NodeId| match syntax.type_of(it).kind {
-            TypeKind::Pointer(to) => syntax[to].bytes.map(|it| it as i64),
+        let pointee = |node: NodeId| match syntax.type_of(node).kind {
+            TypeKind::Pointer(to) => syntax[to].bytes.map(|bytes| bytes as i64),
             _ => None,
         };
         let Some(fuel) = fuel.checked_sub(1) else { return self.fresh() };
@@ -101,9 +104,10 @@ impl<'a> Symbols<'a> {
             return Symbol { root: None, offset };
         }
         match (&syntax[node].kind, &syntax[node].children[..], syntax.arguments(node)) {
-            (Kind::Name, ..) => {
-                syntax[node].declaration.map(|it| self.variable(it, fuel)).unwrap_or_else(|| self.fresh())
-            }
+            (Kind::Name, ..) => syntax[node]
+                .declaration
+                .map(|declaration| self.variable(declaration, fuel))
+                .unwrap_or_else(|| self.fresh()),
             (Kind::Cast, &[.., inner], _) if syntax.type_of(node).kind != TypeKind::Float => {
                 self.resolve(inner, fuel)
             }
@@ -113,7 +117,7 @@ impl<'a> Symbols<'a> {
                     && (syntax.name(node) == "dim3"
                         || syntax.type_of(inner).name.ends_with(&syntax.type_of(node).name)
                             && syntax[node].children.len() == 1)
-                    && rest.iter().all(|&it| syntax[it].value == Some(1)) =>
+                    && rest.iter().all(|&size| syntax[size].value == Some(1)) =>
             {
                 self.resolve(inner, fuel)
             }
@@ -138,7 +142,7 @@ impl<'a> Symbols<'a> {
             (Kind::Call { .. }, ..) if !is_repeatable(self.program, node, 4) => self.fresh(),
             (Kind::Unary(operator), ..) if operator == "++" || operator == "--" => self.fresh(),
             (kind, children, _) => {
-                let parts: Vec<_> = children.iter().map(|&it| self.resolve(it, fuel / 2)).collect();
+                let parts: Vec<_> = children.iter().map(|&child| self.resolve(child, fuel / 2)).collect();
                 let folded = match (kind, &parts[..]) {
                     (Kind::Binary(operator), [left, right]) if left.root.or(right.root).is_none() => {
                         let quotient = left.offset.checked_div(right.offset).filter(|_| operator == "/");
@@ -171,19 +175,19 @@ impl<'a> Symbols<'a> {
             program.uses(variable).iter().all(|&name| program.variable_changed_at(name).is_none())
         };
         let is_steady = |&value: &NodeId| {
-            syntax.descendants(value).all(|it| match syntax[it].kind {
-                Kind::Name => syntax[it].declaration.is_some_and(is_fixed),
-                Kind::Call { .. } => syntax.name(it) == "dim3",
+            syntax.descendants(value).all(|node| match syntax[node].kind {
+                Kind::Name => syntax[node].declaration.is_some_and(is_fixed),
+                Kind::Call { .. } => syntax.name(node) == "dim3",
                 ref kind => *kind != Kind::List,
             })
         };
         let is_array = matches!(syntax[syntax[variable].ty].kind, TypeKind::Array(..));
-        let definition = syntax[variable]
-            .definition
-            .filter(|&it| syntax[it].kind == Kind::Variable && is_fixed(variable) && !is_array);
+        let definition = syntax[variable].definition.filter(|&definition| {
+            syntax[definition].kind == Kind::Variable && is_fixed(variable) && !is_array
+        });
         let value = definition
-            .and_then(|it| syntax[it].children.last().copied())
-            .filter(|&it| syntax[it].kind != Kind::Reference);
+            .and_then(|variable| syntax[variable].children.last().copied())
+            .filter(|&last| syntax[last].kind != Kind::Reference);
         let symbol = match value.filter(is_steady) {
             Some(value) => self.resolve(value, fuel),
             None => self.named(format!("{variable:?}")),

@@ -69,12 +69,12 @@ impl Program<'_> {
             Kind::Variable | Kind::Parameter | Kind::Field => {
                 !is_open || self.is_plain_value(syntax[node].ty)
             }
-            Kind::Reference => syntax[node].declaration.is_none_or(|it| {
-                let is_template = syntax[it].kind == Kind::Record && is_open;
-                syntax[it].is_users
+            Kind::Reference => syntax[node].declaration.is_none_or(|declaration| {
+                let is_template = syntax[declaration].kind == Kind::Record && is_open;
+                syntax[declaration].is_users
                     || !is_template
-                    || is_value(&syntax[it].name)
-                    || lists(TRAITS, &syntax[it].name)
+                    || is_value(&syntax[declaration].name)
+                    || lists(TRAITS, &syntax[declaration].name)
             }),
             Kind::Call { .. } => self.is_solitary_call(node) && !self.is_ptx(node),
             _ => true,
@@ -83,15 +83,16 @@ impl Program<'_> {
 
     fn is_solitary_call(&self, call: NodeId) -> bool {
         let syntax = self.syntax;
-        let library: Vec<_> = self.callees(call).into_iter().filter(|&it| !syntax[it].is_users).collect();
+        let library: Vec<_> =
+            self.callees(call).into_iter().filter(|&callee| !syntax[callee].is_users).collect();
         // The object of a member, or the classes that qualify a static one.
         let owners =
-            syntax[call].children.iter().take(1).flat_map(|&it| &syntax[syntax.stripped(it)].children);
-        let owners = owners.filter(|&&it| syntax[it].kind != Kind::Candidate);
+            syntax[call].children.iter().take(1).flat_map(|&child| &syntax[syntax.stripped(child)].children);
+        let owners = owners.filter(|&&owner| syntax[owner].kind != Kind::Candidate);
         let mut values = syntax.arguments(call).iter().chain(owners).chain([&call]);
         library.is_empty()
-            || library.iter().all(|&it| stays_in_thread(&syntax[it].name))
-                && values.all(|&it| self.is_plain_value(syntax[it].ty))
+            || library.iter().all(|&callee| stays_in_thread(&syntax[callee].name))
+                && values.all(|&value| self.is_plain_value(syntax[value].ty))
     }
 
     /// For messages about a node that is not solitary.
@@ -107,18 +108,19 @@ impl Program<'_> {
         let (syntax, name) = (self.syntax, &self.syntax[ty].name);
         let is_users = |word: &str| {
             let kinds = [Kind::Record, Kind::Namespace, Kind::TemplateParameter, Kind::OtherDeclaration];
-            self.named(word).iter().any(|&it| kinds.contains(&syntax[it].kind))
+            self.named(word).iter().any(|&namesake| kinds.contains(&syntax[namesake].kind))
         };
         // Brackets hold the place of a lambda or an unnamed type, and one such as `<dependent type>` has no name.
-        let outside = name.split('(').map(|it| it.rsplit(')').next().unwrap_or(it));
-        let words = outside.flat_map(|it| it.split(|it: char| it != '_' && !it.is_alphanumeric()));
-        let mut names = words.filter(|it| it.starts_with(|it: char| !it.is_ascii_digit()));
+        let outside = name.split('(').map(|piece| piece.rsplit(')').next().unwrap_or(piece));
+        let words =
+            outside.flat_map(|piece| piece.split(|letter: char| letter != '_' && !letter.is_alphanumeric()));
+        let mut names = words.filter(|word| word.starts_with(|letter: char| !letter.is_ascii_digit()));
         match syntax[ty].kind {
             TypeKind::Pointer(inner) | TypeKind::Reference(inner) | TypeKind::Array(inner, _) => {
                 self.is_plain_value(inner)
             }
             TypeKind::Record { .. } | TypeKind::Other => {
-                name.starts_with('<') || names.all(|it| is_value(it) || is_users(it))
+                name.starts_with('<') || names.all(|word| is_value(word) || is_users(word))
             }
             _ => true,
         }

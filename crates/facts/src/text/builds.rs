@@ -53,7 +53,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn text_varies(&self, span: &Span) -> bool {
-        self.has_branches(span) || self.words_vary(self.text.tokens(span).filter(|it| is_word(it)))
+        self.has_branches(span) || self.words_vary(self.text.tokens(span).filter(|token| is_word(token)))
     }
 
     /// Whether a macro may make an expression name other things in another build. One that is always a number cannot.
@@ -68,7 +68,7 @@ impl<'a> Program<'a> {
             let macros = self.text.definitions(word).iter();
             let mut places: Vec<_> = macros.clone().map(Definition::place).collect();
             let mut words: Vec<_> = macros.flat_map(Definition::free_words).collect();
-            for constant in self.named(word).iter().filter_map(|&it| self.syntax[it].definition) {
+            for constant in self.named(word).iter().filter_map(|&namesake| self.syntax[namesake].definition) {
                 places.extend(self.place(constant));
                 words.extend(self.syntax[constant].span.iter().flat_map(|span| self.text.tokens(span)));
             }
@@ -77,7 +77,7 @@ impl<'a> Program<'a> {
             words
                 .into_iter()
                 .chain(places.into_iter().flat_map(tested))
-                .filter(|it| is_word(it))
+                .filter(|token| is_word(token))
                 .collect::<Vec<_>>()
         };
         flood([word], next).into_iter().any(names_target)
@@ -121,7 +121,7 @@ impl<'a> Program<'a> {
         // Another definition of a macro could do anything with a bare argument, but not take a call apart.
         let is_bare_argument = |file, index: usize| {
             self.text.token(file, index + 1) != "<"
-                && self.text.calls_around(file, index).next().is_some_and(|it| self.words_vary([it]))
+                && self.text.calls_around(file, index).next().is_some_and(|token| self.words_vary([token]))
         };
         let is_hidden_in = |macro_name| {
             let mut uses = mentions(macro_name).peekable();
@@ -133,7 +133,7 @@ impl<'a> Program<'a> {
             };
             let expanded = self.text.expanded(uses.peek().map(|_| macro_name));
             let yielding = self.text.macros_yielding(name);
-            expanded.intersection(&yielding).any(|&it| self.is_redefinable(it) || is_unseen_in_body(it))
+            expanded.intersection(&yielding).any(|&word| self.is_redefinable(word) || is_unseen_in_body(word))
                 || uses.any(|(file, _, at)| !self.started.contains(&(file, at)))
         };
         mentions(name).any(|(file, index, at)| {
@@ -149,7 +149,7 @@ impl<'a> Program<'a> {
     /// Whether a name means the same declaration in every build that has it.
     pub fn always_means(&self, name: NodeId, declaration: DeclarationId) -> bool {
         let (Some(used), Some(declared)) =
-            (self.place(name), self.written(declaration).and_then(|it| self.place(it)))
+            (self.place(name), self.written(declaration).and_then(|definition| self.place(definition)))
         else {
             return false;
         };
@@ -158,7 +158,9 @@ impl<'a> Program<'a> {
 
     /// Whether unseen code in the function around a node seems to declare this name.
     pub fn may_be_shadowed(&self, node: NodeId, name: &str) -> bool {
-        let Some(scope) = self.outermost_function(node).and_then(|it| self.syntax[it].span.as_ref()) else {
+        let Some(scope) =
+            self.outermost_function(node).and_then(|function| self.syntax[function].span.as_ref())
+        else {
             return false;
         };
         self.text.mentions(name).iter().any(|&(file, index)| {
@@ -182,8 +184,10 @@ impl<'a> Program<'a> {
         let before = if is_declaration { first } else { first.saturating_sub(1) };
         let after = if self.text.token(file, next.wrapping_sub(1)) == "}" { next - 1 } else { next };
         let around = Span { file, range: self.text.start(file, before)..self.text.start(file, after) };
-        let neighbours =
-            [before, after].into_iter().filter(|&it| it != first).map(|it| self.text.token(file, it));
+        let neighbours = [before, after]
+            .into_iter()
+            .filter(|&index| index != first)
+            .map(|index| self.text.token(file, index));
         self.has_branches(&around)
             || self.words_vary(neighbours.chain(self.text.calls_around(file, first).next()))
     }
@@ -215,26 +219,27 @@ impl<'a> Program<'a> {
         // Of an instance's name, only the arguments matter.
         for node in syntax.descendants(root).skip(usize::from(is_instance_name)) {
             let (kind, declaration) = (&syntax[node].kind, syntax[node].declaration);
-            let is_substituted =
-                declaration.map_or(*kind == Kind::Name, |it| syntax[it].kind == Kind::TemplateParameter);
+            let is_substituted = declaration
+                .map_or(*kind == Kind::Name, |named| syntax[named].kind == Kind::TemplateParameter);
             if let Some(instance) =
                 is_in_instance.filter(|_| is_substituted || matches!(kind, Kind::Reference | Kind::SizeOf))
             {
                 // A deduced type has no text that could be checked.
                 let names = self.names_of_instances(instance).filter(|_| is_substituted)?;
-                found.extend(names.into_iter().map(|it| (it, true)));
+                found.extend(names.into_iter().map(|name| (name, true)));
             }
-            let is_followed = |&it: &DeclarationId| {
+            let is_followed = |&declaration: &DeclarationId| {
                 matches!(kind, Kind::Name | Kind::Member | Kind::Reference)
-                    && syntax[it].is_users
+                    && syntax[declaration].is_users
                     && !is_substituted
-                    && syntax[it].kind != Kind::Namespace
+                    && syntax[declaration].kind != Kind::Namespace
             };
             if let Some(declaration) = declaration.filter(is_followed) {
                 let definition =
                     self.written(declaration).filter(|_| self.always_means(node, declaration))?;
                 // An enumerator's value follows from those before it.
-                let list = syntax[definition].parent.filter(|&it| syntax.type_of(it).kind == TypeKind::Enum);
+                let list =
+                    syntax[definition].parent.filter(|&parent| syntax.type_of(parent).kind == TypeKind::Enum);
                 found.push((
                     list.filter(|_| syntax[definition].kind == Kind::OtherDeclaration).unwrap_or(definition),
                     false,
@@ -247,8 +252,9 @@ impl<'a> Program<'a> {
     /// Wherever the function template of this instance is named, with its arguments. `None` if that is not known.
     pub fn names_of_instances(&self, instance: DeclarationId) -> Option<Vec<NodeId>> {
         let syntax = self.syntax;
-        let is_free = |it: NodeId| syntax.ancestors(it).all(|it| syntax[it].kind == Kind::Namespace);
-        let pattern = syntax.definition(self.root(instance)).filter(|&it| is_free(it))?;
+        let is_free =
+            |node: NodeId| syntax.ancestors(node).all(|outer| syntax[outer].kind == Kind::Namespace);
+        let pattern = syntax.definition(self.root(instance)).filter(|&definition| is_free(definition))?;
         let defaults_vary = self.header(pattern).is_none_or(|span| self.text_varies(&span));
         if syntax[instance].kind != Kind::Function
             || defaults_vary
@@ -256,15 +262,15 @@ impl<'a> Program<'a> {
         {
             return None;
         }
-        let names = self.relatives(self.root(instance)).iter().flat_map(|&it| self.uses(it));
-        Some(names.map(|&it| self.whole_name(it)).collect())
+        let names = self.relatives(self.root(instance)).iter().flat_map(|&relative| self.uses(relative));
+        Some(names.map(|&name| self.whole_name(name)).collect())
     }
 
     /// A function from its first word to its body.
     pub fn header(&self, function: NodeId) -> Option<Span> {
         let mut span = self.syntax[function].span.clone()?;
-        let body: Option<Place> = self.syntax.body(function).and_then(|it| self.place(it));
-        span.range.end = body.map_or(span.range.end, |it| it.1.max(span.range.start));
+        let body: Option<Place> = self.syntax.body(function).and_then(|body| self.place(body));
+        span.range.end = body.map_or(span.range.end, |place| place.1.max(span.range.start));
         Some(span)
     }
 }

@@ -54,11 +54,13 @@ impl Domain for Number {
     fn combined(self, operation: Arithmetic, other: Self, bits: u32) -> Self {
         let (a, b) = (self, other);
         if let (Some(a), Some(b)) = (a.known(), b.known()) {
-            return arithmetic(operation, a, b, bits).map_or(Self::UNKNOWN, |it| Self::exactly(it, bits));
+            return arithmetic(operation, a, b, bits)
+                .map_or(Self::UNKNOWN, |result| Self::exactly(result, bits));
         }
         let common = a.known_bits.min(b.known_bits);
-        let is_masked_by =
-            |value: Self, mask: Self| mask.known().is_some_and(|it| it & !low_mask(value.known_bits) == 0);
+        let is_masked_by = |value: Self, mask: Self| {
+            mask.known().is_some_and(|number| number & !low_mask(value.known_bits) == 0)
+        };
         let (value, known_bits) = match operation {
             Arithmetic::Add => (a.value.wrapping_add(b.value), common),
             Arithmetic::Subtract => (a.value.wrapping_sub(b.value), common),
@@ -76,8 +78,8 @@ impl Domain for Number {
                 _ => return Self::UNKNOWN,
             },
             Arithmetic::Remainder { signed } => {
-                let divisor = b.known().filter(|&it| it > 0 && it.count_ones() == 1);
-                let Some(divisor) = divisor.filter(|it| it.trailing_zeros() <= a.known_bits) else {
+                let divisor = b.known().filter(|&value| value > 0 && value.count_ones() == 1);
+                let Some(divisor) = divisor.filter(|power| power.trailing_zeros() <= a.known_bits) else {
                     return Self::UNKNOWN;
                 };
                 // A negative dividend gives a remainder with the same low bits.
@@ -130,7 +132,7 @@ mod tests {
                 .flat_map(|value| (0..=BITS).map(move |known| (value, Number::ending_in(value, known, BITS))))
         };
         for (operation, (a, seen_a)) in
-            operations.into_iter().flat_map(|it| views().map(move |view| (it, view)))
+            operations.into_iter().flat_map(|operation| views().map(move |view| (operation, view)))
         {
             for (b, seen_b) in views() {
                 let Some(result) = arithmetic(operation, a, b, BITS) else { continue };

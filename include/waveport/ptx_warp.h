@@ -1,6 +1,7 @@
 // PTX's shuffles and warp registers, for a warp of 32 lanes.
 #pragma once
 
+#include <waveport/meeting.h>
 #include <waveport/ptx.h>
 #include <waveport/warp.h>
 

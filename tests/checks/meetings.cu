@@ -93,3 +93,25 @@ __global__ void rows_with_roles(int *v) {
 }
 
 void launch(int *v) { rows_with_roles<<<1, dim3(64, 2)>>>(v); }
+
+__global__ void stores_after_skipping(int *v) {
+    __shared__ int table[256];
+    const int t = threadIdx.x;
+    if (t >= 32) {
+        __syncthreads();
+        v[t] = table[t % 32];
+    }
+    if (t < 32) table[t] = v[t];  //~ error partial-barrier
+}
+
+__global__ void stores_what_nobody_reads(int *v, int n) {
+    __shared__ int tile[256];
+    const int t = threadIdx.x;
+    int sum = 0;
+    if (t < n) {
+        tile[t] = v[t];
+        __syncthreads();
+        sum = tile[t / 2] + v[t];
+    }
+    v[t] = sum;
+}

@@ -1,6 +1,7 @@
 //! Finds code that a port cannot keep faithfully. Each file holds one finding.
 
 mod divergent_sync;
+mod late_store;
 mod meeting;
 mod partial_barrier;
 mod polling;
@@ -44,6 +45,7 @@ pub fn check_flow(module: &Module, flow: &Flow, target: Target) -> Vec<Hazard> {
         let threads = Threads::new(flow, &control, shape, target.wavefront_size() as usize);
         hazards.extend(divergent_sync::check(&threads));
         hazards.extend(partial_barrier::check(&threads));
+        hazards.extend(late_store::check(&threads));
         hazards.extend(wide_shift::check(&threads));
         for poll in polling::find(&threads) {
             hazards.extend(spin_lock::check(&threads, &poll).or_else(|| warp_wait::check(&threads, &poll)));

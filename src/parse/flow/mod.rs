@@ -92,7 +92,7 @@ fn meaning(symbol: &str) -> Option<Operation> {
         _ if symbol.contains("wp_") => {
             let name = demangled(symbol);
             let name = name.split('<').next()?.strip_prefix("wp_")?;
-            if name == "syncthreads" {
+            if name.starts_with("syncthreads") {
                 return Some(Operation::Barrier);
             }
             let waits = name == "syncwarp" || name.ends_with("_sync");

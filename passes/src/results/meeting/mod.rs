@@ -1,5 +1,21 @@
 //! Fixes that keep which lanes and threads meet at a warp operation or a barrier.
 
-use super::Fix;
+mod apart;
+mod contents;
+mod leavers;
+mod loops;
+mod variation;
+mod written;
 
-pub const FIXES: &[Fix] = &[];
+use super::{Fix, Fixed};
+use waveport_ir::{FileId, Repair};
+
+pub const FIXES: &[Fix] = &[
+    Fix { name: "loop-trips", run: loops::run },
+    Fix { name: "leavers-first", run: leavers::run },
+    Fix { name: "meeting-check", run: apart::run },
+];
+
+fn add(fixed: &mut Fixed, file: FileId, repairs: impl IntoIterator<Item = Repair>) {
+    fixed.repairs.extend(repairs.into_iter().map(|repair| (file, repair.needing("waveport/meeting.h"))));
+}

@@ -168,6 +168,6 @@ fn barrier(step: &mut Step<'_, '_>) -> Outcome {
     }
     let operation = step.require(&["popc", "and", "or"])?.replace("popc", "count");
     let (ty, [d, _, p]) = (step.ty()?, step.operands()?);
-    let value = format!("__syncthreads_{operation}({})", step.argument(p, PREDICATE)?);
+    let value = format!("wp_syncthreads_{operation}({})", step.argument(p, PREDICATE)?);
     step.assign(d, ty, &value)
 }

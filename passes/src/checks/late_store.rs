@@ -1,0 +1,88 @@
+//! `partial-barrier`: a thread skips a barrier and stores what the threads at the barrier go on to read.
+//!
+//! NVIDIA's barrier waits for that thread to end. The fix `leavers-first` has put first what stores it can, so those
+//! that are left here may run after the reads.
+
+use super::Hazard;
+use std::collections::{BTreeSet, HashSet};
+use waveport_facts::device::Threads;
+use waveport_facts::flood;
+use waveport_ir::flow::{Arithmetic, BlockId, Detail, Flow, Operation, ValueId};
+use waveport_ir::{FindingId, Severity};
+
+pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
+    let barriers: BTreeSet<_> =
+        placed(threads.flow, |operation| *operation == Operation::Barrier).map(|(_, block)| block).collect();
+    let is_skipped = |&&barrier: &&BlockId| threads.reach(barrier).windows(2).any(|pair| pair[0] != pair[1]);
+    let stores =
+        barriers.iter().filter(is_skipped).flat_map(|&barrier| late_stores(threads, &barriers, barrier));
+    let hazard = |value| Hazard {
+        value,
+        id: FindingId::PartialBarrier,
+        severity: Severity::Error,
+        message: "threads that skip a barrier make this store, and those that wait there read it".to_owned(),
+        advice: "make the store before the branch, or let every thread reach the barrier",
+    };
+    stores.collect::<BTreeSet<_>>().into_iter().map(hazard).collect()
+}
+
+fn placed(flow: &Flow, is_wanted: impl Fn(&Operation) -> bool) -> impl Iterator<Item = (ValueId, BlockId)> {
+    let wanted = flow.values.iter().enumerate().filter(move |(_, value)| is_wanted(&value.operation));
+    wanted.filter_map(|(id, value)| Some((id, value.block?)))
+}
+
+fn late_stores(threads: &Threads<'_>, barriers: &BTreeSet<BlockId>, barrier: BlockId) -> Vec<ValueId> {
+    let (flow, control, waits) = (threads.flow, threads.control, threads.reach(barrier));
+    let before: BTreeSet<_> = control.dominators(barrier).skip(1).collect();
+    let leads_to_barrier = flood(barriers.iter().copied(), |block| control.predecessors(block));
+    let mut loads: Vec<_> = placed(flow, |operation| matches!(operation, Operation::Load { .. })).collect();
+    loads.retain(|&(_, block)| control.dominators(block).any(|above| above == barrier));
+    let is_late = |&(store, block): &(ValueId, BlockId)| {
+        let is_further_barrier = |above: BlockId| barriers.contains(&above) && !before.contains(&above);
+        if leads_to_barrier.contains(&block) || control.dominators(block).any(is_further_barrier) {
+            return false;
+        }
+        let may_skip = |thread: usize| {
+            threads.may_reach(block, thread) && waits[thread].known().is_none_or(|reaches| reaches == 0)
+        };
+        let pairs =
+            threads.pairs(threads.wavefront_size, may_skip, |thread| threads.may_reach(barrier, thread));
+        let leavers: BTreeSet<_> =
+            pairs.filter(|&(a, b)| waits[a] != waits[b]).map(|(leaver, _)| leaver).collect();
+        loads.iter().any(|&(load, _)| reads_store(threads, &leavers, store, load))
+    };
+    placed(flow, Operation::writes).filter(is_late).map(|(store, _)| store).collect()
+}
+
+/// Global memory counts only where the addresses are the same, since a thread mostly has its own part of a buffer.
+fn reads_store(threads: &Threads<'_>, leavers: &BTreeSet<usize>, store: ValueId, load: ValueId) -> bool {
+    let flow = threads.flow;
+    let [stored, loaded] = [store, load].map(|access| flow.values[access].operands[0]);
+    let is_one_variable =
+        shared_variable(flow, stored).is_some_and(|name| shared_variable(flow, loaded) == Some(name));
+    let (read, written) = (threads.value(loaded), threads.value(stored));
+    let is_read_by = |reader: usize| {
+        let overlaps = |leaver: usize| {
+            read[reader] == written[leaver] || is_one_variable && !read[reader].is_apart_from(written[leaver])
+        };
+        leavers.iter().any(|&leaver| leaver != reader && overlaps(leaver))
+    };
+    let reaches =
+        |reader: usize| flow.values[load].block.is_some_and(|block| threads.may_reach(block, reader));
+    // Most pairs of accesses go to different buffers, which this shows without trying each pair of threads.
+    let addresses: HashSet<_> = leavers.iter().map(|&leaver| written[leaver]).collect();
+    (0..threads.count()).any(|reader| {
+        (is_one_variable || addresses.contains(&read[reader])) && reaches(reader) && is_read_by(reader)
+    })
+}
+
+fn shared_variable(flow: &Flow, address: ValueId) -> Option<&str> {
+    let value = &flow.values[address];
+    match (&value.operation, &value.detail) {
+        (_, Detail::Symbol { name, address_space: 3 }) => Some(name),
+        (Operation::Convert { .. } | Operation::Arithmetic(Arithmetic::Add), _) => {
+            shared_variable(flow, value.operands[0])
+        }
+        _ => None,
+    }
+}

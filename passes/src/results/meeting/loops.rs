@@ -1,0 +1,149 @@
+//! `loop-trips`: the lanes of a loop in which threads meet start each trip together.
+//!
+//! ```text
+//! while (true) {                            while (true) { wp_converge();
+//!   if (lane == 0) row = next();              if (lane == 0) row = next();
+//!   row = __shfl_sync(~0u, row, 0);           row = wp_shfl_sync(~0u, row, 0);
+//!   if (lane == 0) out[row] = 1;              if (lane == 0) out[row] = 1;
+//! }                                         }
+//! ```
+//!
+//! LLVM would send the other lanes from the last test straight to the shuffle. That makes an inner loop, which they go
+//! round without lane 0. It may also merge the loop with one that starts it. Both need a loop's first block to be
+//! copied or removed, and LLVM does neither to one that holds `wp_converge()`, or a counter that the loop carries.
+
+use super::contents::{
+    Contents, goto_label, is_assignment, is_within, jump_target, loop_body, own_nodes, repeats,
+};
+use super::written::Written;
+use crate::results::{Fixed, Problem};
+use waveport_facts::Program;
+use waveport_facts::host::Access;
+use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
+use waveport_ir::{FileId, FindingId, Repair, Severity};
+
+pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
+    let Some(contents) = Contents::of(program) else { return };
+    let syntax = program.syntax;
+    for function in contents.functions() {
+        for node in own_nodes(syntax, function) {
+            let (start, marker) = match syntax[node].kind {
+                _ if repeats(syntax, node) && contents.holds(node).meeting && !is_counted(program, node) => {
+                    (node, mark_loop(program, node))
+                }
+                Kind::Goto => match goto_label(program, node).filter(|&label| label < node) {
+                    Some(label)
+                        if (label.0..node.0).any(|between| contents.holds(NodeId(between)).meeting) =>
+                    {
+                        (label, mark_label(program, label))
+                    }
+                    _ => continue,
+                },
+                // LLVM turns a function that calls itself last into a loop.
+                Kind::Call { .. } if contents.bodies(node).contains(&function) => {
+                    (function, syntax.body(function).and_then(|body| mark_start(program, body)))
+                }
+                _ => continue,
+            };
+            match marker {
+                Some((file, repair)) => super::add(fixed, file, [repair]),
+                None => fixed.problems.extend(syntax[start].span.clone().map(|span| Problem {
+                    id: FindingId::HiddenByMacro,
+                    severity: Severity::Error,
+                    span,
+                    message: "threads meet in this loop, and a macro hides where its trips start".to_owned(),
+                    advice: "write the loop's keyword and braces out".to_owned(),
+                })),
+            }
+        }
+    }
+}
+
+/// Whether the loop has a counter that each trip steps and its test reads.
+fn is_counted(program: &Program<'_>, cycle: NodeId) -> bool {
+    let syntax = program.syntax;
+    let Some(body) = loop_body(syntax, cycle) else { return true };
+    let header: Vec<_> = syntax[cycle].children.iter().copied().filter(|&part| part != body).collect();
+    if syntax[cycle].kind == Kind::RangeFor {
+        return true;
+    }
+    let continues =
+        |node: NodeId| syntax[node].kind == Kind::Continue && jump_target(syntax, node) == Some(cycle);
+    let is_in_every_trip = |step: NodeId| match syntax
+        .ancestors(step)
+        .find(|&outer| !matches!(&syntax[outer].kind, Kind::Binary(operator) if operator == ","))
+    {
+        Some(outer) if outer == body => {
+            syntax[body].kind == Kind::Block && !syntax.descendants(body).any(continues)
+        }
+        Some(outer) => outer == cycle && step > *header.first().unwrap_or(&step),
+        None => false,
+    };
+    let is_counter = |name: NodeId| {
+        let Some(variable) = syntax[name].declaration.filter(|_| syntax[name].kind == Kind::Name) else {
+            return false;
+        };
+        let is_own_number = !syntax[variable].is_static
+            && syntax[variable].space == Space::Host
+            && matches!(
+                syntax[syntax[variable].ty].kind,
+                TypeKind::Integer { .. } | TypeKind::Pointer(_) | TypeKind::Other
+            );
+        let mut is_stepped = false;
+        for &other in program.uses(variable).iter().filter(|_| is_own_number) {
+            let is_in_body = is_within(syntax, other, body);
+            match program.access(other) {
+                Access::Updated(step) if is_in_every_trip(step) => is_stepped = true,
+                Access::Updated(_) | Access::Assigned(_) if !is_in_body => {}
+                Access::Read => {}
+                _ => return false,
+            }
+        }
+        is_stepped
+    };
+    let is_test = |&&part: &&NodeId| match &syntax[part].kind {
+        Kind::Binary(operator) => !is_assignment(operator) && operator != ",",
+        kind => *kind == Kind::Implicit,
+    };
+    header.iter().filter(is_test).flat_map(|&test| syntax.descendants(test)).any(is_counter)
+}
+
+fn mark_loop(program: &Program<'_>, cycle: NodeId) -> Option<(FileId, Repair)> {
+    let syntax = program.syntax;
+    let (keyword, body) = (Written::start_of(program, cycle)?, loop_body(syntax, cycle)?);
+    let test = match keyword.text() {
+        "while" => keyword.ahead(2),
+        "for" => keyword.ahead(2).find(";")?.ahead(1),
+        _ => return mark_start(program, body),
+    };
+    if let Some(&variable) = syntax[cycle].children.iter().find(|&&part| syntax[part].kind == Kind::Variable)
+    {
+        let value = test.find("=")?.ahead(1);
+        let end = value.find(";").or(value.find(")")).filter(|_| program.initialiser(variable).is_some())?;
+        return Some((keyword.file, Repair::wrap(value.start()?..end.start()?, "(wp_converge(), ", ")")));
+    }
+    let is_endless = test.text() == ";" || matches!(test.text(), "true" | "1") && test.ahead(1).text() == ")";
+    let in_test = || {
+        let marker = if test.text() == ";" { "wp_converge(), true" } else { "wp_converge(), " };
+        Some((keyword.file, Repair::insert(test.start()?, marker)))
+    };
+    if is_endless { mark_start(program, body).or_else(in_test) } else { in_test() }
+}
+
+fn mark_start(program: &Program<'_>, body: NodeId) -> Option<(FileId, Repair)> {
+    let start = Written::start_of(program, body)?;
+    let repair = match start.expect("{") {
+        Some(brace) => Repair::insert(brace.end, " wp_converge();"),
+        None => Repair::wrap(start.extent(body)?, "{ wp_converge(); ", " }"),
+    };
+    Some((start.file, repair))
+}
+
+/// The label may be all that an `if` holds, so what follows it has to stay one statement.
+fn mark_label(program: &Program<'_>, label: NodeId) -> Option<(FileId, Repair)> {
+    let syntax = program.syntax;
+    let name = Written::start_of(program, label)?;
+    let is_in_block = syntax[label].parent.is_some_and(|parent| syntax[parent].kind == Kind::Block);
+    let marker = if is_in_block { " wp_converge();" } else { " if (wp_converge(), false) {} else" };
+    Some((name.file, Repair::insert(name.ahead(1).expect(":")?.end, marker)))
+}

@@ -69,7 +69,7 @@ const TABLE: &[(Effect, &str)] = &[
     (Effect::Prints, "printf fprintf puts fputs putchar fflush __ockl_*printf*"),
     (Effect::Aborts, "abort trap unreachable __assert*"),
     (Effect::LaneId, "wp_lane_id LaneId"),
-    (Effect::Barrier, "__syncthreads* __ockl_wgred_* llvm.amdgcn.s.barrier"),
+    (Effect::Barrier, "__syncthreads* wp_syncthreads* __ockl_wgred_* llvm.amdgcn.s.barrier"),
     (
         Effect::CrossesLanes,
         "wp_shfl* wp_syncwarp* wp_ballot* wp_any* wp_all wp_all_sync wp_activemask \

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use std::ops::BitOr;
 use waveport_facts::Program;
+use waveport_facts::library::Effect;
 use waveport_ir::syntax::{Kind, NodeId, Space, Syntax, TypeKind};
 
 /// A call of the library at which threads meet.
@@ -151,7 +152,7 @@ pub fn meeting(program: &Program<'_>, call: NodeId) -> Option<Meeting> {
     const VOTES: [&str; 4] = ["ballot", "any", "all", "uni"];
     const EXCHANGES: [&str; 5] = ["shfl", "match_", "reduce", "inclusive_scan", "exclusive_scan"];
     const PARTITIONS: [&str; 3] = ["labeled_partition", "binary_partition", "invoke_one_broadcast"];
-    let name = program.library_callee(call)?;
+    let (name, effect) = (program.library_callee(call)?, program.effect(call));
     let has_type = |part: &str| operand_types(program.syntax, call).any(|ty| ty.contains(part));
     let is_exchange = |name: &str| {
         VOTES.contains(&name.trim_end_matches("_sync"))
@@ -160,10 +161,10 @@ pub fn meeting(program: &Program<'_>, call: NodeId) -> Option<Meeting> {
     let is_method =
         name.starts_with(char::is_uppercase) && !name.starts_with("Block") && !name.starts_with("Warp");
     match name {
-        _ if name.contains("syncthreads") => Some(Meeting::Barrier),
+        _ if effect == Some(Effect::Barrier) => Some(Meeting::Barrier),
         "wp_barrier_sync" | "CTA_SYNC" => Some(Meeting::Barrier),
         "wp_syncwarp" | "WARP_SYNC" => Some(Meeting::WarpBarrier),
-        "wp_activemask" | "coalesced_threads" => Some(Meeting::Exchange),
+        _ if effect == Some(Effect::CrossesLanes) || name == "coalesced_threads" => Some(Meeting::Exchange),
         _ if name.strip_prefix("wp_").is_some_and(is_exchange) => Some(Meeting::Exchange),
         _ if ["shfl", "Shuffle", "WARP_"].iter().any(|start| name.starts_with(start)) => {
             Some(Meeting::Exchange)
@@ -201,7 +202,10 @@ fn own_contents(program: &Program<'_>, node: NodeId) -> Holds {
             _ if program.callee_name(node).strip_prefix("operator").is_some_and(is_assignment) => {
                 changes(syntax.arguments(node).first())
             }
-            (None, Some("printf" | "__assert_fail")) | (None, None) => false,
+            (None, None) => false,
+            _ if matches!(program.effect(node), Some(Effect::Prints | Effect::Aborts | Effect::Computes)) => {
+                false
+            }
             (None, Some(name)) => {
                 name.contains("tomic")
                     || name.contains("fetch_")

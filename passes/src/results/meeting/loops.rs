@@ -94,6 +94,12 @@ fn is_counted(program: &Program<'_>, cycle: NodeId) -> bool {
             let is_in_body = is_within(syntax, other, body);
             match program.access(other) {
                 Access::Updated(step) if is_in_every_trip(step) => is_stepped = true,
+                Access::Assigned(value)
+                    if syntax.descendants(value).any(|part| syntax[part].declaration == Some(variable))
+                        && syntax[value].parent.is_some_and(is_in_every_trip) =>
+                {
+                    is_stepped = true
+                }
                 Access::Updated(_) | Access::Assigned(_) if !is_in_body => {}
                 Access::Read => {}
                 _ => return false,

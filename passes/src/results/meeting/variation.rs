@@ -28,6 +28,8 @@ pub struct Variations<'a> {
     /// By node. That of a statement covers all that is in it.
     nodes: Vec<Variation>,
     variables: FxHashMap<DeclarationId, Variation>,
+    /// The functions that can tell threads apart by more than their arguments.
+    telling: FxHashSet<NodeId>,
 }
 
 /// The children that decide which parts of a statement or an expression run.
@@ -51,6 +53,25 @@ pub fn tests(syntax: &Syntax, node: NodeId) -> Vec<NodeId> {
     }
 }
 
+fn telling_functions(contents: &Contents<'_>, functions: &FxHashSet<NodeId>) -> FxHashSet<NodeId> {
+    let (program, syntax) = (contents.program, contents.program.syntax);
+    let tells = |node: NodeId| match syntax[node].kind {
+        Kind::Lambda | Kind::This => true,
+        Kind::Member => syntax[node].children.is_empty(),
+        Kind::Name => matches!(program.builtin(node), Some((Builtin::ThreadIdx, ..))),
+        Kind::Call { .. } => contents.holds(node).meeting || !program.is_solitary(node),
+        _ => false,
+    };
+    let own = functions.iter().copied().filter(|&function| syntax.descendants(function).any(tells));
+    let mut callers: FxHashMap<NodeId, Vec<NodeId>> = FxHashMap::default();
+    for &function in functions {
+        for &callee in syntax.descendants(function).flat_map(|node| contents.bodies(node)) {
+            callers.entry(callee).or_default().push(function);
+        }
+    }
+    flood(own, |callee| callers.remove(&callee).unwrap_or_default())
+}
+
 impl<'a> Variations<'a> {
     pub fn of(contents: &'a Contents<'a>) -> Self {
         let syntax = contents.program.syntax;
@@ -64,6 +85,7 @@ impl<'a> Variations<'a> {
             contents,
             nodes: vec![Variation::None; syntax.nodes.len()],
             variables: FxHashMap::default(),
+            telling: telling_functions(contents, &functions),
         };
         let callees: FxHashSet<_> = nodes.iter().flat_map(|&node| contents.bodies(node)).collect();
         for &function in &functions {
@@ -182,7 +204,9 @@ impl<'a> Variations<'a> {
             Some(_) => Variation::Lanes,
             // The getters of `threadIdx` and its relatives take no operand but the variable.
             None if name.starts_with("__get_") => operands,
-            None if !bodies.is_empty() => self.widest(bodies).max(operands),
+            None if bodies.iter().any(|body| self.telling.contains(body)) => {
+                self.widest(bodies).max(operands)
+            }
             None if program.is_solitary(call) && !self.contents.holds(call).meeting => {
                 if operands > Variation::Warps { Variation::Lanes } else { operands }
             }

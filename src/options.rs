@@ -65,6 +65,8 @@ pub struct Options {
     pub compare: bool,
     /// Whether other runs compile other files into the same folder, and stay in its manifest.
     pub merge: bool,
+    /// Whether the inputs are all the code that is ever linked with them, so that passes may tune any kernel to its launches.
+    pub whole_program: bool,
     /// Where to write, for Make or Ninja, the files that each output depends on.
     pub depfile: Option<PathBuf>,
     /// The one target of the depfile, in place of the outputs.
@@ -123,6 +125,7 @@ impl Options {
             force: false,
             compare: false,
             merge: false,
+            whole_program: false,
             depfile: None,
             depfile_target: None,
             targets: vec![Target::default()],
@@ -156,6 +159,11 @@ impl Options {
             || self.emit.is_empty()
         {
             return wrong("at least one input, one target and one kind of output are needed".to_owned());
+        }
+        if self.whole_program && self.merge {
+            return wrong(
+                "--whole-program needs every unit in one run, so it cannot go with --merge".to_owned(),
+            );
         }
         if self.time_limit.is_zero() || self.memory_limit == 0 {
             return wrong("the limits on time and memory must be above zero".to_owned());
@@ -243,6 +251,7 @@ impl Options {
             disabled_fixes: self.disabled_fixes.clone(),
             reassociate: self.reassociate,
             merges: self.merge,
+            is_whole_program: self.whole_program,
         }
     }
 

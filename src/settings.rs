@@ -61,7 +61,9 @@ pub struct Settings {
     pub passes: Vec<String>,
     pub disabled_fixes: Vec<String>,
     pub reassociate: bool,
+    /// Whether other runs share the output folder.
     pub merges: bool,
+    pub is_whole_program: bool,
 }
 
 impl Settings {
@@ -79,6 +81,7 @@ impl Settings {
             disabled_fixes: self.disabled_fixes.clone(),
             reassociate: false,
             merges: false,
+            is_whole_program: self.is_whole_program,
         }
     }
 

@@ -18,7 +18,7 @@ fn programs() -> Sandbox {
 
 /// Ports into `out`, and returns each remark with whether it tells of a change.
 fn port(sandbox: &Sandbox, name: &str, flags: &str) -> Vec<(bool, String)> {
-    sandbox.run(&format!("compile {name}.cu -o out --emit hip {flags}")).expect(0);
+    sandbox.run(&format!("compile {name}.cu --whole-program -o out --emit hip {flags}")).expect(0);
     let manifest: waveport::Manifest = serde_json::from_str(&sandbox.read("out/manifest.json")).unwrap();
     let remarks = manifest.files.into_iter().flat_map(|it| it.groups).flat_map(|it| it.remarks);
     let mut seen = BTreeSet::new();
@@ -45,7 +45,7 @@ fn trees_and_scans_take_their_cheaper_forms_only_where_no_result_changes() {
     for (_, remark) in remarks.iter().filter(|it| it.1.starts_with("`keep_")) {
         assert!(!remark.contains("` takes "), "{remark}");
     }
-    sandbox.run(&format!("verify trees_and_scans.cu {flags}")).expect(0);
+    sandbox.run(&format!("verify trees_and_scans.cu --rtol 0 --whole-program {flags}")).expect(0);
 
     // CDNA keeps a swizzle for each word that crosses the rows, where RDNA has permlane.
     let [cdna, rdna] =
@@ -88,7 +88,7 @@ fn only_whole_two_level_reductions_are_widened_and_floats_only_on_request() {
     let remarks = port(&sandbox, "two_levels", flags);
     assert_eq!(widened(&remarks), [&integers[..], &["float_least_of_rows"]].concat());
     assert_snapshot("lanes", "two_levels", &before_and_after(&sandbox, "two_levels", &remarks));
-    sandbox.run(&format!("verify two_levels.cu {flags}")).expect(0);
+    sandbox.run(&format!("verify two_levels.cu --rtol 0 --whole-program {flags}")).expect(0);
 
     let assembly = Assembly::of(&sandbox.path("out"), "two_levels.hip", "gfx942");
     let moves = ["sum_in_helper", "greatest_in_all", "float_least", "keep_three"]

@@ -13,6 +13,7 @@ use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit, fill_wavefront};
 use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::NodeId;
+use waveport_ir::tokens::OtherUse;
 use waveport_ir::{Edit, FileId, Group, Lowered};
 
 pub(crate) const PASS: Pass = Pass::new("launch-bounds", run, Cost::HINT);
@@ -27,7 +28,17 @@ fn add_bounds(program: &Program<'_>, family: &Family) -> Result<Verdict, Obstacl
     if program.may_have_bounds(family) {
         return Ok(Verdict::default());
     }
-    let mut bound = program.bound(family, &program.all_launches(family)?)?;
+    let mut bound = match program.other_use(family.root) {
+        Some(OtherUse::Launch { most_threads }) => {
+            program.check_one_body(family)?;
+            let is_unused = family.launches.is_empty()
+                && !program.has_unseen_use(&family.name, None)
+                && program.uses(family.root).is_empty();
+            let launches = if is_unused { Vec::new() } else { program.launches_here(family.root)? };
+            program.bound(family, &launches)?.at_least(most_threads)
+        }
+        _ => program.bound(family, &program.all_launches(family)?)?,
+    };
     if family.changed_by.iter().any(|it| it == fill_wavefront::PASS.name) {
         bound = bound.at_least(fill_wavefront::FILLED_BLOCK);
     }

@@ -68,6 +68,9 @@ pub struct SourceArgs {
     /// Leave out one of the fixes that keep CUDA's results
     #[arg(long, value_name = "NAME", value_delimiter = ',', hide = true)]
     disable_fix: Vec<String>,
+    /// State that the inputs are all the code that is ever linked with them, so that passes may tune any kernel
+    #[arg(long)]
+    whole_program: bool,
     /// Whether a multiply and an add may contract into one operation
     #[arg(long, value_name = "BOOL", default_value = "true", action = clap::ArgAction::Set)]
     fmad: bool,
@@ -119,6 +122,7 @@ impl SourceArgs {
         (options.exclude, options.compile_commands) = (self.exclude, self.compile_commands);
         (options.targets, options.instantiate) = (self.arch.concat(), self.instantiate);
         (options.passes, options.disabled_passes) = (passes, self.disable_pass);
+        options.whole_program = self.whole_program;
         options.disabled_fixes = self.disable_fix;
         (options.fmad, options.reassociate) = (self.fmad, self.reassociate);
         (options.include_dirs, options.defines, options.standard) = (self.include, self.define, self.std);

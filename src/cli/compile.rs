@@ -13,7 +13,7 @@ use waveport::{Difference, Emit, Error, Stage};
 #[command(after_help = "Examples:
   waveport compile kernels -o out
   waveport compile kernels -o out --arch gfx942,gfx1100 -I include -D NDEBUG
-  waveport compile kernels -o out --passes none --emit hip    # the exact port alone; needs no clang
+  waveport compile kernels -o out --passes none --emit hip    # only the edits that need no clang
   waveport compile kernels -o out -p build/compile_commands.json --exclude 'tests/'
   waveport compile kernels -o out --emit hip --check          # fails, with a diff, if out is stale
   waveport compile src/a/b.cu -o out --root src --merge --depfile b.d    # one rule of a build system

@@ -1,43 +1,86 @@
 //! Joins the units' summaries, so that each unit is compiled with what all of them need.
 
 use crate::pipeline::Summary;
-use crate::project::Project;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::project::{File, Project};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use waveport_facts::text::words_in;
+use waveport_ir::tokens::{Interface, Linkage, OtherUse};
 use waveport_ir::{FileRole, Finding, Repair};
 
-/// Makes every unit's repairs a part of the exact port.
-pub fn repairs<'a>(project: &mut Project, summaries: impl Iterator<Item = &'a Summary>) -> Vec<Finding> {
-    let mut by_file = BTreeMap::<usize, BTreeSet<Repair>>::new();
-    for (file, repair) in summaries.flat_map(|summary| &summary.repairs) {
+/// By unit. One that clang has not read has none.
+pub type Summaries = BTreeMap<usize, Summary>;
+
+/// For each file, the repairs that any unit asks for.
+pub fn repairs(project: &Project, summaries: &Summaries) -> Vec<BTreeSet<Repair>> {
+    let mut by_file = vec![BTreeSet::new(); project.files.len()];
+    for (file, repair) in summaries.values().flat_map(|summary| &summary.repairs) {
         // HIP that is taken as it is, and a marked region, are the user's own business.
-        let target = &project.files[*file];
-        if !target.is_verbatim && !target.frozen.touches(&repair.range()) {
-            by_file.entry(*file).or_default().insert(repair.clone());
+        let File { is_verbatim, frozen, .. } = &project.files[*file];
+        if !is_verbatim && !frozen.touches(&repair.range()) {
+            by_file[*file].insert(repair.clone());
         }
     }
-    let headers_of = |index: Option<usize>| {
-        let repairs = index.and_then(|index| by_file.get(&index)).into_iter().flatten();
-        repairs.filter_map(|repair| repair.header.clone())
-    };
-    let mut findings = Vec::new();
-    for index in 0..project.files.len() {
-        // A unit includes the support headers of all its files, so that they come before any of the user's macros.
-        let file = &project.files[index];
-        let is_served = |other: &&crate::project::File| file.role == FileRole::Device || other.is_fragment;
-        let has_includes = file.role != FileRole::Included && !file.is_verbatim && !by_file.is_empty();
-        let served =
-            if has_includes { project.files_of(file) } else { Vec::new() }.into_iter().filter(is_served);
-        let served = served.flat_map(|other| headers_of(project.index_of(&other.output)));
-        let headers: BTreeSet<_> = headers_of(Some(index)).chain(served).collect();
-        if by_file.contains_key(&index) || !headers.is_empty() {
-            let file = &mut project.files[index];
-            let repaired = file.repair(by_file.get(&index).unwrap_or(&BTreeSet::new()), headers);
-            findings.extend(
-                repaired
-                    .err()
-                    .map(|cause| Finding::internal(&file.name, format!("its fixes failed: {cause}"))),
-            );
+    by_file
+}
+
+/// Makes the repairs a part of the exact port of one file. `repairs` are those of every file.
+pub fn repair(project: &mut Project, index: usize, repairs: &[BTreeSet<Repair>]) -> Result<(), Box<Finding>> {
+    let file = &project.files[index];
+    // A unit includes the support headers of all its files, so that they come before any of the user's macros.
+    let is_served = |other: &&File| file.role == FileRole::Device || other.is_fragment;
+    let included =
+        if file.role == FileRole::Included || file.is_verbatim { Vec::new() } else { project.files_of(file) };
+    let served = included.into_iter().filter(is_served).filter_map(|other| project.index_of(&other.output));
+    let served = served.chain([index]).flat_map(|other| &repairs[other]);
+    let headers: BTreeSet<_> = served.filter_map(|repair| repair.header.clone()).collect();
+    if repairs[index].is_empty() && headers.is_empty() {
+        return Ok(());
+    }
+    let file = &mut project.files[index];
+    let repaired = file.repair(&repairs[index], headers);
+    repaired.map_err(|cause| Box::new(Finding::internal(&file.name, format!("its fixes failed: {cause}"))))
+}
+
+/// Tells each unit what the others do with its functions and variables, given that there are no more of them.
+pub fn close(project: &mut Project, summaries: &Summaries) {
+    let is_unit = |&index: &usize| project.files[index].role != FileRole::Included;
+    let unread = (0..project.files.len()).filter(is_unit).filter(|index| !summaries.contains_key(index));
+    let by_words: Vec<_> = unread.map(|unit| (unit, interface_by_words(project, unit))).collect();
+    let read = summaries.iter().map(|(&unit, summary)| (unit, &summary.interface));
+    let interfaces: Vec<_> =
+        read.clone().chain(by_words.iter().map(|(unit, interface)| (*unit, interface))).collect();
+
+    let mut users = HashMap::<&str, Vec<_>>::new();
+    for &(unit, interface) in &interfaces {
+        for (name, &usage) in &interface.uses {
+            users.entry(name).or_default().push((unit, interface.has_main, usage));
         }
     }
-    findings
+    for (unit, own) in read {
+        // Two units that each have a `main` are never linked together.
+        let is_linked = |other: usize, has_main: bool| other != unit && !(has_main && own.has_main);
+        if interfaces.iter().any(|&(other, theirs)| theirs.loads_by_name && is_linked(other, theirs.has_main))
+        {
+            continue;
+        }
+        let other_use = |name: &String| {
+            let linked =
+                users.get(name.as_str())?.iter().filter(|&&(other, has_main, _)| is_linked(other, has_main));
+            Some((name.clone(), linked.map(|&(.., usage)| usage).max()?))
+        };
+        project.files[unit].unit.linkage =
+            Linkage::Closed(own.defines.iter().filter_map(other_use).collect());
+    }
+}
+
+/// A unit that clang has not read may do anything with any name that its files hold.
+fn interface_by_words(project: &Project, unit: usize) -> Interface {
+    let texts: Vec<_> =
+        project.files_of(&project.files[unit]).iter().map(|file| file.port().unwrap_or_default()).collect();
+    let words: BTreeSet<_> = texts.iter().flat_map(|text| words_in(text)).collect();
+    Interface {
+        loads_by_name: Interface::LOADERS.iter().any(|loader| words.contains(loader)),
+        uses: words.into_iter().map(|word| (word.to_owned(), OtherUse::Any)).collect(),
+        ..Interface::default()
+    }
 }

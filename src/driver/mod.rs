@@ -5,6 +5,7 @@
 
 mod failures;
 mod findings;
+mod headers;
 mod instances;
 mod job;
 mod merge;
@@ -18,18 +19,19 @@ mod workers;
 pub use findings::tidy;
 pub use work::do_job;
 
-use crate::output::Output;
+use crate::output::{Claim, Output};
 use crate::process::Step;
 use crate::project::{File, Project, text_path};
 use crate::report::{Progress, Report};
 use crate::settings::Vendor;
 use crate::timings::Timings;
 use crate::toolchain::{Nvrtc, Toolchain};
-use crate::{Error, Options, files};
+use crate::{Emit, Error, Options, files};
 use job::{Product, Work};
 use reach::Reach;
-use units::Units;
-use waveport_ir::{FileRecord, Finding, Manifest};
+use std::collections::BTreeSet;
+use units::{Summarised, Units};
+use waveport_ir::{FileRecord, Finding, Manifest, Repair};
 use workers::{Batch, Workers};
 
 /// The lexer's rules recurse as deeply as the user's brackets and macros nest.
@@ -61,18 +63,60 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
             record
         };
         let mut records: Vec<_> = project.files.iter().map(record).collect();
-        if let Some(toolchain) = toolchain {
-            let workers = &Workers::new(options, toolchain, &timings)?;
-            let units =
-                |settings, observe| Units { settings, observe, workers, output: &output, timings: &timings };
-            // NVIDIA's PTX is made from the user's own text, so its port is no part of the output.
-            let second =
-                second_vendor.as_ref().map(|settings| units(settings, &|_| {}).compile(&mut project.clone()));
-            let finished = units(&settings, observe).compile(&mut project);
-            finished.into_iter().for_each(|unit| unit.add_to(&mut records, &mut findings));
-            second.into_iter().flatten().for_each(|unit| unit.add_ptx_to(&mut records, &mut findings));
+        let workers = toolchain.map(|toolchain| Workers::new(options, toolchain, &timings)).transpose()?;
+        let units = workers.as_ref().map(|workers| Units {
+            settings: &settings,
+            observe,
+            workers,
+            output: &output,
+            timings: &timings,
+        });
+
+        let mut summarised = units.map_or_else(Summarised::default, |units| units.summarise(&project));
+        findings.append(&mut summarised.findings);
+        let (lexed, own_repairs) = (project.clone(), merge::repairs(&project, &summarised.summaries));
+        let claims = output.shared_files(&lexed)?.claims;
+        let repairs = with_claims(&own_repairs, &claims);
+        if repairs.iter().any(|repairs| !repairs.is_empty()) {
+            findings.extend(
+                (0..lexed.files.len())
+                    .filter_map(|file| Some(*merge::repair(&mut project, file, &repairs).err()?)),
+            );
         }
-        findings.extend(output.write_port(&mut project, &timings));
+        if options.whole_program {
+            merge::close(&mut project, &summarised.summaries);
+        }
+
+        if let Some(units) = units {
+            for unit in units.compile(&mut project, &summarised, &claims) {
+                unit.add_to(&mut records, &mut findings);
+            }
+            // NVIDIA's PTX is made from the user's own text, so its port is no part of the output.
+            if let Some(settings) = &second_vendor {
+                let (units, claims) =
+                    (Units { settings, observe: &|_| {}, ..units }, vec![Claim::default(); claims.len()]);
+                for unit in units.compile(&mut lexed.clone(), &Summarised::default(), &claims) {
+                    unit.add_ptx_to(&mut records, &mut findings);
+                }
+            }
+        }
+        drop(workers);
+
+        // Other runs may have claimed files meanwhile. They must wait until the ports are written.
+        let mut shared = output.shared_files(&lexed)?;
+        let repairs = with_claims(&own_repairs, &shared.claims);
+        for file in (0..claims.len()).filter(|&file| shared.claims[file] != claims[file]) {
+            project.files[file] = lexed.files[file].clone();
+            findings.extend(merge::repair(&mut project, file, &repairs).err().map(|finding| *finding));
+        }
+        let kept = if options.emits(Emit::Hip) {
+            output.remember(&mut shared, [&lexed, &project], &repairs)?
+        } else {
+            Default::default()
+        };
+        findings.extend(output.write_port(&project, &kept, &timings));
+        drop(shared);
+
         let findings = tidy(findings::without_allowed(findings, options, &project));
         let mut manifest = Manifest::new(options.stage, options.targets.clone(), records, findings);
         let unwritten = timings.time(Step::Write, || output.write_listings(&project, &manifest));
@@ -83,6 +127,11 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
         let (cache_usage, is_fixed) = (timings.cache_usage(), is_cuda || settings.needs_clang());
         Ok(Report { manifest, changes, timings: timings.totals(), cache_usage, project, is_cuda, is_fixed })
     })
+}
+
+/// Both are by file.
+fn with_claims(own: &[BTreeSet<Repair>], claims: &[Claim]) -> Vec<BTreeSet<Repair>> {
+    own.iter().zip(claims).map(|(own, claim)| own | &claim.repairs).collect()
 }
 
 /// For the given files of a project that has been compiled.

@@ -5,7 +5,8 @@ use crate::codegen::Compiled;
 use crate::project::{File, Project};
 use crate::settings::{Settings, Vendor};
 use crate::timings::Timings;
-use crate::{Emit, files};
+use crate::{Emit, files, record};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use waveport_ir::{CodeObject, FileRole, Finding, Target};
 use waveport_runtime::formats::bundle;
@@ -32,9 +33,21 @@ fn beside_port(file: &File, suffix: &str) -> PathBuf {
 
 impl Output<'_> {
     /// Call it after the code is written, since it also removes what no input accounts for any longer.
-    pub fn write_port(&self, project: &mut Project, timings: &Timings) -> Vec<Finding> {
+    /// The ports of the files in `kept` stay as they are.
+    pub fn write_port(
+        &self,
+        project: &Project,
+        kept: &BTreeMap<usize, Finding>,
+        timings: &Timings,
+    ) -> Vec<Finding> {
         let put = |path: &Path, bytes: &[u8], source: Option<&str>| match source {
-            Some(source) => self.write(path, bytes, source),
+            Some(source) => match project.index_of(path).and_then(|index| kept.get(&index)) {
+                Some(reason) => {
+                    self.state().produced.insert(record::name(path), None);
+                    Err(Box::new(reason.clone()))
+                }
+                None => self.write(path, bytes, source),
+            },
             None => self.write_own(path, bytes),
         };
         let mut findings = Vec::new();

@@ -4,10 +4,12 @@ mod code;
 mod depfile;
 mod difference;
 mod listings;
+mod shared_files;
 mod stale;
 
 pub use code::WrittenCode;
 pub use difference::Difference;
+pub use shared_files::Claim;
 
 use crate::project::Project;
 use crate::record::{self, COMPILE_COMMANDS, Entries, Entry, Journal, Lock};
@@ -118,10 +120,11 @@ impl<'a> Output<'a> {
 
     /// Brings the record up to date.
     pub fn finish(self) -> Result<Changes, Error> {
+        let writes = self.writes();
         let State { journal, produced, mut changes } =
             self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         let folder = &self.options.output;
-        if self.options.stage >= Stage::CodegenAndJit && !self.options.compare {
+        if writes {
             let lock = Lock::take(folder);
             let updated = lock.update(|entries| {
                 for name in self.recorded.keys().filter(|&name| !produced.contains_key(name)) {
@@ -144,6 +147,10 @@ impl<'a> Output<'a> {
         }
         changes.differences.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(changes)
+    }
+
+    fn writes(&self) -> bool {
+        self.options.stage >= Stage::CodegenAndJit && !self.options.compare
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

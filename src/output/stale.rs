@@ -9,34 +9,43 @@ use std::path::{Path, PathBuf};
 use waveport_ir::{FileRole, Finding, FindingId, Location, Severity};
 
 impl Output<'_> {
+    /// The input directories, of which this run knows every file.
+    fn swept_directories(&self) -> Vec<PathBuf> {
+        let directories = self.options.inputs.iter().filter(|input| !self.options.merge && input.is_dir());
+        directories.map(|directory| files::normalise(directory)).collect()
+    }
+
+    /// Whether an output's source has left one of those.
+    pub(super) fn is_stale(&self, name: &str, source: &str) -> bool {
+        let directories = self.swept_directories();
+        let (name, source) = (Path::new(name), Path::new(source));
+        let place = name.parent().unwrap_or(name);
+        // A source whose output would go elsewhere was named from another current folder.
+        let is_from_here = folders_within(&directories, source)
+            .any(|folder| place.ends_with(folder) || name.starts_with(INCLUDE_DIR));
+        // Whoever ports in place deletes the original because the port has replaced it.
+        let is_in_place = files::id(&self.options.output.join(place))
+            == source.parent().and_then(|folder| files::id(&Path::new(".").join(folder)));
+        is_from_here
+            && !is_in_place
+            && source.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound)
+    }
+
     /// Call it once everything else is written. Only a run over a directory knows what has left that directory.
     pub fn remove_stale(&self, project: &Project) -> Vec<Finding> {
         let options = self.options;
-        let directories: Vec<_> =
-            options.inputs.iter().filter(|it| it.is_dir()).map(|it| files::normalise(it)).collect();
-        if directories.is_empty() || options.merge || options.stage < Stage::CodegenAndJit {
+        let directories = self.swept_directories();
+        if directories.is_empty() || options.stage < Stage::CodegenAndJit {
             return Vec::new();
         }
         let is_in_scope = |source: &Path| folders_within(&directories, source).next().is_some();
-        let is_stale = |name: &str, source: &str| {
-            let (name, source) = (Path::new(name), Path::new(source));
-            let place = name.parent().unwrap_or(name);
-            // A source whose output would go elsewhere was named from another current folder.
-            let is_from_here = folders_within(&directories, source)
-                .any(|folder| place.ends_with(folder) || name.starts_with(INCLUDE_DIR));
-            // Whoever ports in place deletes the original because the port has replaced it.
-            let is_in_place = files::id(&options.output.join(place))
-                == source.parent().and_then(|folder| files::id(&Path::new(".").join(folder)));
-            is_from_here
-                && !is_in_place
-                && source.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound)
-        };
         let produced: HashSet<_> = self.state().produced.keys().cloned().collect();
         // A port that was kept as it is may include what the new one would not.
         let is_all_written = self.state().produced.values().all(Option::is_some);
         let left = self.recorded.iter().filter(|(name, _)| !produced.contains(*name));
-        let (mut stale, left): (Vec<_>, Vec<_>) =
-            left.partition(|(name, entry)| entry.source.as_deref().is_some_and(|it| is_stale(name, it)));
+        let (mut stale, left): (Vec<_>, Vec<_>) = left.partition(|(name, entry)| {
+            entry.source.as_deref().is_some_and(|source| self.is_stale(name, source))
+        });
 
         // The ports that other runs left may need any header.
         let sources: HashSet<_> = project.files.iter().map(|file| file.name.as_str()).collect();

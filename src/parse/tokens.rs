@@ -24,5 +24,5 @@ pub fn read(files: &mut UserFiles<'_>, unit: &File) -> UnitTokens {
             }
         }
     }
-    UnitTokens { defines: unit.flags.defines.clone(), kernels_elsewhere: unit.unit.kernels_elsewhere.clone() }
+    UnitTokens { defines: unit.flags.defines.clone(), linkage: unit.unit.linkage.clone() }
 }

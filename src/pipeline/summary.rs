@@ -7,6 +7,7 @@ use crate::toolchain::Workspace;
 use crate::toolchain::diagnostics::leniency;
 use serde::{Deserialize, Serialize};
 use waveport_facts::Program;
+use waveport_ir::tokens::Interface;
 use waveport_ir::{Finding, Repair};
 use waveport_passes::results::{Fixed, Problem, fixes};
 
@@ -14,6 +15,8 @@ use waveport_passes::results::{Fixed, Problem, fixes};
 pub struct Summary {
     /// Each with its file's index in the project.
     pub repairs: Vec<(usize, Repair)>,
+    /// Empty unless the run has the whole program.
+    pub interface: Interface,
 }
 
 /// The findings come with the summary, unless they are errors that leave none.
@@ -23,11 +26,12 @@ pub fn summarise(workspace: &Workspace<'_>) -> (Option<Summary>, Vec<Finding>) {
         Err(errors) => return (None, errors),
     };
     let mut fixed = Fixed::default();
-    workspace.timings.time(Step::Fix, || {
+    let interface = workspace.timings.time(Step::Fix, || {
         let program = Program::of(&module);
         let enabled =
             fixes().filter(|fix| workspace.settings.disabled_fixes.iter().all(|name| name != fix.name));
         enabled.for_each(|fix| (fix.run)(&program, &mut fixed));
+        if workspace.settings.is_whole_program { program.interface() } else { Interface::default() }
     });
     for Problem { id, severity, span, message, advice } in fixed.problems {
         let file = &workspace.project.files[files[span.file.0 as usize]];
@@ -38,5 +42,5 @@ pub fn summarise(workspace: &Workspace<'_>) -> (Option<Summary>, Vec<Finding>) {
     findings.extend(leniency::missing_returns(workspace, &warnings));
     let pragmas = leniency::pragmas(&module.files[0].text, &warnings).map(|repair| (files[0], repair));
     let repairs = fixed.repairs.into_iter().map(|(file, repair)| (files[file.0 as usize], repair));
-    (Some(Summary { repairs: repairs.chain(pragmas).collect() }), findings)
+    (Some(Summary { repairs: repairs.chain(pragmas).collect(), interface }), findings)
 }

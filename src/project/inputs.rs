@@ -34,6 +34,11 @@ impl Language {
     }
 }
 
+/// Whether its name is that of a translation unit.
+pub fn is_source(path: &Path) -> bool {
+    matches!(Language::of(path), Language::Cuda | Language::Hip | Language::Host)
+}
+
 /// For an option that names a file to write. If its value is forgotten, it takes the first input for it.
 pub fn refuse_source(option: &str, path: Option<&Path>) -> Result<(), Error> {
     match path.filter(|path| Language::of(path) != Language::Other) {

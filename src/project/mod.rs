@@ -21,7 +21,7 @@ mod wiring;
 
 pub use cuda::{cuda_command, cuda_text, text_path};
 pub use flags::{Build, UnitFlags};
-pub use inputs::refuse_source;
+pub use inputs::{is_source, refuse_source};
 pub use layer::{EditLayer, Tuning};
 pub use locate::Locator;
 pub use part::Whereabouts;
@@ -34,6 +34,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use waveport_ir::tokens::Linkage;
 use waveport_ir::{EditSet, FileRole, Finding, FindingId, Location, Repair};
 use waveport_port::Frozen;
 
@@ -90,7 +91,7 @@ pub struct File {
     pub build: Arc<Build>,
     /// The outputs of the user's files that it includes directly.
     #[serde(with = "codec::raw_paths")]
-    included: Vec<PathBuf>,
+    pub included: Vec<PathBuf>,
     /// The regions of the exact port that no pass may edit, copy or fuse.
     pub frozen: Frozen,
     /// The lexer's edits and, once the summaries are merged, the repairs.
@@ -105,8 +106,8 @@ pub struct UnitFacts {
     /// `None` if not even HIP's runtime header can be read ahead of the user's text.
     pub fixed_headers: Option<BTreeSet<String>>,
     pub has_conditionals: bool,
-    /// Its kernels' names that another unit has too, unless that one is a program of its own.
-    pub kernels_elsewhere: Vec<String>,
+    /// Set once the summaries are merged.
+    pub linkage: Linkage,
 }
 
 impl Project {
@@ -126,6 +127,10 @@ impl Project {
 
     pub fn index_of(&self, output: &Path) -> Option<usize> {
         self.files.binary_search_by(|file| file.output.as_path().cmp(output)).ok()
+    }
+
+    pub fn indices(&self, is_wanted: impl Fn(&File) -> bool) -> Vec<usize> {
+        (0..self.files.len()).filter(|&index| is_wanted(&self.files[index])).collect()
     }
 
     pub fn file_at(&self, output: &Path) -> Option<&File> {

@@ -29,7 +29,6 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             }
         }
     }
-    let linked_kernels = linked_kernels(&sources, &is_included);
     let mut files = Vec::new();
     for index in 0..sources.len() {
         let mut edits = std::mem::take(&mut sources[index].port.edits);
@@ -50,7 +49,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         }
         support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
         let unit = if role == FileRole::Device {
-            unit_facts(&sources, index, &support, &linked_kernels)
+            unit_facts(&sources, index, &support)
         } else {
             UnitFacts::default()
         };
@@ -218,21 +217,7 @@ fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>, forced: &
     runtime.map_or(source.port.prologue, |include| source.port.prologue.after(include)).insert(&names)
 }
 
-/// The kernels of the units that have no `main`, and so may be linked into any program.
-fn linked_kernels(sources: &[Source], is_included: &[bool]) -> BTreeSet<String> {
-    let units =
-        (0..sources.len()).filter(|&index| role(&sources[index], is_included[index]) != FileRole::Included);
-    let units = units.map(|unit| closure(sources, unit, |_| true));
-    let linked = units.filter(|files| files.iter().all(|&index| !sources[index].port.has_main));
-    linked.flatten().flat_map(|index| &sources[index].port.kernel_names).cloned().collect()
-}
-
-fn unit_facts(
-    sources: &[Source],
-    unit: usize,
-    support: &BTreeSet<&'static str>,
-    linked_kernels: &BTreeSet<String>,
-) -> UnitFacts {
+fn unit_facts(sources: &[Source], unit: usize, support: &BTreeSet<&'static str>) -> UnitFacts {
     let all = closure(sources, unit, |_| true);
     let is_fixed = |include: &Include| !include.is_conditional && !include.follows_code;
     let mut headers = BTreeSet::new();
@@ -244,15 +229,8 @@ fn unit_facts(
     }
     let starts_with_runtime =
         !sources[unit].origin.is_verbatim || leading_runtime_include(&sources[unit]).is_some();
-    let is_program = all.iter().any(|&index| sources[index].port.has_main);
-    let kernels: BTreeSet<_> =
-        all.iter().filter(|_| is_program).flat_map(|&index| &sources[index].port.kernel_names).collect();
     UnitFacts {
-        kernels_elsewhere: kernels
-            .into_iter()
-            .filter(|&name| linked_kernels.contains(name))
-            .cloned()
-            .collect(),
+        linkage: Default::default(),
         fixed_headers: starts_with_runtime.then_some(headers),
         has_conditionals: all.iter().any(|&index| sources[index].port.has_conditionals),
     }

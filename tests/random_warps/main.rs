@@ -20,15 +20,17 @@ fn random_kernels_keep_their_results_on_every_target() {
     let sandbox = Sandbox::with(&[("random.cu", &program)]);
     let flags = "--passes cross-lane,widen --reassociate";
 
-    let manifest =
-        sandbox.run(&format!("compile random.cu -o out --emit hip --format json {flags}")).expect(0).stdout;
+    let manifest = sandbox
+        .run(&format!("compile random.cu --whole-program -o out --emit hip --format json {flags}"))
+        .expect(0)
+        .stdout;
     assert!(!manifest.contains("does not compile"), "seed {seed}:\n{manifest}");
     let ported = sandbox.read("out/random.hip");
     for sign in ["waveport/cross_lane.h", "wp_trees_end_in_first_lane", "wp_scan_warp", "wp_widen"] {
         assert!(ported.contains(sign), "seed {seed} does not test {sign}:\n{program}\n{manifest}");
     }
     TARGETS.par_iter().for_each(|target| {
-        let outcome = sandbox.run(&format!("verify random.cu --arch {target} {flags}"));
+        let outcome = sandbox.run(&format!("verify random.cu --whole-program --arch {target} {flags}"));
         assert_eq!(outcome.status, Some(0), "seed {seed} on {target}:\n{ported}\n{}", outcome.stderr);
     });
 }

@@ -20,7 +20,7 @@ fn program(pass: &str) -> PathBuf {
 }
 
 fn compile(sandbox: &Sandbox, input: &Path, flags: &str) -> Manifest {
-    Outcome::of(sandbox.command(&format!("compile -o out {flags}")).arg(input)).expect(0);
+    Outcome::of(sandbox.command(&format!("compile -o out --whole-program {flags}")).arg(input)).expect(0);
     serde_json::from_value(sandbox.json("out/manifest.json")).unwrap()
 }
 
@@ -70,7 +70,12 @@ fn check(pass: &str, target: &str) -> (Sandbox, Manifest) {
     }
     assert_snapshot("passes", pass, &changed_lines(&before, &sandbox.read(&format!("out/{pass}.hip"))));
     let target = target.split(',').next().unwrap();
-    Outcome::of(waveport().args(["verify", "--passes", pass, "--arch", target]).arg(input)).expect(0);
+    Outcome::of(
+        waveport()
+            .args(["verify", "--rtol=0", "--whole-program", "--passes", pass, "--arch", target])
+            .arg(input),
+    )
+    .expect(0);
     (sandbox, manifest)
 }
 
@@ -133,10 +138,6 @@ fn only_a_whole_program_or_an_internal_kernel_gets_bounds() {
     let cases = [
         (format!("static {launch}"), "never has more than 64"),
         (format!("extern \"C\" {launch}{main}"), "never has more than 64"),
-        (launch.to_owned(), "has no `main`"),
-        (format!("{launch}#ifndef LIBRARY\n{main}#endif\n"), "has no `main`"),
-        (format!("{launch}void g();\nint main() {{ g(); }}"), "uses `g`, which is defined elsewhere"),
-        (format!("{launch}struct S {{ ~S(); }};\nint main() {{ S s; }}"), "uses `~S`"),
         (
             format!("{launch}int main() {{ CUfunction k; cuModuleGetFunction(&k, 0, \"k\"); }}"),
             "loaded by its name",
@@ -151,28 +152,12 @@ fn only_a_whole_program_or_an_internal_kernel_gets_bounds() {
             "leaves out",
         ),
         (
-            format!("#include \"kernel.cuh\"\nvoid f() {{ k<<<1, 64>>>(); }}\n{main}"),
-            "other files may include",
-        ),
-        (
-            "static __global__ void k() {}\nvoid f(int n) { k<<<1, n>>>(); }\nvoid g() { f(8); }".to_owned(),
-            "another file may call",
-        ),
-        (
-            format!(
-                "{launch}struct Step {{ void (*run)(); }};\nextern const Step step;\nint main() {{ step.run(); }}"
-            ),
-            "uses `step`, which is defined elsewhere",
-        ),
-        (
-            "#include \"start.cuh\"\nstatic __global__ void k() {}\nvoid start(int n) { k<<<1, n>>>(); }
-             int main() { start(64); }"
+            "static __global__ void k() {}\nvoid start(int n) { k<<<1, n>>>(); }\nint main() { start(64); }"
                 .to_owned(),
-            "declared in a header",
+            "another input, which may call it",
         ),
         (
-            "#include \"start.cuh\"\nstatic __global__ void k() {}\nint threads = 64;
-             int main() { k<<<1, threads>>>(); }"
+            "static __global__ void k() {}\nint threads = 64;\nint main() { k<<<1, threads>>>(); }"
                 .to_owned(),
             "another file may change `threads`",
         ),
@@ -202,10 +187,12 @@ fn only_a_whole_program_or_an_internal_kernel_gets_bounds() {
         ),
     ];
     let sandbox = Sandbox::with(&[
-        ("in/other.cu", "__global__ void shared();\nstatic int once = (shared<<<1, 512>>>(), 0);\n"),
+        ("in/other.cu", "__global__ void shared();\nvoid (*chosen)() = shared;\n"),
+        (
+            "in/host.cpp",
+            "void start(int n);\nextern int threads;\nstatic int once = (start(threads = 512), 0);\n",
+        ),
         ("in/more.cuh", "void g() { k<<<1, 512>>>(); }\n"),
-        ("in/start.cuh", "void start(int n);\nextern int threads;\n"),
-        ("in/kernel.cuh", "static __global__ void k() {}\n"),
     ]);
     for (index, (text, _)) in cases.iter().enumerate() {
         // Each has a name of its own, since the inputs are not all programs.
@@ -221,19 +208,6 @@ fn only_a_whole_program_or_an_internal_kernel_gets_bounds() {
         assert!(message.contains(words), "{text}\n{message}");
         let has_bounds = sandbox.read(&format!("out/{index}.hip")).contains("__launch_bounds__(64)");
         assert_eq!(has_bounds, words.starts_with("never"), "{text}");
-    }
-}
-
-#[test]
-fn no_unit_is_a_whole_program_in_a_merged_run() {
-    let text = "__global__ void open() {}\nstatic __global__ void closed() {}
-        int main() { open<<<1, 64>>>(); cudaDeviceSynchronize(); closed<<<1, 96>>>(); }";
-    let sandbox = Sandbox::with(&[("a.cu", text)]);
-    // The second run must not take the first one's port from the cache.
-    for (flags, expected) in [("", [true, true]), (" --merge", [false, true])] {
-        compile(&sandbox, Path::new("a.cu"), &format!("--passes launch-bounds --emit hip{flags}"));
-        let port = sandbox.read("out/a.hip");
-        assert_eq!(["(64) open", "(96) closed"].map(|it| port.contains(it)), expected, "{flags}");
     }
 }
 

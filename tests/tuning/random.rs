@@ -144,7 +144,8 @@ fn random_programs_keep_their_results_on_every_target() {
         let text = random_program(seed);
         let sandbox = Sandbox::with(&[("random.cu", &text)]);
         sandbox.write("common.cuh", std::fs::read(program("common").with_extension("cuh")).unwrap());
-        let outcome = sandbox.run(&format!("verify random.cu --arch {target} {flags}"));
+        let outcome =
+            sandbox.run(&format!("verify random.cu --rtol 0 --whole-program --arch {target} {flags}"));
         assert_eq!(outcome.status, Some(0), "seed {seed} on {target}\n{text}\n{}", outcome.stderr);
         if target != "gfx90a" {
             return Vec::new();

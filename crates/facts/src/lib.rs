@@ -13,6 +13,7 @@
 mod callers;
 pub mod device;
 pub mod host;
+mod interface;
 mod kernels;
 pub mod library;
 mod program;

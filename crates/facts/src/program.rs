@@ -4,7 +4,6 @@
 use crate::text::{Place, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 use waveport_ir::Module;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Syntax};
 
@@ -30,13 +29,12 @@ pub struct Program<'a> {
     instantiated: FxHashSet<(Option<Place>, Option<Place>)>,
     /// The names and members whose meaning a template leaves open.
     pub(crate) unresolved: Vec<NodeId>,
-    pub(crate) openness: OnceLock<Option<Obstacle>>,
 }
 
 impl<'a> Program<'a> {
     pub fn of(module: &'a Module) -> Self {
         let (syntax, count) = (&module.syntax, module.syntax.declarations.len());
-        let (named, spelled, started, instantiated, openness) = Default::default();
+        let (named, spelled, started, instantiated) = Default::default();
         let (uses, declaring, relatives) =
             (vec![Vec::new(); count], vec![Vec::new(); count], vec![Vec::new(); count]);
         let text = Text::of(module);
@@ -53,7 +51,6 @@ impl<'a> Program<'a> {
             started,
             instantiated,
             unresolved: Vec::new(),
-            openness,
         };
         for id in (0..count as u32).map(DeclarationId).filter(|&id| syntax[id].is_users) {
             let root = program.root(id);
@@ -85,10 +82,8 @@ impl<'a> Program<'a> {
         program
     }
 
-    /// For a unit that is no whole program, whatever it has, since other runs port the files that it is linked with.
     pub fn among_unseen_units(self) -> Self {
-        let openness = Some("other runs port the rest of the program (`--merge`)".to_owned());
-        Self { openness: openness.into(), ..self }
+        self
     }
 
     pub fn uses(&self, declaration: DeclarationId) -> &[NodeId] {

@@ -94,6 +94,11 @@ fn guard_length(lexed: &Lexed<'_>) -> usize {
     if lexed.has_guard { 2 } else { usize::from(lexed.directives.first().is_some_and(is_once)) }
 }
 
+/// Whether a second `#include` of this text reads nothing.
+pub fn is_guarded(text: &[u8]) -> bool {
+    guard_length(&Lexed::new(text)) > 0
+}
+
 /// The top of a file: after its opening comment and its include guard, before any of the user's macros.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Prologue {

@@ -11,7 +11,6 @@ mod device_part;
 mod device_query;
 mod dialect;
 mod includes;
-mod kernel_names;
 #[cfg(any(test, feature = "laws"))]
 pub mod laws;
 mod lexer;
@@ -36,7 +35,7 @@ mod vectors;
 
 pub use budget::FindingBudget;
 pub use device_part::{DevicePart, PartFile, Surroundings, device_part};
-pub use includes::{Include, Prologue};
+pub use includes::{Include, Prologue, is_guarded};
 pub use lexer::{Lexer, Token, TokenKind, ends_line, find_word, line_end};
 pub use markers::Frozen;
 pub use port::FilePort;

@@ -9,7 +9,7 @@ use super::scopes::Scopes;
 use super::tables::Counterpart;
 use super::tokens::Lexed;
 use super::vectors::VectorUse;
-use super::{chevrons, dialect, kernel_names, namespaces, nesting, overloads, random, rename, std_names};
+use super::{chevrons, dialect, namespaces, nesting, overloads, random, rename, std_names};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
@@ -108,7 +108,6 @@ pub struct FilePort {
     pub is_refused: bool,
     /// Whether the units that include it have changed its vector types.
     pub has_plain_vectors: bool,
-    pub kernel_names: BTreeSet<String>,
     pub has_launch: bool,
     pub has_main: bool,
     pub has_pragma_once: bool,
@@ -179,7 +178,6 @@ impl FilePort {
             vectors: VectorUse::find(&lexed),
             is_refused: false,
             has_plain_vectors: false,
-            kernel_names: kernel_names::find(&lexed),
             has_launch,
             has_main: (0..code.len()).any(is_main),
             has_pragma_once: lexed

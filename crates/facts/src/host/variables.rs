@@ -251,8 +251,7 @@ impl Program<'_> {
         {
             return Err(format!("`{}` may differ in another build", declaration.name));
         }
-        let is_exposed = || self.openness().is_some() || self.is_published(variable);
-        if !is_const && function.is_none() && !declaration.is_internal && is_exposed() {
+        if !is_const && function.is_none() && self.other_use(variable).is_some() {
             return Err(format!("another file may change `{}`", declaration.name));
         }
         let first = match declaration.kind {

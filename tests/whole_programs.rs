@@ -1,0 +1,170 @@
+//! What a unit may assume of the others, and how the units of one or of several runs share a header's port.
+
+mod common;
+
+use common::{Sandbox, repository, tree};
+
+const BOUNDS: &str = "--passes launch-bounds --emit hip";
+
+/// Its result is the number of threads that ran.
+const COUNTER: &str = "__global__ void count(int *total) { atomicAdd(total, 1); }\n";
+
+fn launcher(function: &str, threads: u32) -> String {
+    format!(
+        "int {function}() {{
+            int *total;
+            cudaMallocManaged(&total, sizeof(int));
+            *total = 0;
+            count<<<1, {threads}>>>(total);
+            cudaDeviceSynchronize();
+            return *total;
+        }}\n"
+    )
+}
+
+fn main_that_prints(call: &str) -> String {
+    format!("#include <cstdio>\nint other();\nint main() {{ printf(\"%d\", {call}); }}\n")
+}
+
+#[test]
+fn a_file_with_main_is_not_taken_for_the_whole_program() {
+    let plugin = format!("__global__ void count(int *);\n{}", launcher("other", 512));
+    let main = format!("{COUNTER}{}{}", launcher("own", 64), main_that_prints("own() + other()"));
+    let sandbox = Sandbox::with(&[("in/main.cu", &main), ("in/plugin.cu", &plugin)]);
+    sandbox.run("compile in/main.cu -o alone --emit hip").expect(0);
+    assert!(!sandbox.read("alone/main.hip").contains("__launch_bounds__"));
+
+    sandbox.run(&format!("compile in -o whole --whole-program {BOUNDS}")).expect(0);
+    assert!(sandbox.read("whole/main.hip").contains("__launch_bounds__(512) count"));
+    assert_eq!(sandbox.run("run in/main.cu in/plugin.cu --whole-program").expect(0).stdout, "576");
+}
+
+#[test]
+fn a_header_is_tuned_when_all_its_includers_agree() {
+    let unit = |function, threads| format!("#include \"count.cuh\"\n{}", launcher(function, threads));
+    let sandbox = Sandbox::with(&[
+        ("in/count.cuh", &format!("#pragma once\nstatic {COUNTER}")),
+        ("in/a.cu", &(unit("own", 64) + &main_that_prints("own() + other()"))),
+        ("in/b.cu", &unit("other", 64)),
+        ("in/apart.cu", COUNTER),
+    ]);
+    let compile = || {
+        sandbox.run("compile in -o out --passes launch-bounds --cache-dir cache --remarks").expect(0).stderr
+    };
+    compile();
+    assert!(sandbox.read("out/count.cuh").contains("__launch_bounds__(64) count"));
+    assert!(compile().contains("3 of 3 units cached"));
+
+    sandbox.write("in/b.cu", unit("other", 128));
+    let said = compile();
+    assert!(said.contains("`count` is in a file that other files may include"), "{said}");
+    assert!(!sandbox.read("out/count.cuh").contains("__launch_bounds__"));
+    let manifest = sandbox.json("out/manifest.json");
+    assert_eq!(manifest["files"][0]["groups"][0]["instructions"][0]["resources"]["max_block_threads"], 1024);
+}
+
+#[test]
+fn a_header_that_is_read_twice_or_by_host_code_is_not_tuned() {
+    let instance = |name: &str| format!("#define NAME {name}\n#include \"twice.inl\"\n#undef NAME\n");
+    let twice = format!(
+        "{}{}void f(int n) {{ one<<<1, 64>>>(); two<<<1, n>>>(); }}\n",
+        instance("one"),
+        instance("two")
+    );
+    let sandbox = Sandbox::with(&[
+        ("in/twice.inl", "static __global__ void NAME() {}\n"),
+        ("in/twice.cu", &twice),
+        ("in/both.h", &format!("#ifdef __CUDACC__\nstatic {COUNTER}#endif\n")),
+        ("in/device.cu", &format!("#include \"both.h\"\n{}", launcher("own", 64))),
+        ("in/host.cpp", "#include \"both.h\"\n"),
+    ]);
+    sandbox.run(&format!("compile in -o out {BOUNDS}")).expect(0);
+    assert!(
+        ["out/twice.inl", "out/both.h"]
+            .iter()
+            .all(|header| !sandbox.read(header).contains("__launch_bounds__"))
+    );
+}
+
+#[test]
+fn a_source_file_that_another_run_includes_is_not_tuned() {
+    let sandbox = Sandbox::with(&[
+        ("kernels.cu", &format!("static {COUNTER}{}", launcher("own", 64))),
+        ("all.cu", &format!("#include \"kernels.cu\"\n{}", launcher("other", 512))),
+    ]);
+    let has_bounds_after = |unit: &str| {
+        sandbox.run(&format!("compile {unit} -o out --root . --merge {BOUNDS}")).expect(0);
+        sandbox.read("out/kernels.hip").contains("__launch_bounds__")
+    };
+    assert_eq!(["kernels.cu", "all.cu", "kernels.cu"].map(has_bounds_after), [true, false, false]);
+}
+
+#[test]
+fn a_header_keeps_the_repairs_of_every_run_that_shares_the_folder() {
+    let header = "#pragma once
+        template <class T> __device__ T low_bits(T count) { return (T(1) << count) - 1; }
+        template <class T> __device__ unsigned char level(T value) { return value; }\n";
+    let kernel = |call: &str| {
+        format!("#include \"bits.cuh\"\n__global__ void k(unsigned *p, float x) {{ *p = {call}; }}\n")
+    };
+    let sandbox = Sandbox::with(&[
+        ("in/bits.cuh", header),
+        ("in/a.cu", &kernel("low_bits(*p)")),
+        ("in/b.cu", &kernel("level(x)")),
+    ]);
+    let compile =
+        |arguments: &str| drop(sandbox.run(&format!("compile {arguments} --root in {BOUNDS}")).expect(0));
+    compile("in -o together");
+    compile("in/b.cu -o alone");
+    assert_ne!(sandbox.read("alone/bits.cuh"), sandbox.read("together/bits.cuh"));
+    for flags in ["-o in_turn", "-o merged --merge"] {
+        ["in/a.cu", "in/b.cu"].iter().for_each(|unit| compile(&format!("{unit} {flags}")));
+    }
+    for folder in ["in_turn", "merged"] {
+        assert_eq!(
+            sandbox.read(&format!("{folder}/bits.cuh")),
+            sandbox.read("together/bits.cuh"),
+            "{folder}"
+        );
+    }
+}
+
+#[test]
+fn a_header_that_was_tuned_for_another_run_is_not_replaced() {
+    let unit = |threads| format!("#include \"count.cuh\"\n{}", launcher("own", threads));
+    let sandbox = Sandbox::with(&[
+        ("count.cuh", &format!("static {COUNTER}")),
+        ("a.cu", &unit(64)),
+        ("b.cu", &unit(512)),
+    ]);
+    sandbox.run(&format!("compile a.cu -o out --root . {BOUNDS}")).expect(0);
+    let said = sandbox.run(&format!("compile b.cu -o out --root . {BOUNDS}")).expect(1).stderr;
+    assert!(said.contains("another run's port of this file"), "{said}");
+    assert!(sandbox.read("out/count.cuh").contains("__launch_bounds__(64)"));
+
+    sandbox.run(&format!("compile a.cu b.cu -o out --root . {BOUNDS}")).expect(0);
+    assert!(!sandbox.read("out/count.cuh").contains("__launch_bounds__"));
+}
+
+/// `tests/stored/b92a61f` is a project and its output, as that release wrote it.
+#[test]
+fn an_output_folder_of_the_last_release_opens_whole() {
+    let sandbox = Sandbox::with(&[]);
+    for (name, bytes) in tree(&repository().join("tests/stored/b92a61f")) {
+        sandbox.write(&name, bytes);
+    }
+    let old: waveport::Manifest = serde_json::from_value(sandbox.json("out/manifest.json")).unwrap();
+    assert_eq!(old.files.iter().flat_map(|file| &file.groups).count(), 2);
+
+    // The record still tells waveport's files from the user's.
+    let edited = sandbox.read("out/sum.hip") + "// by hand\n";
+    sandbox.write("out/sum.hip", &edited);
+    std::fs::remove_file(sandbox.path("src/gone.cu")).unwrap();
+    let said = sandbox.run("compile src -o out --emit hip").expect(1).stderr;
+    assert_eq!(said.matches("error[").count(), 1, "{said}");
+    assert!(
+        said.contains("out/sum.hip was edited by hand") && sandbox.read("out/sum.hip") == edited,
+        "{said}"
+    );
+    assert!(!sandbox.path("out/gone.hip").exists());
+}

@@ -128,37 +128,31 @@ fn pointers_in_two_functors_may_be_equal_but_not_overlap_otherwise() {
     assert_eq!((printed.as_str(), stats["launches"].as_u64()), ("32\n64\n", Some(3)));
 }
 
-/// The CPU device leaves gaps between allocations, so the program answers for three that adjoin.
-const ADJOINING: &str = r#"
-#include <cstdio>
-const int n = 256;
-int *pool;
-extern "C" hipError_t hipMemGetAddressRange(void **start, size_t *bytes, void *inside) {
-  *start = pool + ((int *)inside - pool) / n * n, *bytes = n * sizeof(int);
-  return hipSuccess;
-}
-__global__ void bump(int *x) { x[blockIdx.x * 64 + threadIdx.x] += 1; }
-__global__ void gather(int *to, const int *end) { int i = blockIdx.x * 64 + threadIdx.x; to[i] = end[-1 - i * 77 % 128]; }
-int main() {
-  cudaMallocManaged(&pool, 4 * n * sizeof(int));
-  cudaMemset(pool, 0, 4 * n * sizeof(int));
-  int *x = pool, *to = pool + 3 * n;
-  for (const int *end : {x + n, x + n + 128}) {
-    bump<<<4, 64>>>(x);
-    gather<<<4, 64>>>(to, end);
-    cudaDeviceSynchronize();
-    int sum = 0;
-    for (int i = 0; i < n; ++i) sum += to[i];
-    printf("%d\n", sum);
-  }
-}
-"#;
-
 #[test]
-fn a_pointer_at_the_start_of_one_allocation_may_be_the_end_of_another() {
-    let sandbox = Sandbox::with(&[("main.cu", ADJOINING)]);
-    let (printed, stats) = run(&sandbox.path("main.cu"), &["-j1"]);
-    assert_eq!((printed.as_str(), stats["launches"].as_u64()), ("256\n0\n", Some(3)));
+fn an_index_that_is_not_understood_must_be_sure_to_stay_in_its_allocation() {
+    let program = |table: &str, more: &str| {
+        format!(
+            "static __global__ void fill(int *x) {{ x[threadIdx.x] = 3; }}
+            static __global__ void gather(int *y, const int *table) {{ y[threadIdx.x] = table[y[threadIdx.x]]; }}
+            void f(int *x, int *y, long by) {{
+              int *table;
+              cudaMalloc(&table, 256);
+              {more};
+              fill<<<1, 64>>>(x);
+              gather<<<1, 64>>>(y, {table});
+            }}"
+        )
+    };
+    let sandbox = Sandbox::with(&[
+        ("in/a.cu", &program("table", "")),
+        ("in/b.cu", &program("table - by", "")),
+        ("in/c.cu", &program("table", "cudaMemset(y, x - table, 1)")),
+    ]);
+    let manifest = manifest(&mut sandbox.command("compile in --stage graph -o out"));
+    let [plain, biased, measured] = [0, 1, 2].map(|index| reasons(&manifest["files"][index]));
+    assert_eq!(plain, []);
+    assert!(matches!(biased[..], [(8, reason)] if reason.contains("start of an allocation")), "{biased:?}");
+    assert!(matches!(measured[..], [(8, reason)] if reason.contains("`x - table`")), "{measured:?}");
 }
 
 #[test]
@@ -206,16 +200,73 @@ fn mul24_is_an_index_and_a_library_s_macro_names_no_parameter() {
 }
 
 #[test]
-fn a_remark_says_that_an_edit_misses_the_fused_kernel() {
-    let alone = "static __global__ void alone() {}\nvoid f() { alone<<<1, 64>>>(); }";
-    let sandbox = Sandbox::with(&[("main.cu", &format!("{OLD_STYLE}{alone}"))]);
-    let manifest =
-        manifest(&mut sandbox.command("compile main.cu --passes fuse,launch-bounds --emit hip -o out"));
-    let remarks = list(&manifest["files"][0]["groups"]).flat_map(|group| list(&group["remarks"]));
-    let bounds = remarks.filter(|it| it["pass"] == "launch-bounds").map(|it| it["message"].as_str().unwrap());
-    let limit = "this changes the fallback kernel, and not the copy of its body in `fused_cap_add`";
-    let said = bounds.map(|it| (it.split('`').nth(1).unwrap(), it.ends_with(limit)));
-    assert_eq!(Vec::from_iter(said), [("cap", true), ("add", true), ("alone", false)]);
+fn a_body_stands_once_and_an_edit_of_it_reaches_both_forms() {
+    let sandbox = Sandbox::with(&[("main.cu", OLD_STYLE)]);
+    sandbox.run("compile main.cu --emit hip -o out").expect(0);
+    let port = sandbox.read("out/main.hip");
+    assert_eq!(port.matches("] += by;").count(), 1, "{port}");
+    let edited = port.replace("] += by;", "] += 10 * by;").replace("last != 129", "last != 147");
+    std::fs::write(sandbox.path("out/main.hip"), edited).unwrap();
+    for (flag, launches) in [("-j1", 1), ("-DWP_NO_FUSION", 2)] {
+        sandbox.run(&format!("run out/main.hip -I out/include --stats stats {flag}")).expect(0);
+        assert_eq!(sandbox.json("stats")["launches"], launches);
+    }
+}
+
+#[test]
+fn fused_kernels_are_tuned_as_their_members_are() {
+    let sandbox = Sandbox::with(&[("k.cu", include_str!("programs/fusion/chain_tuned.cu"))]);
+    let fused = manifest(&mut sandbox.command("compile k.cu --arch gfx942 --emit hip,asm -o fused"));
+    sandbox.run("compile k.cu --arch gfx942 --emit asm --disable-pass fuse -o apart").expect(0);
+    let count = |folder: &str, kernel: &str, instruction: &str| {
+        let assembly = sandbox.read(&format!("{folder}/k.gfx942.s"));
+        let label = format!("_ZL{}{kernel}", kernel.len());
+        let code = assembly.lines().skip_while(|line| !line.starts_with(&label));
+        let code: Vec<_> = code.take_while(|line| !line.starts_with(".Lfunc_end")).collect();
+        assert!(!code.is_empty(), "{folder} has no `{kernel}`");
+        code.iter().filter(|line| line.trim_start().starts_with(instruction)).count()
+    };
+    assert_eq!([count("fused", "fused_scale_warp_sum", "ds_"), count("apart", "warp_sum", "ds_")], [1, 1]);
+    assert!(count("fused", "fused_first_lanes_every_lane", "ds_") > 2);
+    assert_eq!(count("fused", "fused_transpose_halve", "s_barrier"), 0);
+    let tiled = &fused["files"][0]["groups"][2]["instructions"][0]["resources"];
+    assert_eq!([&tiled["lds_bytes"], &tiled["max_block_threads"]], [32 * 33 * 4, 32]);
+}
+
+const CONFIGURABLE: &str = r#"
+#include <cstdio>
+#ifdef WIDE
+typedef long number;
+#else
+typedef int number;
+#endif
+__global__ void count(number *x) { x[threadIdx.x] = threadIdx.x; }
+__global__ void twice(number *x) { x[threadIdx.x] *= 2; }
+int main() {
+  number *x, last = 0;
+  cudaMalloc(&x, 64 * sizeof(number));
+  count<<<1, 64>>>(x);
+#ifdef TRACE
+  cudaMemcpy(&last, x + 63, sizeof last, cudaMemcpyDeviceToHost);
+#endif
+  twice<<<1, 64>>>(x);
+  printf("%d ", int(last));
+  cudaMemcpy(&last, x + 63, sizeof last, cudaMemcpyDeviceToHost);
+  printf("%d\n", int(last));
+}
+"#;
+
+#[test]
+fn code_that_an_if_chooses_fuses_only_in_builds_that_choose_the_same() {
+    let sandbox = Sandbox::with(&[("main.cu", CONFIGURABLE)]);
+    sandbox.run("compile main.cu --emit hip -o out").expect(0);
+    let builds = [("-DOTHER", "0 126\n", 1), ("-DWIDE", "0 126\n", 2), ("-DTRACE", "63 126\n", 2)];
+    builds.into_par_iter().for_each(|(flag, expected, launches)| {
+        let outcome =
+            sandbox.run(&format!("run out/main.hip -I out/include --stats stats{flag} {flag}")).expect(0);
+        assert_eq!(outcome.stdout, expected);
+        assert_eq!(sandbox.json(&format!("stats{flag}"))["launches"], launches);
+    });
 }
 
 #[test]
@@ -325,7 +376,7 @@ fn nvidia_s_targets_get_the_user_s_own_text_with_fusion_s_edits() {
     let sandbox = Sandbox::with(&[("main.cu", TILED), ("kernels.cuh", KERNELS)]);
     let manifest = manifest(&mut sandbox.command("compile main.cu --arch sm_90 --emit hip -o out"));
     assert!(list(&manifest["files"]).any(|file| file["output"] == "main.cu"), "{manifest:#}");
-    assert_eq!(sandbox.read("out/include/kernels.cuh"), KERNELS);
+    common::assert_snapshot("fusion", "cuda_header", &sandbox.read("out/include/kernels.cuh"));
     assert!(
         sandbox.path("out/include/waveport/fusion_check.h").exists()
             && !sandbox.path("out/main.hip").exists()

@@ -61,8 +61,9 @@ fn what_a_pass_added_is_supplied_and_what_it_assumed_is_checked() {
     module.kernel("count_up").unwrap().launch(Shape::new(2, 3), &[&values, &10]).unwrap();
     assert_eq!(values.download().unwrap(), [10, 11, 12, 13, 14, 15, 0]);
     let spread = module.kernel("spread").unwrap();
-    for again in [&floats as &dyn Argument, &floats.pointer(1).unwrap()] {
-        let twice = spread.launch(Shape::new(1, 1), &[&floats, again]);
+    let [first, second] = [0, 1].map(|index| floats.pointer(index).unwrap());
+    for arguments in [[&floats as &dyn Argument, &floats], [&floats, &second], [&first, &second]] {
+        let twice = spread.launch(Shape::new(1, 1), &arguments);
         assert_refused(twice, ErrorKind::Argument, "compiled for distinct buffers, and argument 1 (`out`");
     }
 }
@@ -97,10 +98,8 @@ fn a_rewritten_kernel_takes_only_blocks_that_it_is_right_for() {
     }
 
     let fused = rewritten.instructions().iter().find(|it| it.is_fused).unwrap();
-    let (kernel, values) = (rewritten.kernel_of(fused).unwrap(), values());
-    assert_refused(kernel.launch(Shape::new(1, 32), &[&values]), ErrorKind::Shape, "blocks of [128, 1, 1]");
-    kernel.launch(fused.shape().unwrap(), &[&values]).unwrap();
-    assert_eq!(values.download().unwrap()[126..130], [253, 255, 128, 129]);
+    assert_refused(rewritten.kernel_of(fused), ErrorKind::Name, "launch the kernels that it was made from");
+    assert_refused(rewritten.kernel(&fused.kernel), ErrorKind::Name, "is a fused kernel");
     assert_eq!(run(&rewritten, "twice", 1, [3, 1]).unwrap()[..4], [0, 2, 4, 3]);
     assert!(sandbox.read("out/k.sm_90.ptx").contains(&fused.kernel));
 }

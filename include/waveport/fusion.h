@@ -2,6 +2,7 @@
 // or, if the arguments do not allow that, the launches as they were written. It builds with hipcc and with nvcc.
 #pragma once
 
+#include <waveport/fusion_body.h>
 #include <waveport/fusion_check.h>
 
 #include <string.h>
@@ -147,6 +148,24 @@ inline wp_shape wp_side_by_side(const wp_launch *launches, int count) {
     return waveport::detail::joined_shape(launches, count, true);
 }
 
+// Launches a fused kernel and returns true, or does nothing and returns false. It is null in a build that must not
+// even hold the launches back.
+typedef bool (*wp_launcher)(const wp_launch *);
+
+// For a host function template, each instance of which has a fused kernel of its own.
+template <wp_launcher... Launchers> wp_launcher wp_any_of() {
+    static const wp_launcher all[] = {Launchers...};
+    for (wp_launcher launcher : all) {
+        if (!launcher) return nullptr;
+    }
+    return [](const wp_launch *launches) -> bool {
+        for (wp_launcher launcher : all) {
+            if (launcher(launches)) return true;
+        }
+        return false;
+    };
+}
+
 // What the host does between the launches.
 enum {
     // It looks at the last error. So nothing is held back while there is one.
@@ -198,13 +217,13 @@ public:
     wp_held_launches(const wp_held_launches &) = delete;
 
 protected:
-    wp_held_launches(wp_launch *launches, int capacity, bool (*launch_fused)(const wp_launch *), int between)
+    wp_held_launches(wp_launch *launches, int capacity, wp_launcher launch_fused, int between)
         : launches(launches), capacity(capacity), count(0), launch_fused(launch_fused), between(between) {}
 
 private:
     wp_launch *launches;
     int capacity, count;
-    bool (*launch_fused)(const wp_launch *);
+    wp_launcher launch_fused;
     int between;
     wp_shape configured;
 
@@ -219,7 +238,8 @@ private:
     void add(void (*kernel)(Parameters...), const wp_shape &shape, Parameters &...arguments) {
         const bool shows_error =
             between & wp_checks_errors && WP_DETAIL_API(PeekAtLastError)() != WP_DETAIL_API(Success);
-        if (count < capacity && !shows_error && shape.suits(kernel) && launches[count].copy(0, 0, arguments...)) {
+        const bool may_hold = launch_fused && count < capacity && !shows_error;
+        if (may_hold && shape.suits(kernel) && launches[count].copy(0, 0, arguments...)) {
             static_cast<wp_shape &>(launches[count]) = shape;
             launches[count++].kernel = reinterpret_cast<const void *>(kernel);
             return;
@@ -233,9 +253,12 @@ private:
 // Holds back a group of launches. Those that it still holds when its scope is left are made then.
 template <int Launches> class wp_fusion : public wp_held_launches {
 public:
-    // `launch_fused` launches the fused kernel and returns true, or does nothing and returns false.
-    explicit wp_fusion(bool (*launch_fused)(const wp_launch *), int between = 0)
+#ifdef WP_NO_FUSION
+    explicit wp_fusion(wp_launcher, int between = 0) : wp_held_launches(storage, Launches, nullptr, between) {}
+#else
+    explicit wp_fusion(wp_launcher launch_fused, int between = 0)
         : wp_held_launches(storage, Launches, launch_fused, between) {}
+#endif
     ~wp_fusion() { launch(); }
 
 private:

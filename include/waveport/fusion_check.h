@@ -35,10 +35,7 @@ public:
 
     static wp_range unknown() { return wp_range(); }
 
-    // The numbers from 0 on whose product with `factor` is below `limit`.
-    static wp_range counting_below(wp_range limit, long long factor = 1) {
-        return wp_range(0, huge - 1).below(limit, factor);
-    }
+    static wp_range naturals() { return wp_range(0, huge - 1); }
 
     bool is_known() const { return -huge < first && first < huge && -huge < last && last < huge; }
     bool is_empty() const { return first > last; }
@@ -175,7 +172,7 @@ inline bool find_allocation(void *inside, void **start, size_t *bytes) {
 }
 #endif
 
-inline wp_range allocation_around(const volatile void *pointer) {
+inline wp_range allocation_at(const volatile void *pointer) {
     void *start;
     size_t bytes;
     if (!pointer) return wp_range(0, -1);
@@ -202,20 +199,11 @@ inline wp_footprint wp_writes(const volatile void *pointer, wp_range elements, i
 // Any part of the allocation that is known to start at the pointer.
 struct wp_from_start {};
 inline wp_footprint wp_reads(const volatile void *pointer, wp_from_start) {
-    return {waveport::detail::allocation_around(pointer), false};
+    return {waveport::detail::allocation_at(pointer), false};
 }
 inline wp_footprint wp_writes(const volatile void *pointer, wp_from_start start) {
     return {wp_reads(pointer, start).addresses, true};
 }
-
-// Any part of the allocation that the pointer lies in, or is the end of. Where two adjoin, it may be either.
-inline wp_footprint wp_reads(const volatile void *pointer) {
-    const wp_range own = waveport::detail::allocation_around(pointer);
-    if (own.is_empty() || own.first != waveport::detail::address_of(pointer).first) return {own, false};
-    const wp_range before = waveport::detail::allocation_around(static_cast<const volatile char *>(pointer) - 1);
-    return {before.is_known() ? before | own : own, false};
-}
-inline wp_footprint wp_writes(const volatile void *pointer) { return {wp_reads(pointer).addresses, true}; }
 
 // Where a __device__ variable is, or null.
 template <typename Variable> const void *wp_address_of(Variable &variable) {

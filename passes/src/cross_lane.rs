@@ -64,12 +64,20 @@ fn judge(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
     Ok(verdict.needing(HEADER))
 }
 
-fn check_unfused(kernels: Kernels<'_>, family: &Family) -> Result<(), Obstacle> {
-    if kernels.is_fused(family) { Err("is fused with another kernel".to_owned()) } else { Ok(()) }
+/// The mark at the top of a body reaches all of a fused kernel, so it has to be right for the other members too.
+fn check_companions(kernels: Kernels<'_>, family: &Family) -> Result<(), Obstacle> {
+    let shuffles_down =
+        |flow: &&Flow| Shuffle::all(flow).any(|(_, shuffle)| shuffle.direction == Direction::Down);
+    for other in kernels.fused_with(family).filter(|other| kernels.flows(other).iter().any(shuffles_down)) {
+        kernels
+            .prove_trees(&other)
+            .map_err(|cause| format!("is fused with `{}`, which {cause}", other.name))?;
+    }
+    Ok(())
 }
 
 fn trees(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
-    check_unfused(kernels, family)?;
+    check_companions(kernels, family)?;
     let edit = lanes::prepend(kernels.program, family.definition, "wp_trees_end_in_first_lane();")?;
     let what = "takes its trees within rows, since only their first lanes are used".to_owned();
     Ok(Verdict::did(vec![edit], what).for_shapes_in_use(kernels.prove_trees(family)?))
@@ -82,7 +90,7 @@ fn scans(kernels: Kernels<'_>, family: &Family, flows: &[&Flow]) -> Verdict {
     for function in kernels.functions(family) {
         let name = kernels.program.syntax.name(function);
         for scan in lanes::scans_in(kernels, function) {
-            verdict = verdict.and(match check_unfused(kernels, family).and(scan) {
+            verdict = verdict.and(match scan {
                 Ok(scan) if has_integers => {
                     Verdict::did(vec![scan.edit], format!("takes the scan in `{name}` row by row"))
                         .for_shapes_in_use(scan.assumes_shapes)

@@ -46,6 +46,8 @@ pub struct Unit<'a> {
     /// What holds of the module in every build.
     pub program: &'a Program<'a>,
     pub graph: &'a FusionGraph,
+    /// The facts that the graph was built from.
+    pub survey: &'a crate::fuse::Survey<'a>,
     /// Sorted, so the first has 64 lanes if any has.
     pub targets: &'a [Target],
     pub fmad: bool,

@@ -9,18 +9,20 @@
 //! The word promises that nothing else changes the memory, other threads included. So a buffer that a kernel writes
 //! gets it only if the kernel's threads never meet, and none gets it if they may wait for someone else's write.
 
+use crate::lanes::Kernels;
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
-use waveport_facts::device::Reach;
+use waveport_facts::device::{Reach, Rounding};
 use waveport_facts::host::Access;
 use waveport_facts::{Family, Obstacle, Program, listed};
+use waveport_ir::flow::Flow;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
 use waveport_ir::{Assumption, Edit, Group, Lowered};
 
 pub(crate) const PASS: Pass = Pass::new("restrict", run, Cost::HINT);
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
-    for_each_kernel(unit, group, PASS.name, add_restrict)
+    for_each_kernel(unit, group, PASS.name, |_, family| add_restrict(unit, family))
 }
 
 struct Pointer {
@@ -29,8 +31,8 @@ struct Pointer {
     is_written: bool,
 }
 
-fn add_restrict(program: &Program<'_>, family: &Family) -> Result<Verdict, Obstacle> {
-    let syntax = program.syntax;
+fn add_restrict(unit: &Unit<'_>, family: &Family) -> Result<Verdict, Obstacle> {
+    let (program, syntax) = (unit.program, unit.program.syntax);
     let pointer = |(index, parameter): (usize, NodeId)| {
         let uses = program.uses(syntax[parameter].declaration?);
         let is_written = !uses.iter().all(|&it| only_reads(program, it));
@@ -52,6 +54,9 @@ fn add_restrict(program: &Program<'_>, family: &Family) -> Result<Verdict, Obsta
     }
     let (launches, reach) = (program.all_launches(family)?, program.reach(family));
     check_no_other_path(program, family, &launches, &reach)?;
+    if let Some(node) = distance_between_allocations(program) {
+        return Err(format!("may get from one buffer to another by `{}`", program.spelling(node)));
+    }
     let threads_meet = check_nobody_is_awaited(program, &reach)?;
 
     let check_apart = |a: &Pointer, b: &Pointer| {
@@ -92,6 +97,9 @@ fn add_restrict(program: &Program<'_>, family: &Family) -> Result<Verdict, Obsta
             }
         }
     }
+    if !names.is_empty() && !unit.reassociate {
+        check_rounding_stays(unit, family, &reach)?;
+    }
     match obstacle {
         _ if !names.is_empty() => Ok(Verdict::did(
             edits,
@@ -101,6 +109,41 @@ fn add_restrict(program: &Program<'_>, family: &Family) -> Result<Verdict, Obsta
         Some(obstacle) => Err(obstacle),
         None => Ok(Verdict::default()),
     }
+}
+
+/// Fails if a multiply and an add could come to contract, or cease to.
+fn check_rounding_stays(unit: &Unit<'_>, family: &Family, reach: &Reach) -> Result<(), Obstacle> {
+    let syntax = unit.program.syntax;
+    // The flows cost a run of clang, which a kernel of integers is spared.
+    let may_be_float = |&node: &NodeId| {
+        matches!(syntax[node].kind, Kind::Binary(_) | Kind::Call { .. })
+            && matches!(
+                syntax.type_of(node).kind,
+                TypeKind::Float | TypeKind::Record { .. } | TypeKind::Other
+            )
+    };
+    if !reach.nodes.iter().any(may_be_float) {
+        return Ok(());
+    }
+    let flows = Kernels::of(unit).flows(family);
+    let is_at_risk =
+        |flow: &&Flow| Rounding::of(flow, &Vec::from_iter(0..flow.parameters)).depends_on_aliasing;
+    if flows.is_empty() || flows.iter().any(is_at_risk) {
+        return Err("might round differently with `__restrict__`, which `--reassociate` allows".to_owned());
+    }
+    Ok(())
+}
+
+/// A difference of two addresses in separate allocations. Added to a pointer, it leads out of that pointer's own.
+fn distance_between_allocations(program: &Program<'_>) -> Option<NodeId> {
+    let syntax = program.syntax;
+    syntax.ids().find(|&node| match (&syntax[node].kind, &syntax[node].children[..]) {
+        (Kind::Binary(operator), &[left, right]) if operator == "-" => {
+            let (Ok(from), Ok(to)) = (program.buffers(right), program.buffers(left)) else { return false };
+            from.iter().any(|one| to.iter().any(|other| !one.may_be(other)))
+        }
+        _ => false,
+    })
 }
 
 fn pointee(program: &Program<'_>, node: NodeId) -> Option<TypeId> {

@@ -103,17 +103,8 @@ pub fn for_each_kernel(
                 Verdict::could_not("is in a file that other files may include".to_owned())
             }
         });
-        // A fused kernel shares headers and helpers with its members, but has a copy of each body.
-        let is_in_kernel = |edit: &FileEdit| {
-            let span = program.syntax[family.definition].span.as_ref();
-            span.is_some_and(|span| span.file == edit.file && span.range.contains(&edit.edit.range.start))
-        };
-        let limit = group.fusion.as_ref().filter(|_| verdict.edits.iter().any(is_in_kernel)).map(|fusion| {
-            format!("; this changes the fallback kernel, and not the copy of its body in `{}`", fusion.kernel)
-        });
         for Note { applied, text } in &verdict.notes {
-            let limit = limit.as_deref().filter(|_| *applied).unwrap_or_default();
-            lowered.remarks.push(Remark::new(pass, *applied, format!("`{}` {text}{limit}", family.name)));
+            lowered.remarks.push(Remark::new(pass, *applied, format!("`{}` {text}", family.name)));
         }
         if verdict.notes.iter().any(|note| note.applied) {
             let change =

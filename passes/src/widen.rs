@@ -44,7 +44,6 @@ fn judge(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
         };
         verdicts.extend(lanes::two_level_reductions(kernels, function).into_iter().map(
             |found| match found {
-                Ok(_) if kernels.is_fused(family) => kept("is fused with another kernel"),
                 Ok(widened) if widened.is_generic && !may_reorder => {
                     kept("reduces a type whose order must stay")
                 }

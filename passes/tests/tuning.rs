@@ -25,6 +25,7 @@ fn check(pass: &str, kernel: &str, expected: &[&str]) {
         module,
         program,
         graph,
+        survey: &Default::default(),
         targets: &[Target::Gfx90a],
         fmad: true,
         reassociate: false,

@@ -5,32 +5,54 @@ mod dot;
 
 pub use dot::Graphviz;
 
-use petgraph::visit::EdgeRef;
-use waveport_ir::{DependenceRecord, FusionGraph, Group, GroupId, GroupRecord, KernelId, LaunchId, Module};
-use waveport_passes::fuse::Fused;
+use indexmap::IndexSet;
+use std::collections::BTreeMap;
+use waveport_facts::Program;
+use waveport_ir::{
+    Cause, DependenceRecord, Fusion, FusionGraph, Group, GroupId, GroupRecord, KernelId, LaunchId, Module,
+    Obstacle,
+};
+use waveport_passes::fuse::{self, Survey};
+
+/// `cuts` are the launches that must start a group, each with the reason.
+pub fn build(program: &Program<'_>, survey: &Survey<'_>, cuts: &BTreeMap<LaunchId, String>) -> FusionGraph {
+    let refused = survey.refusals.iter().map(|(&id, refusal)| (id, refusal.obstacle.clone()));
+    let cut =
+        cuts.iter().map(|(&id, reason)| (id, Obstacle { cause: Cause::Measured, reason: reason.clone() }));
+    let mut graph = FusionGraph {
+        dependences: dependences::find(program.module, survey),
+        buffers: survey.buffers.names.clone(),
+        obstacles: refused.chain(cut).collect(),
+        groups: Vec::new(),
+    };
+    let fused = fuse::partition(program, survey, &mut graph);
+    FusionGraph { groups: groups(program.module, fused), ..graph }
+}
 
 /// A launch that has not fused is a group of one, and so is each kernel that is never launched.
-pub fn build(module: &Module, fused: Fused) -> FusionGraph {
-    let dependences = dependences::find(module, &fused);
-    let is_alone = |id: &LaunchId| fused.groups.iter().all(|(launches, _)| !launches.contains(id));
-    let mut launched: Vec<_> = module.launch_ids().filter(is_alone).map(|id| (vec![id], None)).collect();
-    launched.extend(fused.groups.into_iter().map(|(launches, fusion)| (launches, Some(fusion))));
-    // Edges only point forwards in source order, and a group's launches are neighbours in it.
-    launched.sort_by_key(|(launches, _)| launches[0]);
-    let launched = launched.into_iter().map(|(launches, fusion)| {
-        let kernels: indexmap::IndexSet<_> = launches.iter().filter_map(|&id| module[id].kernel).collect();
-        (launches, kernels.into_iter().collect::<Vec<_>>(), fusion)
-    });
-    let is_idle =
-        |&id: &KernelId| module[id].is_defined && module.launches.iter().all(|it| it.kernel != Some(id));
-    let idle = module.kernel_ids().filter(is_idle).map(|id| (Vec::new(), vec![id], None));
-    let groups = launched.chain(idle).zip((0..).map(GroupId)).map(|((launches, kernels, fusion), id)| {
-        let own = kernels.first().map_or("unknown", |&kernel| &module[kernel].name);
+fn groups(module: &Module, fused: Vec<(Vec<LaunchId>, Fusion)>) -> Vec<Group> {
+    let mut groups = Vec::new();
+    let mut add = |launches, kernels: Vec<KernelId>, fusion: Option<Fusion>| {
+        let (id, own) =
+            (GroupId(groups.len() as u32), kernels.first().map_or("unknown", |&kernel| &module[kernel].name));
         let name = group_name(id, fusion.as_ref().map_or(own, |fusion| &fusion.kernel));
-        Group { id, name, launches, kernels, fusion }
-    });
-    let obstacles = fused.refusals.into_iter().map(|(id, refusal)| (id, refusal.obstacle)).collect();
-    FusionGraph { dependences, groups: groups.collect(), obstacles }
+        groups.push(Group { id, name, launches, kernels, fusion });
+    };
+    // Edges only point forwards in source order, and a group's launches are neighbours in it.
+    let mut by_first_launch: BTreeMap<_, _> = fused.into_iter().map(|group| (group.0[0], group)).collect();
+    let mut next = LaunchId(0);
+    while next.0 < module.launches.len() as u32 {
+        let (launches, fusion) = by_first_launch.remove(&next).unzip();
+        let launches = launches.unwrap_or(vec![next]);
+        let kernels: IndexSet<_> = launches.iter().filter_map(|&id| module[id].kernel).collect();
+        next.0 += launches.len() as u32;
+        add(launches, Vec::from_iter(kernels), fusion);
+    }
+    let is_idle = |&id: &KernelId| {
+        module[id].is_defined && module.launches.iter().all(|launch| launch.kernel != Some(id))
+    };
+    module.kernel_ids().filter(is_idle).for_each(|id| add(Vec::new(), vec![id], None));
+    groups
 }
 
 /// What the manifest says of a group, before the passes have run.
@@ -42,30 +64,26 @@ pub fn record(module: &Module, graph: &FusionGraph, group: &Group) -> GroupRecor
     let launched = |&id: &LaunchId| Some(module[module[id].kernel?].name.clone());
     record.launched_kernels = group.launches.iter().map(launched).collect();
     record.fused_kernel = group.fusion.as_ref().map(|fusion| fusion.kernel.clone());
-    let place = |id: LaunchId| {
-        graph.groups.iter().find_map(|it| Some((it, it.launches.iter().position(|&it| it == id)?)))
-    };
     for (to_launch, &later) in group.launches.iter().enumerate() {
-        let edges = graph.dependences.edges_directed(later.0.into(), petgraph::Incoming);
-        let mut edges: Vec<_> = edges
-            .map(|edge| {
-                (graph.dependences[edge.source()], <&str>::from(edge.weight()), edge.weight().subject())
-            })
-            .collect();
+        let mut edges: Vec<_> = graph.edges_to(later).map(|(earlier, edge)| (earlier, Some(edge))).collect();
         edges.reverse();
-        let (obstacle, is_neighbour) =
-            (graph.obstacles.get(&later), |earlier: LaunchId| earlier.0 + 1 == later.0);
-        if obstacle.is_some() && !edges.iter().any(|edge| is_neighbour(edge.0)) {
-            edges.push((LaunchId(later.0 - 1), "none", None));
+        let obstacle = graph.obstacles.get(&later);
+        if obstacle.is_some() && edges.iter().all(|&(earlier, _)| earlier != later.previous()) {
+            edges.push((later.previous(), None));
         }
-        for (earlier, kind, subject) in edges {
-            let Some((from, from_launch)) = place(earlier) else { continue };
-            let (mut edge, obstacle) =
-                (DependenceRecord::default(), obstacle.filter(|_| is_neighbour(earlier)));
-            (edge.from_group, edge.from_launch, edge.to_launch) = (from.name.clone(), from_launch, to_launch);
-            (edge.kind, edge.subject) = (kind.to_owned(), subject.map(str::to_owned));
-            (edge.cause, edge.reason) = obstacle.map(|it| (it.cause.to_string(), it.reason.clone())).unzip();
-            record.dependences.push(edge);
+        for (earlier, edge) in edges {
+            let Some(from) = graph.groups.iter().find(|group| group.launches.contains(&earlier)) else {
+                continue;
+            };
+            let mut written = DependenceRecord::default();
+            written.from_group.clone_from(&from.name);
+            (written.from_launch, written.to_launch) = ((earlier.0 - from.launches[0].0) as usize, to_launch);
+            written.kind = edge.map_or("none", <&str>::from).to_owned();
+            written.subject = edge.and_then(|edge| graph.subject(edge)).map(str::to_owned);
+            let obstacle = obstacle.filter(|_| earlier == later.previous());
+            (written.cause, written.reason) =
+                obstacle.map(|why| (why.cause.to_string(), why.reason.clone())).unzip();
+            record.dependences.push(written);
         }
     }
     record

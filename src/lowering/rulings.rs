@@ -24,7 +24,7 @@ pub struct Rulings {
     /// Launches that must start a group.
     pub cuts: BTreeMap<LaunchId, String>,
     /// Why the unit goes back to its exact port, if it does.
-    pub given_up: Option<String>,
+    given_up: Option<String>,
 }
 
 impl Rulings {
@@ -69,7 +69,12 @@ impl Rulings {
 
     /// Rules everything out, so that the next try is the exact port.
     pub fn give_up(&mut self, graph: &FusionGraph, reason: &str) -> Stage {
-        graph.groups.iter().for_each(|group| self.cut(group.launches.get(1..).unwrap_or_default(), reason));
+        for group in graph.groups.iter().filter(|group| group.fusion.is_some()) {
+            // A launch that could not join the whole group might join its last member alone.
+            let next = LaunchId(group.launches[0].0 + group.launches.len() as u32);
+            self.cut(&group.launches[1..], reason);
+            self.cut(graph.obstacles.contains_key(&next).then_some(next).as_slice(), reason);
+        }
         self.given_up = Some(reason.to_owned());
         Stage::Graph
     }

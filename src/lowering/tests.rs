@@ -33,6 +33,7 @@ fn lower_groups(count: u32, passes: &[Pass]) -> Result<Vec<Lowered>, BrokenByPas
         module,
         program: &waveport_facts::Program::of(module),
         graph,
+        survey: &Default::default(),
         targets,
         fmad: true,
         reassociate: false,

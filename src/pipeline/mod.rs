@@ -38,17 +38,18 @@ fn run_stages(unit: &mut Unit<'_>) -> Result<(), Stop> {
     unit.complete(Stage::Parse)?;
 
     let program = unit.facts(&module);
+    let survey = unit.survey(&program);
     let mut rulings = Rulings::default();
-    let mut graph = unit.graph(&program, &rulings)?;
+    let mut graph = unit.graph(&program, &survey, &rulings)?;
     unit.complete(Stage::Graph)?;
 
     // Try, measure, keep: what leaves a group worse than the exact port is ruled out for the next try.
     let kept = loop {
-        let lowering = unit.lower(&program, &graph, &rulings)?;
+        let lowering = unit.lower(&program, &survey, &graph, &rulings)?;
         let attempt = unit.generate(&module, lowering)?;
         match unit.judge(&module, &graph, &attempt, &mut rulings) {
             ControlFlow::Break(()) => break attempt,
-            ControlFlow::Continue(Stage::Graph) => graph = unit.graph(&program, &rulings)?,
+            ControlFlow::Continue(Stage::Graph) => graph = unit.graph(&program, &survey, &rulings)?,
             ControlFlow::Continue(_) => {}
         }
     };

@@ -16,7 +16,8 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use waveport_facts::Program;
 use waveport_ir::{Finding, FusionGraph, Group, Module, Stage, verify_graph, verify_module};
-use waveport_passes::{FUSE, Pass, fuse};
+use waveport_passes::fuse::{self, Survey};
+use waveport_passes::{FUSE, Pass};
 
 /// Why a unit goes no further. No finding means that it has reached the last stage that was asked for.
 pub type Stop = Vec<Finding>;
@@ -107,8 +108,15 @@ impl<'a> Unit<'a> {
         if self.settings.merges { program.among_unseen_units() } else { program }
     }
 
-    pub fn graph(&mut self, program: &Program<'_>, rulings: &Rulings) -> Result<FusionGraph, Stop> {
-        let (module, exact, unit) = (program.module, self.exact, self.workspace.unit());
+    /// The facts that the graph is built from.
+    pub fn survey<'m>(&self, program: &Program<'m>) -> Survey<'m>
+    where
+        'a: 'm,
+    {
+        if self.passes.iter().all(|pass| pass.name != FUSE) {
+            return Survey::of_signatures(program);
+        }
+        let (exact, unit) = (self.exact, self.workspace.unit());
         let input = |file: &'a File| {
             Some(fuse::Input {
                 path: files::display(&file.output),
@@ -118,22 +126,24 @@ impl<'a> Unit<'a> {
         };
         let support_texts: Vec<_> =
             support::closure([fuse::HEADER]).into_iter().filter_map(support::text).collect();
-        let request = fuse::Request {
-            module,
+        Survey::of(&fuse::Request {
             program,
             inputs: &|| self.workspace.project.files_of(unit).into_iter().map(input).collect(),
             flows: &|| exact.flows(),
-            defines: &unit.flags.defines,
             support_texts: &support_texts,
             is_for_nvidia: self.settings.vendor == Vendor::Nvidia,
-            cuts: &rulings.cuts,
-        };
-        let fuses = self.passes.iter().any(|pass| pass.name == FUSE);
-        let mut fused = if fuses { fuse::fuse(&request) } else { fuse::Fused::default() };
-        if rulings.given_up.is_some() {
-            fused.groups.clear();
-        }
-        let graph = self.workspace.timings.time(Step::Graph, || graph::build(module, fused));
+            reassociate: self.settings.reassociate,
+        })
+    }
+
+    pub fn graph(
+        &mut self,
+        program: &Program<'_>,
+        survey: &Survey<'_>,
+        rulings: &Rulings,
+    ) -> Result<FusionGraph, Stop> {
+        let module = program.module;
+        let graph = self.workspace.timings.time(Step::Graph, || graph::build(program, survey, &rulings.cuts));
         if cfg!(debug_assertions) {
             verify_graph(module, &graph)
                 .map_err(|cause| self.workspace.fault(format!("graph broke the IR: {cause}")))?;
@@ -146,6 +156,7 @@ impl<'a> Unit<'a> {
     pub fn lower(
         &self,
         program: &Program<'_>,
+        survey: &Survey<'_>,
         graph: &FusionGraph,
         rulings: &Rulings,
     ) -> Result<Lowering, Stop> {
@@ -154,6 +165,7 @@ impl<'a> Unit<'a> {
             module: program.module,
             program,
             graph,
+            survey,
             targets: &self.settings.targets,
             fmad: self.workspace.unit().flags.fmad,
             reassociate: self.settings.reassociate,

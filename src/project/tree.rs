@@ -27,10 +27,13 @@ impl Project {
         let ports = tasks(&self.files, |file| timings.time(Step::Write, || put_port(file)));
         let renamed = self.files.iter().filter(|_| !is_cuda).flat_map(|file| file.support.iter().copied());
         let added = self.files.iter().flat_map(|file| &file.tuning.headers);
+        // CUDA's text has fusion's edits alone, and they write their own `#include`.
+        let is_fused = is_cuda && self.files.iter().any(|file| !file.tuning.edits.edits().is_empty());
+        let fusion = is_fused.then_some(waveport_passes::fuse::HEADER);
         let headers =
-            support::closure(renamed.chain(added.map(String::as_str))).into_iter().filter_map(|name| {
-                Some(put(&Path::new(INCLUDE_DIR).join(name), support::text(name)?.as_bytes(), None))
-            });
+            support::closure(renamed.chain(added.map(String::as_str)).chain(fusion)).into_iter().filter_map(
+                |name| Some(put(&Path::new(INCLUDE_DIR).join(name), support::text(name)?.as_bytes(), None)),
+            );
         let forwarders = self.forwarders.iter().map(|(path, text)| {
             put(path, text.as_bytes(), self.forwarded(path).map(|file| file.name.as_str()))
         });

@@ -21,7 +21,7 @@ mod verify;
 
 pub use edit::{Edit, EditError, EditSet};
 pub use finding::{Finding, FindingId, Location, Severity};
-pub use graph::{Cause, Dependence, Fusion, FusionGraph, Group, GroupId, Obstacle};
+pub use graph::{BodyNeeds, BufferId, Cause, Dependence, Fusion, FusionGraph, Group, GroupId, Obstacle};
 pub use instruction::{Access, Argument, CodeCounts, Instruction, LaunchShape, Resources};
 pub use lowered::{Assumption, Change, FileEdit, Lowered, Remark};
 pub use manifest::{

@@ -77,7 +77,7 @@ impl Display for Printed<'_, Group> {
 
 impl Display for Printed<'_, FusionGraph> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self(module, FusionGraph { dependences, groups, obstacles }) = self;
+        let Self(module, graph @ FusionGraph { dependences, groups, obstacles, .. }) = self;
         for group in groups {
             writeln!(f, "{}", Printed(module, group))?;
         }
@@ -87,7 +87,7 @@ impl Display for Printed<'_, FusionGraph> {
                 "{} -> {}: {}",
                 dependences[edge.source()],
                 dependences[edge.target()],
-                edge.weight()
+                graph.describe(edge.weight())
             )?;
         }
         obstacles.iter().try_for_each(|(launch, it)| writeln!(f, "{launch} stays apart: {}", it.reason))

@@ -35,13 +35,19 @@ impl<T: Pod> Buffer<T> {
     pub(crate) fn allocate(device: &Device, len: usize) -> Result<Self> {
         let too_large = || Error::new(ErrorKind::OutOfMemory, format!("cannot allocate {len} elements"));
         let bytes = len.checked_mul(size_of::<T>()).ok_or_else(too_large)?;
-        let address = Pointer(if bytes == 0 { 0 } else { device.driver().allocate(bytes)? });
-        Ok(Self { device: device.clone(), address, len, owner: None, elements: PhantomData })
+        // A spare byte keeps one buffer's end from being the start of the next. The CPU device leaves gaps itself.
+        let padded = bytes.saturating_add(usize::from(!device.info().is_cpu()));
+        let address = if bytes == 0 { 0 } else { device.driver().allocate(padded)? };
+        Ok(Self::at(device, address, len, None))
     }
 
     pub(crate) fn variable(owner: &Arc<Loaded>, address: u64, len: usize) -> Self {
-        let (device, owner) = (owner.device.clone(), Some(Arc::clone(owner)));
-        Self { device, address: Pointer(address), len, owner, elements: PhantomData }
+        Self::at(&owner.device, address, len, Some(Arc::clone(owner)))
+    }
+
+    fn at(device: &Device, address: u64, len: usize, owner: Option<Arc<Loaded>>) -> Self {
+        device.buffers().insert(address, address + (len * size_of::<T>()) as u64);
+        Self { device: device.clone(), address: Pointer(address), len, owner, elements: PhantomData }
     }
 
     pub(crate) fn zeroed(self) -> Result<Self> {
@@ -118,6 +124,7 @@ impl<T> fmt::Debug for Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
+        self.device.buffers().remove(&self.address.0);
         if self.owner.is_none() && self.address != Pointer::NULL {
             // A kernel may still be using it. Its fault, if it has one, stays for the next call to report.
             let _ = self.device.synchronize();

@@ -5,10 +5,12 @@ use crate::stream::DEFAULT_STREAM;
 use crate::{Buffer, Error, ErrorKind, Module, Result, Stream};
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 const DEFAULT_CPU_ARCHITECTURE: &str = "gfx942";
 
@@ -50,7 +52,13 @@ impl DeviceInfo {
 
 /// A GPU or the CPU device. Clones are the same device, and any thread may use it.
 #[derive(Clone)]
-pub struct Device(Arc<Opened>);
+pub struct Device(Arc<Shared>);
+
+struct Shared {
+    opened: Opened,
+    /// The end of each live buffer, by its start.
+    buffers: Mutex<BTreeMap<u64, u64>>,
+}
 
 impl Device {
     /// Opens a device by name.
@@ -83,17 +91,17 @@ impl Device {
                 Err(Error::new(ErrorKind::NoDevice, message))
             }
         };
-        opened.map(|opened| Self(Arc::new(opened)))
+        opened.map(Self::new)
     }
 
     /// Starts a CPU device with this `waveport` program, as this AMD target.
     pub fn open_cpu(program: impl AsRef<OsStr>, architecture: &str) -> Result<Self> {
-        driver::cpu::open(program.as_ref(), architecture).map(|opened| Self(Arc::new(opened)))
+        driver::cpu::open(program.as_ref(), architecture).map(Self::new)
     }
 
     /// What it is.
     pub fn info(&self) -> &DeviceInfo {
-        &self.0.info
+        &self.0.opened.info
     }
 
     /// Loads an output folder or its `manifest.json`, or a bare `.hsaco`, `.hipfb` or `.ptx` file, and picks the code
@@ -128,8 +136,22 @@ impl Device {
         self.driver().synchronize()
     }
 
+    fn new(opened: Opened) -> Self {
+        Self(Arc::new(Shared { opened, buffers: Mutex::default() }))
+    }
+
+    pub(crate) fn buffers(&self) -> MutexGuard<'_, BTreeMap<u64, u64>> {
+        self.0.buffers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The live buffer that an address lies in, or is the end of.
+    pub(crate) fn buffer_around(&self, address: u64) -> Option<Range<u64>> {
+        let (start, end) = self.buffers().range(..=address).next_back().map(|(&start, &end)| (start, end))?;
+        (address <= end).then_some(start..end)
+    }
+
     pub(crate) fn driver(&self) -> &dyn Driver {
-        &*self.0.driver
+        &*self.0.opened.driver
     }
 
     /// A GPU that is opened twice has one memory. Each CPU device has its own.

@@ -14,8 +14,8 @@ pub struct Instruction {
     pub kernel: String,
     /// The kernel's name in the code.
     pub symbol: String,
-    /// Whether it does the work of all its group's launches. It is right only for launches like the source's, with
-    /// buffers that do not overlap. The group's other instructions are the kernels that it stands for.
+    /// Whether it does the work of all its group's launches. Only the emitted source can check when that is right, so
+    /// this crate does not launch it. The group's other instructions are the kernels that it stands for.
     pub is_fused: bool,
     /// Its parameters as the source declares them.
     pub parameters: Vec<Parameter>,

@@ -139,14 +139,16 @@ impl Kernel {
         }
     }
 
-    /// Two pointers into one buffer, of which the kernel writes through at least one.
+    /// Two pointers into one buffer, of which the kernel writes through at least one. A pointer into no live buffer
+    /// may overlap any.
     fn overlap(&self, arguments: &[&dyn Argument]) -> Option<[usize; 2]> {
         let parameters = &self.instruction.parameters;
         let reach = |at: usize| {
             let start = u64::from_ne_bytes(arguments[at].bytes().try_into().ok()?);
-            let bytes = if let Kind::Buffer { bytes, .. } = arguments[at].kind() { bytes as u64 } else { 1 };
-            (parameters[at].is_pointer == Some(true) && start != 0)
-                .then(|| start..start.saturating_add(bytes))
+            (parameters[at].is_pointer == Some(true) && start != 0).then(|| match arguments[at].kind() {
+                Kind::Buffer { bytes, .. } => start..start + bytes as u64,
+                _ => self.code.device.buffer_around(start).unwrap_or(0..u64::MAX),
+            })
         };
         let mut pairs = (0..arguments.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
         pairs.find(|&[first, second]| {

@@ -179,7 +179,7 @@ impl Module {
         Err(Error::new(ErrorKind::Name, message))
     }
 
-    /// The kernel of one of [`instructions`](Self::instructions).
+    /// The kernel of one of [`instructions`](Self::instructions), unless that [`is_fused`](Instruction::is_fused).
     pub fn kernel_of(&self, instruction: &Instruction) -> Result<Kernel> {
         // A changed instruction would let a launch pass arguments that the code does not take.
         let file = self.files.iter().find(|file| file.name == instruction.file);
@@ -188,6 +188,14 @@ impl Module {
                 format!("this instruction for `{}` is not of {}", instruction.kernel, self.path.display());
             return Err(Error::new(ErrorKind::Name, message));
         };
+        if instruction.is_fused {
+            let message = format!(
+                "`{}` is a fused kernel, whose conditions only its launcher in the emitted source checks; \
+                 launch the kernels that it was made from",
+                instruction.kernel
+            );
+            return Err(Error::new(ErrorKind::Name, message));
+        }
         let mut loaded = file.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let code = match &*loaded {
             Some(code) => code,

@@ -1,205 +1,127 @@
-//! Grows each group from its first launch, for as long as the next one can join it.
-//!
-//! The cheap questions come first, so that a unit is compiled for its flows only if two launches may well fuse.
+//! Grows each group along the graph's edges, for as long as the next launch can join it.
 
-use super::emit::{self, Instance, Run};
-use super::member::{Member, Written};
-use super::plan::plan;
-use super::source::Source;
-use super::{BufferUse, Fused, Refusal, Request, buffer_name, refusal};
+use super::emit;
+use super::plan::{Plan, plan};
+use super::source::{Source, numbered};
+use super::survey::Survey;
+use super::{Refusal, refusal};
 use std::collections::BTreeMap;
-use waveport_facts::host::{self, Block, Effects};
-use waveport_ir::syntax::{Kind, NodeId, Space};
-use waveport_ir::{Cause, FileId, LaunchId, Module};
+use waveport_facts::Program;
+use waveport_ir::{Cause, Fusion, FusionGraph, LaunchId};
 
 /// Each launch that is held back takes room on the host's stack.
 const MOST_MEMBERS: usize = 100;
 
-fn before(launch: LaunchId) -> LaunchId {
-    LaunchId(launch.0 - 1)
+/// A group in one instance of its host function.
+struct Candidate {
+    launches: Vec<LaunchId>,
+    plan: Plan,
 }
 
-pub fn fuse(request: &Request<'_>) -> Fused {
-    let (module, mut fused) = (request.module, Fused::default());
-    // From here on a pair of neighbours goes by its later launch.
-    let pairs = module.launch_ids().skip(1).filter(|&it| module[it].function == module[before(it)].function);
-    let pairs = sift(&mut fused, pairs, |it| shared_block(request, it));
-    let source =
-        (!pairs.is_empty()).then(|| Some(Source::new(request.program, (request.inputs)()?))).flatten();
-    let Some(source) = &source else { return fused };
-
-    let mut blocks = BTreeMap::new();
-    for &block in pairs.values() {
-        blocks.entry(block).or_insert_with(|| Block::read(request.program, block));
-    }
-    let (clash, inspection) =
-        (emit::clashing_macro(source, request.support_texts), host::inspects_graphs(request.program));
-    let gaps = sift(&mut fused, pairs.keys().copied(), |later| {
-        let block = &blocks[&pairs[&later]];
-        if block.sites[&later].stream != block.sites[&before(later)].stream {
-            return Err(refusal(Cause::Stream, "they may be on different streams"));
+/// Returns the groups of more than one launch, and adds to the graph's obstacles what keeps the others apart.
+pub fn partition(
+    program: &Program<'_>,
+    survey: &Survey<'_>,
+    graph: &mut FusionGraph,
+) -> Vec<(Vec<LaunchId>, Fusion)> {
+    let (source, module) = (Source::new(program, &survey.inputs), program.module);
+    // The instances of a template share one text, so they are grouped alike or not at all.
+    let instances_of = |id: LaunchId| {
+        Vec::from_iter(module.launch_ids().filter(|&other| module[other].span == module[id].span))
+    };
+    let mut by_last_launch = BTreeMap::<LaunchId, Candidate>::new();
+    for &later in survey.gaps.keys() {
+        let instances = instances_of(later);
+        let open: Vec<_> = instances
+            .iter()
+            .copied()
+            .filter(|&id| survey.gaps.contains_key(&id) && graph.may_join(id))
+            .collect();
+        if open.first() != Some(&later) {
+            continue;
         }
-        if let Some(call) = inspection {
-            let reason = format!("they may be captured in a graph, whose nodes `cuda{call}` would show");
-            return Err(refusal(Cause::HostEffect, reason));
-        }
-        let effects = super::gap::between(source, block, before(later), later)?;
-        let clashes = |name| refusal(Cause::Text, format!("the macro `{name}` would change the fused code"));
-        clash.map_or(Ok(effects), |name| Err(clashes(name)))
-    });
-
-    let both = |later: LaunchId| [before(later), later];
-    let mut written = BTreeMap::new();
-    for id in gaps.keys().copied().flat_map(both) {
-        written.entry(id).or_insert_with(|| Written::read(source, id));
-    }
-    let legible = sift(&mut fused, gaps.keys().copied(), |later| {
-        let [earlier, later] = both(later).map(|it| written[&it].as_ref().map_err(Refusal::clone));
-        Ok([earlier?, later?])
-    });
-    let mut members = BTreeMap::new();
-    for (later, written) in legible.iter().flat_map(|(later, pair)| pair.map(|it| (later, it))) {
-        let site = &blocks[&pairs[later]].sites[&written.id];
-        members
-            .entry(written.id)
-            .or_insert_with(|| Member::analyse(source, request.program, written, site, (request.flows)()));
-    }
-    let understood = sift(&mut fused, legible.keys().copied(), |later| {
-        let [earlier, member] = both(later).map(|it| members[&it].as_ref().map_err(Refusal::clone));
-        Ok(Pair { block: &blocks[&pairs[&later]], members: [earlier?, member?], effects: &gaps[&later] })
-    });
-    let analysed =
-        members.iter().filter_map(|(&id, member)| Some((id, buffers(module, member.as_ref().ok()?))));
-    fused.buffers = analysed.collect();
-
-    let runs = grow(request, source, &understood, &mut fused.refusals);
-    fused.groups = emit::write(source, &runs, request.is_for_nvidia);
-    fused
-}
-
-/// Keeps the pairs that pass a test, and the reasons of the others.
-fn sift<T>(
-    fused: &mut Fused,
-    pairs: impl Iterator<Item = LaunchId>,
-    test: impl Fn(LaunchId) -> Result<T, Refusal>,
-) -> BTreeMap<LaunchId, T> {
-    pairs
-        .filter_map(|it| Some((it, test(it).map_err(|refusal| fused.refusals.insert(it, refusal)).ok()?)))
-        .collect()
-}
-
-fn shared_block(request: &Request<'_>, later: LaunchId) -> Result<NodeId, Refusal> {
-    let (module, syntax) = (request.module, &request.module.syntax);
-    if let Some(reason) = request.cuts.get(&later) {
-        return Err(refusal(Cause::Measured, reason));
-    }
-    let block_of = |id: LaunchId| Some(host::statement_of(syntax, module[id].node?)?.1);
-    let block = block_of(later).filter(|&it| block_of(before(later)) == Some(it));
-    let block = block.ok_or_else(|| {
-        refusal(Cause::ControlFlow, "they are not statements of one block, so one may run without the other")
-    })?;
-    let is_own = [before(later), later].iter().all(|&it| module[it].span.file == FileId(0));
-    if !is_own || !module.files[0].editable {
-        return Err(refusal(Cause::Text, "they are in a file that other files may include"));
-    }
-    let is_pattern = |node: NodeId| {
-        let is_scope = matches!(syntax[node].kind, Kind::Function | Kind::Record);
-        is_scope && syntax[node].children.iter().any(|&it| syntax[it].kind == Kind::TemplateParameter)
-    };
-    let is_on_device = |node: NodeId| {
-        syntax[node].kind == Kind::Function
-            && syntax[node].declaration.is_some_and(|it| syntax[it].space != Space::Host)
-    };
-    match syntax.ancestors(block).any(|it| is_pattern(it) || is_on_device(it)) {
-        true => Err(refusal(
-            Cause::NotUnderstood,
-            "they are in device code, or in a template that this file does not use",
-        )),
-        false => Ok(block),
-    }
-}
-
-struct Pair<'a> {
-    block: &'a Block,
-    members: [&'a Member<'a>; 2],
-    effects: &'a Effects,
-}
-
-/// The instances of a template share one text, so they are grouped alike or not at all.
-fn grow<'a>(
-    request: &Request<'_>,
-    source: &Source<'_>,
-    pairs: &BTreeMap<LaunchId, Pair<'a>>,
-    refusals: &mut BTreeMap<LaunchId, Refusal>,
-) -> Vec<Run<'a>> {
-    let module = request.module;
-    let twins = |id: LaunchId| {
-        module.launch_ids().filter(|&it| module[it].span == module[id].span).collect::<Vec<_>>()
-    };
-    let mut runs: Vec<Run<'a>> = Vec::new();
-    for &id in pairs.keys().filter(|&&id| twins(id).into_iter().find(|it| pairs.contains_key(it)) == Some(id))
-    {
-        let instances = twins(id);
-        let is_regular = instances.iter().all(|it| pairs.contains_key(it))
-            && instances.iter().map(|&it| before(it)).eq(twins(before(id)));
-        let open = runs
-            .last()
-            .filter(|run| run.instances[0].members.last().is_some_and(|it| it.written.id == before(id)));
-        let extend = |(index, later): (usize, &LaunchId)| {
-            let pair = &pairs[later];
-            let mut members = open.map_or(vec![pair.members[0]], |run| run.instances[index].members.clone());
-            members.push(pair.members[1]);
-            let gaps: Vec<_> = members[1..].iter().map(|it| pairs[&it.written.id].effects).collect();
-            check_waits(source, &gaps)?;
-            if members.len() > MOST_MEMBERS {
-                return Err(refusal(Cause::Limit, format!("a group has at most {MOST_MEMBERS} launches")));
-            }
-            let plan = plan(source, pair.block, &members, request.is_for_nvidia)?;
-            let (checks_errors, waits) =
-                (gaps.iter().any(|it| it.checks_errors), gaps.iter().any(|it| !it.waits.is_empty()));
-            Ok(Instance { members, plan, checks_errors, waits })
+        let extended = |&id: &LaunchId| {
+            let mut launches = by_last_launch
+                .get(&id.previous())
+                .map_or(vec![id.previous()], |group| group.launches.clone());
+            launches.push(id);
+            check_gaps(source, survey, &launches)?;
+            Ok(Candidate { plan: plan(source, survey, graph, &launches)?, launches })
         };
-        let grown = match is_regular {
-            true => instances.iter().enumerate().map(extend).collect::<Result<Vec<_>, _>>(),
+        let is_regular =
+            open == instances && open.iter().map(|id| id.previous()).eq(instances_of(later.previous()));
+        let groups: Result<Vec<_>, Refusal> = match is_regular {
+            true => open.iter().map(extended).collect(),
             false => Err(refusal(
                 Cause::Text,
                 "they are in a template, another instance of which keeps them apart",
             )),
         };
-        match grown {
-            Ok(instances) => {
-                runs.truncate(runs.len() - usize::from(open.is_some()));
-                runs.push(Run { instances });
+        match groups {
+            Ok(groups) => {
+                for (id, group) in open.into_iter().zip(groups) {
+                    by_last_launch.remove(&id.previous());
+                    by_last_launch.insert(id, group);
+                }
             }
-            Err(refusal) => {
-                refusals.extend(
-                    instances.into_iter().filter(|it| pairs.contains_key(it)).map(|it| (it, refusal.clone())),
-                );
-            }
+            Err(refusal) => graph.obstacles.extend(open.into_iter().map(|id| (id, refusal.obstacle.clone()))),
         }
     }
-    runs
+    name_kernels(source, survey, by_last_launch.into_values())
 }
 
 /// After a wait, the host may look at what a kernel has written.
-fn check_waits(source: &Source<'_>, gaps: &[&Effects]) -> Result<(), Refusal> {
-    match gaps.iter().skip_while(|gap| gap.waits.is_empty()).find_map(|gap| gap.uses_memory) {
+fn check_gaps(source: Source<'_>, survey: &Survey<'_>, launches: &[LaunchId]) -> Result<(), Refusal> {
+    if launches.len() > MOST_MEMBERS {
+        return Err(refusal(Cause::Limit, format!("a group has at most {MOST_MEMBERS} launches")));
+    }
+    let effects = launches[1..].iter().map(|id| &survey.gaps[id].effects);
+    match effects.skip_while(|effects| effects.waits.is_empty()).find_map(|effects| effects.uses_memory) {
         Some(node) => {
-            let code = source.quote(node);
-            let reason = format!("the host waits and then uses `{code}`, which a kernel could reach");
-            Err(refusal(Cause::HostEffect, reason).about(code))
+            let reason =
+                format!("the host waits and then uses `{}`, which a kernel could reach", source.quote(node));
+            Err(refusal(Cause::HostEffect, reason))
         }
         None => Ok(()),
     }
 }
 
-fn buffers(module: &Module, member: &Member<'_>) -> Vec<BufferUse> {
-    let buffer = |access: &waveport_facts::device::Access| {
-        Some(BufferUse {
-            name: buffer_name(module, member, &access.base)?,
-            reads: access.reads,
-            writes: access.writes,
-        })
-    };
-    member.behaviour.accesses.iter().filter_map(buffer).collect()
+/// Groups with equal plans share one fused kernel.
+fn name_kernels(
+    source: Source<'_>,
+    survey: &Survey<'_>,
+    groups: impl Iterator<Item = Candidate>,
+) -> Vec<(Vec<LaunchId>, Fusion)> {
+    let (mut kernels, mut named) = (Vec::<(Plan, Fusion)>::new(), Vec::new());
+    for Candidate { launches, plan } in groups {
+        if let Some((_, fusion)) = kernels.iter().find(|(other, _)| *other == plan) {
+            named.push((launches, fusion.clone()));
+            continue;
+        }
+        let members: Vec<_> = launches.iter().map(|id| &survey.members[id]).collect();
+        let mut names: Vec<_> =
+            members.iter().map(|member| member.written.definition.name.trim_matches('_')).collect();
+        names.dedup();
+        let stem = match names[..] {
+            [first, _, _, _, .., last] => format!("{first}_to_{last}"),
+            _ => names.join("_"),
+        };
+        let is_free = |[kernel, launcher]: &[String; 2]| {
+            source.is_free(kernel)
+                && source.is_free(launcher)
+                && kernels.iter().all(|(_, other)| other.kernel != *kernel)
+        };
+        let mut candidates = numbered(&stem).map(|stem| [format!("fused_{stem}"), format!("launch_{stem}")]);
+        let [kernel, launcher] = candidates.find(is_free).unwrap_or_default();
+        let fusion = Fusion {
+            kernel,
+            launcher,
+            parameters: emit::parameters(source, survey, &members, &plan),
+            has_one_shape: !plan.layout.grids_differ && !plan.layout.blocks_differ,
+            bodies: plan.members.iter().map(|member| member.needs).collect(),
+        };
+        named.push((launches, fusion.clone()));
+        kernels.push((plan, fusion));
+    }
+    named
 }

@@ -5,6 +5,7 @@ use super::{Plan, Shape};
 use crate::Unit;
 use std::collections::BTreeSet;
 use waveport_facts::{Family, Obstacle, Program};
+use waveport_ir::KernelId;
 use waveport_ir::flow::Flow;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
 
@@ -27,9 +28,13 @@ impl<'a> Kernels<'a> {
         Self { unit: *unit, program: unit.program }
     }
 
-    pub fn is_fused(self, family: &Family) -> bool {
-        let mut fused = self.unit.graph.groups.iter().filter(|group| group.fusion.is_some());
-        fused.any(|group| group.kernels.iter().any(|it| family.instances.contains(it)))
+    /// The other kernels that share a fused kernel with it.
+    pub fn fused_with(self, family: &Family) -> impl Iterator<Item = Family> {
+        let is_own = |kernel: &KernelId| family.instances.contains(kernel);
+        let groups = self.unit.graph.groups.iter().filter(move |group| group.kernels.iter().any(is_own));
+        let others: BTreeSet<_> =
+            groups.flat_map(|group| &group.kernels).filter(|kernel| !is_own(kernel)).collect();
+        others.into_iter().filter_map(move |&kernel| self.program.family(kernel))
     }
 
     /// One for each instance.
@@ -128,7 +133,7 @@ impl<'a> Kernels<'a> {
         }
     }
 
-    /// Every kernel that can run a function, in any file and build. A fused one has blocks of its own, and so fails.
+    /// Every kernel that can run a function, in any file and build.
     pub fn running(self, function: NodeId) -> Result<Vec<Family>, Obstacle> {
         let (program, syntax) = (self.program, self.program.syntax);
         let root_of = |function: NodeId| syntax[function].declaration.map(|it| program.root(it));
@@ -148,9 +153,6 @@ impl<'a> Kernels<'a> {
             }
             let mut all = self.unit.module.kernel_ids().filter_map(|it| program.family(it));
             let family = all.find(|it| it.root == root).ok_or_else(|| about("is not known".to_owned()))?;
-            if family.definition != function && self.is_fused(&family) {
-                return Err(format!("shares `{}` with a fused kernel", syntax.name(function)));
-            }
             families.push(family);
         }
         Ok(families)

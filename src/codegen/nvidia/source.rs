@@ -131,6 +131,7 @@ fn library_header(spelling: &str, part: &DevicePart, version: u32) -> String {
     ];
     match spelling {
         _ if DEVICE_HEADERS.iter().any(|start| spelling.starts_with(start)) => format!("#include <{spelling}>\n"),
+        waveport_passes::fuse::HEADER => crate::support::text("waveport/fusion_body.h").unwrap_or_default().to_owned(),
         "cuda.h" => format!("#define CUDA_VERSION {version}\n{}", standard::header(spelling)),
         "cub/cub.cuh" => {
             let used = COLLECTIVES.iter().filter(|(name, _)| part.mentioned.contains(*name));

@@ -275,7 +275,7 @@ __global__ void gather(float *out, const float *table, const float *keys, int n)
   if (i < n) out[i] = table[int(fabsf(keys[i])) % 500];
 }
 
-void a_table_that_nobody_writes(float *x, float *t, const float *table) {
+static void a_table_that_nobody_writes(float *x, float *t, const float *table) {
   bump<<<8, 128>>>(x, n);
   gather<<<8, 128>>>(t, table, x, n);
 }

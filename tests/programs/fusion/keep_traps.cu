@@ -181,6 +181,7 @@ __global__ void gather(float *t, const float *table, int n) { t[INDEX] = table[I
 
 void gather_from_the_same_allocation(float *x, float *t, const float *table) {
   bump<<<4, 128>>>(x + 512, 512);
+  // apart: `gather` uses `table` at an index that is not understood
   gather<<<4, 128>>>(t, table, n);
 }
 
@@ -243,7 +244,7 @@ void an_error_from_before(float *x, float *t) {
 }
 
 __global__ void configurable(float *t, const float *x) {
-#ifdef BACKWARDS
+#ifdef __FAST_MATH__
   t[INDEX] = x[n - 1 - INDEX];
 #else
   t[INDEX] = x[INDEX];
@@ -258,7 +259,7 @@ void other_builds(float *x, float *t) {
 
 void debugging_between(float *x, float *t) {
   bump<<<8, 128>>>(x, n);
-#ifdef DEBUG
+#ifdef __FAST_MATH__
   show("so far", x, n);
 #endif
   // apart: the host code between them depends on code with `#ifdef` in it

@@ -35,6 +35,16 @@ __global__ void meets(int *a, const int *b) {              //~ did on `b`,
     a[t] = other;
 }
 
+__global__ void rounds_alike(float *a, const float *b) { a[threadIdx.x] += b[threadIdx.x] * b[threadIdx.x]; }  //~ did `a` and `b`
+__global__ void reads_back(float *a, float *b) {  //~ not round differently
+    a[threadIdx.x] *= 0.1f;
+    b[threadIdx.x] = 1;
+    a[threadIdx.x] += 0.3f;
+}
+__global__ void would_hoist(float *a, const float *b, int n) {  //~ not round differently
+    for (int i = threadIdx.x; i < n; i += 128) a[i] += b[0] * b[1];
+}
+
 __global__ void single(int *a) { a[threadIdx.x] += 1; }
 __global__ void marked(int *__restrict__ a, const int *__restrict__ b) { STEP(a, b); }
 __global__ void in_place(int *a, const int *b) { STEP(a, b); }        //~ not same buffer
@@ -85,6 +95,11 @@ int main() {
     by_trait<<<1, 128>>>(x, y);
     computes<<<1, 128>>>(x, y);
     meets<<<1, 128>>>(x, y);
+    float *reals = numbers<float>(128), *factors = numbers<float>(128);
+    rounds_alike<<<1, 128>>>(reals, factors);
+    reads_back<<<1, 128>>>(reals, factors);
+    would_hoist<<<1, 128>>>(reals, factors, 128);
+    fetch(reals, 128);
     single<<<1, 128>>>(x);
     marked<<<1, 128>>>(x, y);
     in_place<<<1, 128>>>(x, y);

@@ -10,6 +10,7 @@ mod indices;
 mod origins;
 mod polynomial;
 mod reach;
+mod rounding;
 mod threads;
 
 pub use behaviour::{Access, Behaviour, Call, Guard, Induction, Value, analyse};
@@ -19,4 +20,5 @@ pub use indices::{BlockShape, Claim, Domain, Indices, Interval, Number, Thread, 
 pub use origins::Base;
 pub use polynomial::{Atom, Coordinate, Field, Fit, Index, Polynomial, common_divisor};
 pub use reach::{Builtin, Reach};
+pub use rounding::{Product, Rounding};
 pub use threads::Threads;

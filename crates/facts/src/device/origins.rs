@@ -9,7 +9,7 @@ const CONSTANT_SPACE: u32 = 4;
 const PRIVATE_SPACE: u32 = 5;
 
 /// Where addresses in global memory are counted from.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Base {
     /// A pointer that the host passes, alone or in a struct.
     Pointer(Field),

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use waveport_ir::flow::ValueId;
 
 /// Some bytes of what the host passes. Arguments that are likely to be equal share their `value`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Field {
     pub value: usize,
     pub offset: u64,
     pub bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Index {
     /// `blockIdx * blockDim + threadIdx`.
     Global,
@@ -24,7 +24,7 @@ pub enum Index {
     Thread,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Coordinate {
     pub axis: usize,
     pub index: Index,

@@ -7,6 +7,7 @@ use waveport_ir::LaunchId;
 use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
 
 /// One launch that is a statement of a block.
+#[derive(Clone)]
 pub struct Site {
     pub statement: NodeId,
     pub grid: Symbol,
@@ -70,7 +71,12 @@ impl Block {
                     };
                     let ty = syntax.type_of(argument);
                     let is_written = syntax[argument].span.is_some() || syntax[argument].value.is_some();
-                    let symbol = if is_written { symbols.of(argument) } else { symbols.fresh() };
+                    // Kernels that shared a floating-point value could come to share a product, and its rounding.
+                    let symbol = if is_written && ty.kind != TypeKind::Float {
+                        symbols.of(argument)
+                    } else {
+                        symbols.fresh()
+                    };
                     found.number(
                         symbol,
                         if matches!(ty.kind, TypeKind::Pointer(_)) {

@@ -69,6 +69,7 @@ impl Kernel {
         Instruction {
             kernel: super::demangled(&self.symbol),
             symbol: self.symbol.clone(),
+            is_fused: super::is_fused(&self.symbol),
             parameters: self.arguments().map(parameter).collect(),
             max_block_threads: self.max_block_threads,
             assumed_blocks: self.required_block.into_iter().collect(),

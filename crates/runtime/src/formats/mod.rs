@@ -12,7 +12,12 @@ pub(crate) use waveport_ir::demangled;
 /// The last parameter of a kernel that `fill-wavefront` has given one: the threads along x of the launch as it was asked for.
 pub const THREAD_COUNT: &str = "wp_threads";
 
-/// The same with its parameters, in a form that is the same for every vendor.
+/// Whether a kernel's last parameter is the `wp_checked` that marks a fused one.
+pub(crate) fn is_fused(symbol: &str) -> bool {
+    symbol.ends_with("10wp_checked")
+}
+
+/// A kernel's name with its parameters, in a form that is the same for every vendor.
 pub fn signature(symbol: &str) -> String {
     let full = Symbol::new(symbol).ok().and_then(|parsed| parsed.demangle().ok());
     compact(&full.filter(|_| symbol.starts_with("_Z")).unwrap_or_else(|| symbol.to_owned()))

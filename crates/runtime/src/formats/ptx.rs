@@ -35,6 +35,7 @@ impl Entry {
         Instruction {
             kernel: super::demangled(&self.symbol),
             symbol: self.symbol.clone(),
+            is_fused: super::is_fused(&self.symbol),
             parameters: self.parameters.iter().map(parameter).collect(),
             max_block_threads: self.max_block_threads,
             assumed_blocks: self.required_block.into_iter().collect(),

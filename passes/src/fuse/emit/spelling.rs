@@ -3,6 +3,7 @@
 use crate::fuse::member::Written;
 use crate::fuse::source::Source;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use waveport_ir::Span;
 use waveport_ir::syntax::TypeKind;
 use waveport_port::{Lexer, TokenKind};
@@ -23,14 +24,14 @@ const VECTOR_ELEMENTS: [(&str, &str); 12] = [
 ];
 
 pub struct Spelling<'a> {
-    source: &'a Source<'a>,
+    source: Source<'a>,
     is_cuda: bool,
     /// What the port has renamed, back to the user's words.
     unported: BTreeMap<&'a [u8], &'a [u8]>,
 }
 
 impl<'a> Spelling<'a> {
-    pub fn new(source: &'a Source<'a>, is_cuda: bool) -> Self {
+    pub fn new(source: Source<'a>, is_cuda: bool) -> Self {
         let renamings = source.inputs.iter().filter(|_| is_cuda).flat_map(|input| {
             let edits = input.exact_port.edits().iter().filter(|edit| !edit.range.is_empty());
             edits.filter_map(|edit| Some((&edit.replacement[..], input.original.get(edit.range.clone())?)))
@@ -44,41 +45,43 @@ impl<'a> Spelling<'a> {
         if self.is_cuda { self.source.original(piece) } else { self.source.text.bytes(piece) }
     }
 
-    /// Without what holds only of a whole kernel.
-    pub fn parameters(&self, list: &Span) -> Vec<u8> {
-        let (code, mut kept, mut skips_space) = (self.code(list), Vec::new(), false);
-        for token in Lexer::new(code).filter(|_| code.trim_ascii() != b"void") {
-            let word = &code[token.range()];
-            let is_dropped = matches!(word, b"__restrict__" | b"__restrict" | b"__grid_constant__");
-            if !(is_dropped || skips_space && token.kind == TokenKind::Space) {
-                kept.extend(word);
-            }
-            skips_space = is_dropped;
+    /// A kernel's parameters, or its template's, as the function with its body has them.
+    pub fn for_body(&self, list: &Span, defaults: &[Range<usize>]) -> Vec<u8> {
+        let (mut code, mut start) = (Vec::new(), list.range.start);
+        let defaults = defaults.iter().filter(|default| list.range.contains(&default.start)).cloned();
+        for left_out in defaults.chain(std::iter::once(list.range.end..list.range.end)) {
+            code.extend(self.code(&Span { file: list.file, range: start..left_out.start }));
+            start = left_out.end;
         }
-        kept
+        // NVIDIA's compiler would take what is read through such a pointer never to change during the fused kernel.
+        without_qualifiers(&code, self.is_cuda)
+    }
+
+    pub fn for_host(&self, list: &Span) -> Vec<u8> {
+        without_qualifiers(self.code(list), true)
     }
 
     /// A name in a kernel's namespace. A bare one could be taken for one of `std`'s too, or for a member's.
-    pub fn qualified(&self, written: &Written<'_>, name: &str) -> String {
-        let scopes = written.definition.namespaces.iter().filter(|it| !it.is_empty());
-        let scopes: String = scopes.map(|it| format!("{it}::")).collect();
+    pub fn qualified(&self, written: &Written, name: &str) -> String {
+        let scopes = written.definition.namespaces.iter().filter(|name| !name.is_empty());
+        let scopes: String = scopes.map(|name| format!("{name}::")).collect();
         let is_exposed = self.source.text.has_word("using") && self.source.text.has_word("namespace");
         format!("{}{scopes}{name}", if is_exposed { "::" } else { "" })
     }
 
     /// Of the kernel's instance, with their brackets.
-    pub fn template_arguments(&self, written: &Written<'_>) -> String {
-        let name = &written.kernel.name;
+    pub fn template_arguments(&self, written: &Written) -> String {
+        let name = &written.name;
         self.printed(&name[name.find('<').unwrap_or(name.len())..])
     }
 
     /// The type that a parameter's value has.
-    pub fn parameter_type(&self, written: &Written<'_>, index: usize) -> String {
-        let syntax = &self.source.module.syntax;
+    pub fn parameter_type(&self, written: &Written, index: usize) -> String {
+        let syntax = self.source.syntax;
         let ty = syntax.type_of(written.typed[index]);
-        let as_written = &written.kernel.parameters[index].type_name;
+        let as_written = &self.source.module[written.kernel].parameters[index].type_name;
         // Aliases keep the code portable, where they are sure to be in scope.
-        let keeps_aliases = !written.kernel.is_templated
+        let keeps_aliases = written.definition.template_parameters.is_empty()
             && written.definition.namespaces.is_empty()
             && as_written.contains('*') == ty.name.contains('*')
             && as_written.contains("const") == ty.name.contains("const");
@@ -106,8 +109,10 @@ impl<'a> Spelling<'a> {
     /// Makes code of what clang or the demangler has printed.
     fn printed(&self, name: &str) -> String {
         let mut name = name.replace("(anonymous namespace)::", "");
-        for (element, short) in VECTOR_ELEMENTS {
-            for count in (1..=4).filter(|_| name.contains("HIP_vector_type")).collect::<Vec<_>>() {
+        for (element, short) in
+            VECTOR_ELEMENTS.into_iter().filter(|_| name.contains("HIP_vector_type")).collect::<Vec<_>>()
+        {
+            for count in 1..=4 {
                 for size in [
                     format!("{count}"),
                     format!("{count}u"),
@@ -128,11 +133,26 @@ impl<'a> Spelling<'a> {
     }
 }
 
+/// Leaves out of a list of parameters what only a kernel's may have.
+fn without_qualifiers(code: &[u8], drops_restrict: bool) -> Vec<u8> {
+    let (mut kept, mut skips_space) = (Vec::new(), false);
+    for token in Lexer::new(code).filter(|_| code.trim_ascii() != b"void") {
+        let word = &code[token.range()];
+        let is_dropped =
+            word == b"__grid_constant__" || drops_restrict && matches!(word, b"__restrict__" | b"__restrict");
+        if !(is_dropped || skips_space && token.kind == TokenKind::Space) {
+            kept.extend(word);
+        }
+        skips_space = is_dropped;
+    }
+    kept
+}
+
 /// A declaration of `name`, which goes inside the type of a pointer to an array.
 pub fn declared(ty: &str, name: &str) -> String {
     match ty.split_once("(*)") {
         Some((element, rest)) => format!("{element}(*{name}){rest}"),
-        None if ty.ends_with('*') => format!("{ty}{name}"),
+        None if ty.ends_with('*') || name.is_empty() => format!("{ty}{name}"),
         None => format!("{ty} {name}"),
     }
 }

@@ -2,41 +2,44 @@
 
 use super::Planner;
 use super::ownership::{Doubt, Use};
-use crate::fuse::{Refusal, buffer_name, refusal};
+use crate::fuse::{Refusal, refusal};
 use std::collections::BTreeSet;
-use waveport_facts::device::Base;
+use waveport_facts::device::{Base, Polynomial};
 use waveport_ir::Cause;
 use waveport_ir::syntax::{Kind, NodeId};
 
-impl Planner<'_> {
-    pub(super) fn buffer_name(&self, base: &Base) -> String {
-        self.members
-            .iter()
-            .find_map(|member| buffer_name(self.source.module, member, base))
-            .unwrap_or_default()
-    }
-
-    pub(super) fn explain(&self, earlier: Use<'_>, later: Use<'_>, doubt: Doubt) -> Refusal {
-        let verb = |(_, access): Use<'_>| match (access.reads, access.writes) {
+impl Use<'_> {
+    fn verb(self) -> &'static str {
+        match (self.access.reads, self.access.writes) {
             (true, true) => "updates",
             (_, true) => "writes",
             _ => "reads",
-        };
-        let (first, second) = (self.members[earlier.0].name(), self.members[later.0].name());
-        let (does, did) = (verb(later), verb(earlier));
+        }
+    }
+
+    /// The terms of the address that differ between threads, and the rest.
+    fn split(self) -> (Option<Polynomial>, Option<Polynomial>) {
+        self.access.bytes.as_ref().map(|(offset, _)| offset.polynomial.split()).unzip()
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn buffer_name(&self, base: &Base) -> &str {
+        &self.survey.buffers.names[self.buffer(base).0 as usize]
+    }
+
+    pub(super) fn explain(&self, earlier: Use<'_>, later: Use<'_>, doubt: Doubt) -> Refusal {
+        let (first, second) = (self.members[earlier.member].name(), self.members[later.member].name());
+        let (does, did, buffer) = (later.verb(), earlier.verb(), self.buffer_name(&later.access.base));
         let [place, other] =
-            [later, earlier].map(|it| self.element(it).unwrap_or_else(|| self.buffer_name(&it.1.base)));
-        let width = |(_, access): Use<'_>| access.bytes.as_ref().map(|it| it.1);
-        let strides = |(_, access): Use<'_>| access.bytes.as_ref().map(|it| it.0.polynomial.split().0);
-        let is_shifted = strides(earlier) == strides(later) && self.has_same_grid(earlier.0, later.0);
+            [later, earlier].map(|one| self.element(one).unwrap_or_else(|| buffer.to_owned()));
+        let (strides, offset) = earlier.split();
+        let is_shifted = strides == later.split().0 && self.has_same_grid(earlier.member, later.member);
         match doubt {
-            Doubt::OtherShape => {
-                let buffer = self.buffer_name(&later.1.base);
-                refusal(
-                    Cause::Shape,
-                    format!("`{second}` {does} `{buffer}`, which `{first}` {did} under another launch shape"),
-                )
-            }
+            Doubt::OtherShape => refusal(
+                Cause::Shape,
+                format!("`{second}` {does} `{buffer}`, which `{first}` {did} under another launch shape"),
+            ),
             Doubt::NotUnderstood => {
                 let reason = format!(
                     "`{second}` {does} `{place}` and `{first}` {did} `{other}`, and one index is not understood"
@@ -44,7 +47,7 @@ impl Planner<'_> {
                 refusal(Cause::NotUnderstood, reason)
             }
             Doubt::OtherThread
-                if place == other && !is_shifted && width(earlier).is_some() && place.contains('[') =>
+                if place == other && !is_shifted && strides.is_some() && place.contains('[') =>
             {
                 let reason = format!(
                     "`{second}` {does} `{place}` with another element size or index than `{first}` {did} it with"
@@ -52,10 +55,12 @@ impl Planner<'_> {
                 refusal(Cause::OtherThread, reason)
             }
             Doubt::OtherThread => {
-                let who = if self.members[earlier.0].is_one_block { "thread" } else { "block" };
-                let is_plain =
-                    earlier.1.bytes.as_ref().is_some_and(|it| it.0.polynomial.split().1 == 0.into());
-                let tail = if is_plain || place == other { String::new() } else { format!(" as `{other}`") };
+                let who = if self.members[earlier.member].is_one_block { "thread" } else { "block" };
+                let tail = if offset == Some(0.into()) || place == other {
+                    String::new()
+                } else {
+                    format!(" as `{other}`")
+                };
                 refusal(
                     Cause::OtherThread,
                     format!("`{second}` {does} `{place}`, which another {who} of `{first}` {did}{tail}"),
@@ -65,51 +70,45 @@ impl Planner<'_> {
     }
 
     /// The buffer with the kernel's own subscript, if only one of those can be meant.
-    fn element(&self, (member, access): Use<'_>) -> Option<String> {
-        let syntax = &self.source.module.syntax;
-        let Base::Pointer(field) = &access.base else { return None };
-        let parameters: Vec<_> =
-            self.takers(field.value).filter(|it| it.0 == member).map(|it| self.parameter(it)).collect();
-        let subscript = |node: NodeId| match (&syntax[node].kind, &syntax[node].children[..]) {
-            (Kind::Subscript, &[array, index]) => {
-                let array = syntax[syntax.stripped(array)].declaration;
-                parameters
-                    .iter()
-                    .any(|&it| syntax[it].declaration == array)
-                    .then_some((node, syntax.stripped(index)))
-            }
-            _ => None,
-        };
-        let subscripts: Vec<_> =
-            syntax.descendants(syntax[*parameters.first()?].parent?).filter_map(subscript).collect();
-        let offset = access.bytes.as_ref().map(|it| it.0.polynomial.split().1);
-        let fits = |&&(node, index): &&(NodeId, NodeId)| {
-            let (Some(offset), Some(size)) = (&offset, syntax.type_of(node).bytes.filter(|&it| it > 0))
-            else {
+    fn element(&self, one: Use<'_>) -> Option<String> {
+        let (syntax, written) = (self.source.syntax, &self.members[one.member].written);
+        let Base::Pointer(field) = &one.access.base else { return None };
+        let takers = self.parameters[&field.value].takers.iter().filter(|taker| taker.member == one.member);
+        let names = takers.filter_map(|taker| syntax[written.parameters[taker.index]].declaration);
+        let subscripts =
+            names.flat_map(|parameter| self.source.program.uses(parameter)).filter_map(|&name| {
+                let (array, user) = self.source.program.context(name);
+                user.filter(|&user| syntax[user].kind == Kind::Subscript && syntax[user].children[0] == array)
+            });
+        let (subscripts, offset): (Vec<_>, _) = (subscripts.collect(), one.split().1);
+        let index_of = |subscript: NodeId| syntax.stripped(syntax[subscript].children[1]);
+        let fits = |&subscript: &NodeId| {
+            let (Some(offset), Some(size @ 1..)) = (&offset, syntax.type_of(subscript).bytes) else {
                 return false;
             };
-            let (sign, addend) = match (&syntax[index].kind, &syntax[index].children[..]) {
+            let index = &syntax[index_of(subscript)];
+            let (sign, addend) = match (&index.kind, &index.children[..]) {
                 (Kind::Binary(operator), &[_, right]) if operator == "+" => (1, syntax[right].value),
-                (Kind::Binary(operator), &[_, right]) if operator == "-" => (-1, syntax[right].value),
-                _ => (0, syntax[index].value),
+                (Kind::Binary(operator), &[_, right]) if operator == "-" => {
+                    (-1, syntax[right].value.map(|value| -value))
+                }
+                _ => (0, index.value),
             };
             match offset.as_constant() {
-                Some(bytes) => {
-                    bytes.div_euclid(size as i64) == addend.map_or(0, |it| if sign < 0 { -it } else { it })
-                }
+                Some(bytes) => bytes.div_euclid(size as i64) == addend.unwrap_or(0),
                 None => {
                     addend.is_none()
-                        && offset.terms().any(|(factors, it)| !factors.is_empty() && it.signum() == sign)
+                        && offset.terms().any(|(factors, size)| !factors.is_empty() && size.signum() == sign)
                 }
             }
         };
-        let only = |subscripts: Vec<&(NodeId, NodeId)>| {
-            let texts: BTreeSet<_> = subscripts.into_iter().map(|it| self.source.quote(it.1)).collect();
-            (texts.len() == 1).then(|| texts.into_iter().collect::<String>())
+        let only = |subscripts: Vec<NodeId>| {
+            let mut texts: BTreeSet<_> =
+                subscripts.into_iter().map(|subscript| self.source.quote(index_of(subscript))).collect();
+            texts.pop_first().filter(|_| texts.is_empty())
         };
-        let index =
-            only(subscripts.iter().filter(fits).collect()).or_else(|| only(subscripts.iter().collect()))?;
-        let buffer = self.buffer_name(&access.base);
+        let index = only(subscripts.iter().copied().filter(fits).collect()).or_else(|| only(subscripts))?;
+        let buffer = self.buffer_name(&one.access.base);
         Some(if buffer.contains(' ') { format!("({buffer})[{index}]") } else { format!("{buffer}[{index}]") })
     }
 }

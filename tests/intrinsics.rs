@@ -31,6 +31,51 @@ fn each_header_alone_declares_its_names_in_cpp11() {
 }
 
 #[test]
+fn a_test_for_global_memory_is_refused_beside_constants() {
+    let sandbox = Sandbox::with(&[
+        ("test.cuh", "__device__ bool f(int *p) { return __isGlobal(p); }\n"),
+        ("plain.cu", "#include \"test.cuh\"\n"),
+        ("constant.cu", "#include \"test.cuh\"\n__constant__ int table[4];\n"),
+    ]);
+    sandbox.run("compile plain.cu -o plain --emit hip --passes none").expect(0);
+    let stderr = sandbox.run("compile constant.cu -o constant --emit hip --passes none").expect(1).stderr;
+    assert!(stderr.contains("error[unsupported-api]") && stderr.contains("test.cuh:1:36"), "{stderr}");
+}
+
+#[test]
+fn one_value_in_braces_is_refused_for_a_vector_that_stays_hips() {
+    let sandbox = Sandbox::with(&[
+        ("option.cu", "VECTOR v{1};\n"),
+        ("pasted.cu", "#define V(T) T##4\nV(float) v{1};\n"),
+    ]);
+    sandbox.run("compile option.cu -DVECTOR=int -o out --emit hip --passes none").expect(0);
+    for input in ["option.cu -DVECTOR=int4", "pasted.cu"] {
+        let stderr =
+            sandbox.run(&format!("compile {input} -o out --emit hip --passes none")).expect(1).stderr;
+        assert!(stderr.contains("error[hidden-by-macro]"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_launch_that_only_amd_refuses_stops_the_program() {
+    let program = "__global__ void k() {}
+        int main(int, char **words) {
+            cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 100000);
+            if (*words[1] == 'g') k<<<4200000, 1024>>>();
+            if (*words[1] == 's') k<<<1, 32, 100000>>>();
+            if (*words[1] == 'a') cudaLaunchKernel(k, 4200000, 1024, nullptr);
+            if (*words[1] == 'c') cudaLaunchCooperativeKernel(k, 264, 1024, nullptr);
+        }";
+    let sandbox = Sandbox::with(&[("a.cu", program)]);
+    for (case, cause) in
+        [("grid", "2^32"), ("shared", "more shared"), ("api", "2^32"), ("cooperative", "cooperative")]
+    {
+        let stderr = sandbox.run(&format!("run a.cu -- {case}")).expect(1).stderr;
+        assert!(stderr.contains("error: CUDA takes this launch") && stderr.contains(cause), "{stderr}");
+    }
+}
+
+#[test]
 fn ptx_is_built_from_the_macros_of_included_headers() {
     let sandbox = Sandbox::with(&[
         ("text.h", "#pragma once\n#define QUOTE(x) #x\n#define WIDTH \".b32\"\n"),

@@ -5,10 +5,18 @@ mod common;
 use common::{Outcome, Sandbox, TARGETS, repository, waveport};
 use std::fs;
 
-/// Whether a line of the port's output agrees with the recorded one. `record.cuh` describes the lines.
+/// Whether a line of the port's output agrees with the recorded one. `record.cuh` and `types.cuh` describe the lines.
 fn agrees(recorded: &str, ported: &str) -> bool {
     let values = |line: &str| line.split(" #").next().unwrap().to_owned();
     let (recorded, ported) = (values(recorded), values(ported));
+    if let (Some(recorded), Some(ported)) = (recorded.strip_prefix("types "), ported.strip_prefix("types ")) {
+        // A call that either compiler refuses gives no result at all.
+        let is_alike = |(wanted, got)| wanted == got || wanted == '-' || got == '-';
+        let compiles = ported.contains(char::is_alphabetic) || !recorded.contains(char::is_alphabetic);
+        return compiles
+            && recorded.len() == ported.len()
+            && recorded.chars().zip(ported.chars()).all(is_alike);
+    }
     let numbers = |line: &str| -> Option<Vec<f64>> {
         Some(line.strip_prefix("near ")?.split(' ').map(|word| word.parse().unwrap()).collect())
     };
@@ -41,7 +49,7 @@ macro_rules! recordings {
 }
 
 recordings! {
-    bfloat16 fp8 half host integer math memory rounding simd
+    bfloat16 fp8 half host integer math memory namesakes namesakes_host rounding simd types
     ptx_convert ptx_float ptx_integer ptx_memory ptx_video ptx_warp
 }
 
@@ -50,6 +58,8 @@ fn a_value_outside_the_tolerance_disagrees() {
     assert!(agrees("near 0.1 0 10 inf nan # f", "near 0.1 0 10.5 inf -nan # wp_f"));
     assert!(!agrees("near 0.1 0 10 # f", "near 0.1 0 11.5 # f"));
     assert!(!agrees("near 0.1 0 inf # f", "near 0.1 0 1e30 # f"));
+    assert!(agrees("types f-d # f", "types fd- # f") && !agrees("types fd # f", "types dd # f"));
+    assert!(!agrees("types fd # f", "types -- # f"));
     assert!(!agrees("00ff # f", "00fe # f"));
 }
 

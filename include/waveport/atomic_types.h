@@ -1,6 +1,7 @@
 // cuda::atomic and cuda::atomic_ref, with their thread scopes, on the host and on the device.
 #pragma once
 
+#include <waveport/any_memory.h>
 #include <atomic>
 #include <cstddef>
 #include <type_traits>
@@ -28,7 +29,8 @@ using ::std::memory_order_seq_cst;
 #define WP_ATOMIC_FUNCTION inline
 #endif
 #ifdef __HIP_DEVICE_COMPILE__
-#define WP_ATOMIC(operation, host_suffix, ...) __hip_atomic_##operation(__VA_ARGS__, hip_scope(Scope))
+#define WP_ATOMIC(operation, host_suffix, ...) \
+    WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_##operation(__VA_ARGS__, hip_scope(Scope)))
 #define WP_ATOMIC_SWAP_IF(address, expected, desired, ...) \
     __hip_atomic_compare_exchange_strong(address, expected, desired, __VA_ARGS__, hip_scope(Scope))
 #else
@@ -165,7 +167,8 @@ namespace wp_cuda {
 
 template <typename T, thread_scope Scope = thread_scope_system>
 class atomic : public waveport::detail::atomic_operations<atomic<T, Scope>, T, Scope> {
-    alignas(sizeof(T)) mutable T value_;
+    // libcu++ gives the narrow types a whole word.
+    alignas(sizeof(T) < 4 ? 4 : sizeof(T)) mutable T value_;
 
     WP_ATOMIC_FUNCTION T *address() const { return &value_; }
     friend waveport::detail::atomic_operations<atomic, T, Scope>;

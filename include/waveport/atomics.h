@@ -1,6 +1,8 @@
-// The atomics that HIP lacks: block scope, more operand types, and CUDA's __nv_atomic built-ins.
+// The atomics that HIP lacks: block scope, more operand types, CUDA's __nv_atomic built-ins, and a sum of floats that
+// flushes subnormal numbers.
 #pragma once
 
+#include <waveport/any_memory.h>
 #include <waveport/numeric.h>
 
 namespace waveport {
@@ -47,8 +49,40 @@ WP_DETAIL_DEVICE T compare_and_swap(T *address, T expected, T value, int scope) 
 
 template <class T>
 WP_DETAIL_DEVICE T fetch_add(T *address, T value, int scope) {
-    return __hip_atomic_fetch_add(address, value, __ATOMIC_RELAXED, scope);
+    return WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_fetch_add(address, value, __ATOMIC_RELAXED, scope));
 }
+
+WP_DETAIL_DEVICE float flushed(float x) { return __builtin_fabsf(x) < __FLT_MIN__ ? 0 : x; }
+
+// NVIDIA's sum in global memory takes subnormal operands and results as 0. That shows only if `value` is tiny, and
+// then a second addition corrects the first. `add` is the atomic addition that keeps them.
+template <class Add>
+WP_DETAIL_DEVICE float flushing_add(float *address, float value, Add add) {
+    WP_DETAIL_AS_WRITTEN
+    constexpr float tiny = __FLT_MIN__ * (1 << 26);
+#ifdef __HIP_DEVICE_COMPILE__
+    if (__builtin_expect(__builtin_fabsf(value) < tiny, false) && !__builtin_amdgcn_is_shared(address)) {
+        const float addend = flushed(value), old = add(address, addend);
+        const float correction = flushed(flushed(old) + addend) - (old + addend);
+        if (__builtin_fabsf(correction) > 0) add(address, correction);
+        return old;
+    }
+#endif
+    return add(address, value);
+}
+
+WP_DETAIL_DEVICE float fetch_add(float *address, float value, int scope) {
+    return flushing_add(address, value, [=](float *cell, float addend) { return fetch_add<float>(cell, addend, scope); });
+}
+
+// Declared before the overloads below, and so bound to HIP's.
+#define WP_HIP_ADD(name)                                                                                     \
+    WP_DETAIL_DEVICE float flushing_##name(float *address, float value) {                                    \
+        return flushing_add(address, value, [](float *cell, float addend) { return ::name(cell, addend); }); \
+    }
+WP_HIP_ADD(atomicAdd)
+WP_HIP_ADD(atomicAdd_system)
+#undef WP_HIP_ADD
 
 // As in CUDA, each element of a vector is atomic by itself.
 template <unsigned Count>
@@ -64,13 +98,21 @@ WP_DETAIL_DEVICE HIP_vector_type<float, Count> fetch_add(HIP_vector_type<float, 
 }  // namespace detail
 }  // namespace waveport
 
+// The attribute has these chosen over HIP's own.
+WP_DETAIL_DEVICE float atomicAdd(float *address, float value) __attribute__((enable_if(true, ""))) {
+    return waveport::detail::flushing_atomicAdd(address, value);
+}
+WP_DETAIL_DEVICE float atomicAdd_system(float *address, float value) __attribute__((enable_if(true, ""))) {
+    return waveport::detail::flushing_atomicAdd_system(address, value);
+}
+
 #define WP_ATOMIC(name, result)                                            \
     template <class T>                                                     \
     WP_DETAIL_DEVICE T name(T *address, waveport::detail::same<T> value) { \
         return result;                                                     \
     }
 #define WP_FETCH(name, builtin, scope) \
-    WP_ATOMIC(name, __hip_atomic_##builtin(address, value, __ATOMIC_RELAXED, waveport::detail::scope))
+    WP_ATOMIC(name, WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_##builtin(address, value, __ATOMIC_RELAXED, waveport::detail::scope)))
 
 WP_ATOMIC(wp_atomicAdd_block, waveport::detail::fetch_add(address, value, waveport::detail::block_scope))
 WP_FETCH(wp_atomicSub_block, fetch_sub, block_scope)
@@ -95,15 +137,23 @@ WP_DETAIL_DEVICE T wp_atomicCAS_block(T *address, waveport::detail::same<T> expe
     }
 WP_WRAPPING(wp_atomicInc_block, inc32, "workgroup")
 WP_WRAPPING(wp_atomicDec_block, dec32, "workgroup")
-WP_WRAPPING(wp_atomicInc_system, inc32, "")
-WP_WRAPPING(wp_atomicDec_system, dec32, "")
 #undef WP_WRAPPING
 
+// The instructions that wrap do not reach the host's memory.
+WP_DETAIL_DEVICE unsigned wp_atomicInc_system(unsigned *address, unsigned limit) {
+    const auto next = [=](unsigned old) { return old >= limit ? 0 : old + 1; };
+    return waveport::detail::update(address, waveport::detail::system_scope, next);
+}
+WP_DETAIL_DEVICE unsigned wp_atomicDec_system(unsigned *address, unsigned limit) {
+    const auto next = [=](unsigned old) { return old == 0 || old > limit ? limit : old - 1; };
+    return waveport::detail::update(address, waveport::detail::system_scope, next);
+}
+
 // Overloads of HIP's names. They are templates so that a newer HIP's, and the program's own, take precedence.
-#define WP_BITWISE(name, builtin, scope)                                        \
-    template <class = void>                                                     \
-    WP_DETAIL_DEVICE long long name(long long *address, long long value) {      \
-        return __hip_atomic_##builtin(address, value, __ATOMIC_RELAXED, scope); \
+#define WP_BITWISE(name, builtin, scope)                                                                 \
+    template <class = void>                                                                              \
+    WP_DETAIL_DEVICE long long name(long long *address, long long value) {                               \
+        return WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_##builtin(address, value, __ATOMIC_RELAXED, scope)); \
     }
 #define WP_VECTOR_ADD(name, T, scope)                              \
     template <class = void>                                        \
@@ -130,16 +180,16 @@ WP_DETAIL_DEVICE unsigned short atomicCAS(unsigned short *address, unsigned shor
 
 // The __nv_atomic built-ins. Their orders and scopes are renamed to clang's constants.
 #define WP_ORDER_AND_SCOPE int order, int scope = __HIP_MEMORY_SCOPE_SYSTEM
-#define WP_BUILTIN(op)                                                                      \
-    template <class T>                                                                      \
-    WP_DETAIL_DEVICE T wp_nv_atomic_fetch_##op(T *address, waveport::detail::same<T> value, \
-                                               WP_ORDER_AND_SCOPE) {                        \
-        return __hip_atomic_fetch_##op(address, value, order, scope);                       \
-    }                                                                                       \
-    template <class T>                                                                      \
-    WP_DETAIL_DEVICE void wp_nv_atomic_##op(T *address, waveport::detail::same<T> value,    \
-                                            WP_ORDER_AND_SCOPE) {                           \
-        __hip_atomic_fetch_##op(address, value, order, scope);                              \
+#define WP_BUILTIN(op)                                                                         \
+    template <class T>                                                                         \
+    WP_DETAIL_DEVICE T wp_nv_atomic_fetch_##op(T *address, waveport::detail::same<T> value,    \
+                                               WP_ORDER_AND_SCOPE) {                           \
+        return WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_fetch_##op(address, value, order, scope)); \
+    }                                                                                          \
+    template <class T>                                                                         \
+    WP_DETAIL_DEVICE void wp_nv_atomic_##op(T *address, waveport::detail::same<T> value,       \
+                                            WP_ORDER_AND_SCOPE) {                              \
+        WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_fetch_##op(address, value, order, scope));        \
     }
 WP_BUILTIN(add)
 WP_BUILTIN(sub)
@@ -168,11 +218,11 @@ WP_DETAIL_DEVICE void wp_nv_atomic_store(T *address, const T *value, WP_ORDER_AN
 }
 template <class T>
 WP_DETAIL_DEVICE T wp_nv_atomic_exchange_n(T *address, waveport::detail::same<T> value, WP_ORDER_AND_SCOPE) {
-    return __hip_atomic_exchange(address, value, order, scope);
+    return WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_exchange(address, value, order, scope));
 }
 template <class T>
 WP_DETAIL_DEVICE void wp_nv_atomic_exchange(T *address, const T *value, T *result, WP_ORDER_AND_SCOPE) {
-    *result = __hip_atomic_exchange(address, *value, order, scope);
+    *result = WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_exchange(address, *value, order, scope));
 }
 template <class T>
 WP_DETAIL_DEVICE bool wp_nv_atomic_compare_exchange_n(T *address, T *expected,

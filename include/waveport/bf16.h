@@ -4,9 +4,45 @@
 
 #include <waveport/fp16.h>
 
-#include <hip/hip_bf16.h>
+#ifndef __HIPCC__
+#  include <hip/hip_bf16.h>
+#else
+#ifdef HIP_INCLUDE_HIP_HIP_BF16_H
+#error "include <waveport/bf16.h> before <hip/hip_bf16.h>, or casts of bfloat16 to integers would not saturate"
+#endif
 
-#ifdef __HIPCC__
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+namespace waveport {
+namespace detail {
+
+template <class To, class From>
+using truncates_float16 = std::integral_constant<bool, std::is_integral<To>::value && !std::is_same<To, bool>::value &&
+                                                           !std::is_integral<From>::value && !std::is_class<From>::value>;
+
+template <class To, class From, only_if<truncates_float16<To, From>::value, int> = 0>
+WP_DETAIL_ANYWHERE To saturating_cast(From x) {
+    return to_integer<To>(float(x), toward_zero);
+}
+template <class To, class From, only_if<!truncates_float16<To, From>::value, int> = 0>
+WP_DETAIL_ANYWHERE constexpr To saturating_cast(const From &x) {
+    return static_cast<To>(x);
+}
+
+}  // namespace detail
+}  // namespace waveport
+
+// CUDA's casts to an integer saturate. HIP's are members that nothing can override, so its header is read with
+// another static_cast. The include is indented, so that it is never precompiled without the macro.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wkeyword-macro"
+#define static_cast ::waveport::detail::saturating_cast
+#  include <hip/hip_bf16.h>
+#undef static_cast
+#pragma clang diagnostic pop
+
 WP_DETAIL_FLOAT16(__hip_bfloat16, __hip_bfloat162, bfloat16, bf16)
 WP_DETAIL_FMA(__hip_bfloat162, wp_hfma2, rn)
 WP_DETAIL_FUNCTION(ANYWHERE, __hip_bfloat162 wp_floats2bfloat162_rn(float a, float b),

@@ -1,16 +1,60 @@
-// Device queries that report CUDA's warp size, 32, which is the one that ported kernels have.
+// Device queries that agree with the ported code: warps of 32 lanes, the compute capability and the version that
+// its conditions see, and CUDA's limits on a launch. This header is also C.
 #pragma once
 
-#include <hip/hip_runtime_api.h>
+#include <waveport/arch.h>
+#include <waveport/launch_limits.h>
 
 static inline hipError_t wp_getDeviceProperties(hipDeviceProp_t *properties, int device) {
     const hipError_t status = hipGetDeviceProperties(properties, device);
-    if (status == hipSuccess) properties->warpSize = 32;
+    if (status != hipSuccess) return status;
+    properties->warpSize = 32;
+    properties->major = WP_CAPABILITY_MAJOR;
+    properties->minor = WP_CAPABILITY_MINOR;
+    properties->maxThreadsDim[2] = WP_MOST_THREADS_Z;
+    properties->maxGridSize[1] = properties->maxGridSize[2] = WP_MOST_BLOCKS_YZ;
+    properties->sharedMemPerBlockOptin = properties->sharedMemPerBlock;
+    properties->sharedMemPerBlock = WP_MOST_SHARED_BYTES;
     return status;
 }
 
+// It also answers for the attributes that HIP has only as properties.
 static inline hipError_t wp_deviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
-    const hipError_t status = hipDeviceGetAttribute(value, attribute, device);
-    if (status == hipSuccess && attribute == hipDeviceAttributeWarpSize) *value = 32;
+    hipDeviceProp_t properties;
+#define WP_ANSWER(name, field)                                                 \
+    if (attribute == hipDeviceAttribute##name && value) {                      \
+        const hipError_t status = wp_getDeviceProperties(&properties, device); \
+        if (status == hipSuccess) *value = (int)properties.field;              \
+        return status;                                                         \
+    }
+    WP_ANSWER(WarpSize, warpSize)
+    WP_ANSWER(ComputeCapabilityMajor, major)
+    WP_ANSWER(ComputeCapabilityMinor, minor)
+    WP_ANSWER(MaxBlockDimZ, maxThreadsDim[2])
+    WP_ANSWER(MaxGridDimY, maxGridSize[1])
+    WP_ANSWER(MaxGridDimZ, maxGridSize[2])
+    WP_ANSWER(MaxSharedMemoryPerBlock, sharedMemPerBlock)
+    WP_ANSWER(SharedMemPerBlockOptin, sharedMemPerBlockOptin)
+    WP_ANSWER(MaxSurface1DLayered, maxSurface1DLayered[0])
+    WP_ANSWER(MaxSurfaceCubemap, maxSurfaceCubemap)
+    WP_ANSWER(MaxSurfaceCubemapLayered, maxSurfaceCubemapLayered[0])
+    WP_ANSWER(MaxTexture1DLayered, maxTexture1DLayered[0])
+    WP_ANSWER(MaxTextureCubemapLayered, maxTextureCubemapLayered[0])
+    WP_ANSWER(SingleToDoublePrecisionPerfRatio, singleToDoublePrecisionPerfRatio)
+    WP_ANSWER(TccDriver, tccDriver)
+#undef WP_ANSWER
+    return hipDeviceGetAttribute(value, attribute, device);
+}
+
+static inline hipError_t wp_deviceComputeCapability(int *major, int *minor, hipDevice_t device) {
+    const hipError_t status = hipDeviceComputeCapability(major, minor, device);
+    if (status == hipSuccess) *major = WP_CAPABILITY_MAJOR, *minor = WP_CAPABILITY_MINOR;
+    return status;
+}
+
+// The version of both the runtime and the driver.
+static inline hipError_t wp_getVersion(int *version) {
+    const hipError_t status = hipRuntimeGetVersion(version);
+    if (status == hipSuccess) *version = WP_CUDA_VERSION;
     return status;
 }

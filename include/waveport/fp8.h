@@ -118,15 +118,15 @@ WP_TO_FP8(halfraw, fp8, __half_raw, __half)
 WP_TO_FP8(bfloat16raw, fp8, __hip_bfloat16_raw, __hip_bfloat16)
 WP_TO_FP8(float2, fp8x2, float2, float2)
 WP_TO_FP8(double2, fp8x2, double2, double2)
-WP_TO_FP8(halfraw2, fp8x2, __half2_raw, __half2)
+WP_TO_FP8(halfraw2, fp8x2, wp_half2_raw, __half2)
 WP_TO_FP8(bfloat16raw2, fp8x2, __hip_bfloat162_raw, __hip_bfloat162)
 #undef WP_TO_FP8
 
-WP_DETAIL_ANYWHERE __half_raw wp_nv_cvt_fp8_to_halfraw(wp_nv_fp8_storage_t x,
-                                                       wp_nv_fp8_interpretation_t kind) {
+WP_DETAIL_ANYWHERE wp_half_raw wp_nv_cvt_fp8_to_halfraw(wp_nv_fp8_storage_t x,
+                                                        wp_nv_fp8_interpretation_t kind) {
     return __float2half(waveport::detail::from_fp8(x, kind));
 }
-WP_DETAIL_ANYWHERE __half2_raw wp_nv_cvt_fp8x2_to_halfraw2(wp_nv_fp8x2_storage_t x,
-                                                           wp_nv_fp8_interpretation_t kind) {
+WP_DETAIL_ANYWHERE wp_half2_raw wp_nv_cvt_fp8x2_to_halfraw2(wp_nv_fp8x2_storage_t x,
+                                                            wp_nv_fp8_interpretation_t kind) {
     return __floats2half2_rn(waveport::detail::from_fp8(x, kind), waveport::detail::from_fp8(x >> 8, kind));
 }

@@ -1,5 +1,5 @@
-// Where CUDA's math library differs from HIP's: it offers more to host code, and a few device functions
-// cover more of their domain.
+// Where CUDA's math library differs from HIP's: it offers more to host code, has more overloads for float, and a few
+// device functions cover more of their domain.
 //
 // The host functions are templates so that those of a C23 library, and the program's own, take precedence.
 #pragma once
@@ -7,6 +7,7 @@
 #ifdef __HIPCC__
 #include <hip/hip_runtime.h>
 #include <math.h>
+#include <waveport/numeric.h>
 
 namespace waveport {
 namespace detail {
@@ -45,6 +46,10 @@ inline double host_erfcinv(double x) {
 // Declared before the overloads below, and so bound to HIP's.
 __device__ inline int hip_ilogb(float x) { return ::ilogbf(x); }
 __device__ inline int hip_ilogb(double x) { return ::ilogb(x); }
+__device__ inline float hip_bessel_i0(float x) { return ::cyl_bessel_i0f(x); }
+__device__ inline double hip_bessel_i0(double x) { return ::cyl_bessel_i0(x); }
+__device__ inline float hip_bessel_i1(float x) { return ::cyl_bessel_i1f(x); }
+__device__ inline double hip_bessel_i1(double x) { return ::cyl_bessel_i1(x); }
 
 // HIP recurs upwards for every order, which loses all digits once the order passes |x|. From there on, the
 // ratios of neighbouring orders are found downwards, as a continued fraction.
@@ -74,14 +79,19 @@ __device__ inline double bessel_y(int order, double x) {
     return current;
 }
 
-// In double, where the squares of floats cannot overflow. An infinity outweighs a NaN.
-__device__ inline double length(int count, const float *parts) {
-    double sum = 0;
+// The parts are scaled by the largest, so that no square overflows or vanishes. An infinity outweighs a NaN.
+template <class Real>
+__device__ inline double length(int count, const Real *parts, bool is_reciprocal) {
+    double largest = 0, sum = 0;
+    for (int k = 0; k < count; ++k) largest = ::fmax(largest, ::fabs(double(parts[k])));
+    if (__builtin_isinf(largest)) return is_reciprocal ? 0 : largest;
+    int exponent;
+    ::frexp(largest, &exponent);
     for (int k = 0; k < count; ++k) {
-        if (__builtin_isinf(parts[k])) return HUGE_VAL;
-        sum += double(parts[k]) * parts[k];
+        const double scaled = ::ldexp(double(parts[k]), -exponent);
+        sum += scaled * scaled;
     }
-    return ::sqrt(sum);
+    return is_reciprocal ? ::ldexp(1 / ::sqrt(sum), -exponent) : ::ldexp(::sqrt(sum), exponent);
 }
 
 }  // namespace detail
@@ -116,6 +126,31 @@ __host__ inline void sincospif(float x, float *sine, float *cosine) {
     *sine = sinpif<>(x), *cosine = cospif<>(x);
 }
 
+// Without these, a float would be computed as a double.
+#define WP_FOR_FLOAT(where, Result, name, parameters, ...) \
+    template <class = void>                                \
+    where inline Result name parameters {                  \
+        return name##f(__VA_ARGS__);                       \
+    }
+#define WP_UNARY(name) WP_FOR_FLOAT(__host__ __device__, float, name, (float x), x)
+WP_UNARY(rsqrt)
+WP_UNARY(rcbrt)
+WP_UNARY(exp10)
+WP_UNARY(sinpi)
+WP_UNARY(cospi)
+WP_UNARY(erfcx)
+WP_UNARY(erfinv)
+WP_UNARY(erfcinv)
+WP_UNARY(normcdf)
+WP_UNARY(normcdfinv)
+WP_UNARY(j0)
+WP_UNARY(j1)
+WP_UNARY(y0)
+WP_UNARY(y1)
+#undef WP_UNARY
+WP_FOR_FLOAT(__host__ __device__, void, sincos, (float x, float *sine, float *cosine), x, sine, cosine)
+WP_FOR_FLOAT(__host__ __device__, void, sincospi, (float x, float *sine, float *cosine), x, sine, cosine)
+
 // The attribute has these chosen over HIP's own.
 #define WP_INSTEAD(signature, result) \
     __device__ inline signature __attribute__((enable_if(true, ""))) { return result; }
@@ -126,7 +161,68 @@ WP_INSTEAD(float jnf(int order, float x), waveport::detail::bessel_j(order, x))
 WP_INSTEAD(double jn(int order, double x), waveport::detail::bessel_j(order, x))
 WP_INSTEAD(float ynf(int order, float x), waveport::detail::bessel_y(order, x))
 WP_INSTEAD(double yn(int order, double x), waveport::detail::bessel_y(order, x))
-WP_INSTEAD(float normf(int count, const float *parts), waveport::detail::length(count, parts))
-WP_INSTEAD(float rnormf(int count, const float *parts), 1 / waveport::detail::length(count, parts))
+WP_INSTEAD(float normf(int count, const float *parts), waveport::detail::length(count, parts, false))
+WP_INSTEAD(double norm(int count, const double *parts), waveport::detail::length(count, parts, false))
+WP_INSTEAD(float rnormf(int count, const float *parts), waveport::detail::length(count, parts, true))
+WP_INSTEAD(double rnorm(int count, const double *parts), waveport::detail::length(count, parts, true))
+WP_INSTEAD(double pow(float x, int power), pow(double(x), power))
+
+// HIP's fail for a large negative argument.
+WP_INSTEAD(float cyl_bessel_i0f(float x), waveport::detail::hip_bessel_i0(fabsf(x)))
+WP_INSTEAD(double cyl_bessel_i0(double x), waveport::detail::hip_bessel_i0(fabs(x)))
+WP_INSTEAD(float cyl_bessel_i1f(float x), copysignf(waveport::detail::hip_bessel_i1(fabsf(x)), x))
+WP_INSTEAD(double cyl_bessel_i1(double x), copysign(waveport::detail::hip_bessel_i1(fabs(x)), x))
+
+// The lowest integer is its own absolute value in CUDA, and undefined in HIP.
+WP_INSTEAD(int abs(int x), __builtin_elementwise_abs(x))
+WP_INSTEAD(long abs(long x), __builtin_elementwise_abs(x))
+WP_INSTEAD(long long abs(long long x), __builtin_elementwise_abs(x))
+WP_INSTEAD(long labs(long x), __builtin_elementwise_abs(x))
+WP_INSTEAD(long long llabs(long long x), __builtin_elementwise_abs(x))
+
+// HIP's give a bool.
+#define WP_TEST(for_double, for_float, test)                       \
+    WP_INSTEAD(int for_double(double x), __builtin_##test(x) != 0) \
+    WP_INSTEAD(int for_float(float x), __builtin_##test(x) != 0)
+WP_TEST(__finite, __finitef, isfinite)
+WP_TEST(__isinf, __isinff, isinf)
+WP_TEST(__isnan, __isnanf, isnan)
+WP_TEST(__signbit, __signbitf, signbit)
+#undef WP_TEST
+
+// CUDA's results saturate, where HIP's are undefined.
+#define WP_TO_INTEGER(Integer, name, round)                                                                            \
+    WP_INSTEAD(Integer name(double x), waveport::detail::to_integer<Integer>(round(x), waveport::detail::toward_zero)) \
+    WP_INSTEAD(Integer name(float x), waveport::detail::to_integer<Integer>(round(x), waveport::detail::toward_zero))  \
+    WP_INSTEAD(Integer name##f(float x), name(x))
+WP_TO_INTEGER(long, lrint, rint)
+WP_TO_INTEGER(long long, llrint, rint)
+WP_TO_INTEGER(long, lround, round)
+WP_TO_INTEGER(long long, llround, round)
+#undef WP_TO_INTEGER
 #undef WP_INSTEAD
+
+WP_FOR_FLOAT(__host__ __device__, float, jn, (int order, float x), order, x)
+WP_FOR_FLOAT(__host__ __device__, float, yn, (int order, float x), order, x)
+WP_FOR_FLOAT(__device__, float, cyl_bessel_i0, (float x), x)
+WP_FOR_FLOAT(__device__, float, cyl_bessel_i1, (float x), x)
+#undef WP_FOR_FLOAT
+
+// clang has put HIP's overloads into std, so these have to follow.
+namespace std {
+using ::abs;
+using ::ilogb;
+using ::ilogbf;
+using ::labs;
+using ::llabs;
+using ::llrint;
+using ::llrintf;
+using ::llround;
+using ::llroundf;
+using ::lrint;
+using ::lrintf;
+using ::lround;
+using ::lroundf;
+using ::pow;
+}  // namespace std
 #endif

@@ -36,6 +36,25 @@ WP_EXTREME(__host__ __device__, min, false, <, __attribute__((enable_if(true, ""
 WP_EXTREME(__host__ __device__, max, false, >, __attribute__((enable_if(true, ""))))
 #undef WP_EXTREME
 
+// These are no templates, so that they win over std::min and std::max after `using namespace std`, as CUDA's do.
+#define WP_FLOATING(T, name) \
+    __host__ inline T(name)(T a, T b) __attribute__((enable_if(true, ""))) { return (name<T, T>)(a, b); }
+WP_FLOATING(float, min)
+WP_FLOATING(float, max)
+WP_FLOATING(double, min)
+WP_FLOATING(double, max)
+#undef WP_FLOATING
+
+// CUDA widens chars and shorts to int, where HIP's template keeps their type.
+#define WP_NARROW(name)                                                                                     \
+    template <class T, typename std::enable_if<std::is_integral<T>::value && sizeof(T) < 4, int>::type = 0> \
+    __device__ inline int(name)(T a, T b) __attribute__((enable_if(true, ""))) {                            \
+        return (name)(int(a), int(b));                                                                      \
+    }
+WP_NARROW(min)
+WP_NARROW(max)
+#undef WP_NARROW
+
 #define WP_TYPED(T, name, op)                      \
     template <class = void>                        \
     __host__ __device__ inline T(name)(T a, T b) { \

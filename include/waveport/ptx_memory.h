@@ -99,12 +99,16 @@ WP_DETAIL_DEVICE waveport::detail::only_if<(sizeof(T) > 8)> st(void *address, T 
 }
 
 // Relaxed atomics. The port puts the fences of .acquire and .release around them.
-#define WP_ATOM(name, builtin)                                                           \
-    template <class T>                                                                   \
-    WP_DETAIL_DEVICE T name(void *address, T value, Scope scope) {                       \
-        return __hip_atomic_##builtin(static_cast<T *>(address), value, relaxed, scope); \
+template <class T>
+WP_DETAIL_DEVICE T atom_add(void *address, T value, Scope scope) {
+    return waveport::detail::fetch_add(static_cast<T *>(address), value, scope);
+}
+
+#define WP_ATOM(name, builtin)                                                                                    \
+    template <class T>                                                                                            \
+    WP_DETAIL_DEVICE T name(void *address, T value, Scope scope) {                                                \
+        return WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_##builtin(static_cast<T *>(address), value, relaxed, scope)); \
     }
-WP_ATOM(atom_add, fetch_add)
 WP_ATOM(atom_min, fetch_min)
 WP_ATOM(atom_max, fetch_max)
 WP_ATOM(atom_and, fetch_and)

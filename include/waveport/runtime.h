@@ -1,21 +1,76 @@
-// Overloads and default arguments of CUDA's runtime that HIP's lacks.
+// The calls of CUDA's runtime that HIP's refuses, and the overloads and default arguments that it lacks.
 #pragma once
 
 #include <hip/hip_runtime_api.h>
+#include <waveport/launch_api.h>
+
+#ifdef __cplusplus
+#define WP_DEFAULT(value) = value
+#else
+#define WP_DEFAULT(value)
+#endif
+
+// Without a profiler these do nothing in CUDA. HIP's return an error.
+static inline hipError_t wp_profilerStart(void) { return hipSuccess; }
+static inline hipError_t wp_profilerStop(void) { return hipSuccess; }
+
+static inline hipError_t wp_ctxGetApiVersion(hipCtx_t context, unsigned *version) {
+    (void)context;
+    if (!version) return hipErrorInvalidValue;
+    *version = 3020;  // The interface of CUDA's contexts last changed in version 3.2.
+    return hipSuccess;
+}
+
+// HIP's printf needs no buffer, and HIP refuses the limit. The value is kept for the program to read back.
+__attribute__((weak)) size_t wp_detail_printf_bytes = 8650752;
+
+static inline hipError_t wp_deviceSetLimit(enum hipLimit_t limit, size_t value) {
+    if (limit != hipLimitPrintfFifoSize) return hipDeviceSetLimit(limit, value);
+    wp_detail_printf_bytes = value;
+    return hipSuccess;
+}
+
+static inline hipError_t wp_deviceGetLimit(size_t *value, enum hipLimit_t limit) {
+    if (limit != hipLimitPrintfFifoSize || !value) return hipDeviceGetLimit(value, limit);
+    *value = wp_detail_printf_bytes;
+    return hipSuccess;
+}
+
+// HIP's copies to and from a symbol refuse hipMemcpyDefault, so the direction is found from the other side.
+static inline hipMemcpyKind wp_detail_direction(hipMemcpyKind kind, const void *other, hipMemcpyKind for_host) {
+    hipPointerAttribute_t attributes;
+    if (kind != hipMemcpyDefault) return kind;
+    if (hipPointerGetAttributes(&attributes, other) != hipSuccess) return for_host;
+    return attributes.type == hipMemoryTypeDevice ? hipMemcpyDeviceToDevice : for_host;
+}
+
+static inline hipError_t wp_memcpyToSymbol(const void *symbol, const void *from, size_t bytes,
+                                           size_t offset WP_DEFAULT(0),
+                                           hipMemcpyKind kind WP_DEFAULT(hipMemcpyHostToDevice)) {
+    return hipMemcpyToSymbol(symbol, from, bytes, offset, wp_detail_direction(kind, from, hipMemcpyHostToDevice));
+}
+
+static inline hipError_t wp_memcpyToSymbolAsync(const void *symbol, const void *from, size_t bytes, size_t offset,
+                                                hipMemcpyKind kind, hipStream_t stream WP_DEFAULT(0)) {
+    kind = wp_detail_direction(kind, from, hipMemcpyHostToDevice);
+    return hipMemcpyToSymbolAsync(symbol, from, bytes, offset, kind, stream);
+}
+
+static inline hipError_t wp_memcpyFromSymbol(void *to, const void *symbol, size_t bytes, size_t offset WP_DEFAULT(0),
+                                             hipMemcpyKind kind WP_DEFAULT(hipMemcpyDeviceToHost)) {
+    return hipMemcpyFromSymbol(to, symbol, bytes, offset, wp_detail_direction(kind, to, hipMemcpyDeviceToHost));
+}
+
+static inline hipError_t wp_memcpyFromSymbolAsync(void *to, const void *symbol, size_t bytes, size_t offset,
+                                                  hipMemcpyKind kind, hipStream_t stream WP_DEFAULT(0)) {
+    kind = wp_detail_direction(kind, to, hipMemcpyDeviceToHost);
+    return hipMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind, stream);
+}
+#undef WP_DEFAULT
 
 #ifdef __cplusplus
 
 // CUDA takes a kernel by its name, where HIP wants its address as a void pointer.
-template <typename Kernel>
-hipError_t wp_funcSetAttribute(Kernel *kernel, hipFuncAttribute attribute, int value) {
-    return hipFuncSetAttribute((const void *)kernel, attribute, value);
-}
-
-template <typename Kernel>
-hipError_t wp_funcGetAttributes(hipFuncAttributes *attributes, Kernel *kernel) {
-    return hipFuncGetAttributes(attributes, (const void *)kernel);
-}
-
 template <typename Kernel>
 hipError_t wp_funcSetCacheConfig(Kernel *kernel, hipFuncCache_t config) {
     return hipFuncSetCacheConfig((const void *)kernel, config);
@@ -26,16 +81,29 @@ hipError_t wp_funcSetSharedMemConfig(Kernel *kernel, hipSharedMemConfig config) 
     return hipFuncSetSharedMemConfig((const void *)kernel, config);
 }
 
-template <typename Kernel>
-hipError_t wp_launchKernel(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared_bytes = 0,
-                           hipStream_t stream = 0) {
-    return hipLaunchKernel((const void *)kernel, grid, block, arguments, shared_bytes, stream);
+// CUDA takes a symbol as a variable, or by its address.
+template <typename T>
+hipError_t wp_memcpyToSymbol(const T &symbol, const void *from, size_t bytes, size_t offset = 0,
+                             hipMemcpyKind kind = hipMemcpyHostToDevice) {
+    return wp_memcpyToSymbol((const void *)&symbol, from, bytes, offset, kind);
 }
 
-template <typename Kernel>
-hipError_t wp_launchCooperativeKernel(Kernel *kernel, dim3 grid, dim3 block, void **arguments,
-                                      size_t shared_bytes = 0, hipStream_t stream = 0) {
-    return hipLaunchCooperativeKernel((const void *)kernel, grid, block, arguments, unsigned(shared_bytes), stream);
+template <typename T>
+hipError_t wp_memcpyToSymbolAsync(const T &symbol, const void *from, size_t bytes, size_t offset = 0,
+                                  hipMemcpyKind kind = hipMemcpyHostToDevice, hipStream_t stream = 0) {
+    return wp_memcpyToSymbolAsync((const void *)&symbol, from, bytes, offset, kind, stream);
+}
+
+template <typename T>
+hipError_t wp_memcpyFromSymbol(void *to, const T &symbol, size_t bytes, size_t offset = 0,
+                               hipMemcpyKind kind = hipMemcpyDeviceToHost) {
+    return wp_memcpyFromSymbol(to, (const void *)&symbol, bytes, offset, kind);
+}
+
+template <typename T>
+hipError_t wp_memcpyFromSymbolAsync(void *to, const T &symbol, size_t bytes, size_t offset = 0,
+                                    hipMemcpyKind kind = hipMemcpyDeviceToHost, hipStream_t stream = 0) {
+    return wp_memcpyFromSymbolAsync(to, (const void *)&symbol, bytes, offset, kind, stream);
 }
 
 template <typename T>
@@ -109,12 +177,8 @@ __attribute__((device)) inline const char *hipGetErrorString(hipError_t error) {
 
 #else  // C has neither overloads nor default arguments, and so calls what HIP has.
 
-#define wp_funcSetAttribute hipFuncSetAttribute
-#define wp_funcGetAttributes hipFuncGetAttributes
 #define wp_funcSetCacheConfig hipFuncSetCacheConfig
 #define wp_funcSetSharedMemConfig hipFuncSetSharedMemConfig
-#define wp_launchKernel hipLaunchKernel
-#define wp_launchCooperativeKernel hipLaunchCooperativeKernel
 #define wp_hostGetDevicePointer hipHostGetDevicePointer
 #define wp_streamAttachMemAsync hipStreamAttachMemAsync
 #define wp_memAdvise hipMemAdvise

@@ -60,8 +60,26 @@ pub fn follow_includes(inputs: &Inputs, timings: &Timings) -> Vec<Source> {
     join_links(&mut sources);
     share_members(&mut sources);
     share_macros(&mut sources);
+    super::conditions::settle(&mut sources);
+    refuse_global_tests(&mut sources);
     super::vectors::choose_types(&mut sources);
     sources
+}
+
+/// `__isGlobal` is right only in a unit that has no `__constant__` data.
+fn refuse_global_tests(sources: &mut [Source]) {
+    if sources.iter().all(|source| source.port.address_spaces.global_tests.is_empty()) {
+        return;
+    }
+    for unit in 0..sources.len() {
+        let files = closure(sources, unit, |_| true);
+        if files.iter().any(|&file| sources[file].port.address_spaces.has_constants) {
+            for file in files {
+                let port = &mut sources[file].port;
+                port.findings.append(&mut port.address_spaces.global_tests);
+            }
+        }
+    }
 }
 
 /// `#pragma once` holds across the links to a header, and would not across their ports. So includes go to one.

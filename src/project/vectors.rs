@@ -5,7 +5,7 @@ use super::inputs::Language;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_ir::{Finding, FindingId, Location, Severity};
-use waveport_port::{Vectors, make_plain, needed_plain};
+use waveport_port::{Vectors, define_names_vector, make_plain, needed_plain, refuse_broadcasts};
 
 /// A file that no other includes, with all that it includes.
 struct Unit {
@@ -21,6 +21,7 @@ pub fn choose_types(sources: &mut [Source]) {
         !sources[index].origin.is_verbatim && (!included.contains(&index) || sources[index].port.has_main)
     };
     let roots: Vec<_> = (0..sources.len()).filter(is_root).collect();
+    roots.iter().for_each(|&root| refuse_hidden_types(sources, root));
     let mut units: Vec<_> = roots.into_par_iter().filter_map(|root| survey(sources, root)).collect();
     let plain = spread(sources, &mut units);
     sources.par_iter_mut().zip(plain).for_each(|(source, plain)| {
@@ -29,6 +30,22 @@ pub fn choose_types(sources: &mut [Source]) {
             make_plain(&mut source.port, &source.name, &text, plain);
         }
     });
+}
+
+/// A type that a macro pastes together, or that `-D` names, cannot become plain.
+fn refuse_hidden_types(sources: &mut [Source], root: usize) {
+    let files = closure(sources, root, |_| true);
+    let is_in_option = sources[root].build.flags.defines.iter().any(|define| define_names_vector(define));
+    if !is_in_option && !files.iter().any(|&file| sources[file].port.vectors.pastes_type) {
+        return;
+    }
+    let names: Vec<_> = files.iter().map(|&file| sources[file].name.as_str()).collect();
+    let texts: Vec<_> = files.iter().map(|&file| sources[file].text().unwrap_or_default()).collect();
+    for (file, error) in files.into_iter().zip(refuse_broadcasts(&names, &texts)) {
+        let findings = &mut sources[file].port.findings;
+        let error = error.filter(|error| !findings.contains(error));
+        findings.extend(error);
+    }
 }
 
 /// `None` if the unit uses no vectors.

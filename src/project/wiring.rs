@@ -161,6 +161,11 @@ fn needed_headers(
     let served = served.filter(|&other| other == index || role == FileRole::Device || is_fragment[other]);
     let mut headers: BTreeSet<_> =
         served.flat_map(|other| sources[other].port.headers.iter().copied()).collect();
+    if role == FileRole::Device && !sources[index].origin.is_verbatim {
+        headers.extend(
+            closure(sources, index, |_| true).into_iter().flat_map(|file| &sources[file].port.unit_headers),
+        );
+    }
     let postponed = configured_headers(sources, index);
     headers.retain(|header| !postponed.contains(header));
     headers

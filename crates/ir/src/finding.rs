@@ -46,7 +46,7 @@ pub enum FindingId {
     HiddenByMacro,
     /// A name is CUDA's in the port but the program's own in the source.
     AmbiguousName,
-    /// The source has its own branch for HIP, which the port would now take.
+    /// A source that includes HIP by itself has a branch for AMD, which the port takes.
     ExistingHipBranch,
     /// Ported code still reaches an operation that spans the whole wavefront.
     WavefrontWidth,

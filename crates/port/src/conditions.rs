@@ -28,7 +28,6 @@ pub fn rename(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut Port<'_>) {
         }
     }
     report_unported_guards(lexed, directive, port);
-    report_hip_branch(directive, port);
 }
 
 /// Renames a token if it is a CUDA name with a counterpart.
@@ -75,17 +74,5 @@ fn report_unported_guards(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut P
                 advice,
             );
         }
-    }
-}
-
-/// A branch written for HIP assumes 64-lane warps, while the code around it now keeps CUDA's 32.
-fn report_hip_branch(directive: Tokens<'_>, port: &mut Port<'_>) {
-    let find = |names: &[&[u8]]| (1..directive.len()).find(|&index| names.contains(&directive.word(index)));
-    let hip: &[&[u8]] =
-        &[b"__HIPCC__", b"__HIP__", b"__HIP_PLATFORM_AMD__", b"__HIP_DEVICE_COMPILE__", b"__AMDGCN__"];
-    if let (Some(index), None) = (find(hip), find(&[b"__CUDACC__", b"__NVCC__", b"__CUDA_ARCH__"])) {
-        let message = "this test is false under nvcc and true in the port".to_owned();
-        let advice = "check that the HIP branch does not assume 64 lanes: ported warps have 32";
-        port.report(FindingId::ExistingHipBranch, Severity::Warning, directive.range(index), message, advice);
     }
 }

@@ -2,15 +2,17 @@
 //!
 //! This crate is a part of waveport's implementation, and has no stable interface of its own.
 
+mod address_spaces;
 mod asm;
 mod budget;
-mod chevrons;
 mod conditions;
 mod declarators;
 mod device_part;
 mod device_query;
 mod dialect;
+mod identity;
 mod includes;
+mod launches;
 #[cfg(any(test, feature = "laws"))]
 pub mod laws;
 mod lexer;
@@ -40,4 +42,4 @@ pub use lexer::{Lexer, Token, TokenKind, ends_line, find_word, line_end};
 pub use markers::Frozen;
 pub use port::FilePort;
 pub use tables::header as header_counterpart;
-pub use vectors::{Vectors, make_plain, needed_plain};
+pub use vectors::{Vectors, define_names_vector, make_plain, needed_plain, refuse_broadcasts};

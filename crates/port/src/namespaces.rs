@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use waveport_ir::{FindingId, Severity};
 
 const GROUPS: &str = "cooperative_groups";
+const OPENING: [&str; 4] = ["cuda", "::", "std", ";"];
 
 #[derive(Clone, Copy)]
 struct Row {
@@ -37,6 +38,8 @@ struct Context<'a> {
     /// Projects often have a namespace `cuda` of their own.
     declares_cuda: bool,
     includes_libcudacxx: bool,
+    /// Whether it has `using namespace cuda::std`.
+    opens_libcudacxx: bool,
 }
 
 pub fn rename(lexed: &Lexed<'_>, port: &mut Port<'_>) {
@@ -44,6 +47,8 @@ pub fn rename(lexed: &Lexed<'_>, port: &mut Port<'_>) {
     let mut context = Context { group_aliases: vec![b"cg"], ..Context::default() };
     for index in (0..code.len()).filter(|&index| code.word(index) == b"namespace") {
         context.declares_cuda |= (code.after(index), code.word(index + 2)) == (b"cuda", b"{");
+        context.opens_libcudacxx |=
+            (1..=4).map(|offset| code.word(index + offset)).eq(OPENING.map(str::as_bytes));
         if code.word(index + 2) == b"=" && code.word(index + 3) == GROUPS.as_bytes() {
             context.group_aliases.push(code.after(index));
         }
@@ -77,6 +82,12 @@ impl Context<'_> {
             b"cooperative_groups" => GROUPS,
             b"tiled_partition" | b"thread_block_tile" => {
                 return report_wide_tile(tokens, first, severity(), port);
+            }
+            // The namespace that the port opens holds the standard library's `complex` too.
+            b"complex"
+                if self.opens_libcudacxx && tokens.after(first) == b"<" && tokens.before(first) != b"::" =>
+            {
+                return port.replace(tokens.range(first), "wp_cuda::std::complex");
             }
             b"cuda_category" if tokens.before(first) == b"::" => {
                 return port.replace(tokens.range(first), "hip_category");
@@ -181,6 +192,10 @@ mod tests {
     #[test]
     fn libcudacxx_becomes_the_standard_library_where_that_suffices() {
         check("cuda::std::array<cuda::std::atomic<int>, 2>", "std::array<wp_cuda::std::atomic<int>, 2>");
+        check(
+            "using namespace cuda::std; complex<float> z;",
+            "using namespace wp_cuda::std; wp_cuda::std::complex<float> z;",
+        );
         check("cuda::std::numeric_limits<int>::max()", "std::numeric_limits<int>::max()");
         check("cuda::std::numeric_limits<T>::max()", "wp_cuda::std::numeric_limits<T>::max()");
         check(

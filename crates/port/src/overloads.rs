@@ -1,65 +1,84 @@
 //! Includes the support headers that add overloads to names which HIP has too.
 //!
-//! A row in the tables would do so for every file that mentions the name, and these names are common.
+//! A row in the tables would do so for every file that mentions the name, and these names are common. Any mention
+//! counts, since a macro or a template may be what calls the function.
 
 use super::asm::is_device_only;
+use super::declarators::is_leading_keyword;
 use super::port::Port;
 use super::scopes::Scopes;
 use super::tokens::{Lexed, Tokens};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::sync::LazyLock;
 
 const ATOMICS: &str = "waveport/atomics.h";
-const HOST_MATH: [&str; 10] =
-    ["rsqrt", "rcbrt", "sinpi", "cospi", "sincospi", "erfcx", "erfinv", "erfcinv", "normcdf", "normcdfinv"];
+const MATH: &str = "waveport/math_library.h";
 
+/// HIP's differ on the device, in their overloads or at the edges of their domains.
+const DEVICE_MATH: &str = "abs labs llabs pow ilogb ilogbf jn jnf yn ynf norm normf rnorm rnormf lrint lrintf llrint llrintf lround \
+    lroundf llround llroundf rsqrt rcbrt exp10 sinpi cospi sincos sincospi erfcx erfinv erfcinv normcdf normcdfinv j0 j1 \
+    y0 y1 cyl_bessel_i0 cyl_bessel_i0f cyl_bessel_i1 cyl_bessel_i1f \
+    __finite __finitef __isinf __isinff __isnan __isnanf __signbit __signbitf";
+/// HIP has these on the device alone.
+const HOST_MATH: &str = "rsqrtf rcbrtf sinpif cospif sincospif erfcxf erfinvf erfcinvf normcdff normcdfinvf";
+/// On the host these take only `double`, unless `math.h` is included, as it always is by nvcc.
+const STANDARD_MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 \
+    fabs fdim floor fma fmax fmin fmod frexp hypot isfinite isinf isnan ldexp lgamma log log10 log1p log2 logb modf \
+    nearbyint nextafter remainder remquo rint round scalbln scalbn signbit sin sinh sqrt tan tanh tgamma trunc";
+
+#[derive(Clone, Copy)]
 enum Need {
     /// The wrong overload would be taken silently, and the arguments' types are not known here.
     Always(&'static str),
     OnHost(&'static str),
+    OnHostWithoutMathHeader,
     OnDevice(&'static str),
     /// For a type that one of these words would name. If it is named elsewhere, clang reports the call.
     Beside(&'static [&'static str], &'static str),
 }
 
-fn need(name: &str) -> Option<Need> {
-    Some(match name.trim_end_matches("_system") {
-        "min" | "max" => Need::Always("waveport/minmax.h"),
-        "ilogb" | "ilogbf" | "jn" | "jnf" | "yn" | "ynf" | "normf" | "rnormf" => {
-            Need::Always("waveport/math_library.h")
-        }
-        "atomicAdd" => Need::Beside(&["float2", "float4"], ATOMICS),
-        "atomicCAS" => Need::Beside(&["short", "ushort", "uint16_t"], ATOMICS),
-        "atomicAnd" | "atomicOr" | "atomicXor" => Need::Beside(&["long"], ATOMICS),
-        "cudaGetErrorString" | "cudaGetErrorName" => Need::OnDevice("waveport/runtime.h"),
-        "__ldg" => Need::Beside(&["ushort4"], "waveport/memory.h"),
-        _ if HOST_MATH.iter().any(|known| matches!(name.strip_prefix(known), Some("" | "f"))) => {
-            Need::OnHost("waveport/math_library.h")
-        }
-        _ => return None,
-    })
-}
+static NEEDS: LazyLock<FxHashMap<&'static [u8], Need>> = LazyLock::new(|| {
+    let groups = [
+        ("min max", Need::Always("waveport/minmax.h")),
+        (DEVICE_MATH, Need::Always(MATH)),
+        (HOST_MATH, Need::OnHost(MATH)),
+        (STANDARD_MATH, Need::OnHostWithoutMathHeader),
+        ("atomicAdd atomicAdd_system", Need::Always(ATOMICS)),
+        ("atomicCAS atomicCAS_system", Need::Beside(&["short", "ushort", "uint16_t"], ATOMICS)),
+        ("atomicAnd atomicOr atomicXor", Need::Beside(&["long"], ATOMICS)),
+        ("atomicAnd_system atomicOr_system atomicXor_system", Need::Beside(&["long"], ATOMICS)),
+        ("cudaGetErrorString cudaGetErrorName", Need::OnDevice("waveport/runtime.h")),
+        ("__ldg", Need::Beside(&["ushort4"], "waveport/memory.h")),
+    ];
+    let names =
+        |(names, need): (&'static str, Need)| names.split(' ').map(move |name| (name.as_bytes(), need));
+    groups.into_iter().flat_map(names).collect()
+});
 
-/// The calls of functions in the global namespace.
-fn calls(tokens: Tokens<'_>) -> impl Iterator<Item = (usize, Need)> {
-    let is_global = move |index: usize| match tokens.before(index) {
+/// Whether a name may mean the function of the global namespace.
+fn may_be_global(tokens: Tokens<'_>, index: usize, need: Need) -> bool {
+    let previous = index.wrapping_sub(1);
+    match tokens.word(previous) {
         b"." | b"->" | b"define" => false,
+        // clang puts HIP's math functions into `std` too.
+        b"::" if tokens.before(previous) == b"std" => matches!(need, Need::Always(MATH)),
         b"::" => {
-            !tokens.touches_next(index.wrapping_sub(2))
-                || !matches!(
-                    tokens.before(index - 1),
-                    [.., b'>' | b'_' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z']
-                )
+            let qualifier = index.wrapping_sub(2);
+            !tokens.touches_next(qualifier)
+                || !tokens.is_identifier(qualifier) && tokens.word(qualifier) != b">"
         }
-        _ => true,
-    };
-    let called = (0..tokens.len()).filter(move |&index| tokens.after(index) == b"(" && is_global(index));
-    called.filter_map(move |index| Some((index, need(str::from_utf8(tokens.word(index)).ok()?)?)))
+        // After a type, the name is being declared.
+        word if tokens.is_identifier(previous) && tokens.word(0) != b"define" => {
+            tokens.after(index) == b"(" || is_leading_keyword(word)
+        }
+        _ => !matches!(tokens.after(index), b"=" | b"[" | b"."),
+    }
 }
 
 pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
     let code = lexed.code();
-    let words = OnceCell::<HashSet<_>>::new();
+    let words = OnceCell::<FxHashSet<_>>::new();
     let mentions = |wanted: &[&str]| {
         let all = || {
             lexed
@@ -70,24 +89,32 @@ pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Po
         };
         wanted.iter().any(|word| words.get_or_init(all).contains(word.as_bytes()))
     };
-    // Only nvcc has these overloads, so a file for the host's compiler cannot rely on them.
+    let has_math_header = lexed.directives.iter().any(|directive| {
+        directive.position == 0
+            && !directive.is_conditional
+            && lexed.tokens_of(directive).word(1) == b"<math.h>"
+    });
+    // Only nvcc has these overloads. A file that may be for the host's compiler leaves them to the CUDA unit.
     let is_for_nvcc =
         || name.ends_with(".cu") || name.ends_with(".cuh") || mentions(&["__global__", "__device__"]);
     for (tokens, is_code) in lexed.definitions().map(|tokens| (tokens, false)).chain([(code, true)]) {
-        for (index, need) in calls(tokens) {
+        for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
+            let Some(&need) = NEEDS.get(tokens.word(index)) else { continue };
+            let is_on_device = || is_code && is_device_only(code, scopes, index);
             let header = match need {
-                Need::Always(header)
-                    if !lexed.definitions().any(|definition| definition.word(1) == tokens.word(index)) =>
-                {
-                    header
-                }
-                Need::OnHost(header) if !(is_code && is_device_only(code, scopes, index)) => header,
-                Need::OnDevice(header) if is_code && is_device_only(code, scopes, index) => header,
+                _ if !may_be_global(tokens, index, need) => continue,
+                Need::Always(header) => header,
+                Need::OnHost(header) if !is_on_device() => header,
+                Need::OnHostWithoutMathHeader if !has_math_header && !is_on_device() => MATH,
+                Need::OnDevice(header) if is_on_device() => header,
                 Need::Beside(types, header) if mentions(types) => header,
                 _ => continue,
             };
-            if is_for_nvcc() {
+            // atomics.h needs HIP's compiler, and so cannot stand in a header that the host's may read.
+            if is_for_nvcc() && !matches!(need, Need::Always(ATOMICS)) {
                 port.require(header);
+            } else {
+                port.require_in_unit(header);
             }
         }
     }
@@ -95,20 +122,41 @@ pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Po
 
 #[cfg(test)]
 mod tests {
+    use super::{ATOMICS, MATH};
     use crate::FilePort;
 
-    fn headers(name: &str, text: &str) -> Vec<&'static str> {
-        FilePort::find(name, text.as_bytes(), &Default::default()).headers.into_iter().collect()
+    const MINMAX: &str = "waveport/minmax.h";
+
+    /// What a CUDA unit with this text includes.
+    fn headers(text: &str) -> Vec<&'static str> {
+        let port = FilePort::find("a.cu", text.as_bytes(), &Default::default());
+        port.headers.union(&port.unit_headers).copied().collect()
     }
 
     #[test]
-    fn only_calls_that_need_an_overload_include_one() {
-        assert_eq!(headers("a.cu", "float f() { return ::min(a, b); }"), ["waveport/minmax.h"]);
-        assert_eq!(headers("a.cu", "float f() { return rsqrtf(a); }"), ["waveport/math_library.h"]);
-        assert_eq!(headers("a.cu", "void f(float2 *p) { atomicAdd(p, v); }"), ["waveport/atomics.h"]);
-        let plain = "__device__ void f(int min) { atomicAdd(p, rsqrtf(std::min(a, b.max(c)))); }";
-        assert_eq!(headers("a.cu", plain), [""; 0]);
-        assert_eq!(headers("a.cu", "#define max(a, b) a\nint x = max(1, 2);"), [""; 0]);
-        assert_eq!(headers("a.cpp", "float f() { return min(a, b); }"), [""; 0]);
+    fn any_mention_that_may_become_a_call_includes_the_overloads() {
+        assert_eq!(headers("float f() { return ::min(a, b); }"), [MINMAX]);
+        assert_eq!(headers("void f() { FOLD(max, a, b); }"), [MINMAX]);
+        assert_eq!(headers("#define OP max\n"), [MINMAX]);
+        assert_eq!(headers("#ifdef _WIN32\n#define max(a, b) a\n#endif\nint x = max(1, 2);"), [MINMAX]);
+        assert_eq!(headers("float f() { return rsqrtf(a); }"), [MATH]);
+        assert_eq!(headers("float f() { return sqrt(a); }"), [MATH]);
+        assert_eq!(headers("__device__ float f() { return std::pow(a, 2); }"), [MATH]);
+        assert_eq!(headers("void f(float2 *p) { atomicAdd(p, v); }"), [ATOMICS]);
+    }
+
+    #[test]
+    fn names_that_plainly_need_no_overload_include_none() {
+        assert_eq!(
+            headers("__device__ void f(int min) { y0 = sqrt(rsqrtf(std::min(a, b.max(c)))); }"),
+            [""; 0]
+        );
+        assert_eq!(headers("#include <math.h>\nfloat f() { return sqrt(a) + std::exp(a); }"), [""; 0]);
+    }
+
+    #[test]
+    fn a_file_that_may_be_for_the_host_leaves_the_overloads_to_its_unit() {
+        let port = FilePort::find("a.h", b"float f() { return min(a, b); }", &Default::default());
+        assert!(port.headers.is_empty() && port.unit_headers.contains(MINMAX));
     }
 }

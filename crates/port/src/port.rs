@@ -1,7 +1,9 @@
 //! The exact port of one file, found from its text alone.
 
+use super::address_spaces::{self, AddressSpaces};
 use super::asm::{self, Macro, MacroFacts};
 use super::budget::FindingBudget;
+use super::identity::{self, Identity};
 use super::includes::{self, Include, Prologue};
 use super::markers::Frozen;
 use super::own_names::Member;
@@ -9,7 +11,7 @@ use super::scopes::Scopes;
 use super::tables::Counterpart;
 use super::tokens::Lexed;
 use super::vectors::VectorUse;
-use super::{chevrons, dialect, namespaces, nesting, overloads, random, rename, std_names};
+use super::{dialect, launches, namespaces, nesting, overloads, random, rename, std_names};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
@@ -22,6 +24,7 @@ pub struct Port<'a> {
     edits: Vec<Edit>,
     findings: Vec<Finding>,
     headers: BTreeSet<&'static str>,
+    unit_headers: BTreeSet<&'static str>,
     calls: BTreeSet<&'a [u8]>,
     frozen: Frozen,
     budget: FindingBudget,
@@ -70,6 +73,11 @@ impl Port<'_> {
         self.headers.insert(header);
     }
 
+    /// Has each CUDA unit that includes the file include a support header.
+    pub fn require_in_unit(&mut self, header: &'static str) {
+        self.unit_headers.insert(header);
+    }
+
     pub fn report(
         &mut self,
         id: FindingId,
@@ -93,6 +101,8 @@ pub struct FilePort {
     pub findings: Vec<Finding>,
     /// The support headers that the edits need.
     pub headers: BTreeSet<&'static str>,
+    /// Those that stand for what nvcc declares by itself, and so only a CUDA unit that includes the file needs.
+    pub unit_headers: BTreeSet<&'static str>,
     /// The CUDA functions that it calls.
     pub apis: Vec<String>,
     pub includes: Vec<Include>,
@@ -104,6 +114,8 @@ pub struct FilePort {
     pub included_members: BTreeSet<Member>,
     pub asm: MacroFacts,
     pub vectors: VectorUse,
+    pub identity: Identity,
+    pub address_spaces: AddressSpaces,
     /// Whether it is beyond a limit, and so has a finding and no port.
     pub is_refused: bool,
     /// Whether the units that include it have changed its vector types.
@@ -152,9 +164,10 @@ impl FilePort {
         let mut members = rename::rename(&lexed, &scopes, included, &mut port);
         std_names::qualify(&lexed, &scopes, &mut members, &mut port);
         namespaces::rename(&lexed, &mut port);
+        let identity = identity::hide(&lexed, &mut port);
         let mut has_launch = false;
         for tokens in macros.clone().chain([code]) {
-            has_launch |= chevrons::close_up(tokens, &mut port);
+            has_launch |= launches::port(tokens, &mut port);
             random::report_seeding(tokens, &mut port);
         }
         dialect::adapt(&lexed, &scopes, &mut port);
@@ -162,12 +175,15 @@ impl FilePort {
         let asm = asm::translate(&lexed, &scopes, included_macros, &mut port);
         let includes = includes::find(&lexed, &scopes, &mut port);
 
+        let address_spaces = address_spaces::find(name, &lexed, &port);
+
         let is_main =
             |index| code.word(index) == b"main" && code.after(index) == b"(" && scopes.is_top_level(index);
         Self {
             edits: port.edits,
             findings: port.findings,
             headers: port.headers,
+            unit_headers: port.unit_headers,
             apis: port.calls.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect(),
             includes,
             prologue: Prologue::find(&lexed, &port.frozen),
@@ -176,6 +192,8 @@ impl FilePort {
             included_members: included.clone(),
             asm,
             vectors: VectorUse::find(&lexed),
+            identity,
+            address_spaces,
             is_refused: false,
             has_plain_vectors: false,
             has_launch,
@@ -192,7 +210,7 @@ impl FilePort {
     /// For a file that is HIP already: nothing changes.
     pub fn verbatim(self) -> Self {
         let findings = if self.is_refused { self.findings } else { Vec::new() };
-        Self { edits: Vec::new(), findings, headers: BTreeSet::new(), ..self }
+        Self { edits: Vec::new(), findings, headers: BTreeSet::new(), unit_headers: BTreeSet::new(), ..self }
     }
 }
 

@@ -14,6 +14,20 @@ pub fn plain_call(tokens: Tokens<'_>, scopes: &Scopes<'_>, index: usize) -> Opti
         let first = tokens.arguments(index + 1).map(|mut arguments| arguments.swap_remove(0));
         first.is_some_and(|first| first.take(5).any(|at| tokens.word(at) == b"void"))
     };
+    let sole_word = |position: usize| {
+        let argument = tokens.arguments(index + 1)?.into_iter().nth(position)?;
+        (argument.len() == 1).then(|| tokens.word(argument.start))
+    };
+    // A copy's kind is its fifth argument. It may hide in `__VA_ARGS__`.
+    let has_direction = || match count() {
+        Some(count @ 3..=4) => sole_word(count - 1) != Some(b"__VA_ARGS__"),
+        _ => matches!(
+            sole_word(4),
+            Some(b"cudaMemcpyHostToDevice" | b"cudaMemcpyDeviceToHost" | b"cudaMemcpyDeviceToDevice")
+        ),
+    };
+    let names_limit_of_hip =
+        |position| matches!(sole_word(position), Some(b"cudaLimitStackSize" | b"cudaLimitMallocHeapSize"));
     Some(match tokens.word(index) {
         b"cudaEventCreate" if count() == Some(1) => "hipEventCreate",
         b"cudaEventCreate" if count() == Some(2) => "hipEventCreateWithFlags",
@@ -25,9 +39,13 @@ pub fn plain_call(tokens: Tokens<'_>, scopes: &Scopes<'_>, index: usize) -> Opti
         b"cudaMemAdvise" if !mentions(b"cudaMemLocation") && !mentions(b"location") => "hipMemAdvise",
         b"cudaMemPrefetchAsync" if count() == Some(3) => "hipMemPrefetchAsync",
         b"cudaHostGetDevicePointer" if is_cast_to_void() => "hipHostGetDevicePointer",
-        b"cudaFuncSetAttribute" if is_cast_to_void() => "hipFuncSetAttribute",
         b"cudaFuncSetCacheConfig" if is_cast_to_void() => "hipFuncSetCacheConfig",
-        b"cudaLaunchKernel" if is_cast_to_void() && count() == Some(6) => "hipLaunchKernel",
+        b"cudaMemcpyToSymbol" if has_direction() => "hipMemcpyToSymbol",
+        b"cudaMemcpyFromSymbol" if has_direction() => "hipMemcpyFromSymbol",
+        b"cudaMemcpyToSymbolAsync" if has_direction() => "hipMemcpyToSymbolAsync",
+        b"cudaMemcpyFromSymbolAsync" if has_direction() => "hipMemcpyFromSymbolAsync",
+        b"cudaDeviceSetLimit" if names_limit_of_hip(0) => "hipDeviceSetLimit",
+        b"cudaDeviceGetLimit" if names_limit_of_hip(1) => "hipDeviceGetLimit",
         // Only the second argument means something else on AMD.
         b"__launch_bounds__"
             if count().is_none_or(|count| count == 1) && !is_macro_call(tokens, index + 2) =>

@@ -161,6 +161,14 @@ fn launch_brackets_are_closed_up() {
 }
 
 #[test]
+fn a_launch_is_checked_unless_its_numbers_are_plainly_valid() {
+    let is_checked =
+        |sizes: &str| find(format!("k<<<{sizes}>>>();").as_bytes()).headers.contains("waveport/launch.h");
+    assert!(!is_checked("1, 1") && !is_checked("4096, 1024"));
+    assert!(["n, 32", "1, 2048", "4200000, 1024", "1, 32, 70000", "SIZES"].into_iter().all(is_checked));
+}
+
+#[test]
 fn unrolling_is_disabled_only_where_no_loop_can_follow() {
     let after = |code: &str| ported(&format!("#pragma unroll\n{code}")).starts_with("// ");
     assert!(after("int x = 0;") && after("if (a) for (;;);") && after("#pragma unroll 2\nfor (;;);"));
@@ -191,11 +199,12 @@ fn tests_for_cuda_headers_ask_for_their_ports() {
 }
 
 #[test]
-fn device_queries_are_wrapped_unless_the_warp_size_is_plainly_unseen() {
+fn device_queries_are_wrapped_unless_what_changes_is_plainly_unseen() {
     let is_wrapped = |body: &str| ported(&format!("void f() {{ {body} }}")).contains("wp_");
     assert!(!is_wrapped("cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); puts(p.name);"));
     assert!(is_wrapped("cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); use(p.warpSize);"));
     assert!(is_wrapped("cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); show(p);"));
+    assert!(is_wrapped("cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); use(p.major);"));
     assert!(is_wrapped("cudaGetDeviceProperties(&global, 0);"));
     assert!(!is_wrapped("cudaDeviceGetAttribute(&v, cudaDevAttrMultiProcessorCount, 0);"));
     assert!(is_wrapped("cuDeviceGetAttribute(&v, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 0);"));
@@ -215,7 +224,6 @@ fn what_the_port_cannot_see_is_reported() {
     let warning = |id| [(1, id, Severity::Warning)];
     assert_eq!(findings("#define CALL(f) cuda##f()"), warning(FindingId::HiddenByMacro));
     assert_eq!(findings("#include KERNELS"), warning(FindingId::HiddenByMacro));
-    assert_eq!(findings("#ifdef __HIP_PLATFORM_AMD__\n#endif"), warning(FindingId::ExistingHipBranch));
     assert_eq!(findings("#if defined(__CUDACC__) || defined(__HIPCC__)\n#endif"), []);
 }
 

@@ -93,6 +93,7 @@ int main(int argc, char **) {
     past_row<<<1, block>>>(data);
     by_argument<<<1, block>>>(data, 40);
     any_block<<<1, dim3(31 + argc, 32)>>>(data);
+    cudaFuncSetAttribute(no_room, cudaFuncAttributeMaxDynamicSharedMemorySize, 60 * 1024);
     no_room<<<1, block, 60 * 1024>>>(data);
     fetch(data, 1024);
     return cudaGetLastError();

@@ -107,7 +107,7 @@ int main(int argc, char **) {
     shares<<<4, 32>>>(out);
     if (cudaGetLastError() != cudaSuccess || calls != 1) return 1;
 
-    for (unsigned grid : {0u, 1u << 27, 0xffffffffu}) {
+    for (unsigned grid : {0u, 1u << 31, 0xffffffffu}) {
         refused<<<grid, 32>>>(out);
         if (cudaGetLastError() != cudaErrorInvalidConfiguration) return 2;
     }

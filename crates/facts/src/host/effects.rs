@@ -407,7 +407,9 @@ impl<'a> Interpreter<'a> {
         let syntax = self.syntax;
         let is_stream = syntax.type_of(node).name.contains("basic_ostream");
         match name {
-            "hipGetLastError" | "hipPeekAtLastError" => self.effects.checks_errors = true,
+            "hipGetLastError" | "hipPeekAtLastError" | "wp_getLastError" | "wp_peekAtLastError" => {
+                self.effects.checks_errors = true
+            }
             "hipDeviceSynchronize" | "hipStreamSynchronize"
                 if self.calls.is_empty() || name.contains("Device") =>
             {

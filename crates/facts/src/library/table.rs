@@ -167,7 +167,7 @@ fn is_arithmetic(bare: &str) -> bool {
     let converts =
         |(at, joint): (usize, &str)| is_number(&bare[..at]) && is_number(&bare[at + joint.len()..]);
     is_mathematics(bare)
-        || ["f", "d", "h", "h2", "hb", "hipC"].iter().any(follows_type)
+        || ["f", "d", "h", "h2", "hb", "hipC", "cuC"].iter().any(follows_type)
         || bare.match_indices('2').chain(bare.match_indices("_as_")).any(converts)
         || bare.strip_prefix("make_").is_some_and(|made| is_number(made.trim_start_matches("wp_")))
 }

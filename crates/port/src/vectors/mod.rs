@@ -3,6 +3,7 @@
 //! A program keeps HIP's types where it cannot tell the difference. Each type for which it can is replaced by
 //! a plain struct, in all files that share it.
 
+mod broadcast;
 mod names;
 mod need;
 mod rewrite;
@@ -12,6 +13,7 @@ mod tests;
 use super::tokens::{Lexed, Tokens};
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 
+pub use broadcast::{define_names_vector, refuse_broadcasts};
 pub use need::needed_plain;
 pub use rewrite::make_plain;
 
@@ -79,6 +81,8 @@ pub struct VectorUse {
     pub named: Vectors,
     /// Whether it can meet others through a pasted name, a texture or an index such as `threadIdx`.
     is_open: bool,
+    /// Whether a macro may paste the name of one together.
+    pub pastes_type: bool,
 }
 
 impl VectorUse {
@@ -92,6 +96,7 @@ impl VectorUse {
                     Vectors::ALL => found.is_open = true,
                     exchanged => found.named |= exchanged,
                 }
+                found.pastes_type |= broadcast::pastes_type(tokens, index);
                 found.is_open |= tokens.after(index) == b"##" || is_whole_index(tokens, index);
             }
         }

@@ -17,9 +17,8 @@ pub fn needed_plain(texts: &[Vec<u8>]) -> Vectors {
     if runs.iter().any(|&tokens| (0..tokens.len()).any(|index| is_whole_index(tokens, index))) {
         needed |= Vectors::spelled(b"uint3");
     }
-    if runs.iter().any(|&tokens| (0..tokens.len()).any(|index| initialises_unnamed_type(tokens, index))) {
-        let words = runs.iter().flat_map(|&tokens| (0..tokens.len()).map(move |index| tokens.word(index)));
-        words.for_each(|word| needed |= Vectors::spelled(word));
+    if runs.iter().any(|&tokens| (0..tokens.len()).any(|index| names.may_broadcast(tokens, index))) {
+        needed = Vectors::ALL;
     }
     files.iter().fold(needed, |needed, file| needed.without(redefined(file)))
 }
@@ -112,11 +111,6 @@ impl Names<'_> {
             vectors |= meaning(&self.values, tokens.word(name));
         }
         let held = meaning(&self.holders, tokens.word(name)) | meaning(&self.holders, tokens.word(type_name));
-        // `T{1}` sets the first element in CUDA, and every element in HIP.
-        let is_generic = self.parameters.contains(tokens.word(if is_declared { type_name } else { name }));
-        if is_generic && tokens.word(open + 2) == b"}" && !is_zero(tokens.after(open)) {
-            return Vectors::ALL;
-        }
         if (vectors | held).is_empty() {
             return Vectors::default();
         }
@@ -130,12 +124,8 @@ impl Names<'_> {
     }
 }
 
-fn is_zero(word: &[u8]) -> bool {
-    word.iter().all(|byte| b"0.fFuUlL".contains(byte)) && matches!(word.first(), Some(b'0' | b'.'))
-}
-
 /// The first token of each element of the list at `open`.
-fn elements(tokens: Tokens<'_>, open: usize) -> Vec<usize> {
+pub fn elements(tokens: Tokens<'_>, open: usize) -> Vec<usize> {
     let mut depth = 0;
     let starts = |&index: &usize| {
         let is_start = depth == 0 && (index == open + 1 || tokens.before(index) == b",");
@@ -177,15 +167,4 @@ fn enclosing_function(tokens: Tokens<'_>, index: usize) -> &[u8] {
             .filter(|name| !matches!(*name, b"if" | b"for" | b"while" | b"switch"))
     };
     enclosing_braces(tokens, index).find_map(name).unwrap_or_default()
-}
-
-/// `decltype(a) b{1}` may be of any vector type, and HIP's would fill every element.
-fn initialises_unnamed_type(tokens: Tokens<'_>, index: usize) -> bool {
-    let Some(close) = (tokens.word(index) == b"decltype").then(|| tokens.closing(index + 1)).flatten() else {
-        return false;
-    };
-    let name = close + usize::from(tokens.is_identifier(close + 1));
-    let open = name + 1 + usize::from(tokens.after(name) == b"=");
-    let is_return_type = tokens.before(index) == b"->";
-    tokens.word(open) == b"{" && tokens.after(open) != b"}" && !is_return_type
 }

@@ -209,7 +209,7 @@ fn is_texel_type(tokens: Tokens<'_>, index: usize) -> bool {
 }
 
 /// `T##4` or `float##N`.
-fn is_pasted_vector(tokens: Tokens<'_>, index: usize, plain: Vectors) -> bool {
+pub(super) fn is_pasted_vector(tokens: Tokens<'_>, index: usize, plain: Vectors) -> bool {
     let (left, right) = (tokens.word(index), tokens.word(index + 2));
     let may_give = |element: &[u8], length: u8| Vectors::spelled(&[element, &[length]].concat()).meets(plain);
     tokens.after(index) == b"##"

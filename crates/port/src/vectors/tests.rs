@@ -34,6 +34,9 @@ fn a_program_that_cannot_tell_keeps_hips_types() {
         "struct M { float4 r; M operator*(const M &) const; M operator-() const; }; bool operator<(int2, int2);",
     );
     check("std::ostream &operator<<(std::ostream &, float3); template <class T> T zero() { return T{0}; }");
+    check(
+        "struct B { int n, *p; float *q; B() : n{1}, q{f()} {} }; std::vector<int> v{3}; B b{c}; enum E { A }; int2 i;",
+    );
     check("template <class T> Box<T> operator*(Box<T> a, T b); float2 x;");
     check(
         "#define SQUARE(n) n * n\nint n{5}; float2 x; uint3 u; void f(int blockIdx) { g(blockIdx, blockDim); }",
@@ -65,6 +68,10 @@ fn lists_that_hip_reads_differently_make_a_type_plain() {
     check("void f($int3 *p) { p[0] = {1}; }");
     check("$int3 f() { if (x) { return {1, 2}; } }");
     check("struct S { $float2 p; int n; }; S s = {1, 2, 3};");
+    check("template <class S> using V = typename P<S>::type; $short4 a; V<short> s{short(n)};");
+    check("std::vector<$uint2>::value_type e{1u};");
+    check("template <class T> struct B { T v; B(float x) : v{x} {} }; B<$float4> b(1);");
+    check("$int2 a; auto p = new VECTOR{n};");
     check("template <class T> T one() { return T{1}; } auto x = one<$float2>();");
 }
 

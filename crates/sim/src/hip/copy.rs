@@ -9,6 +9,11 @@ use super::{Runtime, Status};
 use crate::memory::{MemoryKind, Region, WriterId};
 use crate::{Access, Error};
 
+const HOST_TO_DEVICE: c_uint = 1;
+const DEVICE_TO_HOST: c_uint = 2;
+const DEVICE_TO_DEVICE: c_uint = 3;
+const DEVICE_TO_DEVICE_WITHOUT_COMPUTE_UNITS: c_uint = 1024;
+
 /// `hipMemcpy3DParms`.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -93,7 +98,6 @@ impl Runtime {
         kind: c_uint,
         order: Order,
     ) -> Result<(), Status> {
-        const DEVICE_TO_DEVICE_WITHOUT_COMPUTE_UNITS: c_uint = 1024;
         if !matches!(kind, 0..=4 | DEVICE_TO_DEVICE_WITHOUT_COMPUTE_UNITS) {
             return Err(Status::InvalidMemcpyDirection);
         }
@@ -196,6 +200,12 @@ const ANY_DIRECTION: c_uint = 4;
 /// A fill does not wait for the device, even without a stream.
 const NULL_STREAM: Order = Some(0);
 
+/// A copy to or from a symbol has to name its direction: HIP refuses `hipMemcpyDefault`.
+fn check_symbol_direction(kind: c_uint, with_host: c_uint) -> Result<(), Status> {
+    let is_named = [with_host, DEVICE_TO_DEVICE, DEVICE_TO_DEVICE_WITHOUT_COMPUTE_UNITS].contains(&kind);
+    if is_named { Ok(()) } else { Err(Status::InvalidMemcpyDirection) }
+}
+
 hip_api! {
     fn hipMemcpy | hipMemcpyWithStream(runtime, to: u64, from: u64, bytes: u64, kind: c_uint) {
         runtime.copy(to, from, bytes, kind, None)
@@ -280,6 +290,7 @@ hip_api! {
     }
 
     fn hipMemcpyToSymbol(runtime, symbol: usize, from: u64, bytes: u64, offset: u64, kind: c_uint) {
+        check_symbol_direction(kind, HOST_TO_DEVICE)?;
         let to = runtime.within_symbol(symbol, offset, bytes)?;
         runtime.copy(to, from, bytes, kind, None)
     }
@@ -293,11 +304,13 @@ hip_api! {
         kind: c_uint,
         stream: usize,
     ) {
+        check_symbol_direction(kind, HOST_TO_DEVICE)?;
         let to = runtime.within_symbol(symbol, offset, bytes)?;
         runtime.copy(to, from, bytes, kind, Some(stream))
     }
 
     fn hipMemcpyFromSymbol(runtime, to: u64, symbol: usize, bytes: u64, offset: u64, kind: c_uint) {
+        check_symbol_direction(kind, DEVICE_TO_HOST)?;
         let from = runtime.within_symbol(symbol, offset, bytes)?;
         runtime.copy(to, from, bytes, kind, None)
     }
@@ -311,6 +324,7 @@ hip_api! {
         kind: c_uint,
         stream: usize,
     ) {
+        check_symbol_direction(kind, DEVICE_TO_HOST)?;
         let from = runtime.within_symbol(symbol, offset, bytes)?;
         runtime.copy(to, from, bytes, kind, Some(stream))
     }

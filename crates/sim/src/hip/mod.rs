@@ -44,8 +44,9 @@ pub(crate) struct Runtime {
     /// The flags that pinned and managed memory was allocated with.
     allocation_flags: HashMap<u64, c_uint>,
     device_flags: c_uint,
-    /// By `hipLimit_t`. They are reported back, and bind nothing.
-    limits: [usize; 3],
+    /// The limits are reported back, and bind nothing.
+    stack_limit: usize,
+    heap_limit: usize,
     handles: usize,
 }
 
@@ -60,7 +61,8 @@ pub(crate) fn install(device: Device, supervisor: Supervisor) {
         streams: Default::default(),
         allocation_flags: HashMap::new(),
         device_flags: 0,
-        limits: [1024, 1 << 20, 8 << 20],
+        stack_limit: 1024,
+        heap_limit: 8 << 20,
         handles: 0,
     });
 }

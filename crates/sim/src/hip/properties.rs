@@ -75,12 +75,26 @@ fn properties(runtime: &Runtime) -> Vec<(c_int, usize, usize, u64)> {
 fn attribute(runtime: &Runtime, wanted: c_int) -> Result<c_int, Status> {
     const PHYSICAL_MULTIPROCESSOR_COUNT: c_int = 10015;
     const WALL_CLOCK_RATE: c_int = 10017;
+    /// Limits of layered and cubemap images, the ratio of single to double precision, and `TccDriver`.
+    const ONLY_PROPERTIES: [c_int; 7] = [33, 37, 38, 40, 54, 77, 80];
     match properties(runtime).into_iter().find(|&(attribute, ..)| attribute == wanted) {
+        _ if ONLY_PROPERTIES.contains(&wanted) => Err(Status::InvalidValue),
         Some((.., value)) => Ok(value.try_into().unwrap_or(c_int::MAX)),
         None if wanted == PHYSICAL_MULTIPROCESSOR_COUNT => Ok(COMPUTE_UNITS as c_int),
         None if wanted == WALL_CLOCK_RATE => Ok(100_000),
         None if matches!(wanted, 0..100 | 10000..10100) => Ok(0),
         None => Err(Status::InvalidValue),
+    }
+}
+
+/// HIP has no limit for the buffer of `printf`.
+fn limit_of(runtime: &mut Runtime, limit: c_uint) -> Result<&mut usize, Status> {
+    const STACK: c_uint = 0;
+    const HEAP: c_uint = 2;
+    match limit {
+        STACK => Ok(&mut runtime.stack_limit),
+        HEAP => Ok(&mut runtime.heap_limit),
+        _ => Err(Status::UnsupportedLimit),
     }
 }
 
@@ -131,14 +145,26 @@ hip_api! {
     // Settings that steer only the hardware's speed, and contexts, which HIP keeps only for CUDA's sake.
     fn hipDeviceSetCacheConfig
         | hipDeviceSetSharedMemConfig
-        | hipProfilerStart
-        | hipProfilerStop
         | hipCtxSetCurrent
         | hipCtxPushCurrent
         | hipCtxDestroy(
         _,
     ) {
         Ok(())
+    }
+
+    // HIP declares these, and only returns an error.
+    fn hipProfilerStart
+        | hipProfilerStop
+        | hipCtxSynchronize
+        | hipCtxGetApiVersion
+        | hipCtxGetCacheConfig
+        | hipCtxSetCacheConfig
+        | hipCtxSetSharedMemConfig
+        | hipCtxGetFlags(
+        _,
+    ) {
+        Err(Status::NotSupported)
     }
 
     // No preference, and the default bank size.
@@ -160,12 +186,12 @@ hip_api! {
     }
 
     fn hipDeviceSetLimit(runtime, limit: c_uint, value: usize) {
-        *runtime.limits.get_mut(limit as usize).ok_or(Status::UnsupportedLimit)? = value;
+        *limit_of(runtime, limit)? = value;
         Ok(())
     }
 
     fn hipDeviceGetLimit(runtime, value: Out<usize>, limit: c_uint) {
-        value.set(*runtime.limits.get(limit as usize).ok_or(Status::UnsupportedLimit)?)
+        value.set(*limit_of(runtime, limit)?)
     }
 
     fn hipGetDevicePropertiesR0600(runtime, out: Out<[u8; PROPERTIES_BYTES]>, device: c_int) {

@@ -118,7 +118,7 @@ impl Runtime {
 }
 
 hip_api! {
-    fn hipDeviceSynchronize | hipCtxSynchronize(runtime) {
+    fn hipDeviceSynchronize(runtime) {
         runtime.synchronise();
         Ok(())
     }

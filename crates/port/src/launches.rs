@@ -1,10 +1,11 @@
-//! Launch brackets. HIP has them too, but unlike nvcc, clang wants no space inside them.
+//! Launches. HIP has their brackets too, but clang wants no space inside them, and AMD has other limits.
 
 use super::port::Port;
 use super::tokens::{Tokens, nesting};
+use std::ops::Range;
 
-/// Closes up `<< <` and `>> >`. Returns whether the tokens hold a launch.
-pub fn close_up(tokens: Tokens<'_>, port: &mut Port<'_>) -> bool {
+/// Closes up `<< <` and `>> >`, and has the launches checked. Returns whether the tokens hold one.
+pub fn port(tokens: Tokens<'_>, port: &mut Port<'_>) -> bool {
     let mut has_launch = false;
     let mut index = 0;
     while index < tokens.len() {
@@ -13,6 +14,9 @@ pub fn close_up(tokens: Tokens<'_>, port: &mut Port<'_>) -> bool {
             if let Some(close) = closing(tokens, index + 3) {
                 join(tokens, index, port);
                 join(tokens, close, port);
+                if !is_plainly_valid(tokens, index + 3..close) {
+                    port.require("waveport/launch.h");
+                }
                 has_launch = true;
                 index = close;
             }
@@ -21,6 +25,16 @@ pub fn close_up(tokens: Tokens<'_>, port: &mut Port<'_>) -> bool {
         index += 1;
     }
     has_launch
+}
+
+/// Whether a configuration is two numbers that both vendors take.
+fn is_plainly_valid(tokens: Tokens<'_>, configuration: Range<usize>) -> bool {
+    const MOST_THREADS: u64 = 1024;
+    let number = |index| str::from_utf8(tokens.word(index)).ok()?.parse::<u32>().ok().map(u64::from);
+    let (Some(blocks), Some(threads)) = (number(configuration.start), number(configuration.start + 2)) else {
+        return false;
+    };
+    configuration.len() == 3 && threads <= MOST_THREADS && blocks * threads <= i32::MAX as u64
 }
 
 fn is_triple(tokens: Tokens<'_>, index: usize, bracket: &[u8]) -> bool {

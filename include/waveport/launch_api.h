@@ -1,0 +1,140 @@
+// The calls that launch kernels, prepare launches or report on them, with CUDA's limits. This header is also C.
+#pragma once
+
+#include <waveport/arch.h>
+#include <waveport/launch.h>
+#include <waveport/launch_limits.h>
+
+#ifdef __cplusplus
+#define WP_DEFAULT(value) = value
+#else
+#define WP_DEFAULT(value)
+#endif
+
+static inline hipError_t wp_peekAtLastError(void) {
+    const hipError_t error = hipPeekAtLastError();
+    return error != hipSuccess ? error : wp_detail_launch_error;
+}
+
+static inline hipError_t wp_getLastError(void) {
+    const hipError_t error = hipGetLastError(), launch_error = wp_detail_launch_error;
+    wp_detail_launch_error = hipSuccess;
+    return error != hipSuccess ? error : launch_error;
+}
+
+// A program may ask for more shared memory than the GPU has. It stops only if a launch then uses that much.
+static inline hipError_t wp_funcSetAttribute(const void *kernel, hipFuncAttribute attribute, int value) {
+    hipFuncAttributes attributes;
+    if (attribute == hipFuncAttributeMaxDynamicSharedMemorySize && value >= 0 &&
+        hipFuncGetAttributes(&attributes, kernel) == hipSuccess &&
+        attributes.sharedSizeBytes + value <= WP_MOST_SHARED_BYTES_ON_REQUEST) {
+        const int room = wp_detail_shared_capacity() - (int)attributes.sharedSizeBytes;
+        int most = 0;
+        while (most < value && !__atomic_compare_exchange_n(&wp_detail_requested_shared_bytes, &most, value, 0,
+                                                            __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        }
+        if (value > room) value = room;
+    }
+    return hipFuncSetAttribute(kernel, attribute, value);
+}
+
+static inline hipError_t wp_funcGetAttributes(hipFuncAttributes *attributes, const void *kernel) {
+    const hipError_t status = hipFuncGetAttributes(attributes, kernel);
+    if (status == hipSuccess) {
+        const int requested = __atomic_load_n(&wp_detail_requested_shared_bytes, __ATOMIC_RELAXED);
+        attributes->binaryVersion = attributes->ptxVersion = WP_CAPABILITY;
+        attributes->maxDynamicSharedSizeBytes =
+            requested ? requested : WP_MOST_SHARED_BYTES - (int)attributes->sharedSizeBytes;
+    }
+    return status;
+}
+
+static inline hipError_t wp_funcGetAttribute(int *value, hipFunction_attribute attribute, hipFunction_t function) {
+    const hipError_t status = hipFuncGetAttribute(value, attribute, function);
+    const int is_version = attribute == HIP_FUNC_ATTRIBUTE_PTX_VERSION || attribute == HIP_FUNC_ATTRIBUTE_BINARY_VERSION;
+    if (status == hipSuccess && is_version) *value = WP_CAPABILITY;
+    return status;
+}
+
+static inline hipError_t wp_launchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
+                                         size_t shared_bytes WP_DEFAULT(0), hipStream_t stream WP_DEFAULT(0)) {
+#ifdef __HIPCC__  // launch.h checks the call.
+    return hipLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+#else
+    const wp_detail_launch launch = {grid, block, shared_bytes};
+    WP_DETAIL_RETURN_CHECKED(kernel, launch, hipLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream));
+#endif
+}
+
+static inline hipError_t wp_launchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
+                                                    size_t shared_bytes WP_DEFAULT(0),
+                                                    hipStream_t stream WP_DEFAULT(0)) {
+    const wp_detail_launch launch = {grid, block, shared_bytes};
+    WP_DETAIL_RETURN_CHECKED(
+        kernel, launch, hipLaunchCooperativeKernel(kernel, grid, block, arguments, (unsigned)shared_bytes, stream));
+}
+
+// The driver has one error for every launch that it refuses.
+#define WP_MODULE_LAUNCH(name, call, ...)                                                                     \
+    static inline hipError_t name(hipFunction_t function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, \
+                                  unsigned by, unsigned bz, unsigned shared_bytes, hipStream_t stream,        \
+                                  __VA_ARGS__) {                                                              \
+        const wp_detail_launch launch = {{gx, gy, gz}, {bx, by, bz}, shared_bytes};                           \
+        if (wp_detail_check(NULL, launch) != hipSuccess) return hipErrorInvalidValue;                         \
+        return wp_detail_conclude(launch, call);                                                              \
+    }
+WP_MODULE_LAUNCH(wp_moduleLaunchKernel,
+                 hipModuleLaunchKernel(function, gx, gy, gz, bx, by, bz, shared_bytes, stream, arguments, extra),
+                 void **arguments, void **extra)
+WP_MODULE_LAUNCH(wp_moduleLaunchCooperativeKernel,
+                 hipModuleLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared_bytes, stream, arguments),
+                 void **arguments)
+#undef WP_MODULE_LAUNCH
+
+#define WP_RETURN_CHECKED_NODE(call)                                                                         \
+    if (!parameters) return call;                                                                            \
+    const wp_detail_launch launch = {parameters->gridDim, parameters->blockDim, parameters->sharedMemBytes}; \
+    WP_DETAIL_RETURN_CHECKED(parameters->func, launch, call)
+
+static inline hipError_t wp_graphAddKernelNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *before,
+                                               size_t count, const hipKernelNodeParams *parameters) {
+    WP_RETURN_CHECKED_NODE(hipGraphAddKernelNode(node, graph, before, count, parameters));
+}
+
+static inline hipError_t wp_graphKernelNodeSetParams(hipGraphNode_t node, const hipKernelNodeParams *parameters) {
+    WP_RETURN_CHECKED_NODE(hipGraphKernelNodeSetParams(node, parameters));
+}
+
+static inline hipError_t wp_graphExecKernelNodeSetParams(hipGraphExec_t graph, hipGraphNode_t node,
+                                                         const hipKernelNodeParams *parameters) {
+    WP_RETURN_CHECKED_NODE(hipGraphExecKernelNodeSetParams(graph, node, parameters));
+}
+#undef WP_RETURN_CHECKED_NODE
+#undef WP_DEFAULT
+
+#ifdef __cplusplus
+// CUDA takes a kernel by its name, where HIP wants its address as a void pointer.
+extern "C++" {
+template <typename Kernel>
+static inline hipError_t wp_funcSetAttribute(Kernel *kernel, hipFuncAttribute attribute, int value) {
+    return wp_funcSetAttribute((const void *)kernel, attribute, value);
+}
+
+template <typename Kernel>
+static inline hipError_t wp_funcGetAttributes(hipFuncAttributes *attributes, Kernel *kernel) {
+    return wp_funcGetAttributes(attributes, (const void *)kernel);
+}
+
+template <typename Kernel>
+static inline hipError_t wp_launchKernel(Kernel *kernel, dim3 grid, dim3 block, void **arguments,
+                                         size_t shared_bytes = 0, hipStream_t stream = 0) {
+    return wp_launchKernel((const void *)kernel, grid, block, arguments, shared_bytes, stream);
+}
+
+template <typename Kernel>
+static inline hipError_t wp_launchCooperativeKernel(Kernel *kernel, dim3 grid, dim3 block, void **arguments,
+                                                    size_t shared_bytes = 0, hipStream_t stream = 0) {
+    return wp_launchCooperativeKernel((const void *)kernel, grid, block, arguments, shared_bytes, stream);
+}
+}
+#endif

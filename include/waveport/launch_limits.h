@@ -1,0 +1,97 @@
+// Holds each launch to CUDA's limits, and stops the program at one that CUDA takes and AMD's GPUs cannot run.
+//
+// This header is also C.
+#pragma once
+
+#include <hip/hip_runtime_api.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// CUDA's limits for compute capability 9.0.
+enum {
+    WP_MOST_BLOCKS_X = 0x7fffffff,
+    WP_MOST_BLOCKS_YZ = 65535,
+    WP_MOST_THREADS = 1024,
+    WP_MOST_THREADS_Z = 64,
+    WP_MOST_SHARED_BYTES = 48 << 10,
+    WP_MOST_SHARED_BYTES_ON_REQUEST = 227 << 10,
+    // An H100 has 132 multiprocessors, each for 32 blocks and 2,048 threads.
+    WP_MOST_RESIDENT_BLOCKS = 132 * 32,
+    WP_MOST_RESIDENT_THREADS = 132 * 2048
+};
+
+// These are weak so that all of a program's files share them.
+//
+// The error of the thread's last failed launch. ROCm 6 forgets it at the next call that succeeds.
+__attribute__((weak)) __thread hipError_t wp_detail_launch_error;
+// The most dynamic shared memory that the program has asked for, for any kernel.
+__attribute__((weak)) int wp_detail_requested_shared_bytes;
+
+typedef struct {
+    dim3 grid, block;
+    size_t dynamic_shared_bytes;
+} wp_detail_launch;
+
+static inline unsigned long long wp_detail_count(dim3 size) { return 1ull * size.x * size.y * size.z; }
+
+__attribute__((noreturn)) static inline void wp_detail_stop(wp_detail_launch launch, const char *cause) {
+    fprintf(stderr,
+            "error: CUDA takes this launch, but the AMD GPU cannot run it: %s\n"
+            "  grid (%u, %u, %u), block (%u, %u, %u), %zu bytes of dynamic shared memory\n",
+            cause, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y, launch.block.z,
+            launch.dynamic_shared_bytes);
+    exit(EXIT_FAILURE);
+}
+
+static inline int wp_detail_has_cuda_shape(wp_detail_launch launch) {
+    const dim3 grid = launch.grid, block = launch.block;
+    return grid.x - 1 < WP_MOST_BLOCKS_X && grid.y - 1 < WP_MOST_BLOCKS_YZ && grid.z - 1 < WP_MOST_BLOCKS_YZ &&
+           block.x - 1 < WP_MOST_THREADS && block.y - 1 < WP_MOST_THREADS && block.z - 1 < WP_MOST_THREADS_Z &&
+           wp_detail_count(block) <= WP_MOST_THREADS;
+}
+
+static inline int wp_detail_shared_capacity(void) {
+    int device = 0, bytes = 0;
+    if (hipGetDevice(&device) != hipSuccess) return 0;
+    return hipDeviceGetAttribute(&bytes, hipDeviceAttributeMaxSharedMemoryPerBlock, device) == hipSuccess ? bytes : 0;
+}
+
+// The error that CUDA has for a launch, if any. `kernel` is null for a module's function.
+static inline hipError_t wp_detail_check(const void *kernel, wp_detail_launch launch) {
+    const size_t dynamic = launch.dynamic_shared_bytes;
+    hipFuncAttributes attributes;
+    if (!wp_detail_has_cuda_shape(launch)) return hipErrorInvalidConfiguration;
+    if (dynamic > WP_MOST_SHARED_BYTES &&
+        dynamic > (size_t)__atomic_load_n(&wp_detail_requested_shared_bytes, __ATOMIC_RELAXED)) {
+        fprintf(stderr, "warning: as under CUDA, a launch with %zu bytes of shared memory fails unless "
+                        "cudaFuncSetAttribute has allowed them\n", dynamic);
+        return hipErrorInvalidValue;
+    }
+    if (1ull * launch.grid.x * launch.block.x >> 32)
+        wp_detail_stop(launch, "the grid has 2^32 threads or more along x");
+    if (dynamic != 0 && kernel && hipFuncGetAttributes(&attributes, kernel) == hipSuccess) {
+        const size_t total = attributes.sharedSizeBytes + dynamic;
+        if (total > WP_MOST_SHARED_BYTES && total > (size_t)wp_detail_shared_capacity()) {
+            if (!__atomic_load_n(&wp_detail_requested_shared_bytes, __ATOMIC_RELAXED)) return hipErrorInvalidValue;
+            wp_detail_stop(launch, "a block needs more shared memory than the GPU has");
+        }
+    }
+    return hipSuccess;
+}
+
+// Takes the outcome of a launch, or of its check.
+static inline hipError_t wp_detail_conclude(wp_detail_launch launch, hipError_t status) {
+    const unsigned long long blocks = wp_detail_count(launch.grid);
+    if (status == hipErrorCooperativeLaunchTooLarge && blocks <= WP_MOST_RESIDENT_BLOCKS &&
+        blocks * wp_detail_count(launch.block) <= WP_MOST_RESIDENT_THREADS)
+        wp_detail_stop(launch, "the blocks of a cooperative launch do not all fit on the GPU at once");
+    if (status == hipErrorOutOfMemory || status == hipErrorLaunchOutOfResources || status == hipErrorNoBinaryForGpu)
+        wp_detail_stop(launch, hipGetErrorString(status));
+    if (status != hipSuccess) wp_detail_launch_error = status;
+    return status;
+}
+
+// Makes `call` if CUDA would take the launch.
+#define WP_DETAIL_RETURN_CHECKED(kernel, launch, call)          \
+    const hipError_t refusal = wp_detail_check(kernel, launch); \
+    return wp_detail_conclude(launch, refusal == hipSuccess ? call : refusal)

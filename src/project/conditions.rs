@@ -1,0 +1,65 @@
+//! Settles the tests in `#if` whose outcome under nvcc depends on the units that include a file.
+
+use super::discover::{Source, closure};
+use super::inputs::Language;
+use std::collections::BTreeSet;
+
+/// What the units that include a file have in common.
+#[derive(Clone, Copy)]
+struct Includers {
+    are_hip: bool,
+    lack_driver_header: bool,
+}
+
+pub fn settle(sources: &mut [Source]) {
+    if !sources.iter().any(|source| source.port.identity.depends_on_units()) {
+        return;
+    }
+    let included: BTreeSet<_> = sources
+        .iter()
+        .flat_map(|source| source.targets.iter().flatten())
+        .map(|target| target.source)
+        .collect();
+    let is_unit = |&index: &usize| {
+        sources[index].language() != Language::Header
+            && (!included.contains(&index) || sources[index].port.has_main)
+    };
+    let mut includers: Vec<Option<Includers>> = vec![None; sources.len()];
+    for unit in (0..sources.len()).filter(is_unit) {
+        let files = closure(sources, unit, |_| true);
+        let is_hip = sources[unit].origin.is_verbatim || sources[unit].port.identity.is_hip;
+        let lacks_driver_header = !files.iter().any(|&file| may_define_driver_macros(&sources[file]));
+        for file in files {
+            let all = includers[file].get_or_insert(Includers { are_hip: true, lack_driver_header: true });
+            all.are_hip &= is_hip;
+            all.lack_driver_header &= lacks_driver_header;
+        }
+    }
+    for (source, includers) in sources.iter_mut().zip(includers) {
+        match includers {
+            Some(Includers { are_hip: true, .. }) => source.port.keep_hip_tests(),
+            Some(Includers { lack_driver_header: true, .. }) => source.port.unset_driver_macros(),
+            _ => {}
+        }
+    }
+}
+
+/// `CUDA_VERSION` comes from `cuda.h`, which the runtime's header does not include.
+fn may_define_driver_macros(source: &Source) -> bool {
+    #[rustfmt::skip]
+    const WITHOUT_DRIVER: &[&str] = &[
+        "cuda_runtime", "cuda_fp", "cuda_bf16", "cuda_profiler_api", "cuda_pipeline", "cuComplex", "cooperative_groups",
+        "hip/", "sys/",
+    ];
+    let may_include_driver = |header: &str| {
+        let is_library =
+            header.contains('/') || ["cu", "nv", "npp", "nccl"].iter().any(|start| header.starts_with(start));
+        is_library && !WITHOUT_DRIVER.iter().any(|start| header.starts_with(start))
+    };
+    let mut libraries =
+        source.port.includes.iter().zip(&source.targets).filter(|(_, target)| target.is_none());
+    source.port.identity.defines_driver_macro
+        || !source.build.forced_includes.is_empty()
+        || source.build.flags.defines.iter().any(|define| define.starts_with("CUDA_VERSION"))
+        || libraries.any(|(include, _)| may_include_driver(&include.spelling))
+}

@@ -5,7 +5,7 @@
 
 use super::Hazard;
 use std::collections::{BTreeSet, HashSet};
-use waveport_facts::device::Threads;
+use waveport_facts::device::{Threads, divergent_blocks};
 use waveport_facts::flood;
 use waveport_ir::flow::{Arithmetic, BlockId, Detail, Flow, Operation, ValueId};
 use waveport_ir::{FindingId, Severity};
@@ -13,9 +13,14 @@ use waveport_ir::{FindingId, Severity};
 pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
     let barriers: BTreeSet<_> =
         placed(threads.flow, |operation| *operation == Operation::Barrier).map(|(_, block)| block).collect();
-    let is_skipped = |&&barrier: &&BlockId| threads.reach(barrier).windows(2).any(|pair| pair[0] != pair[1]);
-    let stores =
-        barriers.iter().filter(is_skipped).flat_map(|&barrier| late_stores(threads, &barriers, barrier));
+    let mut skipped = barriers.clone();
+    skipped.retain(|&barrier| threads.reach(barrier).windows(2).any(|pair| pair[0] != pair[1]));
+    if !skipped.is_empty() {
+        // Threads whose symbols differ may still agree.
+        let divergent = divergent_blocks(threads.flow, threads.control);
+        skipped.retain(|barrier| divergent.contains(barrier));
+    }
+    let stores = skipped.iter().flat_map(|&barrier| late_stores(threads, &barriers, barrier));
     let hazard = |value| Hazard {
         value,
         id: FindingId::PartialBarrier,

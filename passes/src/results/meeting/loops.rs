@@ -1,7 +1,7 @@
 //! `loop-trips`: the lanes of a loop in which threads meet start each trip together.
 //!
 //! ```text
-//! while (true) {                            while (true) { wp_converge();
+//! while (true) {                            for (; true; wp_converge()) { wp_converge();
 //!   if (lane == 0) row = next();              if (lane == 0) row = next();
 //!   row = __shfl_sync(~0u, row, 0);           row = wp_shfl_sync(~0u, row, 0);
 //!   if (lane == 0) out[row] = 1;              if (lane == 0) out[row] = 1;
@@ -9,8 +9,9 @@
 //! ```
 //!
 //! LLVM would send the other lanes from the last test straight to the shuffle. That makes an inner loop, which they go
-//! round without lane 0. It may also merge the loop with one that starts it. Both need a loop's first block to be
-//! copied or removed, and LLVM does neither to one that holds `wp_converge()`, or a counter that the loop carries.
+//! round without lane 0. The same comes of merging the loop with one that starts it, or the end of one branch with
+//! the code before the loop. None of that can happen once every trip has one first block and one last, which LLVM
+//! may not copy. A counted loop has both already: its counter lives in the first, and its test moves to the last.
 
 use super::contents::{
     Contents, goto_label, is_assignment, is_within, jump_target, loop_body, own_nodes, repeats,
@@ -28,7 +29,10 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     for function in contents.functions() {
         for node in own_nodes(syntax, function) {
             let (start, marker) = match syntax[node].kind {
-                _ if repeats(syntax, node) && contents.holds(node).meeting && !is_counted(program, node) => {
+                _ if repeats(syntax, node)
+                    && contents.holds(node).meeting
+                    && !is_counted(&contents, node) =>
+                {
                     (node, mark_loop(program, node))
                 }
                 Kind::Goto => match goto_label(program, node).filter(|&label| label < node) {
@@ -40,13 +44,16 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
                     _ => continue,
                 },
                 // LLVM turns a function that calls itself last into a loop.
-                Kind::Call { .. } if contents.bodies(node).contains(&function) => {
-                    (function, syntax.body(function).and_then(|body| mark_start(program, body)))
-                }
+                Kind::Call { .. } if contents.bodies(node).contains(&function) => (
+                    function,
+                    syntax.body(function).and_then(|body| mark_start(program, body)).map(|mark| vec![mark]),
+                ),
                 _ => continue,
             };
             match marker {
-                Some((file, repair)) => super::add(fixed, file, [repair]),
+                Some(repairs) => {
+                    repairs.into_iter().for_each(|(file, repair)| super::add(fixed, file, [repair]))
+                }
                 None => fixed.problems.extend(syntax[start].span.clone().map(|span| Problem {
                     id: FindingId::HiddenByMacro,
                     severity: Severity::Error,
@@ -60,12 +67,16 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
 }
 
 /// Whether the loop has a counter that each trip steps and its test reads.
-fn is_counted(program: &Program<'_>, cycle: NodeId) -> bool {
-    let syntax = program.syntax;
+fn is_counted(contents: &Contents<'_>, cycle: NodeId) -> bool {
+    let (program, syntax) = (contents.program, contents.program.syntax);
     let Some(body) = loop_body(syntax, cycle) else { return true };
     let header: Vec<_> = syntax[cycle].children.iter().copied().filter(|&part| part != body).collect();
     if syntax[cycle].kind == Kind::RangeFor {
         return true;
+    }
+    // LLVM cannot move such a test to the end of the trip.
+    if header.iter().any(|&part| contents.holds(part).meeting) {
+        return false;
     }
     let continues =
         |node: NodeId| syntax[node].kind == Kind::Continue && jump_target(syntax, node) == Some(cycle);
@@ -114,26 +125,47 @@ fn is_counted(program: &Program<'_>, cycle: NodeId) -> bool {
     header.iter().filter(is_test).flat_map(|&test| syntax.descendants(test)).any(is_counter)
 }
 
-fn mark_loop(program: &Program<'_>, cycle: NodeId) -> Option<(FileId, Repair)> {
+/// Marks where each trip starts and where it ends. A `while` has no place for the latter, so it becomes a `for`.
+fn mark_loop(program: &Program<'_>, cycle: NodeId) -> Option<Vec<(FileId, Repair)>> {
+    let (keyword, body) = (Written::start_of(program, cycle)?, loop_body(program.syntax, cycle)?);
+    let here = |repair: Repair| (keyword.file, repair);
+    if keyword.text() == "do" {
+        let test = keyword.after(body).filter(|word| word.text() == "while")?.ahead(2);
+        return Some(vec![
+            mark_start(program, body)?,
+            here(Repair::insert(test.start()?, "wp_converge(), ")),
+        ]);
+    }
+    let (open, inside) = (keyword.ahead(1).expect("(")?, keyword.ahead(2));
+    let close = inside.find(")")?.start()?;
+    if let Some(word) = keyword.expect("while") {
+        return Some(vec![
+            here(Repair::replace(word, "for")),
+            here(Repair::replace(open, "(; ")),
+            mark_test(program, cycle, inside)?,
+            here(Repair::insert(close, "; wp_converge()")),
+        ]);
+    }
+    let test = inside.find(";")?.ahead(1);
+    let separator = if test.find(";")?.ahead(1).text() == ")" { "" } else { "," };
+    Some(vec![
+        mark_test(program, cycle, test)?,
+        here(Repair::insert(close, format!("{separator} wp_converge()"))),
+    ])
+}
+
+/// An endless loop keeps its test, so that clang still sees that it does not end.
+fn mark_test(program: &Program<'_>, cycle: NodeId, test: Written<'_>) -> Option<(FileId, Repair)> {
     let syntax = program.syntax;
-    let (keyword, body) = (Written::start_of(program, cycle)?, loop_body(syntax, cycle)?);
-    let test = match keyword.text() {
-        "while" => keyword.ahead(2),
-        "for" => keyword.ahead(2).find(";")?.ahead(1),
-        _ => return mark_start(program, body),
-    };
-    if let Some(&variable) = syntax[cycle].children.iter().find(|&&part| syntax[part].kind == Kind::Variable)
-    {
+    if syntax[cycle].children.iter().any(|&part| syntax[part].kind == Kind::Variable) {
         let value = test.find("=")?.ahead(1);
-        let end = value.find(";").or(value.find(")")).filter(|_| program.initialiser(variable).is_some())?;
-        return Some((keyword.file, Repair::wrap(value.start()?..end.start()?, "(wp_converge(), ", ")")));
+        let end = value.find(";").or(value.find(")"))?;
+        return Some((test.file, Repair::wrap(value.start()?..end.start()?, "(wp_converge(), ", ")")));
     }
     let is_endless = test.text() == ";" || matches!(test.text(), "true" | "1") && test.ahead(1).text() == ")";
-    let in_test = || {
-        let marker = if test.text() == ";" { "wp_converge(), true" } else { "wp_converge(), " };
-        Some((keyword.file, Repair::insert(test.start()?, marker)))
-    };
-    if is_endless { mark_start(program, body).or_else(in_test) } else { in_test() }
+    let in_body = loop_body(syntax, cycle).filter(|_| is_endless).and_then(|body| mark_start(program, body));
+    let marker = if test.text() == ";" { "wp_converge(), true" } else { "wp_converge(), " };
+    in_body.or(Some((test.file, Repair::insert(test.start()?, marker))))
 }
 
 fn mark_start(program: &Program<'_>, body: NodeId) -> Option<(FileId, Repair)> {
@@ -145,11 +177,13 @@ fn mark_start(program: &Program<'_>, body: NodeId) -> Option<(FileId, Repair)> {
     Some((start.file, repair))
 }
 
-/// The label may be all that an `if` holds, so what follows it has to stay one statement.
-fn mark_label(program: &Program<'_>, label: NodeId) -> Option<(FileId, Repair)> {
-    let syntax = program.syntax;
+/// The jumps back join at the label, and the trip starts after it.
+fn mark_label(program: &Program<'_>, label: NodeId) -> Option<Vec<(FileId, Repair)>> {
     let name = Written::start_of(program, label)?;
-    let is_in_block = syntax[label].parent.is_some_and(|parent| syntax[parent].kind == Kind::Block);
-    let marker = if is_in_block { " wp_converge();" } else { " if (wp_converge(), false) {} else" };
-    Some((name.file, Repair::insert(name.ahead(1).expect(":")?.end, marker)))
+    let is_in_block =
+        program.syntax[label].parent.is_some_and(|parent| program.syntax[parent].kind == Kind::Block);
+    let range = name.start()?..name.ahead(1).expect(":")?.end;
+    let marker = Repair::wrap(range, "if (false) { ", " wp_converge(); } wp_converge();");
+    let braces = if is_in_block { None } else { Some(Repair::wrap(name.extent(label)?, "{ ", " }")) };
+    Some(braces.into_iter().chain([marker]).map(|repair| (name.file, repair)).collect())
 }

@@ -52,11 +52,29 @@ fn late_stores(threads: &Threads<'_>, barriers: &BTreeSet<BlockId>, barrier: Blo
         };
         let pairs =
             threads.pairs(threads.wavefront_size, may_skip, |thread| threads.may_reach(barrier, thread));
-        let leavers: BTreeSet<_> =
-            pairs.filter(|&(a, b)| waits[a] != waits[b]).map(|(leaver, _)| leaver).collect();
+        let choices = choices_between(threads, barrier, block);
+        let part = |&(a, b): &(usize, usize)| {
+            choices.iter().any(|&choice| threads.value(choice)[a] != threads.value(choice)[b])
+        };
+        let leavers: BTreeSet<_> = pairs.filter(part).map(|(leaver, _)| leaver).collect();
         loads.iter().any(|&(load, _)| reads_store(threads, &leavers, store, load))
     };
     placed(flow, Operation::writes).filter(is_late).map(|(store, _)| store).collect()
+}
+
+/// What decides whether a thread comes to the barrier, from where its way parts from the store's.
+fn choices_between(threads: &Threads<'_>, barrier: BlockId, store: BlockId) -> Vec<ValueId> {
+    let (control, mut choices, mut below) = (threads.control, Vec::new(), barrier);
+    let above_store: BTreeSet<_> = control.dominators(store).collect();
+    for block in control.dominators(barrier).skip(1) {
+        choices
+            .extend(threads.flow.blocks[block].selector.filter(|_| !control.always_leads_to(block, below)));
+        if above_store.contains(&block) {
+            break;
+        }
+        below = block;
+    }
+    choices
 }
 
 /// Global memory counts only where the addresses are the same, since a thread mostly has its own part of a buffer.

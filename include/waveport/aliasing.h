@@ -9,21 +9,21 @@
 
 #ifdef __cplusplus
 namespace waveport {
-namespace detail {
+namespace operand {
 template <typename T>
 struct aliased {
     typedef T WP_MAY_ALIAS type;
 };
-}  // namespace detail
+}  // namespace operand
 }  // namespace waveport
 
 // For one access.
 template <typename T>
-WP_OPERATOR typename waveport::detail::aliased<T>::type &wp_aliased(T &object) {
+WP_DETAIL_HELPER typename waveport::operand::aliased<T>::type &wp_aliased(T &object) {
     return object;
 }
-template <typename T, waveport::detail::only_if<!std::is_reference<T>::value> = 0>
-WP_OPERATOR T wp_aliased(T &&value) {
+template <typename T, waveport::operand::only_if<!std::is_reference<T>::value> = 0>
+WP_DETAIL_HELPER T wp_aliased(T &&value) {
     return static_cast<T &&>(value);
 }
 #else

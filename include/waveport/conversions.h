@@ -13,7 +13,7 @@
 
 #ifdef __cplusplus
 namespace waveport {
-namespace detail {
+namespace operand {
 
 template <typename To>
 struct limits {
@@ -25,13 +25,13 @@ struct limits {
 };
 
 template <typename To, typename From>
-WP_OPERATOR bool is_too_large(From x) {
+WP_DETAIL_HELPER bool is_too_large(From x) {
     return x >= From(limits<To>::half) * (limits<To>::is_signed ? 2 : 4);
 }
 
 // For constants, which fold.
 template <typename To, typename From>
-WP_OPERATOR To by_comparisons(From x) {
+WP_DETAIL_HELPER To by_comparisons(From x) {
     return x != x                         ? (sizeof(To) == 4 && sizeof x == 4 ? To(0) : +limits<To>::top_bit)
            : is_too_large<To>(x)          ? +limits<To>::most
            : x <= From(limits<To>::least) ? +limits<To>::least
@@ -56,12 +56,12 @@ __attribute__((device, always_inline)) inline To by_hardware(From x) {
 }
 
 template <typename To, typename From>
-WP_OPERATOR To saturated(From x) {
+WP_DETAIL_HELPER To saturated(From x) {
     return __builtin_constant_p(x) ? by_comparisons<To>(x) : by_hardware<To>(x);
 }
 #else
 template <typename To, typename From>
-WP_OPERATOR To saturated(From x) {
+WP_DETAIL_HELPER To saturated(From x) {
     return by_comparisons<To>(x);
 }
 #endif
@@ -80,29 +80,29 @@ struct passage : std::conditional<sizeof(T) >= 4, T, typename std::conditional<(
 template <typename T>
 struct passage<T, true> : passage<typename std::underlying_type<T>::type> {};
 
-}  // namespace detail
+}  // namespace operand
 }  // namespace waveport
 
-template <typename To, typename From, waveport::detail::only_if<waveport::detail::truncates<To, From>::value> = 0>
-WP_OPERATOR To wp_cast(From x) {
-    using Passage = typename waveport::detail::passage<waveport::detail::bare<To>>::type;
+template <typename To, typename From, waveport::operand::only_if<waveport::operand::truncates<To, From>::value> = 0>
+WP_DETAIL_HELPER To wp_cast(From x) {
+    using Passage = typename waveport::operand::passage<waveport::operand::bare<To>>::type;
     using Float = typename std::conditional<sizeof x <= 4, float, double>::type;
-    return WP_DETAIL_ON_DEVICE ? (To)waveport::detail::saturated<Passage>(Float(x)) : (To)x;
+    return WP_DETAIL_ON_DEVICE ? (To)waveport::operand::saturated<Passage>(Float(x)) : (To)x;
 }
-template <typename To, typename From, waveport::detail::only_if<!waveport::detail::truncates<To, From>::value> = 0>
-WP_OPERATOR To wp_cast(const From &x) {
+template <typename To, typename From, waveport::operand::only_if<!waveport::operand::truncates<To, From>::value> = 0>
+WP_DETAIL_HELPER To wp_cast(const From &x) {
     return (To)const_cast<From &>(x);
 }
 
 namespace waveport {
-namespace detail {
+namespace operand {
 
 template <typename To>
 struct cast_result {
     To value;
     template <typename From>
-    WP_OPERATOR cast_result(From x) : value(wp_cast<To>(x)) {}
-    WP_OPERATOR operator To() const { return value; }
+    WP_DETAIL_HELPER cast_result(From x) : value(wp_cast<To>(x)) {}
+    WP_DETAIL_HELPER operator To() const { return value; }
 };
 template <typename To>
 using cast_step =
@@ -112,18 +112,18 @@ template <typename From>
 struct unconverted {
     From value;
     template <typename To>
-    WP_OPERATOR operator To() const {
+    WP_DETAIL_HELPER operator To() const {
         return wp_cast<To>(value);
     }
 };
 
 #define WP_DETAIL_COMPOUND(op)                                                       \
     template <typename To, typename From, only_if<is_integer<To>::value> = 0>        \
-    WP_OPERATOR To &operator op##=(To &to, unconverted<From> x) {                    \
+    WP_DETAIL_HELPER To &operator op##=(To &to, unconverted<From> x) {                    \
         return to = wp_cast<bare<To>>(to op x.value);                                \
     }                                                                                \
     template <typename To, typename From, only_if<!is_integer<To>::value> = 0>       \
-    WP_OPERATOR auto operator op##=(To &to, unconverted<From> x)->decltype(to op##= x.value) { \
+    WP_DETAIL_HELPER auto operator op##=(To &to, unconverted<From> x)->decltype(to op##= x.value) { \
         return to op##= x.value;                                                     \
     }
 WP_DETAIL_COMPOUND(+)
@@ -135,44 +135,44 @@ WP_DETAIL_COMPOUND(/)
 // `any_conversion() = x` takes the whole expression after it.
 struct any_conversion {
     template <typename From, only_if<is_fractional<From>::value> = 0>
-    WP_OPERATOR unconverted<From> operator=(From x) const {
+    WP_DETAIL_HELPER unconverted<From> operator=(From x) const {
         return {x};
     }
     template <typename From, only_if<is_number<From>::value && !is_fractional<From>::value> = 0>
-    WP_OPERATOR From operator=(From x) const {
+    WP_DETAIL_HELPER From operator=(From x) const {
         return x;
     }
     template <typename From, only_if<!is_number<From>::value> = 0>
-    WP_OPERATOR From &&operator=(From &&x) const {
+    WP_DETAIL_HELPER From &&operator=(From &&x) const {
         return static_cast<From &&>(x);
     }
 };
 
-}  // namespace detail
+}  // namespace operand
 }  // namespace waveport
 
-template <typename From, waveport::detail::only_if<waveport::detail::is_number<From>::value> = 0>
-WP_OPERATOR auto wp_converted(From x) -> decltype(waveport::detail::any_conversion() = x) {
-    return waveport::detail::any_conversion() = x;
+template <typename From, waveport::operand::only_if<waveport::operand::is_number<From>::value> = 0>
+WP_DETAIL_HELPER auto wp_converted(From x) -> decltype(waveport::operand::any_conversion() = x) {
+    return waveport::operand::any_conversion() = x;
 }
-template <typename From, waveport::detail::only_if<!waveport::detail::is_number<From>::value> = 0>
-WP_OPERATOR From &&wp_converted(From &&x) {
+template <typename From, waveport::operand::only_if<!waveport::operand::is_number<From>::value> = 0>
+WP_DETAIL_HELPER From &&wp_converted(From &&x) {
     return static_cast<From &&>(x);
 }
 
-template <typename To, typename From, waveport::detail::only_if<waveport::detail::is_number<From>::value> = 0,
-          typename Bare = waveport::detail::bare<To>,
-          typename Result = typename std::conditional<waveport::detail::truncates<Bare, From>::value, Bare, From>::type>
-WP_OPERATOR Result wp_converted_to(From x) {
+template <typename To, typename From, waveport::operand::only_if<waveport::operand::is_number<From>::value> = 0,
+          typename Bare = waveport::operand::bare<To>,
+          typename Result = typename std::conditional<waveport::operand::truncates<Bare, From>::value, Bare, From>::type>
+WP_DETAIL_HELPER Result wp_converted_to(From x) {
     return wp_cast<Result>(x);
 }
-template <typename To, typename From, waveport::detail::only_if<!waveport::detail::is_number<From>::value> = 0>
-WP_OPERATOR From &&wp_converted_to(From &&x) {
+template <typename To, typename From, waveport::operand::only_if<!waveport::operand::is_number<From>::value> = 0>
+WP_DETAIL_HELPER From &&wp_converted_to(From &&x) {
     return static_cast<From &&>(x);
 }
 
-#define WP_CAST(...) (__VA_ARGS__)(::waveport::detail::cast_step<__VA_ARGS__>)
-#define WP_CONVERTED ::waveport::detail::any_conversion() =
+#define WP_CAST(...) (__VA_ARGS__)(::waveport::operand::cast_step<__VA_ARGS__>)
+#define WP_CONVERTED ::waveport::operand::any_conversion() =
 
 #else
 #define wp_converted(x) (x)

@@ -6,9 +6,9 @@
 #include <type_traits>
 
 #ifdef __HIP__
-#define WP_OPERATOR __attribute__((host, device, always_inline)) constexpr
+#define WP_DETAIL_HELPER __attribute__((host, device, always_inline)) constexpr
 #else
-#define WP_OPERATOR constexpr
+#define WP_DETAIL_HELPER constexpr
 #endif
 
 // On the host, every helper does just what the operator does.
@@ -19,7 +19,7 @@
 #endif
 
 namespace waveport {
-namespace detail {
+namespace operand {
 
 template <bool condition>
 using only_if = typename std::enable_if<condition, int>::type;
@@ -38,6 +38,6 @@ struct is_fractional : std::false_type {};
 template <typename T>
 struct is_fractional<T, true> : std::integral_constant<bool, (bare<T>(0.25) > 0 && bare<T>(0.25) < bare<T>(1))> {};
 
-}  // namespace detail
+}  // namespace operand
 }  // namespace waveport
 #endif

@@ -11,15 +11,15 @@
 
 #ifdef __cplusplus
 namespace waveport {
-namespace detail {
+namespace operand {
 
 // Like nvcc, these look at the low 32 bits of the amount.
 template <typename T>
-WP_OPERATOR T shl(T a, unsigned n) {
+WP_DETAIL_HELPER T shl(T a, unsigned n) {
     return n < 8 * sizeof a ? a << n : 0;
 }
 template <typename T>
-WP_OPERATOR T shr(T a, unsigned n) {
+WP_DETAIL_HELPER T shr(T a, unsigned n) {
     return T(-1) < T(0) ? a >> (n < 8 * sizeof a ? n : unsigned(8 * sizeof a - 1)) : n < 8 * sizeof a ? a >> n : 0;
 }
 
@@ -30,52 +30,52 @@ struct shift_operand {
 };
 struct any_shift {
     template <typename N>
-    WP_OPERATOR shift_operand<N> operator=(N n) const {
+    WP_DETAIL_HELPER shift_operand<N> operator=(N n) const {
         return {n};
     }
 };
 
-}  // namespace detail
+}  // namespace operand
 }  // namespace waveport
 
 // An #if takes the name for 0, and so shifts by nothing.
-constexpr waveport::detail::any_shift wp_any_shift{};
+constexpr waveport::operand::any_shift wp_any_shift{};
 
 #define WP_DETAIL_SHIFT(name, op)                                                                                    \
     template <typename A, typename N,                                                                                \
-              waveport::detail::only_if<waveport::detail::is_number<A>::value && waveport::detail::is_number<N>::value> = 0> \
-    WP_OPERATOR auto wp_##name(A a, N n)->decltype(a op n) {                                                         \
-        return WP_DETAIL_ON_DEVICE ? waveport::detail::name(+a, unsigned(n)) : a op n;                               \
+              waveport::operand::only_if<waveport::operand::is_number<A>::value && waveport::operand::is_number<N>::value> = 0> \
+    WP_DETAIL_HELPER auto wp_##name(A a, N n)->decltype(a op n) {                                                         \
+        return WP_DETAIL_ON_DEVICE ? waveport::operand::name(+a, unsigned(n)) : a op n;                               \
     }                                                                                                                \
     template <typename A, typename N,                                                                                \
-              waveport::detail::only_if<!waveport::detail::is_number<A>::value || !waveport::detail::is_number<N>::value> = 0> \
-    WP_OPERATOR auto wp_##name(A &&a, N &&n)->decltype(static_cast<A &&>(a) op static_cast<N &&>(n)) {               \
+              waveport::operand::only_if<!waveport::operand::is_number<A>::value || !waveport::operand::is_number<N>::value> = 0> \
+    WP_DETAIL_HELPER auto wp_##name(A &&a, N &&n)->decltype(static_cast<A &&>(a) op static_cast<N &&>(n)) {               \
         return static_cast<A &&>(a) op static_cast<N &&>(n);                                                         \
     }                                                                                                                \
-    template <typename A, typename N, waveport::detail::only_if<waveport::detail::is_number<A>::value> = 0>          \
-    WP_OPERATOR A &wp_##name##_assign(A &a, N n) {                                                                   \
-        return a = waveport::detail::bare<A>(wp_##name(a, n));                                                       \
+    template <typename A, typename N, waveport::operand::only_if<waveport::operand::is_number<A>::value> = 0>          \
+    WP_DETAIL_HELPER A &wp_##name##_assign(A &a, N n) {                                                                   \
+        return a = waveport::operand::bare<A>(wp_##name(a, n));                                                       \
     }                                                                                                                \
-    template <typename A, typename N, waveport::detail::only_if<!waveport::detail::is_number<A>::value> = 0>         \
-    WP_OPERATOR auto wp_##name##_assign(A &&a, N n)->decltype(static_cast<A &&>(a) op##= n) {                       \
+    template <typename A, typename N, waveport::operand::only_if<!waveport::operand::is_number<A>::value> = 0>         \
+    WP_DETAIL_HELPER auto wp_##name##_assign(A &&a, N n)->decltype(static_cast<A &&>(a) op##= n) {                       \
         return static_cast<A &&>(a) op##= n;                                                                        \
     }                                                                                                                \
     namespace waveport {                                                                                             \
-    namespace detail {                                                                                               \
+    namespace operand {                                                                                               \
     template <typename A, only_if<is_number<A>::value> = 0>                                                          \
-    WP_OPERATOR shift_operand<A> operator op(A a, any_shift) {                                                       \
+    WP_DETAIL_HELPER shift_operand<A> operator op(A a, any_shift) {                                                       \
         return {a};                                                                                                  \
     }                                                                                                                \
     template <typename A, only_if<!is_number<A>::value> = 0>                                                         \
-    WP_OPERATOR A &&operator op(A &&a, any_shift) {                                                                  \
+    WP_DETAIL_HELPER A &&operator op(A &&a, any_shift) {                                                                  \
         return static_cast<A &&>(a);                                                                                 \
     }                                                                                                                \
     template <typename A, typename N>                                                                                \
-    WP_OPERATOR auto operator op(shift_operand<A> a, N n)->decltype(a.value op n) {                                  \
+    WP_DETAIL_HELPER auto operator op(shift_operand<A> a, N n)->decltype(a.value op n) {                                  \
         return wp_##name(a.value, n);                                                                                \
     }                                                                                                                \
     template <typename A, typename N>                                                                                \
-    WP_OPERATOR auto operator op##=(A &a, shift_operand<N> n)->decltype(wp_##name##_assign(a, n.value)) {            \
+    WP_DETAIL_HELPER auto operator op##=(A &a, shift_operand<N> n)->decltype(wp_##name##_assign(a, n.value)) {            \
         return wp_##name##_assign(a, n.value);                                                                       \
     }                                                                                                                \
     }                                                                                                                \

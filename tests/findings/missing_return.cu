@@ -1,3 +1,3 @@
-__device__ int store(int *out) {
-    *out = 1;
+__global__ void find(int *out) {
+    [&] { if (*out) return make_int2(1, 2); }();
 }

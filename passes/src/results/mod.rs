@@ -9,6 +9,9 @@ mod values;
 use waveport_facts::Program;
 use waveport_ir::{FileId, FindingId, Repair, Severity, Span};
 
+/// The header of a unit that needs `-fno-strict-aliasing`. It refuses to build without the flag.
+pub const NO_STRICT_ALIASING: &str = "waveport/no_strict_aliasing.h";
+
 #[derive(Clone, Copy, Debug)]
 pub struct Fix {
     pub name: &'static str,

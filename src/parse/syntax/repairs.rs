@@ -19,7 +19,7 @@ pub const STAND_INS: [&str; 3] = ["shift_operand", "cast_result", "unconverted"]
 
 /// Whether a name in a cast's type is one that `WP_CAST` puts there.
 pub fn names_stand_in(reference: Cursor<'_>) -> bool {
-    matches!(reference.name().as_str(), "waveport" | "detail" | "cast_step")
+    matches!(reference.name().as_str(), "waveport" | "operand" | "cast_step")
 }
 
 fn is_helper(declaration: Cursor<'_>) -> bool {

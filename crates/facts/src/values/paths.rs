@@ -67,7 +67,7 @@ impl<'p> Walker<'p> {
             }
             (Kind::Binary(operator), _) if operator == "=" => self.sequence(children.iter().rev(), marked),
             _ => {
-                let stops = ["__builtin_trap", "__builtin_unreachable", "wp_trap", "abort"];
+                let stops = ["__builtin_trap", "__builtin_unreachable", "wp_trap", "abort", "exit"];
                 self.sequence(children, marked)
                     && !program.library_callee(node).is_some_and(|name| stops.contains(&name))
             }

@@ -275,7 +275,7 @@ impl<'p> Regions<'p> {
                 program.initialiser(node)?,
             ),
             (Kind::Binary(operator), _) if operator == "=" && self.may_be_address(syntax[node].ty) => {
-                drop(self.target(node))
+                self.target(node);
             }
             (Kind::Return, &[value]) => {
                 let function = syntax.function_around(node)?;

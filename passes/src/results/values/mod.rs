@@ -1,5 +1,66 @@
 //! Fixes for code to which nvcc gives a value that clang does not.
 
-use super::Fix;
+mod aliasing;
+mod argument_order;
+mod conversions;
+mod returns;
+mod shifts;
+mod storage;
+mod unset;
+mod written;
 
-pub const FIXES: &[Fix] = &[];
+use super::{Fix, Fixed, Problem};
+use waveport_facts::Program;
+use waveport_ir::syntax::{Kind, NodeId};
+use waveport_ir::{FindingId, Severity};
+
+pub const FIXES: &[Fix] = &[
+    Fix { name: "shifts", run: shifts::run },
+    Fix { name: "conversions", run: conversions::run },
+    Fix { name: "unset-values", run: unset::run },
+    Fix { name: "missing-returns", run: returns::run },
+    Fix { name: "aliasing", run: aliasing::run },
+    Fix { name: "shared-alignment", run: storage::align_shared },
+    Fix { name: "host-constants", run: storage::share_constants },
+    Fix { name: "argument-order", run: argument_order::run },
+];
+
+/// An error at a node, or at the nearest node around it that has text.
+fn unrepairable(
+    program: &Program<'_>,
+    node: NodeId,
+    id: FindingId,
+    message: &str,
+    advice: &str,
+) -> Option<Problem> {
+    let syntax = program.syntax;
+    let span =
+        std::iter::once(node).chain(syntax.ancestors(node)).find_map(|node| syntax[node].span.clone())?;
+    Some(Problem {
+        id,
+        severity: Severity::Error,
+        span,
+        message: message.to_owned(),
+        advice: advice.to_owned(),
+    })
+}
+
+/// The text of an expression on one line, if writing it a second time changes nothing.
+fn repeatable(program: &Program<'_>, node: NodeId) -> Option<String> {
+    let syntax = program.syntax;
+    let has_effect = |part: NodeId| match &syntax[part].kind {
+        Kind::Unary(operator) => operator == "++" || operator == "--",
+        Kind::Binary(operator) => {
+            operator.ends_with('=') && !matches!(operator.as_str(), "==" | "!=" | "<=" | ">=")
+        }
+        Kind::Call { .. } => {
+            syntax[part].span.is_some()
+                && syntax.name(part) != "operator[]"
+                && !syntax.name(part).starts_with("__get")
+        }
+        _ => false,
+    };
+    written::exact_span(program, node)?;
+    let text = program.spelling(node);
+    (!syntax.descendants(node).any(has_effect) && !text.contains("//")).then_some(text)
+}

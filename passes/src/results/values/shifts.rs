@@ -1,0 +1,151 @@
+//! Shifts whose amount may be negative, or the width of the type or more.
+
+use super::written::{Token, call_around, exact_span, is_generic, starts_of};
+use super::{Fixed, unrepairable};
+use waveport_facts::Program;
+use waveport_facts::values::{Bounder, Bounds};
+use waveport_ir::syntax::{Kind, NodeId, Origin, TypeKind};
+use waveport_ir::{FileId, FindingId, Repair};
+
+const HEADER: &str = "waveport/shifts.h";
+
+struct Shift<'p> {
+    node: NodeId,
+    operator: &'p str,
+    /// The end of its helpers' names.
+    name: &'static str,
+    value: NodeId,
+    amount: NodeId,
+}
+
+pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
+    let bounder = Bounder::new(program);
+    for shift in program.device_nodes().into_iter().filter_map(|node| Shift::at(program, node)) {
+        if shift.is_safe(program, &bounder) {
+            continue;
+        }
+        let repairs = shift.as_call(program).unwrap_or_else(|| shift.as_macro(program));
+        if repairs.is_empty() {
+            let message =
+                "this may shift by the width of the type or more, and its operator cannot be rewritten";
+            let advice = "write the shift out, outside any macro and on a whole variable, or mask its amount";
+            fixed.problems.extend(unrepairable(program, shift.node, FindingId::WideShift, message, advice));
+        }
+        fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))));
+    }
+}
+
+impl<'p> Shift<'p> {
+    fn at(program: &Program<'p>, node: NodeId) -> Option<Self> {
+        let syntax = program.syntax;
+        let (Kind::Binary(operator), &[value, amount]) = (&syntax[node].kind, &syntax[node].children[..])
+        else {
+            return None;
+        };
+        let name = match operator.as_str() {
+            "<<" => "shl",
+            ">>" => "shr",
+            "<<=" => "shl_assign",
+            ">>=" => "shr_assign",
+            _ => return None,
+        };
+        syntax[node].declaration.is_none().then_some(Self { node, operator, name, value, amount })
+    }
+
+    fn is_safe(&self, program: &Program<'_>, bounder: &Bounder<'_>) -> bool {
+        let syntax = program.syntax;
+        let ty = syntax.type_of(self.value);
+        let width = 8 * ty.bytes.unwrap_or(4).max(4);
+        // A template with no instance yet may still have a constant amount.
+        let is_open = ty.kind == TypeKind::Other || program.instance_around(self.node).is_none();
+        let is_parameter = |name: NodeId| {
+            syntax[name].kind != Kind::Name
+                || syntax[name].value.is_some()
+                || syntax[name].declaration.is_some_and(|it| syntax[it].kind == Kind::TemplateParameter)
+        };
+        match bounder.bounds(self.amount) {
+            Some(amount) if amount.is_within(Bounds::new(0.0, width as f64 - 1.0)) => true,
+            _ if syntax[self.amount].value.is_some() => ty.bytes.is_none(),
+            _ => {
+                is_open && is_generic(program, self.node) && syntax.descendants(self.amount).all(is_parameter)
+            }
+        }
+    }
+
+    fn is_of_bit_field(&self, program: &Program<'_>) -> bool {
+        let syntax = program.syntax;
+        syntax[syntax.stripped(self.value)].declaration.is_some_and(|field| syntax[field].bits.is_some())
+    }
+
+    /// `wp_shl(a, n)`. A macro's argument may stand among other operators in each of its uses, and so never gets this.
+    fn as_call(&self, program: &Program<'_>) -> Option<Vec<(FileId, Repair)>> {
+        let syntax = program.syntax;
+        let (value, amount) = (exact_span(program, self.value)?, exact_span(program, self.amount)?);
+        let (file, between) = (value.file, value.range.end..amount.range.start);
+        let gap = program.text.slice(file, &between);
+        let operator = Token::in_code(program, file, amount.range.start).operator_before(self.operator)?;
+        let is_in_argument = program
+            .text
+            .calls_around(file, program.text.index_at((file, operator.start)))
+            .any(|word| program.text.is_macro(word));
+        if amount.file != file || is_in_argument || syntax[self.value].origin == Origin::MacroArgument {
+            return None;
+        }
+        let is_bit_field = self.is_of_bit_field(program);
+        let function = match self.name.strip_suffix("_assign").filter(|_| is_bit_field) {
+            Some(name) => format!("{} = wp_{name}", super::repeatable(program, self.value)?),
+            None => format!("wp_{}", self.name),
+        };
+        let (open, close) = (
+            Token::in_code(program, file, value.range.start).previous(),
+            Token::in_code(program, file, amount.range.end),
+        );
+        let is_bracketed =
+            syntax[self.node].parent.is_some_and(|parent| syntax[parent].kind == Kind::Parentheses)
+                && (open.word(), close.word()) == ("(", ")")
+                && !is_bit_field;
+        let whole =
+            if is_bracketed { open.start()..close.end() } else { value.range.start..amount.range.end };
+        let comma = if gap.trim_matches(' ') == self.operator {
+            Repair::replace(between, ", ")
+        } else {
+            Repair::replace(operator, ",")
+        };
+        // A narrow unsigned bit-field is promoted to `int`, which a helper's parameter would not be.
+        let promotion = is_bit_field.then(|| Repair::wrap(value.range.clone(), "+", ""));
+        let repairs = [call_around(program, file, whole, &function), comma].into_iter().chain(promotion);
+        Some(repairs.map(|repair| (file, repair)).collect())
+    }
+
+    /// `a WP_SHL n`.
+    fn as_macro(&self, program: &Program<'_>) -> Vec<(FileId, Repair)> {
+        if self.is_of_bit_field(program) && self.operator.ends_with('=') {
+            return Vec::new();
+        }
+        let repair = |start: Token<'_>| {
+            let operator = start.operator_before(self.operator)?;
+            let text = &program.module[start.file].text;
+            let gap = |at: usize| if text.get(at) == Some(&b' ') { "" } else { " " };
+            let word = format!(
+                "{}WP_{}{}",
+                gap(operator.start.wrapping_sub(1)),
+                self.name.to_uppercase(),
+                gap(operator.end)
+            );
+            Some((start.file, Repair::replace(operator, word)))
+        };
+        let mut starts = starts_of(program, self.node, self.amount, |token| repair(token).is_some());
+        // A shift in the code itself gets a node of its own, which may ask for the other form.
+        let is_another = |start: &Token<'_>| {
+            let is_between = program.syntax[self.value]
+                .span
+                .as_ref()
+                .is_some_and(|value| value.range.end <= start.start());
+            start.definition.is_none() && !is_between
+        };
+        if starts.len() > 1 {
+            starts.retain(|start| !is_another(start));
+        }
+        starts.into_iter().filter_map(repair).collect()
+    }
+}

@@ -1,0 +1,105 @@
+//! Local variables that may be read before they are set. nvcc passes some value along. clang assumes that the path
+//! is never run, and so drops the test that leads away from it.
+
+use super::written::{Token, is_generic, token_of};
+use super::{Fixed, unrepairable};
+use waveport_facts::Program;
+use waveport_ir::syntax::{Kind, NodeId, Space, TypeId, TypeKind};
+use waveport_ir::{FileId, FindingId, Repair};
+
+/// A larger object stays in memory, where the optimiser draws no conclusions about it.
+const LARGEST: u64 = 256;
+
+pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
+    for variable in program.device_nodes().into_iter().filter(|&node| starts_unset(program, node)) {
+        let reads = program.unset_reads(variable);
+        if reads.is_empty() {
+            continue;
+        }
+        let repair = initialise(program, variable).or_else(|| assign_after(program, variable));
+        let is_passed_on = |&&read: &&NodeId| {
+            program
+                .context(read)
+                .1
+                .is_some_and(|user| matches!(program.syntax[user].kind, Kind::Call { .. } | Kind::Return))
+        };
+        if let (None, Some(&read)) = (&repair, reads.iter().find(is_passed_on)) {
+            let message = "this variable may not be set here, and its declaration cannot be rewritten";
+            let advice = "give it a value where it is declared";
+            fixed.problems.extend(unrepairable(program, read, FindingId::UndefinedValue, message, advice));
+        }
+        fixed.repairs.extend(repair);
+    }
+}
+
+fn starts_unset(program: &Program<'_>, variable: NodeId) -> bool {
+    let syntax = program.syntax;
+    let node = &syntax[variable];
+    let is_local = node.kind == Kind::Variable
+        && node.parent.is_some_and(|parent| syntax[parent].kind == Kind::Declarations)
+        && node.declaration.is_some_and(|it| !syntax[it].is_static && syntax[it].space == Space::Host);
+    let is_default = |value: NodeId| {
+        syntax[value].kind == (Kind::Call { arguments: 0 }) && syntax[value].starts_at == node.spelled_at
+    };
+    is_local
+        && is_plain_data(program, node.ty)
+        && syntax.type_of(variable).bytes.is_some_and(|bytes| bytes <= LARGEST)
+        && program.initialiser(variable).is_none_or(is_default)
+}
+
+fn is_plain_data(program: &Program<'_>, ty: TypeId) -> bool {
+    match program.syntax[ty].kind {
+        TypeKind::Array(element, _) => is_plain_data(program, element),
+        TypeKind::Record { is_plain_data } => is_plain_data,
+        TypeKind::Reference(_) | TypeKind::Other => false,
+        _ => true,
+    }
+}
+
+fn zero(program: &Program<'_>, variable: NodeId, is_in_macro: bool) -> &'static str {
+    match program.syntax.type_of(variable).kind {
+        _ if is_in_macro || is_generic(program, variable) => "{}",
+        TypeKind::Bool => "false",
+        TypeKind::Integer { .. } | TypeKind::Float | TypeKind::Pointer(_) => "0",
+        _ => "{}",
+    }
+}
+
+fn initialise(program: &Program<'_>, variable: NodeId) -> Option<(FileId, Repair)> {
+    let mut last = token_of(program, variable, program.syntax[variable].spelled_at)?;
+    let is_argument =
+        last.enclosing().is_some_and(|(open, _)| open.word() == "(" && open.previous().is_macro());
+    while matches!(last.next().word(), "[" | "(" | "__attribute__") {
+        last = last.next().closing()?;
+    }
+    let can_have_value =
+        matches!(last.next().word(), ";" | ",") && !is_argument && !program.is_jumped_over(variable);
+    let value = zero(program, variable, last.definition.is_some());
+    can_have_value.then(|| (last.file, Repair::insert(last.end(), format!(" = {value}"))))
+}
+
+/// For a declaration that a macro writes, or that a `goto` or a `case` jumps over.
+fn assign_after(program: &Program<'_>, variable: NodeId) -> Option<(FileId, Repair)> {
+    let syntax = program.syntax;
+    let statement = syntax[variable].parent?;
+    let (span, around) = (syntax[statement].span.as_ref()?, syntax[statement].parent?);
+    let next = Token::in_code(program, span.file, span.range.end);
+    let end = [next.previous(), next].into_iter().find(|token| token.word() == ";")?.end();
+    let does_more = |&other: &NodeId| {
+        syntax[other].kind != Kind::Declarations
+            && syntax[other].kind != Kind::Empty
+            && syntax[other]
+                .span
+                .as_ref()
+                .is_some_and(|it| it.range.start < end && span.range.start < it.range.end)
+    };
+    let is_alone = matches!(syntax[around].kind, Kind::Block | Kind::Case | Kind::Label)
+        && syntax[around].span.as_ref().is_some_and(|outer| outer.range.start < span.range.start)
+        && !syntax[around].children.iter().any(does_more);
+    let name = syntax.name(variable);
+    let text = match syntax.type_of(variable).kind {
+        TypeKind::Array(..) => format!(" __builtin_memset({name}, 0, sizeof {name});"),
+        _ => format!(" {name} = {};", zero(program, variable, false)),
+    };
+    is_alone.then(|| (span.file, Repair::insert(end, text)))
+}

@@ -9,7 +9,6 @@ mod shared_memory_limit;
 mod small_block;
 mod spin_lock;
 mod warp_wait;
-mod wide_shift;
 
 use std::collections::BTreeSet;
 use waveport_facts::device::{Control, Threads};
@@ -46,7 +45,6 @@ pub fn check_flow(module: &Module, flow: &Flow, target: Target) -> Vec<Hazard> {
         hazards.extend(divergent_sync::check(&threads));
         hazards.extend(partial_barrier::check(&threads));
         hazards.extend(late_store::check(&threads));
-        hazards.extend(wide_shift::check(&threads));
         for poll in polling::find(&threads) {
             hazards.extend(spin_lock::check(&threads, &poll).or_else(|| warp_wait::check(&threads, &poll)));
         }

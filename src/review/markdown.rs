@@ -88,7 +88,7 @@ fn summary(review: &Review) -> String {
 fn instructions(migration: &Migration) -> String {
     let steps = format!(
         "Run `git apply migration.diff` in the folder that `original/` mirrors, as a rule the top of the repository. \
-         Build with {} ahead of your own flags, and with `-fno-strict-aliasing` if kernels cast pointers.",
+         Build with {} ahead of your own flags.",
         code(&format!("-I {}", migration.include_folder.display()))
     );
     let steps =

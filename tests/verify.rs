@@ -125,6 +125,11 @@ fn the_threads_of_the_reference_wait_for_one_another_as_nvidias_do() {
     assert_reference_prints_what_cuda_did("reference/warps_that_wait");
 }
 
+#[test]
+fn the_reference_keeps_a_warp_together_around_a_narrow_cub_warp() {
+    assert_reference_prints_what_cuda_did("port/cub_collectives");
+}
+
 /// `differences.cu` as `a.cu`, and its edited port as `a.hip`.
 fn differences() -> Sandbox {
     let cuda = include_str!("programs/device/differences.cu");

@@ -154,11 +154,11 @@ public:
 
     template <typename Operator, typename Flag>
     __device__ __forceinline__ T HeadSegmentedReduce(T value, Flag is_head, Operator combine) {
-        return segmented(value, combine, wp_ballot_sync(~0u, bool(is_head)) >> 1);
+        return segmented(value, combine, wp_ballot(bool(is_head)) >> 1);
     }
     template <typename Operator, typename Flag>
     __device__ __forceinline__ T TailSegmentedReduce(T value, Flag is_tail, Operator combine) {
-        return segmented(value, combine, wp_ballot_sync(~0u, bool(is_tail)));
+        return segmented(value, combine, wp_ballot(bool(is_tail)));
     }
     template <typename Flag>
     __device__ __forceinline__ T HeadSegmentedSum(T value, Flag is_head) {

@@ -55,6 +55,8 @@ impl Shuffle {
 enum Provided {
     /// Its arguments are the mask and, unless it only waits, a value.
     Warp(WarpOperation),
+    /// A vote that has no mask, among the lanes that run together.
+    ActiveVote(WarpOperation),
     SourceLane(Shuffle),
     /// Its result, from the threads for which the predicate holds and all that arrived.
     BlockVote(fn(u32, u32) -> u32),
@@ -71,6 +73,9 @@ fn provided(symbol: &str) -> Option<Provided> {
         "wp_ballot_sync" => Warp(WarpOperation::Ballot),
         "wp_any_sync" => Warp(WarpOperation::Any),
         "wp_all_sync" => Warp(WarpOperation::All),
+        "wp_ballot" => ActiveVote(WarpOperation::Ballot),
+        "wp_any" => ActiveVote(WarpOperation::Any),
+        "wp_all" => ActiveVote(WarpOperation::All),
         "wp_uni_sync" => Warp(WarpOperation::Uniform),
         "wp_match_any_sync" => Warp(WarpOperation::Match),
         "wp_reduce_add_sync" => reduce(Reduction::Add),
@@ -109,6 +114,10 @@ impl<'m> Decoder<'_, 'm> {
             }
             (Some(Provided::Warp(operation)), &[members, value]) => {
                 vec![self.meet(operation, [members, value, value])]
+            }
+            (Some(Provided::ActiveVote(operation)), &[predicate]) => {
+                let members = self.builder.uniform(Purity::Reads, Bank::B32, &[], |m, _| m.exec.into());
+                vec![self.meet(operation, [members, predicate, predicate])]
             }
             (Some(Provided::SourceLane(shuffle)), &[operand, width]) => {
                 let lane = self.builder.lane_id();

@@ -91,9 +91,15 @@ impl Writer {
                 format!("{:#x}ull >> THREAD % 64 & 1", self.random.u64(..) | self.random.u64(..)),
             );
             let condition = self.any(&[&prefix, &scattered]);
-            let [then, otherwise] =
-                [3, 2].map(|count| (0..count).map(|_| self.shuffle(ty)).collect::<String>());
-            writeln!(body, "  if ({condition}) {{\n{then}  }} else {{\n{otherwise}  }}").unwrap();
+            let mut after = String::new();
+            let [then, otherwise] = [3, 2].map(|count| {
+                // All threads of a tile have to call its shuffle, so that goes after the branch.
+                let shuffles = (0..count).map(|_| self.shuffle(ty));
+                let (of_tiles, others): (Vec<_>, Vec<_>) = shuffles.partition(|call| call.contains("cg::"));
+                after += &of_tiles.concat();
+                others.concat()
+            });
+            write!(body, "  if ({condition}) {{\n{then}  }} else {{\n{otherwise}  }}\n{after}").unwrap();
         }
         (body + "  put(x, v);\n", self.shape())
     }

@@ -194,3 +194,23 @@ int main() {
     let outcome = Sandbox::with(&[("a.cu", cuda)]).run("verify a.cu").expect(0);
     assert_says(outcome, &["are not verified: `first`, `second`"]);
 }
+
+#[test]
+fn without_its_fix_each_program_fails_and_the_reference_stays_right() {
+    let cases = [
+        ("work_queue", "loop-trips"),
+        // A check refuses the store that this fix would have moved, before the program can run.
+        ("exit_before_barrier", "leavers-first --allow partial-barrier"),
+        ("wide_shifts", "shifts"),
+        ("float_casts", "conversions"),
+        ("unset_argument", "unset-values"),
+        ("partial_return", "missing-returns"),
+    ];
+    for (program, fix) in cases {
+        assert_reference_prints_what_cuda_did(&format!("results/{program}"));
+        let outcome = verify(&format!("../results/{program}.cu --disable-fix {fix}")).expect(1);
+        let blames_the_port =
+            ["the port differs", "this is the port"].map(|words| outcome.stderr.contains(words));
+        assert!(blames_the_port.contains(&true), "{program}: {}", outcome.stderr);
+    }
+}

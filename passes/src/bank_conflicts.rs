@@ -17,7 +17,7 @@ use waveport_ir::{Assumption, Edit, Group, Lowered, Target};
 
 pub(crate) const PASS: Pass = Pass::new("bank-conflicts", run, Cost { grows_lds: true, ..Cost::SAVING });
 
-/// What every target has. The HIP serves them all.
+/// The shared memory that every target has, since one HIP text serves them all.
 const LDS_BYTES: u64 = 64 * 1024;
 const BANK_BYTES: u64 = 4;
 /// Fewer addresses in one bank are left alone.
@@ -35,14 +35,31 @@ struct Tile<'p> {
     program: &'p Program<'p>,
     family: &'p Family,
     definition: NodeId,
-    /// The expressions between its brackets, and their values.
-    bounds: Vec<(NodeId, u64)>,
+    axes: Vec<Axis>,
     element_bytes: u64,
-    /// Each `tile[i][j]`, with its indices. `Err` is any other use.
-    uses: Vec<Result<(NodeId, Vec<NodeId>), NodeId>>,
+    /// Each use as `tile[i][j]`. `Err` holds any other use.
+    uses: Vec<Result<Element, NodeId>>,
     launches: &'p [NodeId],
     indices: Indices<'p>,
     samples: Indices<'p>,
+}
+
+/// One pair of brackets in a tile's declaration.
+struct Axis {
+    expression: NodeId,
+    length: u64,
+}
+
+struct Element {
+    place: NodeId,
+    indices: Vec<NodeId>,
+}
+
+/// The most addresses that one bank has to serve, and the use that has them.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Worst {
+    ways: u64,
+    place: Option<NodeId>,
 }
 
 /// How often the LDS must serve a block's first wavefront again.
@@ -50,8 +67,7 @@ struct Tile<'p> {
 struct Conflicts {
     /// Summed over the uses, with those in loops counted more.
     cycles: u64,
-    /// The most addresses in one bank, and the use that has them.
-    worst: (u64, Option<NodeId>),
+    worst: Worst,
 }
 
 fn pad_tiles(program: &Program<'_>, family: &Family, banks: &BTreeSet<u64>) -> Result<Verdict, Obstacle> {
@@ -86,10 +102,10 @@ fn pad_tiles(program: &Program<'_>, family: &Family, banks: &BTreeSet<u64>) -> R
         let worst = |all: &[Conflicts]| all.iter().map(|conflicts| conflicts.worst).max().unwrap_or_default();
         let total = |all: &[Conflicts]| all.iter().map(|conflicts| conflicts.cycles).sum::<u64>();
         let (before, name) = (judge(0), syntax.name(tile.definition));
-        let (ways @ NOTABLE_WAYS.., Some(place)) = worst(&before) else { continue };
+        let Worst { ways: ways @ NOTABLE_WAYS.., place: Some(place) } = worst(&before) else { continue };
         let paddings = (1..=4)
             .map(|words| words * (BANK_BYTES / tile.element_bytes).max(1))
-            .filter(|_| tile.bounds.len() > 1);
+            .filter(|_| tile.axes.len() > 1);
         let helps = |(_, after): &(u64, Vec<Conflicts>)| {
             4 * total(after) <= 3 * total(&before)
                 && after.iter().zip(&before).all(|(a, b)| a.cycles <= b.cycles)
@@ -97,12 +113,12 @@ fn pad_tiles(program: &Program<'_>, family: &Family, banks: &BTreeSet<u64>) -> R
         let padded = match paddings
             .map(|padding| (padding, judge(padding)))
             .filter(helps)
-            .min_by_key(|padded| total(&padded.1))
+            .min_by_key(|(_, after)| total(after))
         {
             Some((padding, after)) => {
-                tile.pad(padding, &values, &mut added_bytes).map(|edits| (edits, padding, worst(&after).0))
+                tile.pad(padding, &values, &mut added_bytes).map(|edits| (edits, padding, worst(&after).ways))
             }
-            None if tile.bounds.len() == 1 => Err("it has no rows to pad".to_owned()),
+            None if tile.axes.len() == 1 => Err("it has no rows to pad".to_owned()),
             None => Err("no padding helps enough".to_owned()),
         };
         let place = program.spelling(place);
@@ -151,13 +167,13 @@ impl<'p> Tile<'p> {
         bounds.sort_by_key(|&bound| program.place(bound));
         let value = |bound: NodeId| {
             let length = u64::try_from(indices.range(bound, Thread::ANY).known()?).ok()?;
-            (1..=LDS_BYTES).contains(&length).then_some((bound, length))
+            (1..=LDS_BYTES).contains(&length).then_some(Axis { expression: bound, length })
         };
-        let bounds = bounds
+        let axes = bounds
             .into_iter()
             .map(value)
             .collect::<Option<Vec<_>>>()
-            .filter(|bounds| bounds.len() == rank && (1..=3).contains(&rank))?;
+            .filter(|axes| axes.len() == rank && (1..=3).contains(&rank))?;
         let argument = |&launch: &NodeId| {
             let index: usize = element
                 .name
@@ -185,14 +201,14 @@ impl<'p> Tile<'p> {
                     .ok_or(parent.unwrap_or(name))?;
                 indices.push(syntax[object].children[1]);
             }
-            Ok((object, indices))
+            Ok(Element { place: object, indices })
         };
         let uses = program.uses(syntax[definition].declaration?).iter().map(subscripted).collect();
         Some(Self {
             program,
             family,
             definition,
-            bounds,
+            axes,
             element_bytes: element_bytes.filter(|bytes| (1..=16).contains(bytes))?,
             uses,
             launches,
@@ -201,33 +217,34 @@ impl<'p> Tile<'p> {
         })
     }
 
-    fn shapes(&self) -> Result<Vec<Shape>, Obstacle> {
+    /// `None` unless every launch's block is known exactly.
+    fn shapes(&self) -> Option<Vec<Shape>> {
         let shapes = self
             .launches
             .iter()
-            .map(|&launch| self.program.shapes(self.family, launch, 1))
-            .collect::<Result<Vec<_>, _>>()?
+            .map(|&launch| self.program.shapes(self.family, launch, 1).ok())
+            .collect::<Option<Vec<_>>>()?
             .concat();
         let is_exact = |shape: &Shape| {
             shape.iter().all(|size| !size.is_limit)
                 && (1..=1024).contains(&shape.iter().fold(1_u32, |all, size| all.saturating_mul(size.value)))
         };
-        (!shapes.is_empty() && shapes.iter().all(is_exact)).then_some(shapes).ok_or_else(String::new)
+        (!shapes.is_empty() && shapes.iter().all(is_exact)).then_some(shapes)
     }
 
     /// The LDS serves as many lanes at once as fill its banks. Lanes that share a word count once.
     fn conflicts(&self, padding: u64, banks: u64) -> Conflicts {
         let syntax = self.program.syntax;
-        let block = self.shapes().map_or([32.min(self.bounds[0].1.max(16) as u32), 4, 1], |shapes| {
+        let block = self.shapes().map_or([32.min(self.axes[0].length.max(16) as u32), 4, 1], |shapes| {
             shapes[0].clone().map(|size| size.value)
         });
         let words = self.element_bytes.div_ceil(BANK_BYTES);
         let mut conflicts = Conflicts::default();
-        for (place, indices) in self.uses.iter().flatten() {
+        for Element { place, indices } in self.uses.iter().flatten() {
             let first_word = |thread: Thread| {
                 let mut element = 0_i64;
-                for (axis, (&index, &(_, bound))) in indices.iter().zip(&self.bounds).enumerate() {
-                    let length = bound + if axis + 1 == indices.len() { padding } else { 0 };
+                for (count, (&index, axis)) in indices.iter().zip(&self.axes).enumerate() {
+                    let length = axis.length + if count + 1 == indices.len() { padding } else { 0 };
                     element = element
                         .checked_mul(length as i64)?
                         .checked_add(self.samples.range(index, thread).known()?)?;
@@ -249,7 +266,9 @@ impl<'p> Tile<'p> {
                 .filter(|&outer| matches!(syntax[outer].kind, Kind::For | Kind::While | Kind::Do))
                 .count();
             conflicts.cycles += ways * ASSUMED_TRIPS.pow(loops.min(4) as u32);
-            conflicts.worst = if ways > conflicts.worst.0 { (ways, Some(*place)) } else { conflicts.worst };
+            if ways > conflicts.worst.ways {
+                conflicts.worst = Worst { ways, place: Some(*place) };
+            }
         }
         conflicts
     }
@@ -265,7 +284,7 @@ impl<'p> Tile<'p> {
         self.check_layout_is_private()?;
         self.indices.constants.take();
         let shapes = self.check_columns()?;
-        let rows: u64 = self.bounds.iter().rev().skip(1).map(|bound| bound.1).product();
+        let rows: u64 = self.axes.iter().rev().skip(1).map(|axis| axis.length).product();
         let added = *added_bytes + rows * padding * self.element_bytes;
         self.check_room(&reach, added, values)?;
 
@@ -280,7 +299,7 @@ impl<'p> Tile<'p> {
         tests.extend(
             values
                 .iter()
-                .filter(|given| !syntax[given.0].name.is_empty())
+                .filter(|&&(parameter, _)| !syntax[parameter].name.is_empty())
                 .map(|&(parameter, value)| format!("{} == {value}", syntax[parameter].name)),
         );
         let extra = if tests.is_empty() {
@@ -289,7 +308,7 @@ impl<'p> Tile<'p> {
             format!("({} ? {padding} : 0)", Vec::from_iter(tests).join(" && "))
         };
 
-        let row = self.bounds.last().and_then(|bound| syntax[bound.0].span.clone()).filter(|span| {
+        let row = self.axes.last().and_then(|axis| syntax[axis.expression].span.clone()).filter(|span| {
             let token = |at, step: isize| {
                 program
                     .text
@@ -319,7 +338,7 @@ impl<'p> Tile<'p> {
         };
         let exposure = self.uses.iter().find_map(|mention| match *mention {
             Err(place) => Some(place),
-            Ok((element, _)) => match program.access(element) {
+            Ok(Element { place: element, .. }) => match program.access(element) {
                 Access::Addressed(address) if !is_atomic(address) => Some(address),
                 Access::Escapes => syntax[element].parent,
                 _ => None,
@@ -340,14 +359,14 @@ impl<'p> Tile<'p> {
     /// Fails unless every last index stays inside its row. Gives the blocks that this holds for.
     fn check_columns(&self) -> Result<Vec<Shape>, Obstacle> {
         let (program, syntax) = (self.program, self.program.syntax);
-        let shapes = self.shapes().map_err(|_| "the shape of its blocks is not known".to_owned())?;
+        let shapes = self.shapes().ok_or("the shape of its blocks is not known")?;
         let jumps = syntax
             .descendants(self.family.definition)
             .any(|node| matches!(syntax[node].kind, Kind::Goto | Kind::Switch));
-        let (rows, columns) = (self.bounds[0].1, self.bounds[self.bounds.len() - 1].1);
+        let (rows, columns) = (self.axes[0].length, self.axes[self.axes.len() - 1].length);
         let blocks: BTreeSet<_> = shapes.iter().map(|shape| shape.clone().map(|size| size.value)).collect();
         let is_closed = knows_launches(program, self.family);
-        for (place, indices) in self.uses.iter().flatten() {
+        for Element { place, indices } in self.uses.iter().flatten() {
             let column = indices[indices.len() - 1];
             let is_inside = |thread| {
                 let Interval { least, most } = self.indices.range(column, thread);
@@ -360,7 +379,7 @@ impl<'p> Tile<'p> {
             // A launch that is not seen may have a larger block. An index that also picks rows would leave the tile,
             // provided that nothing keeps the thread from that use.
             let far = Thread { index: [Some(1023); 3], block: BlockShape::exactly([1024; 3]), lane: None };
-            let picks_rows = self.uses.iter().flatten().any(|(other, indices)| {
+            let picks_rows = self.uses.iter().flatten().any(|Element { place: other, indices }| {
                 let is_alike = |index: [usize; 3]| {
                     let thread = Thread { index: index.map(Some), ..far };
                     self.indices.range(indices[0], thread) == self.indices.range(column, thread)
@@ -423,7 +442,7 @@ impl<'p> Tile<'p> {
             let definition = syntax[variable].definition;
             let written = || {
                 Tile::read(program, self.family, definition?, self.launches, values)
-                    .map(|tile| tile.bounds.iter().fold(tile.element_bytes, |all, bound| all * bound.1))
+                    .map(|tile| tile.axes.iter().fold(tile.element_bytes, |all, axis| all * axis.length))
             };
             let is_dynamic = definition.is_none() && program.all_launches(self.family).is_ok();
             let bytes = syntax[syntax[variable].ty]
@@ -436,19 +455,11 @@ impl<'p> Tile<'p> {
                 .or_insert(0);
             *size = bytes.next_multiple_of(ALIGNMENT).max(*size);
         }
-        let dynamic = |&launch: &NodeId| match program
-            .configuration(launch)
-            .get(2)
-            .filter(|&&bytes| syntax[bytes].span.is_some())
-        {
-            Some(&bytes) => Sizer::new(program, self.family)
-                .refuel()
-                .integers(bytes)
-                .ok()?
-                .iter()
-                .map(|size| u64::from(size.value))
-                .max(),
-            None => Some(0),
+        let dynamic = |&launch: &NodeId| {
+            let given = program.configuration(launch).get(2).filter(|&&bytes| syntax[bytes].span.is_some());
+            let Some(&bytes) = given else { return Some(0) };
+            let sizes = Sizer::new(program, self.family).refuel().integers(bytes).ok()?;
+            sizes.iter().map(|size| u64::from(size.value)).max()
         };
         let dynamic = self
             .launches

@@ -6,17 +6,17 @@ use waveport_ir::syntax::{DeclarationId, NodeId};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Family {
-    /// Without template arguments.
+    /// The kernel's own name, without namespaces or template arguments.
     pub name: String,
     pub root: DeclarationId,
-    /// Of the template, if it is one.
+    /// The kernel's definition, which for an instance is the template's.
     pub definition: NodeId,
     pub instances: Vec<KernelId>,
-    /// Those that this build shows.
+    /// The launches that this build shows.
     pub launches: Vec<NodeId>,
-    /// Those of them that are fused with others, and must keep their shape and arguments.
+    /// The launches that are fused with others, and so must keep their shape and arguments.
     pub fused: Vec<NodeId>,
-    /// The earlier passes that changed it.
+    /// The earlier passes that changed the kernel.
     pub changed_by: Vec<String>,
 }
 

@@ -23,7 +23,7 @@ pub enum Operator {
 }
 
 impl Operator {
-    /// In the support header.
+    /// The operator's name in the support header.
     pub fn name(self) -> &'static str {
         match self {
             Self::Sum => "wp_sum",
@@ -65,10 +65,10 @@ pub struct Step {
 }
 
 pub struct Steps {
-    /// They agree in variable, operator and direction.
+    /// The five steps, which agree in variable, operator and direction.
     pub each: Vec<Step>,
     pub offsets: Vec<i64>,
-    /// Siblings. A loop with a `#pragma` is inside the one statement.
+    /// The sibling statements that hold the steps. A loop with a `#pragma` is one statement.
     pub statements: RangeInclusive<NodeId>,
 }
 
@@ -85,12 +85,12 @@ impl Steps {
     }
 }
 
-/// Without `const`.
+/// A type's name without `const`.
 pub fn plain_name(ty: &Type) -> &str {
     ty.name.strip_prefix("const ").unwrap_or(&ty.name)
 }
 
-/// Of a variable, or of what it refers to.
+/// The type of a variable, or of what it refers to.
 pub fn value_type<'a>(program: &Program<'a>, variable: DeclarationId) -> &'a Type {
     let ty = &program.syntax[program.syntax[variable].ty];
     if let TypeKind::Reference(target) = ty.kind { &program.syntax[target] } else { ty }
@@ -209,9 +209,9 @@ fn take_step(program: &Program<'_>, statements: &mut &[NodeId]) -> Option<Step> 
     if moved.is_some() {
         first = *statements.split_off_first()?;
     }
-    let update = Update { program, temporary: moved.map(|shuffled| shuffled.0) };
-    let (variable, operator, operand, guard) = update.statement(first)?;
-    let (source, direction, offset) = match moved {
+    let update = Update { program, temporary: moved.map(|(temporary, _)| temporary) };
+    let Combination { variable, operator, operand, guard } = update.statement(first)?;
+    let Moved { source, direction, offset } = match moved {
         Some((temporary, moved)) => {
             (named(program, operand)? == temporary && temporary != variable).then_some(moved)?
         }
@@ -238,8 +238,15 @@ fn take_step(program: &Program<'_>, statements: &mut &[NodeId]) -> Option<Step> 
     })
 }
 
-/// A shuffle over the whole warp: its variable, direction and offset.
-fn shuffle(program: &Program<'_>, node: NodeId) -> Option<(DeclarationId, Direction, NodeId)> {
+/// A shuffle of a variable over the whole warp.
+#[derive(Clone, Copy)]
+struct Moved {
+    source: DeclarationId,
+    direction: Direction,
+    offset: NodeId,
+}
+
+fn shuffle(program: &Program<'_>, node: NodeId) -> Option<Moved> {
     let (syntax, call) = (program.syntax, program.syntax.stripped(node));
     let (name, arguments) = (program.library_callee(call)?, syntax.arguments(call));
     let is_member = program.is_whole_warp(*syntax[call].children.first()?);
@@ -253,7 +260,7 @@ fn shuffle(program: &Program<'_>, node: NodeId) -> Option<(DeclarationId, Direct
     let is_plain = arguments.iter().all(|&argument| is_inert(program, argument))
         && width.iter().all(is_whole)
         && keeps_type(program, value);
-    is_plain.then_some((named(program, value)?, direction, offset))
+    is_plain.then_some(Moved { source: named(program, value)?, direction, offset })
 }
 
 /// Whether the implicit conversions around an expression leave its type alone.
@@ -263,6 +270,25 @@ fn keeps_type(program: &Program<'_>, node: NodeId) -> bool {
     plain_name(outer) == plain_name(inner) || outer.bytes.is_none() && inner.bytes.is_none()
 }
 
+/// `if (guard) variable = variable ⊕ operand`, however it is spelled.
+struct Combination {
+    variable: DeclarationId,
+    operator: Operator,
+    operand: NodeId,
+    guard: Option<NodeId>,
+}
+
+impl Combination {
+    fn new(variable: DeclarationId, operator: Operator, operand: NodeId) -> Self {
+        Self { variable, operator, operand, guard: None }
+    }
+
+    /// `None` if it has a guard already.
+    fn guarded(self, test: NodeId) -> Option<Self> {
+        self.guard.is_none().then_some(Self { guard: Some(test), ..self })
+    }
+}
+
 /// Reads the statement that combines a variable with what another lane had.
 struct Update<'a> {
     program: &'a Program<'a>,
@@ -270,24 +296,20 @@ struct Update<'a> {
 }
 
 impl Update<'_> {
-    /// The variable, the operator, the other operand and the guard.
-    fn statement(&self, statement: NodeId) -> Option<(DeclarationId, Operator, NodeId, Option<NodeId>)> {
+    fn statement(&self, statement: NodeId) -> Option<Combination> {
         let (program, syntax) = (self.program, self.program.syntax);
         match (&syntax[statement].kind, &syntax[statement].children[..]) {
             (Kind::If, [test, then]) => {
                 let &[only] = statements(program, then) else { return None };
                 if let Some((variable, value)) =
-                    assignment(program, only).filter(|assigned| named(program, assigned.1).is_some())
+                    assignment(program, only).filter(|&(_, value)| named(program, value).is_some())
                 {
-                    return Some((variable, self.extreme(variable, *test, true)?, value, None));
+                    return Some(Combination::new(variable, self.extreme(variable, *test, true)?, value));
                 }
-                let (variable, operator, operand, None) = self.statement(only)? else { return None };
-                Some((variable, operator, operand, Some(*test)))
+                self.statement(only)?.guarded(*test)
             }
             (Kind::Binary(operator), &[target, value]) if operator == "=" => {
-                let variable = named(program, target)?;
-                let (operator, operand, guard) = self.value(variable, value)?;
-                Some((variable, operator, operand, guard))
+                self.value(named(program, target)?, value)
             }
             (Kind::Binary(operator), &[target, value]) if keeps_type(program, value) => {
                 let (variable, operator) =
@@ -298,9 +320,9 @@ impl Update<'_> {
                         let is_neutral = syntax[no].value == Some(0)
                             && operator != Operator::And
                             && keeps_type(program, yes);
-                        is_neutral.then_some((variable, operator, yes, Some(test)))
+                        Combination::new(variable, operator, yes).guarded(test).filter(|_| is_neutral)
                     }
-                    _ => Some((variable, operator, value, None)),
+                    _ => Some(Combination::new(variable, operator, value)),
                 }
             }
             _ => None,
@@ -308,7 +330,7 @@ impl Update<'_> {
     }
 
     /// The right side of `variable = …`.
-    fn value(&self, variable: DeclarationId, value: NodeId) -> Option<(Operator, NodeId, Option<NodeId>)> {
+    fn value(&self, variable: DeclarationId, value: NodeId) -> Option<Combination> {
         let (program, syntax) = (self.program, self.program.syntax);
         let node = keeps_type(program, value).then(|| syntax.stripped(value))?;
         let is_own = |operand| named(program, operand) == Some(variable);
@@ -323,16 +345,20 @@ impl Update<'_> {
             (Kind::Conditional, &[test, yes, no]) => {
                 let other = if is_own(no) { yes } else { is_own(yes).then_some(no)? };
                 if named(program, other).is_some() {
-                    return Some((self.extreme(variable, test, other == yes)?, other, None));
+                    return Some(Combination::new(
+                        variable,
+                        self.extreme(variable, test, other == yes)?,
+                        other,
+                    ));
                 }
-                let (operator, operand, None) = self.value(variable, yes)? else { return None };
-                return Some((operator, operand, Some(test)));
+                return self.value(variable, yes)?.guarded(test);
             }
             _ => return None,
         };
         let &[a, b] = operands else { return None };
         let other = if is_own(a) { b } else { is_own(b).then_some(a)? };
-        (keeps_type(program, a) && keeps_type(program, b)).then_some((operator, other, None))
+        (keeps_type(program, a) && keeps_type(program, b))
+            .then_some(Combination::new(variable, operator, other))
     }
 
     /// What a comparison of the variable with the temporary picks, where the temporary is taken if it is `taken_if`.

@@ -5,7 +5,7 @@ use crate::{Family, Program, flood};
 use waveport_ir::syntax::{Declaration, DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
 
 pub struct Reach {
-    /// Of the kernel and of all that it may call, in the order of the tree.
+    /// The nodes of the kernel and of all that it may call, in the order of the tree.
     pub nodes: Vec<NodeId>,
     /// The first call that may run code which is not among them, or inline assembly.
     pub opaque: Option<NodeId>,
@@ -80,7 +80,7 @@ impl Program<'_> {
         Reach { nodes, opaque, varies }
     }
 
-    /// A constructor, a destructor or an operator of the device's.
+    /// Whether a function is a constructor, a destructor or an operator of the device's, which run without being named.
     fn may_run_unnamed(&self, function: DeclarationId) -> bool {
         let Declaration { name, kind, space, .. } = &self.syntax[function];
         let is_constructor =
@@ -90,7 +90,7 @@ impl Program<'_> {
             && (name.starts_with('~') || name.starts_with("operator") || is_constructor())
     }
 
-    /// A field whose initialiser is device code. The tree does not show the constructors that run it.
+    /// Whether a field's initialiser is device code. The tree does not show the constructors that run it.
     fn is_initialised_on_device(&self, field: DeclarationId) -> bool {
         let syntax = self.syntax;
         let is_devices = |node: NodeId| match (&syntax[node].kind, syntax[node].declaration) {
@@ -148,7 +148,7 @@ impl Program<'_> {
             && callees.iter().all(is_known)
     }
 
-    /// `T(x)` in a template.
+    /// Whether a call is `T(x)` in a template.
     fn is_construction(&self, call: NodeId) -> bool {
         self.syntax[call].children.first().is_some_and(|&child| self.syntax[child].kind == Kind::Reference)
     }
@@ -165,7 +165,7 @@ impl Program<'_> {
         value.is_some_and(|lambda| syntax[syntax.stripped(lambda)].kind == Kind::Lambda)
     }
 
-    /// A macro that is only ever a number or an arithmetic type changes no statement.
+    /// Whether another build may have other statements in a function. A macro for a number or its type changes none.
     pub fn statements_vary(&self, function: NodeId) -> bool {
         const HARMLESS: &[&str] = &[
             "float",
@@ -228,7 +228,7 @@ impl Program<'_> {
         }
     }
 
-    /// If the node is `threadIdx.x` or one of its relatives.
+    /// The variable and the axis, if the node is `threadIdx.x` or one of its relatives.
     pub fn builtin_axis(&self, node: NodeId) -> Option<(Builtin, usize)> {
         let name = self.builtin(*self.syntax[node].children.first()?)?;
         (name.2 == node).then_some((name.0, name.1?))

@@ -9,7 +9,7 @@ pub type Shape = [Size; 3];
 
 /// No block has more threads than this, in any build.
 pub struct Bound {
-    /// In this build, over all instances.
+    /// The most threads in this build, over all instances.
     pub threads: u32,
     /// Whether the text names a parameter of the kernel's template.
     pub is_for_each_instance: bool,
@@ -108,7 +108,7 @@ impl Sizer<'_> {
         }
     }
 
-    /// An axis that is assigned by itself may meet any value of the others.
+    /// The shapes of a `dim3` variable. An axis that is assigned by itself may meet any value of the others.
     fn shapes_of_variable(&self, name: NodeId) -> Result<Vec<Shape>, Obstacle> {
         let (mut wholes, mut axes) = (Vec::new(), <[Vec<Size>; 3]>::default());
         for change in self.program.changes(name)? {
@@ -170,7 +170,7 @@ impl<'a> Program<'a> {
         sizer.refuel().shapes_of(part, parts.iter().all(is_apart))
     }
 
-    /// `launches` need not be the family's own: the text is valid at the family's first declaration.
+    /// A bound on the blocks of some launches, whose text is valid at the family's first declaration.
     pub fn bound(&self, family: &Family, launches: &[NodeId]) -> Result<Bound, Obstacle> {
         let threads = |launch: NodeId, aliases| {
             let mut sizer = Sizer::new(self, family);
@@ -201,7 +201,7 @@ impl<'a> Program<'a> {
         children.filter(|&child| self.syntax[child].kind == Kind::TemplateParameter).collect()
     }
 
-    /// As the name of the launched instance gives them.
+    /// The template arguments of a launch, as the name of the launched instance gives them.
     pub fn template_arguments(&self, launch: NodeId) -> Vec<&'a str> {
         let kernel = self
             .module
@@ -219,7 +219,7 @@ impl<'a> Program<'a> {
         list.into_iter().flat_map(|list| list.split(is_separator)).map(str::trim).collect()
     }
 
-    /// The arguments that are one token each, up to the first that is not.
+    /// Pairs a launch's template arguments with their parameters, as long as each argument is one token.
     fn aliases(&self, family: &Family, launch: NodeId) -> Vec<Alias> {
         let syntax = self.syntax;
         let callee = syntax.stripped(syntax[launch].children[0]);
@@ -253,7 +253,7 @@ impl<'a> Program<'a> {
     }
 }
 
-/// Of a demangled template argument, such as `32` or `(unsigned int)32`.
+/// The value of a demangled template argument, such as `32` or `(unsigned int)32`.
 pub fn integer_argument(text: &str) -> Option<i64> {
     text.rsplit(')').next()?.trim_end_matches(['u', 'l']).parse().ok()
 }

@@ -107,7 +107,7 @@ impl Tracer<'_> {
         }
     }
 
-    /// What holds an object whose address is taken.
+    /// Follows an object whose address is taken to the memory that holds it.
     fn object(&mut self, node: NodeId, returns: &[NodeId]) -> Result<(), Obstacle> {
         let (syntax, node) = (self.program.syntax, self.program.syntax.stripped(node));
         self.is_moved = true;

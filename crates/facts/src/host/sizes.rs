@@ -14,7 +14,7 @@ const MOST_ALTERNATIVES: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Size {
-    /// In this build.
+    /// The value in this build.
     pub value: u32,
     pub text: String,
     /// Whether the text has other values in other builds or instances.
@@ -40,7 +40,7 @@ impl Size {
         Self { text, is_atom: true, ..self.clone() }
     }
 
-    /// Without parentheses around the whole.
+    /// The text without parentheses around the whole.
     pub fn bare(&self) -> &str {
         let mut text = self.text.as_str();
         while let Some(inner) =
@@ -51,7 +51,7 @@ impl Size {
         text
     }
 
-    /// The texts are joined as they are.
+    /// Applies an operator. The texts are joined as they are, so the caller groups them first where it must.
     pub fn apply(&self, operator: &str, other: &Self) -> Option<Self> {
         let (a, b) = (self.value, other.value);
         let value = match operator {
@@ -93,13 +93,13 @@ pub struct Sizer<'p> {
     pub aliases: Vec<Alias>,
     /// Whether an axis of a block that is not known counts as [`Size::any`], so that the other axes are not lost.
     pub(super) is_lenient: bool,
-    /// How many more steps may be taken. It ends `a = a * 2`.
+    /// How many more steps may be taken, so that variables which feed each other end.
     fuel: Cell<usize>,
 }
 
 pub type Sizes = Result<Vec<Size>, Obstacle>;
 
-/// Keeps one of each.
+/// Joins lists of alternatives, and keeps one of each.
 pub fn union<T: PartialEq>(
     parts: impl IntoIterator<Item = Result<Vec<T>, Obstacle>>,
 ) -> Result<Vec<T>, Obstacle> {
@@ -173,7 +173,7 @@ impl<'p> Sizer<'p> {
         }
     }
 
-    /// Without `has_text`, the node's span may hold more or less than the node.
+    /// The values of an integer. `has_text` is false inside a macro, where a node's span is not the node's own text.
     pub fn evaluate(&self, node: NodeId, has_text: bool) -> Sizes {
         let (program, syntax) = (self.program, self.program.syntax);
         let value = syntax[node]
@@ -249,7 +249,7 @@ impl<'p> Sizer<'p> {
         }
     }
 
-    /// `a < b ? a : b` and its mirror image, of two variables or constants.
+    /// Whether a choice is `a < b ? a : b` or its mirror image, of two variables or constants.
     fn picks_lesser(&self, test: NodeId, yes: NodeId, no: NodeId) -> bool {
         let syntax = self.program.syntax;
         let is_same = |a, b| {
@@ -298,7 +298,7 @@ impl<'p> Sizer<'p> {
         })
     }
 
-    /// Of an array or a list: one element, or any.
+    /// The values of one element of an array or a list, or of all its elements if the index is not known.
     fn elements(&self, array: NodeId, index: Option<usize>) -> Sizes {
         let (syntax, array) = (self.program.syntax, self.program.syntax.stripped(array));
         let has_text = self.take_apart(array)?;
@@ -433,7 +433,7 @@ fn is_expression<'t>(tokens: impl Iterator<Item = &'t str>) -> bool {
     tokens.into_iter().all(&mut is_allowed) && depth == 0
 }
 
-/// Either one bounds the lesser of two.
+/// A limit on the lesser of two values. Either gives one, so the other need not be known.
 fn lesser(a: Sizes, b: Sizes) -> Sizes {
     let largest = |sizes: &[Size]| sizes.iter().map(|size| size.value).max();
     let limit = match (a, b) {

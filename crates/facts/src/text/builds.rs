@@ -23,7 +23,7 @@ impl<'a> Program<'a> {
         self.is_redefinable_at(name, (FileId(0), 0))
     }
 
-    /// The same, among the builds that read `site`.
+    /// Whether the macro may be defined otherwise in another of the builds that read `site`.
     pub fn is_redefinable_at(&self, name: &str, site: Place) -> bool {
         let text = &self.text;
         if text.defines(name).next().is_none() {
@@ -88,7 +88,7 @@ impl<'a> Program<'a> {
         self.has_unseen(name, within, |_, _| false)
     }
 
-    /// The same for a variable, which may be passed by value to a kernel, to `printf` or to the runtime.
+    /// Whether such a use may change a variable. Passing it by value to a kernel, `printf` or the runtime does not.
     pub fn has_unseen_change(&self, name: &str, within: Option<&Span>) -> bool {
         self.has_unseen(name, within, |file, index| {
             let token = |index: usize| self.text.token(file, index);
@@ -141,7 +141,7 @@ impl<'a> Program<'a> {
         }) || self.text.macros_yielding(name).into_iter().any(is_hidden_in)
     }
 
-    /// Its definition. An alias of a namespace, or dynamic shared memory, has only a declaration.
+    /// The node that defines a declaration, or else declares it: dynamic shared memory has no definition.
     fn written(&self, declaration: DeclarationId) -> Option<NodeId> {
         self.syntax.definition(declaration).or_else(|| self.declaring(declaration).first().copied())
     }
@@ -266,7 +266,7 @@ impl<'a> Program<'a> {
         Some(names.map(|&name| self.whole_name(name)).collect())
     }
 
-    /// A function from its first word to its body.
+    /// The text of a function from its first word up to its body.
     pub fn header(&self, function: NodeId) -> Option<Span> {
         let mut span = self.syntax[function].span.clone()?;
         let body: Option<Place> = self.syntax.body(function).and_then(|body| self.place(body));

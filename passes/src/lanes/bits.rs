@@ -5,6 +5,7 @@
 
 use super::Shuffle;
 use std::collections::BTreeSet;
+use waveport_facts::device::roots;
 use waveport_facts::library::{Effect, effect_in_flow};
 use waveport_ir::flow::{Arithmetic, Class, Detail, Flow, Operation, Value, ValueId};
 
@@ -112,29 +113,14 @@ fn is_pointer(flow: &Flow, id: ValueId) -> bool {
     matches!(flow.values[id].class, Class::Pointer { .. })
 }
 
-fn objects(flow: &Flow, mut pending: Vec<ValueId>) -> Objects {
-    let (mut found, mut seen) = (Objects::new(), BTreeSet::new());
-    while let Some(id) = pending.pop() {
-        let Value { operation, operands, detail, .. } = &flow.values[id];
-        match (operation, detail) {
-            _ if !seen.insert(id) => {}
-            // All dynamic shared arrays are one.
-            (_, Detail::Symbol { name, .. })
-                if flow.variables.get(name).is_none_or(|variable| variable.bytes == 0) =>
-            {
-                found.extend([None]);
-            }
-            (_, Detail::Parameter(_) | Detail::Symbol { .. } | Detail::Local) => found.extend([Some(id)]),
-            (Operation::Convert { .. } | Operation::Arithmetic(Arithmetic::Add), _)
-                if is_pointer(flow, id) =>
-            {
-                pending.push(operands[0]);
-            }
-            (Operation::Select | Operation::Phi(_), _) if is_pointer(flow, id) => {
-                pending.extend(operands.iter().filter(|&&operand| is_pointer(flow, operand)));
-            }
-            _ => found.extend([None]),
+fn objects(flow: &Flow, pointers: Vec<ValueId>) -> Objects {
+    let object = |root: ValueId| match &flow.values[root].detail {
+        // All dynamic shared arrays are one.
+        Detail::Symbol { name, .. } => {
+            flow.variables.get(name).filter(|variable| variable.bytes > 0).map(|_| root)
         }
-    }
-    found
+        Detail::Parameter(_) | Detail::Local => Some(root),
+        _ => None,
+    };
+    roots(flow, pointers).map(object).collect()
 }

@@ -1,6 +1,7 @@
 //! Which memory a pointer in a kernel can point into.
 
 use super::polynomial::Field;
+use crate::flood;
 use std::collections::BTreeSet;
 use waveport_ir::flow::{Arithmetic, Class, Detail, Flow, Operation, ValueId};
 
@@ -30,43 +31,43 @@ pub enum Origin {
     Unknown,
 }
 
+/// The values that some pointers are counted from: where conversions, offsets and choices between pointers end.
+pub fn roots(flow: &Flow, pointers: impl IntoIterator<Item = ValueId>) -> impl Iterator<Item = ValueId> {
+    let sources = |id: ValueId| {
+        let value = &flow.values[id];
+        match (&value.operation, value.class) {
+            (Operation::Arithmetic(Arithmetic::Add), Class::Pointer { .. }) => &value.operands[..1],
+            (Operation::Select, Class::Pointer { .. }) => &value.operands[1..],
+            (Operation::Phi(_), Class::Pointer { .. }) => &value.operands[..],
+            _ => &[],
+        }
+    };
+    let plain = move |id: ValueId| unconverted(flow, id);
+    let reached = flood(pointers.into_iter().map(plain), |id| sources(id).iter().copied().map(plain));
+    reached.into_iter().filter(move |&id| sources(id).is_empty())
+}
+
 /// `arguments` numbers the value that the launch passes for each parameter.
 pub fn origins(flow: &Flow, arguments: &[usize], pointer: ValueId) -> BTreeSet<Origin> {
-    let (mut found, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![pointer]);
-    while let Some(id) = pending.pop() {
-        let id = unconverted(flow, id);
-        if !seen.insert(id) {
-            continue;
-        }
+    let origin = |id: ValueId| {
         let value = &flow.values[id];
-        let Class::Pointer { address_space } = value.class else {
-            found.insert(field(flow, arguments, id).map_or(Origin::Unknown, pointer_in));
-            continue;
-        };
-        let origin = match (&value.operation, &value.detail) {
-            _ if address_space == SHARED_SPACE => Origin::Shared,
-            _ if address_space == PRIVATE_SPACE => Origin::Private,
-            (_, &Detail::Parameter(index)) if address_space == CONSTANT_SPACE => Origin::Parameter(index),
-            (_, Detail::Symbol { name, .. }) => match flow.variables.get(name) {
-                Some(variable) if variable.is_constant || address_space == CONSTANT_SPACE => Origin::Constant,
+        let space =
+            if let Class::Pointer { address_space } = value.class { Some(address_space) } else { None };
+        match (space, &value.operation, &value.detail) {
+            (Some(SHARED_SPACE), ..) => Origin::Shared,
+            (Some(PRIVATE_SPACE), ..) => Origin::Private,
+            (Some(CONSTANT_SPACE), _, &Detail::Parameter(index)) => Origin::Parameter(index),
+            (Some(space), _, Detail::Symbol { name, .. }) => match flow.variables.get(name) {
+                Some(variable) if variable.is_constant || space == CONSTANT_SPACE => Origin::Constant,
                 Some(_) => Origin::Global(Base::Variable(name.clone())),
                 None => Origin::Unknown,
             },
-            // Null, or undefined.
-            (Operation::Uniform, Detail::None) => Origin::Constant,
-            (Operation::Arithmetic(Arithmetic::Add), _) => {
-                pending.push(value.operands[0]);
-                continue;
-            }
-            (Operation::Select | Operation::Phi(_), _) => {
-                pending.extend(&value.operands[usize::from(value.operation == Operation::Select)..]);
-                continue;
-            }
+            // The pointer is null, or undefined.
+            (Some(_), Operation::Uniform, Detail::None) => Origin::Constant,
             _ => field(flow, arguments, id).map_or(Origin::Unknown, pointer_in),
-        };
-        found.insert(origin);
-    }
-    found
+        }
+    };
+    roots(flow, [pointer]).map(origin).collect()
 }
 
 fn pointer_in(field: Field) -> Origin {

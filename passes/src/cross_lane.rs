@@ -11,9 +11,10 @@
 //! The header alone is exact in every lane, and reaches shuffles wherever they are written. Trees and scans have
 //! cheaper forms still, which each need a proof.
 
-use crate::lanes::{self, Direction, Kernels, Plan, Shape, Shuffle};
+use crate::lanes::{self, Direction, Kernels, Plan, Shuffle};
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
+use waveport_facts::device::BlockShape;
 use waveport_facts::{Family, Obstacle};
 use waveport_ir::flow::{Flow, Operation};
 use waveport_ir::{Group, Lowered};
@@ -31,9 +32,8 @@ fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
 
 fn judge(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
     let flows = kernels.flows(family);
-    let is_reduction =
-        |it: &Operation| matches!(it, Operation::WarpSync(name) if name.starts_with("__reduce"));
-    let reduces = flows.iter().flat_map(|it| &it.values).any(|it| is_reduction(&it.operation));
+    let is_reduction = |operation: &Operation| matches!(operation, Operation::WarpSync(name) if name.starts_with("__reduce"));
+    let reduces = flows.iter().flat_map(|flow| &flow.values).any(|it| is_reduction(&it.operation));
     let shuffles = |flow: &&Flow| Shuffle::all(flow).next().is_some();
     if !reduces && !flows.iter().any(shuffles) {
         return Ok(Verdict::default());
@@ -41,7 +41,8 @@ fn judge(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
     if kernels.unit.flows().iter().any(lanes::may_fold_wrongly) {
         return Err("keeps its shuffles: the unit may subtract or shift the bits of a shuffled float, which LLVM would fold wrongly".to_owned());
     }
-    let steps: Vec<_> = flows.iter().flat_map(|flow| Plan::of(flow).survey(Shape::UNKNOWN).steps).collect();
+    let steps: Vec<_> =
+        flows.iter().flat_map(|flow| Plan::of(flow).survey(BlockShape::UNKNOWN).steps).collect();
     let has = |direction, offsets: std::ops::Range<i64>| {
         steps.iter().any(|step| step.1 == direction && step.2.is_some_and(|it| offsets.contains(&it)))
     };

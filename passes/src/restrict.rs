@@ -14,6 +14,7 @@ use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
 use waveport_facts::device::{Reach, Rounding};
 use waveport_facts::host::Access;
+use waveport_facts::library::Effect;
 use waveport_facts::{Family, Obstacle, Program, listed};
 use waveport_ir::flow::Flow;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
@@ -264,10 +265,9 @@ fn check_nobody_is_awaited(program: &Program<'_>, reach: &Reach) -> Result<bool,
         if program.is_solitary(node) {
             continue;
         }
-        let name = program.library_callee(node).unwrap_or_default();
         let stays_in_block =
-            ["__syncthreads", "wp_sh", "wp_syncwarp", "wp_ballot", "wp_any", "wp_all", "printf"];
-        if !stays_in_block.iter().any(|it| name.starts_with(it)) && !program.is_blind_update(node) {
+            matches!(program.effect(node), Some(Effect::Barrier | Effect::CrossesLanes | Effect::Prints));
+        if !stays_in_block && !program.is_blind_update(node) {
             return Err(format!(
                 "{}, after which it may read what others wrote",
                 program.use_of_library(node)

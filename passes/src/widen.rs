@@ -28,14 +28,15 @@ fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
 
 fn judge(kernels: Kernels<'_>, family: &Family) -> Result<Verdict, Obstacle> {
     let flows = kernels.flows(family);
-    let shuffles: Vec<_> = flows.iter().flat_map(|flow| Shuffle::all(flow)).map(|it| it.1).collect();
+    let shuffles: Vec<_> = flows.iter().flat_map(|flow| Shuffle::all(flow)).map(|found| found.1).collect();
     if shuffles.is_empty()
-        || flows.iter().flat_map(|it| &it.values).all(|it| it.operation != Operation::Barrier)
+        || flows.iter().flat_map(|flow| &flow.values).all(|value| value.operation != Operation::Barrier)
     {
         return Ok(Verdict::default());
     }
-    let may_reorder =
-        shuffles.iter().any(|it| it.moves_integer() || kernels.unit.reassociate && it.moves_float());
+    let may_reorder = shuffles
+        .iter()
+        .any(|shuffle| shuffle.moves_integer() || kernels.unit.reassociate && shuffle.moves_float());
     let mut verdicts = Vec::new();
     for function in kernels.functions(family) {
         let name = kernels.program.syntax.name(function);

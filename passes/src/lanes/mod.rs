@@ -17,4 +17,3 @@ pub use shuffles::{Direction, Shuffle};
 pub use trees::Plan;
 pub use two_levels::two_level_reductions;
 pub use users::{Kernels, may_shuffle};
-pub use waveport_facts::device::BlockShape as Shape;

@@ -1,9 +1,10 @@
 //! The code that a kernel runs, the kernels that run a function, and the proofs that need both syntax and flow.
 
+use super::Plan;
 use super::trees::Failure;
-use super::{Plan, Shape};
 use crate::Unit;
 use std::collections::BTreeSet;
+use waveport_facts::device::BlockShape;
 use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::KernelId;
 use waveport_ir::flow::Flow;
@@ -40,11 +41,12 @@ impl<'a> Kernels<'a> {
     /// One for each instance.
     pub fn flows(self, family: &Family) -> Vec<&'a Flow> {
         let module = self.unit.module;
-        let is_known = |flow: &Flow| module.kernels.iter().any(|it| it.symbol.as_ref() == Some(&flow.symbol));
+        let is_known =
+            |flow: &Flow| module.kernels.iter().any(|kernel| kernel.symbol.as_ref() == Some(&flow.symbol));
         // Other instances of a template may be among these, which only makes a proof harder.
         let mangled = format!("{}{}I", family.name.len(), family.name);
         let is_own = |flow: &&Flow| {
-            family.instances.iter().any(|&it| module[it].symbol.as_ref() == Some(&flow.symbol))
+            family.instances.iter().any(|&kernel| module[kernel].symbol.as_ref() == Some(&flow.symbol))
                 || self.program.is_template(family) && !is_known(flow) && flow.symbol.contains(&mangled)
         };
         self.unit.flows().iter().filter(is_own).collect()
@@ -69,7 +71,8 @@ impl<'a> Kernels<'a> {
                         .into_iter()
                         .filter_map(|it| syntax[it].definition)
                     {
-                        let is_seen = |&it: &NodeId| syntax[it].spelled_at == syntax[definition].spelled_at;
+                        let is_seen =
+                            |&node: &NodeId| syntax[node].spelled_at == syntax[definition].spelled_at;
                         found.extend((!found.iter().any(is_seen)).then_some(definition));
                     }
                 }
@@ -108,24 +111,24 @@ impl<'a> Kernels<'a> {
     /// Of the name of a template's instance.
     fn has_fixed_arguments(self, name: NodeId) -> bool {
         let (program, syntax) = (self.program, self.program.syntax);
-        let arguments = syntax[name].children.iter().filter(|&&it| syntax[it].kind != Kind::Candidate);
-        syntax[name].span.as_ref().is_none_or(|it| !program.text_varies(it))
-            && arguments.copied().all(|it| program.is_fixed(it))
+        let arguments = syntax[name].children.iter().filter(|&&child| syntax[child].kind != Kind::Candidate);
+        syntax[name].span.as_ref().is_none_or(|span| !program.text_varies(span))
+            && arguments.copied().all(|argument| program.is_fixed(argument))
     }
 
     /// Proves that no result of a shuffle down from beyond its row is used. Says whether that rests on block shapes.
     pub fn prove_trees(self, family: &Family) -> Result<bool, Obstacle> {
         let plans: Vec<_> = self.flows(family).into_iter().map(Plan::of).collect();
-        let failure = |shape: Shape| plans.iter().find_map(|plan| plan.survey(shape).failure);
+        let failure = |shape: BlockShape| plans.iter().find_map(|plan| plan.survey(shape).failure);
         self.check_fixed(family)?;
-        let shapes = match failure(Shape::UNKNOWN) {
+        let shapes = match failure(BlockShape::UNKNOWN) {
             None => return Ok(false),
             Some(Failure::HiddenCode) => return Err("calls code that could not be looked into".to_owned()),
-            Some(_) => Shape::all_of(self.program, family)?,
+            Some(_) => BlockShape::all_of(self.program, family)?,
         };
         match shapes.iter().find_map(|&shape| failure(shape)) {
             None => Ok(true),
-            Some(Failure::Used) if shapes.contains(&Shape::UNKNOWN) => {
+            Some(Failure::Used) if shapes.contains(&BlockShape::UNKNOWN) => {
                 Err("has a block whose shape is not known".to_owned())
             }
             Some(Failure::Used) => Err("may use the result in other lanes than the first".to_owned()),
@@ -136,7 +139,8 @@ impl<'a> Kernels<'a> {
     /// Every kernel that can run a function, in any file and build.
     pub fn running(self, function: NodeId) -> Result<Vec<Family>, Obstacle> {
         let (program, syntax) = (self.program, self.program.syntax);
-        let root_of = |function: NodeId| syntax[function].declaration.map(|it| program.root(it));
+        let root_of =
+            |function: NodeId| syntax[function].declaration.map(|declaration| program.root(declaration));
         let (mut pending, mut seen) = (vec![root_of(function)], BTreeSet::<DeclarationId>::new());
         let mut families = Vec::new();
         while let Some(root) = pending.pop() {
@@ -151,7 +155,7 @@ impl<'a> Kernels<'a> {
                 pending.extend(calls.into_iter().map(caller));
                 continue;
             }
-            let mut all = self.unit.module.kernel_ids().filter_map(|it| program.family(it));
+            let mut all = self.unit.module.kernel_ids().filter_map(|kernel| program.family(kernel));
             let family = all.find(|it| it.root == root).ok_or_else(|| about("is not known".to_owned()))?;
             families.push(family);
         }
@@ -159,10 +163,10 @@ impl<'a> Kernels<'a> {
     }
 
     /// Of all blocks that can run a function.
-    pub fn shapes(self, families: &[Family]) -> Result<BTreeSet<Shape>, Obstacle> {
+    pub fn shapes(self, families: &[Family]) -> Result<BTreeSet<BlockShape>, Obstacle> {
         let of = |family: &Family| {
             let shared = |cause| format!("shares the code with `{}`, which {cause}", family.name);
-            Shape::all_of(self.program, family)
+            BlockShape::all_of(self.program, family)
                 .map_err(|cause| if families.len() > 1 { shared(cause) } else { cause })
         };
         Ok(families.iter().map(of).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())

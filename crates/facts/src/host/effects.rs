@@ -72,22 +72,23 @@ impl<'a> Interpreter<'a> {
             return !matches!(ty.kind, TypeKind::Array(element, _) if !self.is_inert(&self.syntax[element]));
         };
         let name = ty.name.trim_start_matches("const ");
-        if is_plain_data || is_host_container(ty) || PLAIN_CLASSES.iter().any(|it| name.starts_with(it)) {
+        if is_plain_data || is_host_container(ty) || PLAIN_CLASSES.iter().any(|text| name.starts_with(text)) {
             return true;
         }
         let reach = Dependencies::of(self.program, Side::Host, Vec::new(), name);
-        let is_users = reach.declarations.iter().any(|&it| self.syntax[it].kind == Kind::Record);
+        let is_users =
+            reach.declarations.iter().any(|&declaration| self.syntax[declaration].kind == Kind::Record);
         let has_library_part =
             ["std", "thrust", "virtual", "using"].iter().any(|it| reach.words.contains(*it));
         let syntax = self.syntax;
         // No call shows where a field's own initialiser runs.
-        let is_call = |it: NodeId| {
-            matches!(syntax[it].kind, Kind::Call { .. })
-                && !constructs(syntax, it)
-                && effect(syntax.name(it)) != Some(Effect::Computes)
+        let is_call = |node: NodeId| {
+            matches!(syntax[node].kind, Kind::Call { .. })
+                && !constructs(syntax, node)
+                && effect(syntax.name(node)) != Some(Effect::Computes)
         };
         let hides_code = |&record: &NodeId| {
-            syntax.descendants(record).filter(|&it| syntax[it].kind == Kind::Field).any(|field| {
+            syntax.descendants(record).filter(|&node| syntax[node].kind == Kind::Field).any(|field| {
                 ["std::", "thrust::"].iter().any(|it| syntax.type_of(field).name.contains(it))
                     || syntax.descendants(field).any(is_call)
             })
@@ -134,7 +135,7 @@ impl<'a> Interpreter<'a> {
                 let end = this.statement(body)?;
                 let may_skip = syntax
                     .descendants(body)
-                    .any(|it| matches!(syntax[it].kind, Kind::Break | Kind::Continue));
+                    .any(|node| matches!(syntax[node].kind, Kind::Break | Kind::Continue));
                 if !may_skip {
                     return Ok(end);
                 }
@@ -180,7 +181,7 @@ impl<'a> Interpreter<'a> {
             let spans = syntax[first].span.as_ref().zip(syntax[second].span.as_ref());
             spans.is_some_and(|spans| self.program.text.bytes(&gap(spans)).contains(&b';'))
         };
-        let is_statement = |it: NodeId| matches!(syntax[it].kind, Kind::Declarations | Kind::Empty);
+        let is_statement = |node: NodeId| matches!(syntax[node].kind, Kind::Declarations | Kind::Empty);
         if !(2..=3).contains(&rest.len()) || is_statement(rest[0]) || has_initialiser(&[rest[0], rest[1]]) {
             return children
                 .iter()
@@ -316,16 +317,17 @@ impl<'a> Interpreter<'a> {
     /// Only to a variable, or a part of one. Anything else may be memory that a kernel reads.
     fn assign(&mut self, target: NodeId, value: Known) -> Outcome<Known> {
         let syntax = self.syntax;
-        let element_of =
-            match (&syntax[target].kind, &syntax[target].children[..]) {
-                (Kind::Subscript, &[array, _]) => Some(syntax.stripped(array)).filter(|&it| {
-                    matches!(syntax.type_of(it).kind, TypeKind::Array(..))
-                        && syntax[it].declaration.is_some_and(|it| syntax[it].kind == Kind::Variable)
-                }),
-                _ => syntax.arguments(target).first().copied().filter(|&it| {
-                    syntax.name(target) == "operator[]" && is_host_container(syntax.type_of(it))
-                }),
-            };
+        let element_of = match (&syntax[target].kind, &syntax[target].children[..]) {
+            (Kind::Subscript, &[array, _]) => Some(syntax.stripped(array)).filter(|&it| {
+                matches!(syntax.type_of(it).kind, TypeKind::Array(..))
+                    && syntax[it]
+                        .declaration
+                        .is_some_and(|declaration| syntax[declaration].kind == Kind::Variable)
+            }),
+            _ => syntax.arguments(target).first().copied().filter(|&argument| {
+                syntax.name(target) == "operator[]" && is_host_container(syntax.type_of(argument))
+            }),
+        };
         let variable = variable_of(syntax, element_of.unwrap_or(target)).ok_or(target)?;
         if matches!(syntax[syntax[variable].ty].kind, TypeKind::Reference(_))
             || !matches!(syntax[variable].kind, Kind::Variable | Kind::Parameter)
@@ -345,7 +347,8 @@ impl<'a> Interpreter<'a> {
         let syntax = self.syntax;
         let (children, arguments, name) = (&syntax[node].children, syntax.arguments(node), syntax.name(node));
         let constructs = constructs(syntax, node);
-        let callee = syntax[node].declaration.filter(|&it| syntax[it].kind == Kind::Function);
+        let callee =
+            syntax[node].declaration.filter(|&declaration| syntax[declaration].kind == Kind::Function);
         if let ("operator=" | "swap", &[first, second]) = (name, arguments)
             && callee.is_some_and(|it| syntax.definition(it).is_none())
             && self.is_inert(syntax.type_of(first))
@@ -361,14 +364,15 @@ impl<'a> Interpreter<'a> {
                 self.all(&syntax[part].children)?;
             }
         }
-        let values = arguments.iter().map(|&it| self.expression(it)).collect::<Outcome<Vec<_>>>()?;
+        let values =
+            arguments.iter().map(|&argument| self.expression(argument)).collect::<Outcome<Vec<_>>>()?;
         match callee {
             Some(callee) if syntax[callee].is_users => match syntax.definition(callee) {
                 Some(definition) => self.follow(node, definition, values),
                 // The compiler declares the plain copies.
                 None if constructs
-                    && syntax.ids().all(|it| {
-                        syntax[it].kind != Kind::Function || syntax[it].declaration != Some(callee)
+                    && syntax.ids().all(|node| {
+                        syntax[node].kind != Kind::Function || syntax[node].declaration != Some(callee)
                     }) =>
                 {
                     Ok(Known::Nothing)
@@ -406,24 +410,17 @@ impl<'a> Interpreter<'a> {
     fn library_call(&mut self, node: NodeId, name: &str) -> Outcome<Known> {
         let syntax = self.syntax;
         let is_stream = syntax.type_of(node).name.contains("basic_ostream");
-        match name {
-            "hipGetLastError" | "hipPeekAtLastError" | "wp_getLastError" | "wp_peekAtLastError" => {
-                self.effects.checks_errors = true
-            }
-            "hipDeviceSynchronize" | "hipStreamSynchronize"
-                if self.calls.is_empty() || name.contains("Device") =>
-            {
-                self.effects.waits.push(node);
-            }
+        match effect(name) {
+            Some(Effect::ReadsLastError) => self.effects.checks_errors = true,
+            Some(Effect::WaitsForDevice) => self.effects.waits.push(node),
+            Some(Effect::WaitsForStream) if self.calls.is_empty() => self.effects.waits.push(node),
             // With more arguments, `move` copies a range, and `min` and `max` call a function.
-            _ if effect(name) == Some(Effect::Computes)
-                && (syntax.arguments(node).len() <= 2 || name.starts_with("make_")) =>
-            {
+            Some(Effect::Computes) if syntax.arguments(node).len() <= 2 || name.starts_with("make_") => {
                 return Ok(Known::Nothing);
             }
-            _ if effect(name) == Some(Effect::ReadsObject)
-                && !is_stream
-                && syntax.descendants(node).all(|it| !syntax.type_of(it).name.contains("future")) =>
+            Some(Effect::ReadsObject)
+                if !is_stream
+                    && syntax.descendants(node).all(|node| !syntax.type_of(node).name.contains("future")) =>
             {
                 return self.read_memory(node, &[]);
             }
@@ -431,10 +428,10 @@ impl<'a> Interpreter<'a> {
             _ if matches!(effect(name), Some(Effect::Prints | Effect::Aborts))
                 || name == "operator<<" && is_stream =>
             {
-                let is_buffer = |&it: &NodeId| {
-                    matches!(syntax.type_of(it).kind, TypeKind::Pointer(to) if syntax[to].bytes == Some(1))
-                        && syntax[syntax.stripped(it)].kind != Kind::Literal
-                        || syntax.type_of(it).name.contains("string_view")
+                let is_buffer = |&node: &NodeId| {
+                    matches!(syntax.type_of(node).kind, TypeKind::Pointer(to) if syntax[to].bytes == Some(1))
+                        && syntax[syntax.stripped(node)].kind != Kind::Literal
+                        || syntax.type_of(node).name.contains("string_view")
                 };
                 self.effects.uses_memory =
                     self.effects.uses_memory.or(syntax.arguments(node).iter().copied().find(is_buffer));
@@ -449,15 +446,17 @@ impl<'a> Interpreter<'a> {
         let syntax = self.syntax;
         let parts = &syntax[definition].children;
         let parameters = self.program.parameters(definition);
-        let is_method =
-            syntax[call].children.first().is_some_and(|&it| syntax[syntax.stripped(it)].kind == Kind::Member)
-                || arguments.len() > parameters.len();
+        let is_method = syntax[call]
+            .children
+            .first()
+            .is_some_and(|&child| syntax[syntax.stripped(child)].kind == Kind::Member)
+            || arguments.len() > parameters.len();
         // A template that clang did not instantiate shows no overloaded operator.
         let is_pattern = syntax[definition].declaration != syntax[call].declaration;
         let has_objects = syntax
             .arguments(call)
             .iter()
-            .any(|&it| matches!(syntax.type_of(it).kind, TypeKind::Record { .. }));
+            .any(|&argument| matches!(syntax.type_of(argument).kind, TypeKind::Record { .. }));
         if is_method && self.program.text.has_word("virtual") || is_pattern && has_objects {
             return Err(call);
         }
@@ -467,7 +466,7 @@ impl<'a> Interpreter<'a> {
         }
         self.calls.push(false);
         // Default arguments, and a constructor's initialisers, come before the body.
-        let defaults = parameters.iter().flat_map(|&it| &syntax[it].children);
+        let defaults = parameters.iter().flat_map(|&parameter| &syntax[parameter].children);
         let rest =
             parts.iter().filter(|&&it| !matches!(syntax[it].kind, Kind::Parameter | Kind::TemplateParameter));
         let end = defaults.chain(rest).try_fold(End::FallsThrough, |_, &part| self.statement(part));
@@ -490,7 +489,9 @@ impl Known {
 
 /// Whether a field is a reference, and so stands for memory outside its object.
 fn is_reference(syntax: &Syntax, field: NodeId) -> bool {
-    syntax[field].declaration.is_some_and(|it| matches!(syntax[syntax[it].ty].kind, TypeKind::Reference(_)))
+    syntax[field]
+        .declaration
+        .is_some_and(|declaration| matches!(syntax[syntax[declaration].ty].kind, TypeKind::Reference(_)))
 }
 
 /// The variable that an expression is, or is a field of.
@@ -513,7 +514,7 @@ fn variable_of(syntax: &Syntax, mut node: NodeId) -> Option<DeclarationId> {
 /// Whether a call is a constructor's. Any other has an expression for its callee.
 fn constructs(syntax: &Syntax, call: NodeId) -> bool {
     let (ty, children) = (syntax.type_of(call), &syntax[call].children);
-    let is_callee = |&it: &NodeId| matches!(syntax.type_of(it).kind, TypeKind::Pointer(_));
+    let is_callee = |&node: &NodeId| matches!(syntax.type_of(node).kind, TypeKind::Pointer(_));
     matches!(ty.kind, TypeKind::Record { .. })
         && ty.name.contains(syntax.name(call))
         && !children[..children.len() - syntax.arguments(call).len()].iter().any(is_callee)

@@ -39,10 +39,12 @@ impl Program<'_> {
         let parent = parent?;
         let index = match (&syntax[parent].kind, &syntax[parent].children[..], syntax.type_of(object).kind) {
             (Kind::Subscript, &[array, index], TypeKind::Array(..)) if array == inner => {
-                syntax[index].value.filter(|_| self.is_fixed(index)).map(|it| it as usize)
+                syntax[index].value.filter(|_| self.is_fixed(index)).map(|value| value as usize)
             }
             (Kind::Member, _, TypeKind::Record { .. })
-                if syntax[parent].declaration.is_some_and(|it| syntax[it].kind == Kind::Field) =>
+                if syntax[parent]
+                    .declaration
+                    .is_some_and(|declaration| syntax[declaration].kind == Kind::Field) =>
             {
                 ["x", "y", "z"].iter().position(|&axis| axis == syntax.name(parent))
             }
@@ -164,23 +166,29 @@ impl Program<'_> {
     }
 
     fn returns_by_value(&self, statement: NodeId) -> bool {
-        let function =
-            self.syntax.function_around(statement).filter(|&it| self.syntax[it].kind == Kind::Function);
-        let result = function.and_then(|it| self.syntax.type_of(it).name.split_once('(')).map(|it| it.0);
-        result.is_some_and(|it| !["&", "auto", "decltype"].iter().any(|word| it.contains(word)))
+        let function = self
+            .syntax
+            .function_around(statement)
+            .filter(|&function| self.syntax[function].kind == Kind::Function);
+        let result =
+            function.and_then(|around| self.syntax.type_of(around).name.split_once('(')).map(|parts| parts.0);
+        result.is_some_and(|result| !["&", "auto", "decltype"].iter().any(|word| result.contains(word)))
     }
 
     /// The tree has the same type for a value and a reference.
     pub fn casts_to_reference(&self, cast: NodeId) -> bool {
-        let operand = self.syntax[cast].children.last().and_then(|&it| self.place(it));
+        let operand = self.syntax[cast].children.last().and_then(|&child| self.place(child));
         let Some(mut span) = self.syntax[cast].span.clone() else { return false };
-        span.range.end = operand.map(|it| it.1).filter(|&it| it > span.range.start).unwrap_or(span.range.end);
+        span.range.end =
+            operand.map(|place| place.1).filter(|&start| start > span.range.start).unwrap_or(span.range.end);
         self.text.may_have_token(&span, &["&"])
     }
 
     fn access_as_argument(&self, object: NodeId, call: NodeId, depth: usize) -> Access {
         let (syntax, arguments) = (self.syntax, self.syntax.arguments(call));
-        let Some(index) = arguments.iter().position(|&it| it == object) else { return Access::Escapes };
+        let Some(index) = arguments.iter().position(|&argument| argument == object) else {
+            return Access::Escapes;
+        };
         let is_read = match (self.library_callee(call), arguments) {
             (Some("operator="), &[_, value]) if index == 0 => return Access::Assigned(value),
             // What these return is a `const` reference at most.
@@ -195,14 +203,14 @@ impl Program<'_> {
                     // An operator's object counts among its arguments.
                     let definition =
                         syntax.definition(callee).filter(|_| !syntax[callee].name.starts_with("operator"));
-                    let parameter =
-                        definition.and_then(|it| syntax[*self.parameters(it).get(index)?].declaration);
-                    parameter.is_some_and(|it| match syntax[syntax[it].ty].kind {
-                        TypeKind::Reference(_) => self.uses(it).iter().all(|&name| {
-                            let part = self.selection(name).map_or(name, |it| it.0);
+                    let parameter = definition
+                        .and_then(|function| syntax[*self.parameters(function).get(index)?].declaration);
+                    parameter.is_some_and(|parameter| match syntax[syntax[parameter].ty].kind {
+                        TypeKind::Reference(_) => self.uses(parameter).iter().all(|&name| {
+                            let part = self.selection(name).map_or(name, |part| part.0);
                             self.direct_access(part, depth + 6) == Access::Read
                         }),
-                        _ => !syntax[syntax[it].ty].name.ends_with("..."),
+                        _ => !syntax[syntax[parameter].ty].name.ends_with("..."),
                     })
                 };
                 let callees = self.callees(call);
@@ -244,7 +252,7 @@ impl Program<'_> {
         if !matches!(declaration.kind, Kind::Variable | Kind::Parameter) || ty.is_volatile {
             return Err(unknown());
         }
-        let scope = function.and_then(|it| syntax[it].span.as_ref());
+        let scope = function.and_then(|outer| syntax[outer].span.as_ref());
         if !self.always_means(name, variable)
             || syntax[definition].span.as_ref().is_none_or(|span| self.has_branches(span))
             || !is_const && self.has_unseen_change(&declaration.name, scope)
@@ -258,8 +266,9 @@ impl Program<'_> {
             Kind::Parameter => self.arguments_for(definition)?,
             _ => Vec::from_iter(self.initialiser(definition)),
         };
-        let mut changes: Vec<_> = first.into_iter().map(|it| (Part::Whole, Access::Assigned(it))).collect();
-        for &name in self.uses(variable).iter().filter(|&&it| !is_const && !self.is_superseded(it)) {
+        let mut changes: Vec<_> =
+            first.into_iter().map(|value| (Part::Whole, Access::Assigned(value))).collect();
+        for &name in self.uses(variable).iter().filter(|&&name| !is_const && !self.is_superseded(name)) {
             let (object, part) = self.selection(name).unwrap_or((name, Part::Whole));
             let access = self.direct_access(object, 0);
             changes.extend((access != Access::Read).then_some((part, access)));
@@ -272,7 +281,8 @@ impl Program<'_> {
         let syntax = self.syntax;
         let unknown = || format!("`{}` is not known", syntax.name(parameter));
         let function = syntax[parameter].parent.ok_or_else(unknown)?;
-        let index = self.parameters(function).iter().position(|&it| it == parameter).ok_or_else(unknown)?;
+        let index =
+            self.parameters(function).iter().position(|&other| other == parameter).ok_or_else(unknown)?;
         let (calls, index) = match (&syntax[function].kind, syntax[function].declaration) {
             (Kind::Function, Some(callee)) => {
                 let (name, function) = (syntax.name(parameter), syntax.name(function));
@@ -286,9 +296,9 @@ impl Program<'_> {
         };
         let argument = |call: NodeId| {
             let arguments = syntax.arguments(call);
-            let is_pack = |&it: &NodeId| syntax[it].kind == Kind::OtherExpression;
+            let is_pack = |&node: &NodeId| syntax[node].kind == Kind::OtherExpression;
             let is_sure = !arguments.iter().take(index).any(is_pack) && self.has_sure_arguments(call);
-            match arguments.get(index).filter(|&&it| syntax[it].span.is_some()) {
+            match arguments.get(index).filter(|&&argument| syntax[argument].span.is_some()) {
                 _ if !is_sure => None,
                 Some(&argument) => Some(argument),
                 None => self.initialiser(parameter),
@@ -300,12 +310,12 @@ impl Program<'_> {
     /// Of one that a local variable holds, and that is only ever called.
     fn calls_of_lambda(&self, lambda: NodeId) -> Option<Vec<NodeId>> {
         let syntax = self.syntax;
-        let holder = self.context(lambda).1.filter(|&it| syntax[it].kind == Kind::Variable)?;
+        let holder = self.context(lambda).1.filter(|&parent| syntax[parent].kind == Kind::Variable)?;
         let scope = syntax[self.outermost_function(holder)?].span.as_ref();
         let call = |&name: &NodeId| {
             let (object, call) = self.context(name);
-            call.filter(|&it| {
-                syntax.name(it) == "operator()" && syntax.arguments(it).first() == Some(&object)
+            call.filter(|&parent| {
+                syntax.name(parent) == "operator()" && syntax.arguments(parent).first() == Some(&object)
             })
         };
         let uses = self
@@ -316,7 +326,8 @@ impl Program<'_> {
     /// What a call of one of the user's functions may return.
     pub fn returned(&self, call: NodeId) -> Option<Vec<NodeId>> {
         let syntax = self.syntax;
-        let callee = syntax[call].declaration.filter(|&it| syntax[it].kind == Kind::Function)?;
+        let callee =
+            syntax[call].declaration.filter(|&declaration| syntax[declaration].kind == Kind::Function)?;
         let function = syntax.definition(callee).filter(|_| self.always_means(call, callee))?;
         let span = syntax[function].span.as_ref()?;
         let is_member = syntax[syntax.stripped(*syntax[call].children.first()?)].kind == Kind::Member;
@@ -324,22 +335,23 @@ impl Program<'_> {
         if is_member || self.has_branches(span) || self.text.tokens(span).any(may_return) {
             return None;
         }
-        let is_own =
-            |&it: &NodeId| syntax[it].kind == Kind::Return && syntax.function_around(it) == Some(function);
+        let is_own = |&node: &NodeId| {
+            syntax[node].kind == Kind::Return && syntax.function_around(node) == Some(function)
+        };
         let values: Option<Vec<_>> = syntax
             .descendants(function)
             .filter(is_own)
-            .map(|it| syntax[it].children.first().copied())
+            .map(|node| syntax[node].children.first().copied())
             .collect();
-        values.filter(|it| !it.is_empty())
+        values.filter(|returned| !returned.is_empty())
     }
 
     /// The initialiser of a local variable that nothing changes.
     pub fn only_value(&self, name: NodeId) -> Option<NodeId> {
         let syntax = self.syntax;
-        let variable = syntax[name]
-            .declaration
-            .filter(|&it| syntax[it].kind == Kind::Variable && !syntax[it].is_static)?;
+        let variable = syntax[name].declaration.filter(|&declaration| {
+            syntax[declaration].kind == Kind::Variable && !syntax[declaration].is_static
+        })?;
         let definition = syntax[variable].definition?;
         match self.changes(name).ok()?[..] {
             [(Part::Whole, Access::Assigned(value))] if syntax[value].parent == Some(definition) => {
@@ -355,9 +367,9 @@ impl Program<'_> {
             let words = self.text.expansion(span);
             let may_shift = |word| {
                 self.words_vary([word])
-                    && self.text.definitions(word).iter().any(|it| {
+                    && self.text.definitions(word).iter().any(|definition| {
                         let mut depth = 0;
-                        it.body.iter().any(|&token| {
+                        definition.body.iter().any(|&token| {
                             depth += crate::text::nesting(token);
                             token == "," && depth == 0
                         })

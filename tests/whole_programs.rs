@@ -168,3 +168,48 @@ fn an_output_folder_of_the_last_release_opens_whole() {
     );
     assert!(!sandbox.path("out/gone.hip").exists());
 }
+
+#[test]
+fn an_open_kernel_that_spills_gets_a_twin_for_the_known_launches() {
+    let kernels = "template <int Taps> __device__ float mix(float seed, int steps) {
+            float taps[Taps], sum = 0;
+            _Pragma(\"unroll\") for (int k = 0; k < Taps; ++k) taps[k] = seed + k;
+            for (int step = 0; step < steps; ++step) {
+                _Pragma(\"unroll\") for (int k = 0; k < Taps; ++k) taps[k] = fmaxf(taps[k] - seed, taps[(k + 37) % Taps]);
+            }
+            _Pragma(\"unroll\") for (int k = 0; k < Taps; ++k) sum = fmaxf(sum, taps[k]);
+            return sum;
+        }
+        __global__ void plain(float *out, int steps = 2) { out[threadIdx.x] = mix<160>(out[threadIdx.x], steps); }
+        template <class T> __global__ void generic(T *out, int steps) { out[threadIdx.x] = mix<161>(out[threadIdx.x], steps); }
+        void start(float *out) { plain<<<1, 64>>>(out); generic<<<1, 128>>>(out + 64, 1); }\n";
+    let main = "#include <cstdio>
+        __global__ void plain(float *, int);
+        void start(float *);
+        int main() {
+            float *out;
+            cudaMallocManaged(&out, 2048 * sizeof(float));
+            cudaMemset(out, 0, 2048 * sizeof(float));
+            start(out);
+            plain<<<1, 1024>>>(out + 1024, 1);
+            cudaDeviceSynchronize();
+            printf(\"%g %g %g\", out[63], out[191], out[2047]);
+        }";
+    let sandbox = Sandbox::with(&[("kernels.cu", kernels), ("main.cu", main)]);
+    sandbox.run("compile kernels.cu -o out --passes launch-bounds").expect(0);
+    let manifest: waveport::Manifest = serde_json::from_value(sandbox.json("out/manifest.json")).unwrap();
+    let instructions = manifest.files[0].groups.iter().flat_map(|group| &group.instructions);
+    let mut found: Vec<_> = instructions
+        .map(|code| (&*code.kernel, code.resources.max_block_threads, code.resources.spilled_vgprs > 0))
+        .collect();
+    found.sort();
+    let expected = [
+        ("generic<float>", 1024, true),
+        ("generic_tuned<float>", 128, false),
+        ("plain", 1024, true),
+        ("plain_tuned", 64, false),
+    ];
+    assert_eq!(found, expected);
+    assert_eq!(sandbox.read("out/kernels.hip").matches("mix<160>").count(), 1);
+    assert_eq!(sandbox.run("run out/kernels.hip main.cu -I out/include").expect(0).stdout, "159 160 159");
+}

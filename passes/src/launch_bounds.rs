@@ -7,44 +7,84 @@
 //! step<<<blocks, BLOCK>>>(x);             step<<<blocks, BLOCK>>>(x);
 //! ```
 //!
-//! A launch above the bound fails, so the pass needs to know every launch of every build.
+//! A launch above the bound fails, so a kernel that other objects may launch keeps its general form. If that spills, the
+//! known launches get an internal twin with the bound.
 
 use crate::verdict::{Verdict, for_each_kernel};
-use crate::{Cost, Pass, Unit, fill_wavefront};
+use crate::{Cost, Pass, Unit, fill_wavefront, fuse};
+use waveport_facts::host::Bound;
 use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::NodeId;
-use waveport_ir::tokens::OtherUse;
-use waveport_ir::{Edit, FileId, Group, Lowered};
+use waveport_ir::{Edit, FileId, Group, Lowered, OtherUse};
 
 pub(crate) const PASS: Pass = Pass::new("launch-bounds", run, Cost::HINT);
 
 const HIP_DEFAULT_BOUND: u32 = 1024;
+/// On no target does a larger block leave a thread more registers than the default does.
+const LARGEST_BOUND_WITH_MORE_REGISTERS: u32 = 896;
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
-    for_each_kernel(unit, group, PASS.name, add_bounds)
+    for_each_kernel(unit, group, PASS.name, |program, family| {
+        if program.may_have_bounds(family) {
+            return Ok(Verdict::default());
+        }
+        program.check_one_body(family)?;
+        let other_use = program.other_use(family.root);
+        let is_unused = program.uses(family.root).is_empty() && !program.has_unseen_use(&family.name, None);
+        let launches = match other_use {
+            Some(OtherUse::Launch { .. }) if is_unused => Vec::new(),
+            Some(OtherUse::Any) if is_unused => return Err("has no launch in this file".to_owned()),
+            _ => program.launches_here(family.root)?,
+        };
+        let mut bound = program.bound(family, &launches)?;
+        if let Some(OtherUse::Launch { most_threads }) = other_use {
+            bound = bound.at_least(most_threads);
+        }
+        if family.changed_by.iter().any(|pass| pass == fill_wavefront::PASS.name) {
+            bound = bound.at_least(fill_wavefront::FILLED_BLOCK);
+        }
+        if bound.threads == 0 || bound.threads >= HIP_DEFAULT_BOUND && !bound.varies() {
+            return Ok(Verdict::default());
+        }
+        match other_use {
+            Some(OtherUse::Any) => add_twin(unit, family, &launches, &bound),
+            _ => add_bounds(program, family, &bound),
+        }
+    })
 }
 
-fn add_bounds(program: &Program<'_>, family: &Family) -> Result<Verdict, Obstacle> {
-    if program.may_have_bounds(family) {
-        return Ok(Verdict::default());
+fn most_threads(bound: &Bound) -> String {
+    if bound.varies() { format!("`{}`", bound.text()) } else { bound.threads.to_string() }
+}
+
+fn add_twin(
+    unit: &Unit<'_>,
+    family: &Family,
+    launches: &[NodeId],
+    bound: &Bound,
+) -> Result<Verdict, Obstacle> {
+    let kept = |reason: &str| format!("is not `static`, so it keeps its general form; {reason}");
+    if !family.fused.is_empty() {
+        return Err(kept("its fused kernel has bounds of its own"));
     }
-    let mut bound = match program.other_use(family.root) {
-        Some(OtherUse::Launch { most_threads }) => {
-            program.check_one_body(family)?;
-            let is_unused = family.launches.is_empty()
-                && !program.has_unseen_use(&family.name, None)
-                && program.uses(family.root).is_empty();
-            let launches = if is_unused { Vec::new() } else { program.launches_here(family.root)? };
-            program.bound(family, &launches)?.at_least(most_threads)
-        }
-        _ => program.bound(family, &program.all_launches(family)?)?,
-    };
-    if family.changed_by.iter().any(|it| it == fill_wavefront::PASS.name) {
-        bound = bound.at_least(fill_wavefront::FILLED_BLOCK);
+    if bound.threads > LARGEST_BOUND_WITH_MORE_REGISTERS {
+        return Err(kept("its blocks are too large for a tuned twin to have more registers"));
     }
-    if bound.threads == 0 || bound.threads >= HIP_DEFAULT_BOUND && !bound.varies() {
-        return Ok(Verdict::default());
+    if !family.instances.iter().any(|kernel| unit.spilling.contains(kernel)) {
+        return Ok(Verdict::unless_it_spills(kept("that spills nothing, so a tuned twin would not pay")));
     }
+    let twin = fuse::twin(unit.program, family, launches, &format!("__launch_bounds__({})", bound.text()));
+    let twin =
+        twin.map_err(|cause| kept(&format!("that spills, but can have no tuned twin, since it {cause}")))?;
+    let what = format!(
+        "spills in its general form, so its launches here take `{}`, for blocks of at most {} threads",
+        twin.name,
+        most_threads(bound)
+    );
+    Ok(Verdict::did(twin.edits, what).needing(bound.header()))
+}
+
+fn add_bounds(program: &Program<'_>, family: &Family, bound: &Bound) -> Result<Verdict, Obstacle> {
     // An instance takes its attributes from the declaration that is visible where it is first named.
     let declarations =
         if program.is_template(family) { program.declaring(family.root) } else { &[family.definition] };
@@ -54,8 +94,8 @@ fn add_bounds(program: &Program<'_>, family: &Family) -> Result<Verdict, Obstacl
     };
     let edits = declarations.iter().map(insertion).collect::<Option<_>>();
     let edits = edits.ok_or("is not declared in plain text, alike in every build")?;
-    let most = if bound.varies() { format!("`{}`", bound.text()) } else { bound.threads.to_string() };
-    Ok(Verdict::did(edits, format!("never has more than {most} threads a block")).needing(bound.header()))
+    Ok(Verdict::did(edits, format!("never has more than {} threads a block", most_threads(bound)))
+        .needing(bound.header()))
 }
 
 /// With the namespaces that qualify it.

@@ -55,6 +55,8 @@ pub struct Unit<'a> {
     pub reassociate: bool,
     /// What the earlier passes did to each group of the graph.
     pub lowered: &'a [Lowered],
+    /// Those of the kernels that passes wait for which have spilled in an earlier try.
+    pub spilling: &'a [waveport_ir::KernelId],
     pub verdicts: &'a crate::Verdicts,
     pub flows: &'a (dyn Fn() -> &'a [Flow] + Sync),
 }

@@ -13,6 +13,7 @@ pub struct Verdict {
     headers: Vec<&'static str>,
     assumptions: Vec<Assumption>,
     notes: Vec<Note>,
+    waits_for_spills: bool,
 }
 
 /// A remark before it has its pass and its kernel.
@@ -31,6 +32,11 @@ impl Verdict {
 
     pub fn could_not(obstacle: Obstacle) -> Self {
         Self { notes: vec![Note { applied: false, text: obstacle }], ..Self::default() }
+    }
+
+    /// For a change that pays only if the kernel spills, which the next try will know.
+    pub fn unless_it_spills(obstacle: Obstacle) -> Self {
+        Self { waits_for_spills: true, ..Self::could_not(obstacle) }
     }
 
     pub fn needing(mut self, header: Option<&'static str>) -> Self {
@@ -57,6 +63,7 @@ impl Verdict {
         self.headers.extend(other.headers);
         self.assumptions.extend(other.assumptions);
         self.notes.extend(other.notes);
+        self.waits_for_spills |= other.waits_for_spills;
         self
     }
 }
@@ -111,6 +118,7 @@ pub fn for_each_kernel(
                 |&kernel| Change { pass: pass.to_owned(), kernel, assumptions: verdict.assumptions.clone() };
             lowered.changes.extend(family.instances.iter().map(change));
         }
+        lowered.waits_for_spills.extend(family.instances.iter().filter(|_| verdict.waits_for_spills));
         lowered.headers.extend(verdict.headers.into_iter().map(str::to_owned));
         lowered.edits.extend(verdict.edits);
     }

@@ -30,6 +30,7 @@ fn check(pass: &str, kernel: &str, expected: &[&str]) {
         fmad: true,
         reassociate: false,
         lowered: &vec![Lowered::default(); graph.groups.len()],
+        spilling: &[],
         verdicts: &Default::default(),
         flows: &|| flows,
     };

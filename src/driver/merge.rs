@@ -4,8 +4,7 @@ use crate::pipeline::Summary;
 use crate::project::{File, Project};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use waveport_facts::text::words_in;
-use waveport_ir::tokens::{Interface, Linkage, OtherUse};
-use waveport_ir::{FileRole, Finding, Repair};
+use waveport_ir::{FileRole, Finding, Interface, Linkage, OtherUse, Repair};
 
 /// By unit. One that clang has not read has none.
 pub type Summaries = BTreeMap<usize, Summary>;

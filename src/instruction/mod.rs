@@ -101,6 +101,13 @@ impl<'a> CodeObjectKernels<'a> {
         fused.chain(members).collect()
     }
 
+    /// Whether a kernel keeps vector registers in memory.
+    pub fn spills(&self, module: &Module, kernel: KernelId) -> bool {
+        let mut own =
+            self.kernels.iter().filter(|code| self.is_code_of(module, &module[kernel], &code.symbol));
+        own.any(|code| code.resources.spilled_vgprs > 0)
+    }
+
     /// For kernels that the parse did not show: a library's, or instances that only the compiler makes.
     fn other_instructions(&self, module: &Module, graph: &FusionGraph) -> Vec<Instruction> {
         let is_known = |symbol: &str| {

@@ -21,6 +21,8 @@ fn key(group: &Group) -> GroupKey {
 pub struct Rulings {
     tries: usize,
     dropped: BTreeMap<(GroupKey, &'static str), String>,
+    /// The kernels that have spilled, among those that a pass has waited for.
+    pub spilling: Vec<KernelId>,
     /// Launches that must start a group.
     pub cuts: BTreeMap<LaunchId, String>,
     /// Why the unit goes back to its exact port, if it does.
@@ -34,7 +36,13 @@ impl Rulings {
         graph: &FusionGraph,
         lowering: &Lowering,
         harms: Vec<(&Group, Harm)>,
+        spilling: Vec<KernelId>,
     ) -> ControlFlow<(), Stage> {
+        // A pass waits for each kernel only until it has spilled, so these tries come to an end by themselves.
+        if !spilling.is_empty() && self.given_up.is_none() {
+            self.spilling.extend(spilling);
+            return ControlFlow::Continue(Stage::Lowering);
+        }
         self.tries += 1;
         let cuts = self.cuts.len();
         match harms.first() {

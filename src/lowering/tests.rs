@@ -38,6 +38,7 @@ fn lower_groups(count: u32, passes: &[Pass]) -> Result<Vec<Lowered>, BrokenByPas
         fmad: true,
         reassociate: false,
         lowered: &[],
+        spilling: &[],
         verdicts: &Default::default(),
         flows: &|| &[],
     };

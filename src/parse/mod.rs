@@ -105,10 +105,9 @@ fn read_unit(
             frozen: it.frozen.regions().to_vec(),
         };
         let indices = files.used.iter().filter_map(|(file, _)| project.index_of(&file.output)).collect();
-        let configurable = file.unit.has_conditionals || !file.flags.defines.is_empty();
         let files = files.used.iter().map(source).collect();
         return Ok(Parsed {
-            module: Module { files, kernels, launches, shared_memory_requests, configurable, syntax, tokens },
+            module: Module { files, kernels, launches, shared_memory_requests, syntax, tokens },
             files: indices,
             findings,
             warnings: unit.warnings(),

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
 use std::path::Path;
 use unit::{Stop, Unit};
+use waveport_facts::Program;
 use waveport_ir::{Finding, GroupRecord, Stage};
 
 /// All that comes of a unit.
@@ -37,7 +38,7 @@ fn run_stages(unit: &mut Unit<'_>) -> Result<(), Stop> {
     let module = unit.parse()?;
     unit.complete(Stage::Parse)?;
 
-    let program = unit.facts(&module);
+    let program = Program::of(&module);
     let survey = unit.survey(&program);
     let mut rulings = Rulings::default();
     let mut graph = unit.graph(&program, &survey, &rulings)?;

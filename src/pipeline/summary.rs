@@ -7,8 +7,7 @@ use crate::toolchain::Workspace;
 use crate::toolchain::diagnostics::leniency;
 use serde::{Deserialize, Serialize};
 use waveport_facts::Program;
-use waveport_ir::tokens::Interface;
-use waveport_ir::{Finding, Repair};
+use waveport_ir::{Finding, Interface, Repair};
 use waveport_passes::results::{Fixed, Problem, fixes};
 
 #[derive(Default, Serialize, Deserialize)]

@@ -12,10 +12,11 @@ use crate::settings::{Purpose, Settings, Vendor};
 use crate::toolchain::Workspace;
 use crate::{files, graph, support};
 use std::cell::{LazyCell, OnceCell};
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::path::Path;
 use waveport_facts::Program;
-use waveport_ir::{Finding, FusionGraph, Group, Module, Stage, verify_graph, verify_module};
+use waveport_ir::{Finding, FusionGraph, Group, KernelId, Module, Stage, verify_graph, verify_module};
 use waveport_passes::fuse::{self, Survey};
 use waveport_passes::{FUSE, Pass};
 
@@ -103,11 +104,6 @@ impl<'a> Unit<'a> {
         Ok(parsed.module)
     }
 
-    pub fn facts<'m>(&self, module: &'m Module) -> Program<'m> {
-        let program = Program::of(module);
-        if self.settings.merges { program.among_unseen_units() } else { program }
-    }
-
     /// The facts that the graph is built from.
     pub fn survey<'m>(&self, program: &Program<'m>) -> Survey<'m>
     where
@@ -170,6 +166,7 @@ impl<'a> Unit<'a> {
             fmad: self.workspace.unit().flags.fmad,
             reassociate: self.settings.reassociate,
             lowered: &[],
+            spilling: &rulings.spilling,
             verdicts: &Default::default(),
             flows: &|| exact.flows(),
         };
@@ -233,7 +230,25 @@ impl<'a> Unit<'a> {
                 }
             }
         }
-        rulings.rule(graph, &attempt.lowering, harms)
+        let spilling = if harms.is_empty() { self.awaited_spills(module, attempt) } else { Vec::new() };
+        rulings.rule(graph, &attempt.lowering, harms, spilling)
+    }
+
+    /// The kernels that spill on some target, among those that a pass waits for.
+    fn awaited_spills(&self, module: &Module, attempt: &Attempt<'_>) -> Vec<KernelId> {
+        let awaited: BTreeSet<_> =
+            attempt.lowering.groups.iter().flat_map(|lowered| &lowered.waits_for_spills).collect();
+        if awaited.is_empty() {
+            return Vec::new();
+        }
+        let builds = if attempt.tuned.is_some() { &attempt.builds } else { self.exact_builds(module) };
+        let objects: Vec<_> =
+            builds.iter().filter_map(|build| CodeObjectKernels::read(build.code.as_ref()?).ok()).collect();
+        awaited
+            .into_iter()
+            .copied()
+            .filter(|&kernel| objects.iter().any(|object| object.spills(module, kernel)))
+            .collect()
     }
 
     pub fn keep(&mut self, module: &Module, graph: &FusionGraph, kept: &Attempt<'_>, rulings: &Rulings) {

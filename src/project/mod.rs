@@ -35,8 +35,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use waveport_ir::tokens::Linkage;
-use waveport_ir::{EditSet, FileRole, Finding, FindingId, Location, Repair};
+use waveport_ir::{EditSet, FileRole, Finding, FindingId, Linkage, Location, Repair};
 use waveport_port::Frozen;
 
 /// The folder, within the output, that goes on the include path.
@@ -106,7 +105,6 @@ pub struct UnitFacts {
     /// Library headers that every build reads and that none of the user's macros configures.
     /// `None` if not even HIP's runtime header can be read ahead of the user's text.
     pub fixed_headers: Option<BTreeSet<String>>,
-    pub has_conditionals: bool,
     /// Set once the summaries are merged.
     pub linkage: Linkage,
 }

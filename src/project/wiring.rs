@@ -234,9 +234,5 @@ fn unit_facts(sources: &[Source], unit: usize, support: &BTreeSet<&'static str>)
     }
     let starts_with_runtime =
         !sources[unit].origin.is_verbatim || leading_runtime_include(&sources[unit]).is_some();
-    UnitFacts {
-        linkage: Default::default(),
-        fixed_headers: starts_with_runtime.then_some(headers),
-        has_conditionals: all.iter().any(|&index| sources[index].port.has_conditionals),
-    }
+    UnitFacts { linkage: Default::default(), fixed_headers: starts_with_runtime.then_some(headers) }
 }

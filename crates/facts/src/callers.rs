@@ -2,7 +2,7 @@
 
 use crate::{Family, Obstacle, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
-use waveport_ir::tokens::{Linkage, OtherUse};
+use waveport_ir::{Linkage, OtherUse};
 
 impl Program<'_> {
     /// Every launch that any build can make.

@@ -2,7 +2,7 @@
 
 use crate::{Family, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, Space};
-use waveport_ir::tokens::{Interface, OtherUse};
+use waveport_ir::{Interface, OtherUse};
 
 impl Program<'_> {
     pub fn interface(&self) -> Interface {

@@ -82,10 +82,6 @@ impl<'a> Program<'a> {
         program
     }
 
-    pub fn among_unseen_units(self) -> Self {
-        self
-    }
-
     pub fn uses(&self, declaration: DeclarationId) -> &[NodeId] {
         &self.uses[declaration.0 as usize]
     }

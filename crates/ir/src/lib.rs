@@ -7,6 +7,7 @@ mod finding;
 pub mod flow;
 mod graph;
 mod instruction;
+mod linkage;
 mod lowered;
 mod manifest;
 mod module;
@@ -23,6 +24,7 @@ pub use edit::{Edit, EditError, EditSet};
 pub use finding::{Finding, FindingId, Location, Severity};
 pub use graph::{BodyNeeds, BufferId, Cause, Dependence, Fusion, FusionGraph, Group, GroupId, Obstacle};
 pub use instruction::{Access, Argument, CodeCounts, Instruction, LaunchShape, Resources};
+pub use linkage::{Interface, Linkage, OtherUse};
 pub use lowered::{Assumption, Change, FileEdit, Lowered, Remark};
 pub use manifest::{
     CodeObject, DependenceRecord, FileRecord, FileRole, GroupRecord, MANIFEST_VERSION, Manifest, Stage,

@@ -56,6 +56,8 @@ pub struct Lowered {
     pub headers: Vec<String>,
     pub remarks: Vec<Remark>,
     pub changes: Vec<Change>,
+    /// Kernels that a pass would change, if their compiled code turned out to spill.
+    pub waits_for_spills: Vec<KernelId>,
 }
 
 impl Lowered {
@@ -64,6 +66,7 @@ impl Lowered {
         self.headers.extend(other.headers);
         self.remarks.extend(other.remarks);
         self.changes.extend(other.changes);
+        self.waits_for_spills.extend(other.waits_for_spills);
     }
 
     pub fn changes_code(&self) -> bool {

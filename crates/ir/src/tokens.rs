@@ -1,9 +1,6 @@
 //! What the run knows of a unit's names beyond its files.
 
-mod linkage;
-
-pub use linkage::{Interface, Linkage, OtherUse};
-
+use crate::Linkage;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -123,7 +123,6 @@ pub struct FilePort {
     pub has_launch: bool,
     pub has_main: bool,
     pub has_pragma_once: bool,
-    pub has_conditionals: bool,
     /// Whether it defines a macro that changes a library's headers, or asks whether they were included.
     pub configures_libraries: bool,
 }
@@ -201,7 +200,6 @@ impl FilePort {
             has_pragma_once: lexed
                 .directive_runs()
                 .any(|it| (it.word(0), it.word(1)) == (b"pragma", b"once")),
-            has_conditionals: lexed.has_conditionals(),
             configures_libraries: tests_for_library(&lexed)
                 || macros.skip(usize::from(lexed.has_guard)).any(|it| is_library_switch(it.word(1))),
         }

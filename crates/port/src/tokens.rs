@@ -210,11 +210,6 @@ impl<'a> Lexed<'a> {
         self.conditional_code.get(next).is_some_and(|run| run.contains(&code_index))
     }
 
-    /// Whether any `#if` other than the include guard stands in the file.
-    pub fn has_conditionals(&self) -> bool {
-        !self.conditional_code.is_empty()
-    }
-
     /// The index of the directive that ends the `#if` of the given one, or starts its next branch.
     fn end_of_branch(&self, open: usize) -> Option<usize> {
         let mut depth = 0;

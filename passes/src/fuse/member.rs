@@ -211,7 +211,7 @@ fn is_named_beyond_body(source: Source<'_>, dependencies: &Dependencies, name: &
 }
 
 /// A kernel hands its parameters on to its body, which must not run such code on the device.
-fn runs_code_when_copied(source: Source<'_>, value: NodeId) -> bool {
+pub fn runs_code_when_copied(source: Source<'_>, value: NodeId) -> bool {
     let syntax = source.syntax;
     let Some(record) = record_of(syntax, value) else { return false };
     syntax[record].children.iter().any(|&part| match syntax[part].kind {

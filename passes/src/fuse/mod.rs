@@ -19,7 +19,7 @@ mod survey;
 
 pub use buffers::{BufferUse, Buffers};
 pub use emit::HEADER;
-pub(crate) use emit::PASS;
+pub(crate) use emit::{PASS, twin};
 pub use partition::partition;
 pub use source::Input;
 pub use survey::{Request, Survey};

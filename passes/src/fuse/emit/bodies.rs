@@ -10,12 +10,11 @@
 //! }                                       }
 //! ```
 
-use super::layout::wrapped;
+use super::layout::{paragraph, wrapped};
 use super::{Writer, insertion};
 use crate::fuse::member::Written;
 use crate::fuse::plan::LoopText;
 use crate::fuse::source::numbered;
-use waveport_facts::text::Place;
 use waveport_ir::{BodyNeeds, FileEdit, Span};
 
 const NOTE: &str =
@@ -126,23 +125,9 @@ impl Writer<'_> {
             6,
         );
         [
-            self.declaration(kernel.place_before, &[&signature, &b";"[..]].concat()),
+            paragraph(self.source.module, kernel.place_before, &[&signature, &b";"[..]].concat()),
             insertion(kernel.body.start(), [call.as_bytes(), NOTE.as_bytes(), &signature, b" "].concat()),
         ]
-    }
-
-    /// A paragraph of its own, ahead of a declaration of the user's.
-    pub(super) fn declaration(&self, place: Place, code: &[u8]) -> FileEdit {
-        let (before, after) = self.source.module[place.0].text.split_at(place.1);
-        let lead: &[u8] = if before.is_empty() {
-            b""
-        } else if before.ends_with(b"\n") {
-            b"\n"
-        } else {
-            b"\n\n"
-        };
-        let has_blank_line = after.starts_with(b"\n") || after.starts_with(b"\r\n");
-        insertion(place, [lead, code, if has_blank_line { b"\n" } else { b"\n\n" }].concat())
     }
 
     /// Lets the loop start at any turn and stop after it, and the body say whether there was one.

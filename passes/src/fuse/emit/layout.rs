@@ -1,4 +1,8 @@
-//! Breaks long lines of emitted code.
+//! Lays emitted code out in lines and paragraphs.
+
+use super::insertion;
+use waveport_facts::text::Place;
+use waveport_ir::{FileEdit, Module};
 
 const LINE_WIDTH: usize = 110;
 
@@ -32,4 +36,18 @@ pub fn requiring(conditions: &[String]) -> String {
         [only] => giving_up(&format!("  if (!{only})")),
         _ => giving_up(&wrapped("  if (!(", conditions, " &&", "))", 8)),
     }
+}
+
+/// A paragraph of its own, ahead of a declaration of the user's.
+pub fn paragraph(module: &Module, place: Place, code: &[u8]) -> FileEdit {
+    let (before, after) = module[place.0].text.split_at(place.1);
+    let lead: &[u8] = if before.is_empty() {
+        b""
+    } else if before.ends_with(b"\n") {
+        b"\n"
+    } else {
+        b"\n\n"
+    };
+    let has_blank_line = after.starts_with(b"\n") || after.starts_with(b"\r\n");
+    insertion(place, [lead, code, if has_blank_line { b"\n" } else { b"\n\n" }].concat())
 }

@@ -15,8 +15,10 @@ mod launcher;
 mod layout;
 mod sites;
 mod spelling;
+mod twin;
 
 pub(super) use kernel::parameters;
+pub use twin::twin;
 
 use super::member::Member;
 use super::plan::{Plan, plan};

@@ -29,8 +29,11 @@ impl Writer<'_> {
         );
         let declaration =
             self.if_analysed(format!("static bool {}(const wp_launch *launch);", self.fusion.launcher));
-        let mut edits =
-            vec![self.declaration(first.written.launch.declarations_place, declaration.as_bytes())];
+        let mut edits = vec![super::layout::paragraph(
+            self.source.module,
+            first.written.launch.declarations_place,
+            declaration.as_bytes(),
+        )];
         for member in self.members {
             edits.extend(self.hold(&member.written, &variable, &std::mem::take(&mut lead)));
         }

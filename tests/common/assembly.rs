@@ -30,9 +30,12 @@ impl Assembly {
         self.mnemonics(function).filter(is_move).count()
     }
 
+    /// Of the kernel that the program launches, which is the tuned twin where there is one.
     #[allow(dead_code, reason = "only the benchmark counts spills")]
     pub fn spilled_registers(&self) -> usize {
-        self.0
+        let kernels = self.0.split("  - .agpr_count:").skip(1);
+        let launched = kernels.max_by_key(|metadata| metadata.contains("_tuned")).unwrap();
+        launched
             .lines()
             .filter_map(|line| line.split_once("gpr_spill_count:")?.1.trim().parse::<usize>().ok())
             .sum()

@@ -8,7 +8,7 @@ mod sizes;
 mod symbols;
 mod variables;
 
-pub use blocks::{Shape, integer_argument};
+pub use blocks::{Bound, Shape, integer_argument};
 pub use buffers::Memory;
 pub use effects::{Effects, Interpreter};
 pub use sites::{Block, Site, has_labels, inspects_graphs, parameters, statement_of};

@@ -56,6 +56,22 @@ fn one_value_in_braces_is_refused_for_a_vector_that_stays_hips() {
     }
 }
 
+/// gfx90a's own instruction would lose the update in the host's memory.
+#[test]
+fn atomics_on_memory_of_any_kind_compare_and_swap() {
+    let kernel = "__global__ void k(unsigned long long *p, int *q) {
+        atomicOr_system(p + threadIdx.x, 2ull);
+        __nv_atomic_fetch_or(q + threadIdx.x, 2, __NV_ATOMIC_RELAXED);
+    }";
+    let sandbox = Sandbox::with(&[("a.cu", kernel)]);
+    sandbox.run("compile a.cu -o out --arch gfx90a --emit asm").expect(0);
+    let assembly = sandbox.read("out/a.gfx90a.s");
+    assert!(
+        assembly.contains("global_atomic_cmpswap") && !assembly.contains("global_atomic_or"),
+        "{assembly}"
+    );
+}
+
 #[test]
 fn a_launch_that_only_amd_refuses_stops_the_program() {
     let program = "__global__ void k() {}

@@ -73,6 +73,8 @@ impl Toolchain {
         ];
         flags.extend(leniency::warning_flags().map(OsString::from));
         flags.extend(self.rocm_include_flag());
+        // HIP 6's headers do not tell this clang that an atomic may reach managed or pinned memory.
+        flags.extend(["-fatomic-fine-grained-memory", "-fatomic-remote-memory"].map(OsString::from));
         // HIP 6 needs these, and clang no longer defines them.
         let width = target.wavefront_size();
         flags.extend(["", "__"].map(|end| format!("-D__AMDGCN_WAVEFRONT_SIZE{end}={width}").into()));

@@ -19,6 +19,8 @@ template <class... T> struct List {};
 using One = List<char, unsigned short, int, unsigned, long, unsigned long, long long, float, double>;
 using Two = List<short, int, unsigned, long, unsigned long long, float, double>;
 using Three = List<int, unsigned, float, double>;
+// For functions that have few overloads in CUDA, or none.
+using Few = List<int, unsigned, float>;
 using Outputs = List<int *, float *, double *>;
 using Counters = List<int *, unsigned *, long long *, unsigned long long *, float *, double *>;
 using Halves = List<__half, __half2, __nv_bfloat16, __nv_bfloat162>;
@@ -54,10 +56,12 @@ template <int Number> struct Probe;
 #define EVERYWHERE_3(name) PROBE(true, name, Three, Three, Three)
 #define EVERYWHERE_OUT(name) PROBE(true, name, Three, Outputs)
 #define EVERYWHERE_2_OUT(name) PROBE(true, name, Three, List<float, double, float *, double *>, Outputs)
+#define SINGLE_1(name) PROBE(true, name, Few)
+#define SINGLE_2(name) PROBE(true, name, Few, Few)
 #define DEVICE_0(name) PROBE(false, name)
-#define DEVICE_1(name) PROBE(false, name, One)
-#define DEVICE_2(name) PROBE(false, name, Two, Two)
-#define DEVICE_3(name) PROBE(false, name, Three, Three, Three)
+#define DEVICE_1(name) PROBE(false, name, Few)
+#define DEVICE_2(name) PROBE(false, name, Few, Few)
+#define DEVICE_3(name) PROBE(false, name, Few, Few, Few)
 #define DEVICE_ATOMIC(name) PROBE(false, name, Counters, Three)
 #define HALF_1(name) PROBE(false, name, Halves)
 #define HALF_2(name) PROBE(false, name, Halves, Halves)

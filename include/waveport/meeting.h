@@ -48,6 +48,16 @@ __device__ __forceinline__ int wp_syncthreads_count(int predicate) {
 __device__ __forceinline__ int wp_syncthreads_or(int predicate) { return wp_syncthreads_count(predicate) != 0; }
 __device__ __forceinline__ int wp_syncthreads_and(int predicate) { return wp_syncthreads_count(!predicate) == 0; }
 
+// The attribute has these chosen over HIP's own, so the port keeps the names.
+#define WP_INSTEAD(name)                                                                          \
+    __device__ __forceinline__ int __##name(int predicate) __attribute__((enable_if(true, ""))) { \
+        return wp_##name(predicate);                                                              \
+    }
+WP_INSTEAD(syncthreads_count)
+WP_INSTEAD(syncthreads_or)
+WP_INSTEAD(syncthreads_and)
+#undef WP_INSTEAD
+
 // Stops the program if a thread was absent from a meeting and came to another one instead. NVIDIA's GPUs would have
 // paired those two calls. A thread that comes to no further meeting has left, which is no fault.
 class wp_meetings {

@@ -1,0 +1,42 @@
+// Lanes of one mask that NVIDIA's GPUs pair across trips or branches. The argument picks the kernel.
+#include <cooperative_groups.h>
+#include <cstdio>
+#include <cstdlib>
+namespace cg = cooperative_groups;
+
+__device__ int swapped(int value) { return __shfl_xor_sync(~0u, value, 1); }
+
+__global__ void in_trips(int *values) {
+    const int value = values[threadIdx.x];
+    for (int i = 0; i < 4; i++) {
+        if (value % 4 != i) continue;
+        values[threadIdx.x] = swapped(value);
+    }
+}
+
+__global__ void in_branches(int *values) {
+    const auto tile = cg::tiled_partition<32>(cg::this_thread_block());
+    int &value = values[threadIdx.x];
+    if (threadIdx.x % 32 < 16) value = tile.shfl_xor(value, 16);
+    else value = 3 * tile.shfl_xor(value + 1, 16);
+}
+
+__global__ void after_skipping(int *values) {
+    int value = values[threadIdx.x];
+    if (value % 2) value += __shfl_xor_sync(~0u, value, 2);
+    values[threadIdx.x] = __shfl_xor_sync(~0u, value, 1);
+}
+
+int main(int, char **arguments) {
+    int host[64], *values;
+    for (int i = 0; i < 64; i++) host[i] = i;
+    cudaMalloc(&values, sizeof host);
+    cudaMemcpy(values, host, sizeof host, cudaMemcpyHostToDevice);
+    switch (atoi(arguments[1])) {
+    case 0: in_trips<<<1, 64>>>(values); break;
+    case 1: in_branches<<<1, 64>>>(values); break;
+    case 2: after_skipping<<<1, 64>>>(values); break;
+    }
+    cudaDeviceSynchronize();
+    puts("went on");
+}

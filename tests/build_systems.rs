@@ -62,9 +62,7 @@ fn each_file_gets_the_options_of_its_own_command() {
 
     let commands = sandbox.json("out/compile_commands.json");
     assert!(
-        commands[0]["arguments"]
-            .to_string()
-            .contains(r#""-std=c++20","-fno-strict-aliasing","-DFROM_FILE","-DSTREAM=hipStream_t""#)
+        commands[0]["arguments"].to_string().contains(r#""-std=c++20","-DFROM_FILE","-DSTREAM=hipStream_t""#)
     );
     assert!(!commands[1]["arguments"].to_string().contains("-D"));
     let mut clang = stock_clang("gfx942");

@@ -26,6 +26,19 @@ template <typename T, waveport::operand::only_if<!std::is_reference<T>::value> =
 WP_DETAIL_HELPER T wp_aliased(T &&value) {
     return static_cast<T &&>(value);
 }
+
+// Reads a bool whose byte may be neither 0 nor 1. nvcc tests the whole byte, and clang its lowest bit.
+template <typename T, waveport::operand::only_if<std::is_same<waveport::operand::bare<T>, bool>::value> = 0>
+WP_DETAIL_HELPER bool wp_truth(T &object) {
+    using Byte = typename std::conditional<std::is_volatile<T>::value, volatile char, char>::type;
+    return WP_DETAIL_ON_DEVICE && !__builtin_is_constant_evaluated() ? reinterpret_cast<const Byte &>(object) != 0 : object;
+}
+template <typename T, waveport::operand::only_if<!std::is_same<waveport::operand::bare<T>, bool>::value ||
+                                                 !std::is_reference<T>::value> = 0>
+WP_DETAIL_HELPER T wp_truth(T &&other) {
+    return static_cast<T &&>(other);
+}
 #else
 #define wp_aliased(object) (object)
+#define wp_truth(object) (object)
 #endif

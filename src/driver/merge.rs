@@ -36,6 +36,7 @@ pub fn repair(project: &mut Project, index: usize, repairs: &[BTreeSet<Repair>])
         return Ok(());
     }
     let file = &mut project.files[index];
+    file.flags.has_unmarked_aliases |= headers.contains(waveport_passes::results::NO_STRICT_ALIASING);
     let repaired = file.repair(&repairs[index], headers);
     repaired.map_err(|cause| Box::new(Finding::internal(&file.name, format!("its fixes failed: {cause}"))))
 }

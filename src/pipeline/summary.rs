@@ -38,7 +38,6 @@ pub fn summarise(workspace: &Workspace<'_>) -> (Option<Summary>, Vec<Finding>) {
             findings.push(Finding::new(id, severity, Locator::new(file).range(span.range), message, advice));
         }
     }
-    findings.extend(leniency::missing_returns(workspace, &warnings));
     let pragmas = leniency::pragmas(&module.files[0].text, &warnings).map(|repair| (files[0], repair));
     let repairs = fixed.repairs.into_iter().map(|(file, repair)| (files[file.0 as usize], repair));
     (Some(Summary { repairs: repairs.chain(pragmas).collect(), interface }), findings)

@@ -26,6 +26,7 @@ impl Build {
             standard: options.standard.clone(),
             defines: options.defines.clone(),
             fmad: options.fmad,
+            has_unmarked_aliases: false,
         };
         Self { flags, include_dirs: options.include_dirs.clone(), ..Self::default() }
     }
@@ -38,6 +39,8 @@ pub struct UnitFlags {
     /// As `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     pub fmad: bool,
+    /// Whether it reads memory as several types in a way that no repair could mark.
+    pub has_unmarked_aliases: bool,
 }
 
 impl UnitFlags {
@@ -46,9 +49,8 @@ impl UnitFlags {
         let standard = (self.standard.contains("++") != is_c).then(|| format!("-std={}", self.standard));
         let contraction = (!self.fmad).then(|| "-ffp-contract=off".to_owned());
         let defines = self.defines.iter().map(|define| format!("-D{define}"));
-        // nvcc does not reorder accesses by their types, and CUDA programs cast pointers freely.
-        let aliasing = "-fno-strict-aliasing".to_owned();
-        standard.into_iter().chain([aliasing]).chain(contraction).chain(defines).collect()
+        let aliasing = self.has_unmarked_aliases.then(|| "-fno-strict-aliasing".to_owned());
+        standard.into_iter().chain(aliasing).chain(contraction).chain(defines).collect()
     }
 
     /// With each macro ported as its `#define` would be, and the support headers that they then need.
@@ -79,8 +81,7 @@ mod tests {
     #[test]
     fn a_macro_on_the_command_line_is_ported_as_one_in_a_file_is() {
         let defines = ["A", "B=", "S=cudaStream_t", "F(p)=cudaFree(p)", "N=warpSize", "T=\"cudaFree=1\""];
-        let flags =
-            UnitFlags { standard: String::new(), defines: defines.map(String::from).into(), fmad: true };
+        let flags = UnitFlags { defines: defines.map(String::from).into(), ..UnitFlags::default() };
         let (ported, headers) = flags.ported();
         assert_eq!(
             ported.defines,

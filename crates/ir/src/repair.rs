@@ -16,7 +16,7 @@ pub struct Repair {
     replacement: Option<String>,
     before: String,
     after: String,
-    /// The support header that the new text needs, as in `waveport/shifts.h`.
+    /// The support header that the new text needs, as in `waveport/operators.h`.
     pub header: Option<String>,
 }
 

@@ -6,7 +6,7 @@ use crate::parse::survey::stripped;
 use clang_sys::CXCursor_ConversionFunction;
 use waveport_ir::syntax::Kind;
 
-const HEADERS: [&str; 3] = ["waveport/shifts.h", "waveport/conversions.h", "waveport/aliasing.h"];
+const HEADERS: [&str; 3] = ["waveport/operators.h", "waveport/conversions.h", "waveport/aliasing.h"];
 
 pub struct Operation<'a> {
     pub kind: Kind,
@@ -15,7 +15,7 @@ pub struct Operation<'a> {
 }
 
 /// The helpers' own classes, which only carry a value from one of them to the next. Their nodes get the value's type.
-pub const STAND_INS: [&str; 3] = ["shift_operand", "cast_result", "unconverted"];
+pub const STAND_INS: [&str; 3] = ["guarded_value", "cast_result", "unconverted"];
 
 /// Whether a name in a cast's type is one that `WP_CAST` puts there.
 pub fn names_stand_in(reference: Cursor<'_>) -> bool {
@@ -40,6 +40,10 @@ pub fn operation<'a>(call: Cursor<'a>, children: &[Cursor<'a>]) -> Option<Operat
     let operator = match name.as_str() {
         "wp_shl" => "<<",
         "wp_shr" => ">>",
+        "wp_idiv" => "/",
+        "wp_imod" => "%",
+        "wp_idiv_assign" => "/=",
+        "wp_imod_assign" => "%=",
         "wp_shl_assign" => "<<=",
         "wp_shr_assign" => ">>=",
         other => other.trim_start_matches("operator"),

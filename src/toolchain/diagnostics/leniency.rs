@@ -1,8 +1,7 @@
 //! Code that nvcc accepts with a warning. Only clang can find it, so waveport's own builds turn these warnings on.
 
 use super::Diagnostic;
-use crate::toolchain::Workspace;
-use waveport_ir::{Finding, FindingId, Repair, Severity};
+use waveport_ir::Repair;
 use waveport_port::Prologue;
 
 /// clang makes these errors by default. A unit that has one gets a pragma, and then builds with no extra flag.
@@ -16,7 +15,7 @@ const TOLERATED: &[&str] = &[
 
 pub fn warning_flags() -> impl Iterator<Item = String> {
     let tolerated = TOLERATED.iter().flat_map(|name| [format!("-W{name}"), format!("-Wno-error={name}")]);
-    ["-Wno-everything", "-Wreturn-type"].map(String::from).into_iter().chain(tolerated)
+    std::iter::once("-Wno-everything".to_owned()).chain(tolerated)
 }
 
 /// The pragmas that a unit needs. They go after the `#include` lines that the port starts with.
@@ -28,24 +27,4 @@ pub fn pragmas(port: &[u8], warnings: &[Diagnostic]) -> Option<Repair> {
         .map(|name| format!("#pragma clang diagnostic ignored \"-W{name}\"  // nvcc allows this\n"))
         .collect();
     (!lines.is_empty()).then(|| Repair::insert(Prologue::of_port(port).0.offset(), lines))
-}
-
-/// The functions in which no path returns a value.
-pub fn missing_returns(workspace: &Workspace<'_>, warnings: &[Diagnostic]) -> Vec<Finding> {
-    let message = "this function ends without a value: nvcc's code returns, and clang's may crash or hang";
-    let finding = |warning: &Diagnostic| {
-        let location = warning.location(&workspace.project, &workspace.root, workspace.unit());
-        Finding::new(
-            FindingId::MissingReturn,
-            Severity::Warning,
-            location,
-            message,
-            "return a value, or make the function void",
-        )
-    };
-    warnings
-        .iter()
-        .filter(|warning| warning.message.ends_with("does not return a value"))
-        .map(finding)
-        .collect()
 }

@@ -1,5 +1,6 @@
 //! The part of a unit that runs on the device, whichever kernel or unit reaches it.
 
+use crate::host::Access;
 use crate::{Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, Space};
 
@@ -16,6 +17,53 @@ impl Program<'_> {
             _ => false,
         };
         syntax.ids().filter(is_marked).collect()
+    }
+
+    /// Whether a value is read from an array or through a pointer, or counted up from zero. A size that a kernel
+    /// gets as an argument is not.
+    pub fn comes_from_data(&self, value: NodeId) -> bool {
+        let syntax = self.syntax;
+        let sources =
+            flood([value], |source| syntax.descendants(source).flat_map(|name| self.values_of(name)));
+        let is_data = |node: NodeId| match &syntax[node].kind {
+            _ if syntax[node].value.is_some() => false,
+            Kind::Subscript => true,
+            Kind::Unary(operator) => operator == "*",
+            Kind::Name => {
+                let values = self.values_of(node);
+                values.len() > 1 && values.iter().any(|&value| syntax[value].value == Some(0))
+            }
+            _ => false,
+        };
+        sources.into_iter().flat_map(|source| syntax.descendants(source)).any(is_data)
+    }
+
+    /// What this unit's device code gives the local variable or the parameter that a node names.
+    fn values_of(&self, name: NodeId) -> Vec<NodeId> {
+        let syntax = self.syntax;
+        let variable =
+            syntax[name].declaration.filter(|&it| syntax[name].kind == Kind::Name && !syntax[it].is_static);
+        let Some((variable, definition)) = variable.and_then(|it| Some((it, syntax[it].definition?))) else {
+            return Vec::new();
+        };
+        let written = self.uses(variable).iter().filter_map(|&other| match self.access(other) {
+            Access::Assigned(value) | Access::Updated(value) => Some(value),
+            _ => None,
+        });
+        let passed = || {
+            let function = syntax[definition].parent?;
+            let index = self.parameters(function).iter().position(|&parameter| parameter == definition)?;
+            let calls =
+                self.uses(syntax[function].declaration?).iter().filter_map(|&callee| self.context(callee).1);
+            let calls = calls.filter(|&call| syntax[call].kind != Kind::Launch);
+            Some(calls.filter_map(|call| syntax.arguments(call).get(index).copied()).collect())
+        };
+        let first: Vec<_> = match syntax[definition].kind {
+            Kind::Variable => self.initialiser(definition).into_iter().collect(),
+            Kind::Parameter => passed().unwrap_or_default(),
+            _ => return Vec::new(),
+        };
+        written.chain(first).collect()
     }
 
     /// The tree has no attributes of a lambda, so this looks for the word before its body.

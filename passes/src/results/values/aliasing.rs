@@ -95,7 +95,7 @@ fn marks(program: &Program<'_>, touches: &[&Touch]) -> Option<Vec<(FileId, Repai
     let Some(class) = &syntax[touches[0].view].class else {
         return touches
             .iter()
-            .map(|touch| touch.is_direct.then(|| mark_access(program, touch.node))?)
+            .map(|touch| touch.is_direct.then(|| wrap_access(program, touch.node, "wp_aliased"))?)
             .collect();
     };
     let definition = syntax.definition(class.declaration)?;
@@ -105,7 +105,8 @@ fn marks(program: &Program<'_>, touches: &[&Touch]) -> Option<Vec<(FileId, Repai
     Some(vec![(keyword.file, Repair::insert(keyword.end(), " __attribute__((may_alias))"))])
 }
 
-fn mark_access(program: &Program<'_>, node: NodeId) -> Option<(FileId, Repair)> {
+/// Puts one of the helpers of `waveport/aliasing.h` around an access.
+pub fn wrap_access(program: &Program<'_>, node: NodeId, helper: &str) -> Option<(FileId, Repair)> {
     let syntax = program.syntax;
     let whole = std::iter::successors(Some(node), |&it| {
         syntax[it].parent.filter(|&it| syntax[it].kind == Kind::Parentheses)
@@ -123,7 +124,7 @@ fn mark_access(program: &Program<'_>, node: NodeId) -> Option<(FileId, Repair)> 
             (first.file, first.start()..end_of_operand(first)?.end())
         }
     };
-    Some((file, call_around(program, file, range, "wp_aliased").needing("waveport/aliasing.h")))
+    Some((file, call_around(program, file, range, helper).needing("waveport/aliasing.h")))
 }
 
 /// The last token of an access such as `*(int *)&(x)` or `reinterpret_cast<int *>(p)[i].x`.

@@ -3,9 +3,10 @@
 mod aliasing;
 mod argument_order;
 mod conversions;
+mod operators;
 mod returns;
-mod shifts;
 mod storage;
+mod truth;
 mod unset;
 mod written;
 
@@ -15,11 +16,13 @@ use waveport_ir::syntax::{Kind, NodeId};
 use waveport_ir::{FindingId, Severity};
 
 pub const FIXES: &[Fix] = &[
-    Fix { name: "shifts", run: shifts::run },
+    Fix { name: "shifts", run: operators::guard_shifts },
+    Fix { name: "divisions", run: operators::guard_divisions },
     Fix { name: "conversions", run: conversions::run },
     Fix { name: "unset-values", run: unset::run },
     Fix { name: "missing-returns", run: returns::run },
     Fix { name: "aliasing", run: aliasing::run },
+    Fix { name: "bools", run: truth::run },
     Fix { name: "shared-alignment", run: storage::align_shared },
     Fix { name: "host-constants", run: storage::share_constants },
     Fix { name: "argument-order", run: argument_order::run },

@@ -1,8 +1,9 @@
-// Shifts by any amount, as NVIDIA's GPUs do them: by the width of the type or more, or by a negative amount, every
-// bit is shifted out. C++ leaves that undefined, and AMD's GPUs use only the amount's low bits.
+// Integer operators as NVIDIA's GPUs do them where C++ leaves the result undefined. A shift by the width of the type or
+// more, or by a negative amount, shifts every bit out. A division by zero sets every bit.
 //
-//     wp_shl(a, n)           a WP_SHL n           a << n
-//     wp_shl_assign(a, n)    a WP_SHL_ASSIGN n    a <<= n
+//     wp_shl(a, n)           a WP_SHL n           a << n, and wp_shr for >>
+//     wp_idiv(a, n)          a WP_IDIV n          a / n, and wp_imod for %
+//     wp_shl_assign(a, n)    a WP_SHL_ASSIGN n    a <<= n, and so on
 //
 // The forms in capitals are for macros. They keep the operator's precedence, and work in #if and in C.
 #pragma once
@@ -23,14 +24,24 @@ WP_DETAIL_HELPER T shr(T a, unsigned n) {
     return T(-1) < T(0) ? a >> (n < 8 * sizeof a ? n : unsigned(8 * sizeof a - 1)) : n < 8 * sizeof a ? a >> n : 0;
 }
 
-// `a << any_shift << n` and `a <<= any_shift = n` first wrap one operand in this.
+template <typename T, typename N>
+WP_DETAIL_HELPER auto idiv(T a, N n) -> decltype(a / n) {
+    return !is_fractional<decltype(a / n)>::value && n == 0 ? decltype(a / n)(-1) : a / n;
+}
+template <typename T, typename N>
+WP_DETAIL_HELPER auto imod(T a, N n) -> decltype(a % n) {
+    return n == 0 ? decltype(a % n)(-1) : a % n;
+}
+
+// `a << any_value << n` and `a <<= any_value = n` first wrap one operand in this.
 template <typename T>
-struct shift_operand {
+struct guarded_value {
     T value;
 };
-struct any_shift {
+struct any_value {
+    WP_DETAIL_HELPER any_value operator!() const { return {}; }
     template <typename N>
-    WP_DETAIL_HELPER shift_operand<N> operator=(N n) const {
+    WP_DETAIL_HELPER guarded_value<N> operator=(N n) const {
         return {n};
     }
 };
@@ -38,14 +49,14 @@ struct any_shift {
 }  // namespace operand
 }  // namespace waveport
 
-// An #if takes the name for 0, and so shifts by nothing.
-constexpr waveport::operand::any_shift wp_any_shift{};
+// An #if takes the name for 0, and so shifts by 0, or divides by 1.
+constexpr waveport::operand::any_value wp_any_value{};
 
-#define WP_DETAIL_SHIFT(name, op)                                                                                    \
+#define WP_DETAIL_GUARD(name, op)                                                                                    \
     template <typename A, typename N,                                                                                \
               waveport::operand::only_if<waveport::operand::is_number<A>::value && waveport::operand::is_number<N>::value> = 0> \
     WP_DETAIL_HELPER auto wp_##name(A a, N n)->decltype(a op n) {                                                         \
-        return WP_DETAIL_ON_DEVICE ? waveport::operand::name(+a, unsigned(n)) : a op n;                               \
+        return WP_DETAIL_ON_DEVICE ? waveport::operand::name(+a, +n)          : a op n;                               \
     }                                                                                                                \
     template <typename A, typename N,                                                                                \
               waveport::operand::only_if<!waveport::operand::is_number<A>::value || !waveport::operand::is_number<N>::value> = 0> \
@@ -63,39 +74,53 @@ constexpr waveport::operand::any_shift wp_any_shift{};
     namespace waveport {                                                                                             \
     namespace operand {                                                                                               \
     template <typename A, only_if<is_number<A>::value> = 0>                                                          \
-    WP_DETAIL_HELPER shift_operand<A> operator op(A a, any_shift) {                                                       \
+    WP_DETAIL_HELPER guarded_value<A> operator op(A a, any_value) {                                                       \
         return {a};                                                                                                  \
     }                                                                                                                \
     template <typename A, only_if<!is_number<A>::value> = 0>                                                         \
-    WP_DETAIL_HELPER A &&operator op(A &&a, any_shift) {                                                                  \
+    WP_DETAIL_HELPER A &&operator op(A &&a, any_value) {                                                                  \
         return static_cast<A &&>(a);                                                                                 \
     }                                                                                                                \
     template <typename A, typename N>                                                                                \
-    WP_DETAIL_HELPER auto operator op(shift_operand<A> a, N n)->decltype(a.value op n) {                                  \
+    WP_DETAIL_HELPER auto operator op(guarded_value<A> a, N n)->decltype(a.value op n) {                                  \
         return wp_##name(a.value, n);                                                                                \
     }                                                                                                                \
     template <typename A, typename N>                                                                                \
-    WP_DETAIL_HELPER auto operator op##=(A &a, shift_operand<N> n)->decltype(wp_##name##_assign(a, n.value)) {            \
+    WP_DETAIL_HELPER auto operator op##=(A &a, guarded_value<N> n)->decltype(wp_##name##_assign(a, n.value)) {            \
         return wp_##name##_assign(a, n.value);                                                                       \
     }                                                                                                                \
     }                                                                                                                \
     }
-WP_DETAIL_SHIFT(shl, <<)
-WP_DETAIL_SHIFT(shr, >>)
-#undef WP_DETAIL_SHIFT
+WP_DETAIL_GUARD(shl, <<)
+WP_DETAIL_GUARD(shr, >>)
+WP_DETAIL_GUARD(idiv, /)
+WP_DETAIL_GUARD(imod, %)
+#undef WP_DETAIL_GUARD
 
-#define WP_SHL << wp_any_shift <<
-#define WP_SHR >> wp_any_shift >>
-#define WP_SHL_ASSIGN <<= wp_any_shift =
-#define WP_SHR_ASSIGN >>= wp_any_shift =
+#define WP_SHL << wp_any_value <<
+#define WP_SHR >> wp_any_value >>
+#define WP_SHL_ASSIGN <<= wp_any_value =
+#define WP_SHR_ASSIGN >>= wp_any_value =
+#define WP_IDIV / !wp_any_value /
+#define WP_IMOD / !wp_any_value %
+#define WP_IDIV_ASSIGN /= wp_any_value =
+#define WP_IMOD_ASSIGN %= wp_any_value =
 
 #else
 #define wp_shl(a, n) ((a) << (n))
 #define wp_shr(a, n) ((a) >> (n))
 #define wp_shl_assign(a, n) ((a) <<= (n))
 #define wp_shr_assign(a, n) ((a) >>= (n))
+#define wp_idiv(a, n) ((a) / (n))
+#define wp_imod(a, n) ((a) % (n))
+#define wp_idiv_assign(a, n) ((a) /= (n))
+#define wp_imod_assign(a, n) ((a) %= (n))
 #define WP_SHL <<
 #define WP_SHR >>
 #define WP_SHL_ASSIGN <<=
 #define WP_SHR_ASSIGN >>=
+#define WP_IDIV /
+#define WP_IMOD %
+#define WP_IDIV_ASSIGN /=
+#define WP_IMOD_ASSIGN %=
 #endif

@@ -1,4 +1,4 @@
-//! Shifts whose amount may be negative, or the width of the type or more.
+//! Shifts whose amount may be negative or too large, and divisions by data that may be zero.
 
 use super::written::{Token, call_around, exact_span, is_generic, starts_of};
 use super::{Fixed, unrepairable};
@@ -7,52 +7,66 @@ use waveport_facts::values::{Bounder, Bounds};
 use waveport_ir::syntax::{Kind, NodeId, Origin, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
 
-const HEADER: &str = "waveport/shifts.h";
+const HEADER: &str = "waveport/operators.h";
 
-struct Shift<'p> {
+/// Operators, each with the end of its helpers' names.
+type Helpers = [(&'static str, &'static str); 4];
+const SHIFTS: Helpers = [("<<", "shl"), (">>", "shr"), ("<<=", "shl_assign"), (">>=", "shr_assign")];
+const DIVISIONS: Helpers = [("/", "idiv"), ("%", "imod"), ("/=", "idiv_assign"), ("%=", "imod_assign")];
+
+struct Operation<'p> {
     node: NodeId,
     operator: &'p str,
-    /// The end of its helpers' names.
     name: &'static str,
     value: NodeId,
     amount: NodeId,
 }
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
+pub fn guard_shifts(program: &Program<'_>, fixed: &mut Fixed) {
     let bounder = Bounder::new(program);
-    for shift in program.device_nodes().into_iter().filter_map(|node| Shift::at(program, node)) {
-        if shift.is_safe(program, &bounder) {
-            continue;
-        }
-        let repairs = shift.as_call(program).unwrap_or_else(|| shift.as_macro(program));
-        if repairs.is_empty() {
-            let message =
-                "this may shift by the width of the type or more, and its operator cannot be rewritten";
-            let advice = "write the shift out, outside any macro and on a whole variable, or mask its amount";
-            fixed.problems.extend(unrepairable(program, shift.node, FindingId::WideShift, message, advice));
-        }
-        fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))));
+    for shift in operations(program, SHIFTS).filter(|shift| !shift.is_safe_shift(program, &bounder)) {
+        let message = "this may shift by the width of the type or more, and its operator cannot be rewritten";
+        shift.guard(program, fixed, FindingId::WideShift, message);
     }
 }
 
-impl<'p> Shift<'p> {
-    fn at(program: &Program<'p>, node: NodeId) -> Option<Self> {
+pub fn guard_divisions(program: &Program<'_>, fixed: &mut Fixed) {
+    let (syntax, bounder) = (program.syntax, Bounder::new(program));
+    let is_integer = |node| matches!(syntax.type_of(node).kind, TypeKind::Integer { .. });
+    for division in operations(program, DIVISIONS).filter(|it| is_integer(it.node) && is_integer(it.amount)) {
+        let may_be_zero = bounder.bounds(division.amount).is_none_or(|it| it.least <= 0.0 && it.most >= 0.0);
+        if may_be_zero && program.comes_from_data(division.amount) {
+            let message = "this may divide by zero, and its operator cannot be rewritten";
+            division.guard(program, fixed, FindingId::UndefinedValue, message);
+        }
+    }
+}
+
+fn operations<'p>(program: &'p Program<'p>, helpers: Helpers) -> impl Iterator<Item = Operation<'p>> {
+    program.device_nodes().into_iter().filter_map(move |node| Operation::at(program, node, helpers))
+}
+
+impl<'p> Operation<'p> {
+    fn at(program: &Program<'p>, node: NodeId, helpers: Helpers) -> Option<Self> {
         let syntax = program.syntax;
         let (Kind::Binary(operator), &[value, amount]) = (&syntax[node].kind, &syntax[node].children[..])
         else {
             return None;
         };
-        let name = match operator.as_str() {
-            "<<" => "shl",
-            ">>" => "shr",
-            "<<=" => "shl_assign",
-            ">>=" => "shr_assign",
-            _ => return None,
-        };
+        let (_, name) = helpers.into_iter().find(|(spelling, _)| spelling == operator)?;
         syntax[node].declaration.is_none().then_some(Self { node, operator, name, value, amount })
     }
 
-    fn is_safe(&self, program: &Program<'_>, bounder: &Bounder<'_>) -> bool {
+    fn guard(&self, program: &Program<'_>, fixed: &mut Fixed, id: FindingId, message: &str) {
+        let repairs = self.as_call(program).unwrap_or_else(|| self.as_macro(program));
+        if repairs.is_empty() {
+            let advice = "write the operation out, outside any macro and on a whole variable";
+            fixed.problems.extend(unrepairable(program, self.node, id, message, advice));
+        }
+        fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))));
+    }
+
+    fn is_safe_shift(&self, program: &Program<'_>, bounder: &Bounder<'_>) -> bool {
         let syntax = program.syntax;
         let ty = syntax.type_of(self.value);
         let width = 8 * ty.bytes.unwrap_or(4).max(4);
@@ -135,7 +149,7 @@ impl<'p> Shift<'p> {
             Some((start.file, Repair::replace(operator, word)))
         };
         let mut starts = starts_of(program, self.node, self.amount, |token| repair(token).is_some());
-        // A shift in the code itself gets a node of its own, which may ask for the other form.
+        // An operation in the code itself gets a node of its own, which may ask for the other form.
         let is_another = |start: &Token<'_>| {
             let is_between = program.syntax[self.value]
                 .span

@@ -115,3 +115,17 @@ __global__ void stores_what_nobody_reads(int *v, int n) {
     }
     v[t] = sum;
 }
+
+__device__ int sum_or_pad(int *tile, int value) {
+    if (threadIdx.x >= 100) {
+        tile[threadIdx.x] = 0;
+        return value + 1;  //~ error partial-barrier
+    }
+    if (threadIdx.x >= 90) {
+        tile[threadIdx.x] = 1;
+        if (value == 7) return -1;
+        return value;
+    }
+    __syncthreads();
+    return tile[threadIdx.x + 28];
+}

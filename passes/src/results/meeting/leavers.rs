@@ -13,11 +13,11 @@ use super::contents::{
 };
 use super::variation::{Variation, Variations, tests};
 use super::written::Written;
-use crate::results::Fixed;
+use crate::results::{Fixed, Problem};
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_facts::Program;
-use waveport_ir::Repair;
 use waveport_ir::syntax::{Kind, NodeId, Space, Syntax};
+use waveport_ir::{FindingId, Repair, Severity};
 
 /// The threads that wait for each other at a kind of barrier.
 #[derive(Clone, Copy, PartialEq)]
@@ -214,7 +214,7 @@ impl<'a> Leavers<'a> {
     fn join_after(&mut self, statement: NodeId, jumps: &[NodeId]) {
         let Some(start) = Written::start_of(self.program, jumps[0]) else { return };
         let Some(extent) = start.extent(statement) else { return };
-        let (detours, mut repairs) = self.detours(jumps.iter().copied(), start);
+        let (detours, mut repairs) = self.detours(jumps, start);
         if !detours.is_empty() {
             repairs.push(Repair::wrap(
                 extent,
@@ -225,30 +225,64 @@ impl<'a> Leavers<'a> {
         }
     }
 
-    /// Sends the jumps that are written beside this token to labels. A `return` with a value has to stay.
-    fn detours(
-        &self,
-        jumps: impl Iterator<Item = NodeId>,
-        beside: Written<'a>,
-    ) -> (BTreeSet<Detour>, Vec<Repair>) {
+    /// Sends the jumps that are written beside this token to labels.
+    fn detours(&mut self, jumps: &[NodeId], beside: Written<'a>) -> (BTreeSet<Detour>, Vec<Repair>) {
         let (mut detours, mut repairs) = (BTreeSet::new(), Vec::new());
-        for start in jumps
-            .filter_map(|jump| Written::start_of(self.program, jump))
-            .filter(|start| start.is_beside(beside))
-        {
-            let (keyword, next) = (start.text(), start.ahead(1));
-            let (word, jump, goto) = match keyword {
-                "goto" => (next, format!("goto {}", next.text()), ""),
-                _ if next.text() == ";" => (start, keyword.to_owned(), "goto "),
-                _ => continue,
+        for &node in jumps {
+            let Some(start) = Written::start_of(self.program, node).filter(|start| start.is_beside(beside))
+            else {
+                continue;
             };
-            let label = format!("wp_{}", jump.replace(' ', "_"));
-            repairs.extend(
-                word.expect(word.text()).map(|range| Repair::replace(range, format!("{goto}{label}"))),
-            );
+            let (keyword, next) = (start.text(), start.ahead(1));
+            let is_bare = keyword != "goto" && self.syntax[node].children.is_empty();
+            let operand = if next.text() == "-" { vec![next, next.ahead(1)] } else { vec![next] };
+            let value: String = operand.iter().map(|token| token.text()).collect();
+            if keyword == "return"
+                && !is_bare
+                && !(next.ahead(operand.len()).text() == ";" && self.keeps_value(node, &value))
+            {
+                self.refuse(node);
+                continue;
+            }
+            let jump = if is_bare { keyword.to_owned() } else { format!("{keyword} {value}") };
+            let label = format!("wp_{}", jump.replace(' ', "_").replace('-', "minus_"));
+            let last = if is_bare { start } else { next.ahead(operand.len() - 1) };
+            let range = start.start().zip(last.expect(last.text())).map(|(start, last)| start..last.end);
+            repairs.extend(range.map(|range| Repair::replace(range, format!("goto {label}"))));
             detours.insert(Detour { label, jump });
         }
         (detours, repairs)
+    }
+
+    /// Whether a `return` of this one word gives the same value after the join: a whole number, or an outer variable.
+    fn keeps_value(&self, statement: NodeId, word: &str) -> bool {
+        let syntax = self.syntax;
+        let Some(value) = syntax[statement].children.first().map(|&value| syntax.stripped(value)) else {
+            return false;
+        };
+        let is_outer = |definition: NodeId| {
+            let scope = syntax.ancestors(definition).find(|&outer| syntax[outer].kind != Kind::Declarations);
+            scope.is_some_and(|scope| Waiters::Warp.wait_in(self.contents.holds(scope)))
+        };
+        let is_unconverted = syntax[syntax[statement].children[0]].ty == syntax[value].ty;
+        let variable =
+            syntax[value].declaration.filter(|_| syntax[value].kind == Kind::Name && is_unconverted);
+        word.trim_start_matches('-')
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || character == '_')
+            && (syntax[value].kind == Kind::Literal
+                || syntax[value].value.is_some() && syntax[value].kind != Kind::Name
+                || variable.and_then(|variable| syntax[variable].definition).is_some_and(is_outer))
+    }
+
+    fn refuse(&mut self, statement: NodeId) {
+        self.fixed.problems.extend(self.syntax[statement].span.clone().map(|span| Problem {
+            id: FindingId::PartialBarrier,
+            severity: Severity::Error,
+            span,
+            message: "some threads store and return here, while others go on to a barrier".to_owned(),
+            advice: "return a variable that is declared before the branch, so that the port can put the stores first".to_owned(),
+        }));
     }
 
     /// Where one arm of an `if` stores and only the other has a barrier, runs the former first. Returns its statements.
@@ -289,8 +323,8 @@ impl<'a> Leavers<'a> {
                     _ => false,
                 }
         };
-        let (detours, mut repairs) =
-            self.detours(quiet.iter().flat_map(|&part| syntax.descendants(part)).filter(leaves), keyword);
+        let jumps: Vec<_> = quiet.iter().flat_map(|&part| syntax.descendants(part)).filter(leaves).collect();
+        let (detours, mut repairs) = self.detours(&jumps, keyword);
         let (after_then, end) = (keyword.after(then)?, keyword.extent(*otherwise.last()?)?.end);
         let (word, test_end) = (keyword.expect("if")?, close.expect(")")?.end);
         let joined = format!("{}wp_converge();", joins(&detours));

@@ -18,7 +18,7 @@ fn programs() -> Sandbox {
 
 /// Ports into `out`, and returns each remark with whether it tells of a change.
 fn port(sandbox: &Sandbox, name: &str, flags: &str) -> Vec<(bool, String)> {
-    sandbox.run(&format!("compile {name}.cu --whole-program -o out --emit hip {flags}")).expect(0);
+    sandbox.run(&format!("compile {name}.cu -o out --emit hip {flags}")).expect(0);
     let manifest: waveport::Manifest = serde_json::from_str(&sandbox.read("out/manifest.json")).unwrap();
     let remarks = manifest.files.into_iter().flat_map(|it| it.groups).flat_map(|it| it.remarks);
     let mut seen = BTreeSet::new();
@@ -27,7 +27,7 @@ fn port(sandbox: &Sandbox, name: &str, flags: &str) -> Vec<(bool, String)> {
 
 /// The remarks, and what changed from the exact port.
 fn before_and_after(sandbox: &Sandbox, name: &str, remarks: &[(bool, String)]) -> String {
-    sandbox.run(&format!("compile {name}.cu -o exact --emit hip --passes none")).expect(0);
+    sandbox.run(&format!("compile {name}.cu -o exact --passes none")).expect(0);
     let [before, after] = ["exact", "out"].map(|folder| sandbox.read(&format!("{folder}/{name}.hip")));
     let lines = remarks
         .iter()
@@ -39,13 +39,13 @@ fn before_and_after(sandbox: &Sandbox, name: &str, remarks: &[(bool, String)]) -
 
 #[test]
 fn trees_and_scans_take_their_cheaper_forms_only_where_no_result_changes() {
-    let (sandbox, flags) = (programs(), "--passes cross-lane");
+    let (sandbox, flags) = (programs(), "--whole-program --passes cross-lane");
     let remarks = port(&sandbox, "trees_and_scans", flags);
     assert_snapshot("lanes", "trees_and_scans", &before_and_after(&sandbox, "trees_and_scans", &remarks));
     for (_, remark) in remarks.iter().filter(|it| it.1.starts_with("`keep_")) {
         assert!(!remark.contains("` takes "), "{remark}");
     }
-    sandbox.run(&format!("verify trees_and_scans.cu --rtol 0 --whole-program {flags}")).expect(0);
+    sandbox.run(&format!("verify trees_and_scans.cu --rtol 0 {flags}")).expect(0);
 
     // CDNA keeps a swizzle for each word that crosses the rows, where RDNA has permlane.
     let [cdna, rdna] =
@@ -82,13 +82,13 @@ fn only_whole_two_level_reductions_are_widened_and_floats_only_on_request() {
         remarks.iter().filter(|it| it.0).map(|it| it.1.split('`').nth(1).unwrap().to_owned()).collect()
     };
     let integers = ["sum_in_helper", "sum_by_template", "greatest_in_all_threads"];
-    assert_eq!(widened(&port(&sandbox, "two_levels", "--passes widen")), integers);
+    assert_eq!(widened(&port(&sandbox, "two_levels", "--whole-program --passes widen")), integers);
 
-    let flags = "--passes widen --reassociate";
+    let flags = "--whole-program --passes widen --reassociate";
     let remarks = port(&sandbox, "two_levels", flags);
     assert_eq!(widened(&remarks), [&integers[..], &["float_least_of_rows"]].concat());
     assert_snapshot("lanes", "two_levels", &before_and_after(&sandbox, "two_levels", &remarks));
-    sandbox.run(&format!("verify two_levels.cu --rtol 0 --whole-program {flags}")).expect(0);
+    sandbox.run(&format!("verify two_levels.cu --rtol 0 {flags}")).expect(0);
 
     let assembly = Assembly::of(&sandbox.path("out"), "two_levels.hip", "gfx942");
     let moves = ["sum_in_helper", "greatest_in_all", "float_least", "keep_three"]
@@ -128,7 +128,8 @@ fn what_another_file_or_build_could_break_is_kept() {
     ];
     for (more, rest, reason) in cases {
         let sandbox = Sandbox::with(&[("tree.cu", &(TREE.replace("MORE", more) + rest))]);
-        let remarks = port(&sandbox, "tree", "--passes cross-lane");
+        let closed = if rest.is_empty() { "" } else { " --whole-program" };
+        let remarks = port(&sandbox, "tree", &format!("--passes cross-lane{closed}"));
         assert!(remarks.iter().any(|(applied, text)| !applied && text.contains(reason)), "{remarks:?}");
         assert!(!sandbox.read("out/tree.hip").contains("wp_trees_end_in_first_lane"));
     }

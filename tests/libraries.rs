@@ -91,7 +91,7 @@ fn libraries_are_renamed_and_their_gaps_reported() {
     let sandbox = Sandbox::with(&[("a.cu", source)]);
     sandbox.run("compile a.cu -o out --emit hip").expect(1);
     assert_eq!(sandbox.read("out/a.hip"), expected);
-    for finding in ["4 error unsupported-header", "5 warning random-sequence", "6 error unsupported-api"] {
+    for finding in ["4 error unsupported-header", "5 error random-sequence", "6 error unsupported-api"] {
         assert!(findings(&sandbox).contains(&finding.to_owned()), "{:?}", findings(&sandbox));
     }
 }

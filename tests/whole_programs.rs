@@ -40,6 +40,18 @@ fn a_file_with_main_is_not_taken_for_the_whole_program() {
 }
 
 #[test]
+fn a_weak_function_may_be_replaced_by_another_unit() {
+    let weak = "__attribute__((weak)) int threads() { return 64; }\n";
+    let main = format!(
+        "static {COUNTER}{weak}{}{}",
+        launcher("own", 64).replace("64", "threads()"),
+        main_that_prints("own()")
+    );
+    let sandbox = Sandbox::with(&[("main.cu", &main), ("choice.cpp", "int threads() { return 512; }\n")]);
+    assert_eq!(sandbox.run("run main.cu choice.cpp").expect(0).stdout, "512");
+}
+
+#[test]
 fn a_header_is_tuned_when_all_its_includers_agree() {
     let unit = |function, threads| format!("#include \"count.cuh\"\n{}", launcher(function, threads));
     let sandbox = Sandbox::with(&[

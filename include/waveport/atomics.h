@@ -106,6 +106,15 @@ WP_DETAIL_DEVICE float atomicAdd_system(float *address, float value) __attribute
     return waveport::detail::flushing_atomicAdd_system(address, value);
 }
 
+// For an address that is known to be in the device's own memory, where gfx90a's instruction flushes as NVIDIA's does.
+WP_DETAIL_DEVICE float wp_atomicAddOnDevice(float *address, float value) {
+#ifdef __gfx90a__
+    return unsafeAtomicAdd(address, value);
+#else
+    return atomicAdd(address, value);
+#endif
+}
+
 #define WP_ATOMIC(name, result)                                            \
     template <class T>                                                     \
     WP_DETAIL_DEVICE T name(T *address, waveport::detail::same<T> value) { \

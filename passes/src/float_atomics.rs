@@ -4,10 +4,10 @@
 //! global memory. The instruction does nothing on fine-grained memory, so the address must come from `cudaMalloc`.
 //!
 //! ```text
-//! atomicAdd(&sums[bin], x);          unsafeAtomicAdd(&sums[bin], x);
+//! atomicAdd(&sums[bin], x);          wp_atomicAddOnDevice(&sums[bin], x);
 //! ```
 //!
-//! On the other targets, and in shared memory, HIP's two functions are the same.
+//! On the other targets, and in shared memory, the two functions are the same.
 
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
@@ -57,6 +57,7 @@ fn use_instruction(program: &Program<'_>, family: &Family) -> Result<Verdict, Ob
         0 => Verdict::default(),
         count => {
             Verdict::did(edits, format!("uses gfx90a's instruction for {count} `atomicAdd` in device memory"))
+                .needing(Some("waveport/atomics.h"))
         }
     };
     Ok(done.and(obstacle.map(Verdict::could_not).unwrap_or_default()))
@@ -97,7 +98,7 @@ fn rewrite(
         .filter(|&(file, index)| program.text.token(file, index) == SAFE)
         .ok_or("it is written in a macro")?;
     let start = program.text.start(file, index);
-    Ok(Some((file, Edit::replace(start..start + SAFE.len(), "unsafeAtomicAdd"))))
+    Ok(Some((file, Edit::replace(start..start + SAFE.len(), "wp_atomicAddOnDevice"))))
 }
 
 /// In a kernel template without instances in the tree, an element of a parameter has the type that each launch passes.

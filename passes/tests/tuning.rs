@@ -122,7 +122,7 @@ fn blocks_grow_only_for_a_kernel_that_knows_just_its_global_index() {
 fn the_atomic_instruction_is_for_device_memory_alone() {
     let expected = [
         "`plain` uses gfx90a's instruction…",
-        "+ static __global__ void plain(float *x) { unsafeAtomicAdd(x, 1.0f); }",
+        "+ static __global__ void plain(float *x) { wp_atomicAddOnDevice(x, 1.0f); }",
     ];
     check("float-atomics", "plain", &expected);
     check(

@@ -99,10 +99,14 @@ impl<'a> Workers<'a> {
         let entry = self.cache.as_ref().zip(key).filter(|_| !needs_real_names);
         let kind = if work == Work::Summarise { Kind::Summaries } else { Kind::Results };
         let found = self.timings.time(Step::Cache, || self.look_up(kind, entry?));
-        if kind == Kind::Results {
-            self.timings.count(Usage { results: Counts::one(found.is_some()), ..Usage::default() });
-        }
+        // A unit counts once, with the job that ends it.
+        let count = |product: &Product, is_hit| {
+            if product.summary.is_none() {
+                self.timings.count(Usage { results: Counts::one(is_hit), ..Usage::default() });
+            }
+        };
         if let Some(product) = found {
+            count(&product, true);
             product.milestones.iter().for_each(|milestone| (batch.observe)(unit, milestone));
             return Ok(product);
         }
@@ -123,6 +127,7 @@ impl<'a> Workers<'a> {
             system_names: entry.map(|_| part.system_names.clone()),
         })?;
         let product = self.ask_worker(batch, unit, &request)?;
+        count(&product, false);
         if let Some((cache, key)) = entry.filter(|_| product.snapshots.is_some()) {
             self.timings
                 .time(Step::Cache, || reach.is_unchanged(part).then(|| cache.put(kind, key, &product)));

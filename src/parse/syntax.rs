@@ -61,8 +61,13 @@ impl<'a, 'b> Copier<'a, 'b> {
             }
             _ => helper,
         };
+        // The linker may take another unit's definition in place of a weak one, so nothing may rely on it.
+        let may_be_replaced =
+            children.iter().any(|child| child.kind() == CXCursor_UnexposedAttr) && is_weak(cursor);
         let id = self.add(cursor, kind, named, parent);
-        if let Some(declaration) = self.syntax[id].declaration.filter(|_| cursor.is_definition()) {
+        if let Some(declaration) =
+            self.syntax[id].declaration.filter(|_| cursor.is_definition() && !may_be_replaced)
+        {
             self.syntax.declarations[declaration.0 as usize].definition = Some(id);
         }
         if self.syntax[id].kind == Kind::Launch {
@@ -293,4 +298,11 @@ fn kind(cursor: Cursor<'_>, children: &[Cursor<'_>]) -> Kind {
         _ if cursor.is_reference() => Kind::Reference,
         _ => Kind::OtherStatement,
     }
+}
+
+fn is_weak(declaration: Cursor<'_>) -> bool {
+    let spellings = ["((weak))", "::weak]]"];
+    [declaration, declaration.canonical()]
+        .iter()
+        .any(|cursor| spellings.iter().any(|weak| cursor.signature().contains(weak)))
 }

@@ -52,7 +52,7 @@ fn changed_lines(before: &str, after: &str) -> String {
 /// Checks the remarks and the snapshot, runs the program, and leaves its assembly in `out`.
 fn check(pass: &str, target: &str) -> (Sandbox, Manifest) {
     let (sandbox, input) = (Sandbox::with(&[]), program(pass));
-    compile(&sandbox, &input, "--passes none --emit hip");
+    compile(&sandbox, &input, "--passes none");
     let before = sandbox.read(&format!("out/{pass}.hip"));
     let manifest = compile(&sandbox, &input, &format!("--passes {pass} --arch {target} --emit hip,asm"));
     let mut said = BTreeMap::<_, BTreeSet<_>>::new();

@@ -16,6 +16,7 @@ mod launches;
 #[cfg(any(test, feature = "laws"))]
 pub mod laws;
 mod lexer;
+mod line_numbers;
 mod markers;
 mod namespaces;
 mod nesting;

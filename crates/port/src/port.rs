@@ -169,6 +169,7 @@ impl FilePort {
             has_launch |= launches::port(tokens, &mut port);
             random::report_seeding(tokens, &mut port);
         }
+        super::line_numbers::keep(&lexed, &mut port);
         dialect::adapt(&lexed, &scopes, &mut port);
         overloads::require(name, &lexed, &scopes, &mut port);
         let asm = asm::translate(&lexed, &scopes, included_macros, &mut port);

@@ -16,7 +16,7 @@ pub fn report_seeding(tokens: Tokens<'_>, port: &mut Port<'_>) {
     };
     for index in (0..tokens.len()).filter(seeds) {
         let message = "hipRAND may draw other numbers than cuRAND from the same seed".to_owned();
-        let advice = "results keep their distribution; do not compare them with values recorded under CUDA";
-        port.report(FindingId::RandomSequence, Severity::Warning, tokens.range(index), message, advice);
+        let advice = "if only their distribution matters, pass --allow random-sequence";
+        port.report(FindingId::RandomSequence, Severity::Error, tokens.range(index), message, advice);
     }
 }

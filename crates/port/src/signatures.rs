@@ -42,8 +42,8 @@ pub fn plain_call(tokens: Tokens<'_>, scopes: &Scopes<'_>, index: usize) -> Opti
         b"cudaFuncSetCacheConfig" if is_cast_to_void() => "hipFuncSetCacheConfig",
         b"cudaMemcpyToSymbol" if has_direction() => "hipMemcpyToSymbol",
         b"cudaMemcpyFromSymbol" if has_direction() => "hipMemcpyFromSymbol",
-        b"cudaMemcpyToSymbolAsync" if has_direction() => "hipMemcpyToSymbolAsync",
-        b"cudaMemcpyFromSymbolAsync" if has_direction() => "hipMemcpyFromSymbolAsync",
+        b"cudaMemcpyToSymbolAsync" if count() >= Some(5) && has_direction() => "hipMemcpyToSymbolAsync",
+        b"cudaMemcpyFromSymbolAsync" if count() >= Some(5) && has_direction() => "hipMemcpyFromSymbolAsync",
         b"cudaDeviceSetLimit" if names_limit_of_hip(0) => "hipDeviceSetLimit",
         b"cudaDeviceGetLimit" if names_limit_of_hip(1) => "hipDeviceGetLimit",
         // Only the second argument means something else on AMD.

@@ -230,3 +230,17 @@ fn what_the_port_cannot_see_is_reported() {
 pub fn support_header(name: &str) -> Option<String> {
     std::fs::read_to_string(format!("{}/../../include/{name}", env!("CARGO_MANIFEST_DIR"))).ok()
 }
+
+#[test]
+fn a_line_number_keeps_its_value_unless_it_names_a_place_in_the_port() {
+    let place = "void g() { fail(__FILE__, __LINE__); }\n";
+    assert_eq!(
+        ported(&format!("{place}\r\nint seed = hash(__LINE__);")),
+        format!("{place}\r\nint seed = hash(3);")
+    );
+}
+
+#[test]
+fn an_asynchronous_copy_of_a_symbol_keeps_its_default_arguments() {
+    assert_eq!(ported("cudaMemcpyToSymbolAsync(s, p, 4);"), "wp_memcpyToSymbolAsync(s, p, 4);");
+}

@@ -225,3 +225,19 @@ fn an_open_kernel_that_spills_gets_a_twin_for_the_known_launches() {
     assert_eq!(sandbox.read("out/kernels.hip").matches("mix<160>").count(), 1);
     assert_eq!(sandbox.run("run out/kernels.hip main.cu -I out/include").expect(0).stdout, "159 160 159");
 }
+
+#[test]
+fn a_distance_between_allocations_keeps_restrict_away() {
+    let program = "#include <cstdio>
+        static __global__ void twice(int *y, const int *x) { int i = threadIdx.x; y[i] = x[i] + 1; y[i] += x[i]; }
+        int main() {
+            int *pool, *other;
+            cudaMallocManaged(&pool, 256), cudaMallocManaged(&other, 256);
+            cudaMemset(pool, 0, 256);
+            const long to = (long)pool, from = (long)other;
+            twice<<<1, 64>>>(other + (to - from) / 4, pool);
+            cudaDeviceSynchronize();
+            printf(\"%d\", pool[0]);
+        }";
+    assert_eq!(Sandbox::with(&[("a.cu", program)]).run("run a.cu --passes restrict").expect(0).stdout, "2");
+}

@@ -135,13 +135,18 @@ fn check_rounding_stays(unit: &Unit<'_>, family: &Family, reach: &Reach) -> Resu
     Ok(())
 }
 
-/// A difference of two addresses in separate allocations. Added to a pointer, it leads out of that pointer's own.
+/// What may yield a difference of two addresses in separate allocations. Added to a pointer, that leads out of the
+/// pointer's own. An address that has become an integer cannot be followed, so it counts too.
 fn distance_between_allocations(program: &Program<'_>) -> Option<NodeId> {
     let syntax = program.syntax;
+    let is_address = |node: NodeId| pointee(program, node).is_some();
     syntax.ids().find(|&node| match (&syntax[node].kind, &syntax[node].children[..]) {
-        (Kind::Binary(operator), &[left, right]) if operator == "-" => {
-            let (Ok(from), Ok(to)) = (program.buffers(right), program.buffers(left)) else { return false };
+        (Kind::Binary(operator), &[left, right]) if operator == "-" && is_address(right) => {
+            let (Ok(from), Ok(to)) = (program.buffers(right), program.buffers(left)) else { return true };
             from.iter().any(|one| to.iter().any(|other| !one.may_be(other)))
+        }
+        (Kind::Cast, &[.., operand]) => {
+            is_address(operand) && matches!(syntax.type_of(node).kind, TypeKind::Integer { .. })
         }
         _ => false,
     })

@@ -3,6 +3,7 @@
 //
 //     wp_shl(a, n)           a WP_SHL n           a << n, and wp_shr for >>
 //     wp_idiv(a, n)          a WP_IDIV n          a / n, and wp_imod for %
+//     wp_shl_wrap(a, n)      a WP_SHL_WRAP n      one half of a rotation, and wp_shr_wrap for the other
 //     wp_shl_assign(a, n)    a WP_SHL_ASSIGN n    a <<= n, and so on
 //
 // The forms in capitals are for macros. They keep the operator's precedence, and work in #if and in C.
@@ -24,6 +25,16 @@ WP_DETAIL_HELPER T shr(T a, unsigned n) {
     return T(-1) < T(0) ? a >> (n < 8 * sizeof a ? n : unsigned(8 * sizeof a - 1)) : n < 8 * sizeof a ? a >> n : 0;
 }
 
+// nvcc makes one instruction of a rotation of 32 bits, and that takes its amount modulo 32.
+template <typename T>
+WP_DETAIL_HELPER T shl_wrap(T a, unsigned n) {
+    return shl(a, sizeof a == 4 && T(-1) > T(0) ? n % 32 : n);
+}
+template <typename T>
+WP_DETAIL_HELPER T shr_wrap(T a, unsigned n) {
+    return shr(a, sizeof a == 4 && T(-1) > T(0) ? n % 32 : n);
+}
+
 template <typename T, typename N>
 WP_DETAIL_HELPER auto idiv(T a, N n) -> decltype(a / n) {
     return !is_fractional<decltype(a / n)>::value && n == 0 ? decltype(a / n)(-1) : a / n;
@@ -34,14 +45,15 @@ WP_DETAIL_HELPER auto imod(T a, N n) -> decltype(a % n) {
 }
 
 // `a << any_value << n` and `a <<= any_value = n` first wrap one operand in this.
-template <typename T>
+template <typename T, bool Wraps>
 struct guarded_value {
     T value;
 };
+template <bool Wraps>
 struct any_value {
     WP_DETAIL_HELPER any_value operator!() const { return {}; }
     template <typename N>
-    WP_DETAIL_HELPER guarded_value<N> operator=(N n) const {
+    WP_DETAIL_HELPER guarded_value<N, Wraps> operator=(N n) const {
         return {n};
     }
 };
@@ -50,55 +62,60 @@ struct any_value {
 }  // namespace waveport
 
 // An #if takes the name for 0, and so shifts by 0, or divides by 1.
-constexpr waveport::operand::any_value wp_any_value{};
+constexpr waveport::operand::any_value<false> wp_any_value{};
+constexpr waveport::operand::any_value<true> wp_any_turn{};
 
-#define WP_DETAIL_GUARD(name, op)                                                                                    \
-    template <typename A, typename N,                                                                                \
-              waveport::operand::only_if<waveport::operand::is_number<A>::value && waveport::operand::is_number<N>::value> = 0> \
-    WP_DETAIL_HELPER auto wp_##name(A a, N n)->decltype(a op n) {                                                         \
-        return WP_DETAIL_ON_DEVICE ? waveport::operand::name(+a, +n)          : a op n;                               \
-    }                                                                                                                \
-    template <typename A, typename N,                                                                                \
+#define WP_DETAIL_GUARD(name, op, wraps)                                                                                          \
+    template <typename A, typename N,                                                                                             \
+              waveport::operand::only_if<waveport::operand::is_number<A>::value && waveport::operand::is_number<N>::value> = 0>   \
+    WP_DETAIL_HELPER auto wp_##name(A a, N n)->decltype(a op n) {                                                                 \
+        return WP_DETAIL_ON_DEVICE ? waveport::operand::name(+a, +n) : a op n;                                                    \
+    }                                                                                                                             \
+    template <typename A, typename N,                                                                                             \
               waveport::operand::only_if<!waveport::operand::is_number<A>::value || !waveport::operand::is_number<N>::value> = 0> \
-    WP_DETAIL_HELPER auto wp_##name(A &&a, N &&n)->decltype(static_cast<A &&>(a) op static_cast<N &&>(n)) {               \
-        return static_cast<A &&>(a) op static_cast<N &&>(n);                                                         \
-    }                                                                                                                \
-    template <typename A, typename N, waveport::operand::only_if<waveport::operand::is_number<A>::value> = 0>          \
-    WP_DETAIL_HELPER A &wp_##name##_assign(A &a, N n) {                                                                   \
-        return a = waveport::operand::bare<A>(wp_##name(a, n));                                                       \
-    }                                                                                                                \
-    template <typename A, typename N, waveport::operand::only_if<!waveport::operand::is_number<A>::value> = 0>         \
-    WP_DETAIL_HELPER auto wp_##name##_assign(A &&a, N n)->decltype(static_cast<A &&>(a) op##= n) {                       \
-        return static_cast<A &&>(a) op##= n;                                                                        \
-    }                                                                                                                \
-    namespace waveport {                                                                                             \
-    namespace operand {                                                                                               \
-    template <typename A, only_if<is_number<A>::value> = 0>                                                          \
-    WP_DETAIL_HELPER guarded_value<A> operator op(A a, any_value) {                                                       \
-        return {a};                                                                                                  \
-    }                                                                                                                \
-    template <typename A, only_if<!is_number<A>::value> = 0>                                                         \
-    WP_DETAIL_HELPER A &&operator op(A &&a, any_value) {                                                                  \
-        return static_cast<A &&>(a);                                                                                 \
-    }                                                                                                                \
-    template <typename A, typename N>                                                                                \
-    WP_DETAIL_HELPER auto operator op(guarded_value<A> a, N n)->decltype(a.value op n) {                                  \
-        return wp_##name(a.value, n);                                                                                \
-    }                                                                                                                \
-    template <typename A, typename N>                                                                                \
-    WP_DETAIL_HELPER auto operator op##=(A &a, guarded_value<N> n)->decltype(wp_##name##_assign(a, n.value)) {            \
-        return wp_##name##_assign(a, n.value);                                                                       \
-    }                                                                                                                \
-    }                                                                                                                \
+    WP_DETAIL_HELPER auto wp_##name(A &&a, N &&n)->decltype(static_cast<A &&>(a) op static_cast<N &&>(n)) {                       \
+        return static_cast<A &&>(a) op static_cast<N &&>(n);                                                                      \
+    }                                                                                                                             \
+    template <typename A, typename N, waveport::operand::only_if<waveport::operand::is_number<A>::value> = 0>                     \
+    WP_DETAIL_HELPER A &wp_##name##_assign(A &a, N n) {                                                                           \
+        return a = waveport::operand::bare<A>(wp_##name(a, n));                                                                   \
+    }                                                                                                                             \
+    template <typename A, typename N, waveport::operand::only_if<!waveport::operand::is_number<A>::value> = 0>                    \
+    WP_DETAIL_HELPER auto wp_##name##_assign(A &&a, N n)->decltype(static_cast<A &&>(a) op##= n) {                                \
+        return static_cast<A &&>(a) op##= n;                                                                                      \
+    }                                                                                                                             \
+    namespace waveport {                                                                                                          \
+    namespace operand {                                                                                                           \
+    template <typename A, only_if<is_number<A>::value> = 0>                                                                       \
+    WP_DETAIL_HELPER guarded_value<A, wraps> operator op(A a, any_value<wraps>) {                                                 \
+        return {a};                                                                                                               \
+    }                                                                                                                             \
+    template <typename A, only_if<!is_number<A>::value> = 0>                                                                      \
+    WP_DETAIL_HELPER A &&operator op(A &&a, any_value<wraps>) {                                                                   \
+        return static_cast<A &&>(a);                                                                                              \
+    }                                                                                                                             \
+    template <typename A, typename N>                                                                                             \
+    WP_DETAIL_HELPER auto operator op(guarded_value<A, wraps> a, N n)->decltype(a.value op n) {                                   \
+        return wp_##name(a.value, n);                                                                                             \
+    }                                                                                                                             \
+    template <typename A, typename N>                                                                                             \
+    WP_DETAIL_HELPER auto operator op##=(A &a, guarded_value<N, wraps> n)->decltype(wp_##name##_assign(a, n.value)) {             \
+        return wp_##name##_assign(a, n.value);                                                                                    \
+    }                                                                                                                             \
+    }                                                                                                                             \
     }
-WP_DETAIL_GUARD(shl, <<)
-WP_DETAIL_GUARD(shr, >>)
-WP_DETAIL_GUARD(idiv, /)
-WP_DETAIL_GUARD(imod, %)
+WP_DETAIL_GUARD(shl, <<, false)
+WP_DETAIL_GUARD(shr, >>, false)
+WP_DETAIL_GUARD(shl_wrap, <<, true)
+WP_DETAIL_GUARD(shr_wrap, >>, true)
+WP_DETAIL_GUARD(idiv, /, false)
+WP_DETAIL_GUARD(imod, %, false)
 #undef WP_DETAIL_GUARD
 
 #define WP_SHL << wp_any_value <<
 #define WP_SHR >> wp_any_value >>
+#define WP_SHL_WRAP << wp_any_turn <<
+#define WP_SHR_WRAP >> wp_any_turn >>
 #define WP_SHL_ASSIGN <<= wp_any_value =
 #define WP_SHR_ASSIGN >>= wp_any_value =
 #define WP_IDIV / !wp_any_value /
@@ -109,6 +126,8 @@ WP_DETAIL_GUARD(imod, %)
 #else
 #define wp_shl(a, n) ((a) << (n))
 #define wp_shr(a, n) ((a) >> (n))
+#define wp_shl_wrap wp_shl
+#define wp_shr_wrap wp_shr
 #define wp_shl_assign(a, n) ((a) <<= (n))
 #define wp_shr_assign(a, n) ((a) >>= (n))
 #define wp_idiv(a, n) ((a) / (n))
@@ -117,6 +136,8 @@ WP_DETAIL_GUARD(imod, %)
 #define wp_imod_assign(a, n) ((a) %= (n))
 #define WP_SHL <<
 #define WP_SHR >>
+#define WP_SHL_WRAP <<
+#define WP_SHR_WRAP >>
 #define WP_SHL_ASSIGN <<=
 #define WP_SHR_ASSIGN >>=
 #define WP_IDIV /

@@ -114,8 +114,7 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
         } else {
             Default::default()
         };
-        findings.extend(output.write_port(&project, &kept, &timings));
-        drop(shared);
+        findings.extend(output.write_port(&project, shared, &kept, &timings));
 
         let findings = tidy(findings::without_allowed(findings, options, &project));
         let mut manifest = Manifest::new(options.stage, options.targets.clone(), records, findings);

@@ -1,6 +1,7 @@
 //! Writes the ports and their compiled code.
 
 use super::Output;
+use super::shared_files::SharedFiles;
 use crate::codegen::Compiled;
 use crate::project::{File, Project};
 use crate::settings::{Settings, Vendor};
@@ -37,18 +38,16 @@ impl Output<'_> {
     pub fn write_port(
         &self,
         project: &Project,
+        shared: SharedFiles<'_>,
         kept: &BTreeMap<usize, Finding>,
         timings: &Timings,
     ) -> Vec<Finding> {
-        let put = |path: &Path, bytes: &[u8], source: Option<&str>| match source {
-            Some(source) => match project.index_of(path).and_then(|index| kept.get(&index)) {
-                Some(reason) => {
-                    self.state().produced.insert(record::name(path), None);
-                    Err(Box::new(reason.clone()))
-                }
-                None => self.write(path, bytes, source),
-            },
-            None => self.write_own(path, bytes),
+        let put = |path: &Path, bytes: &[u8], source: Option<&str>| {
+            let Some(reason) = project.index_of(path).and_then(|index| kept.get(&index)) else {
+                return self.put(path, bytes, source, shared.lock.as_ref());
+            };
+            self.state().produced.insert(record::name(path), None);
+            Err(Box::new(reason.clone()))
         };
         let mut findings = Vec::new();
         if self.options.emits(Emit::Hip) {

@@ -96,11 +96,6 @@ impl<'a> Output<'a> {
         self.put(path, bytes, Some(source), self.lock_if_shared().as_ref())
     }
 
-    /// For a file that comes from no one input.
-    pub fn write_own(&self, path: &Path, bytes: &[u8]) -> Result<(), Box<Finding>> {
-        self.put(path, bytes, None, self.lock_if_shared().as_ref())
-    }
-
     /// Returns whether the file is gone. One that is not as waveport wrote it stays.
     pub fn remove(&self, path: &Path) -> bool {
         let (name, place) = (record::name(path), self.options.output.join(path));

@@ -4,7 +4,8 @@
 
 use super::Output;
 use crate::project::{File, Project};
-use crate::{Error, files, record};
+use crate::record::{self, Lock};
+use crate::{Error, files};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
@@ -59,12 +60,12 @@ impl Claim {
 }
 
 /// What the folder remembers. While this lives, no other run can change that.
-pub struct SharedFiles {
+pub struct SharedFiles<'a> {
     stored: Stored,
     /// For each file of the project.
     pub claims: Vec<Claim>,
     has_other_units: bool,
-    _lock: Option<fs::File>,
+    pub(super) lock: Option<Lock<'a>>,
 }
 
 fn hash(text: io::Result<Vec<u8>>) -> String {
@@ -73,11 +74,9 @@ fn hash(text: io::Result<Vec<u8>>) -> String {
 
 impl Output<'_> {
     /// `lexed` has the lexer's port of each file, and no more.
-    pub fn shared_files(&self, lexed: &Project) -> Result<SharedFiles, Error> {
+    pub fn shared_files(&self, lexed: &Project) -> Result<SharedFiles<'_>, Error> {
         let (options, path) = (self.options, self.options.output.join(NAME));
-        // The folder's own lock is taken for each file that is written meanwhile.
-        let lock = (options.merge && self.writes()).then(|| fs::File::create(path.with_extension("lock")));
-        let lock = lock.and_then(Result::ok).filter(|lock| lock.lock().is_ok());
+        let lock = self.writes().then(|| Lock::take(&options.output));
         let json = (self.writes() || options.compare).then(|| fs::read(&path).ok()).flatten();
         let stored: Option<Stored> = json.and_then(|json| serde_json::from_slice(&json).ok());
         if stored.as_ref().is_some_and(|stored| stored.version > VERSION) {
@@ -107,7 +106,7 @@ impl Output<'_> {
             .iter()
             .map(|file| if has_other_units { claim(file) } else { Claim::default() })
             .collect();
-        Ok(SharedFiles { stored: stored.unwrap_or_default(), claims, has_other_units, _lock: lock })
+        Ok(SharedFiles { stored: stored.unwrap_or_default(), claims, has_other_units, lock })
     }
 
     /// Whether the folder has the port of a unit that this run neither makes again nor removes.
@@ -125,7 +124,7 @@ impl Output<'_> {
     /// `repairs` are by file, and include the claims'.
     pub fn remember(
         &self,
-        shared: &mut SharedFiles,
+        shared: &mut SharedFiles<'_>,
         [lexed, ported]: [&Project; 2],
         repairs: &[BTreeSet<Repair>],
     ) -> Result<BTreeMap<usize, Finding>, Error> {

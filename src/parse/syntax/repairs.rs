@@ -38,8 +38,8 @@ pub fn operation<'a>(call: Cursor<'a>, children: &[Cursor<'a>]) -> Option<Operat
     operands.retain(|operand| !is_marker(operand));
     let name = helper.name();
     let operator = match name.as_str() {
-        "wp_shl" => "<<",
-        "wp_shr" => ">>",
+        "wp_shl" | "wp_shl_wrap" => "<<",
+        "wp_shr" | "wp_shr_wrap" => ">>",
         "wp_idiv" => "/",
         "wp_imod" => "%",
         "wp_idiv_assign" => "/=",

@@ -4,7 +4,7 @@ use super::written::{Token, call_around, exact_span, is_generic, starts_of};
 use super::{Fixed, unrepairable};
 use waveport_facts::Program;
 use waveport_facts::values::{Bounder, Bounds};
-use waveport_ir::syntax::{Kind, NodeId, Origin, TypeKind};
+use waveport_ir::syntax::{Kind, NodeId, Origin, Syntax, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
 
 const HEADER: &str = "waveport/operators.h";
@@ -24,7 +24,10 @@ struct Operation<'p> {
 
 pub fn guard_shifts(program: &Program<'_>, fixed: &mut Fixed) {
     let bounder = Bounder::new(program);
-    for shift in operations(program, SHIFTS).filter(|shift| !shift.is_safe_shift(program, &bounder)) {
+    for mut shift in operations(program, SHIFTS).filter(|shift| !shift.is_safe_shift(program, &bounder)) {
+        if shift.is_half_of_rotation(program) {
+            shift.name = if shift.operator == "<<" { "shl_wrap" } else { "shr_wrap" };
+        }
         let message = "this may shift by the width of the type or more, and its operator cannot be rewritten";
         shift.guard(program, fixed, FindingId::WideShift, message);
     }
@@ -84,6 +87,30 @@ impl<'p> Operation<'p> {
                 is_open && is_generic(program, self.node) && syntax.descendants(self.amount).all(is_parameter)
             }
         }
+    }
+
+    /// Whether it is one side of `x << n | x >> (WIDTH - n)`, or of its mirror image.
+    fn is_half_of_rotation(&self, program: &Program<'_>) -> bool {
+        let syntax = program.syntax;
+        let (own, Some(both)) = program.context(self.node) else { return false };
+        let other = syntax[both].children.iter().find(|&&child| child != own);
+        let Some(other) = other.and_then(|&other| Operation::at(program, syntax.stripped(other), SHIFTS))
+        else {
+            return false;
+        };
+        let width = 8 * syntax.type_of(syntax.stripped(self.value)).bytes.unwrap_or(4) as i64;
+        let is_rest_of = |rest: NodeId, amount: NodeId| match (&syntax[rest].kind, &syntax[rest].children[..])
+        {
+            (Kind::Binary(operator), &[whole, part]) if operator == "-" => {
+                [Some(32), Some(width)].contains(&syntax[whole].value) && is_same(syntax, part, amount)
+            }
+            _ => false,
+        };
+        matches!(&syntax[both].kind, Kind::Binary(operator) if operator == "|")
+            && matches!([self.operator, other.operator], ["<<", ">>"] | [">>", "<<"])
+            && is_same(syntax, self.value, other.value)
+            && (is_rest_of(syntax.stripped(self.amount), other.amount)
+                || is_rest_of(syntax.stripped(other.amount), self.amount))
     }
 
     fn is_of_bit_field(&self, program: &Program<'_>) -> bool {
@@ -162,4 +189,12 @@ impl<'p> Operation<'p> {
         }
         starts.into_iter().filter_map(repair).collect()
     }
+}
+
+/// Whether two expressions are written alike, apart from brackets and implicit conversions.
+fn is_same(syntax: &Syntax, one: NodeId, other: NodeId) -> bool {
+    let (one, other) = (&syntax[syntax.stripped(one)], &syntax[syntax.stripped(other)]);
+    (&one.kind, one.declaration, one.value) == (&other.kind, other.declaration, other.value)
+        && one.children.len() == other.children.len()
+        && one.children.iter().zip(&other.children).all(|(&one, &other)| is_same(syntax, one, other))
 }

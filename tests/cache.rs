@@ -22,9 +22,8 @@ const DEPENDENT: &str = "#include \"own.h\"
 #define BESIDE 0
 #endif
 __global__ void k(int *p) { *p = OWN * 1000 + SYSTEM * 100 + EXTRA * 10 + BESIDE; }
-int forgets() {}
+int difference(int i) { return fmax(i++, i); }
 void start(int *p) { k<<<1, 64>>>(p); }
-__device__ int forgets_too() {}
 ";
 
 /// Runs `command`, and returns the names of the units for which clang was started.
@@ -71,7 +70,7 @@ fn a_result_is_used_again_until_something_that_it_depends_on_changes() {
     assert!(compiled.is_empty() && warm.stderr.contains("2 of 2 units cached"), "{}", warm.stderr);
     assert!(output == tree(&sandbox.path("out")));
     let findings = |outcome: &Outcome| outcome.stderr.rsplit_once("ported").unwrap().0.to_owned();
-    assert!(findings(&cold).contains("warning[missing-return]"), "{}", cold.stderr);
+    assert!(findings(&cold).contains("warning[argument-order]"), "{}", cold.stderr);
     assert_eq!(findings(&cold), findings(&warm));
 
     // Another checkout gets the same results, under its own names.

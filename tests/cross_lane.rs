@@ -108,7 +108,7 @@ const TREE: &str = "__global__ void tree(float *x) {
 fn what_another_file_or_build_could_break_is_kept() {
     let launch = "int main() { tree<<<1, 64>>>(nullptr); }";
     let cases = [
-        ("", "", "so another file may launch it"),
+        ("", "", "another file may launch it"),
         ("\n#ifdef ALL\nx[threadIdx.x] = v;\n#endif\n", launch, "which may differ in another build"),
         (
             "x[99] = 7 - __float_as_int(__shfl_xor_sync(~0u, x[threadIdx.x], 1));",

@@ -115,6 +115,9 @@ WP_DETAIL_DEVICE float wp_atomicAddOnDevice(float *address, float value) {
 #endif
 }
 
+// The instances of a template share the call.
+WP_DETAIL_DEVICE double wp_atomicAddOnDevice(double *address, double value) { return atomicAdd(address, value); }
+
 #define WP_ATOMIC(name, result)                                            \
     template <class T>                                                     \
     WP_DETAIL_DEVICE T name(T *address, waveport::detail::same<T> value) { \

@@ -63,7 +63,7 @@ fn add_twin(
     launches: &[NodeId],
     bound: &Bound,
 ) -> Result<Verdict, Obstacle> {
-    let kept = |reason: &str| format!("is not `static`, so it keeps its general form; {reason}");
+    let kept = |reason: &str| format!("is open to other objects, so it keeps its general form; {reason}");
     if !family.fused.is_empty() {
         return Err(kept("its fused kernel has bounds of its own"));
     }

@@ -146,7 +146,13 @@ fn distance_between_allocations(program: &Program<'_>) -> Option<NodeId> {
             from.iter().any(|one| to.iter().any(|other| !one.may_be(other)))
         }
         (Kind::Cast, &[.., operand]) => {
-            is_address(operand) && matches!(syntax.type_of(node).kind, TypeKind::Integer { .. })
+            // One that goes straight into a launch counts against that kernel alone.
+            let mut users = syntax.ancestors(node).map(|outer| &syntax[outer].kind);
+            let is_launched =
+                users.find(|kind| matches!(kind, Kind::Launch | Kind::Binary(_))) == Some(&Kind::Launch);
+            is_address(operand)
+                && matches!(syntax.type_of(node).kind, TypeKind::Integer { .. })
+                && !is_launched
         }
         _ => false,
     })

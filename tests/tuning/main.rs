@@ -140,11 +140,11 @@ fn only_a_whole_program_or_an_internal_kernel_gets_bounds() {
         (format!("extern \"C\" {launch}{main}"), "never has more than 64"),
         (
             format!("{launch}int main() {{ CUfunction k; cuModuleGetFunction(&k, 0, \"k\"); }}"),
-            "loaded by its name",
+            "keeps its general form",
         ),
         (
             format!("{}{main}", launch.replace("k<", "shared<").replace(" k(", " shared(")),
-            "named in another input",
+            "keeps its general form",
         ),
         (format!("static {launch}#ifdef MORE\n#include \"more.cuh\"\n#endif\n"), "leaves out"),
         (
@@ -273,7 +273,9 @@ fn fill_wavefront() {
     check("fill-wavefront", "gfx942");
     let sandbox = Sandbox::with(&[]);
     Outcome::of(
-        sandbox.command("run --stats stats.json --passes fill-wavefront").arg(program("fill-wavefront")),
+        sandbox
+            .command("run --whole-program --stats stats.json --passes fill-wavefront")
+            .arg(program("fill-wavefront")),
     )
     .expect(0);
     let kernels = &sandbox.json("stats.json")["kernels"];

@@ -30,7 +30,9 @@ fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
         }
         program.check_one_body(family)?;
         let other_use = program.other_use(family.root);
-        let is_unused = program.uses(family.root).is_empty() && !program.has_unseen_use(&family.name, None);
+        let is_unused =
+            program.relatives(family.root).iter().all(|&instance| program.uses(instance).is_empty())
+                && !program.has_unseen_use(&family.name, None);
         let launches = match other_use {
             Some(OtherUse::Launch { .. }) if is_unused => Vec::new(),
             Some(OtherUse::Any) if is_unused => return Err("has no launch in this file".to_owned()),

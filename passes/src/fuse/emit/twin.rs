@@ -73,8 +73,11 @@ pub fn twin(
             [&kernel.header, &kernel.parameters].map(|list| spelling.for_body(list, defaults));
         [&header, line_end, start.as_bytes(), &own, b")"].concat()
     };
-    let body =
-        signature(&kernel.defaults[..], format!("static __device__ __forceinline__ void {body_name}("));
+    // A large helper that had one caller was inlined. It must stay so with two, or both kernels would pay for the call.
+    let body = signature(
+        &kernel.defaults[..],
+        format!("static __device__ __forceinline__ __attribute__((flatten)) void {body_name}("),
+    );
     let twin = signature(&[], format!("static __global__ void {attribute} {name}("));
     let named =
         |&parameter| Some(program.syntax.name(parameter)).filter(|name| !name.is_empty()).unwrap_or("{}");

@@ -15,6 +15,10 @@ pub struct Tokens<'a> {
 }
 
 impl<'a> Tokens<'a> {
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
     pub fn len(self) -> usize {
         self.list.len()
     }

@@ -336,7 +336,8 @@ mod tests {
 
     #[test]
     fn bounds_hold_every_result() {
-        let operations: [(&str, fn(i64, i64) -> Option<i64>); 10] = [
+        type Operation = fn(i64, i64) -> Option<i64>;
+        let operations: [(&str, Operation); 10] = [
             ("+", i64::checked_add),
             ("-", i64::checked_sub),
             ("*", i64::checked_mul),

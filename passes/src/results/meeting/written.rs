@@ -126,7 +126,7 @@ impl<'a> Written<'a> {
                     .is_some_and(|span| span.range.start < own.range.end && own.range.start < span.range.end)
         };
         let starts_with_parent = self.program.place(parent) == self.program.place(statement);
-        !(starts_with_parent && syntax[statement].origin != Origin::Plain)
+        (!starts_with_parent || syntax[statement].origin == Origin::Plain)
             && !syntax[parent].children.iter().any(overlaps)
     }
 

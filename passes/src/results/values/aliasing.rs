@@ -249,9 +249,8 @@ fn tag(syntax: &Syntax, ty: TypeId) -> String {
     let words = syntax[ty].name.split([' ', '*']);
     let qualifiers = ["const", "volatile", "__restrict", ""];
     let is_integer = matches!(syntax[ty].kind, TypeKind::Integer { .. });
-    let words: Vec<_> = words
-        .filter(|word| !qualifiers.contains(word) && !(is_integer && word.ends_with("signed")))
-        .collect();
+    let words: Vec<_> =
+        words.filter(|word| !(qualifiers.contains(word) || is_integer && word.ends_with("signed"))).collect();
     format!("{}{}", words.join(" "), "*".repeat(syntax[ty].name.matches('*').count()))
 }
 

@@ -39,20 +39,32 @@ WP_DETAIL_HELPER To by_comparisons(From x) {
 }
 
 #if defined(__HIP_DEVICE_COMPILE__) && defined(__AMDGCN__)
-// These hide a value from the optimiser, which then has to leave its conversion to the GPU. They cost no instruction.
-__attribute__((device, const)) float hidden(float) __asm("llvm.arithmetic.fence.f32");
-__attribute__((device, const)) double hidden(double) __asm("llvm.arithmetic.fence.f64");
+// LLVM's saturating conversions, which give 0 for NaN. The second parameter only chooses among them.
+#define WP_DETAIL_SATURATING(To, From, name)                                                       \
+    __attribute__((device, const)) To saturating_##To(From) __asm("llvm." name);                   \
+    __attribute__((device, always_inline)) inline To saturating(From x, To) { return saturating_##To(x); }
+using i32 = int;
+using u32 = unsigned;
+using i64 = long long;
+using u64 = unsigned long long;
+WP_DETAIL_SATURATING(i32, float, "fptosi.sat.i32.f32")
+WP_DETAIL_SATURATING(u32, float, "fptoui.sat.i32.f32")
+WP_DETAIL_SATURATING(i64, float, "fptosi.sat.i64.f32")
+WP_DETAIL_SATURATING(u64, float, "fptoui.sat.i64.f32")
+WP_DETAIL_SATURATING(i32, double, "fptosi.sat.i32.f64")
+WP_DETAIL_SATURATING(u32, double, "fptoui.sat.i32.f64")
+WP_DETAIL_SATURATING(i64, double, "fptosi.sat.i64.f64")
+WP_DETAIL_SATURATING(u64, double, "fptoui.sat.i64.f64")
+#undef WP_DETAIL_SATURATING
 
-// AMD's conversions to 32 bits saturate too, and give 0 for NaN. Those to 64 bits do not.
 template <typename To, typename From>
 __attribute__((device, always_inline)) inline To by_hardware(From x) {
-    To result = To(hidden(x));
-    if (sizeof(To) > 4) {
-        result = x > From(limits<To>::least) ? result : +limits<To>::least;
-        result = is_too_large<To>(x) ? +limits<To>::most : result;
-    }
-    const bool is_nan_right = sizeof(To) > 4 ? limits<To>::is_signed : sizeof x == 4;
-    return is_nan_right || x == x ? result : +limits<To>::top_bit;
+    using Signed = typename std::conditional<sizeof(To) == 4, i32, i64>::type;
+    using Unsigned = typename std::conditional<sizeof(To) == 4, u32, u64>::type;
+    using Word = typename std::conditional<limits<To>::is_signed, Signed, Unsigned>::type;
+    if (sizeof(To) > 8) return by_comparisons<To>(x);
+    const bool is_nan_right = sizeof(To) == 4 && sizeof x == 4;
+    return is_nan_right || x == x ? To(saturating(x, Word())) : +limits<To>::top_bit;
 }
 
 template <typename To, typename From>

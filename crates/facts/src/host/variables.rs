@@ -223,8 +223,10 @@ impl Program<'_> {
     pub fn initialiser(&self, variable: NodeId) -> Option<NodeId> {
         let syntax = self.syntax;
         let last = *syntax[variable].children.last()?;
-        let is_bound = matches!(syntax.type_of(variable).kind, TypeKind::Array(..))
-            && syntax[syntax.stripped(last)].kind != Kind::List;
+        let is_array = |node: NodeId| matches!(syntax.type_of(node).kind, TypeKind::Array(..));
+        let value = syntax.stripped(last);
+        let is_string = syntax[value].kind == Kind::Literal && is_array(value);
+        let is_bound = is_array(variable) && syntax[value].kind != Kind::List && !is_string;
         let is_type = matches!(syntax[last].kind, Kind::Reference | Kind::Parameter | Kind::Record);
         // `decltype(x) y;` has an expression before its name.
         let follows_name = match (self.place(last), syntax[variable].spelled_at) {

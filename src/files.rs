@@ -10,7 +10,13 @@ use std::path::{Component, Path, PathBuf};
 /// Far above real code, generated tables included.
 const LARGEST_SOURCE: u64 = 64 << 20;
 
-/// The bytes of a source file. UTF-16, which clang cannot read, becomes UTF-8.
+/// Ctrl-Z, with which DOS ended a file.
+const END_OF_FILE: &[u8] = b"\x1a";
+
+/// What [`refuse_foreign`] advises where the command has the option.
+pub const FORCE_ADVICE: &str = "choose another name, or pass --force";
+
+/// The bytes of a source file, in a form that clang reads: UTF-16 becomes UTF-8, and a final Ctrl-Z is dropped.
 pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
     let refuse = |reason: &str| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
     let metadata = fs::metadata(path)?;
@@ -26,9 +32,27 @@ pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
         bytes = encoding.decode_with_bom_removal(&bytes).0.into_owned().into_bytes();
     }
     if memchr::memchr(0, &bytes).is_some() {
-        return refuse("it holds zero bytes, so it is not source text");
+        return refuse("it holds NUL bytes; if it is text in UTF-16, save it as UTF-8");
+    }
+    while let Some(text) = bytes.trim_ascii_end().strip_suffix(END_OF_FILE) {
+        bytes.truncate(text.len());
     }
     Ok(bytes)
+}
+
+/// Refuses to let an option replace a file of the user's. `is_own` knows, by its bytes, one that the option wrote.
+pub fn refuse_foreign(
+    option: &str,
+    path: &Path,
+    is_own: impl Fn(&[u8]) -> bool,
+    advice: &str,
+) -> Result<(), crate::Error> {
+    // A pipe or a device has nothing to lose, and reading it could wait for ever.
+    if !path.is_file() || fs::read(path).is_ok_and(|bytes| bytes.is_empty() || is_own(&bytes)) {
+        return Ok(());
+    }
+    let path = path.display();
+    Err(crate::Error::Usage(format!("{option} would replace {path}, which waveport did not write; {advice}")))
 }
 
 /// Writes a whole file or nothing, and leaves an equal one untouched so that builds see no change.

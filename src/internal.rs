@@ -2,7 +2,7 @@
 
 pub use crate::cache::{Counts, Kind, Size, Store, Usage};
 pub use crate::devices::{native_targets, serve as serve_cpu_device};
-pub use crate::files::write as write_file;
+pub use crate::files::{FORCE_ADVICE, refuse_foreign, write as write_file};
 pub use crate::options::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT};
 pub use crate::project::refuse_source;
 pub use crate::run::{

@@ -15,15 +15,28 @@ use std::sync::OnceLock;
 
 pub const COMPILE_COMMANDS: &str = "compile_commands.json";
 pub const RECORD: &str = ".waveport.json";
-const VERSION: u32 = 1;
-const JOURNAL: (&str, &str) = (".waveport-", ".journal-v1");
+const VERSION: u32 = 2;
+/// What stands before a journal's token, and between that and its version.
+const JOURNAL: (&str, &str) = (".waveport-", ".journal-v");
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub blake3: String,
-    /// As the user named it. `None` for a support header or a listing.
+    /// The path of its source, from the folder. `None` for a support header or a listing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+    /// The hash of that source's text and of the user's headers that it includes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<String>,
+    /// What version 1 has in place of those two: the source as the user named it, from a folder that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+}
+
+impl Entry {
+    pub fn has_source(&self) -> bool {
+        self.origin.is_some() || self.source.is_some()
+    }
 }
 
 /// By path within the folder.
@@ -63,8 +76,8 @@ pub fn holds(folder: &Path, name: &str, entry: &Entry) -> bool {
 pub fn load(folder: &Path) -> io::Result<Entries> {
     let text = fs::read(folder.join(RECORD)).unwrap_or_default();
     match serde_json::from_slice::<Stored<Entries>>(&text) {
-        Ok(Stored { version: VERSION, mut files }) => {
-            files.retain(|name, _| is_inside(name));
+        Ok(Stored { version: 1..=VERSION, mut files }) => {
+            files.retain(|name, _| is_inside(Path::new(name)));
             Ok(files)
         }
         _ => match serde_json::from_slice::<serde_json::Value>(&text)
@@ -79,8 +92,8 @@ pub fn load(folder: &Path) -> io::Result<Entries> {
     }
 }
 
-pub fn is_inside(name: &str) -> bool {
-    Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+pub fn is_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 /// Keeps other runs from changing the record. Where the file system has no locks, it does nothing.
@@ -131,7 +144,7 @@ impl<'a> Lock<'a> {
     fn journals(&self) -> impl Iterator<Item = (PathBuf, String)> {
         fs::read_dir(self.folder).into_iter().flatten().flatten().filter_map(|entry| {
             let name = entry.file_name();
-            let token = name.to_str()?.strip_prefix(JOURNAL.0)?.strip_suffix(JOURNAL.1)?;
+            let (token, _) = name.to_str()?.strip_prefix(JOURNAL.0)?.split_once(JOURNAL.1)?;
             Some((entry.path(), token.to_owned()))
         })
     }
@@ -146,7 +159,7 @@ pub struct Journal {
 impl Journal {
     /// `token` is also in the names of the run's partial files.
     pub fn create(folder: &Path, token: &str) -> io::Result<Self> {
-        let path = folder.join([JOURNAL.0, token, JOURNAL.1].concat());
+        let path = folder.join(format!("{}{token}{}{VERSION}", JOURNAL.0, JOURNAL.1));
         loop {
             let file = File::options().append(true).create(true).open(&path)?;
             // Until it is locked, another run may take it for abandoned and remove it.
@@ -170,7 +183,7 @@ impl Journal {
     fn read(path: &Path) -> Vec<(String, Entry)> {
         let text = fs::read(path).unwrap_or_default();
         let lines = text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-        lines.filter(|(name, _): &(String, Entry)| is_inside(name)).collect()
+        lines.filter(|(name, _): &(String, Entry)| is_inside(Path::new(name))).collect()
     }
 }
 

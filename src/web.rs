@@ -8,16 +8,18 @@ use sha2::{Digest, Sha256};
 
 static ASSETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/web/src");
 
+const REPORT_TITLE: &str = "migration report";
+
 /// Each file's details are in a block of their own, which the browser passes over until it is asked for.
 pub fn report(mut review: Review) -> String {
     let details = review.take_details();
     let details = details.iter().enumerate().map(|(index, detail)| data(&format!("detail-{index}"), detail));
-    page(
-        "report",
-        "migration report",
-        "'none'",
-        &(data("review-data", &review) + &details.collect::<String>()),
-    )
+    page("report", REPORT_TITLE, "'none'", &(data("review-data", &review) + &details.collect::<String>()))
+}
+
+/// Whether a file is a page that [`report`] made, in this release or an earlier one.
+pub fn is_report(page: &[u8]) -> bool {
+    memchr::memmem::find(page, format!("<title>waveport: {REPORT_TITLE}</title>").as_bytes()).is_some()
 }
 
 pub fn app() -> String {

@@ -15,6 +15,7 @@ fn a_wrong_call_says_why_and_exits_with_2() {
         ("a.cu -o out --arch gfx803", "gfx90a, gfx942"),
         ("a.cu -o out --passes unroll", "there is no pass `unroll`"),
         ("a.cu -o out --std c++03", "`c++03` is not one of"),
+        ("a.cu -o out --exclude [", "unclosed character class"),
         ("a.cu -o out -j0", "--jobs"),
         ("a.cu -o a.cu", "a.cu: File exists"),
         ("empty -o out", "no CUDA, C or C++ file in empty"),
@@ -147,4 +148,44 @@ void second(int *x) { clear<<<1, 256>>>(x); }
     assert_eq!(said(""), "");
     let expected = "a.cu:2:22: launch-bounds applied: `clear` never has more than 256 threads a block";
     assert_eq!(said(" --remarks"), expected);
+}
+
+#[test]
+fn a_result_that_cannot_be_printed_is_an_error() {
+    let sandbox = Sandbox::with(&[("a.cu", KERNEL)]);
+    for arguments in [
+        "compile a.cu -o out --passes none --emit hip --format json",
+        "compile a.cu -o absent --passes none --emit hip --check",
+        "check a.cu --format json",
+        "check a.cu --format sarif",
+        "devices",
+        "cache stats",
+        "completions bash",
+    ] {
+        let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+        let said = Outcome::of(sandbox.command(arguments).stdout(full)).expect(2).stderr;
+        assert!(said.contains("standard output: No space left"), "{arguments}: {said}");
+    }
+}
+
+#[test]
+fn nvccs_spellings_are_accepted_and_a_folder_that_is_not_there_gets_a_warning() {
+    let sandbox = Sandbox::with(&[("a.cu", KERNEL)]);
+    let compile = "compile a.cu -o out --passes none --emit hip -std=c++20 -fmad false -I nope";
+    assert!(sandbox.run(compile).expect(0).stderr.starts_with("warning: -I names nope"));
+    let commands = sandbox.read("out/compile_commands.json");
+    assert!(commands.contains("-std=c++20") && commands.contains("-ffp-contract=off"), "{commands}");
+}
+
+#[test]
+fn a_library_that_does_not_build_for_the_target_gives_one_error_at_most() {
+    // The part of CUB that ROCm 6.4 cannot build for gfx950. A later ROCm can.
+    let sandbox = Sandbox::with(&[("a.cu", "#include <rocprim/intrinsics/atomic.hpp>\n")]);
+    let Outcome { status, stderr, .. } = sandbox.run("compile a.cu -o out --arch gfx950");
+    let errors = usize::from(status != Some(0));
+    assert_eq!(
+        [stderr.matches("error[").count(), stderr.matches("use ROCm 7").count()],
+        [errors; 2],
+        "{stderr}"
+    );
 }

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Outcome, Sandbox, tree};
+use common::{Outcome, Sandbox, repository, tree};
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
@@ -82,7 +82,7 @@ fn without_a_usable_record_every_file_that_differs_is_the_users() {
     sandbox.run(PORT).expect(0);
     sandbox.write("in/a.h", "int adopted;\n");
     sandbox.run(PORT).expect(0);
-    sandbox.write("out/.waveport.json", "{\"version\": 2}");
+    sandbox.write("out/.waveport.json", "{\"version\": 3}");
     assert!(sandbox.run(PORT).expect(2).stderr.contains("needs a newer waveport"));
 }
 
@@ -328,4 +328,146 @@ fn runs_that_share_a_folder_cannot_share_an_output_or_disagree_unnoticed() {
     assert!(port("b/main.cu").expect(1).stderr.contains("out/main.hip is also the output of a/main.cu"));
     assert!(sandbox.read("out/main.hip").ends_with("int a;"));
     assert!(port("c/sum.cu").expect(0).stderr.contains("warning[shared-header]"));
+}
+
+#[test]
+fn a_deleted_input_is_missed_however_its_directory_is_spelled() {
+    let sandbox = Sandbox::with(&[("in/a.cu", ""), ("elsewhere/c.cu", "")]);
+    symlink("in", sandbox.path("link")).unwrap();
+    symlink("../elsewhere", sandbox.path("in/far")).unwrap();
+    let whole = sandbox.path("in").display().to_string();
+    for (folder, paths) in [("", &*format!("{whole} -o out")), ("", "link -o out"), ("in", ". -o ../out")] {
+        ["in/b.cu", "in/far/d.cu"].iter().for_each(|name| sandbox.write(name, ""));
+        sandbox.run(PORT).expect(0);
+        ["in/b.cu", "in/far/d.cu"].iter().for_each(|name| fs::remove_file(sandbox.path(name)).unwrap());
+        for (check, status) in [(" --check", 1), ("", 0)] {
+            let mut port = sandbox.command(&format!("compile {paths} --emit hip --passes none{check}"));
+            Outcome::of(port.current_dir(sandbox.path(folder))).expect(status);
+        }
+        assert_eq!(names(&sandbox), ["a.hip", "far/c.hip"], "{paths}");
+    }
+}
+
+#[test]
+fn the_outputs_of_another_directory_are_neither_removed_nor_replaced() {
+    let sandbox = Sandbox::with(&[("p/a.cu", "int p;"), ("p/b.cu", ""), ("q/c.cu", "")]);
+    let port = |folder: &str, more: &str| {
+        let mut command = sandbox.command(&format!("compile . -o ../out --emit hip --passes none{more}"));
+        Outcome::of(command.current_dir(sandbox.path(folder)))
+    };
+    port("p", "").expect(0);
+    port("q", "").expect(0);
+    assert_eq!(names(&sandbox), ["a.hip", "b.hip", "c.hip"]);
+
+    sandbox.write("q/a.cu", "int q;");
+    let said = port("q", "").expect(2).stderr;
+    assert!(said.contains("../out/a.hip is the output of") && said.contains("p/a.cu"), "{said}");
+    assert!(sandbox.read("out/a.hip").ends_with("int p;"));
+    port("q", " --force").expect(0);
+    assert!(sandbox.read("out/a.hip").ends_with("int q;"));
+}
+
+#[test]
+fn a_header_may_come_from_elsewhere_only_while_no_other_unit_needs_it() {
+    let unit = "#include <config.h>\n";
+    let sandbox = Sandbox::with(&[("a.cu", unit), ("b.cu", unit), ("1/config.h", "1"), ("2/config.h", "2")]);
+    let port = |inputs: &str| sandbox.run(&format!("compile {inputs} -o out --emit hip --passes none"));
+    port("a.cu -I 1").expect(0);
+    port("a.cu -I 2").expect(0);
+    port("b.cu -I 1").expect(2);
+    assert_eq!(sandbox.read("out/include/config.h"), "2");
+}
+
+#[test]
+fn the_record_of_the_last_release_is_migrated_only_where_its_paths_hold() {
+    let sandbox = Sandbox::with(&[("other/src/c.cu", "")]);
+    tree(&repository().join("tests/stored/b92a61f"))
+        .iter()
+        .for_each(|(name, bytes)| sandbox.write(name, bytes));
+    let entry = |name: &str| sandbox.json("out/.waveport.json")["files"][name].clone();
+    let mut from_elsewhere = sandbox.command("compile src -o ../out --emit hip --passes none");
+    Outcome::of(from_elsewhere.current_dir(sandbox.path("other"))).expect(0);
+    assert_eq!(names(&sandbox), ["c.hip", "gone.hip", "sum.hip", "twice.cuh"]);
+    assert_eq!(entry("gone.hip")["source"], "src/gone.cu");
+
+    sandbox.run("compile src/sum.cu -o out --emit hip --passes none").expect(0);
+    assert_eq!(sandbox.json("out/.waveport.json")["version"], 2);
+    assert_eq!(entry("gone.hip")["origin"], "../src/gone.cu");
+    fs::remove_file(sandbox.path("src/gone.cu")).unwrap();
+    let mut from_inside = sandbox.command("compile . -o ../out --emit hip --passes none");
+    Outcome::of(from_inside.current_dir(sandbox.path("src"))).expect(0);
+    assert!(!sandbox.path("out/gone.hip").exists() && sandbox.path("out/c.hip").exists());
+}
+
+#[test]
+fn an_edit_leaves_no_outdated_output_of_any_target_or_kind() {
+    let sandbox = Sandbox::with(&[("in/a.cu", "#include \"a.h\"\n"), ("in/a.h", ""), ("in/b.cu", "")]);
+    sandbox.run("compile in -o out --emit hip,object,asm").expect(0);
+    let all = names(&sandbox);
+    sandbox.run(PORT).expect(0);
+    assert_eq!(names(&sandbox), all);
+
+    sandbox.write("in/a.h", "// edited\n");
+    let diff = sandbox.run(&format!("{PORT} --check")).expect(1).stdout;
+    assert!(diff.contains("out/a.gfx942.hsaco and /dev/null differ") && !diff.contains("b.gfx942"), "{diff}");
+    sandbox.run("compile in/a.cu -o out --root in --arch gfx90a --emit object").expect(0);
+    assert_eq!(names(&sandbox), ["a.gfx90a.hsaco", "b.gfx942.hsaco", "b.gfx942.s", "b.hip"]);
+}
+
+#[test]
+fn a_failure_of_the_machine_leaves_good_outputs_as_they_were() {
+    // The shift gets a fix, which a port that clang has not read would lack.
+    let sandbox = Sandbox::with(&[("in/a.cu", "__global__ void k(unsigned *p, int n) { *p <<= n; }")]);
+    sandbox.run("compile in -o out").expect(0);
+    let before = tree(&sandbox.path("out"));
+    let mut without_scratch = sandbox.command("compile in -o out --no-cache");
+    let said = Outcome::of(without_scratch.env("TMPDIR", sandbox.path("absent"))).expect(2).stderr;
+    assert!(said.contains("TMPDIR") && tree(&sandbox.path("out")) == before, "{said}");
+
+    let files = sandbox.json("out/manifest.json")["files"].clone();
+    let starved = "compile in -o out --no-cache --memory-limit 1MiB";
+    assert!(sandbox.run(starved).expect(1).stderr.contains("limit-exceeded"));
+    assert!(["a.hip", "a.gfx942.hsaco"].iter().all(|&name| tree(&sandbox.path("out"))[name] == before[name]));
+    assert_eq!(sandbox.json("out/manifest.json")["files"], files);
+    sandbox.write("in/a.cu", "__global__ void edited() {}");
+    sandbox.run(starved).expect(1);
+    assert!(!sandbox.path("out/a.gfx942.hsaco").exists());
+}
+
+#[test]
+fn a_slip_in_the_inputs_name_changes_nothing() {
+    let sandbox = project();
+    sandbox.write("notes.txt", "");
+    sandbox.run(PORT).expect(0);
+    for input in ["ni", "in/absent.cu", "notes.txt"] {
+        let slip =
+            || assert!(sandbox.run(&format!("compile {input} -o out")).expect(2).stderr.contains(input));
+        assert_eq!(rewritten(&sandbox, slip), [""; 0]);
+    }
+}
+
+#[test]
+fn no_option_replaces_a_file_of_the_users_without_force() {
+    let mine = "all: a.o\n\tcc a.o\n";
+    let cases = [
+        ("--depfile Makefile", "Makefile", 2),
+        ("--report index.html", "index.html", 2),
+        ("--export backup.zip", "backup.zip", 2),
+        ("--stage parse --dump-dir notes", "notes/a.cu/parse.txt", 1),
+    ];
+    for (option, name, status) in cases {
+        let sandbox = Sandbox::with(&[("in/a.cu", ""), (name, mine)]);
+        let said = sandbox.run(&format!("{PORT} {option}")).expect(status).stderr;
+        assert!(said.contains(name) && said.contains("--force") && sandbox.read(name) == mine, "{said}");
+        sandbox.run(&format!("{PORT} {option} --force")).expect(0);
+        let first = fs::read(sandbox.path(name)).unwrap();
+        sandbox.write("in/a.cu", "#include \"a b.h\"\n__global__ void k() {}");
+        sandbox.write("in/a b.h", "");
+        for _ in 0..2 {
+            sandbox.run(&format!("{PORT} {option}")).expect(0);
+        }
+        assert!(first != mine.as_bytes() && fs::read(sandbox.path(name)).unwrap() != first, "{option}");
+    }
+    let sandbox = Sandbox::with(&[("a.cu", ""), ("Makefile", mine)]);
+    assert!(sandbox.run("run a.cu --stats Makefile").expect(2).stderr.contains("waveport did not write"));
 }

@@ -257,3 +257,95 @@ fn a_pattern_excludes_however_the_input_is_named() {
         assert_eq!(names(&sandbox), ["a.hip"], "{input}");
     }
 }
+
+fn with_database(sandbox: &Sandbox, entries: &[[&str; 3]]) {
+    let entry = |[directory, file, command]: &[&str; 3]| serde_json::json!({"directory": directory, "file": file, "command": command});
+    sandbox.write(
+        "build/compile_commands.json",
+        serde_json::Value::from_iter(entries.iter().map(entry)).to_string(),
+    );
+}
+
+#[test]
+fn a_database_for_other_files_is_refused_and_an_unlisted_unit_gets_a_warning() {
+    let sandbox = Sandbox::with(&[("src/a.cu", ""), ("src/b.cu", "")]);
+    for (entries, words) in [
+        (&[][..], "it is empty"),
+        (&[["/absent/build", "/absent/src/b.cu", "nvcc -DA"]], "it lists /absent/src/b.cu, and not"),
+        (&[[r"C:\work\build", r"C:\work\src\a.cu", "nvcc.exe -DA"]], "it lists C:/work/src/a.cu, and not"),
+    ] {
+        with_database(&sandbox, entries);
+        let said = sandbox.run(&format!("compile src -p build -o out {EXACT}")).expect(2).stderr;
+        assert!(said.contains("has no command for any input") && said.contains(words), "{said}");
+        sandbox.run(&format!("compile -p build -o out {EXACT}")).expect(2);
+        assert!(!sandbox.path("out").exists());
+    }
+    with_database(&sandbox, &[[".", "../src/a.cu", "nvcc -DA"]]);
+    let said = sandbox.run(&format!("compile src -p build -o out {EXACT}")).expect(0).stderr;
+    assert!(
+        said.starts_with("warning[unlisted-unit]") && said.contains("src/b.cu") && said.contains("1 warning"),
+        "{said}"
+    );
+}
+
+#[test]
+fn commands_from_windows_keep_their_macros_and_folders() {
+    let unit = "#include <near.h>\n";
+    let sandbox = Sandbox::with(&[("src/a.cu", unit), ("src/b.cpp", unit), ("inc/near.h", "cudaError_t e;")]);
+    let commands = [
+        [".", r"..\src\a.cu", r#"nvcc -I..\inc -Xcompiler "/EHsc /DA=1" -c ..\src\a.cu"#],
+        [".", r"..\src\b.cpp", r"C:\VC\cl.exe /nologo /DB=2 -I..\inc /c ..\src\b.cpp"],
+    ];
+    with_database(&sandbox, &commands);
+    sandbox.run(&format!("compile src -p build -o out {EXACT}")).expect(0);
+    let listed = sandbox.read("out/compile_commands.json");
+    assert!(listed.contains("-DA=1") && listed.contains("-DB=2"), "{listed}");
+    assert_eq!(sandbox.read("out/include/near.h"), "hipError_t e;");
+}
+
+#[test]
+fn without_clang_a_header_in_quotes_that_is_not_found_gets_a_warning() {
+    let text = "#include \"math.h\"\n#include \"cuda_runtime.h\"\n#include <mpi.h>\n#include \"mine.cuh\"
+        #if __has_include(\"optional.h\")\n#include \"optional.h\"\n#endif\n";
+    let sandbox = Sandbox::with(&[("a.cu", text), ("inc/mine.cuh", "")]);
+    let said = sandbox.run(&format!("compile a.cu -o out {EXACT}")).expect(0).stderr;
+    assert!(said.starts_with("warning[missing-header]: `mine.cuh`") && said.contains("1 warning"), "{said}");
+    assert!(
+        sandbox.run(&format!("compile a.cu -o out {EXACT} -I inc")).expect(0).stderr.contains("0 warnings")
+    );
+}
+
+#[test]
+fn sources_that_only_include_each_other_are_compiled() {
+    let guarded =
+        |name: &str, other: &str| format!("#ifndef {name}\n#define {name}\n#include \"{other}\"\n#endif\n");
+    let sandbox = Sandbox::with(&[
+        ("in/self.cu", &guarded("S", "self.cu")),
+        ("in/one.cu", &guarded("O", "two.cu")),
+        ("in/two.cu", &guarded("T", "one.cu")),
+        ("in/main.cu", "#include \"part.cu\"\n"),
+        ("in/part.cu", &guarded("P", "part.cu")),
+    ]);
+    sandbox.run("compile in -o out --emit object").expect(0);
+    assert_eq!(names(&sandbox), ["main", "one", "self", "two"].map(|stem| format!("{stem}.gfx942.hsaco")));
+}
+
+#[test]
+fn an_include_in_the_wrong_case_gives_the_port_of_the_right_one() {
+    let right = "#include <cuda_runtime.h>\n#include <math.h>\n#include \"Lib/Helper.cuh\"\n#include <Far.h>\n#include <string.h>\n";
+    let wrong = "#include <CUDA_Runtime.h>\n#include <Math.h>\n#include \"lib\\helper.cuh\"\n#include <far.H>\n#include <string.h>\n";
+    let sandbox =
+        Sandbox::with(&[("in/Lib/Helper.cuh", WARP_HEADER), ("inc/Far.h", ""), ("inc/String.h", "")]);
+    let port = |text: &str, status: i32| {
+        sandbox.write("in/a.cu", text);
+        sandbox.run(&format!("compile in -o out -I inc {EXACT}")).expect(status).stderr
+    };
+    let result =
+        |text: &str| (port(text, 0).contains("0 warnings"), sandbox.read("out/a.hip"), names(&sandbox));
+    assert_eq!(result(wrong), result(right));
+    assert!(!sandbox.path("out/include/String.h").exists());
+
+    sandbox.write("in/Lib/HELPER.cuh", "");
+    port(right, 0);
+    assert!(port(wrong, 1).contains("several have that name in another case"));
+}

@@ -62,6 +62,7 @@ fn forms() -> Vec<(&'static str, Form, Form)> {
         ("utf16le.cu", |it| utf16(it, u16::to_le_bytes), SAME),
         ("utf16be.cu", |it| utf16(it, u16::to_be_bytes), SAME),
         ("spliced.cu", |it| replace(it, "cudaDeviceSynchronize", b"cudaDevice\\\nSynchronize"), SAME),
+        ("dos.cu", |it| [it, b"\x1a"].concat(), SAME),
         ("backslash.cu", |it| replace(it, "lib/twice", b"lib\\twice"), SAME),
     ]
 }
@@ -100,6 +101,14 @@ fn findings_and_allowances_keep_their_lines_under_any_line_end() {
         places,
         [r##"3:14 "#define B(f) cuda##f""##, r#"5:25 "  int x = cudaSuccess + oops;""#].repeat(2)
     );
+}
+
+#[test]
+fn utf_16_without_a_mark_is_refused_with_the_remedy() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("a.cu", &utf16(CLEAN.as_bytes(), u16::to_le_bytes)[2..]);
+    let said = sandbox.run(&format!("compile a.cu -o out {EXACT}")).expect(1).stderr;
+    assert!(said.contains("NUL bytes") && said.contains("save it as UTF-8"), "{said}");
 }
 
 #[test]

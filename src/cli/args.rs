@@ -1,7 +1,9 @@
 //! The source, target and pass options that the commands share.
 
+use super::render;
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -16,6 +18,24 @@ where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+/// Gives a second dash to the options that nvcc spells with one, since clap would read them as several letters.
+pub fn with_nvcc_spellings(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut words: Vec<_> = words.collect();
+    if words
+        .get(1)
+        .is_some_and(|command| ["compile", "check", "run", "verify"].iter().any(|name| command == name))
+    {
+        for word in words.iter_mut().take_while(|word| *word != "--") {
+            if let Some(text) =
+                word.to_str().filter(|text| matches!(text.split('=').next(), Some("-std" | "-fmad")))
+            {
+                *word = format!("-{text}").into();
+            }
+        }
+    }
+    words
 }
 
 /// What one name stands for. Behind this name, clap does not take it for a group of values.
@@ -113,6 +133,9 @@ pub struct SourceArgs {
 
 impl SourceArgs {
     pub fn options(self, inputs: Vec<PathBuf>, output: PathBuf) -> Options {
+        for folder in self.include.iter().filter(|folder| !folder.is_dir()) {
+            render::say(format_args!("warning: -I names {}, which is not a folder", folder.display()));
+        }
         let passes = match self.passes.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["default"] => Passes::Default,
             ["none"] => Passes::None,

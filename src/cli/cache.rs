@@ -4,7 +4,6 @@ use super::args::{CacheArgs, Format};
 use super::render::{self, counted};
 use bytesize::ByteSize;
 use serde::Serialize;
-use std::io::Write;
 use std::process::ExitCode;
 use waveport::Error;
 use waveport::internal::{Counts, Kind, Size, Store};
@@ -102,8 +101,8 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         Action::Stats { format } => {
             let stats = Stats::of(&store, args.cache.cache_limit.0);
             match format {
-                Format::Text => drop(std::io::stdout().write_all(stats.text().as_bytes())),
-                Format::Json => render::json(&stats),
+                Format::Text => render::print(stats.text())?,
+                Format::Json => render::json(&stats)?,
             }
         }
         Action::Clear => {

@@ -109,8 +109,8 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
             render::findings(findings);
             files.iter().for_each(FileSummary::print);
         }
-        Format::Json => render::json(&Report { version: REPORT_VERSION, findings, files: &files }),
-        Format::Sarif => render::json(&sarif::log(findings)),
+        Format::Json => render::json(&Report { version: REPORT_VERSION, findings, files: &files })?,
+        Format::Sarif => render::json(&sarif::log(findings))?,
     }
     Ok(if report.has_errors() { ExitCode::from(FAILURE) } else { ExitCode::SUCCESS })
 }

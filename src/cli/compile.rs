@@ -3,7 +3,6 @@
 use super::args::{Format, SourceArgs, by_name};
 use super::review::ReviewArgs;
 use super::{FAILURE, render};
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -40,7 +39,7 @@ pub struct Args {
     /// Keep this folder's layout in the output [default: each PATH goes to the top]
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// Overwrite outputs that were edited by hand
+    /// Overwrite outputs that were edited by hand, and other files that are in the way
     #[arg(long)]
     force: bool,
     /// Write nothing; print a diff and exit with 1 if the output is not up to date
@@ -77,11 +76,11 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     (options.depfile, options.depfile_target) = (args.depfile, args.depfile_target);
     let fallback = (options.stage < Stage::CodegenAndJit).then(|| options.output.join("dumps"));
     options.dump_dir = args.dump_dir.or(fallback);
-    args.review.check()?;
+    args.review.check(options.force)?;
     let report = render::with_progress_bar(&options)?;
     match args.format {
         Format::Text => render::errors_and_warnings(&report.manifest().findings),
-        Format::Json => render::json(report.manifest()),
+        Format::Json => render::json(report.manifest())?,
     }
     if args.remarks {
         render::remarks(report.manifest());
@@ -91,10 +90,10 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     }
     for Difference { diff, .. } in report.differences() {
         // Standard output is the manifest's, if that was asked for.
-        let _ = match args.format {
-            Format::Text => std::io::stdout().write_all(diff.as_bytes()),
-            Format::Json => std::io::stderr().write_all(diff.as_bytes()),
-        };
+        match args.format {
+            Format::Text => render::print(diff)?,
+            Format::Json => render::say(diff.strip_suffix('\n').unwrap_or(diff)),
+        }
     }
     render::summary(&report, &options, start.elapsed());
     args.review.write(&options, &report)?;

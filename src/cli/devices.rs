@@ -3,7 +3,6 @@
 use super::args::Format;
 use super::render;
 use serde::Serialize;
-use std::io::Write;
 use std::process::ExitCode;
 use waveport::{DeviceInfo, Error, Machine, ToolchainPart};
 
@@ -27,8 +26,8 @@ struct Report {
 pub fn run(args: Args) -> Result<ExitCode, Error> {
     let machine = waveport::machine();
     match args.format {
-        Format::Json => render::json(&Report { version: REPORT_VERSION, machine }),
-        Format::Text => drop(std::io::stdout().write_all(text(&machine).as_bytes())),
+        Format::Json => render::json(&Report { version: REPORT_VERSION, machine })?,
+        Format::Text => render::print(text(&machine))?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -13,7 +13,6 @@ mod serve;
 mod verify;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use std::io::Write;
 use std::process::ExitCode;
 use waveport::{Error, internal};
 
@@ -75,7 +74,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let result = match Cli::parse_from(args::with_nvcc_spellings(std::env::args_os())).command {
         Command::Compile(args) => compile::run(*args),
         Command::Check(args) => check::run(*args),
         Command::Run(args) => run::run(*args),
@@ -86,7 +85,7 @@ pub fn main() -> ExitCode {
         Command::ServeJob => crate::serve::do_job().map(|()| ExitCode::SUCCESS),
         Command::Cache(args) => cache::run(args),
         Command::Setup { nvrtc } => setup(nvrtc),
-        Command::Completions { shell } => Ok(completions(shell)),
+        Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
         render::say(format_args!("error: {error}"));
@@ -94,14 +93,13 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn completions(shell: clap_complete::Shell) -> ExitCode {
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode, Error> {
     // The generator would offer the hidden subcommands too, and panic on a closed pipe.
     let (all, mut script) = (Cli::command(), Vec::new());
     let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut command = clap::Command::new("waveport").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
     clap_complete::generate(shell, &mut command, "waveport", &mut script);
-    let _ = std::io::stdout().write_all(&script);
-    ExitCode::SUCCESS
+    render::print(script).map(|()| ExitCode::SUCCESS)
 }
 
 fn setup(with_nvrtc: bool) -> Result<ExitCode, Error> {

@@ -4,7 +4,8 @@ use annotate_snippets::{Annotation, AnnotationKind, Level, Origin, Renderer, Sni
 use indicatif::{ProgressBar, ProgressStyle};
 use std::collections::HashSet;
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
 use std::time::Duration;
 use waveport::{Error, Finding, Location, Manifest, Milestone, Options, Report, Severity, Stage, internal};
 
@@ -15,9 +16,17 @@ pub fn say(line: impl Display) {
     let _ = writeln!(anstream::stderr(), "{line}");
 }
 
-pub fn json(value: &impl serde::Serialize) {
-    let text = serde_json::to_string_pretty(value).unwrap_or_default();
-    let _ = writeln!(std::io::stdout(), "{text}");
+/// Writes to standard output. A full disk is an error, since whoever reads the file would take it for whole.
+pub fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
+    let mut output = std::io::stdout().lock();
+    match output.write_all(text.as_ref()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.map_err(Error::io(Path::new("standard output"))),
+    }
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<(), Error> {
+    print(serde_json::to_string_pretty(value).unwrap_or_default() + "\n")
 }
 
 /// The bar shows only on a terminal.

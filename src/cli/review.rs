@@ -4,7 +4,7 @@ use super::render;
 use crate::review::{self, Layout, Measurements, Review};
 use crate::web;
 use std::path::{Path, PathBuf};
-use waveport::internal::write_file;
+use waveport::internal::{FORCE_ADVICE, refuse_foreign, write_file};
 use waveport::{Error, Options, Report};
 
 #[derive(clap::Args)]
@@ -18,24 +18,13 @@ pub struct ReviewArgs {
 }
 
 impl ReviewArgs {
-    /// The endings set the two apart from each other, from the sources and from every output.
-    pub fn check(&self) -> Result<(), Error> {
-        let cases = [("--report", &self.report, &["html", "htm"][..]), ("--export", &self.export, &["zip"])];
-        for (option, path, endings) in cases {
-            let Some(path) = path else { continue };
-            let wrong = |reason: &str| {
-                Err(Error::Usage(format!("{option} cannot write {}: {reason}", path.display())))
-            };
-            if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
-                return wrong("it is a folder");
-            }
-            let behind_links = path.canonicalize().unwrap_or(path.clone());
-            if !behind_links
-                .extension()
-                .is_some_and(|it| endings.iter().any(|ending| it.eq_ignore_ascii_case(ending)))
-            {
-                return wrong(&format!("the file's name must end in .{}", endings[0]));
-            }
+    /// Fails early, before any time is spent on compiling.
+    pub fn check(&self, force: bool) -> Result<(), Error> {
+        if let Some(path) = &self.report {
+            check_destination("--report", path, &["html", "htm"], |bytes| force || web::is_report(bytes))?;
+        }
+        if let Some(path) = &self.export {
+            check_destination("--export", path, &["zip"], |bytes| force || review::is_export(bytes))?;
         }
         Ok(())
     }
@@ -58,6 +47,26 @@ impl ReviewArgs {
         }
         self.report.as_ref().map_or(Ok(()), |path| write("report", path, web::report(review).as_bytes()))
     }
+}
+
+/// The endings set the two apart from each other, from the sources and from every output.
+fn check_destination(
+    option: &str,
+    path: &Path,
+    endings: &[&str],
+    may_replace: impl Fn(&[u8]) -> bool,
+) -> Result<(), Error> {
+    let wrong =
+        |reason: &str| Err(Error::Usage(format!("{option} cannot write {}: {reason}", path.display())));
+    if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        return wrong("it is a folder");
+    }
+    let behind_links = path.canonicalize().unwrap_or(path.to_owned());
+    let ending = behind_links.extension().unwrap_or_default();
+    if !endings.iter().any(|wanted| ending.eq_ignore_ascii_case(wanted)) {
+        return wrong(&format!("the file's name must end in .{}", endings[0]));
+    }
+    refuse_foreign(option, path, may_replace, FORCE_ADVICE)
 }
 
 fn write(what: &str, path: &Path, bytes: &[u8]) -> Result<(), Error> {

@@ -7,8 +7,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use waveport::internal::{
-    Built, Program, Streams, device_config, explain_stop, reference_config, reference_options, refuse_source,
-    write_file,
+    Built, Program, Streams, device_config, explain_stop, reference_config, reference_options,
+    refuse_foreign, refuse_source, write_file,
 };
 use waveport::{BlockOrder, Error, Explanation, Options, RunOptions};
 
@@ -64,6 +64,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode, Error> {
     refuse_source("--stats", args.stats.as_deref())?;
+    if let Some(path) = &args.stats {
+        let is_stats = |bytes: &[u8]| {
+            serde_json::from_slice::<serde_json::Value>(bytes)
+                .is_ok_and(|json| json["wavefront_size"].is_u64())
+        };
+        refuse_foreign("--stats", path, is_stats, "choose another name, or remove the file")?;
+    }
     let (options, execution) = args.program.into_parts();
     let Built { findings, program } =
         Program::build(&if args.reference { reference_options(&options) } else { options.clone() })?;

@@ -1,5 +1,6 @@
 //! Says why a worker gave no answer.
 
+use crate::Error;
 use crate::process::{Cause, Failure, Step, is_out_of_memory};
 use crate::toolchain::diagnostics::CRASH_ADVICE;
 use bytesize::ByteSize;
@@ -58,4 +59,15 @@ pub fn unstarted(name: &str, cause: impl std::fmt::Display) -> Finding {
         "check the free space in the temporary folder (TMPDIR), and the limits on processes and memory";
     let message = format!("cannot start to compile it: {cause}");
     Finding::error(FindingId::UnwritableOutput, Location::whole_file(name), message, advice)
+}
+
+/// A summary writes only to the temporary folder. If that fails, every unit will, so the run ends before it has
+/// touched the output.
+pub fn refuse_to_go_on(summaries: &[Finding]) -> Result<(), Error> {
+    match summaries.iter().find(|finding| finding.id == FindingId::UnwritableOutput) {
+        Some(Finding { location, message, advice, .. }) => {
+            Err(Error::Tool(format!("{location}: {message}\n  {advice}")))
+        }
+        None => Ok(()),
+    }
 }

@@ -2,6 +2,7 @@
 
 use crate::Options;
 use crate::project::Project;
+use std::collections::HashSet;
 use waveport_ir::{Finding, FindingId, Severity};
 
 const ALLOW_MARKER: &str = "waveport: allow(";
@@ -50,6 +51,10 @@ pub fn tidy(mut findings: Vec<Finding>) -> Vec<Finding> {
             && (later.message == earlier.message || later.severity != earlier.severity)
     });
     let is_from_clang = |it: &Finding| matches!(it.id, CompileError | MissingHeader | CodegenError);
+    // clang says which `#include` leads into a library only with the first error there.
+    let placed = findings.iter().filter(|finding| is_from_clang(finding) && finding.location.line > 0);
+    let placed: HashSet<_> = placed.map(|finding| finding.message.clone()).collect();
+    findings.retain(|finding| finding.location.line > 0 || !placed.contains(&finding.message));
     let is_cause = |it: &Finding| {
         matches!(
             it.id,

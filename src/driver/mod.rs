@@ -19,7 +19,7 @@ mod workers;
 pub use findings::tidy;
 pub use work::do_job;
 
-use crate::output::{Claim, Output};
+use crate::output::{Claim, Output, StagedDumps};
 use crate::process::Step;
 use crate::project::{File, Project, text_path};
 use crate::report::{Progress, Report};
@@ -63,7 +63,10 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
             record
         };
         let mut records: Vec<_> = project.files.iter().map(record).collect();
-        let workers = toolchain.map(|toolchain| Workers::new(options, toolchain, &timings)).transpose()?;
+        let dumps = StagedDumps::new(options)?;
+        let for_workers = dumps.as_ref().map_or(options, |dumps| &dumps.for_workers);
+        let workers =
+            toolchain.map(|toolchain| Workers::new(for_workers, toolchain, &timings)).transpose()?;
         let units = workers.as_ref().map(|workers| Units {
             settings: &settings,
             observe,
@@ -73,6 +76,7 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
         });
 
         let mut summarised = units.map_or_else(Summarised::default, |units| units.summarise(&project));
+        failures::refuse_to_go_on(&summarised.findings)?;
         findings.append(&mut summarised.findings);
         let (lexed, own_repairs) = (project.clone(), merge::repairs(&project, &summarised.summaries));
         let claims = output.shared_files(&lexed)?.claims;
@@ -101,6 +105,7 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
             }
         }
         drop(workers);
+        findings.extend(dumps.map(|dumps| dumps.publish(&project)).transpose()?.unwrap_or_default());
 
         // Other runs may have claimed files meanwhile. They must wait until the ports are written.
         let mut shared = output.shared_files(&lexed)?;

@@ -58,9 +58,9 @@ impl Units<'_> {
             observe: &|_, _| {},
         };
         let mut all = Summarised::default();
-        for (unit, Product { summary, outcome, .. }) in
-            self.workers.run(batch, |unit, product| (unit, product))
-        {
+        for (unit, product) in self.workers.run(batch, |unit, product| (unit, product)) {
+            self.note_accident(&project.files[unit], &product);
+            let Product { summary, outcome, .. } = product;
             all.failed.extend(summary.is_none().then_some(unit));
             all.summaries.extend(summary.map(|summary| (unit, summary)));
             all.findings.extend(outcome.findings);
@@ -93,8 +93,9 @@ impl Units<'_> {
                 }
             };
             // Code is written as soon as it is final, so that memory does not grow with the number of files.
-            let finish = |unit: usize, Product { outcome, .. }| {
-                let mut finished = Finished { unit, outcome, written: None };
+            let finish = |unit: usize, product: Product| {
+                self.note_accident(&project.files[unit], &product);
+                let mut finished = Finished { unit, outcome: product.outcome, written: None };
                 if !readers.needs_agreement(&finished.outcome.tuning) {
                     self.write_code(project, &mut finished, &progress);
                 }
@@ -126,6 +127,12 @@ impl Units<'_> {
             }
         }
         finished.into_values().collect()
+    }
+
+    fn note_accident(&self, unit: &File, product: &Product) {
+        if !product.is_repeatable() {
+            self.output.interrupt(unit);
+        }
     }
 
     fn write_code(&self, project: &Project, finished: &mut Finished, progress: &UnitProgress<'_>) {

@@ -2,12 +2,34 @@
 
 use super::Output;
 use crate::project::{File, Project};
-use crate::{Error, files};
+use crate::{Error, Options, files};
 use indexmap::IndexSet;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use waveport_ir::FileRole;
+
+/// What stands between the sources of a rule.
+const SEPARATOR: &str = " \\\n  ";
+
+pub(super) fn check_destination(options: &Options) -> Result<(), Error> {
+    let path = options.depfile.as_deref().filter(|_| !options.force);
+    path.map_or(Ok(()), |path| files::refuse_foreign("--depfile", path, is_depfile, files::FORCE_ADVICE))
+}
+
+/// Ninja allows no comment that could mark it. Its form does: it has no recipe, and an empty rule for each source.
+fn is_depfile(text: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(text).replace(SEPARATOR, "\0");
+    let (mut sources, mut empty_rules) = (HashSet::new(), HashSet::new());
+    for line in text.lines() {
+        match (line.split_once(": "), line.strip_suffix(':')) {
+            (Some((_, listed)), _) => sources.extend(listed.split('\0')),
+            (None, Some(target)) => empty_rules.extend([target]),
+            (None, None) => return false,
+        }
+    }
+    sources == empty_rules
+}
 
 impl Output<'_> {
     /// One rule for each unit, or one in all for a target that the user names.
@@ -22,11 +44,11 @@ impl Output<'_> {
         let rules = match &self.options.depfile_target {
             Some(target) => vec![(vec![target.clone()], read(project.files.iter().collect()))],
             None => {
-                let mut outputs = self.outputs_by_source();
+                let mut outputs = self.outputs_by_origin();
                 let tops =
                     project.files.iter().filter(|file| file.role != FileRole::Included || !file.is_included);
                 let rule = |file: &File| {
-                    let mut targets = outputs.remove(&file.name)?;
+                    let mut targets = outputs.remove(&self.origins.named(&file.name)?.path)?;
                     // Ninja wants the first to be its rule's first.
                     targets.sort_by_key(|target| !target.ends_with(&file.output));
                     Some((targets, read(project.files_of(file))))
@@ -38,7 +60,9 @@ impl Output<'_> {
         for (targets, sources) in &rules {
             let [targets, sources] =
                 [targets, sources].map(|paths| paths.iter().map(|it| escaped(it)).collect::<Vec<_>>());
-            text.extend([&targets.join(&b' ')[..], b": ", &sources.join(&b" \\\n  "[..]), b"\n"].concat());
+            text.extend(
+                [&targets.join(&b' ')[..], b": ", &sources.join(SEPARATOR.as_bytes()), b"\n"].concat(),
+            );
         }
         // Without a rule of its own, a header that is deleted would stop Make.
         for source in rules.iter().flat_map(|(_, sources)| sources).collect::<IndexSet<_>>() {
@@ -47,11 +71,11 @@ impl Output<'_> {
         files::write(path, &text).map_err(Error::io(path))
     }
 
-    fn outputs_by_source(&self) -> HashMap<String, Vec<PathBuf>> {
+    fn outputs_by_origin(&self) -> HashMap<String, Vec<PathBuf>> {
         let mut outputs = HashMap::<_, Vec<_>>::new();
         for (name, entry) in &self.state().produced {
-            if let Some(source) = entry.as_ref().and_then(|entry| entry.source.clone()) {
-                outputs.entry(source).or_default().push(self.options.output.join(name));
+            if let Some(origin) = entry.as_ref().and_then(|entry| entry.origin.clone()) {
+                outputs.entry(origin).or_default().push(self.options.output.join(name));
             }
         }
         outputs

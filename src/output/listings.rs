@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use waveport_ir::{FileRole, Finding, Manifest};
+use waveport_ir::{FileRecord, FileRole, Finding, Manifest};
 
 #[derive(Serialize, Deserialize)]
 struct CompileCommand {
@@ -26,7 +26,9 @@ impl Output<'_> {
             return Vec::new();
         }
         let lock = self.lock_if_shared();
-        let merged = self.earlier(MANIFEST).map(|earlier| merged(earlier, manifest));
+        let needs_earlier = options.merge || !self.state().interrupted.is_empty();
+        let earlier = needs_earlier.then(|| self.read_json(MANIFEST)).flatten();
+        let merged = earlier.map(|earlier| self.merged(earlier, manifest));
         let manifest = merged.as_ref().unwrap_or(manifest);
         let mut findings = Vec::new();
         if options.emits(Emit::Hip) {
@@ -40,10 +42,8 @@ impl Output<'_> {
         findings
     }
 
-    /// What other runs have listed, if this one is to keep it.
-    fn earlier<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        let text = self.options.merge.then(|| std::fs::read(self.options.output.join(name)))?;
-        serde_json::from_slice(&text.ok()?).ok()
+    fn read_json<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.options.output.join(name)).ok()?).ok()
     }
 
     fn write_json(&self, name: &str, value: &impl Serialize, lock: Option<&Lock<'_>>) -> Option<Finding> {
@@ -56,37 +56,54 @@ impl Output<'_> {
     fn compile_commands(&self, project: &Project, manifest: &Manifest) -> Vec<CompileCommand> {
         let directory = files::display(&self.options.output.canonicalize().unwrap_or_default());
         let listed: HashSet<_> = manifest.files.iter().map(|file| &file.output).collect();
-        let earlier = self.earlier::<Vec<CompileCommand>>(COMPILE_COMMANDS).into_iter().flatten();
-        let earlier = earlier.filter(|it| listed.contains(&it.file));
+        let earlier = self.options.merge.then(|| self.read_json::<Vec<CompileCommand>>(COMPILE_COMMANDS));
+        let earlier = earlier.flatten().into_iter().flatten().filter(|it| listed.contains(&it.file));
         let units = project.files.iter().filter(|file| file.role != FileRole::Included);
         let commands = earlier.chain(units.map(|file| compile_command(self.options, file)));
         let placed = commands
             .map(|it| (PathBuf::from(&it.file), CompileCommand { directory: directory.clone(), ..it }));
         placed.collect::<BTreeMap<_, _>>().into_values().collect()
     }
-}
 
-/// `own`, with the files of `earlier` that it does not replace and whose sources are still there.
-fn merged(earlier: Manifest, own: &Manifest) -> Manifest {
-    let mut all = own.clone();
-    if (earlier.version, earlier.stage, &earlier.targets) != (own.version, own.stage, &own.targets) {
-        return all;
-    }
-    let mut files: BTreeMap<_, _> = all.files.into_iter().map(|it| (PathBuf::from(&it.output), it)).collect();
-    let mut kept = HashSet::new();
-    for file in earlier.files.into_iter().filter(|file| Path::new(&file.source).exists()) {
-        let is_better =
-            |own: &waveport_ir::FileRecord| own.role == FileRole::Included && file.role != own.role;
-        if files.get(Path::new(&file.output)).is_none_or(is_better) {
-            kept.insert(file.source.clone());
-            files.insert(PathBuf::from(&file.output), file);
+    /// `own`, with the files of `earlier` that are still right: those of other runs under `--merge`, and those whose
+    /// code an interrupted unit has kept.
+    fn merged(&self, earlier: Manifest, own: &Manifest) -> Manifest {
+        let mut all = own.clone();
+        if (earlier.version, earlier.stage, &earlier.targets) != (own.version, own.stage, &own.targets) {
+            return all;
         }
+        let mut files: BTreeMap<_, _> =
+            all.files.into_iter().map(|file| (PathBuf::from(&file.output), file)).collect();
+        let mut kept = HashSet::new();
+        for file in earlier.files {
+            let is_kept = match files.get(Path::new(&file.output)) {
+                Some(own) if own.role != FileRole::Included || file.role == own.role => {
+                    self.is_interrupted(&own.source) && self.has_kept_code(&file)
+                }
+                _ => self.options.merge && self.has_source(&file),
+            };
+            if is_kept {
+                kept.insert(file.source.clone());
+                files.insert(PathBuf::from(&file.output), file);
+            }
+        }
+        all.files = files.into_values().collect();
+        all.findings.extend(earlier.findings.into_iter().filter(|it| kept.contains(&it.location.file)));
+        all.findings.sort();
+        all.findings.dedup();
+        all
     }
-    all.files = files.into_values().collect();
-    all.findings.extend(earlier.findings.into_iter().filter(|it| kept.contains(&it.location.file)));
-    all.findings.sort();
-    all.findings.dedup();
-    all
+
+    fn has_kept_code(&self, file: &FileRecord) -> bool {
+        let is_kept = |path: &String| self.state().produced.get(path) == Some(&None);
+        !file.code_objects.is_empty() && file.code_objects.iter().all(|code| is_kept(&code.path))
+    }
+
+    /// The manifest names a source from the folder where its run was started, which need not be this one.
+    fn has_source(&self, file: &FileRecord) -> bool {
+        let recorded = self.recorded.get(&file.output).and_then(|entry| self.origins.source_of(entry));
+        Path::new(&file.source).exists() || recorded.is_some_and(|source| source.exists())
+    }
 }
 
 fn compile_command(options: &Options, file: &File) -> CompileCommand {

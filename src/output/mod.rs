@@ -3,17 +3,21 @@
 mod code;
 mod depfile;
 mod difference;
+mod dumps;
 mod listings;
+mod origins;
 mod shared_files;
 mod stale;
 
 pub use code::WrittenCode;
 pub use difference::Difference;
+pub use dumps::StagedDumps;
 pub use shared_files::Claim;
 
 use crate::project::Project;
 use crate::record::{self, COMPILE_COMMANDS, Entries, Entry, Journal, Lock};
 use crate::{Error, Options, Stage, files};
+use origins::Origins;
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io;
@@ -27,6 +31,7 @@ pub struct Output<'a> {
     pub options: &'a Options,
     /// The record as this run found it.
     recorded: Entries,
+    origins: Origins,
     inputs: Vec<PathBuf>,
     input_ids: OnceLock<HashSet<files::Id>>,
     token: String,
@@ -38,6 +43,8 @@ struct State {
     journal: Option<Journal>,
     /// What this run yields, by path. `None` for a file that it could not write.
     produced: BTreeMap<String, Option<Entry>>,
+    /// The names of the units whose jobs met with an accident, such as a crash or a full disk.
+    interrupted: HashSet<String>,
     changes: Changes,
 }
 
@@ -65,19 +72,31 @@ impl From<io::Error> for Refusal {
 impl<'a> Output<'a> {
     /// Fails early, before any time is spent on compiling.
     pub fn open(options: &'a Options, project: &Project) -> Result<Self, Error> {
+        depfile::check_destination(options)?;
+        let output = Self::at(options, project)?;
+        output.refuse_to_replace_other_sources(project)?;
+        Ok(output)
+    }
+
+    fn at(options: &'a Options, project: &Project) -> Result<Self, Error> {
         let folder = &options.output;
         let writes = options.stage >= Stage::CodegenAndJit && !options.compare;
-        for folder in writes.then_some(folder).into_iter().chain(&options.dump_dir) {
+        if writes {
             fs::create_dir_all(folder).map_err(Error::io(folder))?;
         }
+        let origins =
+            if writes || options.compare { Origins::of(options, project) } else { Origins::default() };
         let recorded = match (writes, options.compare) {
             (true, _) => Lock::take(folder).update(|_| {}),
             (_, true) => record::load(folder),
             _ => Ok(Entries::new()),
         };
+        let mut recorded = recorded.map_err(Error::io(&folder.join(record::RECORD)))?;
+        origins.migrate(&mut recorded);
         Ok(Self {
             options,
-            recorded: recorded.map_err(Error::io(&folder.join(record::RECORD)))?,
+            recorded,
+            origins,
             inputs: project
                 .files
                 .iter()
@@ -116,15 +135,20 @@ impl<'a> Output<'a> {
     /// Brings the record up to date.
     pub fn finish(self) -> Result<Changes, Error> {
         let writes = self.writes();
-        let State { journal, produced, mut changes } =
+        let State { journal, produced, mut changes, .. } =
             self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         let folder = &self.options.output;
         if writes {
             let lock = Lock::take(folder);
             let updated = lock.update(|entries| {
-                for name in self.recorded.keys().filter(|&name| !produced.contains_key(name)) {
-                    if !folder.join(name).exists() {
+                for (name, entry) in &self.recorded {
+                    if !produced.contains_key(name) && !folder.join(name).exists() {
                         entries.remove(name);
+                    } else if let Some(stored) =
+                        entries.get_mut(name).filter(|stored| stored.source.is_some())
+                    {
+                        // It is of version 1, and this run may have migrated it.
+                        stored.clone_from(entry);
                     }
                 }
                 for (name, entry) in produced.into_iter().filter_map(|(name, entry)| Some((name, entry?))) {
@@ -141,6 +165,7 @@ impl<'a> Output<'a> {
             journal.into_iter().for_each(Journal::remove);
         }
         changes.differences.sort_by(|a, b| a.path.cmp(&b.path));
+        changes.differences.dedup();
         Ok(changes)
     }
 
@@ -165,7 +190,7 @@ impl<'a> Output<'a> {
         lock: Option<&Lock<'_>>,
     ) -> Result<(), Box<Finding>> {
         let (name, place) = (record::name(path), self.options.output.join(path));
-        let entry = Entry { blake3: record::hash(&name, bytes), source: source.map(str::to_owned) };
+        let entry = self.origins.entry(&name, bytes, source);
         let result = self.try_put(&name, &place, bytes, &entry, lock);
         self.state().produced.insert(name, result.is_ok().then_some(entry));
         result.map_err(|refusal| Box::new(refusal.finding(&place, source)))
@@ -197,10 +222,11 @@ impl<'a> Output<'a> {
             Some(_) if self.is_input(place) => return Err(Refusal::IsInput),
             Some(old) if !self.options.force && record::hash(name, &old) != entry.blake3 => {
                 let author = self.author(name, place, &old, lock).ok_or(Refusal::Edited)?;
-                if let (true, Some(other), Some(own)) = (self.options.merge, author.source, &entry.source)
-                    && files::id(Path::new(&other)).is_some_and(|id| Some(id) != files::id(Path::new(own)))
+                let [other, own] = [&author, entry].map(|entry| self.origins.source_of(entry));
+                if let (true, Some(other), Some(own)) = (self.options.merge, other, own)
+                    && files::id(&other).is_some_and(|id| Some(id) != files::id(&own))
                 {
-                    return Err(Refusal::Taken(other));
+                    return Err(Refusal::Taken(files::display(&files::from_here(&other))));
                 }
             }
             _ => {}

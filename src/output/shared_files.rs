@@ -110,13 +110,14 @@ impl Output<'_> {
     }
 
     /// Whether the folder has the port of a unit that this run neither makes again nor removes.
-    fn has_other_units(&self, project: &Project) -> bool {
+    pub(super) fn has_other_units(&self, project: &Project) -> bool {
         let own: HashSet<_> = project.outputs().map(|output| record::name(output)).collect();
         self.recorded.iter().any(|(name, entry)| {
             !own.contains(name)
                 && crate::project::is_source(Path::new(name))
                 && self.options.output.join(name).exists()
-                && entry.source.as_deref().is_some_and(|source| !self.is_stale(name, source))
+                && entry.has_source()
+                && !self.is_stale(name, entry)
         })
     }
 

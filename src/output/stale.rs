@@ -1,88 +1,93 @@
-//! Removes the outputs of inputs that are gone.
+//! Removes the outputs of inputs that are gone, and those that an edit has outdated.
 
 use super::Output;
-use crate::project::{INCLUDE_DIR, Project};
-use crate::{Emit, Stage, files};
-use std::collections::HashSet;
+use crate::project::{File, INCLUDE_DIR, Project};
+use crate::record::Entry;
+use crate::{Emit, files};
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use waveport_ir::{FileRole, Finding, FindingId, Location, Severity};
 
 impl Output<'_> {
-    /// The input directories, of which this run knows every file.
-    fn swept_directories(&self) -> Vec<PathBuf> {
-        let directories = self.options.inputs.iter().filter(|input| !self.options.merge && input.is_dir());
-        directories.map(|directory| files::normalise(directory)).collect()
-    }
-
-    /// Whether an output's source has left one of those.
-    pub(super) fn is_stale(&self, name: &str, source: &str) -> bool {
-        let directories = self.swept_directories();
-        let (name, source) = (Path::new(name), Path::new(source));
-        let place = name.parent().unwrap_or(name);
-        // A source whose output would go elsewhere was named from another current folder.
-        let is_from_here = folders_within(&directories, source)
-            .any(|folder| place.ends_with(folder) || name.starts_with(INCLUDE_DIR));
+    /// Whether an output's source has left an input directory. Only a run over a directory knows all its files.
+    pub(super) fn is_stale(&self, name: &str, entry: &Entry) -> bool {
+        let Some(source) = self.origins.source_of(entry) else { return false };
         // Whoever ports in place deletes the original because the port has replaced it.
-        let is_in_place = files::id(&self.options.output.join(place))
-            == source.parent().and_then(|folder| files::id(&Path::new(".").join(folder)));
-        is_from_here
-            && !is_in_place
-            && source.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound)
+        let is_in_place = || {
+            let [port, original] =
+                [&self.options.output.join(name), &source].map(|path| files::id(path.parent()?));
+            port == original
+        };
+        !self.options.merge
+            && self.origins.is_in_directory(&source)
+            && source.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+            && !is_in_place()
     }
 
-    /// Call it once everything else is written. Only a run over a directory knows what has left that directory.
-    pub fn remove_stale(&self, project: &Project) -> Vec<Finding> {
-        let options = self.options;
-        let directories = self.swept_directories();
-        if directories.is_empty() || options.stage < Stage::CodegenAndJit {
+    /// Call it once everything else is written. The findings are about files that stay because they were edited.
+    pub(super) fn remove_stale(&self, project: &Project) -> Vec<Finding> {
+        if self.options.merge {
             return Vec::new();
         }
-        let is_in_scope = |source: &Path| folders_within(&directories, source).next().is_some();
         let produced: HashSet<_> = self.state().produced.keys().cloned().collect();
-        // A port that was kept as it is may include what the new one would not.
-        let is_all_written = self.state().produced.values().all(Option::is_some);
-        let left = self.recorded.iter().filter(|(name, _)| !produced.contains(*name));
-        let (mut stale, left): (Vec<_>, Vec<_>) = left.partition(|(name, entry)| {
-            entry.source.as_deref().is_some_and(|source| self.is_stale(name, source))
-        });
-
-        // The ports that other runs left may need any header.
-        let sources: HashSet<_> = project.files.iter().map(|file| file.name.as_str()).collect();
-        let units = project.files.iter().filter(|file| file.role == FileRole::Device);
-        let units: HashSet<_> = units.map(|file| file.name.as_str()).collect();
-        // An input may have a folder `include` too, with excluded files or with units' code for other targets.
-        let is_inputs_own = |source: &str| {
-            units.contains(source) || is_in_scope(Path::new(source)) && !sources.contains(source)
+        let current: HashMap<_, _> =
+            self.origins.all().map(|origin| (&origin.path, &origin.inputs)).collect();
+        let is_outdated = |name: &str, entry: &Entry| {
+            let Some(&inputs) = entry.origin.as_ref().and_then(|origin| current.get(origin)) else {
+                return false;
+            };
+            // Version 1 does not say what a file was made from. Its ports may have been committed, so they stay.
+            entry.inputs.as_ref().map_or(super::code::is_code(name), |recorded| recorded != inputs)
         };
-        let (headers, others): (Vec<_>, Vec<_>) = left.into_iter().partition(|(name, entry)| {
-            Path::new(name).starts_with(INCLUDE_DIR) && !entry.source.as_deref().is_some_and(is_inputs_own)
-        });
-        let is_alone =
-            others.iter().all(|(_, entry)| entry.source.as_deref().is_none_or(|it| sources.contains(it)));
-
-        let mut findings = Vec::new();
-        stale.retain(|(name, _)| !self.remove(Path::new(name)));
-        for (name, _) in &stale {
-            findings.push(Finding::new(
-                FindingId::EditedOutput,
-                Severity::Warning,
-                Location::whole_file(files::display(&options.output.join(name))),
-                "its source is gone, but it was edited by hand, so it is kept",
-                "delete it when you no longer need it",
-            ));
-        }
-        if is_alone && is_all_written && stale.is_empty() && options.emits(Emit::Hip) {
-            for (name, _) in headers {
-                self.remove(Path::new(name));
+        let (mut findings, mut left) = (Vec::new(), Vec::new());
+        for (name, entry) in self.recorded.iter().filter(|(name, _)| !produced.contains(*name)) {
+            let fate = if self.is_stale(name, entry) {
+                "is gone"
+            } else if is_outdated(name, entry) {
+                "has changed"
+            } else {
+                left.push((Path::new(name), entry));
+                continue;
+            };
+            if !self.remove(Path::new(name)) {
+                findings.push(Finding::new(
+                    FindingId::EditedOutput,
+                    Severity::Warning,
+                    Location::whole_file(files::display(&self.options.output.join(name))),
+                    format!("its source {fate}, but it was edited by hand, so it is kept"),
+                    "delete it when you no longer need it",
+                ));
             }
+        }
+        // A port that was kept as it is may include what the new one would not.
+        let is_all_written = findings.is_empty() && self.state().produced.values().all(Option::is_some);
+        let has_directory = self.options.inputs.iter().any(|input| input.is_dir());
+        if is_all_written && has_directory && self.options.emits(Emit::Hip) {
+            self.remove_unused_headers(project, left);
         }
         findings
     }
-}
 
-/// The folder of `source`, from each of the directories that holds it.
-fn folders_within<'a>(directories: &'a [PathBuf], source: &'a Path) -> impl Iterator<Item = &'a Path> {
-    let inside = directories.iter().filter_map(move |directory| source.strip_prefix(directory).ok());
-    inside.filter(|rest| rest.is_relative() && !rest.starts_with("..")).filter_map(Path::parent)
+    /// `left` are the recorded files that this run has neither written nor removed.
+    fn remove_unused_headers(&self, project: &Project, left: Vec<(&Path, &Entry)>) {
+        let with_role = |file: &File| Some((&self.origins.named(&file.name)?.path, file.role));
+        let roles: HashMap<_, _> = project.files.iter().filter_map(with_role).collect();
+        let role = |entry: &Entry| roles.get(entry.origin.as_ref()?).copied();
+        // An input may have a folder `include` too, with excluded files or with units' code for other targets.
+        let is_inputs_own = |entry: &Entry| match (role(entry), self.origins.source_of(entry)) {
+            (Some(role), _) => role == FileRole::Device,
+            (None, Some(source)) => self.origins.is_in_directory(&source),
+            (None, None) => entry.has_source(),
+        };
+        let (headers, others): (Vec<_>, Vec<_>) = left
+            .into_iter()
+            .partition(|(name, entry)| name.starts_with(INCLUDE_DIR) && !is_inputs_own(entry));
+        // The ports that other runs left may need any header.
+        if others.iter().all(|(_, entry)| !entry.has_source() || role(entry).is_some()) {
+            for (name, _) in headers {
+                self.remove(name);
+            }
+        }
+    }
 }

@@ -1,8 +1,7 @@
 //! Settles the tests in `#if` whose outcome under nvcc depends on the units that include a file.
 
-use super::discover::{Source, closure};
+use super::discover::{Source, are_read_by_others, closure};
 use super::inputs::Language;
-use std::collections::BTreeSet;
 
 /// What the units that include a file have in common.
 #[derive(Clone, Copy)]
@@ -15,14 +14,9 @@ pub fn settle(sources: &mut [Source]) {
     if !sources.iter().any(|source| source.port.identity.depends_on_units()) {
         return;
     }
-    let included: BTreeSet<_> = sources
-        .iter()
-        .flat_map(|source| source.targets.iter().flatten())
-        .map(|target| target.source)
-        .collect();
+    let is_read = are_read_by_others(sources);
     let is_unit = |&index: &usize| {
-        sources[index].language() != Language::Header
-            && (!included.contains(&index) || sources[index].port.has_main)
+        sources[index].language() != Language::Header && (!is_read[index] || sources[index].port.has_main)
     };
     let mut includers: Vec<Option<Includers>> = vec![None; sources.len()];
     for unit in (0..sources.len()).filter(is_unit) {

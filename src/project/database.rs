@@ -1,8 +1,8 @@
 //! Reads `compile_commands.json`, which says how the user's build compiles each file.
 
-use super::command;
 use super::flags::Build;
-use super::unreadable;
+use super::inputs::{Origin, is_source};
+use super::{command, unreadable, windows};
 use crate::{Error, Options, files};
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -11,6 +11,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use waveport_ir::Finding;
+
+pub const RECONFIGURE: &str =
+    "configure the build in this checkout and on this machine, so that it writes the database again";
 
 #[derive(Deserialize)]
 struct Entry {
@@ -39,8 +42,8 @@ impl Database {
             })?;
         let mut entries = IndexMap::new();
         for mut entry in listed {
-            entry.directory = path.parent().unwrap_or(&path).join(&entry.directory);
-            entry.file = entry.directory.join(&entry.file);
+            entry.directory = windows::join(path.parent().unwrap_or(&path), &entry.directory);
+            entry.file = windows::join(&entry.directory, &entry.file);
             entries.entry(entry.file.canonicalize().unwrap_or_else(|_| entry.file.clone())).or_insert(entry);
         }
         Ok(Self { entries, read: BTreeSet::from([path]) })
@@ -48,6 +51,24 @@ impl Database {
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.entries.values().map(|entry| entry.file.as_path())
+    }
+
+    /// A database that lists none of the units was made for other files, and going on would lose every `-D`.
+    pub fn refuse_if_unrelated(&self, path: &Path, inputs: &[Origin]) -> Result<(), Error> {
+        let units = || inputs.iter().filter(|origin| is_source(&origin.path));
+        // The CUDA's build does not list a port that was made by hand.
+        let is_served = |unit: &Origin| {
+            unit.is_verbatim || unit.path.canonicalize().is_ok_and(|path| self.entries.contains_key(&path))
+        };
+        let Some(first) = units().next().filter(|_| !units().any(is_served)) else { return Ok(()) };
+        let namesake = units().find_map(|unit| {
+            Some((unit, self.files().find(|file| file.file_name() == unit.path.file_name())?))
+        });
+        let cause = match namesake.or(self.files().next().map(|file| (first, file))) {
+            Some((unit, listed)) => format!("it lists {}, and not {}", listed.display(), unit.path.display()),
+            None => "it is empty".to_owned(),
+        };
+        Err(Error::Usage(format!("{} has no command for any input: {cause}; {RECONFIGURE}", path.display())))
     }
 
     /// `None` if the file is not listed. `name` is for the finding.
@@ -59,8 +80,10 @@ impl Database {
     ) -> Option<Result<Arc<Build>, Box<Finding>>> {
         let entry = (!self.entries.is_empty()).then(|| self.entries.get(&path.canonicalize().ok()?))??;
         let words = match (&entry.arguments, &entry.command) {
-            (Some(arguments), _) => Ok(arguments.clone()),
-            (None, Some(command)) => command::split(command),
+            (Some(arguments), _) => windows::translate(arguments).unwrap_or_else(|| Ok(arguments.clone())),
+            (None, Some(line)) => {
+                windows::translate(&windows::split(line)).unwrap_or_else(|| command::split(line))
+            }
             (None, None) => Err(io::Error::other("it has neither `arguments` nor `command`")),
         };
         let build = words.and_then(|words| command::read(words, &entry.directory, options, &mut self.read));

@@ -4,6 +4,9 @@ use super::flags::Build;
 use super::inputs::{Inputs, Language, Origin};
 use crate::files;
 use crate::timings::Timings;
+use petgraph::Direction::Incoming;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
@@ -27,6 +30,8 @@ pub struct Target {
     pub source: usize,
     /// Whether it was found beside the including file, and not on the include path.
     pub is_sibling: bool,
+    /// Whether no file has the very name, and several have it in another case.
+    pub is_ambiguous: bool,
 }
 
 impl Source {
@@ -55,11 +60,32 @@ pub fn closure(sources: &[Source], root: usize, follows: impl Fn(&Include) -> bo
     found
 }
 
+/// For each source, whether another reads it. Files that only include each other do not count, since then no
+/// unit would read any of them.
+pub fn are_read_by_others(sources: &[Source]) -> Vec<bool> {
+    let mut graph = DiGraph::<(), (), usize>::default();
+    let nodes: Vec<_> = sources.iter().map(|_| graph.add_node(())).collect();
+    for (source, &node) in sources.iter().zip(&nodes) {
+        let included = source.targets.iter().flatten().map(|target| &target.source);
+        graph.extend_with_edges(
+            included.chain(source.forced.iter().flatten()).map(|&file| (node, nodes[file])),
+        );
+    }
+    let mut are_read = vec![false; sources.len()];
+    for cycle in kosaraju_scc(&graph) {
+        let mut includers = cycle.iter().flat_map(|&node| graph.neighbors_directed(node, Incoming));
+        let is_entered = includers.any(|includer| !cycle.contains(&includer));
+        cycle.iter().for_each(|node| are_read[node.index()] = is_entered);
+    }
+    are_read
+}
+
 pub fn follow_includes(inputs: &Inputs, timings: &Timings) -> Vec<Source> {
     let mut sources = super::reach::sources(inputs, timings);
     join_links(&mut sources);
     share_members(&mut sources);
     share_macros(&mut sources);
+    super::letter_case::respell(&mut sources);
     super::conditions::settle(&mut sources);
     refuse_global_tests(&mut sources);
     super::vectors::choose_types(&mut sources);

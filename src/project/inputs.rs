@@ -1,6 +1,6 @@
 //! Turns the paths that the user gave into a list of files.
 
-use super::database::Database;
+use super::database::{Database, RECONFIGURE};
 use super::flags::Build;
 use super::{unreadable, walk};
 use crate::record::Written;
@@ -11,6 +11,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use waveport_ir::Finding;
+
+const OTHER_ENDING: &str = "its ending is not one of CUDA, HIP, C or C++";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -100,6 +102,7 @@ pub fn identity(path: &Path) -> io::Result<PathBuf> {
 
 pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
     refuse_source("--depfile", options.depfile.as_deref())?;
+    walk::exclusions(Path::new(""), options).map(drop)?;
     let mut database =
         options.compile_commands.as_deref().map(Database::load).transpose()?.unwrap_or_default();
     let written = Written::in_folder(&options.output);
@@ -108,6 +111,7 @@ pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
     if paths.is_empty() {
         (paths, root) = listed_files(&database, root, &written, options)?;
     }
+    refuse_without_input(&paths, options)?;
     let (mut found, mut findings) = (Vec::new(), Vec::new());
     let mut directories: Vec<_> = root.iter().map(|root| (root.clone(), PathBuf::new())).collect();
     for (index, input) in paths.iter().enumerate() {
@@ -129,7 +133,7 @@ pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
             }
             directories.push((resolved, place));
         } else if Language::of(input) == Language::Other && input.exists() {
-            findings.push(unreadable(&files::display(input), "its ending is not one of CUDA, HIP, C or C++"));
+            findings.push(unreadable(&files::display(input), OTHER_ENDING));
         } else {
             match identity(input) {
                 Ok(path) => {
@@ -151,12 +155,37 @@ pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
     }
     let mut seen = HashSet::new();
     found.retain(|origin| seen.insert(origin.path.clone()));
+    if let Some(path) = &options.compile_commands {
+        database.refuse_if_unrelated(path, &found)?;
+    }
     found.retain_mut(|origin| {
         let build = database.build(&origin.path, &origin.shown, options).transpose();
         build.map(|build| origin.build = build).map_err(|finding| findings.push(*finding)).is_ok()
     });
     let (build, option_files) = (Arc::new(Build::of(options)), database.read.into_iter().collect());
     Ok((Inputs { files: found, build, option_files, written, directories }, findings))
+}
+
+/// A slip in the call must not empty the manifest. Beside a good input, a bad one gets a finding instead.
+fn refuse_without_input(paths: &[PathBuf], options: &Options) -> Result<(), Error> {
+    let fault = |path: &PathBuf| {
+        let cause = match path.metadata() {
+            Err(error) => error.to_string(),
+            Ok(metadata) if !metadata.is_dir() && Language::of(path) == Language::Other => {
+                OTHER_ENDING.to_owned()
+            }
+            Ok(_) => return None,
+        };
+        Some(format!("cannot read {}: {cause}", path.display()))
+    };
+    let faults: Vec<_> = paths.iter().map(fault).collect::<Option<_>>().unwrap_or_default();
+    match faults.into_iter().next() {
+        Some(fault) if options.inputs.is_empty() => Err(Error::Usage(format!(
+            "no file that the compilation database lists is there: {fault}; {RECONFIGURE}"
+        ))),
+        Some(fault) => Err(Error::Usage(fault)),
+        None => Ok(()),
+    }
 }
 
 fn origin(shown: &Path, path: PathBuf, relative: PathBuf, reason: Reason) -> Origin {

@@ -10,7 +10,7 @@ use waveport_ir::{Finding, FindingId, Location};
 use waveport_port::Include;
 
 /// A header of the user's with one of these names would hide the system's if it went on the include path.
-const SYSTEM_HEADERS: &[&str] = &[
+pub const SYSTEM_HEADERS: &[&str] = &[
     "assert.h",
     "complex.h",
     "ctype.h",

@@ -11,18 +11,21 @@ mod flags;
 mod inputs;
 mod layer;
 mod layout;
+mod letter_case;
 mod locate;
+mod missing;
 mod part;
 mod reach;
 mod search;
 mod tree;
 mod vectors;
 mod walk;
+mod windows;
 mod wiring;
 
 pub use cuda::{cuda_command, cuda_text, text_path};
 pub use flags::{Build, UnitFlags};
-pub use inputs::{is_source, refuse_source};
+pub use inputs::{identity, is_source, refuse_source};
 pub use layer::{EditLayer, Tuning};
 pub use locate::Locator;
 pub use part::Whereabouts;
@@ -116,8 +119,14 @@ impl Project {
         if options.merge {
             findings.extend(vectors::report_shared_headers(&sources));
         }
+        if !options.settings().needs_clang() {
+            findings.extend(missing::headers(&sources));
+        }
         let layout = layout::Layout::plan(&sources, &mut findings);
         let mut project = wiring::connect(sources, layout, findings);
+        if options.compile_commands.is_some() {
+            project.findings.extend(missing::commands(&project.files, &inputs));
+        }
         project.option_files = inputs.option_files;
         project.files.sort_by(|a, b| a.output.cmp(&b.output));
         project.refuse_to_overwrite_inputs(&options.output)?;

@@ -103,18 +103,17 @@ impl Walk<'_> {
                 let includes =
                     known.into_iter().chain(scanned.iter().map(|(_, port)| port)).flat_map(|it| &it.includes);
                 let written = &self.inputs.written;
-                let resolve =
-                    |spelling: &Path, is_angled| search.resolve(origin, spelling, is_angled, written);
                 let found: Vec<_> =
-                    includes.map(|it| resolve(Path::new(&it.spelling), it.is_angled)).collect();
+                    includes.map(|include| search.include(origin, include, written)).collect();
                 let forced = origin.build.iter().flat_map(|build| &build.forced_includes);
-                let forced: Vec<_> = forced.map(|header| resolve(header, false)).collect();
+                let forced: Vec<_> =
+                    forced.map(|header| search.resolve(origin, header, false, written)).collect();
                 (scanned, found, forced)
             };
             let visited: Vec<_> =
                 level.par_iter().map(|it| self.timings.time(Step::Lex, || visit(it))).collect();
             for (origin, (scanned, found, forced)) in std::mem::take(&mut level).into_iter().zip(visited) {
-                let mut register = |reason, Found { shown, path, is_sibling }| {
+                let mut register = |reason, Found { shown, path, is_sibling, is_ambiguous }| {
                     let count = numbers.len();
                     let source = *numbers.entry(path.clone()).or_insert(count);
                     if source == count {
@@ -124,7 +123,7 @@ impl Walk<'_> {
                         let relative = self.inputs.place_of(&path);
                         level.push(Origin { shown, path, relative, reason, is_verbatim, build: None });
                     }
-                    Target { source, is_sibling }
+                    Target { source, is_sibling, is_ambiguous }
                 };
                 let forced =
                     forced.into_iter().map(|found| Some(register(Reason::Forced, found?).source)).collect();

@@ -2,9 +2,12 @@
 
 use super::flags::Build;
 use super::inputs::{Origin, identity};
+use super::letter_case;
+use super::missing::is_library_header;
 use crate::files;
 use crate::record::Written;
 use std::path::{Path, PathBuf};
+use waveport_port::Include;
 
 /// The folders in which a unit looks for the user's headers.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -18,6 +21,8 @@ pub struct Found {
     pub path: PathBuf,
     /// Whether it is beside the including file, and not on the search path.
     pub is_sibling: bool,
+    /// Whether no file has the very name, and several have it in another case.
+    pub is_ambiguous: bool,
 }
 
 impl SearchPath {
@@ -37,6 +42,22 @@ impl SearchPath {
         self
     }
 
+    /// As on Windows, the name may be in another case than the file's, if nothing has the very name.
+    pub fn include(&self, from: &Origin, include: &Include, written: &Written) -> Option<Found> {
+        let spelling = Path::new(&include.spelling);
+        let in_any_case = || {
+            self.places(from, include.is_angled).find_map(|place| {
+                let names = letter_case::matches(place.folder, spelling);
+                let mut found = names.iter().filter_map(|name| place.find(from, name, written));
+                let first = found.next()?;
+                Some(Found { is_ambiguous: found.next().is_some(), ..first })
+            })
+        };
+        // `__has_include` keeps the answer that it has here.
+        let may_differ = || !include.is_probe && !include.is_frozen && !is_library_header(&include.spelling);
+        self.resolve(from, spelling, include.is_angled, written).or_else(|| may_differ().then(in_any_case)?)
+    }
+
     pub fn resolve(
         &self,
         from: &Origin,
@@ -44,15 +65,37 @@ impl SearchPath {
         is_angled: bool,
         written: &Written,
     ) -> Option<Found> {
-        let find = |shown: &Path, folder: &Path, is_sibling| {
-            let path = folder.join(spelling);
-            let path = path.is_file().then(|| identity(&path).ok())??;
-            let is_users = from.is_verbatim || !written.contains(&path);
-            is_users.then(|| Found { shown: files::normalise(&shown.join(spelling)), path, is_sibling })
-        };
-        let among = |folders: &[PathBuf]| folders.iter().find_map(|folder| find(folder, folder, false));
-        let quoted =
-            || find(from.shown.parent()?, from.path.parent()?, true).or_else(|| among(&self.for_quotes));
-        (!is_angled).then(quoted).flatten().or_else(|| among(&self.for_all))
+        self.places(from, is_angled).find_map(|place| place.find(from, spelling, written))
+    }
+
+    /// In the order in which they are searched.
+    fn places<'a>(&'a self, from: &'a Origin, is_angled: bool) -> impl Iterator<Item = Place<'a>> {
+        let on_path = |folder: &'a PathBuf| Place { shown: folder, folder, is_sibling: false };
+        let beside = from.shown.parent().zip(from.path.parent());
+        let beside = beside.map(|(shown, folder)| Place { shown, folder, is_sibling: true });
+        let for_quotes = beside.into_iter().chain(self.for_quotes.iter().map(on_path));
+        for_quotes.filter(move |_| !is_angled).chain(self.for_all.iter().map(on_path))
+    }
+}
+
+/// A folder that is searched.
+struct Place<'a> {
+    /// As the user would name it.
+    shown: &'a Path,
+    folder: &'a Path,
+    is_sibling: bool,
+}
+
+impl Place<'_> {
+    fn find(&self, from: &Origin, spelling: &Path, written: &Written) -> Option<Found> {
+        let path = self.folder.join(spelling);
+        let path = path.is_file().then(|| identity(&path).ok())??;
+        let (shown, is_users) = (self.shown.join(spelling), from.is_verbatim || !written.contains(&path));
+        is_users.then(|| Found {
+            shown: files::normalise(&shown),
+            path,
+            is_sibling: self.is_sibling,
+            is_ambiguous: false,
+        })
     }
 }

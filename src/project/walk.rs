@@ -13,6 +13,7 @@ use waveport_ir::Finding;
 pub fn exclusions(top: &Path, options: &Options) -> Result<impl Fn(&Path, bool) -> bool + use<>, Error> {
     let bad_pattern = |error| Error::Usage(format!("--exclude: {error}"));
     let mut patterns = GitignoreBuilder::new(".");
+    patterns.allow_unclosed_class(false);
     for pattern in &options.exclude {
         patterns.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern)).map_err(bad_pattern)?;
     }

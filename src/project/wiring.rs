@@ -1,6 +1,6 @@
 //! Completes each file's port with its `#include` lines.
 
-use super::discover::{Source, closure};
+use super::discover::{Source, are_read_by_others, closure};
 use super::inputs::{Language, Reason};
 use super::layout::{Layout, Spelling};
 use super::{EditLayer, File, Project, UnitFacts};
@@ -29,13 +29,13 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             }
         }
     }
-    let mut files = Vec::new();
+    let (mut files, is_read_by_others) = (Vec::new(), are_read_by_others(&sources));
     for index in 0..sources.len() {
         let mut edits = std::mem::take(&mut sources[index].port.edits);
         findings.append(&mut sources[index].port.findings);
         let source = &sources[index];
         let (Some(output), Some(size)) = (layout.outputs[index].clone(), source.size) else { continue };
-        let role = role(source, is_included[index]);
+        let role = role(source, is_read_by_others[index]);
         edits.extend(respell_includes(&sources, index, &mut layout, &mut findings));
         let mut support = needed_headers(&sources, index, role, &is_fragment);
         let mut flags = source.build.flags.clone();
@@ -131,7 +131,7 @@ fn respell_includes(
     }
     let (text, mut budget) = (LazyCell::new(|| source.text().unwrap_or_default()), FindingBudget::default());
     for (include, header) in library_includes(source) {
-        if header != include.spelling || include.has_backslashes {
+        if header != include.spelling || include.is_misspelled {
             edits.push(Edit::replace(include.range.clone(), header));
         } else if let Some(row) =
             header_counterpart(header).filter(|row| row.replacement.is_none() && !include.is_frozen)

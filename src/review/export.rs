@@ -6,8 +6,10 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 use std::path::Path;
 use waveport::{Error, PortedText};
-use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
+use zip::{ZipArchive, ZipWriter};
+
+const REPORT: &str = "migration_report.md";
 
 pub struct Export {
     pub zip: Vec<u8>,
@@ -26,11 +28,16 @@ pub fn export(review: &Review, texts: &[PortedText], layout: &Layout) -> Result<
         entries.insert(entry_name(folder, name), saved);
     }
     let migration = layout.migration(texts);
-    entries.insert("migration_report.md".to_owned(), markdown::report(review, &migration).into_bytes());
+    entries.insert(REPORT.to_owned(), markdown::report(review, &migration).into_bytes());
     entries.insert("migration.diff".to_owned(), migration.diff);
     entries.extend(migration.touched.into_iter().map(|(path, saved)| (entry_name("original", &path), saved)));
     let zip = zip(&entries).map_err(|error| Error::Tool(format!("cannot make the export: {error}")))?;
     Ok(Export { zip, warnings: migration.warnings })
+}
+
+/// Whether a file is a zip that [`export`] made.
+pub fn is_export(bytes: &[u8]) -> bool {
+    ZipArchive::new(Cursor::new(bytes)).is_ok_and(|zip| zip.index_for_name(REPORT).is_some())
 }
 
 /// A byte that some program would take for a separator or a command is written as `%XX`.

@@ -11,7 +11,7 @@ mod measure;
 mod patch;
 mod totals;
 
-pub use export::export;
+pub use export::{export, is_export};
 pub use layout::Layout;
 pub use measure::Measurements;
 

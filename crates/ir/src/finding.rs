@@ -34,6 +34,8 @@ pub enum FindingId {
     EditedOutput,
     /// A header's port depends on units that other runs compile.
     SharedHeader,
+    /// The compilation database has no command for a unit.
+    UnlistedUnit,
     /// A `waveport: off` or `waveport: on` comment has no partner.
     UnmatchedMarker,
     /// A byte may be a backslash or half of a character. Only stored reports hold this finding.

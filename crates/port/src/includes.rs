@@ -17,7 +17,10 @@ pub struct Include {
     /// The bytes between the delimiters.
     pub range: Range<usize>,
     pub line_end: usize,
-    pub has_backslashes: bool,
+    /// Whether the text has another spelling, which only Windows accepts.
+    pub is_misspelled: bool,
+    /// Whether it is the operand of `__has_include`.
+    pub is_probe: bool,
     pub is_angled: bool,
     pub is_conditional: bool,
     /// Whether it stands inside braces, where its file cannot take new includes.
@@ -36,7 +39,8 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
         match (tokens.word(0), tokens.word(1)) {
             (b"include", [b'<', name @ .., b'>'] | [b'"', name @ .., b'"']) => includes.push(Include {
                 spelling: String::from_utf8_lossy(&without_splices(name)).replace('\\', "/"),
-                has_backslashes: name.contains(&b'\\'),
+                is_misspelled: name.contains(&b'\\'),
+                is_probe: false,
                 range: tokens.range(1).start + 1..tokens.range(1).end - 1,
                 line_end: directive.line_end,
                 is_angled: tokens.word(1).starts_with(b"<"),
@@ -77,7 +81,8 @@ fn probed<'a>(
             spelling: spelling.to_owned(),
             range: operand.start + 1..operand.end - 1,
             line_end: directive.line_end,
-            has_backslashes: false,
+            is_misspelled: false,
+            is_probe: true,
             is_angled: tokens.text[operand.start] == b'<',
             is_conditional: true,
             is_nested: false,

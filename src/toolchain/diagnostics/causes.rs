@@ -6,8 +6,6 @@ const LAUNCH_FROM_HOST: &str =
     "HIP has no dynamic parallelism: do this from the host, or call a __device__ function";
 
 const INSTALL_LIBRARY: &str = "install this library of ROCm, and set ROCM_PATH if that is not /opt/rocm";
-const NEWER_ROCPRIM: &str =
-    "the CUB and Thrust of ROCm 6.4 do not build for gfx950: use ROCm 7, or another --arch";
 
 pub const CRASH_ADVICE: &str = "split any expression of thousands of terms, which overflows the compiler's stack; \
                                 if there is none, please report this with the file";
@@ -58,8 +56,6 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
          yours: rename yours, or put `::` before it",
     ),
     (&["tiles of more than 32 threads"], UnsupportedApi, "use tiles of 32, or the whole block"),
-    (&["128-bit atomics not implemented"], CompileError, NEWER_ROCPRIM),
-    (&["'ROCPRIM_ATOMIC_"], CompileError, NEWER_ROCPRIM),
     (
         &["call to 'surf"],
         UnsupportedTexture,
@@ -67,6 +63,18 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
     ),
     (&["local memory (", "exceeds limit"], SharedMemoryLimit, "use smaller tiles"),
 ];
+
+/// The message and the advice for an error that is one of many which a fault of the installed libraries gives.
+/// With one message, they become one finding.
+pub fn library_fault(message: &str) -> Option<(&'static str, &'static str)> {
+    ["128-bit atomics not implemented", "'ROCPRIM_ATOMIC_"]
+        .iter()
+        .any(|piece| message.contains(piece))
+        .then_some((
+            "the CUB and Thrust of this ROCm do not build for the target",
+            "those of ROCm 6.4 lack gfx950: use ROCm 7, or another --arch",
+        ))
+}
 
 pub fn recognise(message: &str) -> Option<(FindingId, &'static str)> {
     let fitting = CAUSES.iter().find(|(pieces, ..)| pieces.iter().all(|piece| message.contains(piece)));

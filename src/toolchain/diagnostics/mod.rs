@@ -87,6 +87,9 @@ impl Diagnostic {
 
     /// `id` is for an error whose cause is not recognised.
     pub fn finding(&self, id: FindingId, project: &Project, root: &Path, unit: &File) -> Finding {
+        if let Some((message, advice)) = causes::library_fault(&self.message) {
+            return Finding::error(id, self.location(project, root, unit), message, advice);
+        }
         let message = self.message.replace(&format!("{}/", root.display()), "");
         let (id, advice) = causes::recognise(&format!("{message} {}", self.notes)).unwrap_or(match id {
             FindingId::CodegenError => (id, "LLVM cannot generate this for the target; rewrite it"),

@@ -1,0 +1,116 @@
+//! Says which source each output comes from, in terms that depend neither on the current folder nor on how the user
+//! spelled the inputs.
+
+use crate::project::{File, Project, identity};
+use crate::record::{self, Entries, Entry};
+use crate::{Options, files};
+use rayon::prelude::*;
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+/// The record's terms for one of this run's sources.
+pub struct Origin {
+    /// See [`Entry::origin`].
+    pub path: String,
+    /// See [`Entry::inputs`].
+    pub inputs: String,
+}
+
+#[derive(Default)]
+pub struct Origins {
+    /// The output folder, resolved.
+    folder: PathBuf,
+    directories: Vec<Directory>,
+    /// By the name that the user knows the source by.
+    by_name: HashMap<String, Origin>,
+}
+
+/// An input that is a directory.
+struct Directory {
+    named: PathBuf,
+    resolved: PathBuf,
+}
+
+impl Origins {
+    pub fn of(options: &Options, project: &Project) -> Self {
+        let directories = options.inputs.iter().filter(|input| input.is_dir()).filter_map(|input| {
+            Some(Directory { named: files::normalise(input), resolved: input.canonicalize().ok()? })
+        });
+        let mut origins = Self {
+            folder: options.output.canonicalize().unwrap_or_default(),
+            directories: directories.collect(),
+            by_name: HashMap::new(),
+        };
+        let text_hash = |file: &File| record::hash("", &file.original().unwrap_or_default());
+        let hashes: HashMap<_, _> =
+            project.files.par_iter().map(|file| (&file.path, text_hash(file))).collect();
+        let origin = |file: &File| {
+            // A file that a link brings into a directory must be missed when it leaves that directory.
+            let listed = origins.in_directory(Path::new(&file.name));
+            let listed = listed.filter(|path| files::id(path) == files::id(&file.path));
+            let texts: String = project.files_of(file).iter().map(|read| &*hashes[&read.path]).collect();
+            let path = origins.spelling(listed.as_ref().unwrap_or(&file.path));
+            (file.name.clone(), Origin { path, inputs: record::hash("", texts.as_bytes()) })
+        };
+        origins.by_name = project.files.par_iter().map(origin).collect();
+        origins
+    }
+
+    pub fn named(&self, source: &str) -> Option<&Origin> {
+        self.by_name.get(source)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Origin> {
+        self.by_name.values()
+    }
+
+    /// The entry for a file of this name and these bytes. `source` names the input behind it.
+    pub fn entry(&self, name: &str, bytes: &[u8], source: Option<&str>) -> Entry {
+        let origin = source.and_then(|source| self.named(source));
+        let (origin, inputs) = origin.map(|origin| (origin.path.clone(), origin.inputs.clone())).unzip();
+        Entry { blake3: record::hash(name, bytes), origin, inputs, source: None }
+    }
+
+    /// Where the source of a recorded file is, or was, from the root of the file system.
+    pub fn source_of(&self, entry: &Entry) -> Option<PathBuf> {
+        Some(files::normalise(&self.folder.join(entry.origin.as_ref()?)))
+    }
+
+    /// Whether a path from [`Self::source_of`] lies in one of the input directories.
+    pub fn is_in_directory(&self, source: &Path) -> bool {
+        self.directories.iter().any(|directory| source.starts_with(&directory.resolved))
+    }
+
+    /// Gives the entries of version 1 their origins. Their paths start in the folder where that run was started,
+    /// which is taken to be the current one only if some of them lead to a file from here.
+    pub fn migrate(&self, entries: &mut Entries) {
+        let named = || entries.values().filter_map(|entry| entry.source.as_deref()).map(Path::new);
+        let is_from_here = named().any(|source| source.is_relative() && source.exists());
+        let here = std::env::current_dir().unwrap_or_default();
+        for entry in entries.values_mut() {
+            if let Some(source) = entry.source.take_if(|source| is_from_here || source.starts_with('/')) {
+                let source = Path::new(&source);
+                let path = self.in_directory(source).or_else(|| identity(source).ok());
+                entry.origin = Some(self.spelling(&path.unwrap_or(files::normalise(&here.join(source)))));
+            }
+        }
+    }
+
+    /// With the input directory that it starts with resolved, and no more.
+    fn in_directory(&self, named: &Path) -> Option<PathBuf> {
+        self.directories.iter().find_map(|directory| {
+            let rest = named.strip_prefix(&directory.named).ok()?;
+            record::is_inside(rest).then(|| directory.resolved.join(rest))
+        })
+    }
+
+    /// A path from the output folder is the same in every checkout, unless the two share no folder but the root.
+    fn spelling(&self, source: &Path) -> String {
+        fn top(path: &Path) -> Option<Component<'_>> {
+            path.components().nth(1)
+        }
+        let relative =
+            pathdiff::diff_paths(source, &self.folder).filter(|_| top(source) == top(&self.folder));
+        files::display(relative.as_deref().unwrap_or(source))
+    }
+}

@@ -1,0 +1,70 @@
+//! Warns of what a port was made without: a header, or the options of a unit.
+
+use super::File;
+use super::discover::Source;
+use super::inputs::Inputs;
+use super::layout::SYSTEM_HEADERS;
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::path::Path;
+use waveport_ir::{FileRole, Finding, FindingId, Location, Severity};
+use waveport_port::{FindingBudget, header_counterpart};
+
+pub const SYSTEM_INCLUDE: &str = "/usr/include";
+
+/// Whether a name that leads to none of the user's files is known to be CUDA's, HIP's, waveport's or the system's.
+pub fn is_library_header(spelling: &str) -> bool {
+    let path = Path::new(spelling);
+    // C++'s own headers have no ending.
+    path.extension().is_none()
+        || header_counterpart(spelling).is_some()
+        || ["hip", "waveport", "sys"].iter().any(|folder| path.starts_with(folder))
+        || SYSTEM_HEADERS.contains(&spelling)
+        || Path::new(SYSTEM_INCLUDE).join(path).is_file()
+}
+
+/// For a run without clang, which would otherwise be the one to miss them. A name in angle brackets may be any
+/// library's, so only those in quotes count.
+pub fn headers(sources: &[Source]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for source in sources {
+        let (text, mut budget) =
+            (LazyCell::new(|| source.text().unwrap_or_default()), FindingBudget::default());
+        let includes = &source.port.includes;
+        let probed: HashSet<_> =
+            includes.iter().filter(|it| it.is_probe).map(|probe| &probe.spelling).collect();
+        for (include, target) in includes.iter().zip(&source.targets) {
+            let name = &include.spelling;
+            let is_excused = include.is_angled || include.is_frozen || probed.contains(name);
+            if target.is_none() && !is_excused && !is_library_header(name) && budget.admits(Severity::Warning)
+            {
+                let finding = Finding::new(
+                    FindingId::MissingHeader,
+                    Severity::Warning,
+                    Location::in_text(&source.name, &text, include.range.clone()),
+                    format!("`{name}` was not found, so it is not ported"),
+                    "give the folder that holds it with -I",
+                );
+                findings.push(budget.spend(finding, include.range.start));
+            }
+        }
+    }
+    findings
+}
+
+/// For a run with a compilation database.
+pub fn commands(files: &[File], inputs: &Inputs) -> Vec<Finding> {
+    let listed = inputs.files.iter().filter(|origin| origin.build.is_some());
+    let listed: HashSet<_> = listed.map(|origin| &origin.path).collect();
+    let units = files.iter().filter(|file| file.role == FileRole::Device && !file.is_verbatim);
+    let finding = |unit: &File| {
+        Finding::new(
+            FindingId::UnlistedUnit,
+            Severity::Warning,
+            Location::whole_file(&unit.name),
+            "the compilation database has no command for this file, so it gets none of the build's -D and -I",
+            "add it to the build, give its options yourself, or leave it out with --exclude",
+        )
+    };
+    units.filter(|unit| !listed.contains(&unit.path)).map(finding).collect()
+}

@@ -1,6 +1,7 @@
 //! What the command line needs beyond the library's interface. Any of it may change in any release.
 
 pub use crate::cache::{Counts, Kind, Size, Store, Usage};
+pub use crate::cuda_release::capability;
 pub use crate::devices::{native_targets, serve as serve_cpu_device};
 pub use crate::files::{FORCE_ADVICE, refuse_foreign, write as write_file};
 pub use crate::options::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT};
@@ -8,7 +9,9 @@ pub use crate::project::refuse_source;
 pub use crate::run::{
     Built, Program, Streams, device_config, explain_stop, reference_config, reference_options,
 };
+pub use crate::settings::Device;
 pub use crate::toolchain::{setup, setup_nvrtc};
+pub use crate::toolkit::{Toolkit, ToolkitConfig, nvcc};
 
 use crate::{Options, Report};
 

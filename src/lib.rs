@@ -22,6 +22,7 @@
 mod cache;
 mod codec;
 mod codegen;
+mod cuda_release;
 mod devices;
 mod driver;
 mod entry;
@@ -45,7 +46,10 @@ mod settings;
 mod support;
 mod timings;
 mod toolchain;
+#[allow(missing_docs, reason = "reached only through `internal`")]
+mod toolkit;
 
+pub use cuda_release::CudaRelease;
 pub use devices::{Machine, ToolchainPart, machine};
 pub use error::Error;
 pub use options::{Cache, Options, Passes};

@@ -1,7 +1,7 @@
 //! What to compile, and how.
 
-use crate::Error;
-use crate::settings::{Emit, Purpose, Settings, Vendor};
+use crate::settings::{Emit, ObjectSettings, Purpose, Settings, Vendor};
+use crate::{CudaRelease, Error};
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -97,6 +97,11 @@ pub struct Options {
     pub defines: Vec<String>,
     /// The C++ standard, such as `c++17`.
     pub standard: String,
+    /// The compute capability, times ten, that the sources are told of. `None` is that of each file's `-arch` or
+    /// `-gencode`, or else 90.
+    pub cuda_arch: Option<u32>,
+    /// The release of CUDA that the sources are told of.
+    pub cuda_release: CudaRelease,
     /// Where results and precompiled headers are kept.
     pub cache: Cache,
     /// How many bytes the cache may hold when the call returns.
@@ -111,6 +116,10 @@ pub struct Options {
     #[doc(hidden)]
     pub disabled_fixes: Vec<String>,
     pub(crate) purpose: Purpose,
+    /// The command with which a build compiles the inputs, by themselves, to link them with files that are never seen.
+    pub(crate) command: Option<Vec<String>>,
+    /// Whether device code is linked across files.
+    pub(crate) is_relocatable: bool,
 }
 
 impl Options {
@@ -141,6 +150,8 @@ impl Options {
             include_dirs: Vec::new(),
             defines: Vec::new(),
             standard: "c++17".to_owned(),
+            cuda_arch: None,
+            cuda_release: CudaRelease::default(),
             cache: Cache::User,
             cache_limit: CACHE_LIMIT,
             time_limit: TIME_LIMIT,
@@ -148,6 +159,8 @@ impl Options {
             allowed: Vec::new(),
             disabled_fixes: Vec::new(),
             purpose: Purpose::Compile,
+            command: None,
+            is_relocatable: false,
         }
     }
 
@@ -252,6 +265,7 @@ impl Options {
             reassociate: self.reassociate,
             merges: self.merge,
             is_whole_program: self.whole_program,
+            object: ObjectSettings::default(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! How a unit is compiled for one vendor's GPUs.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use waveport_ir::{Stage, Target};
 use waveport_passes::{PASSES, Pass};
 
@@ -42,8 +43,50 @@ pub enum Purpose {
     Compile,
     /// Host code is compiled too, and inputs cannot collide in an output that nobody will read.
     Check,
-    /// The port is for the CPU device.
+    /// The port becomes a program.
     Run,
+}
+
+/// What a program's kernels run on.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::EnumString, strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[allow(missing_docs, reason = "reached only through `internal`")]
+pub enum Device {
+    Amd,
+    #[default]
+    Cpu,
+}
+
+/// What a finished port is compiled into.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum ObjectForm {
+    /// Host code, with the device's inside it.
+    #[default]
+    Linkable,
+    /// The device's code alone, for a module to be loaded from.
+    Image,
+    /// The same as text, which only the CPU device loads.
+    ImageText,
+    /// The text that the device's compiler reads.
+    Preprocessed,
+}
+
+/// How a finished port is compiled for a program.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ObjectSettings {
+    pub form: ObjectForm,
+    pub device: Device,
+    /// Whether to make sure that the device's code needs nothing from another file, unless it is relocatable.
+    pub checks_imports: bool,
+    /// Sets the unit apart from others of the program that have the same name.
+    pub salt: String,
+    /// By output path, the files in which `__FILE__`, `__LINE__` and line tables are to name the user's own text.
+    pub source_names: BTreeMap<String, String>,
+    /// Where such names start from. Empty if there are none.
+    pub source_folder: String,
 }
 
 /// All of the options that a worker sees, beyond the flags of its files. They are a part of the cache's key.
@@ -64,6 +107,7 @@ pub struct Settings {
     /// Whether other runs share the output folder.
     pub merges: bool,
     pub is_whole_program: bool,
+    pub object: ObjectSettings,
 }
 
 impl Settings {
@@ -82,6 +126,7 @@ impl Settings {
             reassociate: false,
             merges: false,
             is_whole_program: self.is_whole_program,
+            object: ObjectSettings::default(),
         }
     }
 

@@ -10,6 +10,16 @@ pub fn text(name: &str) -> Option<&'static str> {
     HEADERS.get_file(name)?.contents_utf8()
 }
 
+/// Each with its text.
+pub fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let (mut folders, mut files) = (vec![&HEADERS], Vec::new());
+    while let Some(folder) = folders.pop() {
+        folders.extend(folder.dirs());
+        files.extend(folder.files());
+    }
+    files.into_iter().filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)))
+}
+
 /// The same name with a static lifetime, if it is a support header's.
 pub fn name(name: &str) -> Option<&'static str> {
     HEADERS.get_file(name)?.path().to_str()

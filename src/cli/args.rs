@@ -39,9 +39,9 @@ pub fn with_nvcc_spellings(words: impl Iterator<Item = OsString>) -> Vec<OsStrin
 }
 
 /// What one name stands for. Behind this name, clap does not take it for a group of values.
-type Architectures = Vec<Target>;
+pub type Architectures = Vec<Target>;
 
-fn architectures() -> impl TypedValueParser<Value = Architectures> {
+pub fn architectures() -> impl TypedValueParser<Value = Architectures> {
     let names = PossibleValuesParser::new(Target::VARIANTS.iter().chain(&["native"]));
     names.try_map(|name| name.parse().map_or_else(|_| native_targets(), |it| Ok(vec![it])))
 }
@@ -69,6 +69,17 @@ impl CacheArgs {
     pub fn cache(&self) -> Cache {
         self.cache_dir.clone().map_or(Cache::User, Cache::Folder)
     }
+}
+
+/// What the sources are told of the GPU and of CUDA.
+#[derive(clap::Args)]
+pub struct CudaArgs {
+    /// The value of __CUDA_ARCH__, such as sm_70 [default: that of the build's -arch or -gencode, or sm_90]
+    #[arg(long, value_name = "sm_NN", value_parser = waveport::internal::capability)]
+    pub cuda_arch: Option<u32>,
+    /// The release that CUDA's version macros report
+    #[arg(long, value_name = "X.Y", default_value_t)]
+    pub cuda_version: waveport::CudaRelease,
 }
 
 #[derive(clap::Args)]
@@ -112,6 +123,8 @@ pub struct SourceArgs {
     /// The C++ standard
     #[arg(long, value_name = "c++NN", default_value = "c++17")]
     std: String,
+    #[command(flatten)]
+    cuda: CudaArgs,
     /// Pass over the files in input directories that match, as in .gitignore
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
@@ -145,6 +158,7 @@ impl SourceArgs {
         (options.exclude, options.compile_commands) = (self.exclude, self.compile_commands);
         (options.targets, options.instantiate) = (self.arch.concat(), self.instantiate);
         (options.passes, options.disabled_passes) = (passes, self.disable_pass);
+        (options.cuda_arch, options.cuda_release) = (self.cuda.cuda_arch, self.cuda.cuda_version);
         options.whole_program = self.whole_program;
         options.disabled_fixes = self.disable_fix;
         (options.fmad, options.reassociate) = (self.fmad, self.reassociate);

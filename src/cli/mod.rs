@@ -10,9 +10,12 @@ mod review;
 mod run;
 mod sarif;
 mod serve;
+mod toolkit;
 mod verify;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 use waveport::{Error, internal};
 
@@ -32,6 +35,7 @@ const WRONG_CALL: u8 = 2;
   waveport compile kernels -o out    # HIP and code objects for gfx942
   waveport run main.cu               # on the CPU device
   waveport verify main.cu            # does the port compute what the CUDA does?
+  waveport toolkit ~/cuda-amd        # an nvcc for a project's own build
   waveport serve                     # all of this on a local web page"
 )]
 struct Cli {
@@ -49,6 +53,11 @@ enum Command {
     Run(Box<run::Args>),
     /// Compare a program's port with a reference that has 32-lane wavefronts
     Verify(Box<verify::Args>),
+    /// Make a folder shaped like CUDA's, with which a project builds by its own Makefile or CMake
+    Toolkit(toolkit::Args),
+    /// Port, compile and link, with nvcc's options
+    #[command(disable_help_flag = true)]
+    Nvcc,
     /// List the CPU device, the GPUs and the parts of the toolchain
     Devices(devices::Args),
     #[command(name = waveport_runtime::formats::wire::COMMAND, hide = true)]
@@ -74,7 +83,13 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    // nvcc's options follow none of clap's rules.
+    if let Some(words) = arguments_of("nvcc", "nvcc") {
+        return toolkit::nvcc(words);
+    }
     let result = match Cli::parse_from(args::with_nvcc_spellings(std::env::args_os())).command {
+        Command::Toolkit(args) => toolkit::run(args),
+        Command::Nvcc => Ok(toolkit::nvcc(Vec::new())),
         Command::Compile(args) => compile::run(*args),
         Command::Check(args) => check::run(*args),
         Command::Run(args) => run::run(*args),
@@ -91,6 +106,13 @@ pub fn main() -> ExitCode {
         render::say(format_args!("error: {error}"));
         ExitCode::from(WRONG_CALL)
     })
+}
+
+/// The arguments of another tool that waveport stands in for, if it is called by that name or with that subcommand.
+fn arguments_of(program: &str, subcommand: &str) -> Option<Vec<OsString>> {
+    let mut words = std::env::args_os();
+    let is_called = Path::new(&words.next()?).ends_with(program) || words.next()? == subcommand;
+    is_called.then(|| words.collect())
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<ExitCode, Error> {

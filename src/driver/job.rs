@@ -22,7 +22,7 @@ pub enum Work {
     Summarise,
     /// The five stages.
     Compile,
-    /// An object file for the CPU device, from the finished port.
+    /// An object file, from the finished port.
     Object,
 }
 

@@ -8,6 +8,7 @@ mod findings;
 mod headers;
 mod instances;
 mod job;
+mod line_marks;
 mod merge;
 mod object;
 mod order;
@@ -23,7 +24,7 @@ use crate::output::{Claim, Output, StagedDumps};
 use crate::process::Step;
 use crate::project::{File, Project, text_path};
 use crate::report::{Progress, Report};
-use crate::settings::Vendor;
+use crate::settings::{ObjectSettings, Settings, Vendor};
 use crate::timings::Timings;
 use crate::toolchain::{Nvrtc, Toolchain};
 use crate::{Emit, Error, Options, files};
@@ -39,7 +40,7 @@ const STACK_BYTES: usize = 16 << 20;
 
 pub type Observer<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
 
-/// An object file for the CPU device, or what is wrong with its unit.
+/// An object file, or what is wrong with its unit.
 pub type Object = (Vec<u8>, Vec<Finding>);
 
 pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
@@ -144,10 +145,12 @@ pub fn objects(
     toolchain: &Toolchain,
     project: &Project,
     units: &[usize],
+    object: ObjectSettings,
 ) -> Result<Vec<Object>, Error> {
+    let (settings, mut project) = (&Settings { object, ..options.settings() }, project.clone());
+    project.files.iter_mut().for_each(|file| file.flags.prepare_for_device_link());
     in_pool(options, || {
-        let (timings, settings, reach) =
-            (Timings::default(), &options.settings(), &Reach::new(project, toolchain));
+        let (timings, reach) = (Timings::default(), &Reach::new(&project, toolchain));
         let workers = Workers::new(options, toolchain.clone(), &timings)?;
         let batch = Batch { work: Work::Object, settings, reach, units, observe: &|_, _| {} };
         Ok(workers.run(batch, |_, product: Product| (product.object.into_vec(), product.outcome.findings)))

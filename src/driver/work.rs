@@ -71,7 +71,7 @@ fn produce(work: Work, port: &Port<'_>, dump_dir: Option<&Path>) -> Product {
         Work::Compile => {
             Product { outcome: pipeline::compile(port, dump_dir, &process::reach), ..Product::default() }
         }
-        Work::Object => match object::compile(workspace) {
+        Work::Object => match object::compile(port) {
             Ok(object) => Product { object: object.into(), ..Product::default() },
             Err(findings) => Product::with_findings(findings),
         },

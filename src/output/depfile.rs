@@ -83,12 +83,12 @@ impl Output<'_> {
 }
 
 /// Build tools compare paths as text, so the user's own is best, unless a link and `..` have misled it.
-fn spelling(file: &File) -> PathBuf {
+pub fn spelling(file: &File) -> PathBuf {
     let named = Path::new(&file.name);
     if files::id(named) == files::id(&file.path) { named } else { &file.path }.to_owned()
 }
 
-fn escaped(path: &Path) -> Vec<u8> {
+pub fn escaped(path: &Path) -> Vec<u8> {
     let escape = |&byte: &u8| match byte {
         b' ' | b'\t' | b'#' | b':' => vec![b'\\', byte],
         b'$' => b"$$".to_vec(),

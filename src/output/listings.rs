@@ -113,11 +113,11 @@ fn compile_command(options: &Options, file: &File) -> CompileCommand {
     let mut arguments = vec!["hipcc".to_owned(), "-O3".to_owned()];
     if file.role == FileRole::Device {
         arguments.extend(options.settings().targets.iter().map(|target| format!("--offload-arch={target}")));
-        arguments.extend(["-x", "hip"].map(String::from));
+        arguments.extend(["-x", "hip"].map(String::from).into_iter().chain(file.flags.arguments()));
     } else {
         arguments.extend(["-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }].map(String::from));
+        arguments.extend(file.flags.arguments_for_host_file(is_c));
     }
-    arguments.extend(file.flags.arguments(is_c));
     if options.is_for_nvidia() {
         arguments = crate::project::cuda_command(options, file);
     }

@@ -1,7 +1,7 @@
 //! The one writer of the output folder. It writes what changed, keeps what the user edited, or only compares.
 
 mod code;
-mod depfile;
+pub mod depfile;
 mod difference;
 mod dumps;
 mod listings;

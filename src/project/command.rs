@@ -1,6 +1,7 @@
 //! Picks from a command line of nvcc, clang or gcc the options that decide what a file means.
 
-use super::flags::Build;
+use super::flags::{Build, Math};
+use crate::cuda_release::{DEFAULT_CAPABILITY, capability};
 use crate::{Options, files};
 use std::collections::BTreeSet;
 use std::io;
@@ -21,6 +22,15 @@ enum Kind {
     Language,
     Fmad,
     Contraction,
+    FastMath,
+    Flush,
+    ExactDivision,
+    ExactRoots,
+    Relocatable,
+    DefaultStream,
+    Architecture,
+    /// A flag of the host's compiler that is none of the others.
+    Host,
     ResponseFile,
     /// Its value is more options, for the host's compiler or the preprocessor.
     Forwarded,
@@ -45,9 +55,31 @@ const OPTIONS: &[(Kind, &str)] = &[
     (Kind::Language, "-x --x"),
     (Kind::Fmad, "-fmad --fmad"),
     (Kind::Contraction, "-ffp-contract"),
+    (Kind::Flush, "-ftz --ftz"),
+    (Kind::ExactDivision, "-prec-div --prec-div"),
+    (Kind::ExactRoots, "-prec-sqrt --prec-sqrt"),
+    (Kind::Relocatable, "-rdc --relocatable-device-code"),
+    (Kind::DefaultStream, "-default-stream --default-stream -fgpu-default-stream"),
+    (Kind::Architecture, "-arch --gpu-architecture -gencode --generate-code --cuda-gpu-arch"),
     (Kind::ResponseFile, "-optf --options-file @"),
     (Kind::Forwarded, "-Xcompiler --compiler-options -Wp,"),
 ];
+
+/// The options that take no value, and stand for `true`.
+const SWITCHES: &[(Kind, &str)] = &[
+    (Kind::FastMath, "-use_fast_math --use_fast_math"),
+    (Kind::Flush, "-fgpu-flush-denormals-to-zero -fcuda-flush-denormals-to-zero"),
+    (Kind::Relocatable, "-dc --device-c -fgpu-rdc"),
+];
+
+/// The host's flags that decide no result: those for messages, the linker, the preprocessor's other outputs and GCC's
+/// own workings. A `*` stands for any ending.
+const WITHOUT_EFFECT: &str = "-W* -w -pedantic* -fdiagnostics* -fno-diagnostics* -fmessage-length* -fmax-errors* \
+    -fpermissive -l* -L* -s -shared* -static* -rdynamic -pie -no-pie -fuse-l* -M* -c -v -pipe -m64 -fPIC -fpic -fPIE -fpie \
+    -flto* -fno-fat-lto-objects -ffat-lto-objects -fno-gnu-unique -fconcepts* -fopt-info* -fabi-version* --param*";
+/// Those that change the layout of types or the text that is read, so that the device's code needs them too.
+const FOR_BOTH_SIDES: &str = "-funsigned-char -fsigned-char -fshort-enums -fshort-wchar -fpack-struct* -fno-rtti \
+    -fno-exceptions -ftemplate-depth* -fconstexpr-depth* -fms-extensions -pthread -march=* -mavx* -msse* -mssse3 -mfma -mf16c";
 
 /// The options whose value may follow with nothing between.
 const JOINED: &[&str] =
@@ -68,7 +100,7 @@ pub fn read(
     let mut programs = words.iter().take_while(|word| !word.starts_with('-'));
     let is_nvcc = programs.any(|word| Path::new(word).file_stem().is_some_and(|stem| stem == "nvcc"));
     let mut reader = Reader { directory, found: Vec::new(), response_files: Vec::new() };
-    reader.read(words, is_nvcc)?;
+    reader.read(words, if is_nvcc { Tool::Nvcc } else { Tool::Other })?;
     read.extend(reader.response_files);
 
     let mut build = Build::of(options);
@@ -78,6 +110,7 @@ pub fn read(
     build.quote_dirs = paths(Kind::QuoteDir).collect();
     build.include_dirs =
         paths(Kind::IncludeDir).chain(build.include_dirs).chain(paths(Kind::SystemDir)).collect();
+    read_code_generation(&reader.found, &mut build);
     let mut defines: Vec<String> = Vec::new();
     let own = options.defines.iter().map(|define| (Kind::Define, define.clone()));
     for (kind, value) in reader.found.into_iter().chain(own) {
@@ -95,11 +128,50 @@ pub fn read(
             Kind::Language => build.is_cuda = matches!(&value[..], "cu" | "cuda"),
             Kind::Fmad => build.flags.fmad = options.fmad && value != "false",
             Kind::Contraction => build.flags.fmad = options.fmad && value != "off",
+            Kind::DefaultStream if value == "per-thread" => {
+                defines.push("CUDA_API_PER_THREAD_DEFAULT_STREAM=1".to_owned());
+                build.flags.language.push("-fgpu-default-stream=per-thread".to_owned());
+            }
+            // Only the host has OpenMP, and the device's side must take the same branches.
+            Kind::Host if value == "-fopenmp" => {
+                defines.push("_OPENMP=201511".to_owned());
+                build.flags.host.extend([value, "-fopenmp-version=45".to_owned()]);
+            }
+            Kind::Host if value == "-fno-strict-aliasing" => build.flags.has_unmarked_aliases = true,
+            Kind::Host if is_among(FOR_BOTH_SIDES, &value) => build.flags.language.push(value),
+            Kind::Host if !is_among(WITHOUT_EFFECT, &value) => build.flags.host.push(value),
             _ => {}
         }
     }
     build.flags.defines = defines;
     Ok(build)
+}
+
+/// The options that count wherever they stand: `--ftz=false` overrides a `--use_fast_math` after it.
+fn read_code_generation(found: &[(Kind, String)], build: &mut Build) {
+    let values = |wanted| found.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, value)| &value[..]);
+    let setting = |wanted| values(wanted).next_back().map(|value| value == "true");
+    let is_fast = setting(Kind::FastMath).is_some();
+    let flags = &mut build.flags;
+    flags.math = Math {
+        flushes_subnormals: setting(Kind::Flush).unwrap_or(is_fast),
+        approximates_division: !setting(Kind::ExactDivision).unwrap_or(!is_fast),
+        approximates_roots: !setting(Kind::ExactRoots).unwrap_or(!is_fast),
+        uses_intrinsics: is_fast,
+    };
+    flags.is_relocatable |= setting(Kind::Relocatable) == Some(true);
+
+    // Of several architectures, an H100 runs the newest that is not beyond it.
+    let names = values(Kind::Architecture).map(|value| value.strip_prefix("arch=").unwrap_or(value));
+    let numbers: BTreeSet<_> = names.filter_map(|name| capability(name).ok()).collect();
+    let chosen = numbers.range(..=DEFAULT_CAPABILITY).next_back().or(numbers.first());
+    flags.capability = flags.capability.or(chosen.copied());
+}
+
+fn is_among(patterns: &str, flag: &str) -> bool {
+    patterns
+        .split(' ')
+        .any(|pattern| pattern.strip_suffix('*').map_or(pattern == flag, |start| flag.starts_with(start)))
 }
 
 fn folder(directory: &Path, path: &str) -> PathBuf {
@@ -111,6 +183,15 @@ fn macro_name(define: &str) -> &str {
     define.split(['=', '(']).next().unwrap_or(define)
 }
 
+/// Whose options are being read.
+#[derive(Clone, Copy, PartialEq)]
+enum Tool {
+    Nvcc,
+    /// The compiler to which nvcc passes them on.
+    HostOfNvcc,
+    Other,
+}
+
 struct Reader<'a> {
     directory: &'a Path,
     found: Vec<(Kind, String)>,
@@ -118,24 +199,31 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read(&mut self, words: Vec<String>, is_nvcc: bool) -> io::Result<()> {
+    fn read(&mut self, words: Vec<String>, tool: Tool) -> io::Result<()> {
         let mut words = words.into_iter().filter(|word| !matches!(&word[..], "-Xclang" | "-Xpreprocessor"));
         while let Some(word) = words.next() {
-            let Some((kind, joined)) = recognise(&word) else { continue };
-            let Some(value) = joined.map(str::to_owned).or_else(|| words.next()) else { break };
-            if kind == Kind::Forwarded {
-                let first = self.found.len();
-                self.read(split(&split_list(&value).join(" "))?, false)?;
-                // The host's compiler does not decide how device code rounds, or which standard it has.
-                let forwarded = self.found.split_off(first).into_iter();
+            let Some((kind, joined)) = recognise(&word) else {
                 self.found.extend(
-                    forwarded.filter(|(kind, _)| !matches!(kind, Kind::Standard | Kind::Contraction)),
+                    (tool == Tool::HostOfNvcc && word.starts_with('-')).then_some((Kind::Host, word)),
                 );
                 continue;
+            };
+            let Some(value) = joined.map(str::to_owned).or_else(|| words.next()) else { break };
+            if kind == Kind::Forwarded {
+                self.read(
+                    forwarded_words(&value)?,
+                    if tool == Tool::Nvcc { Tool::HostOfNvcc } else { tool },
+                )?;
+                continue;
             }
-            for value in if is_nvcc { split_list(&value) } else { vec![value] } {
+            for value in if tool == Tool::Nvcc { split_list(&value) } else { vec![value] } {
                 match kind {
-                    Kind::ResponseFile => self.read_response_file(&value, is_nvcc)?,
+                    Kind::ResponseFile => self.read_response_file(&value, tool)?,
+                    // The host's compiler does not decide how device code rounds, or which standard it has.
+                    Kind::Standard if tool == Tool::HostOfNvcc => {}
+                    Kind::Contraction if tool == Tool::HostOfNvcc => {
+                        self.found.push((Kind::Host, word.clone()))
+                    }
                     _ => self.found.push((kind, value)),
                 }
             }
@@ -143,21 +231,34 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn read_response_file(&mut self, name: &str, is_nvcc: bool) -> io::Result<()> {
+    fn read_response_file(&mut self, name: &str, tool: Tool) -> io::Result<()> {
         let path = folder(self.directory, name);
-        let blame = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
-        if self.response_files.len() == MOST_RESPONSE_FILES {
-            return Err(blame(io::Error::other("response files name each other without end")));
-        }
-        let text = files::read_source(&path).map_err(blame)?;
-        let words = split(&encoding_rs::UTF_8.decode(&text).0.replace('\r', "")).map_err(blame)?;
+        let words = response_file(&path, self.response_files.len())?;
         self.response_files.push(path);
-        self.read(words, is_nvcc)
+        self.read(words, tool)
     }
+}
+
+/// The words in a file of options. `earlier` is how many such files the command has named before.
+pub fn response_file(path: &Path, earlier: usize) -> io::Result<Vec<String>> {
+    let blame = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
+    if earlier == MOST_RESPONSE_FILES {
+        return Err(blame(io::Error::other("response files name each other without end")));
+    }
+    let text = files::read_source(path).map_err(blame)?;
+    split(&encoding_rs::UTF_8.decode(&text).0.replace('\r', "")).map_err(blame)
+}
+
+/// The words that another tool gets from the value of an option such as `-Xcompiler`.
+pub fn forwarded_words(value: &str) -> io::Result<Vec<String>> {
+    split(&split_list(value).join(" "))
 }
 
 /// The kind of option, and its value if that is in the same word.
 fn recognise(word: &str) -> Option<(Kind, Option<&str>)> {
+    if let Some(&(kind, _)) = SWITCHES.iter().find(|(_, names)| is_among(names, word)) {
+        return Some((kind, Some("true")));
+    }
     let mut names = OPTIONS.iter().flat_map(|&(kind, names)| names.split(' ').map(move |name| (kind, name)));
     names.find_map(|(kind, name)| match word.strip_prefix(name)? {
         "" => Some((kind, None)),
@@ -166,7 +267,7 @@ fn recognise(word: &str) -> Option<(Kind, Option<&str>)> {
 }
 
 /// nvcc splits a value at each comma that is neither escaped nor in double quotes.
-fn split_list(value: &str) -> Vec<String> {
+pub fn split_list(value: &str) -> Vec<String> {
     let (mut items, mut item, mut is_quoted) = (Vec::new(), String::new(), false);
     let mut characters = value.chars().peekable();
     while let Some(character) = characters.next() {
@@ -209,6 +310,30 @@ mod tests {
             ["/absent/a", "/b", "/absent/c", "/absent/d", "/absent/s"].map(Path::new)
         );
         assert_eq!((build.quote_dirs, build.forced_includes), (vec!["/absent/q".into()], vec![]));
+    }
+
+    #[test]
+    fn flags_that_change_results_reach_the_compiler() {
+        let arguments = |command| build(command).flags.arguments().join(" ").replace(" -DOWN=2", "");
+        assert_eq!(
+            arguments("nvcc --use_fast_math -dc -Xcompiler -Wall,-fwrapv,-funsigned-char"),
+            "-std=c++17 -funsigned-char -fgpu-flush-denormals-to-zero -fno-hip-fp32-correctly-rounded-divide-sqrt \
+             -fgpu-rdc -Xarch_host -fwrapv"
+        );
+        assert_eq!(arguments("nvcc -ftz=false --prec-div true -use_fast_math -rdc=false"), "-std=c++17");
+        assert!(arguments("nvcc --default-stream per-thread").contains("-fgpu-default-stream=per-thread"));
+    }
+
+    #[test]
+    fn the_architecture_is_the_one_that_an_h100_would_run() {
+        let capability = |command| build(command).flags.capability;
+        assert_eq!(capability("nvcc -arch sm_61"), Some(61));
+        assert_eq!(
+            capability("nvcc -gencode arch=compute_70,code=sm_86 -gencode=arch=compute_100a,code=sm_100a"),
+            Some(70)
+        );
+        assert_eq!(capability("nvcc --generate-code=arch=compute_120,code=[compute_120,sm_120]"), Some(120));
+        assert_eq!(capability("nvcc -arch=native"), None);
     }
 
     #[test]

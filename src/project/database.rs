@@ -78,7 +78,14 @@ impl Database {
         name: &Path,
         options: &Options,
     ) -> Option<Result<Arc<Build>, Box<Finding>>> {
-        let entry = (!self.entries.is_empty()).then(|| self.entries.get(&path.canonicalize().ok()?))??;
+        let own = options.command.clone().map(|words| Entry {
+            directory: PathBuf::new(),
+            file: path.to_owned(),
+            arguments: Some(words),
+            command: None,
+        });
+        let listed = || (!self.entries.is_empty()).then(|| self.entries.get(&path.canonicalize().ok()?))?;
+        let entry = own.as_ref().or_else(listed)?;
         let words = match (&entry.arguments, &entry.command) {
             (Some(arguments), _) => windows::translate(arguments).unwrap_or_else(|| Ok(arguments.clone())),
             (None, Some(line)) => {

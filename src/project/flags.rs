@@ -1,6 +1,7 @@
 //! The compiler options that can differ from one translation unit to the next.
 
-use crate::Options;
+use crate::cuda_release::DEFAULT_CAPABILITY;
+use crate::{CudaRelease, Options};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -18,6 +19,8 @@ pub struct Build {
     pub forced_includes: Vec<PathBuf>,
     /// Whether the file is CUDA whatever its ending.
     pub is_cuda: bool,
+    /// Whether it is linked with files that the run does not see. All must then agree on the form of each vector type.
+    pub is_linked_unseen: bool,
 }
 
 impl Build {
@@ -26,9 +29,13 @@ impl Build {
             standard: options.standard.clone(),
             defines: options.defines.clone(),
             fmad: options.fmad,
-            has_unmarked_aliases: false,
+            capability: options.cuda_arch,
+            release: options.cuda_release,
+            is_relocatable: options.is_relocatable,
+            ..UnitFlags::default()
         };
-        Self { flags, include_dirs: options.include_dirs.clone(), ..Self::default() }
+        let is_linked_unseen = options.command.is_some();
+        Self { flags, include_dirs: options.include_dirs.clone(), is_linked_unseen, ..Self::default() }
     }
 }
 
@@ -41,21 +48,100 @@ pub struct UnitFlags {
     pub fmad: bool,
     /// Whether it reads memory as several types in a way that no repair could mark.
     pub has_unmarked_aliases: bool,
+    /// The compute capability that it is told of, times ten.
+    pub capability: Option<u32>,
+    pub release: CudaRelease,
+    pub math: Math,
+    /// Whether its device code is linked with that of other files.
+    pub is_relocatable: bool,
+    /// clang's flags that change the meaning of host and device code alike.
+    pub language: Vec<String>,
+    /// Those for the host's code alone.
+    pub host: Vec<String>,
 }
 
+/// The accuracy that device code gives up in single precision.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Math {
+    pub flushes_subnormals: bool,
+    pub approximates_division: bool,
+    pub approximates_roots: bool,
+    /// Whether `sinf` means `__sinf`, and so on.
+    pub uses_intrinsics: bool,
+}
+
+const RELOCATABLE: &str = "-fgpu-rdc";
+
 impl UnitFlags {
-    /// What they stand for in any build of the port.
-    pub fn arguments(&self, is_c: bool) -> Vec<String> {
+    /// What they stand for in any build of a port that has device code.
+    pub fn arguments(&self) -> Vec<String> {
+        let mut arguments = self.common_arguments(false);
+        arguments.extend(self.device_arguments().chain(self.is_relocatable.then(|| RELOCATABLE.to_owned())));
+        arguments.extend(self.host.iter().flat_map(|flag| ["-Xarch_host".to_owned(), flag.clone()]));
+        arguments
+    }
+
+    /// The same for a C or C++ file.
+    pub fn arguments_for_host_file(&self, is_c: bool) -> Vec<String> {
+        [self.common_arguments(is_c), self.host.clone()].concat()
+    }
+
+    /// For waveport's own builds. Relocatable code renames `static` kernels, so the stages compile it as any other.
+    pub fn arguments_for_both_sides(&self) -> Vec<String> {
+        let mut arguments = self.common_arguments(false);
+        arguments
+            .extend(self.device_arguments().chain(self.is_relocatable.then(|| "-D__CLANG_RDC__".to_owned())));
+        arguments
+    }
+
+    /// For the build that follows the stages, whose relocatable code is in fact linked.
+    pub fn prepare_for_device_link(&mut self) {
+        if self.is_relocatable {
+            self.language.extend([RELOCATABLE, "--no-offload-new-driver"].map(String::from));
+        }
+    }
+
+    fn common_arguments(&self, is_c: bool) -> Vec<String> {
         let standard = (self.standard.contains("++") != is_c).then(|| format!("-std={}", self.standard));
         let contraction = (!self.fmad).then(|| "-ffp-contract=off".to_owned());
-        let defines = self.defines.iter().map(|define| format!("-D{define}"));
+        let defines =
+            self.defines.iter().cloned().chain(self.version_macros()).map(|define| format!("-D{define}"));
         let aliasing = self.has_unmarked_aliases.then(|| "-fno-strict-aliasing".to_owned());
-        standard.into_iter().chain(aliasing).chain(contraction).chain(defines).collect()
+        standard
+            .into_iter()
+            .chain(aliasing)
+            .chain(contraction)
+            .chain(self.language.clone())
+            .chain(defines)
+            .collect()
+    }
+
+    fn device_arguments(&self) -> impl Iterator<Item = String> {
+        let Math { flushes_subnormals, approximates_division, approximates_roots, .. } = self.math;
+        // clang has one flag for both, and an exact result is within the error that nvcc's flags allow.
+        let approximate = (approximates_division && approximates_roots)
+            .then_some("-fno-hip-fp32-correctly-rounded-divide-sqrt");
+        flushes_subnormals
+            .then_some("-fgpu-flush-denormals-to-zero")
+            .into_iter()
+            .chain(approximate)
+            .map(String::from)
+    }
+
+    /// What `waveport/arch.h` needs to be told, as `NAME=VALUE`.
+    pub fn version_macros(&self) -> impl Iterator<Item = String> {
+        let capability = self.capability.filter(|&number| number != DEFAULT_CAPABILITY);
+        let release = (self.release != CudaRelease::default()).then(|| self.release.macros());
+        capability
+            .map(|number| format!("WP_CAPABILITY={number}"))
+            .into_iter()
+            .chain(release.into_iter().flatten())
     }
 
     /// With each macro ported as its `#define` would be, and the support headers that they then need.
     pub fn ported(&self) -> (Self, BTreeSet<&'static str>) {
-        let mut headers = BTreeSet::new();
+        let mut headers =
+            BTreeSet::from_iter(self.math.uses_intrinsics.then_some("waveport/use_fast_math.h"));
         let defines = self.defines.iter();
         let defines = defines.map(|it| port_define(it, &mut headers).unwrap_or_else(|| it.clone())).collect();
         (Self { defines, ..self.clone() }, headers)

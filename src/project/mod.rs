@@ -2,7 +2,7 @@
 //!
 //! A project keeps edits and not text, so its memory does not grow with the size of the sources.
 
-mod command;
+pub mod command;
 mod conditions;
 mod cuda;
 mod database;

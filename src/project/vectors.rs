@@ -54,7 +54,8 @@ fn survey(sources: &[Source], root: usize) -> Option<Unit> {
     let named = files.iter().fold(Vectors::default(), |all, &file| all | sources[file].port.vectors.named);
     (!named.is_empty()).then(|| {
         let texts: Vec<_> = files.iter().filter_map(|&file| sources[file].text()).collect();
-        Unit { root, plain: needed_plain(&texts) & named, files }
+        let plain = if sources[root].build.is_linked_unseen { named } else { needed_plain(&texts) & named };
+        Unit { root, plain, files }
     })
 }
 

@@ -1,6 +1,8 @@
 //! Builds a port into a shared object for the host, with each file's device bitcode inside it.
 
 use crate::project::Project;
+use crate::settings::{Device, ObjectSettings};
+use crate::toolchain::device_link::DeviceLink;
 use crate::toolchain::diagnostics::Diagnostic;
 use crate::toolchain::{self, Toolchain, joined};
 use crate::{Error, FileRole, Finding, FindingId, Location, Options, driver, files};
@@ -36,8 +38,9 @@ pub fn build(
         return Err(Error::Usage("there is nothing to run: every input is a header".to_owned()));
     };
     let (mut objects, mut failures) = (Vec::new(), Vec::new());
+    let settings = ObjectSettings { checks_imports: units.len() > 1, ..ObjectSettings::default() };
     for (index, (bytes, findings)) in
-        driver::objects(options, toolchain, project, &units)?.into_iter().enumerate()
+        driver::objects(options, toolchain, project, &units, settings)?.into_iter().enumerate()
     {
         let object = folder.join(format!("{index}.o"));
         files::write(&object, &bytes).map_err(Error::io(&object))?;
@@ -48,10 +51,21 @@ pub fn build(
         return Ok(failures);
     }
 
-    let (defined, undefined) = symbols(&objects)?;
     let unlinkable = |message: &str, advice| {
         Finding::error(FindingId::LinkError, Location::whole_file(&first.name), message, advice)
     };
+    let link = DeviceLink { toolchain, device: Device::Cpu, targets: &options.targets, folder };
+    match link.run(&objects) {
+        Ok(linked) => objects.extend(linked),
+        Err(message) => {
+            let advice = "name each of the program's source files once";
+            return Ok(Diagnostic::parse_all(&message)
+                .iter()
+                .map(|error| unlinkable(&error.message, advice))
+                .collect());
+        }
+    }
+    let (defined, undefined) = symbols(&objects)?;
     if !defined.contains("main") {
         return Ok(vec![unlinkable(NO_MAIN, "name all of the program's source files")]);
     }

@@ -16,10 +16,10 @@ pub use explain::{Explanation, Place, explain_stop};
 pub use rounding::Rounding;
 pub use verify::{Verdict, Verification, VerifyOptions, reference_config, reference_options, verify};
 
-use crate::project::Project;
+use crate::project::{File, Project};
 use crate::settings::Purpose;
 use crate::toolchain::Toolchain;
-use crate::{Error, Finding, FindingId, Options, Stage, driver, files};
+use crate::{Error, FileRole, Finding, FindingId, Options, Stage, driver, files};
 use std::path::PathBuf;
 use tempfile::TempDir;
 
@@ -66,6 +66,13 @@ impl Program {
 
         let folder = files::scratch_folder()?;
         let failures = build::build(options, &toolchain, &project, folder.path())?;
+        // Files may define the same device names unless they are linked, so that is only the second try.
+        let is_unlinked = |file: &File| file.role == FileRole::Device && !file.flags.is_relocatable;
+        if project.indices(is_unlinked).len() > 1
+            && failures.iter().any(|failure| failure.id == FindingId::LinkError)
+        {
+            return Self::build(&Options { is_relocatable: true, ..options.clone() });
+        }
         let name = options.inputs.first().map_or("program".into(), |input| input.with_extension(""));
         let program = failures.is_empty().then_some(Program { name, project, toolchain, folder });
         findings.extend(failures);

@@ -1,5 +1,6 @@
 //! Finds clang, lld and ROCm, and knows how to call them.
 
+pub mod device_link;
 pub mod diagnostics;
 mod guard;
 mod identity;
@@ -78,7 +79,7 @@ impl Toolchain {
         // HIP 6 needs these, and clang no longer defines them.
         let width = target.wavefront_size();
         flags.extend(["", "__"].map(|end| format!("-D__AMDGCN_WAVEFRONT_SIZE{end}={width}").into()));
-        flags.extend(unit.arguments(false).into_iter().map(OsString::from));
+        flags.extend(unit.arguments_for_both_sides().into_iter().map(OsString::from));
         flags
     }
 

@@ -149,6 +149,12 @@ impl<'a> Workspace<'a> {
         self.with_device_flags(target, |flags| self.run_clang(flags, &action))
     }
 
+    /// The text of the unit's device code. A precompiled header would leave its part out.
+    pub fn preprocess_for_device(&self, target: Target) -> Result<Vec<u8>, Vec<Diagnostic>> {
+        let flags = self.session.toolchain.device_flags(target, &self.unit().flags);
+        self.with_layer(flags, None, |flags| self.run_clang(flags, &["-E", "-o", "-"].map(OsString::from)))
+    }
+
     /// Runs clang on the unit's host code. `action` must not change how headers are read.
     pub fn compile_for_host(&self, action: &[OsString]) -> Result<(), Vec<Diagnostic>> {
         let (file, toolchain) = (self.unit(), &self.session.toolchain);
@@ -156,6 +162,7 @@ impl<'a> Workspace<'a> {
         if file.role == FileRole::Device {
             flags.extend(toolchain.hip_flags(self.settings.clang_targets()[0], &file.flags));
             flags.extend(["--cuda-host-only", "-x", "hip"].map(OsString::from));
+            flags.extend(file.flags.host.iter().map(OsString::from));
         } else {
             let is_c = file.output.extension().is_some_and(|ending| ending == "c");
             flags.extend(
@@ -163,7 +170,7 @@ impl<'a> Workspace<'a> {
                     .map(OsString::from),
             );
             flags.extend(toolchain.rocm_include_flag());
-            flags.extend(file.flags.arguments(is_c).into_iter().map(OsString::from));
+            flags.extend(file.flags.arguments_for_host_file(is_c).into_iter().map(OsString::from));
         }
         let layer = self.layer(&flags);
         self.with_layer(flags, layer.as_ref(), |flags| {

@@ -42,5 +42,5 @@ pub use includes::{Include, Prologue, is_guarded};
 pub use lexer::{Lexer, Token, TokenKind, ends_line, find_word, line_end};
 pub use markers::Frozen;
 pub use port::FilePort;
-pub use tables::header as header_counterpart;
-pub use vectors::{Vectors, define_names_vector, make_plain, needed_plain, refuse_broadcasts};
+pub use tables::{Counterpart, header as header_counterpart, headers as cuda_headers, names as cuda_names};
+pub use vectors::{Vectors, define_names_vector, make_plain, needed_plain, refuse_broadcasts, vector_names};

@@ -57,6 +57,20 @@ pub fn name(word: &[u8]) -> Option<&'static Counterpart> {
     NAMES.get(word)
 }
 
+/// Every CUDA name with its counterpart, in no order.
+pub fn names() -> impl Iterator<Item = (&'static str, &'static Counterpart)> {
+    listed(&NAMES)
+}
+
+/// The same for CUDA's headers, and the folders of them.
+pub fn headers() -> impl Iterator<Item = (&'static str, &'static Counterpart)> {
+    listed(&HEADERS)
+}
+
+fn listed(table: &'static Table) -> impl Iterator<Item = (&'static str, &'static Counterpart)> {
+    table.iter().filter_map(|(name, row)| Some((str::from_utf8(name).ok()?, row)))
+}
+
 /// Whether some CUDA name starts with `prefix` and goes on.
 pub fn is_name_prefix(prefix: &[u8]) -> bool {
     NAMES.keys().any(|name| name.len() > prefix.len() && name.starts_with(prefix))

@@ -39,7 +39,7 @@ impl BackEnd for Amd {
     }
 }
 
-fn compile(port: &Port<'_>, target: Target) -> Result<Compiled, Vec<Finding>> {
+pub fn compile(port: &Port<'_>, target: Target) -> Result<Compiled, Vec<Finding>> {
     let workspace = &port.workspace;
     let generated = generate::generate(port.bitcode(target)?, target, workspace);
     let generated = generated.map_err(|message| locate_llvm_error(workspace, target, &message))?;

@@ -32,6 +32,11 @@ const ELEMENTS: [&str; 12] = [
     "double",
 ];
 
+/// `float4` and all its relatives.
+pub fn vector_names() -> impl Iterator<Item = String> {
+    ELEMENTS.iter().flat_map(|element| (1..=4).map(move |length| format!("{element}{length}")))
+}
+
 /// A set of vector types: four bits for each element type, one for each length.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Vectors(u64);

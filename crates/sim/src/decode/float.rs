@@ -188,16 +188,18 @@ impl<'m> Decoder<'_, 'm> {
             Contraction::find(value).filter(|_| !self.scope.config.steady_rounding)
         {
             self.scope.rounds_freely = true;
-            return self.elementwise(&[x, y, addend], |b, r| {
+            return self.flushing(value, &[x, y, addend], |b, r| {
                 let x = if negate_product { negate(b, ty, r[0]) } else { r[0] };
                 let addend = if negate_addend { negate(b, ty, r[2]) } else { r[2] };
                 Ok(fused_multiply_add(b, ty, [x, r[1], addend]))
             });
         }
-        self.elementwise(&value.operands(), |b, r| {
-            let (x, y) = (r[0], r[r.len() - 1]);
+        if opcode == Opcode::LLVMFNeg {
+            return self.elementwise(&value.operands(), |b, r| Ok(negate(b, ty, r[0])));
+        }
+        self.flushing(value, &value.operands(), |b, r| {
+            let (x, y) = (r[0], r[1]);
             Ok(match opcode {
-                Opcode::LLVMFNeg => negate(b, ty, x),
                 Opcode::LLVMFAdd => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x + y)),
                 Opcode::LLVMFSub => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x - y)),
                 Opcode::LLVMFMul => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x * y)),
@@ -226,7 +228,7 @@ impl<'m> Decoder<'_, 'm> {
                 let scaled = move |[x, n]: [u128; 2]| {
                     from_f64(ty, scale(to_f64(ty, x), sign_extend(n, bits).clamp(-9999, 9999) as i32))
                 };
-                self.elementwise(arguments, |b, r| Ok(b.per_lane(ty.bits(), [r[0], r[1]], scaled)))?
+                self.flushing(call.value, arguments, |b, r| Ok(b.per_lane(ty.bits(), [r[0], r[1]], scaled)))?
             }
             "fptosi.sat" | "fptoui.sat" | "lround" | "llround" | "lrint" | "llrint" => {
                 let (bits, signed) = (self.scalar(call.value)?.bits(), name != "fptoui.sat");
@@ -238,8 +240,31 @@ impl<'m> Decoder<'_, 'm> {
                 let convert = move |[x]: [u128; 1]| float_to_int(round(to_f64(ty, x)), bits, signed);
                 self.elementwise(arguments, |b, r| Ok(b.per_lane(bits, [r[0]], convert)))?
             }
-            _ => self
-                .elementwise(arguments, |b, r| intrinsic(b, name, ty, r).ok_or_else(|| call.unsupported()))?,
+            // LLVM expands these only where it may assume that no element is NaN.
+            "vector.reduce.fmax"
+            | "vector.reduce.fmin"
+            | "vector.reduce.fmaximum"
+            | "vector.reduce.fminimum" => {
+                let step = match &name["vector.reduce.f".len()..] {
+                    "max" => "maxnum",
+                    "min" => "minnum",
+                    same => same,
+                };
+                let mut elements = self.regs(arguments[0])?.into_iter();
+                let combine = |all, next| intrinsic(&mut self.builder, step, ty, &[all, next]);
+                let reduced = elements.next().and_then(|first| elements.try_fold(first, combine));
+                vec![reduced.ok_or_else(|| call.unsupported())?]
+            }
+            _ => {
+                let compute =
+                    |b: &mut Builder, r: &[Reg]| intrinsic(b, name, ty, r).ok_or_else(|| call.unsupported());
+                let only_reads_bits = matches!(name, "fabs" | "copysign" | "is.fpclass" | "arithmetic.fence");
+                if only_reads_bits {
+                    self.elementwise(arguments, compute)?
+                } else {
+                    self.flushing(call.value, arguments, compute)?
+                }
+            }
         };
         Ok(Some(regs))
     }

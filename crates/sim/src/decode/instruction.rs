@@ -57,14 +57,14 @@ impl<'m> Decoder<'_, 'm> {
             LLVMFCmp => {
                 let (predicate, ty) =
                     (value.float_predicate().ok_or_else(unsupported)?, self.scalar(operands[0])?);
-                self.elementwise(&operands, |b, r| Ok(float::compare(b, predicate, ty, r[0], r[1])))
+                self.flushing(value, &operands, |b, r| Ok(float::compare(b, predicate, ty, r[0], r[1])))
             }
             LLVMSelect => self.elementwise(&operands, |b, r| Ok(integer::select(b, r[0], r[1], r[2]))),
             LLVMFreeze => self.regs(operands[0]),
             LLVMTrunc | LLVMZExt | LLVMSExt | LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr | LLVMFPExt
             | LLVMFPTrunc | LLVMFPToSI | LLVMFPToUI | LLVMSIToFP | LLVMUIToFP => {
                 let (from, to) = (self.scalar(operands[0])?, self.scalar(value)?);
-                self.elementwise(&operands, |b, r| Ok(convert::cast(b, opcode, from, to, r[0])))
+                self.flushing(value, &operands, |b, r| Ok(convert::cast(b, opcode, from, to, r[0])))
             }
             LLVMBitCast => self.bit_cast(operands[0], value.ty()),
             LLVMAddrSpaceCast => self.address_space_cast(operands[0], value),

@@ -14,6 +14,7 @@ mod convert;
 mod cross_lane;
 mod cuda;
 mod float;
+mod flush;
 mod fp8;
 mod function;
 mod globals;

@@ -119,6 +119,23 @@ pub fn serve(config: Config) {
     install(Device::new(config), Supervisor::default());
 }
 
+/// How a library that stands in for HIP's reaches the device.
+#[repr(C)]
+pub struct Hooks {
+    /// The entry point with this name, or null.
+    find: extern "C" fn(*const c_char) -> *const c_void,
+    /// Stops the program, which has called the function with this name.
+    missing: extern "C" fn(*const c_char),
+}
+
+/// [`serve`], for a native executable that has loaded this code as a library.
+pub fn serve_executable(config: Config) -> &'static Hooks {
+    serve(config);
+    // SAFETY: the handler is a plain function, and this code is never unloaded.
+    unsafe { libc::atexit(at_exit) };
+    &Hooks { find, missing }
+}
+
 fn install(mut device: Device, supervisor: Supervisor) {
     device.watchdog = Some(supervisor.watchdog());
     hip::install(device, supervisor);

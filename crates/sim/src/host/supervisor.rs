@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::transfers::{Cause, TransferWriter};
 use super::{Job, Journal, Stop, print, terminate};
-use crate::Device;
 use crate::exec::Watchdog;
 use crate::memory::{MemoryKind, Region};
+use crate::{Device, Fault};
 
 #[derive(Default)]
 pub(crate) struct Supervisor {
@@ -34,12 +34,7 @@ impl Supervisor {
         if let Some(path) = self.long_run.clone() {
             return Watchdog::new(move |fault| write_json(&path, &fault));
         }
-        Watchdog::new(|fault| {
-            eprintln!("waveport: {fault}");
-            for line in fault.trace.iter().filter(|line| line.line != 0) {
-                eprintln!("  at {}:{}", line.file.display(), line.line);
-            }
-        })
+        Watchdog::new(|fault| print_fault("warning", &fault))
     }
 
     pub fn record_copy(&mut self, device: &Device, region: &Region, address: u64, bytes: usize) {
@@ -86,7 +81,11 @@ impl Supervisor {
             rounds_freely: device.rounds_freely,
         };
         let Some(path) = &self.journal else {
-            return journal.stop.into_iter().for_each(|stop| eprintln!("waveport: {stop}"));
+            return match journal.stop {
+                Some(Stop::Kernel { fault, .. }) => print_fault("error", &fault),
+                Some(stop) => eprintln!("waveport: error: {stop}"),
+                None => {}
+            };
         };
         write_json(path, &journal);
     }
@@ -94,6 +93,13 @@ impl Supervisor {
     pub fn abort(&mut self, device: &mut Device, stop: Stop) -> ! {
         self.finish(device, Some(stop));
         terminate()
+    }
+}
+
+fn print_fault(grade: &str, fault: &Fault) {
+    eprintln!("waveport: {grade}: {fault}");
+    for line in fault.trace.iter().filter(|line| line.line != 0) {
+        eprintln!("  at {}:{}", line.file.display(), line.line);
     }
 }
 

@@ -1,0 +1,131 @@
+// The calls that clang makes for OpenMP's directives, on GCC's runtime.
+//
+// clang compiles the host code of CUDA files, and GCC the project's other files. With a runtime for each, one file's
+// omp_get_thread_num() would know nothing of the other's threads. A directive that is not served here fails to link.
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+int omp_get_thread_num(void), omp_get_num_threads(void);
+void GOMP_parallel(void (*)(void *), void *, unsigned threads, unsigned flags);
+void GOMP_parallel_start(void (*)(void *), void *, unsigned threads), GOMP_parallel_end(void), GOMP_barrier(void);
+void GOMP_critical_name_start(void **), GOMP_critical_name_end(void **), GOMP_loop_end_nowait(void);
+bool GOMP_single_start(void), GOMP_loop_dynamic_next(long *, long *);
+bool GOMP_loop_dynamic_start(long first, long end, long step, long chunk, long *, long *);
+
+// Each function starts with these, and none needs them.
+#define CALLER void *place, int thread
+
+enum { MOST_SHARED_VARIABLES = 64 };
+#define EIGHT(a, at) a[at], a[at + 1], a[at + 2], a[at + 3], a[at + 4], a[at + 5], a[at + 6], a[at + 7]
+
+struct region {
+    void (*body)(int *, int *, ...);
+    void *variables[MOST_SHARED_VARIABLES];
+};
+
+static __thread unsigned requested_threads;
+
+static void run_region(void *argument) {
+    const struct region *region = argument;
+    void *const *all = region->variables;
+    int thread = omp_get_thread_num();
+    region->body(&thread, &thread, EIGHT(all, 0), EIGHT(all, 8), EIGHT(all, 16), EIGHT(all, 24), EIGHT(all, 32),
+                 EIGHT(all, 40), EIGHT(all, 48), EIGHT(all, 56));
+}
+
+void __kmpc_fork_call(void *place, int count, void (*body)(int *, int *, ...), ...) {
+    if (count > MOST_SHARED_VARIABLES) {
+        fprintf(stderr, "waveport: error: an OpenMP region shares more than %d variables\n", MOST_SHARED_VARIABLES);
+        abort();
+    }
+    struct region region = {body};
+    va_list variables;
+    va_start(variables, body);
+    for (int index = 0; index < count; ++index) region.variables[index] = va_arg(variables, void *);
+    va_end(variables);
+    const unsigned threads = requested_threads;
+    requested_threads = 0;
+    GOMP_parallel(run_region, &region, threads, 0);
+}
+
+int __kmpc_global_thread_num(void *place) { return 0; }
+void __kmpc_push_num_threads(CALLER, int count) { requested_threads = count; }
+void __kmpc_push_proc_bind(CALLER, int policy) {}
+void __kmpc_serialized_parallel(CALLER) { requested_threads = 0, GOMP_parallel_start(NULL, NULL, 1); }
+void __kmpc_end_serialized_parallel(CALLER) { GOMP_parallel_end(); }
+void __kmpc_barrier(CALLER) { GOMP_barrier(); }
+void __kmpc_flush(void *place) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+int __kmpc_master(CALLER) { return omp_get_thread_num() == 0; }
+void __kmpc_end_master(CALLER) {}
+int __kmpc_single(CALLER) { return GOMP_single_start(); }
+void __kmpc_end_single(CALLER) {}
+void __kmpc_critical(CALLER, void **lock) { GOMP_critical_name_start(lock); }
+void __kmpc_end_critical(CALLER, void **lock) { GOMP_critical_name_end(lock); }
+
+// The result 1 has each thread add its own part, which it does under the lock.
+int __kmpc_reduce_nowait(CALLER, int count, size_t bytes, void *parts, void *combine, void **lock) {
+    return GOMP_critical_name_start(lock), 1;
+}
+__typeof__(__kmpc_reduce_nowait) __kmpc_reduce __attribute__((alias("__kmpc_reduce_nowait")));
+void __kmpc_end_reduce_nowait(CALLER, void **lock) { GOMP_critical_name_end(lock); }
+void __kmpc_end_reduce(CALLER, void **lock) { GOMP_critical_name_end(lock), GOMP_barrier(); }
+
+// clang numbers the trips of every loop from 0, so a loop is the number of its last trip.
+enum { SCHEDULE_MASK = 0xff, STATIC_IN_EQUAL_PARTS = 34 };
+
+struct share {
+    uint64_t first, count, stride;
+    bool has_last_trip;
+};
+
+static struct share static_share(int schedule, uint64_t last_trip, uint64_t chunk) {
+    const uint64_t thread = omp_get_thread_num(), threads = omp_get_num_threads(), trips = last_trip + 1;
+    if ((schedule & SCHEDULE_MASK) != STATIC_IN_EQUAL_PARTS)
+        return (struct share){thread * chunk, chunk, threads * chunk, last_trip / chunk % threads == thread};
+    const uint64_t least = trips / threads, longer = trips % threads, count = least + (thread < longer);
+    const uint64_t first = thread * least + (thread < longer ? thread : longer);
+    return (struct share){first, count, trips, count != 0 && first + count == trips};
+}
+
+// clang asks for the first chunk right after it has described the loop, and GCC's runtime takes both at once.
+static __thread struct {
+    bool is_new;
+    long trips, chunk;
+} announced;
+
+// The call that finds no more trips ends the loop. Its last trip is kept in the stride, which clang does not read.
+static bool next_chunk(long *first, long *end, long *trips) {
+    const bool is_new = announced.is_new;
+    announced.is_new = false;
+    if (is_new) *trips = announced.trips;
+    const bool has_trips = is_new ? GOMP_loop_dynamic_start(0, announced.trips, 1, announced.chunk, first, end)
+                                  : GOMP_loop_dynamic_next(first, end);
+    if (!has_trips) GOMP_loop_end_nowait();
+    return has_trips;
+}
+
+#define LOOPS(suffix, Index)                                                                                       \
+    void __kmpc_for_static_init_##suffix(CALLER, int schedule, int *has_last_trip, Index *first, Index *last,      \
+                                         Index *stride, Index step, Index chunk) {                                 \
+        const struct share share = static_share(schedule, *last, chunk > 0 ? chunk : 1);                           \
+        *first = share.first, *last = share.first + share.count - 1, *stride = share.stride;                       \
+        *has_last_trip = share.has_last_trip;                                                                      \
+    }                                                                                                              \
+    void __kmpc_dispatch_init_##suffix(CALLER, int schedule, Index first, Index last, Index step, Index chunk) {   \
+        announced.is_new = true, announced.trips = (long)last + 1, announced.chunk = chunk > 0 ? chunk : 1;        \
+    }                                                                                                              \
+    int __kmpc_dispatch_next_##suffix(CALLER, int *has_last_trip, Index *first, Index *last, Index *stride) {      \
+        long start, end, trips = *stride;                                                                          \
+        if (!next_chunk(&start, &end, &trips)) return 0;                                                           \
+        *first = start, *last = end - 1, *stride = trips, *has_last_trip = end == trips;                           \
+        return 1;                                                                                                  \
+    }
+LOOPS(4, int32_t)
+LOOPS(4u, uint32_t)
+LOOPS(8, int64_t)
+LOOPS(8u, uint64_t)
+void __kmpc_for_static_fini(CALLER) {}
+void __kmpc_dispatch_deinit(CALLER) {}

@@ -1,0 +1,183 @@
+//! A toolkit's `include`: CUDA's headers for the files that a project builds with its C or C++ compiler.
+//!
+//! Such a file is not ported, so macros give each CUDA name the counterpart that it has in the ports.
+
+use super::Toolkit;
+use crate::toolchain::{self, Toolchain};
+use crate::{Error, support};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::process::Command;
+use waveport_port::{Counterpart, cuda_headers, cuda_names};
+
+/// Holds what every other header needs.
+const RUNTIME: &str = "cuda_runtime_api.h";
+/// A folder of its own for the host compiler's headers that clang lacks.
+pub const HOST_HEADERS: &str = "include/waveport/host";
+
+/// How names start, and the header that declares them. The first row that fits decides.
+const HOMES: &[(&[&str], &str)] = &[
+    (&["cublasLt", "CUBLASLT"], "cublasLt.h"),
+    (&["cublas", "CUBLAS"], "cublas_v2.h"),
+    (&["cufft", "CUFFT", "_CUFFT", "cudaLibXt", "cudaXt"], "cufft.h"),
+    (&["curand", "CURAND"], "curand.h"),
+    (&["cusolver", "CUSOLVER"], "cusolver_common.h"),
+    (&["cusparse", "CUSPARSE"], "cusparse.h"),
+    (&["nvrtc", "NVRTC"], "nvrtc.h"),
+    (&["nvtx", "NVTX"], "nvToolsExt.h"),
+    (
+        &[
+            "cuda",
+            "make_cuda",
+            "CUDART",
+            "CUDA_R_",
+            "CUDA_C_",
+            "__CUDART",
+            "__CUDA_RUNTIME",
+            "__DRIVER_",
+            "__VECTOR_",
+        ],
+        RUNTIME,
+    ),
+    (&["make_cu", "cuComplex", "cuFloat", "cuDouble", "cuConj", "CU_COMPLEX"], "cuComplex.h"),
+    (&["cuCa", "cuCdiv", "cuCfma", "cuCimag", "cuCmul", "cuCreal", "cuCsub"], "cuComplex.h"),
+    (&["__CUDA_FP16"], "cuda_fp16.h"),
+    (&["CUB_", "CUDA_API_PER_THREAD"], ""),
+    (&["cu", "CU", "__cuda_cuda_h__"], "cuda.h"),
+];
+
+/// How the names of headers start, and the header whose names they bring too.
+const INCLUDES: &[(&str, &str)] = &[
+    ("cublas", "cublas_v2.h"),
+    ("cufft", "cufft.h"),
+    ("curand", "curand.h"),
+    ("cusolver", "cusolver_common.h"),
+    ("cusolver", "cublas_v2.h"),
+    ("cublas", "cuComplex.h"),
+    ("cufft", "cuComplex.h"),
+    ("cusparse", "cuComplex.h"),
+    ("cusparse", "cusparse.h"),
+    ("cublas", "cuda_fp16.h"),
+    ("cublas", "cuda_bf16.h"),
+    ("nvToolsExt", "nvToolsExt.h"),
+    ("nvtx3/", "nvToolsExt.h"),
+    ("cudaGL", "cuda.h"),
+    ("cudaProfiler", "cuda.h"),
+];
+
+type Names = BTreeMap<&'static str, &'static Counterpart>;
+
+pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
+    let is_for_host = |name: &str| {
+        name.ends_with(".h") && !name.starts_with("thrust/") && !name.starts_with("cooperative_groups")
+    };
+    let headers: BTreeMap<_, _> = cuda_headers().filter(|(name, _)| is_for_host(name)).collect();
+    let mut names = BTreeMap::<_, Names>::new();
+    for (name, row) in cuda_names() {
+        let by_start = HOMES.iter().find(|(starts, _)| starts.iter().any(|start| name.starts_with(start)));
+        // The 16-bit floats have names of all sorts, but a support header in common.
+        let mut supported =
+            headers.iter().filter(|(_, header)| row.header.is_some() && header.replacement == row.header);
+        let by_support = supported.find(|(home, _)| home.starts_with("cuda_"));
+        let home = by_support.map(|(&home, _)| home).or(by_start.map(|&(_, home)| home));
+        if let Some(home) = home.filter(|_| row.replacement.is_some_and(|replacement| replacement != name)) {
+            names.entry(home).or_default().insert(name, row);
+        }
+    }
+    for (&name, row) in &headers {
+        toolkit.write(
+            &format!("include/{name}"),
+            text(toolkit, name, row, &names.remove(name).unwrap_or_default()),
+        )?;
+    }
+    // waveport knows a toolkit's folder by this one, and does not port the headers in it.
+    toolkit.write("include/crt/host_defines.h", "#include <host_defines.h>\n")?;
+    for (name, text) in support::all() {
+        toolkit.write(&format!("include/{name}"), text)?;
+    }
+    link_rocm(toolkit, toolchain)?;
+    link_openmp(toolkit)
+}
+
+fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> String {
+    let mut text =
+        format!("/* {name} for a C or C++ compiler. `waveport toolkit` wrote it. */\n#pragma once\n");
+    let Some(replacement) = header.replacement else {
+        return text
+            + &format!("#error \"{name} has no HIP counterpart: {}\"\n", header.advice.unwrap_or_default());
+    };
+    text += "#pragma GCC system_header\n";
+    if name == "cuda_bf16.h" {
+        return text + &format!("#include <{RUNTIME}>\n") + include_str!("files/host_bf16.h");
+    }
+    // CUDA's 16-bit floats are for C++ alone, but C files include them through other headers.
+    let is_for_cxx = name.starts_with("cuda_fp");
+    text += if is_for_cxx { "#ifdef __cplusplus\n" } else { "" };
+    let mut wanted = vec![replacement];
+    if name == RUNTIME {
+        text += &defaults(toolkit);
+        wanted.extend(["hip/hip_runtime.h", "waveport/vector_types.h"]);
+    } else {
+        let related = INCLUDES.iter().filter(|(start, other)| name.starts_with(start) && *other != name);
+        let related = [RUNTIME].into_iter().chain(related.map(|&(_, other)| other));
+        text.extend(related.map(|other| format!("#include <{other}>\n")));
+    }
+    wanted.extend(names.values().filter_map(|row| row.header).collect::<BTreeSet<_>>());
+    // A project may test this macro to choose its own code for AMD, so only HIP's headers see it.
+    text += "#pragma push_macro(\"__HIP_PLATFORM_AMD__\")\n#define __HIP_PLATFORM_AMD__ 1\n";
+    text += "#ifdef __cplusplus\nextern \"C++\" {\n#endif\n";
+    if name == RUNTIME {
+        // CUDA lets a call's status go unread.
+        text += "#pragma push_macro(\"nodiscard\")\n#define nodiscard maybe_unused\n";
+        text += "#include <hip/hip_runtime_api.h>\n#pragma pop_macro(\"nodiscard\")\n";
+    }
+    text.extend(wanted.iter().map(|header| format!("#include <{header}>\n")));
+    text += "#ifdef __cplusplus\n}\n#endif\n#pragma pop_macro(\"__HIP_PLATFORM_AMD__\")\n";
+    for (name, replacement) in names.iter().filter_map(|(name, row)| Some((name, row.replacement?))) {
+        text += &format!("#undef {name}\n#define {name} {replacement}\n");
+    }
+    if name == RUNTIME {
+        text.extend(
+            waveport_port::vector_names()
+                .map(|name| format!("#define {name} wp_{name}\n#define make_{name} make_wp_{name}\n")),
+        );
+        text += include_str!("files/runtime_extras.h");
+    }
+    text + if is_for_cxx { "#endif\n" } else { "" }
+}
+
+/// What nvcc tells a CUDA file by flags.
+fn defaults(toolkit: &Toolkit) -> String {
+    let define = |definition: &String| format!("#define {}\n", definition.replace('=', " "));
+    let mut text = format!(
+        "#ifndef WP_CUDA_VERSION\n{}#endif\n",
+        String::from_iter(toolkit.config.cuda_release.macros().iter().map(define))
+    );
+    if let Some(capability) = toolkit.config.cuda_arch {
+        text += &format!("#ifndef WP_CAPABILITY\n#define WP_CAPABILITY {capability}\n#endif\n");
+    }
+    text + "#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM\n#define HIP_API_PER_THREAD_DEFAULT_STREAM 1\n#endif\n"
+}
+
+/// A project puts only the toolkit's folder on its include path.
+fn link_rocm(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
+    let folder = toolchain.rocm.root.join("include");
+    for entry in
+        folder.read_dir().map_err(Error::io(&folder))?.flatten().filter(|entry| entry.path().is_dir())
+    {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if ["hip", "roc", "rccl", "thrust"].iter().any(|start| name.starts_with(start)) {
+            toolkit.link(&format!("include/{name}"), &entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Programs link with GCC's OpenMP, so their CUDA files need its header.
+fn link_openmp(toolkit: &Toolkit) -> Result<(), Error> {
+    let printed = toolchain::run(Command::new("gcc").arg("-print-file-name=include/omp.h"));
+    let printed =
+        printed.map(|output| String::from_utf8_lossy(&output.bytes).into_owned()).unwrap_or_default();
+    let header = Path::new(printed.trim_end());
+    if header.is_absolute() { toolkit.link(&format!("{HOST_HEADERS}/omp.h"), header) } else { Ok(()) }
+}

@@ -1,0 +1,151 @@
+//! One CUDA file: its port, what is compiled from that, and the list of the files that it reads.
+
+use super::invocation::{Invocation, Phase};
+use super::{Compilation, Nvcc, Stop, print, quoted};
+use crate::output::depfile::{escaped, spelling};
+use crate::project::Project;
+use crate::settings::{Device, ObjectForm, ObjectSettings, Purpose};
+use crate::timings::Timings;
+use crate::toolkit::headers::HOST_HEADERS;
+use crate::{Cache, Emit, Error, FileRole, Finding, Options, Stage, driver, files};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// A build has no way to raise the limits, and runs many commands at once.
+const TIME_LIMIT: Duration = Duration::from_secs(1800);
+const MEMORY_LIMIT: u64 = 32 << 30;
+
+/// Without a flag that says otherwise, nvcc's host code is not optimised. Its GCC lets a function end with no `return`.
+/// And a unit cannot see how others alias the memory that they pass to it.
+const HOST_DEFAULTS: [&str; 3] = ["-O0", "-fno-strict-return", "-fno-strict-aliasing"];
+
+impl Nvcc<'_> {
+    pub(super) fn compile_cuda(&self, compilation: &Compilation<'_>) -> Result<(), Stop> {
+        let (options, source) = (&self.options(compilation.source), compilation.source);
+        let form = match self.invocation.phase {
+            Phase::Preprocess => ObjectForm::Preprocessed,
+            Phase::Text if self.toolkit.config.device == Device::Amd => {
+                return Err(Error::Usage(
+                    "AMD's GPUs run no PTX: build a module with -cubin or -fatbin".to_owned(),
+                )
+                .into());
+            }
+            Phase::Text => ObjectForm::ImageText,
+            Phase::Image(_) => ObjectForm::Image,
+            _ => ObjectForm::Linkable,
+        };
+        // CMake takes the default architecture from this line.
+        self.trace(&format!(
+            "waveport -arch compute_{} {}",
+            self.capability()?,
+            quoted(&files::display(source))
+        ));
+        if self.invocation.is_dry_run {
+            return Ok(());
+        }
+        source.metadata().map_err(Error::io(source))?;
+        if self.invocation.phase == Phase::Dependencies {
+            let project = Project::load(&options.checked()?, &Timings::default())?;
+            return Ok(write(&project, compilation.output.as_deref(), &self.rule(compilation, &project))?);
+        }
+
+        let report = driver::compile(options, &|_| {})?;
+        let (project, mut findings) = (report.project, report.manifest.findings);
+        let mut product = None;
+        if !findings.iter().any(Finding::is_error) {
+            let units = project.indices(|file| file.role != FileRole::Included);
+            let settings = self.object_settings(compilation, &project, form);
+            for (bytes, failures) in driver::objects(options, &self.toolchain, &project, &units, settings)? {
+                product = failures.is_empty().then_some(bytes);
+                findings.extend(failures);
+            }
+        }
+        findings.retain(|finding| finding.is_error() || !self.invocation.hides_warnings);
+        (self.report)(&driver::tidy(findings));
+        let product = product.ok_or(Stop::Failed(1))?;
+        if let Some(depfile) = &compilation.depfile {
+            write(&project, Some(depfile), &self.rule(compilation, &project))?;
+        }
+        Ok(write(&project, compilation.output.as_deref(), &product)?)
+    }
+
+    pub(super) fn options(&self, source: &Path) -> Options {
+        let Invocation { meaning, standard, host_flags, keeps_port, keep_folder, threads, .. } =
+            &self.invocation;
+        let config = &self.toolkit.config;
+        let mut command = vec!["nvcc".to_owned(), "-x=cu".to_owned()];
+        command.push(format!("-std={}", standard.as_deref().unwrap_or("gnu++17")));
+        command.extend(meaning.iter().cloned());
+        let host_flags = HOST_DEFAULTS.into_iter().chain(host_flags.iter().map(String::as_str));
+        let as_list_item = |text: &str| text.replace(',', "\\,");
+        command.extend(host_flags.map(|flag| format!("-Xcompiler={}", as_list_item(&quoted(flag)))));
+        command.push(format!("-isystem={}", as_list_item(&files::display(&self.toolkit.path(HOST_HEADERS)))));
+
+        let kept = files::with_suffix(&keep_folder.join(source.file_stem().unwrap_or_default()), "-hip");
+        Options {
+            output: if *keeps_port { kept } else { PathBuf::new() },
+            stage: if *keeps_port { Stage::CodegenAndJit } else { Stage::Lowering },
+            emit: vec![Emit::Hip],
+            targets: config.targets.clone(),
+            cuda_arch: config.cuda_arch,
+            cuda_release: config.cuda_release,
+            allowed: config.allowed.clone(),
+            jobs: *threads,
+            cache: std::env::var_os("WAVEPORT_CACHE_DIR")
+                .map_or(Cache::User, |folder| Cache::Folder(folder.into())),
+            time_limit: TIME_LIMIT,
+            memory_limit: MEMORY_LIMIT,
+            purpose: Purpose::Run,
+            command: Some(command),
+            ..Options::new([source], "")
+        }
+    }
+
+    fn object_settings(
+        &self,
+        compilation: &Compilation<'_>,
+        project: &Project,
+        form: ObjectForm,
+    ) -> ObjectSettings {
+        let source_folder = files::display(&std::env::current_dir().unwrap_or_default());
+        ObjectSettings {
+            form,
+            device: self.toolkit.config.device,
+            checks_imports: true,
+            // One source may go into several objects of a program.
+            salt: format!("{source_folder}:{}:{}:", compilation.source.display(), compilation.target),
+            source_names: project
+                .files
+                .iter()
+                .map(|file| (files::display(&file.output), file.name.clone()))
+                .collect(),
+            source_folder,
+        }
+    }
+
+    /// For Make, laid out as nvcc's is: CMake's FindCUDA reads no other form. It has the headers of every `#if` branch.
+    fn rule(&self, compilation: &Compilation<'_>, project: &Project) -> Vec<u8> {
+        let headers = project.files.iter().filter(|file| file.role == FileRole::Included);
+        let headers: Vec<_> = headers.map(|file| escaped(&spelling(file))).collect();
+        let mut rule = [compilation.target.as_bytes(), b" : ", &escaped(compilation.source)].concat();
+        rule.extend(headers.iter().flat_map(|header| [&b" \\\n    "[..], header].concat()).chain([b'\n']));
+        if self.invocation.dependencies.with_phony_targets {
+            rule.extend(headers.iter().flat_map(|header| [b"\n", &header[..], b":\n"].concat()));
+        }
+        rule
+    }
+}
+
+/// Always gives the file a new time, which is how Make sees that it is up to date. `None` is standard output.
+fn write(project: &Project, path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+        print(bytes);
+        return Ok(());
+    };
+    if files::id(path).is_some_and(|id| project.files.iter().any(|file| files::id(&file.path) == Some(id))) {
+        return Err(Error::Usage(format!("the output would overwrite the source file {}", path.display())));
+    }
+    let is_special = path.symlink_metadata().is_ok_and(|old| !old.is_file());
+    if is_special { std::fs::write(path, bytes) } else { files::replace(path, bytes, &files::token()) }
+        .map_err(Error::io(path))
+}

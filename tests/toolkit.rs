@@ -1,0 +1,107 @@
+//! Projects build by their own Makefile or CMake, with `waveport toolkit` in place of CUDA.
+
+mod common;
+
+use common::{Outcome, Sandbox, repository, tree, waveport};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// What `tests/toolkit/project` prints.
+const EXPECTED: &str = "sum 4032 64 7\nplace src/total.cu:37\narchitecture 750, CUDA 12080\nparallel 3020165\n\
+                        host types -3 1.00098 1.00781\n";
+
+static FOR_CPU: LazyLock<PathBuf> = LazyLock::new(|| toolkit("cpu"));
+static FOR_AMD: LazyLock<PathBuf> = LazyLock::new(|| toolkit("amd"));
+
+fn toolkit(device: &str) -> PathBuf {
+    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("toolkit-{device}"));
+    Outcome::of(waveport().arg("toolkit").arg(&root).args(["--device", device])).expect(0);
+    root
+}
+
+/// Runs a shell command in the sandbox, with the toolkit in its environment.
+fn shell(sandbox: &Sandbox, toolkit: &Path, command: &str) -> Outcome {
+    let mut path = OsString::from(toolkit.join("bin:"));
+    path.push(std::env::var_os("PATH").unwrap());
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", command]).current_dir(sandbox.path("")).env("CUDA_HOME", toolkit).env("PATH", path);
+    Outcome::of(shell.envs(waveport().get_envs().filter_map(|(name, value)| Some((name, value?)))))
+}
+
+fn project() -> Sandbox {
+    let sandbox = Sandbox::with(&[]);
+    tree(&repository().join("tests/toolkit/project"))
+        .iter()
+        .for_each(|(name, bytes)| sandbox.write(name, bytes));
+    sandbox
+}
+
+#[test]
+fn a_makefile_builds_a_program_that_runs_on_the_cpu_device() {
+    let sandbox = project();
+    let sources = tree(&sandbox.path("src"));
+    assert_eq!(shell(&sandbox, &FOR_CPU, "make -s; ./program").expect(0).stdout, EXPECTED);
+    let rule = sandbox.read("total.d");
+    assert!(
+        rule.starts_with("total.o : src/total.cu \\\n    include/field.h")
+            && rule.contains("\ninclude/field.h:\n"),
+        "{rule}"
+    );
+    assert_eq!(tree(&sandbox.path("src")), sources);
+
+    let undefined = shell(&sandbox, &FOR_CPU, "nvcc -dlink total.o").expect(1).stderr;
+    assert!(undefined.contains("undefined") && undefined.contains("scaled(float)"), "{undefined}");
+}
+
+#[test]
+fn cmake_builds_a_shared_library_with_separable_compilation() {
+    let command = "cmake -G Ninja -B build >&2; ninja -j1 -C build >&2; build/program";
+    assert_eq!(shell(&project(), &FOR_CPU, command).expect(0).stdout, EXPECTED);
+}
+
+#[test]
+fn an_executable_for_amd_holds_a_code_object_and_needs_hips_runtime() {
+    let sandbox = project();
+    shell(&sandbox, &FOR_AMD, "make -s").expect(0);
+    let program = std::fs::read(sandbox.path("program")).unwrap();
+    for text in ["hipv4-amdgcn-amd-amdhsa--gfx942", "amdhsa.kernels", "libamdhip64.so"] {
+        assert!(memchr::memmem::find(&program, text.as_bytes()).is_some(), "{text}");
+    }
+}
+
+#[test]
+fn faults_and_errors_name_the_users_lines() {
+    let overrun = "#include <cstdio>\n__global__ void fill(int *p) {\n    p[threadIdx.x] = warpSize;\n}\n\
+                   int main() {\n    int *p;\n    cudaMalloc(&p, 4);\n    fill<<<1, 2>>>(p);\n}\n";
+    let host_error = "int main() {\n#ifndef __CUDA_ARCH__\n    return absent;\n#endif\n}\n";
+    let sandbox = Sandbox::with(&[("overrun.cu", overrun), ("host.cu", host_error)]);
+    let fault = shell(&sandbox, &FOR_CPU, "nvcc --keep overrun.cu; ./a.out").expect(1).stderr;
+    assert!(fault.contains("overrun.cu:3\n"), "{fault}");
+    assert!(sandbox.read("overrun-hip/overrun.hip").contains("hipMalloc(&p, 4)"));
+    assert!(shell(&sandbox, &FOR_CPU, "nvcc -c host.cu").expect(1).stderr.contains("host.cu:3:12"));
+    assert!(!sandbox.path("host.o").exists());
+    shell(&sandbox, &FOR_CPU, "nvcc -c host.cu -o host.cu").expect(1);
+    assert_eq!(sandbox.read("host.cu"), host_error);
+}
+
+#[test]
+fn the_headers_for_the_host_are_c_and_cxx() {
+    let headers = "cuda cuda_runtime cuda_fp16 cuda_bf16 cuComplex cublas_v2 nvrtc nvToolsExt cuda_profiler_api math_constants";
+    let text: String = headers.split(' ').map(|name| format!("#include <{name}.h>\n")).collect();
+    let sandbox = Sandbox::with(&[("all.h", &(text + "#ifdef __HIP_PLATFORM_AMD__\n#error\n#endif\n"))]);
+    shell(
+        &sandbox,
+        &FOR_CPU,
+        "for x in c c++; do gcc -x $x -fsyntax-only -Wall -Werror -I$CUDA_HOME/include all.h; done",
+    )
+    .expect(0);
+}
+
+#[test]
+fn a_folder_with_other_files_is_left_alone() {
+    let sandbox = Sandbox::with(&[("cuda/bin/nvcc", "NVIDIA's")]);
+    assert!(sandbox.run("toolkit cuda").expect(2).stderr.contains("holds other files"));
+    assert_eq!(tree(&sandbox.path("cuda")).len(), 1);
+}

@@ -31,10 +31,10 @@ fn agrees(recorded: &str, ported: &str) -> bool {
     recorded.len() == ported.len() && recorded.iter().zip(&ported).skip(2).all(is_near)
 }
 
-fn check(name: &str) {
+fn check(name: &str, target: &str) {
     let program = repository().join("tests/recordings").join(name).with_extension("cu");
     let recorded = fs::read_to_string(program.with_extension("expected")).unwrap();
-    let ported = Outcome::of(waveport().arg("run").arg(&program)).expect(0).stdout;
+    let ported = Outcome::of(waveport().args(["run", "--arch", target]).arg(&program)).expect(0).stdout;
     assert_eq!(ported.lines().count(), recorded.lines().count());
     let wrong = recorded.lines().zip(ported.lines()).filter(|(recorded, ported)| !agrees(recorded, ported));
     let wrong: Vec<_> =
@@ -44,13 +44,21 @@ fn check(name: &str) {
 
 macro_rules! recordings {
     ($($name:ident)*) => {
-        $(#[test] fn $name() { check(stringify!($name)) })*
+        $(#[test] fn $name() { check(stringify!($name), "gfx942") })*
     };
 }
 
 recordings! {
-    bfloat16 fp8 half host integer math memory namesakes namesakes_host rounding simd types
+    bfloat16 fp8 half host integer math matrix_ptx memory namesakes namesakes_host rounding simd types
     ptx_convert ptx_float ptx_integer ptx_memory ptx_video ptx_warp
+}
+
+/// Each of these has matrix instructions or layouts of its own.
+#[test]
+fn matrices_on_the_other_targets() {
+    check("matrix_ptx", "gfx90a");
+    check("matrix_ptx", "gfx1201");
+    check("matrix_wmma", "gfx1100");
 }
 
 #[test]

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 /// One target of each wavefront width.
 const WIDE: &str = "--arch=gfx942";
 const NARROW: &str = "--arch=gfx1100";
-const FOLDERS: [(&str, &[&str]); 4] = [
+const FOLDERS: [(&str, &[&str]); 5] = [
     ("conformance", &[WIDE, NARROW, "--passes=none"]),
     ("results", &[WIDE, NARROW, "--passes=none"]),
     ("port", &[WIDE, NARROW]),
     ("fusion", &[WIDE]),
+    ("matrix", &[WIDE]),
 ];
 
 fn prints_what_is_expected(source: &Path, flag: &str) {

@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// The function that a port calls in place of a tensor-core operation that has no translation.
+pub const UNSUPPORTED_TENSOR_CORE: &str = "wp_unsupported_tensor_core";
+
 /// An index into [`Flow::values`].
 pub type ValueId = usize;
 /// An index into [`Flow::blocks`]. The entry is 0.

@@ -8,6 +8,7 @@ mod polling;
 mod shared_memory_limit;
 mod small_block;
 mod spin_lock;
+mod tensor_core;
 mod warp_wait;
 
 use std::collections::BTreeSet;
@@ -39,7 +40,7 @@ pub fn check_flow(module: &Module, flow: &Flow, target: Target) -> Vec<Hazard> {
         shapes.insert(typical_shape(flow));
     }
     let control = Control::of(flow);
-    let mut hazards = Vec::new();
+    let mut hazards: Vec<_> = tensor_core::check(flow).collect();
     for shape in shapes {
         let threads = Threads::new(flow, &control, shape, target.wavefront_size() as usize);
         hazards.extend(divergent_sync::check(&threads));

@@ -73,6 +73,7 @@ const TABLE: &[(Effect, &str)] = &[
     (
         Effect::CrossesLanes,
         "wp_shfl* wp_syncwarp* wp_ballot* wp_any* wp_all wp_all_sync wp_activemask \
+         mma mma_quad_pairs mma_sync ldmatrix stmatrix movmatrix load_matrix_sync llvm.amdgcn.*mfma* llvm.amdgcn.wmma* \
          _ZN8waveport6detail13shuffle_lanesI* __ockl_activelane* __ockl_lane* __ockl_wf* llvm.amdgcn.ballot* \
          llvm.amdgcn.ds.*permute* llvm.amdgcn.ds.swizzle* llvm.amdgcn.fcmp* llvm.amdgcn.icmp* llvm.amdgcn.mbcnt* \
          llvm.amdgcn.*.dpp* llvm.amdgcn.permlane* llvm.amdgcn.read*lane* llvm.amdgcn.wave.* llvm.amdgcn.writelane*",

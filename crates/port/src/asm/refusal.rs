@@ -1,5 +1,6 @@
 //! Why a statement is not translated.
 
+use super::emit::matrix;
 use super::ptx::Instruction;
 use waveport_ir::FindingId;
 
@@ -32,8 +33,8 @@ impl Refusal {
         };
         let tensor = (
             FindingId::TensorCore,
-            "is a tensor-core instruction",
-            "rewrite it with rocWMMA or the MFMA built-ins",
+            "is a tensor-core instruction that has no translation, and no kernel may reach it",
+            "use a dense mma.sync or wmma on elements of at least 8 bits",
         );
         let bulk = (
             FindingId::BulkCopy,
@@ -51,6 +52,7 @@ impl Refusal {
             "have every thread reach a __syncthreads(), or use __syncwarp() within one warp",
         );
         let (id, cause, advice) = match instruction.opcode.as_str() {
+            _ if matrix::is_translated(instruction) => return None,
             "mma" | "wmma" | "wgmma" | "tcgen05" | "ldmatrix" | "stmatrix" | "movmatrix" => tensor,
             "tensormap" => bulk,
             _ if has("bulk") || has("tensormap::generic") => bulk,

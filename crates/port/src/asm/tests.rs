@@ -147,9 +147,6 @@ fn missing_hardware_is_named() {
         ("barrier.cta.arrive 1, %1;", PartialBarrier),
         ("{.reg .pred p; bar.red.popc.u32 %0, 1, 64, p;}", PartialBarrier),
         ("mbarrier.init.shared.b64 [%1], 32;", PartialBarrier),
-        ("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %0}, {%1}, {%1}, {%1, %1};", TensorCore),
-        ("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];", TensorCore),
-        ("wgmma.fence.sync.aligned;", TensorCore),
         ("cp.async.bulk.tensor.1d.shared::cluster.global.tile [%1], [%2, {%1}], [%1];", BulkCopy),
         ("barrier.cluster.arrive;", BlockCluster),
         ("mov.u32 %0, %%cluster_ctarank;", BlockCluster),
@@ -160,9 +157,26 @@ fn missing_hardware_is_named() {
 }
 
 #[test]
+fn a_tensor_core_form_without_a_translation_is_left_for_a_kernel_to_reach() {
+    for ptx in [
+        "wgmma.fence.sync.aligned;",
+        "mma.sync.aligned.m8n8k32.row.col.s32.s4.s4.s32 {%0, %0}, {%1}, {%1}, {%1, %1};",
+        "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%0, %0}, {%1, %1}, {%1, %1}, {%1, %1}, %1, 0;",
+        "ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {%0, %0}, [%1];",
+    ] {
+        let text = in_kernel(&format!(r#"asm("{ptx}" : "=r"(d) : "r"(a));"#));
+        assert_eq!(findings(&text), [(2, FindingId::TensorCore, Severity::Warning)]);
+        assert_eq!(ported(&text), in_kernel(&format!("wp_unsupported_tensor_core();  // {ptx}")));
+    }
+}
+
+#[test]
 fn anything_else_that_is_not_translated_says_why() {
     for (ptx, cause) in [
         ("tex.1d.v4.s32.s32 {%0, %0, %0, %0}, [%2, {%1}];", "`tex.1d.v4.s32.s32` has no translation"),
+        ("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0}, [%1];", "wrong length"),
+        ("mma.sync.aligned.m8n8k16.col.row.s32.s8.s8.s32 {%0, %0}, {%1}, {%1}, {%1, %1};", "not a form"),
+        ("mma.sync.aligned.m8n8k16.row.col.s32.s8.f16.s32 {%0, %0}, {%1}, {%1}, {%1, %1};", "not a form"),
         ("add.novel.u32 %0, %1, %1;", "with `.novel`"),
         ("add.u32 %0, %1;", "takes 3 operands"),
         ("add.u32 %0, %1, %7;", "uses %7"),

@@ -1,5 +1,7 @@
 //! Operations between the lanes of a wavefront, as AMD's ISA manuals define them.
 
+mod matrix;
+
 use waveport_llvm::{IntPredicate, Value};
 
 use super::builder::Builder;
@@ -142,6 +144,9 @@ fn reduction(name: &str) -> Option<fn(u128, u128, u32) -> u128> {
 impl<'m> Decoder<'_, 'm> {
     pub fn cross_lane_intrinsic(&mut self, call: &Call<'m>) -> Decoded<Option<Vec<Reg>>> {
         let Some(name) = call.name.strip_prefix(PREFIX) else { return Ok(None) };
+        if matches!(name.split('.').next(), Some("mfma" | "smfmac" | "wmma")) {
+            return self.matrix_intrinsic(call).map(Some);
+        }
         let (arguments, arch) = (call.arguments.as_slice(), self.scope.config.target);
         let (width, is_gfx9) =
             (self.scope.config.target.wavefront_size() as usize, arch.wavefront_size() == 64);

@@ -38,6 +38,8 @@ pub(crate) struct WaveState {
     /// The `printf` calls that lanes are in the middle of.
     pub messages: Vec<Message>,
     pub meetings: Meetings,
+    /// The operands of the matrix instruction that is running, and then its result. Each has a value for each lane.
+    pub matrix_elements: Vec<[u64; 64]>,
 }
 
 /// What a worker keeps from one wavefront to the next.

@@ -31,13 +31,13 @@ pub fn emit(step: &mut Step<'_, '_>) -> Outcome {
     }
 }
 
-fn space<'a>(step: &mut Step<'a, '_>) -> Option<&'a str> {
+pub fn space<'a>(step: &mut Step<'a, '_>) -> Option<&'a str> {
     step.one_of(&["global", "shared", "shared::cta", "local", "const"])
         .map(|space| space.trim_end_matches("::cta"))
 }
 
 /// A generic pointer for `[base + offset]`.
-fn pointer(step: &mut Step<'_, '_>, space: Option<&str>, operand: &Expression) -> Outcome<String> {
+pub fn pointer(step: &mut Step<'_, '_>, space: Option<&str>, operand: &Expression) -> Outcome<String> {
     let Expression::Address(address) = operand else { return Err("needs an address in brackets".to_owned()) };
     let (mut base, mut offset) = (&**address, String::new());
     while let Expression::Binary(sign @ ("+" | "-"), pair) = base {

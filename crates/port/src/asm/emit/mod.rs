@@ -6,6 +6,7 @@ mod control;
 mod convert;
 mod float;
 mod integer;
+pub(super) mod matrix;
 mod memory;
 mod operands;
 mod registers;
@@ -20,6 +21,8 @@ use operands::Operands;
 use registers::Registers;
 use std::collections::{BTreeMap, BTreeSet};
 use step::Step;
+use waveport_ir::FindingId;
+use waveport_ir::flow::UNSUPPORTED_TENSOR_CORE;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Line {
@@ -103,7 +106,7 @@ pub fn translate(
     let items = ptx::parse(&statement.text, &names)
         .map_err(|cause| Refusal::untranslated(format!("this PTX cannot be read: {cause}")))?;
     if let Some(refusal) = instructions(&items).find_map(Refusal::of_hardware) {
-        return Err(refusal);
+        return if refusal.id == FindingId::TensorCore { Ok(stand_in(statement, refusal)) } else { Err(refusal) };
     }
     note_borrowed(&items, shared);
 
@@ -147,13 +150,27 @@ pub fn translate(
     translation.lines = labels.into_iter().chain(before).chain(locals).map(Line::from).collect();
     translation.lines.extend(body.into_iter().chain(after.into_iter().map(Line::from)));
     if instructions(&items).next().is_none() && !items.is_empty() {
-        let ptx = statement.text.split_whitespace().collect::<Vec<_>>().join(" ");
-        translation.lines.push(Line { code: String::new(), ptx: Some(ptx) });
+        translation.lines.push(Line { code: String::new(), ptx: Some(on_one_line(statement)) });
     }
     let is_simple = |code: &str| code.ends_with(';') && !code.starts_with("if (");
     translation.is_expression =
         matches!(&translation.lines[..], [line] if line.ptx.is_some() && is_simple(&line.code));
     Ok(translation)
+}
+
+/// Libraries keep helpers for every generation of tensor cores, so this call is an error only if a kernel reaches it.
+fn stand_in(statement: &Statement, refusal: Refusal) -> Translation {
+    Translation {
+        lines: vec![Line { code: format!("{UNSUPPORTED_TENSOR_CORE}();"), ptx: Some(on_one_line(statement)) }],
+        is_expression: true,
+        headers: BTreeSet::from(["waveport/matrix.h"]),
+        warnings: vec![refusal],
+        ..Translation::default()
+    }
+}
+
+fn on_one_line(statement: &Statement) -> String {
+    statement.text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn note_borrowed(items: &[Item], shared: &mut Shared) {

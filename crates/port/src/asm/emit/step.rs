@@ -5,7 +5,7 @@
 use super::operands::Operands;
 use super::registers::Registers;
 use super::{
-    Context, Line, Translation, bits, compare, control, convert, float, integer, memory, video, warp,
+    Context, Line, Translation, bits, compare, control, convert, float, integer, matrix, memory, video, warp,
 };
 use crate::asm::ptx::{Constant, Expression, Instruction, Kind, Register, Type};
 
@@ -110,6 +110,7 @@ impl<'a, 'b> Step<'a, 'b> {
             "shfl" | "vote" | "match" | "redux" | "activemask" | "elect" | "bar" | "barrier" => {
                 (warp::emit, warp::HEADER)
             }
+            "mma" | "ldmatrix" | "stmatrix" | "movmatrix" => (matrix::emit, matrix::HEADER),
             "bra" | "exit" | "ret" | "trap" | "brkpt" | "nanosleep" | "pmevent" | "setmaxnreg"
             | "griddepcontrol" => (control::emit, "waveport/control.h"),
             "and" | "or" | "xor" | "not" | "cnot" | "lop3" | "shl" | "shr" | "shf" | "prmt" | "popc"

@@ -60,6 +60,8 @@ enum Provided {
     SourceLane(Shuffle),
     /// Its result, from the threads for which the predicate holds and all that arrived.
     BlockVote(fn(u32, u32) -> u32),
+    /// The answer is no, so that matrices are multiplied by their definition.
+    HasMatrixCores,
 }
 
 fn provided(symbol: &str) -> Option<Provided> {
@@ -88,6 +90,7 @@ fn provided(symbol: &str) -> Option<Provided> {
         "waveport::detail::source_up" => SourceLane(Shuffle::Up),
         "waveport::detail::source_down" => SourceLane(Shuffle::Down),
         "waveport::detail::source_xor" => SourceLane(Shuffle::Butterfly),
+        "waveport::detail::has_matrix_cores" => HasMatrixCores,
         "__syncthreads_count" | "wp_syncthreads_count" => BlockVote(|in_favour, _| in_favour),
         "__syncthreads_and" | "wp_syncthreads_and" => BlockVote(|in_favour, all| (in_favour == all).into()),
         "__syncthreads_or" | "wp_syncthreads_or" => BlockVote(|in_favour, _| (in_favour > 0).into()),
@@ -125,6 +128,7 @@ impl<'m> Decoder<'_, 'm> {
                 vec![self.builder.map3([lane, operand, width], source)]
             }
             (Some(Provided::BlockVote(outcome)), &[predicate]) => vec![self.block_vote(predicate, outcome)],
+            (Some(Provided::HasMatrixCores), []) => vec![self.builder.constant(Bank::B32, 0)],
             (None, &[address, value]) => {
                 let members = self.builder.emit(Purity::Reads, Bank::B32, &[], |m, o| {
                     let named = m.wave.meetings.shuffle_members;

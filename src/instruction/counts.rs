@@ -49,7 +49,10 @@ fn tally<'a>(instructions: impl Iterator<Item = &'a String>) -> CodeCounts {
         let words: Vec<_> = text.split(' ').next().unwrap_or_default().split('_').collect();
         counts.total += 1;
         match words[..] {
-            ["v", ..] => counts.vector += 1,
+            ["v", name, ..] => {
+                counts.vector += 1;
+                counts.matrix += u32::from(matches!(name, "mfma" | "smfmac" | "wmma" | "swmmac"));
+            }
             ["s", ..] => counts.scalar += 1,
             ["ds", ..] => counts.lds += 1,
             [_, action @ ("load" | "store" | "atomic" | "sample"), ref rest @ ..] => {
@@ -123,6 +126,13 @@ mod tests {
         for (text, bytes) in cases {
             assert_eq!(counted(&[text]).all.memory_bytes, bytes, "{text}");
         }
+    }
+
+    #[test]
+    fn matrix_instructions_are_vector_instructions_too() {
+        let lines = ["v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], 0", "v_accvgpr_read_b32 v0, a0"];
+        let counts = counted(&lines).all;
+        assert_eq!((counts.vector, counts.matrix), (2, 1));
     }
 
     #[test]

@@ -35,7 +35,7 @@ fn argument(offset: u32, size: u32, access: Option<Access>) -> Argument {
 
 fn of_code_object(kernel: &code_object::Kernel, compiled: &Compiled) -> KernelMetadata {
     let mut resources = Resources::default();
-    (resources.vgprs, resources.sgprs) = (kernel.vgprs, kernel.sgprs);
+    (resources.vgprs, resources.agprs, resources.sgprs) = (kernel.vgprs, kernel.agprs, kernel.sgprs);
     (resources.spilled_vgprs, resources.spilled_sgprs) = (kernel.spilled_vgprs, kernel.spilled_sgprs);
     (resources.lds_bytes, resources.scratch_bytes) = (kernel.lds_bytes, kernel.scratch_bytes);
     resources.max_block_threads = kernel.max_block_threads;

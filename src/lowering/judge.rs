@@ -38,7 +38,7 @@ fn spills(kernel: &Instruction) -> u32 {
 fn occupancy(kernel: &Instruction, vgprs: u32, lds_bytes: u32) -> u32 {
     let launched = kernel.shape.as_ref().and_then(|shape| shape.block.count());
     let threads = launched.unwrap_or(u32::MAX).min(kernel.resources.max_block_threads);
-    kernel.target.occupancy(vgprs, lds_bytes, threads)
+    kernel.target.occupancy(vgprs, kernel.resources.sgprs, lds_bytes, threads)
 }
 
 fn is_too_low(after: u32, before: u32, cost: Cost) -> bool {

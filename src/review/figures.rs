@@ -62,6 +62,14 @@ pub const METRICS: &[Metric] = {
     use Count::*;
     &[
         metric("vgprs", "Vector registers", Most(|it| Some(it.resources.vgprs.into()))),
+        Metric {
+            is_main: false,
+            ..metric(
+                "agprs",
+                "Accumulation registers",
+                Most(|it| (it.resources.agprs > 0).then_some(it.resources.agprs.into())),
+            )
+        },
         metric(
             "sgprs",
             "Scalar registers",
@@ -77,6 +85,7 @@ pub const METRICS: &[Metric] = {
         metric("occupancy", "Occupancy (wavefronts per SIMD)", Least(|it| it.occupancy)),
         metric("instructions", "Instructions", Code(|it| it.total)),
         part("vector_instructions", "Vector instructions", |it| it.vector),
+        part("matrix_instructions", "Matrix instructions", |it| it.matrix),
         part("scalar_instructions", "Scalar instructions", |it| it.scalar),
         part("lds_instructions", "LDS instructions", |it| it.lds),
         part("memory_instructions", "Memory instructions", |it| it.memory),

@@ -55,7 +55,7 @@ impl Instruction {
         let threads = threads.unwrap_or(u32::MAX).min(resources.max_block_threads);
         let dynamic = shape.as_ref().and_then(|shape| shape.shared_byte_count).unwrap_or(0);
         let lds_bytes = resources.lds_bytes.saturating_add(dynamic.try_into().unwrap_or(u32::MAX));
-        let occupancy = target.occupancy(resources.vgprs, lds_bytes, threads);
+        let occupancy = target.occupancy(resources.vgprs, resources.sgprs, lds_bytes, threads);
         Self {
             target,
             kernel,
@@ -137,6 +137,9 @@ impl From<&crate::Launch> for LaunchShape {
 pub struct Resources {
     /// Vector registers for each lane, accumulation registers included.
     pub vgprs: u32,
+    /// Those of them that are accumulation registers, in which CDNA's matrix instructions can keep their sums.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub agprs: u32,
     /// Scalar registers for each wavefront.
     pub sgprs: u32,
     /// Vector registers spilled to memory.
@@ -159,6 +162,9 @@ pub struct CodeCounts {
     pub total: u32,
     /// Arithmetic and moves in the vector unit.
     pub vector: u32,
+    /// Those of them that multiply matrices.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub matrix: u32,
     /// Scalar arithmetic and loads, branches, waits and barriers.
     pub scalar: u32,
     /// Accesses to the LDS, and moves between lanes through its crossbar.
@@ -167,4 +173,8 @@ pub struct CodeCounts {
     pub memory: u32,
     /// The bytes that those move for one lane. An atomic counts as a read and a write.
     pub memory_bytes: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }

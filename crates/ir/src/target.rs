@@ -151,15 +151,16 @@ impl Target {
         }
     }
 
-    /// Wavefronts resident on each SIMD, for a kernel with these vector registers, LDS bytes and block size.
+    /// Wavefronts resident on each SIMD, for a kernel with these registers, LDS bytes and block size.
     #[doc(hidden)]
-    pub fn occupancy(self, vgprs: u32, lds_bytes: u32, block_threads: u32) -> u32 {
+    pub fn occupancy(self, vgprs: u32, sgprs: u32, lds_bytes: u32, block_threads: u32) -> u32 {
         const SIMDS: u32 = 4;
         let (pool, granule, most, lds_pool) = match self.multiprocessor() {
             Some((warps, shared_kib)) => (512, 8, warps / SIMDS, shared_kib * 1024),
             // An RDNA workgroup processor is two compute units with their LDS pooled.
             None if self.is_rdna() => (1536, 24, 16, 2 * self.lds_bytes()),
-            None => (512, 8, 8, self.lds_bytes()),
+            // A CDNA SIMD has 800 scalar registers. RDNA gives every wavefront its own.
+            None => (512, 8, (800 / sgprs.max(1)).min(8), self.lds_bytes()),
         };
         let lds_bytes = lds_bytes.saturating_add(self.reserved_shared_bytes());
         let by_registers = most.min(pool / vgprs.max(1).next_multiple_of(granule));
@@ -175,15 +176,17 @@ mod tests {
 
     #[test]
     fn occupancy_is_capped_by_registers_lds_and_block_size() {
-        assert_eq!(Gfx942.occupancy(10, 0, 256), 8);
-        assert_eq!(Gfx942.occupancy(65, 0, 256), 7);
-        assert_eq!(Gfx942.occupancy(65, 0, 1024), 4);
-        assert_eq!(Gfx942.occupancy(10, 32 * 1024, 256), 2);
-        assert_eq!(Gfx950.occupancy(10, 32 * 1024, 256), 5);
-        assert_eq!(Gfx1100.occupancy(97, 0, 128), 12);
-        assert_eq!(Sm90.occupancy(32, 0, 256), 16);
-        assert_eq!(Sm90.occupancy(33, 0, 256), 12);
-        assert_eq!(Sm86.occupancy(16, 48 * 1024, 256), 4);
+        assert_eq!(Gfx942.occupancy(10, 0, 0, 256), 8);
+        assert_eq!(Gfx942.occupancy(65, 0, 0, 256), 7);
+        assert_eq!(Gfx942.occupancy(65, 0, 0, 1024), 4);
+        assert_eq!(Gfx942.occupancy(10, 0, 32 * 1024, 256), 2);
+        assert_eq!(Gfx950.occupancy(10, 0, 32 * 1024, 256), 5);
+        assert_eq!(Gfx1100.occupancy(97, 0, 0, 128), 12);
+        assert_eq!([100, 106].map(|sgprs| Gfx942.occupancy(10, sgprs, 0, 256)), [8, 7]);
+        assert_eq!(Gfx1100.occupancy(10, 106, 0, 256), 16);
+        assert_eq!(Sm90.occupancy(32, 0, 0, 256), 16);
+        assert_eq!(Sm90.occupancy(33, 0, 0, 256), 12);
+        assert_eq!(Sm86.occupancy(16, 0, 48 * 1024, 256), 4);
     }
 
     #[test]

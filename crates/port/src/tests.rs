@@ -187,8 +187,7 @@ fn architecture_tests_need_a_header_only_for_the_value() {
 
 #[test]
 fn tests_for_cuda_headers_ask_for_their_ports() {
-    let probes =
-        "#if __has_include(<cuComplex.h>) && __has_include(\"cuda_fp16.h\") && __has_include(<cuda_occupancy.h>)\n";
+    let probes = "#if __has_include(<cuComplex.h>) && __has_include(\"cuda_fp16.h\") && __has_include(<cuda_occupancy.h>)\n";
     assert_eq!(
         ported(probes),
         probes.replace("cuComplex", "hip/hip_complex").replace("cuda_fp16", "hip/hip_runtime")

@@ -103,7 +103,9 @@ pub enum FaultKind {
     BarrierCannotComplete { block: Dim3, thread: Dim3, reason: Absence, trace: Vec<SourceLine> },
     #[error("the grid synchronises, but the launch is not cooperative")]
     NotCooperative,
-    #[error("a matrix instruction runs without some lanes of its wavefront, but would read and overwrite their registers")]
+    #[error(
+        "a matrix instruction runs without some lanes of its wavefront, but would read and overwrite their registers"
+    )]
     MatrixWithoutAllLanes,
     #[error("the two halves of the wavefront give a matrix instruction different operands")]
     MatrixHalvesDiffer,

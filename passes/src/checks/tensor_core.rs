@@ -8,7 +8,9 @@ use waveport_ir::{FindingId, Severity};
 
 pub fn check(flow: &Flow) -> impl Iterator<Item = Hazard> {
     let calls = flow.values.iter().enumerate();
-    let calls = calls.filter(|(_, call)| matches!(&call.detail, Detail::Call(symbol) if symbol == UNSUPPORTED_TENSOR_CORE));
+    let calls = calls.filter(
+        |(_, call)| matches!(&call.detail, Detail::Call(symbol) if symbol == UNSUPPORTED_TENSOR_CORE),
+    );
     calls.map(|(value, _)| Hazard {
         value,
         id: FindingId::TensorCore,

@@ -11,7 +11,8 @@ use std::collections::{HashMap, HashSet};
 use waveport_ir::Target;
 use waveport_ir::demangled;
 use waveport_ir::flow::{
-    Arithmetic, Block, BlockId, Class, Comparison, Detail, Flow, LaunchQueries, Operation, UNSUPPORTED_TENSOR_CORE, Value, ValueId,
+    Arithmetic, Block, BlockId, Class, Comparison, Detail, Flow, LaunchQueries, Operation,
+    UNSUPPORTED_TENSOR_CORE, Value, ValueId,
 };
 use waveport_llvm::IntPredicate::{self, *};
 use waveport_llvm::Opcode::*;
@@ -30,7 +31,10 @@ pub fn flows(bitcode: &[u8], wanted: Wanted) -> Result<Vec<Flow>, String> {
         let (module, machine) = (llvm::load(context, &bitcode)?, llvm::machine(Target::default())?);
         llvm::internalise(&module);
         llvm::run_passes(&module, &machine, "globaldce")?;
-        if wanted == Wanted::IfThreadsWait && !module.get_functions().any(may_wait) && module.get_function(UNSUPPORTED_TENSOR_CORE).is_none() {
+        if wanted == Wanted::IfThreadsWait
+            && !module.get_functions().any(may_wait)
+            && module.get_function(UNSUPPORTED_TENSOR_CORE).is_none()
+        {
             return Ok(Vec::new());
         }
         let kernels: Vec<_> = module.get_functions().filter(is_kernel).collect();

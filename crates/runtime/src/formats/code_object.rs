@@ -28,6 +28,8 @@ pub struct Kernel {
     pub argument_bytes: u32,
     #[serde(rename = ".vgpr_count")]
     pub vgprs: u32,
+    #[serde(rename = ".agpr_count")]
+    pub agprs: u32,
     #[serde(rename = ".sgpr_count")]
     pub sgprs: u32,
     #[serde(rename = ".vgpr_spill_count")]

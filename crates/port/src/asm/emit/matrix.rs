@@ -64,7 +64,11 @@ struct Registers {
 impl Registers {
     fn listed_in(self, step: &Step<'_, '_>, operand: &Expression) -> Outcome<Vec<Expression>> {
         let listed = step.elements(operand).unwrap_or(vec![operand.clone()]);
-        if listed.len() == self.count { Ok(listed) } else { Err("has a vector of the wrong length".to_owned()) }
+        if listed.len() == self.count {
+            Ok(listed)
+        } else {
+            Err("has a vector of the wrong length".to_owned())
+        }
     }
 }
 
@@ -78,7 +82,8 @@ fn assign_all(step: &mut Step<'_, '_>, operand: &Expression, registers: Register
     let listed = registers.listed_in(step, operand)?;
     let result = step.temporary("matrix", value);
     let mut targets = listed.iter().enumerate();
-    targets.try_for_each(|(index, target)| step.assign(target, registers.ty, &format!("{result}.at[{index}]")))
+    targets
+        .try_for_each(|(index, target)| step.assign(target, registers.ty, &format!("{result}.at[{index}]")))
 }
 
 /// The type of a matrix's elements.
@@ -163,7 +168,11 @@ fn multiply(step: &mut Step<'_, '_>) -> Outcome {
             majors.map(|major| if major == "row" { "wp_ptx::by_rows" } else { "wp_ptx::by_columns" });
         call("mma_quad_pairs", &format!("{}, {}", d.tag, c.tag), &[&operands, a_major, b_major])
     } else {
-        call("mma", &format!("{rows}, {}", types.map(|element| element.tag).join(", ")), &[&operands, saturation])
+        call(
+            "mma",
+            &format!("{rows}, {}", types.map(|element| element.tag).join(", ")),
+            &[&operands, saturation],
+        )
     };
     assign_all(step, result, d.registers(products * rows * 8), &value)
 }

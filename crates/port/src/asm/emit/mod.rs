@@ -106,7 +106,11 @@ pub fn translate(
     let items = ptx::parse(&statement.text, &names)
         .map_err(|cause| Refusal::untranslated(format!("this PTX cannot be read: {cause}")))?;
     if let Some(refusal) = instructions(&items).find_map(Refusal::of_hardware) {
-        return if refusal.id == FindingId::TensorCore { Ok(stand_in(statement, refusal)) } else { Err(refusal) };
+        return if refusal.id == FindingId::TensorCore {
+            Ok(stand_in(statement, refusal))
+        } else {
+            Err(refusal)
+        };
     }
     note_borrowed(&items, shared);
 
@@ -161,7 +165,10 @@ pub fn translate(
 /// Libraries keep helpers for every generation of tensor cores, so this call is an error only if a kernel reaches it.
 fn stand_in(statement: &Statement, refusal: Refusal) -> Translation {
     Translation {
-        lines: vec![Line { code: format!("{UNSUPPORTED_TENSOR_CORE}();"), ptx: Some(on_one_line(statement)) }],
+        lines: vec![Line {
+            code: format!("{UNSUPPORTED_TENSOR_CORE}();"),
+            ptx: Some(on_one_line(statement)),
+        }],
         is_expression: true,
         headers: BTreeSet::from(["waveport/matrix.h"]),
         warnings: vec![refusal],

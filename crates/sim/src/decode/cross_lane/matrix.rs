@@ -111,7 +111,8 @@ impl Form {
     }
 
     fn flushed(self, value: f64, ty: Scalar) -> f64 {
-        let smallest = if ty == Scalar::Half { half::f16::MIN_POSITIVE.into() } else { f32::MIN_POSITIVE.into() };
+        let smallest =
+            if ty == Scalar::Half { half::f16::MIN_POSITIVE.into() } else { f32::MIN_POSITIVE.into() };
         if self.flushes_subnormals && value.abs() < smallest { 0f64.copysign(value) } else { value }
     }
 
@@ -128,7 +129,9 @@ impl Form {
     /// The elements of a row of A, each with its `k`. A sparse row's other elements take no part in the sum.
     fn row_of_a(self, inputs: &Inputs, row: usize) -> Vec<(usize, f64)> {
         if self.family != Family::SparseMfma {
-            return (0..self.depth).map(|k| (k, self.factor(inputs, 0, self.place_of_factor(row, k)))).collect();
+            return (0..self.depth)
+                .map(|k| (k, self.factor(inputs, 0, self.place_of_factor(row, k))))
+                .collect();
         }
         let in_lane = self.depth / 8;
         let element = |kept: usize| {

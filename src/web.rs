@@ -26,6 +26,11 @@ pub fn app() -> String {
     page("app", "CUDA to HIP", "'self'", "")
 }
 
+/// For a browser whose address is wrong.
+pub fn refused() -> String {
+    page("refused", "CUDA to HIP", "'none'", "")
+}
+
 /// A page is the frame, `NAME.js`, and `NAME.html` and `NAME.css` if it has them. The policy lets no other script or
 /// style run, so even markup that slipped in would be inert.
 fn page(name: &str, title: &str, may_connect_to: &str, data: &str) -> String {

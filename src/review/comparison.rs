@@ -1,7 +1,9 @@
 //! Sets a port's lines beside the original's, and marks what changed in each.
 
+use super::text;
 use serde::Serialize;
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::hash::Hash;
 use std::time::{Duration, Instant};
@@ -22,27 +24,75 @@ pub enum Row {
     Changed(Option<Marked>, Option<Marked>),
 }
 
+impl Row {
+    /// The port's line.
+    pub fn port(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Same(line) => Some(line.into()),
+            Self::Changed(_, pieces) => Some(pieces.as_ref()?.concat().into()),
+        }
+    }
+}
+
 /// Past the deadline, which only huge texts meet, the result is still right but no longer the shortest.
 pub fn differences<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<DiffOp> {
     capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + Duration::from_secs(5)))
 }
 
 pub fn rows(original: &[u8], port: &[u8]) -> Vec<Row> {
-    let (original, port) = (text(original), text(port));
+    let (original, port) = (text::shown(original), text::shown(port));
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), port.lines().collect());
-    let mut rows = Vec::with_capacity(new.len());
-    for (tag, old_range, new_range) in differences(&old, &new).iter().map(DiffOp::as_tag_tuple) {
-        match tag {
-            DiffTag::Equal => rows.extend(old[old_range].iter().map(|&line| Row::Same(line.to_owned()))),
-            _ => add_changed(&old[old_range], &new[new_range], &mut rows),
+    let ((old_names, old_heads), (new_names, new_heads)) = (kernel_heads(&old), kernel_heads(&new));
+    let (mut rows, mut next_old, mut next_new) = (Vec::with_capacity(new.len()), 0, 0);
+    // Kernels look alike, so each is first set beside its namesake, and only the lines between are compared freely.
+    for (tag, old_kernels, new_kernels) in
+        differences(&old_names, &new_names).iter().map(DiffOp::as_tag_tuple)
+    {
+        for (&old_at, &new_at) in old_heads[old_kernels].iter().zip(&new_heads[new_kernels]) {
+            if tag == DiffTag::Equal && old_at >= next_old && new_at >= next_new {
+                add_rows(&old[next_old..old_at], &new[next_new..new_at], &mut rows);
+                add_rows(&old[old_at..=old_at], &new[new_at..=new_at], &mut rows);
+                (next_old, next_new) = (old_at + 1, new_at + 1);
+            }
         }
     }
+    add_rows(&old[next_old..], &new[next_new..], &mut rows);
     rows
 }
 
-/// With lines that end where a compiler's do, so that findings land on the right one.
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+/// The name of each kernel that the lines define, and the index of the line of its `__global__`.
+pub fn kernel_heads(lines: &[impl AsRef<str>]) -> (Vec<&str>, Vec<usize>) {
+    let (mut heads, mut start, mut name, mut depth) = (Vec::new(), None, None, 0);
+    for (index, line) in lines.iter().map(AsRef::as_ref).enumerate() {
+        if start.is_none() && !line.contains("__global__") {
+            continue;
+        }
+        let mut previous = "";
+        let code = line.split("//").next().unwrap_or(line);
+        for word in tokens(code).into_iter().filter(|word| !word.trim().is_empty()) {
+            match word {
+                "__global__" => (start, name, depth) = (Some(index), None, 0),
+                // Attributes such as `__launch_bounds__` have brackets too.
+                "(" if depth == 0 && !previous.starts_with("__") => (name, depth) = (Some(previous), 1),
+                "(" => depth += 1,
+                ")" => depth -= 1,
+                "{" if depth == 0 => heads.extend(name.zip(start.take())),
+                ";" => start = None,
+                _ => {}
+            }
+            previous = word;
+        }
+    }
+    heads.into_iter().unzip()
+}
+
+fn add_rows(old: &[&str], new: &[&str], rows: &mut Vec<Row>) {
+    for (tag, old_range, new_range) in differences(old, new).iter().map(DiffOp::as_tag_tuple) {
+        match tag {
+            DiffTag::Equal => rows.extend(old[old_range].iter().map(|&line| Row::Same(line.to_owned()))),
+            _ => add_changed(&old[old_range], &new[new_range], rows),
+        }
+    }
 }
 
 fn add_changed(old: &[&str], new: &[&str], rows: &mut Vec<Row>) {
@@ -129,6 +179,22 @@ mod tests {
             shown("a\r\nx = cudaFree(p);\rz", "a\n#include <b>\nx = hipFree(p);\nz\n"),
             r##"["a",[null,["#include <b>"]],[["x = ","cudaFree","(p);"],["x = ","hipFree","(p);"]],"z"]"##
         );
+    }
+
+    #[test]
+    fn a_kernel_stands_beside_its_own_port_however_like_another_it_is() {
+        let original =
+            "__global__ void a(int *x) {\n  *x = 1;\n}\n\n__global__ void b(int *x) {\n  *x = 2;\n}\n";
+        let port = "__global__ void __launch_bounds__(64) a(int *__restrict__ x) { a_body(x); }
+void a_body(int *x) {\n  *x = 2;\n}\n\n__global__ void __launch_bounds__(64) b(int *__restrict__ x) {\n  *x = 3;\n}\n";
+        let rows = rows(original.as_bytes(), port.as_bytes());
+        let beside = |start: &str| {
+            let is_wanted =
+                |row: &&Row| matches!(row, Row::Changed(Some(old), _) if old.concat().starts_with(start));
+            rows.iter().find(is_wanted).and_then(Row::port).unwrap_or_default()
+        };
+        assert!(beside("__global__ void a").contains(" a(") && beside("__global__ void b").contains(" b("));
+        assert_eq!([beside("  *x = 1"), beside("  *x = 2")], ["  *x = 2;", "  *x = 3;"]);
     }
 
     proptest! {

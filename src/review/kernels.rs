@@ -1,5 +1,6 @@
 //! Sets each compiled kernel beside what `--passes none` makes of it.
 
+use super::definitions::Definition;
 use super::figures::{Bound, Figures};
 use serde::Serialize;
 use std::collections::{HashMap, HashSet};
@@ -13,6 +14,7 @@ pub struct KernelReview {
     pub target: Target,
     /// For a fused kernel, the kernel of each launch that it replaces. `before` is then of them all.
     pub replaces: Vec<String>,
+    pub definition: Option<Definition>,
     #[serde(flatten)]
     pub figures: Figures,
     pub bound_before: Option<Bound>,
@@ -56,6 +58,7 @@ pub fn review(
             symbol: kernel.symbol.clone(),
             target: kernel.target,
             replaces,
+            definition: None,
             figures: Figures::of_code(&earlier, kernel),
             bound_before: Bound::of(&earlier),
             bound_after: Bound::of(&[kernel]),

@@ -78,8 +78,12 @@ fn summary(review: &Review) -> String {
     let counts = table(&counts.map(|it| it.0), [counts.map(|it| it.1.to_string()).to_vec()].into_iter());
     let version = env!("CARGO_PKG_VERSION");
     let caution = if tally.errors > 0 { " **It has errors, and is not ready to merge.**" } else { "" };
+    let verdict = review.verdict.as_ref().map_or(String::new(), |verdict| match verdict.has_failed {
+        true => format!("\n\n**It is not ready to merge.** {}", prose(&verdict.words)),
+        false => format!("\n\n{}", prose(&verdict.words)),
+    });
     format!(
-        "Ported by waveport {version} for {}.{caution}\n\n{}",
+        "Ported by waveport {version} for {}.{caution}{verdict}\n\n{}",
         targets.join(", "),
         counts.unwrap_or_default()
     )

@@ -1,6 +1,6 @@
 //! Gets the compiled code that figures are counted from.
 
-use waveport::{Emit, Error, Manifest, Options, Passes, Report};
+use waveport::{Emit, Error, FindingId, Manifest, Options, Passes, Report};
 
 #[derive(Default)]
 pub struct Measurements {
@@ -8,7 +8,8 @@ pub struct Measurements {
     pub(super) before: Option<Manifest>,
     /// `None` where the port's own manifest serves.
     pub(super) after: Option<Manifest>,
-    pub(super) is_of_edit: bool,
+    /// For a port that was edited by hand, the kinds of finding that were looked for in the edit.
+    pub(super) rechecked: Option<Vec<FindingId>>,
     pub(super) notes: Vec<String>,
 }
 
@@ -39,11 +40,23 @@ impl Measurements {
     }
 
     /// Puts a port that was edited by hand in the place of waveport's.
-    pub fn of_edit(mut self, edited: &Manifest) -> Self {
+    pub fn of_edit(mut self, edited: &Manifest, rechecked: Vec<FindingId>) -> Self {
         let note = "The HIP was edited by hand, and the figures after the passes are the edited text's. The graph, \
                     the remarks and the findings on the CUDA's side are about waveport's own port.";
         self.notes.push(note.to_owned());
-        Self { after: Some(edited.clone()), is_of_edit: true, ..self }
+        Self { after: Some(edited.clone()), rechecked: Some(rechecked), ..self }
+    }
+
+    /// Whether the edit's findings of this kind stand in the place of those about waveport's own port.
+    pub(super) fn supersedes(&self, id: FindingId) -> bool {
+        use FindingId::*;
+        // What has no port does not compile, so the edit's build speaks for it.
+        let is_of_build = !id.can_be_allowed()
+            || matches!(
+                id,
+                UnsupportedApi | UnsupportedHeader | UntranslatedPtx | TensorCore | BulkCopy | BlockCluster
+            );
+        self.rechecked.as_ref().is_some_and(|rechecked| is_of_build || rechecked.contains(&id))
     }
 }
 

@@ -1,6 +1,7 @@
 //! A port as people judge it. The report, the export and the local page all show one [`Review`].
 
 mod comparison;
+mod definitions;
 mod export;
 mod figures;
 mod graph;
@@ -9,6 +10,7 @@ mod layout;
 mod markdown;
 mod measure;
 mod patch;
+pub mod text;
 mod totals;
 
 pub use export::{export, is_export};
@@ -24,7 +26,7 @@ use serde::Serialize;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use totals::Totals;
-use waveport::{FileRecord, Finding, FindingId, Manifest, PortedText, Remark, RunOutcome, Severity, Target};
+use waveport::{FileRecord, Finding, Manifest, PortedText, Remark, RunOutcome, Severity, Target};
 
 #[derive(Serialize)]
 pub struct Review {
@@ -37,6 +39,15 @@ pub struct Review {
     /// Those that are about none of the files.
     findings: Vec<Finding>,
     files: Vec<FileReview>,
+    /// What running the port has shown, for the export.
+    #[serde(skip)]
+    pub verdict: Option<Verdict>,
+}
+
+pub struct Verdict {
+    /// A sentence.
+    pub words: String,
+    pub has_failed: bool,
 }
 
 #[derive(Serialize)]
@@ -100,11 +111,7 @@ impl Review {
     /// `port` says what waveport did. `texts` and `measurements` are of that port, or of an edit of it.
     pub fn new(port: &Manifest, texts: &[PortedText], measurements: &Measurements) -> Self {
         let after = measurements.after.as_ref().unwrap_or(port);
-        // Compiling an edit shows whether it builds, but not whether it has mended a hazard.
-        let still_holds = |it: &&Finding| {
-            let is_of_build = matches!(it.id, FindingId::UnsupportedApi | FindingId::UnsupportedHeader);
-            !measurements.is_of_edit || it.id.can_be_allowed() && !is_of_build
-        };
+        let still_holds = |finding: &&Finding| !measurements.supersedes(finding.id);
         let mut findings: Vec<_> =
             port.findings.iter().filter(still_holds).chain(&after.findings).cloned().collect();
         findings.sort();
@@ -122,7 +129,7 @@ impl Review {
             let Some(&record) = record else { continue };
             // A finding about an edited port names the port.
             let names = [&record.source, &record.output].into_iter();
-            let names = names.take(if measurements.is_of_edit { 2 } else { 1 });
+            let names = names.take(if measurements.rechecked.is_some() { 2 } else { 1 });
             let findings = names.filter_map(|name| by_file.remove(name)).flatten().collect();
             work.push((record, original, text, findings));
         }
@@ -142,7 +149,8 @@ impl Review {
                 detail: Some(detail),
             }
         });
-        let files: Vec<_> = files.collect();
+        let mut files: Vec<_> = files.collect();
+        definitions::place_kernels(&mut files);
         let mut findings: Vec<_> = by_file.into_values().flatten().collect();
         findings.sort();
         Self {
@@ -152,6 +160,7 @@ impl Review {
             notes: measurements.notes.clone(),
             findings,
             files,
+            verdict: None,
         }
     }
 
@@ -163,6 +172,10 @@ impl Review {
                 Some(after).filter(is_whole).map(|after| Figures::of_runs(before.filter(is_whole), after));
         }
         self.totals = Totals::of(&self.files, &self.findings, &self.targets);
+    }
+
+    pub fn has_fused_kernel(&self) -> bool {
+        self.totals.tally.fused_kernels > 0
     }
 
     /// One for each file, in order.

@@ -4,7 +4,7 @@ use super::refusal::{Code, Refusal};
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderValue, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Response};
 use std::sync::Arc;
 use subtle::ConstantTimeEq;
 
@@ -61,9 +61,20 @@ impl Guard {
     }
 }
 
+/// Whether a person has opened the address in a browser.
+fn wants_page(request: &Request) -> bool {
+    request.headers().get(header::ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"text/html"))
+}
+
 pub async fn guard(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let mut response = match guard.admit(&request) {
         Ok(()) => next.run(request).await,
+        Err(refusal) if wants_page(&request) => {
+            let (head, _) = refusal.into_response().into_parts();
+            let challenge =
+                head.headers.get(header::WWW_AUTHENTICATE).map(|value| [(header::WWW_AUTHENTICATE, value)]);
+            (head.status, challenge, Html(crate::web::refused())).into_response()
+        }
         Err(refusal) => refusal.into_response(),
     };
     // The address holds the token, so it must not be kept or passed on.

@@ -2,6 +2,7 @@
 
 use super::refusal::Refusal;
 use super::request::Source;
+use super::verdict::Summary;
 use super::work::Bench;
 use rustix::process::{
     Resource, Rlimit, Signal, getpgrp, getpid, getrlimit, kill_current_process_group, setrlimit,
@@ -37,8 +38,12 @@ pub struct JobCache {
 pub enum Task {
     Port(Source),
     Recompile(Source),
-    Export(Source),
-    Examples { names: Vec<String>, target: Target },
+    /// With the last verdict on that source.
+    Export(Source, Option<Summary>),
+    Examples {
+        names: Vec<String>,
+        target: Target,
+    },
 }
 
 /// As the client of `/port` gets it.
@@ -70,7 +75,7 @@ pub fn do_job() -> Result<(), Error> {
     let done = Bench::enter(&job.folder, job.cache).and_then(|bench| match job.task {
         Task::Port(source) => bench.port(&source),
         Task::Recompile(source) => bench.recompile(&source),
-        Task::Export(source) => bench.export(&source),
+        Task::Export(source, verdict) => bench.export(&source, verdict),
         Task::Examples { names, target } => bench.measure_examples(&names, target),
     });
     done.map_or_else(Event::Error, Event::Result).send();

@@ -10,6 +10,7 @@ mod request;
 mod routes;
 mod supervisor;
 mod verdict;
+mod verdicts;
 mod work;
 
 pub use job::{JOB_COMMAND, JobCache, do_job};

@@ -3,7 +3,9 @@
 use super::examples::examples;
 use super::refusal::{Code, Refusal};
 use super::supervisor::Supervisor;
+use crate::review::text::saved_like;
 use axum::extract::{FromRequest, Request};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -49,6 +51,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<Supervisor>> for Body<T> {
 #[serde(deny_unknown_fields)]
 pub struct SourceRequest {
     cuda_code: String,
+    cuda_file: Option<String>,
     kernel_name: Option<String>,
     arch: Option<String>,
     edited_code: Option<String>,
@@ -64,10 +67,19 @@ pub struct Source {
     pub name: String,
     pub target: Target,
     pub cuda: String,
+    /// The bytes of the file that the CUDA was opened from.
+    pub file: Option<Vec<u8>>,
     pub edited: Option<String>,
     /// Relative, then absolute.
     pub tolerances: [f64; 2],
     pub compare_output: bool,
+}
+
+impl Source {
+    /// The bytes of an editor's text, which was made from `original`. Only an opened file has a form to keep.
+    pub fn saved(&self, text: &str, original: Option<&[u8]>) -> Vec<u8> {
+        original.filter(|_| self.file.is_some()).map_or(text.into(), |original| saved_like(original, text))
+    }
 }
 
 impl SourceRequest {
@@ -75,13 +87,16 @@ impl SourceRequest {
         let texts = [("cuda_code", Some(&self.cuda_code)), ("edited_code", self.edited_code.as_ref())];
         for (field, text) in texts.into_iter().filter_map(|(field, text)| Some((field, text?))) {
             if text.trim().is_empty() || text.contains('\0') {
-                return Err(Refusal::bad_request(format!("`{field}` is empty, or holds zero bytes")));
+                return Err(Refusal::bad_request(format!("`{field}` is empty, or holds NUL bytes")));
             }
         }
         let tolerances = [self.rtol, self.atol].map(Option::unwrap_or_default);
         if tolerances.iter().any(|&it| it < 0.0) {
             return Err(Refusal::bad_request("`rtol` and `atol` cannot be negative"));
         }
+        let file = self.cuda_file.map(|file| BASE64_STANDARD.decode(file)).transpose();
+        let file =
+            file.map_err(|error| Refusal::bad_request(format!("`cuda_file` is not Base64: {error}")))?;
         let (name, target) = (file_stem(&self.kernel_name.unwrap_or_default()), target(self.arch)?);
         // An edit of the host code may show in nothing else.
         let compare_output = self.compare_output.unwrap_or(true);
@@ -89,6 +104,7 @@ impl SourceRequest {
             name,
             target,
             cuda: self.cuda_code,
+            file,
             edited: self.edited_code,
             tolerances,
             compare_output,

@@ -7,6 +7,7 @@ use super::job::{Event, Task};
 use super::refusal::{Code, Refusal};
 use super::request::{Body, ExamplesRequest, SourceRequest, targets};
 use super::supervisor::Supervisor;
+use super::verdicts::Subject;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::header;
@@ -15,6 +16,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::{StreamExt, stream};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -82,13 +84,18 @@ async fn recompile(State(supervisor): Shared, Body(request): Body<SourceRequest>
     if source.edited.is_none() {
         return Err(Refusal::bad_request("`edited_code` is missing"));
     }
-    Ok(Json(finish(&supervisor, Task::Recompile(source)).await?.1))
+    let subject = Subject::of(&source);
+    let (_, result) = finish(&supervisor, Task::Recompile(source)).await?;
+    let verdict = Deserialize::deserialize(&result["verification"]).map_err(std::io::Error::from)?;
+    supervisor.verdicts.remember(subject, verdict);
+    Ok(Json(result))
 }
 
 async fn export(State(supervisor): Shared, Body(request): Body<SourceRequest>) -> Reply<impl IntoResponse> {
     let source = request.checked()?;
     let disposition = format!("attachment; filename=\"{}-port.zip\"", source.name);
-    let (_, result) = finish(&supervisor, Task::Export(source)).await?;
+    let verdict = supervisor.verdicts.last_on(&Subject::of(&source));
+    let (_, result) = finish(&supervisor, Task::Export(source, verdict)).await?;
     let zip =
         BASE64_STANDARD.decode(result["zip"].as_str().unwrap_or_default()).map_err(std::io::Error::other)?;
     Ok((

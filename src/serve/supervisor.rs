@@ -3,6 +3,7 @@
 use super::Limits;
 use super::job::{Event, JOB_COMMAND, Job, JobCache, Task};
 use super::refusal::{Code, Refusal};
+use super::verdicts::Verdicts;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -20,13 +21,15 @@ pub struct Supervisor {
     /// Holds each job's folder.
     scratch: PathBuf,
     pub limits: Limits,
+    pub verdicts: Verdicts,
     cache: JobCache,
     places: Arc<Semaphore>,
 }
 
 impl Supervisor {
     pub fn new(scratch: PathBuf, limits: Limits, cache: JobCache) -> Self {
-        Self { scratch, limits, cache, places: Arc::new(Semaphore::new(limits.jobs)) }
+        let places = Arc::new(Semaphore::new(limits.jobs));
+        Self { scratch, limits, verdicts: Verdicts::default(), cache, places }
     }
 
     /// The last event is a result or an error. Dropping the receiver ends the job.

@@ -1,9 +1,10 @@
 //! What `/recompile` says of an edited port's results.
 
-use serde::Serialize;
+use crate::review;
+use serde::{Deserialize, Serialize};
 use waveport::{Explanation, Finding, Place, Rounding, Verdict, Verification, VerifyOptions};
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Status {
     Agree,
@@ -14,10 +15,31 @@ enum Status {
     Skipped,
 }
 
-#[derive(Serialize)]
-pub struct Checked {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Summary {
     status: Status,
     message: String,
+}
+
+impl Summary {
+    fn has_failed(&self) -> bool {
+        matches!(self.status, Status::Differ | Status::NotBuilt)
+    }
+
+    pub fn for_export(&self) -> review::Verdict {
+        let title = match self.status {
+            Status::Agree => "It was verified against the CUDA on the CPU device",
+            Status::Differ => "Its results differ from the CUDA's",
+            Status::Inconclusive | Status::NotBuilt | Status::Skipped => "It could not be verified",
+        };
+        review::Verdict { words: format!("{title}: {}.", self.message), has_failed: self.has_failed() }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Checked {
+    #[serde(flatten)]
+    summary: Summary,
     places: Vec<Place>,
     notes: Vec<String>,
     /// Why a program could not be built.
@@ -30,7 +52,8 @@ pub struct Checked {
 impl Checked {
     fn saying(status: Status, message: impl Into<String>) -> Self {
         let (places, notes, findings) = Default::default();
-        Self { status, message: message.into(), places, notes, findings, exit_code: None, output: None }
+        let summary = Summary { status, message: message.into() };
+        Self { summary, places, notes, findings, exit_code: None, output: None }
     }
 
     pub fn not_compiled() -> Self {
@@ -38,14 +61,20 @@ impl Checked {
     }
 
     pub fn agrees(&self) -> bool {
-        matches!(self.status, Status::Agree)
+        matches!(self.summary.status, Status::Agree)
     }
 
     pub fn has_failed(&self) -> bool {
-        matches!(self.status, Status::Differ | Status::NotBuilt)
+        self.summary.has_failed()
     }
 
-    pub fn of(verification: Verification, asked: &VerifyOptions) -> Self {
+    pub fn with_note(mut self, note: &str) -> Self {
+        self.notes.push(note.to_owned());
+        self
+    }
+
+    /// An edit may be to any kernel, so one that never ran leaves it unverified.
+    pub fn of(verification: Verification, asked: &VerifyOptions, is_edited: bool) -> Self {
         let Verification { findings, verdict, port, unverified_kernels, unset_reads, .. } = verification;
         let explained = |status, Explanation { title, places, notes, .. }| Self {
             places,
@@ -54,6 +83,13 @@ impl Checked {
         };
         let (exit_code, output) = port.map(|port| (port.exit_code, port.output)).unzip();
         let mut checked = match verdict {
+            Verdict::Agree { .. } if is_edited && !unverified_kernels.is_empty() => {
+                let kernels = unverified_kernels.join("`, `");
+                let message = format!(
+                    "the results agree, but an edit of `{kernels}` would not show, since the program never runs that"
+                );
+                Self::saying(Status::Inconclusive, message)
+            }
             Verdict::Agree { bytes, rounding, .. } => {
                 let unverified = |kernel| format!("kernel `{kernel}` never ran, and is not verified");
                 let notes = unverified_kernels.iter().map(unverified).collect();
@@ -84,10 +120,10 @@ impl Checked {
 fn agreement(bytes: usize, rounding: Option<Rounding>, exit_code: u8, asked: &VerifyOptions) -> String {
     let mut words = format!("all {bytes} bytes from the device match");
     if [asked.relative_tolerance, asked.absolute_tolerance] != [0.0; 2] {
-        words += &format!(
-            ", floats to within rtol {} and atol {}",
-            asked.relative_tolerance, asked.absolute_tolerance
-        );
+        words += &format!(", floats to within a tolerance of {}", asked.relative_tolerance);
+    }
+    if asked.absolute_tolerance != 0.0 {
+        words += &format!(" and {} besides", asked.absolute_tolerance);
     }
     words.extend(rounding.map(|rounding| format!(", except that {rounding}")));
     words += if asked.compare_output {

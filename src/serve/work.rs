@@ -5,16 +5,20 @@ use super::examples::examples;
 use super::job::{Event, JobCache};
 use super::refusal::Refusal;
 use super::request::Source;
-use super::verdict::Checked;
-use crate::review::{self, Layout, Measurements, Review};
+use super::verdict::{Checked, Summary};
+use crate::review::{self, Layout, Measurements, Review, text};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use waveport::{
-    Cache, Milestone, Options, Passes, PortedText, Report, RunOptions, RunOutcome, Target, VerifyOptions,
+    Cache, FindingId, Milestone, Options, Passes, PortedText, Report, RunOptions, RunOutcome, Target,
+    Verdict, VerifyOptions,
 };
+
+/// With this macro, a port launches the kernels that it would have fused one by one.
+const NO_FUSION: &str = "WP_NO_FUSION";
 
 type Done = Result<Map<String, Value>, Refusal>;
 
@@ -29,6 +33,7 @@ struct Ported {
     report: Report,
     texts: Vec<PortedText>,
     review: Review,
+    is_edited: bool,
 }
 
 impl Bench {
@@ -43,8 +48,11 @@ impl Bench {
         Ok(self.compile(source, None)?.result(source, json!({})))
     }
 
-    pub fn export(&self, source: &Source) -> Done {
-        let Ported { texts, review, .. } = self.compile(source, source.edited.as_deref())?;
+    pub fn export(&self, source: &Source, verdict: Option<Summary>) -> Done {
+        let Ported { texts, mut review, is_edited, .. } = self.compile(source, source.edited.as_deref())?;
+        let unverified =
+            || review::Verdict { words: "The edit has not been verified.".to_owned(), has_failed: false };
+        review.verdict = verdict.map(|verdict| verdict.for_export()).or_else(|| is_edited.then(unverified));
         // The edit is the port, and not a file that the user has.
         let _ = std::fs::remove_file(hip_name(source));
         let zip = review::export(&review, &texts, &Layout::flat(&self.folder))?.zip;
@@ -54,8 +62,7 @@ impl Bench {
     pub fn recompile(&self, source: &Source) -> Done {
         let mut ported = self.compile(source, source.edited.as_deref())?;
         let is_compiled = ported.report.manifest().files.iter().any(|file| !file.code_objects.is_empty());
-        let checked =
-            if is_compiled { self.verify(source, &mut ported.review)? } else { Checked::not_compiled() };
+        let checked = if is_compiled { self.verify(source, &mut ported)? } else { Checked::not_compiled() };
         let success = !ported.report.has_errors() && !checked.has_failed();
         let more = json!({"success": success, "compiled": is_compiled, "verified": checked.agrees(), "verification": checked});
         Ok(ported.result(source, more))
@@ -64,7 +71,7 @@ impl Bench {
     pub fn measure_examples(&self, names: &[String], target: Target) -> Done {
         let mut files = Vec::new();
         for example in examples().iter().filter(|it| names.iter().any(|name| name == it.name)) {
-            files.push(write(example.name, "cu", example.cuda_code)?);
+            files.push(write(example.name, "cu", example.cuda_code.as_bytes())?);
         }
         let options = self.options(&files, target, "port");
         let report = waveport::compile(&options)?;
@@ -90,7 +97,8 @@ impl Bench {
     }
 
     fn compile(&self, source: &Source, edited: Option<&str>) -> Result<Ported, Refusal> {
-        let options = self.options(&[write(&source.name, "cu", &source.cuda)?], source.target, "port");
+        let cuda = source.saved(&source.cuda, source.file.as_deref());
+        let options = self.options(&[write(&source.name, "cu", &cuda)?], source.target, "port");
         let port = waveport::compile_with_progress(&options, |progress| match progress.reached {
             &Milestone::Stage(stage) => Event::Stage { stage }.send(),
             Milestone::Pass(pass) => Event::Pass { pass: pass.clone() }.send(),
@@ -98,36 +106,64 @@ impl Bench {
         })?;
         let (texts, measurements) = (port.texts()?, Measurements::take(&options, port.manifest()));
         let own = texts.iter().find(|text| text.output == hip_name(source));
-        let Some(edited) = edited.filter(|edited| own.is_none_or(|own| own.text != edited.as_bytes())) else {
-            return Ok(Ported {
-                review: Review::new(port.manifest(), &texts, &measurements),
-                report: port,
-                texts,
-            });
+        let own_text = own.map(|own| &own.text[..]);
+        let edited = edited.map(|edited| source.saved(edited, own_text));
+        // An editor changes the line ends of a text that nobody has touched.
+        let is_changed =
+            |edited: &Vec<u8>| own_text.is_none_or(|own| text::shown(own) != text::shown(edited));
+        let Some(edited) = edited.filter(is_changed) else {
+            let review = Review::new(port.manifest(), &texts, &measurements);
+            return Ok(Ported { report: port, texts, review, is_edited: false });
         };
-        let report =
-            waveport::compile(&self.options(&[write(&source.name, "hip", edited)?], source.target, "edit"))?;
+        let rechecked = self.rechecked(source, &port, own_text.unwrap_or_default())?;
+        let report = self.compile_hip(source, &edited)?;
         let mut texts = report.texts()?;
         for text in texts.iter_mut().filter(|text| text.output == hip_name(source)) {
             text.original = own.and_then(|own| own.original.clone());
         }
-        let review = Review::new(port.manifest(), &texts, &measurements.of_edit(report.manifest()));
-        Ok(Ported { report, texts, review })
+        let review =
+            Review::new(port.manifest(), &texts, &measurements.of_edit(report.manifest(), rechecked));
+        Ok(Ported { report, texts, review, is_edited: true })
     }
 
-    fn verify(&self, source: &Source, review: &mut Review) -> Result<Checked, Refusal> {
+    fn compile_hip(&self, source: &Source, text: &[u8]) -> Result<Report, Refusal> {
+        let options = self.options(&[write(&source.name, "hip", text)?], source.target, "edit");
+        Ok(waveport::compile(&options)?)
+    }
+
+    /// The kinds of the port's findings that its HIP alone shows too, so that an edit which lacks them has mended them.
+    fn rechecked(&self, source: &Source, port: &Report, hip: &[u8]) -> Result<Vec<FindingId>, Refusal> {
+        if port.manifest().findings.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(self.compile_hip(source, hip)?.manifest().findings.iter().map(|finding| finding.id).collect())
+    }
+
+    fn verify(&self, source: &Source, ported: &mut Ported) -> Result<Checked, Refusal> {
         let (cuda, mut comparison) = (format!("{}.cu", source.name), VerifyOptions::default());
-        comparison.hip =
-            vec![write(&source.name, "hip", source.edited.as_deref().unwrap_or_default())?.into()];
+        let hip = ported.texts.iter().find(|text| text.output == hip_name(source));
+        comparison.hip = vec![write(&source.name, "hip", hip.map_or(&[], |hip| &hip.text))?.into()];
         [comparison.relative_tolerance, comparison.absolute_tolerance] = source.tolerances;
         comparison.compare_output = source.compare_output;
-        let options = self.options(std::slice::from_ref(&cuda), source.target, "verify");
-        let verification = waveport::verify(&options, &RunOptions::default(), &comparison)?;
-        // What a wrong program did is no figure of a port.
-        if let (waveport::Verdict::Agree { .. }, Some(after)) = (&verification.verdict, &verification.port) {
-            review.add_runs(&cuda, self.run(&cuda, source.target, Passes::None)?.as_ref(), after);
+        let mut options = self.options(std::slice::from_ref(&cuda), source.target, "verify");
+        let mut verification = waveport::verify(&options, &RunOptions::default(), &comparison)?;
+        let agrees = |verdict: &Verdict| matches!(verdict, Verdict::Agree { .. });
+        // A fused kernel keeps its members from running, and an edit of one must show all the same.
+        let has_fused = ported.review.has_fused_kernel() && !verification.unverified_kernels.is_empty();
+        if agrees(&verification.verdict) && has_fused {
+            options.defines.push(NO_FUSION.to_owned());
+            let unfused = waveport::verify(&options, &RunOptions::default(), &comparison)?;
+            if !agrees(&unfused.verdict) {
+                let note = "this shows where the fused kernels run one by one, as they do for some arguments";
+                return Ok(Checked::of(unfused, &comparison, ported.is_edited).with_note(note));
+            }
+            verification.unverified_kernels.retain(|kernel| unfused.unverified_kernels.contains(kernel));
         }
-        Ok(Checked::of(verification, &comparison))
+        // What a wrong program did is no figure of a port.
+        if let Some(after) = verification.port.as_ref().filter(|_| agrees(&verification.verdict)) {
+            ported.review.add_runs(&cuda, self.run(&cuda, source.target, Passes::None)?.as_ref(), after);
+        }
+        Ok(Checked::of(verification, &comparison, ported.is_edited))
     }
 
     fn run(&self, file: &str, target: Target, passes: Passes) -> Result<Option<RunOutcome>, Refusal> {
@@ -139,7 +175,7 @@ impl Bench {
 
 impl Ported {
     fn result(self, source: &Source, more: Value) -> Map<String, Value> {
-        let texts = self.texts.iter().map(|it| (&it.output, String::from_utf8_lossy(&it.text)));
+        let texts = self.texts.iter().map(|it| (&it.output, text::decoded(&it.text)));
         let mut headers: BTreeMap<_, _> = texts.collect();
         let result = json!({
             "api_version": API_VERSION,
@@ -159,7 +195,7 @@ fn hip_name(source: &Source) -> PathBuf {
     format!("{}.hip", source.name).into()
 }
 
-fn write(stem: &str, ending: &str, text: &str) -> std::io::Result<String> {
+fn write(stem: &str, ending: &str, text: &[u8]) -> std::io::Result<String> {
     let name = format!("{stem}.{ending}");
     std::fs::write(&name, text).map(|()| name)
 }

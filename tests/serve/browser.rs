@@ -1,10 +1,10 @@
 //! The local page and the report, in headless Chromium.
 
 use crate::chromium::Chromium;
-use crate::common::review::{apply, unzipped};
+use crate::common::review::apply;
 use crate::common::{Sandbox, repository};
 use crate::server::Server;
-use crate::{KERNEL, PROGRAM, eventually};
+use crate::{KERNEL, PROGRAM};
 use fantoccini::key::Key;
 
 fn with_control(key: Key) -> String {
@@ -39,17 +39,19 @@ async fn a_user_pastes_ports_edits_recompiles_and_exports() {
     page.click("Recompile and verify").await;
     page.find("#outcome details").await;
     assert!(page.text("#outcome .error").await.starts_with("The results differ"));
+    let report = page.export("kernel-port.zip").await.read("migration_report.md");
+    assert!(report.contains("**It is not ready to merge.** Its results differ"), "{report}");
 
+    assert!(!page.shows("#stale").await);
     page.paste("#hip", "= value + 1;", "= value; // </script> edited").await;
+    assert!(page.texts("#outcome *").await.is_empty() && page.shows("#stale").await);
     page.click("Recompile and verify").await;
     assert!(page.text("#outcome .success").await.starts_with("Verified"));
     assert_eq!(page.texts("#outcome pre").await, ["</script> 496 1520\n"]);
     assert!(page.texts(".card .source").await.contains(&"counted on the CPU device".to_owned()));
 
-    page.click("Download zip").await;
-    let zip =
-        eventually("the zip is saved", || std::fs::read(page.folder.path("downloads/kernel-port.zip")).ok());
-    let export = unzipped(&zip);
+    let export = page.export("kernel-port.zip").await;
+    assert!(export.read("migration_report.md").contains("It was verified against the CUDA"));
     assert_eq!(export.read("original/kernel.cu"), PROGRAM);
     apply(&export, &export.path("original"));
     assert_eq!(export.read("original/kernel.hip"), page.value("#hip").await);
@@ -72,6 +74,11 @@ async fn the_page_takes_examples_and_dropped_files_works_by_keyboard_and_shows_r
         ["one kernel: fused_scale_add_bias_rectify", "1. scale"]
     );
 
+    page.find("#arch").await.select_by_label("gfx1100").await.unwrap();
+    assert!(page.texts("#outcome *").await.is_empty() && page.shows("#stale").await);
+    page.find("#arch").await.select_by_label("gfx942").await.unwrap();
+    assert!(!page.shows("#stale").await);
+
     let colour = async || page.find("body").await.css_value("background-color").await.unwrap();
     let before = colour().await;
     page.find("#theme").await.send_keys(" ").await.unwrap();
@@ -83,6 +90,7 @@ async fn the_page_takes_examples_and_dropped_files_works_by_keyboard_and_shows_r
     page.run(drop, &[KERNEL]).await;
     page.find("#state:not(:empty)").await;
     assert_eq!([page.value("#cuda").await, page.value("#name").await], [KERNEL, "<img src=x>"]);
+    assert!(page.texts("#review *").await.is_empty(), "the figures were the example's");
 
     page.paste("#cuda", "", &" ".repeat(4000)).await;
     page.press(&with_control(Key::Enter)).await;
@@ -128,5 +136,14 @@ async fn a_report_shows_findings_and_reasons_in_place_and_draws_one_page_of_many
         page.text(".graph text.apart").await,
         "not fused: smooth reads t[i - 1], which another block of scale writes"
     );
+
+    page.client.set_window_size(400, 700).await.unwrap();
+    page.click("smooth").await;
+    assert!(page.text("#wanted").await.contains("__global__ void smooth") && page.shows("#wanted").await);
+    let width =
+        page.run("return document.querySelector('#wanted .code').clientWidth / innerWidth", &[]).await;
+    assert!(width.as_f64().unwrap() > 0.75, "{width}");
+    page.client.back().await.unwrap();
+    assert!(page.texts("#wanted").await.is_empty() && page.shows("[aria-label=kernels] :focus").await);
     page.assert_contained().await;
 }

@@ -1,6 +1,7 @@
 //! A headless Chromium that is driven as a user would drive it.
 
 use crate::common::Sandbox;
+use crate::common::review::unzipped;
 use fantoccini::elements::Element;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -91,6 +92,28 @@ impl Chromium {
             editor.setSelectionRange(start, start + old.length);
             return start >= 0 && document.execCommand('insertText', false, text);";
         assert_eq!(self.run(script, &[selector, old, text]).await, true);
+    }
+
+    /// Chooses a file in the dialog of “Open a file…”.
+    pub async fn open_file(&self, name: &str, bytes: &[u8]) {
+        self.folder.write(name, bytes);
+        self.find("#chooser").await.send_keys(self.folder.path(name).to_str().unwrap()).await.unwrap();
+    }
+
+    /// Presses “Download zip”, and unpacks what is saved under this name.
+    pub async fn export(&self, name: &str) -> Sandbox {
+        self.click("Download zip").await;
+        let path = self.folder.path("downloads").join(name);
+        let export = unzipped(&crate::eventually("the zip is saved", || std::fs::read(&path).ok()));
+        std::fs::remove_file(path).unwrap();
+        export
+    }
+
+    pub async fn shows(&self, selector: &str) -> bool {
+        let script =
+            "const { top, right, height } = document.querySelector(arguments[0]).getBoundingClientRect();
+            return height > 0 && top >= 0 && top < innerHeight && right <= innerWidth";
+        self.run(script, &[selector]).await == true
     }
 
     pub async fn run(&self, script: &str, arguments: &[&str]) -> Value {

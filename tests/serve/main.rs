@@ -4,6 +4,7 @@ mod browser;
 mod chromium;
 #[path = "../common/mod.rs"]
 mod common;
+mod kept_work;
 mod refusals;
 mod routes;
 mod server;

@@ -116,7 +116,7 @@ fn a_verdict_says_what_it_overlooked_and_an_edit_answers_a_build_error() {
     let message =
         server.post("/recompile", request).expect(200).json()["verification"]["message"].to_string();
     assert!(
-        ["rtol 0.5", "was not compared", "exit status 3"].iter().all(|it| message.contains(it)),
+        ["tolerance of 0.5", "was not compared", "exit status 3"].iter().all(|it| message.contains(it)),
         "{message}"
     );
 
@@ -168,4 +168,22 @@ fn the_examples_figures_name_their_sources() {
     assert_eq!(*with(files, "source", "launch_chain.cu"), chosen["review"]["files"][0]);
     assert!(files.as_array().unwrap().iter().all(|file| file["run"]["before"].is_object()));
     assert_eq!(all["findings"], json!([]));
+}
+
+#[test]
+fn an_edit_of_a_kernel_that_the_port_does_not_run_is_never_verified() {
+    let server = Server::start("");
+    let cuda = std::fs::read_to_string(repository().join("examples/kernels/launch_chain.cu")).unwrap();
+    let hip = server.post("/cold-start", json!({"cuda_code": cuda})).json()["hip_code"].clone();
+    let status = |from: &str, to: &str| {
+        let edited = hip.as_str().unwrap().replacen(from, to, 1);
+        assert!(hip != edited, "{hip}");
+        let result = server.post("/recompile", json!({"cuda_code": cuda, "edited_code": edited})).expect(200);
+        result.json()["verification"]["status"].clone()
+    };
+    assert_eq!(status("in[i] * factor", "in[i] + factor"), "differ");
+    // Only the unfused kernel has this call.
+    assert_eq!(status("scale_body(out, in, factor, n);", "scale_body(out, in, -factor, n);"), "differ");
+    assert_eq!(status("in[i] * factor", "factor * in[i]"), "agree");
+    assert_eq!(status("int main", "__global__ void unused() {}\nint main"), "inconclusive");
 }

@@ -4,15 +4,23 @@
 
 const token = new URLSearchParams(location.search).get("token");
 
+const SERVER_GONE = "the server does not answer; is `waveport serve` still running?";
+const OLD_TOKEN = "the server has been started again; open its new address in this tab, and your text will be there";
+
 /** A refusal is thrown, in the server's words. @param {string} route @param {object} [body] @param {AbortSignal} [signal] */
 export async function call(route, body, signal) {
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
   const request = { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body), signal };
-  const response = await fetch(route, request).catch((error) => {
-    throw signal?.aborted ? error : new Error("the server does not answer; is `waveport serve` still running?");
-  });
-  if (!response.ok) throw new Error((await response.json()).error);
-  return response;
+  const response = await fetch(route, request);
+  if (response.ok) return response;
+  const { code, error } = await response.json();
+  throw new Error(code === "wrong-token" ? OLD_TOKEN : error);
+}
+
+/** A connection that fails, before a reply or in the middle of one, throws a `TypeError`. @param {unknown} error */
+export function failureWords(error) {
+  if (error instanceof TypeError) return SERVER_GONE;
+  return error instanceof Error ? error.message : String(error);
 }
 
 /** Reads server-sent events. `EventSource` cannot, since it sends no body. @param {Response} response @returns {AsyncGenerator<JobEvent>} */
@@ -27,5 +35,5 @@ export async function* jobEvents(response) {
       yield JSON.parse(data);
     }
   }
-  throw new Error("the server stopped in the middle of the job");
+  throw new Error(SERVER_GONE);
 }

@@ -4,12 +4,14 @@ import { button, counted, html } from "./dom.js";
 import { findingBox } from "./findings.js";
 
 /** @import { Detail, Finding, PortedFile, Row } from "./types" */
-/** @typedef {{ row: Row, numbers: number[], findings: Finding[][] }} Line Each pair is CUDA's, then HIP's. */
+/** @typedef {{ row: Row, numbers: number[], findings: Finding[][], isWanted?: boolean }} Line Each pair is CUDA's, then HIP's. */
 
 const CONTEXT_LINES = 3;
 /** A file this short is shown whole. */
 const FOLD_FROM = 80;
 const MOST_LINES_AT_ONCE = 2000;
+/** How many lines are unfolded from one that the reader has asked for. */
+const WANTED_LINES = 40;
 
 /** Gives the lines, and the findings that belong to none. @param {PortedFile} file @param {Detail} detail */
 function numbered(file, { rows, findings }) {
@@ -29,7 +31,7 @@ function numbered(file, { rows, findings }) {
 }
 
 /** @param {Line} line */
-function lineRows({ row, numbers, findings }) {
+function lineRows({ row, numbers, findings, isWanted }) {
   const cells = numbers.map((number, at) => {
     const pieces = typeof row === "string" ? [row] : row[at];
     const kind = typeof row === "string" ? "" : pieces ? ["removed", "added"][at] : "absent";
@@ -40,7 +42,11 @@ function lineRows({ row, numbers, findings }) {
     ];
   });
   const boxes = findings.map((side) => html("td", { colspan: 2 }, side.map(findingBox)));
-  return [html("tr", {}, cells), ...(findings.flat().length ? [html("tr", { class: "findings" }, boxes)] : [])];
+  const attributes = isWanted ? { id: "wanted", tabindex: -1 } : {};
+  return [
+    html("tr", { class: typeof row === "string" && "same", ...attributes }, cells),
+    ...(findings.flat().length ? [html("tr", { class: "findings" }, boxes)] : []),
+  ];
 }
 
 /** A button in place of `lines`. @param {Line[]} lines @param {string} what @param {(lines: Line[]) => Element[]} draw */
@@ -68,6 +74,10 @@ function inFull(lines) {
 /** @param {Line[]} lines @returns {Element[]} */
 function folded(lines) {
   const stands = lines.map(({ row, findings }) => typeof row !== "string" || findings.flat().length > 0);
+  const wanted = lines.findIndex(({ isWanted }) => isWanted);
+  if (wanted >= MOST_LINES_AT_ONCE)
+    return [fold(lines.slice(0, wanted), "earlier line", folded), ...folded(lines.slice(wanted))];
+  if (wanted >= 0) stands.fill(true, wanted, wanted + WANTED_LINES);
   const isShown = (/** @type {number} */ at) =>
     stands.slice(Math.max(at - CONTEXT_LINES, 0), at + CONTEXT_LINES + 1).includes(true);
   const rows = [];
@@ -82,9 +92,10 @@ function folded(lines) {
   return rows;
 }
 
-/** @param {PortedFile} file @param {Detail} detail */
-export function comparison(file, detail) {
+/** @param {PortedFile} file @param {Detail} detail @param {number} [wanted] The row that gets the id `wanted`. */
+export function comparison(file, detail, wanted) {
   const { lines, unplaced } = numbered(file, detail);
+  if (wanted !== undefined) lines[wanted].isWanted = true;
   const columns = html(
     "colgroup",
     {},

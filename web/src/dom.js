@@ -50,7 +50,7 @@ export function byId(id, kind) {
   throw new Error(`the page has no ${id}`);
 }
 
-/** @param {string} label @param {() => void} act @param {Attributes} attributes */
+/** @param {Child} label @param {() => void} act @param {Attributes} attributes */
 export function button(label, act, attributes = {}) {
   return html("button", { type: "button", click: act, ...attributes }, label);
 }

@@ -13,6 +13,10 @@ const VERDICTS = {
   skipped: ["note", "Compiled, and not verified"],
 };
 
+const WHERE_ERRORS_ARE =
+  ". Each stands beside its line below. Options that the help names are those of `waveport compile`: " +
+  "here, paste a header's text in place of its `#include`, and set a macro with `#define`.";
+
 /** @param {string} grade @param {string} title @param {Child[]} rest */
 export function notice(grade, title, ...rest) {
   return html("div", { class: `finding ${grade}` }, html("strong", {}, title), rest);
@@ -43,16 +47,19 @@ function verdictNotice({ status, message, places, notes, findings, exit_code, ou
   );
 }
 
+/** @param {Result} result @param {Child} offer */
+export function noKernelNotice({ success }, offer) {
+  const title = success ? "This code has no kernel" : "This text has no kernel, and does not compile as CUDA";
+  return notice("warning", title, prose(". A kernel is a `__global__` function. The HIP is left as it was. "), offer);
+}
+
 /** @param {Result} result @returns {Child} */
 export function resultNotice({ success, findings, verification }) {
   const [errors, warnings] = ["error", "warning"].map((grade) => findings.filter(({ severity }) => severity === grade));
   const first = errors.slice(0, 3).map(findingBox);
   if (verification) return [verdictNotice(verification), first];
   if (!success)
-    return [
-      notice("error", `The port has ${counted(errors.length, "error")}`, ". Each stands beside its line below."),
-      first,
-    ];
+    return [notice("error", `The port has ${counted(errors.length, "error")}`, prose(WHERE_ERRORS_ARE)), first];
   const title = `Ported and compiled${warnings.length ? `, with ${counted(warnings.length, "warning")}` : ""}`;
   return notice(
     warnings.length ? "warning" : "success",

@@ -5,10 +5,11 @@ import { button, counted, fill, formatCount, html, prose } from "./dom.js";
 import { changeCell, figureCard, kernelCards, meansTable, sourceLabel } from "./figures.js";
 import { findingBox } from "./findings.js";
 import { graphView } from "./graph.js";
+import { withHistory } from "./history.js";
 import { plainTable, sortableTable } from "./table.js";
 
-/** @import { Child, Column, Detail, Kernel, PortedFile, Review } from "./types" */
-/** @typedef {(file: PortedFile) => Child} Link */
+/** @import { Child, Column, Destination, Detail, Kernel, PortedFile, Review } from "./types" */
+/** @typedef {(label: Child, file: PortedFile, kernel?: Kernel) => Child} Link */
 
 const KERNEL_COLUMNS = new Map([
   ["vgprs", "VGPRs"],
@@ -22,6 +23,11 @@ const KERNEL_COLUMNS = new Map([
 /** @param {"h2" | "h3"} level @param {string} title @param {Child[]} content */
 function section(level, title, ...content) {
   return html("section", {}, html(level, {}, title), content);
+}
+
+/** Where room is short, its start is cut, so that the name stays. @param {PortedFile} file */
+function pathLabel({ source }) {
+  return html("span", { class: "clipped path", title: source }, html("bdi", { dir: "ltr" }, source));
 }
 
 /** @param {Review} review */
@@ -57,7 +63,7 @@ function fileTable(review, link) {
   return sortableTable(
     "files",
     [
-      { title: "File", key: (file) => file.source, cell: link },
+      { title: "File", key: (file) => file.source, cell: (file) => link(pathLabel(file), file) },
       count("Errors", (file) => file.errors, "error"),
       count("Warnings", (file) => file.warnings, "warning"),
       count("Lines", (file) => file.lines),
@@ -85,9 +91,10 @@ function kernelTable({ files, metrics, targets }, link) {
     {
       title: "Kernel",
       key: ({ kernel }) => kernel.name,
-      cell: ({ kernel }) => html("code", { class: "clipped", title: kernel.name }, kernel.name),
+      cell: ({ file, kernel }) =>
+        link(html("code", { class: "clipped", title: kernel.name }, kernel.name), file, kernel),
     },
-    { title: "File", key: ({ file }) => file.source, cell: ({ file }) => link(file) },
+    { title: "File", key: ({ file }) => file.source, cell: ({ file }) => link(pathLabel(file), file) },
   ];
   if (targets.length > 1) columns.push({ title: "Target", key: ({ kernel }) => kernel.target });
   for (const metric of metrics) {
@@ -148,13 +155,13 @@ function remarksView(remarks) {
   ];
 }
 
-/** @param {Review} review @param {PortedFile} file @param {Detail | undefined} detail @returns {Child} */
-function fileView({ metrics }, file, detail) {
+/** @param {Review} review @param {PortedFile} file @param {Detail | undefined} detail @param {number} [row] @returns {Child} */
+function fileView({ metrics }, file, detail, row) {
   const guess =
     "Whether a kernel looks memory-bound or compute-bound is a guess from its instructions for each byte that it moves.";
   return [
     html("h2", { tabindex: -1 }, file.source),
-    detail && comparison(file, detail),
+    detail && comparison(file, detail, row),
     detail && detail.graph.launches.length > 0 && section("h3", "Fusion graph", graphView(detail.graph)),
     detail && detail.remarks.length > 0 && section("h3", "Passes", remarksView(detail.remarks)),
     file.kernels.length > 0 &&
@@ -176,20 +183,19 @@ function fileView({ metrics }, file, detail) {
 /** @param {Review} review @param {(index: number) => Detail | undefined} detailOf @returns {Child} */
 export function reviewView(review, detailOf) {
   const panel = html("section", { id: "file" });
-  const show = (/** @type {PortedFile} */ file) =>
-    fill(panel, fileView(review, file, detailOf(review.files.indexOf(file))));
+  const show = (/** @type {Destination} */ { file, row }) =>
+    fill(panel, fileView(review, review.files[file], detailOf(file), row));
+  const showAsStep = withHistory(show);
+  const go = (/** @type {Destination} */ destination) => {
+    showAsStep(destination);
+    const start = panel.querySelector("#wanted") ?? panel.querySelector("h2");
+    if (start instanceof HTMLElement) start.focus({ preventScroll: true });
+    start?.scrollIntoView();
+  };
   /** @type {Link} */
-  const link = (file) =>
-    button(
-      file.source,
-      () => {
-        show(file);
-        panel.querySelector("h2")?.focus({ preventScroll: true });
-        panel.scrollIntoView();
-      },
-      { class: "link" },
-    );
-  worstFirst(review.files).slice(0, 1).forEach(show);
+  const link = (label, file, kernel) =>
+    button(label, () => go(kernel?.definition ?? { file: review.files.indexOf(file) }), { class: "link" });
+  for (const file of worstFirst(review.files).slice(0, 1)) show({ file: review.files.indexOf(file) });
   const opening = [
     totalsList(review),
     review.notes.map((note) => html("p", { class: "finding note" }, prose(note))),

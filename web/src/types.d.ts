@@ -33,8 +33,15 @@ export interface Kernel extends Figures {
   symbol: string;
   target: string;
   replaces: string[];
+  definition: Required<Destination> | null;
   bound_before: string | null;
   bound_after: string | null;
+}
+
+/** Indices of a file of the review, and of a row of its comparison. */
+export interface Destination {
+  file: number;
+  row?: number;
 }
 
 export interface Tally {
@@ -139,6 +146,30 @@ export interface Health {
   default_target: string;
   limits: { body_bytes: number };
   toolchain: { name: string; found: boolean }[];
+}
+
+/** The last port, and the CUDA that the HIP belongs to. */
+export interface Ported {
+  cuda: string;
+  hip: string;
+}
+
+/** An example or a file, which can be had again. Only a file has bytes. */
+export interface Loaded {
+  name: string;
+  text: string;
+  base64?: string;
+}
+
+export interface Draft {
+  cuda: string;
+  hip: string;
+  name: string;
+  arch: string;
+  tolerance: string;
+  sameText: boolean;
+  ported?: Ported;
+  loaded?: Loaded;
 }
 
 export type Child = Node | string | number | false | null | undefined | Child[];

@@ -110,6 +110,8 @@ pub struct Options {
     pub time_limit: Duration,
     /// How many bytes of memory a process may use on a file.
     pub memory_limit: u64,
+    /// Whether `.hip` inputs get the hazard checks too, as a port that was edited by hand needs.
+    pub check_hip: bool,
     /// Kinds of finding to leave out.
     pub allowed: Vec<FindingId>,
     /// Fixes to leave out, which shows that `verify` notices. The port may then be wrong.
@@ -156,6 +158,7 @@ impl Options {
             cache_limit: CACHE_LIMIT,
             time_limit: TIME_LIMIT,
             memory_limit: MEMORY_LIMIT,
+            check_hip: false,
             allowed: Vec::new(),
             disabled_fixes: Vec::new(),
             purpose: Purpose::Compile,
@@ -263,6 +266,7 @@ impl Options {
                 .collect(),
             disabled_fixes: self.disabled_fixes.clone(),
             reassociate: self.reassociate,
+            checks_hip: self.check_hip,
             merges: self.merge,
             is_whole_program: self.whole_program,
             object: ObjectSettings::default(),

@@ -104,6 +104,8 @@ pub struct Settings {
     pub passes: Vec<String>,
     pub disabled_fixes: Vec<String>,
     pub reassociate: bool,
+    /// Whether HIP that is taken as it is gets the hazard checks.
+    pub checks_hip: bool,
     /// Whether other runs share the output folder.
     pub merges: bool,
     pub is_whole_program: bool,
@@ -124,6 +126,7 @@ impl Settings {
             passes: Vec::new(),
             disabled_fixes: self.disabled_fixes.clone(),
             reassociate: false,
+            checks_hip: false,
             merges: false,
             is_whole_program: self.is_whole_program,
             object: ObjectSettings::default(),

@@ -332,8 +332,8 @@ fn sources_that_only_include_each_other_are_compiled() {
 
 #[test]
 fn an_include_in_the_wrong_case_gives_the_port_of_the_right_one() {
-    let right = "#include <cuda_runtime.h>\n#include <math.h>\n#include \"Lib/Helper.cuh\"\n#include <Far.h>\n#include <string.h>\n";
-    let wrong = "#include <CUDA_Runtime.h>\n#include <Math.h>\n#include \"lib\\helper.cuh\"\n#include <far.H>\n#include <string.h>\n";
+    let right = "#include <cuda_runtime.h>\n#include <cuComplex.h>\n#include <math.h>\n#include \"Lib/Helper.cuh\"\n#include <Far.h>\n#include <string.h>\n";
+    let wrong = "#include <CUDA_Runtime.h>\n#include <cucomplex.h>\n#include <Math.h>\n#include \"lib\\helper.cuh\"\n#include <far.H>\n#include <string.h>\n";
     let sandbox =
         Sandbox::with(&[("in/Lib/Helper.cuh", WARP_HEADER), ("inc/Far.h", ""), ("inc/String.h", "")]);
     let port = |text: &str, status: i32| {

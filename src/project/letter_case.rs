@@ -5,7 +5,7 @@ use super::missing::{SYSTEM_INCLUDE, is_library_header};
 use crate::files;
 use std::path::{Component, Path, PathBuf};
 use waveport_ir::{Finding, FindingId, Location};
-use waveport_port::{Include, header_counterpart};
+use waveport_port::{Include, cuda_headers, header_counterpart};
 
 /// The paths from `folder` that differ from `spelling` in case alone, sorted.
 pub fn matches(folder: &Path, spelling: &Path) -> Vec<PathBuf> {
@@ -65,8 +65,11 @@ fn library_spelling(include: &Include) -> Option<String> {
     }
     // In quotes, `Error.h` is more likely the user's own, and only off the include path.
     let of_system = || matches(Path::new(SYSTEM_INCLUDE), Path::new(&include.spelling)).pop();
-    let of_cuda =
-        Some(include.spelling.to_ascii_lowercase()).filter(|name| header_counterpart(name).is_some());
+    let listed =
+        cuda_headers().map(|(name, _)| name).filter(|name| name.eq_ignore_ascii_case(&include.spelling));
+    // A row for a folder, such as Thrust's, does not list its headers, which are all in lower case.
+    let of_cuda = listed.min().map_or(include.spelling.to_ascii_lowercase(), str::to_owned);
+    let of_cuda = header_counterpart(&of_cuda).map(|_| of_cuda);
     of_cuda.or_else(|| Some(files::display(&include.is_angled.then(of_system)??)))
 }
 

@@ -1,6 +1,6 @@
 //! Decides which vector types become plain structs, alike in all files that share one.
 
-use super::discover::{Source, closure};
+use super::discover::{Source, are_read_by_others, closure};
 use super::inputs::Language;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,10 +15,9 @@ struct Unit {
 }
 
 pub fn choose_types(sources: &mut [Source]) {
-    let included: BTreeSet<_> =
-        sources.iter().flat_map(|it| it.targets.iter().flatten()).map(|it| it.source).collect();
+    let is_read = are_read_by_others(sources);
     let is_root = |&index: &usize| {
-        !sources[index].origin.is_verbatim && (!included.contains(&index) || sources[index].port.has_main)
+        !sources[index].origin.is_verbatim && (!is_read[index] || sources[index].port.has_main)
     };
     let roots: Vec<_> = (0..sources.len()).filter(is_root).collect();
     roots.iter().for_each(|&root| refuse_hidden_types(sources, root));

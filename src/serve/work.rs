@@ -127,7 +127,8 @@ impl Bench {
     }
 
     fn compile_hip(&self, source: &Source, text: &[u8]) -> Result<Report, Refusal> {
-        let options = self.options(&[write(&source.name, "hip", text)?], source.target, "edit");
+        let mut options = self.options(&[write(&source.name, "hip", text)?], source.target, "edit");
+        options.check_hip = true;
         Ok(waveport::compile(&options)?)
     }
 

@@ -187,3 +187,18 @@ fn an_edit_of_a_kernel_that_the_port_does_not_run_is_never_verified() {
     assert_eq!(status("in[i] * factor", "factor * in[i]"), "agree");
     assert_eq!(status("int main", "__global__ void unused() {}\nint main"), "inconclusive");
 }
+
+#[test]
+fn a_hazard_goes_when_an_edit_mends_it_and_not_before() {
+    let server = Server::start("");
+    let locked = "while (atomicCAS(lock, 0, 1)) {} ++*total; atomicExch(lock, 0);";
+    let kernel = |body: &str| format!("__global__ void count(int *lock, int *total) {{ {body} }}\n");
+    let report = |body: &str| {
+        let edited = format!("#include <hip/hip_runtime.h>\n// edited\n{}", kernel(body));
+        let reply = server.post("/export", json!({"cuda_code": kernel(locked), "edited_code": edited}));
+        unzipped(reply.expect(200).bytes()).read("migration_report.md")
+    };
+    let (kept, mended) = (report(locked), report("atomicAdd(total, 1);"));
+    assert!(kept.matches("spin-lock").count() == 1 && kept.contains("kernel.hip:3:"), "{kept}");
+    assert!(!mended.contains("spin-lock") && !mended.contains("not ready"), "{mended}");
+}

@@ -33,8 +33,8 @@ pub fn find(workspace: &Workspace<'_>, module: &Module, bitcode: &[u8]) -> Vec<F
         }
         Ok(findings)
     };
-    // HIP that is taken as it is was written for wavefronts.
-    if file.is_verbatim || module.kernels.is_empty() {
+    // HIP that is taken as it is was written for wavefronts, unless it is an edited port.
+    if file.is_verbatim && !workspace.settings.checks_hip || module.kernels.is_empty() {
         return Vec::new();
     }
     let found: Result<_, String> = workspace.timings.time(Step::Hazards, || {

@@ -120,11 +120,6 @@ inline hipError_t wp_eventCreate(hipEvent_t *event, unsigned flags = hipEventDef
     return hipEventCreateWithFlags(event, flags);
 }
 
-inline hipError_t wp_malloc3DArray(hipArray_t *array, const hipChannelFormatDesc *format, hipExtent extent,
-                                   unsigned flags = 0) {
-    return hipMalloc3DArray(array, format, extent, flags);
-}
-
 inline hipError_t wp_graphInstantiate(hipGraphExec_t *executable, hipGraph_t graph, unsigned long long flags = 0) {
     return hipGraphInstantiateWithFlags(executable, graph, flags);
 }

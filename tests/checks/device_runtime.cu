@@ -1,8 +1,7 @@
 // `//~ GRADE ID` marks each finding.
 __global__ void child() {}
 
-__global__ void parent(float *out, cudaTextureObject_t texture) {
+__global__ void parent() {
     child<<<1, 64>>>();  //~ error device-side-launch
     cudaDeviceSynchronize();  //~ error device-side-launch
-    *out = tex2D<float>(texture, 0.5f, 0.5f);  //~ error unsupported-texture
 }

@@ -10,8 +10,19 @@ const PLAIN_ATTRIBUTES: &[&str] = &[
     "MemoryBusWidth", "L2CacheSize", "CooperativeLaunch", "ManagedMemory", "ConcurrentManagedAccess", "ComputeMode",
 ];
 /// The fields that `wp_getDeviceProperties` sets, by the starts of their names.
-const CHANGED_FIELDS: &[&str] =
-    &["warpSize", "major", "minor", "maxThreadsDim", "maxGridSize", "sharedMemPerBlock"];
+const CHANGED_FIELDS: &[&str] = &[
+    "warpSize",
+    "major",
+    "minor",
+    "maxThreadsDim",
+    "maxGridSize",
+    "sharedMemPerBlock",
+    "maxTexture",
+    "maxSurface",
+    "textureAlignment",
+    "texturePitchAlignment",
+    "surfaceAlignment",
+];
 
 /// HIP's own function, if the token is a device query whose answer is plainly the same.
 pub fn plain_call(tokens: Tokens<'_>, scopes: &Scopes<'_>, index: usize) -> Option<&'static str> {

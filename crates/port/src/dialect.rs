@@ -1,5 +1,7 @@
 //! Spellings that nvcc accepts and clang does not, where the tokens alone show the remedy.
 
+mod texture_references;
+
 use super::port::Port;
 use super::scopes::{ScopeKind, Scopes};
 use super::tokens::{Lexed, Tokens};
@@ -15,6 +17,7 @@ pub fn adapt(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
         }
     }
     disable_stray_unrolling(lexed, port);
+    texture_references::port(lexed, scopes, port);
 }
 
 /// Qualifiers that only guide NVIDIA's compiler are dropped.

@@ -35,7 +35,6 @@ pub fn plain_call(tokens: Tokens<'_>, scopes: &Scopes<'_>, index: usize) -> Opti
         b"cudaGraphInstantiate" | b"cudaGraphInstantiateWithFlags" if count() == Some(3) => {
             "hipGraphInstantiateWithFlags"
         }
-        b"cudaMalloc3DArray" if count() == Some(4) => "hipMalloc3DArray",
         b"cudaMemAdvise" if !mentions(b"cudaMemLocation") && !mentions(b"location") => "hipMemAdvise",
         b"cudaMemPrefetchAsync" if count() == Some(3) => "hipMemPrefetchAsync",
         b"cudaHostGetDevicePointer" if is_cast_to_void() => "hipHostGetDevicePointer",

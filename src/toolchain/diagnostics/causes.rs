@@ -27,7 +27,7 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
     (
         &["The image/texture API not supported"],
         UnsupportedTexture,
-        "gfx942 and gfx950 have no texture units: read the buffer directly, or choose another --arch",
+        "gfx942 and gfx950 have no texture units: write CUDA's functions, which are ported, in place of HIP's",
     ),
     (
         &["initialization is not supported for __shared__"],
@@ -56,11 +56,6 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
          yours: rename yours, or put `::` before it",
     ),
     (&["tiles of more than 32 threads"], UnsupportedApi, "use tiles of 32, or the whole block"),
-    (
-        &["call to 'surf"],
-        UnsupportedTexture,
-        "HIP's surface functions take no boundary mode, and gfx942 and gfx950 have none",
-    ),
     (&["local memory (", "exceeds limit"], SharedMemoryLimit, "use smaller tiles"),
 ];
 

@@ -4,7 +4,6 @@ use super::{ELEMENTS, Vectors, is_whole_index, runs};
 use crate::port::FilePort;
 use crate::tables;
 use crate::tokens::{Lexed, Tokens};
-use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
 
 const HEADER: &str = "waveport/vector_types.h";
@@ -15,9 +14,6 @@ enum Exchange {
     Returns(Vectors),
     /// Through pointers.
     Takes(Vectors),
-    /// Its template argument is a texel type.
-    Fetches,
-    Describes,
 }
 
 fn exchange(word: &[u8]) -> Option<Exchange> {
@@ -38,25 +34,9 @@ fn exchange(word: &[u8]) -> Option<Exchange> {
             returns(b"double4")
         }
         b"curand4" | b"curand_poisson4" | b"curand_discrete4" => returns(b"uint4"),
-        b"cudaCreateChannelDesc" => Some(Exchange::Describes),
-        [b't', b'e', b'x', ..] | [b's', b'u', b'r', b'f', ..] => {
-            is_texel_function(word).then_some(Exchange::Fetches)
-        }
         [b'c', b'u', ..] => complex_library_call(word).map(Exchange::Takes),
         _ => None,
     }
-}
-
-fn is_texel_function(word: &[u8]) -> bool {
-    let parts: [&[&str]; 4] = [
-        &["tex", "surf"],
-        &["1D", "2D", "3D", "Cubemap"],
-        &["Layered", ""],
-        &["Lod", "Grad", "fetch", "gather", "read", "write", ""],
-    ];
-    let rest =
-        parts.iter().try_fold(word, |rest, part| part.iter().find_map(|it| rest.strip_prefix(it.as_bytes())));
-    rest.is_some_and(<[u8]>::is_empty)
 }
 
 /// The libraries name the type of their data with a letter: C and Z for single and double complex.
@@ -81,7 +61,6 @@ fn complex_library_call(word: &[u8]) -> Option<Vectors> {
 pub(super) fn exchanged_by(word: &[u8]) -> Vectors {
     match exchange(word) {
         Some(Exchange::Returns(vectors) | Exchange::Takes(vectors)) => vectors,
-        Some(Exchange::Fetches | Exchange::Describes) => Vectors::ALL,
         None => Vectors::default(),
     }
 }
@@ -122,7 +101,7 @@ pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) 
 fn rewrite(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edit>) {
     let word = tokens.word(index);
     let (maker, type_name) = word.strip_prefix(b"make_").map_or(("", word), |name| ("make_", name));
-    if Vectors::of_type(type_name).meets(plain) && !is_texel_type(tokens, index) {
+    if Vectors::of_type(type_name).meets(plain) {
         let name = match type_name {
             b"cuComplex" | b"cuFloatComplex" | b"cufftComplex" if maker.is_empty() => "floatComplex",
             b"cuDoubleComplex" | b"cufftDoubleComplex" if maker.is_empty() => "doubleComplex",
@@ -133,10 +112,9 @@ fn rewrite(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edi
         return edits.push(Edit::replace(tokens.range(index), format!("{maker}wp_{name}")));
     }
     let mut wrap = |function: &str, first: usize, last: usize| {
-        if tokens.word(first.wrapping_sub(2)) != function.trim_end_matches(['(', '<']).as_bytes() {
+        if tokens.word(first.wrapping_sub(2)) != function.trim_end_matches('(').as_bytes() {
             edits.push(Edit::insert(tokens.range(first).start, function));
-            let close = if function.ends_with('(') { ")" } else { ">" };
-            edits.push(Edit::insert(tokens.range(last).end, close));
+            edits.push(Edit::insert(tokens.range(last).end, ")"));
         }
     };
     if is_whole_index(tokens, index) && plain.meets(Vectors::spelled(b"uint3")) {
@@ -158,54 +136,8 @@ fn rewrite(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edi
         (Some(Exchange::Takes(vectors)), Some(_)) if vectors.meets(plain) => {
             wrap("wp_taking_plain(", first, index)
         }
-        (Some(Exchange::Fetches), Some(_)) => {
-            if let Some(texel) = texel_argument(tokens, index, index + 1) {
-                wrap("wp_native(", texel.start, texel.end - 1);
-            }
-        }
-        (Some(kind @ (Exchange::Fetches | Exchange::Describes)), None) if tokens.after(index) == b"<" => {
-            let Some(close) =
-                (index + 3..index + 12).find(|&at| tokens.word(at) == b">" && tokens.after(at) == b"(")
-            else {
-                return;
-            };
-            let texel = tokens.word(close - 1);
-            let spelled = Vectors::spelled(texel);
-            if is_element(texel) || !spelled.is_empty() && !spelled.meets(plain) {
-                return;
-            }
-            if spelled.is_empty() && tokens.word(index + 2) != b"wp_native_t" {
-                wrap("wp_native_t<", index + 2, close - 1);
-            }
-            match (kind, texel_argument(tokens, index, close + 1), end_of_call(close + 1)) {
-                (Exchange::Fetches, Some(texel), _) => wrap("wp_native(", texel.start, texel.end - 1),
-                (Exchange::Fetches, None, Some(end)) => wrap("wp_plain(", first, end),
-                _ => {}
-            }
-        }
         _ => {}
     }
-}
-
-/// The first argument, if it is the texel to write or the place to read one into.
-fn texel_argument(tokens: Tokens<'_>, name: usize, open: usize) -> Option<Range<usize>> {
-    let first = tokens.arguments(open)?.swap_remove(0);
-    let start = first.start + if tokens.word(first.start) == b"wp_native" { 2 } else { 0 };
-    let is_texel = tokens.word(name).ends_with(b"write") || tokens.word(start) == b"&";
-    (is_texel && start < first.end).then_some(start..first.end)
-}
-
-fn is_element(word: &[u8]) -> bool {
-    word == b"unsigned" || ELEMENTS.iter().any(|element| element.as_bytes() == word)
-}
-
-/// HIP's texture functions know only HIP's types.
-fn is_texel_type(tokens: Tokens<'_>, index: usize) -> bool {
-    tokens.before(index) == b"<"
-        && matches!(
-            exchange(tokens.word(index.wrapping_sub(2))),
-            Some(Exchange::Fetches | Exchange::Describes)
-        )
 }
 
 /// `T##4` or `float##N`.

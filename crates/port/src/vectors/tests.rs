@@ -94,12 +94,7 @@ fn calls_that_exchange_vectors_with_hip_are_adapted() {
         tail("z = cuConjf(a) * make_cuComplex(1, 2);"),
         "z = wp_plain(hipConjf(a)) * make_wp_float2(1, 2);"
     );
-    assert_eq!(tail("v = tex2D<float2>(t, x, y);"), "v = wp_plain(tex2D<float2>(t, x, y));");
-    assert_eq!(tail("v = tex1D<T>(t, x);"), "v = wp_plain(tex1D<wp_native_t<T>>(t, x));");
-    assert_eq!(tail("v = tex1D<float>(t, x);"), "v = tex1D<float>(t, x);");
-    assert_eq!(tail("surf2Dwrite<float2>(v, s, 0, 0);"), "surf2Dwrite<float2>(wp_native(v), s, 0, 0);");
-    assert_eq!(tail("surf1Dread(&v, s, 0);"), "surf1Dread(wp_native(&v), s, 0);");
-    assert_eq!(tail("v = tex2D_smooth<T>(t);"), "v = tex2D_smooth<T>(t);");
+    assert_eq!(tail("v = tex2D<float2>(t, x, y);"), "v = wp_tex2D<wp_float2>(t, x, y);");
     assert_eq!(ported("uint3 t = threadIdx;"), "wp_uint3 t = wp_as_uint3(threadIdx);");
 }
 

@@ -1,0 +1,206 @@
+// The driver API's arrays, copies, textures and surfaces, in terms of the runtime's. This header is also C.
+#pragma once
+
+#include <waveport/array_copies.h>
+#include <waveport/texture_objects.h>
+
+#define WP_TRSF_DISABLE_TRILINEAR_OPTIMIZATION 0x20
+#define WP_TRSF_SEAMLESS_CUBEMAP 0x40
+
+static inline hipChannelFormatDesc wp_detail_from_driver_format(hipArray_Format format, unsigned channels) {
+    const int count = channels <= 4 ? (int)channels : 0;
+    switch (count ? (int)format : 0) {
+    case HIP_AD_FORMAT_UNSIGNED_INT8: return wp_detail_format(count, 8, hipChannelFormatKindUnsigned);
+    case HIP_AD_FORMAT_UNSIGNED_INT16: return wp_detail_format(count, 16, hipChannelFormatKindUnsigned);
+    case HIP_AD_FORMAT_UNSIGNED_INT32: return wp_detail_format(count, 32, hipChannelFormatKindUnsigned);
+    case HIP_AD_FORMAT_SIGNED_INT8: return wp_detail_format(count, 8, hipChannelFormatKindSigned);
+    case HIP_AD_FORMAT_SIGNED_INT16: return wp_detail_format(count, 16, hipChannelFormatKindSigned);
+    case HIP_AD_FORMAT_SIGNED_INT32: return wp_detail_format(count, 32, hipChannelFormatKindSigned);
+    case HIP_AD_FORMAT_HALF: return wp_detail_format(count, 16, hipChannelFormatKindFloat);
+    case HIP_AD_FORMAT_FLOAT: return wp_detail_format(count, 32, hipChannelFormatKindFloat);
+    default: return wp_detail_format(0, 0, hipChannelFormatKindNone);
+    }
+}
+
+static inline hipArray_Format wp_detail_driver_format(hipChannelFormatDesc format) {
+    if (format.f == hipChannelFormatKindFloat) return format.x == 16 ? HIP_AD_FORMAT_HALF : HIP_AD_FORMAT_FLOAT;
+    const int of_bytes =
+        format.f == hipChannelFormatKindSigned ? HIP_AD_FORMAT_SIGNED_INT8 : HIP_AD_FORMAT_UNSIGNED_INT8;
+    return (hipArray_Format)(of_bytes + format.x / 16);
+}
+
+static inline hipError_t wp_array3DCreate(hipArray_t *handle, const HIP_ARRAY3D_DESCRIPTOR *array) {
+    if (!array) return hipErrorInvalidValue;
+    const hipChannelFormatDesc format = wp_detail_from_driver_format(array->Format, array->NumChannels);
+    return wp_malloc3DArray(handle, &format, make_hipExtent(array->Width, array->Height, array->Depth), array->Flags);
+}
+
+static inline hipError_t wp_arrayCreate(hipArray_t *handle, const HIP_ARRAY_DESCRIPTOR *array) {
+    if (!array) return hipErrorInvalidValue;
+    const HIP_ARRAY3D_DESCRIPTOR flat = {array->Width, array->Height, 0, array->Format, array->NumChannels, 0};
+    return wp_array3DCreate(handle, &flat);
+}
+
+static inline hipError_t wp_mipmappedArrayCreate(hipMipmappedArray_t *handle, const HIP_ARRAY3D_DESCRIPTOR *array,
+                                                 unsigned levels) {
+    if (!array) return hipErrorInvalidValue;
+    const hipChannelFormatDesc format = wp_detail_from_driver_format(array->Format, array->NumChannels);
+    return wp_mallocMipmappedArray(handle, &format, make_hipExtent(array->Width, array->Height, array->Depth), levels,
+                                   array->Flags);
+}
+
+static inline hipError_t wp_array3DGetDescriptor(HIP_ARRAY3D_DESCRIPTOR *array, hipArray_t handle) {
+    hipChannelFormatDesc format;
+    hipExtent extent;
+    if (!array) return hipErrorInvalidValue;
+    WP_DETAIL_TRY(wp_arrayGetInfo(&format, &extent, &array->Flags, handle));
+    array->Width = extent.width, array->Height = extent.height, array->Depth = extent.depth;
+    array->Format = wp_detail_driver_format(format), array->NumChannels = wp_detail_channels(format);
+    return hipSuccess;
+}
+
+static inline hipError_t wp_arrayGetDescriptor(HIP_ARRAY_DESCRIPTOR *array, hipArray_t handle) {
+    HIP_ARRAY3D_DESCRIPTOR whole;
+    if (!array) return hipErrorInvalidValue;
+    WP_DETAIL_TRY(wp_array3DGetDescriptor(&whole, handle));
+    array->Width = whole.Width, array->Height = whole.Height, array->Format = whole.Format,
+    array->NumChannels = whole.NumChannels;
+    return hipSuccess;
+}
+
+// Whether one end of a driver's copy is an array of the port's.
+#define WP_DETAIL_IS_OWN(copy, end) \
+    ((copy)->end##MemoryType == hipMemoryTypeArray && !wp_detail_is_foreign((copy)->end##Array))
+#define WP_DETAIL_HAS_OWN(copy) ((copy) && (WP_DETAIL_IS_OWN(copy, src) || WP_DETAIL_IS_OWN(copy, dst)))
+// One end of a driver's copy, as the first or the next three members of the runtime's.
+#define WP_DETAIL_END(copy, end, z, rows)                                                                          \
+    (copy)->end##MemoryType == hipMemoryTypeArray ? (copy)->end##Array : NULL,                                     \
+        {(copy)->end##XInBytes, (copy)->end##Y, z}, {                                                              \
+        (copy)->end##MemoryType == hipMemoryTypeHost ? (void *)(uintptr_t)(copy)->end##Host : (copy)->end##Device, \
+            (copy)->end##Pitch, (copy)->end##Pitch, rows                                                           \
+    }
+
+static inline hipMemcpy3DParms wp_detail_from_driver_plane(const hip_Memcpy2D *copy) {
+    const hipMemcpy3DParms bytes = {WP_DETAIL_END(copy, src, 0, 0),
+                                    WP_DETAIL_END(copy, dst, 0, 0),
+                                    {copy->WidthInBytes, copy->Height, 1},
+                                    hipMemcpyDefault};
+    return bytes;
+}
+static inline hipMemcpy3DParms wp_detail_from_driver_box(const HIP_MEMCPY3D *copy) {
+    const hipMemcpy3DParms bytes = {WP_DETAIL_END(copy, src, copy->srcZ, copy->srcHeight),
+                                    WP_DETAIL_END(copy, dst, copy->dstZ, copy->dstHeight),
+                                    {copy->WidthInBytes, copy->Height, copy->Depth},
+                                    hipMemcpyDefault};
+    return bytes;
+}
+
+static inline hipError_t wp_drvMemcpy2D(const hip_Memcpy2D *copy) {
+    return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_plane(copy), wp_detail_now())
+                                   : hipMemcpyParam2D(copy);
+}
+static inline hipError_t wp_drvMemcpy2DUnaligned(const hip_Memcpy2D *copy) {
+    return WP_DETAIL_HAS_OWN(copy) ? wp_drvMemcpy2D(copy) : hipDrvMemcpy2DUnaligned(copy);
+}
+static inline hipError_t wp_drvMemcpy2DAsync(const hip_Memcpy2D *copy, hipStream_t stream) {
+    return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_plane(copy), wp_detail_on(stream))
+                                   : hipMemcpyParam2DAsync(copy, stream);
+}
+static inline hipError_t wp_drvMemcpy3D(const HIP_MEMCPY3D *copy) {
+    return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_box(copy), wp_detail_now())
+                                   : hipDrvMemcpy3D(copy);
+}
+static inline hipError_t wp_drvMemcpy3DAsync(const HIP_MEMCPY3D *copy, hipStream_t stream) {
+    return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_box(copy), wp_detail_on(stream))
+                                   : hipDrvMemcpy3DAsync(copy, stream);
+}
+static inline hipError_t wp_drvGraphAddMemcpyNode(hipGraphNode_t *node, hipGraph_t graph,
+                                                  const hipGraphNode_t *dependencies, size_t count,
+                                                  const HIP_MEMCPY3D *copy, hipCtx_t context) {
+    if (!WP_DETAIL_HAS_OWN(copy)) return hipDrvGraphAddMemcpyNode(node, graph, dependencies, count, copy, context);
+    hipMemcpy3DParms opened = wp_detail_from_driver_box(copy);
+    WP_DETAIL_TRY(wp_detail_open(&opened));
+    return hipGraphAddMemcpyNode(node, graph, dependencies, count, &opened);
+}
+#undef WP_DETAIL_END
+#undef WP_DETAIL_HAS_OWN
+#undef WP_DETAIL_IS_OWN
+
+// These serve both host and device memory.
+static inline hipError_t wp_drvMemcpyToArray(hipArray_t to, size_t offset, const void *from, size_t bytes) {
+    return wp_memcpyToArray(to, offset, 0, from, bytes, hipMemcpyDefault);
+}
+static inline hipError_t wp_drvMemcpyToArrayAsync(hipArray_t to, size_t offset, const void *from, size_t bytes,
+                                                  hipStream_t stream) {
+    return wp_memcpyToArrayAsync(to, offset, 0, from, bytes, hipMemcpyDefault, stream);
+}
+static inline hipError_t wp_drvMemcpyFromArray(void *to, hipArray_t from, size_t offset, size_t bytes) {
+    return wp_memcpyFromArray(to, from, offset, 0, bytes, hipMemcpyDefault);
+}
+static inline hipError_t wp_drvMemcpyFromArrayAsync(void *to, hipArray_t from, size_t offset, size_t bytes,
+                                                    hipStream_t stream) {
+    return wp_memcpyFromArrayAsync(to, from, offset, 0, bytes, hipMemcpyDefault, stream);
+}
+static inline hipError_t wp_drvMemcpyArrayToArray(hipArray_t to, size_t to_offset, hipArray_t from, size_t from_offset,
+                                                  size_t bytes) {
+    return wp_memcpyArrayToArray(to, to_offset, 0, from, from_offset, 0, bytes, hipMemcpyDeviceToDevice);
+}
+
+static inline hipResourceDesc wp_detail_from_driver_resource(const HIP_RESOURCE_DESC *given) {
+    hipResourceDesc resource;
+    memset(&resource, 0, sizeof resource);
+    resource.resType = (hipResourceType)given->resType;
+    if (given->resType == HIP_RESOURCE_TYPE_ARRAY) {
+        resource.res.array.array = given->res.array.hArray;
+    } else if (given->resType == HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY) {
+        resource.res.mipmap.mipmap = given->res.mipmap.hMipmappedArray;
+    } else if (given->resType == HIP_RESOURCE_TYPE_LINEAR) {
+        resource.res.linear.devPtr = given->res.linear.devPtr;
+        resource.res.linear.desc =
+            wp_detail_from_driver_format(given->res.linear.format, given->res.linear.numChannels);
+        resource.res.linear.sizeInBytes = given->res.linear.sizeInBytes;
+    } else {
+        resource.res.pitch2D.devPtr = given->res.pitch2D.devPtr;
+        resource.res.pitch2D.desc =
+            wp_detail_from_driver_format(given->res.pitch2D.format, given->res.pitch2D.numChannels);
+        resource.res.pitch2D.width = given->res.pitch2D.width;
+        resource.res.pitch2D.height = given->res.pitch2D.height;
+        resource.res.pitch2D.pitchInBytes = given->res.pitch2D.pitchInBytes;
+    }
+    return resource;
+}
+
+static inline hipError_t wp_texObjectCreate(wp_textureObject_t *object, const HIP_RESOURCE_DESC *given_resource,
+                                            const HIP_TEXTURE_DESC *given, const void *view) {
+    wp_detail_texture texture;
+    hipChannelFormatDesc format;
+    unsigned levels;
+    wp_textureDesc sampling;
+    if (!given_resource || !given) return hipErrorInvalidValue;
+    const hipResourceDesc resource = wp_detail_from_driver_resource(given_resource);
+    WP_DETAIL_TRY(wp_detail_describe_memory(&texture, &format, &levels, &resource));
+    // The driver normalises integers of 8 and 16 bits unless it is told not to.
+    const int normalizes =
+        !(given->flags & HIP_TRSF_READ_AS_INTEGER) && format.f != hipChannelFormatKindFloat && format.x < 32;
+    for (int axis = 0; axis < 3; ++axis)
+        sampling.addressMode[axis] = (enum hipTextureAddressMode)given->addressMode[axis];
+    sampling.filterMode = (enum hipTextureFilterMode)given->filterMode;
+    sampling.readMode = normalizes ? hipReadModeNormalizedFloat : hipReadModeElementType;
+    sampling.sRGB = (given->flags & HIP_TRSF_SRGB) != 0;
+    memcpy(sampling.borderColor, given->borderColor, sizeof sampling.borderColor);
+    sampling.normalizedCoords = (given->flags & HIP_TRSF_NORMALIZED_COORDINATES) != 0;
+    sampling.maxAnisotropy = given->maxAnisotropy;
+    sampling.mipmapFilterMode = (enum hipTextureFilterMode)given->mipmapFilterMode;
+    sampling.mipmapLevelBias = given->mipmapLevelBias;
+    sampling.minMipmapLevelClamp = given->minMipmapLevelClamp;
+    sampling.maxMipmapLevelClamp = given->maxMipmapLevelClamp;
+    sampling.disableTrilinearOptimization = (given->flags & WP_TRSF_DISABLE_TRILINEAR_OPTIMIZATION) != 0;
+    sampling.seamlessCubemap = (given->flags & WP_TRSF_SEAMLESS_CUBEMAP) != 0;
+    return wp_createTextureObject(object, &resource, &sampling, view);
+}
+
+static inline hipError_t wp_surfObjectCreate(wp_surfaceObject_t *object, const HIP_RESOURCE_DESC *given) {
+    if (!given) return hipErrorInvalidValue;
+    const hipResourceDesc resource = wp_detail_from_driver_resource(given);
+    return wp_createSurfaceObject(object, &resource);
+}

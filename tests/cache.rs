@@ -207,3 +207,17 @@ fn after_an_edit_to_one_heavy_kernel_only_that_one_goes_through_the_back_end() {
     assert!(!first.contains("cached") && second.contains("4 of 5 kernel pieces cached"), "{first}{second}");
     assert!(edited != original && edited == compile(EDIT, "-j1 --no-cache").1);
 }
+
+#[test]
+fn units_share_a_precompiled_header_unless_it_names_a_macro_in_which_they_differ() {
+    let sandbox =
+        Sandbox::with(&[("a.cu", "__global__ void k(int *p) { *p = DEPTH; }\nstatic_assert(DEPTH > 1);")]);
+    let headers_after = |defines: &str, status| {
+        sandbox.run(&format!("compile a.cu -o out --stage parse --cache-dir cache {defines}")).expect(status);
+        let stats = sandbox.run("cache stats --cache-dir cache --format json").expect(0).stdout;
+        serde_json::from_str::<serde_json::Value>(&stats).unwrap()["headers"]["entries"].as_u64().unwrap()
+    };
+    assert_eq!(headers_after("-DDEPTH=2", 0), 1);
+    assert_eq!(headers_after("-DDEPTH=1 -Dkernels_EXPORTS", 1), 1);
+    assert_eq!(headers_after("-DDEPTH=2 -DFILENAME_MAX=4096", 0), 2);
+}

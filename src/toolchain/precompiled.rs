@@ -6,6 +6,7 @@
 use super::search_path::SearchPath;
 use super::{Toolchain, run};
 use crate::cache::{Key, Kind, Snapshot, Store, inputs};
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -14,6 +15,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
+use waveport_facts::text::words_in;
+use waveport_port::is_library_switch;
 
 /// Headers that cost a tenth of a second or more beyond the runtime's. A name with `/` covers a folder.
 const SLOW_HEADERS: &[&str] = &[
@@ -74,6 +77,27 @@ impl Layer {
         std::iter::successors(Some(self), |layer| layer.base.as_deref())
     }
 
+    /// Removes the words that are in the code of its own headers.
+    fn strike_out(&self, words: &mut BTreeSet<&str>) {
+        for path in self.read.paths() {
+            if words.is_empty() {
+                return;
+            }
+            let text = fs::read(path).unwrap_or_default();
+            // The search is much quicker than the lexer, which tells code from comments.
+            let is_in_word =
+                |at: usize| text.get(at).is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            let stands_alone = |word: &&str| {
+                memmem::find_iter(&text, word)
+                    .any(|at| !is_in_word(at.wrapping_sub(1)) && !is_in_word(at + word.len()))
+            };
+            if words.iter().any(stands_alone) {
+                let named: BTreeSet<_> = words_in(&text).filter(|word| words.contains(word)).collect();
+                words.retain(|word| !named.contains(word));
+            }
+        }
+    }
+
     /// Whether, without the layer, clang would find one of the user's headers in place of the system's.
     fn is_hidden_by(&self, user_headers: &[&Path]) -> bool {
         let hides = |file: &Path, header: &Path| file.ends_with(header) && is_search_folder(file, header);
@@ -106,14 +130,25 @@ impl Layers {
         user_headers: &[&Path],
     ) -> Option<Arc<Layer>> {
         let headers = slow_headers(fixed_headers);
-        let usable = |headers: &[String], base| {
-            let layer =
-                self.layer(toolchain, flags, headers, base).filter(|it| !it.is_hidden_by(user_headers))?;
-            inputs::rely_on(layer.record.snapshot);
-            Some(layer)
-        };
-        let base = usable(&["hip/hip_runtime.h".to_owned()], None)?;
-        (!headers.is_empty()).then(|| usable(&headers, Some(Arc::clone(&base)))).flatten().or(Some(base))
+        // Units share a layer if they differ only in macros that none of its headers names. clang defines those after it.
+        let mut unnamed: BTreeSet<_> = flags.iter().filter_map(defined_macro).collect();
+        unnamed.retain(|name| !name.starts_with('_') && !is_library_switch(name.as_bytes()));
+        loop {
+            let mut shared = flags.to_vec();
+            shared.retain(|flag| defined_macro(flag).is_none_or(|name| !unnamed.contains(name)));
+            let usable = |headers: &[String], base| {
+                self.layer(toolchain, &shared, headers, base)
+                    .filter(|layer| !layer.is_hidden_by(user_headers))
+            };
+            let base = usable(&["hip/hip_runtime.h".to_owned()], None)?;
+            let upper = (!headers.is_empty()).then(|| usable(&headers, Some(Arc::clone(&base)))).flatten();
+            let (best, count) = (upper.unwrap_or(base), unnamed.len());
+            best.chain().for_each(|layer| layer.strike_out(&mut unnamed));
+            if unnamed.len() == count {
+                best.chain().for_each(|layer| inputs::rely_on(layer.record.snapshot));
+                return Some(best);
+            }
+        }
     }
 
     /// Has a layer that clang refuses built again for the next unit.
@@ -188,6 +223,10 @@ impl Layers {
         self.store.put(Kind::Headers, key, &record).ok()?;
         Some((record, read))
     }
+}
+
+fn defined_macro(flag: &OsString) -> Option<&str> {
+    flag.to_str()?.strip_prefix("-D")?.split(['=', '(']).next()
 }
 
 /// Whether `file` is `header` under a folder that compilers search, and not under `bits/` or the like.

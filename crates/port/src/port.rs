@@ -224,7 +224,7 @@ fn tests_for_library(lexed: &Lexed<'_>) -> bool {
     })
 }
 
-fn is_library_switch(name: &[u8]) -> bool {
+pub fn is_library_switch(name: &[u8]) -> bool {
     let prefixes: [&[u8]; 9] = [
         b"NDEBUG",
         b"_GLIBCXX",

@@ -118,7 +118,7 @@ impl Settings {
         Self {
             vendor: self.vendor,
             targets: self.targets[..1].to_vec(),
-            purpose: Purpose::Compile,
+            purpose: if self.purpose == Purpose::Run { Purpose::Run } else { Purpose::Compile },
             stage: Stage::Parse,
             emit: Vec::new(),
             dumps: false,

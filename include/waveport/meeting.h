@@ -60,9 +60,11 @@ WP_INSTEAD(syncthreads_and)
 
 // Stops the program if a thread was absent from a meeting and came to another one instead. NVIDIA's GPUs would have
 // paired those two calls. A thread that comes to no further meeting has left, which is no fault.
+// With `all_due`, one that is absent and returns is a fault, since the caller will bring it to another meeting.
 class wp_meetings {
 public:
-    __host__ __device__ __forceinline__ wp_meetings(const char *file, unsigned line) : file_(file), line_(line) {}
+    __host__ __device__ __forceinline__ wp_meetings(const char *file, unsigned line, bool all_due = false)
+        : all_due_(all_due), file_(file), line_(line) {}
 
     __host__ __device__ __forceinline__ void of_lanes(unsigned mask) {
 #ifdef __HIP_DEVICE_COMPILE__
@@ -83,6 +85,7 @@ public:
     __host__ __device__ __forceinline__ ~wp_meetings() {
 #ifdef __HIP_DEVICE_COMPILE__
         using namespace waveport::detail;
+        if (all_due_) met_apart_ |= (missed_ & wave_ballot(true)) != 0;
         // Looks for two lanes that each missed the other.
         const unsigned long long lacking = wave_ballot(missed_ != 0);
         for (unsigned long long others = wave_ballot((missed_ & lacking) != 0); others != 0; others &= others - 1) {
@@ -106,7 +109,7 @@ private:
 
     // The lanes of the wavefront that were absent from a meeting of this lane's.
     unsigned long long missed_ = 0;
-    bool met_apart_ = false;
+    bool met_apart_ = false, all_due_;
     const char *file_;
     unsigned line_;
 };

@@ -35,12 +35,12 @@ WP_DETAIL_HELPER T shr_wrap(T a, unsigned n) {
     return shr(a, sizeof a == 4 && T(-1) > T(0) ? n % 32 : n);
 }
 
-template <typename T, typename N>
-WP_DETAIL_HELPER auto idiv(T a, N n) -> decltype(a / n) {
+template <typename T, typename Rhs>
+WP_DETAIL_HELPER auto idiv(T a, Rhs n) -> decltype(a / n) {
     return !is_fractional<decltype(a / n)>::value && n == 0 ? decltype(a / n)(-1) : a / n;
 }
-template <typename T, typename N>
-WP_DETAIL_HELPER auto imod(T a, N n) -> decltype(a % n) {
+template <typename T, typename Rhs>
+WP_DETAIL_HELPER auto imod(T a, Rhs n) -> decltype(a % n) {
     return n == 0 ? decltype(a % n)(-1) : a % n;
 }
 
@@ -52,8 +52,8 @@ struct guarded_value {
 template <bool Wraps>
 struct any_value {
     WP_DETAIL_HELPER any_value operator!() const { return {}; }
-    template <typename N>
-    WP_DETAIL_HELPER guarded_value<N, Wraps> operator=(N n) const {
+    template <typename Rhs>
+    WP_DETAIL_HELPER guarded_value<Rhs, Wraps> operator=(Rhs n) const {
         return {n};
     }
 };
@@ -65,44 +65,44 @@ struct any_value {
 constexpr waveport::operand::any_value<false> wp_any_value{};
 constexpr waveport::operand::any_value<true> wp_any_turn{};
 
-#define WP_DETAIL_GUARD(name, op, wraps)                                                                                          \
-    template <typename A, typename N,                                                                                             \
-              waveport::operand::only_if<waveport::operand::is_number<A>::value && waveport::operand::is_number<N>::value> = 0>   \
-    WP_DETAIL_HELPER auto wp_##name(A a, N n)->decltype(a op n) {                                                                 \
-        return WP_DETAIL_ON_DEVICE ? waveport::operand::name(+a, +n) : a op n;                                                    \
-    }                                                                                                                             \
-    template <typename A, typename N,                                                                                             \
-              waveport::operand::only_if<!waveport::operand::is_number<A>::value || !waveport::operand::is_number<N>::value> = 0> \
-    WP_DETAIL_HELPER auto wp_##name(A &&a, N &&n)->decltype(static_cast<A &&>(a) op static_cast<N &&>(n)) {                       \
-        return static_cast<A &&>(a) op static_cast<N &&>(n);                                                                      \
-    }                                                                                                                             \
-    template <typename A, typename N, waveport::operand::only_if<waveport::operand::is_number<A>::value> = 0>                     \
-    WP_DETAIL_HELPER A &wp_##name##_assign(A &a, N n) {                                                                           \
-        return a = waveport::operand::bare<A>(wp_##name(a, n));                                                                   \
-    }                                                                                                                             \
-    template <typename A, typename N, waveport::operand::only_if<!waveport::operand::is_number<A>::value> = 0>                    \
-    WP_DETAIL_HELPER auto wp_##name##_assign(A &&a, N n)->decltype(static_cast<A &&>(a) op##= n) {                                \
-        return static_cast<A &&>(a) op##= n;                                                                                      \
-    }                                                                                                                             \
-    namespace waveport {                                                                                                          \
-    namespace operand {                                                                                                           \
-    template <typename A, only_if<is_number<A>::value> = 0>                                                                       \
-    WP_DETAIL_HELPER guarded_value<A, wraps> operator op(A a, any_value<wraps>) {                                                 \
-        return {a};                                                                                                               \
-    }                                                                                                                             \
-    template <typename A, only_if<!is_number<A>::value> = 0>                                                                      \
-    WP_DETAIL_HELPER A &&operator op(A &&a, any_value<wraps>) {                                                                   \
-        return static_cast<A &&>(a);                                                                                              \
-    }                                                                                                                             \
-    template <typename A, typename N>                                                                                             \
-    WP_DETAIL_HELPER auto operator op(guarded_value<A, wraps> a, N n)->decltype(a.value op n) {                                   \
-        return wp_##name(a.value, n);                                                                                             \
-    }                                                                                                                             \
-    template <typename A, typename N>                                                                                             \
-    WP_DETAIL_HELPER auto operator op##=(A &a, guarded_value<N, wraps> n)->decltype(wp_##name##_assign(a, n.value)) {             \
-        return wp_##name##_assign(a, n.value);                                                                                    \
-    }                                                                                                                             \
-    }                                                                                                                             \
+#define WP_DETAIL_GUARD(name, op, wraps)                                                                                              \
+    template <typename Lhs, typename Rhs,                                                                                             \
+              waveport::operand::only_if<waveport::operand::is_number<Lhs>::value && waveport::operand::is_number<Rhs>::value> = 0>   \
+    WP_DETAIL_HELPER auto wp_##name(Lhs a, Rhs n)->decltype(a op n) {                                                                 \
+        return WP_DETAIL_ON_DEVICE ? waveport::operand::name(+a, +n) : a op n;                                                        \
+    }                                                                                                                                 \
+    template <typename Lhs, typename Rhs,                                                                                             \
+              waveport::operand::only_if<!waveport::operand::is_number<Lhs>::value || !waveport::operand::is_number<Rhs>::value> = 0> \
+    WP_DETAIL_HELPER auto wp_##name(Lhs &&a, Rhs &&n)->decltype(static_cast<Lhs &&>(a) op static_cast<Rhs &&>(n)) {                   \
+        return static_cast<Lhs &&>(a) op static_cast<Rhs &&>(n);                                                                      \
+    }                                                                                                                                 \
+    template <typename Lhs, typename Rhs, waveport::operand::only_if<waveport::operand::is_number<Lhs>::value> = 0>                   \
+    WP_DETAIL_HELPER Lhs &wp_##name##_assign(Lhs &a, Rhs n) {                                                                         \
+        return a = waveport::operand::bare<Lhs>(wp_##name(a, n));                                                                     \
+    }                                                                                                                                 \
+    template <typename Lhs, typename Rhs, waveport::operand::only_if<!waveport::operand::is_number<Lhs>::value> = 0>                  \
+    WP_DETAIL_HELPER auto wp_##name##_assign(Lhs &&a, Rhs n)->decltype(static_cast<Lhs &&>(a) op##= n) {                              \
+        return static_cast<Lhs &&>(a) op##= n;                                                                                        \
+    }                                                                                                                                 \
+    namespace waveport {                                                                                                              \
+    namespace operand {                                                                                                               \
+    template <typename Lhs, only_if<is_number<Lhs>::value> = 0>                                                                       \
+    WP_DETAIL_HELPER guarded_value<Lhs, wraps> operator op(Lhs a, any_value<wraps>) {                                                 \
+        return {a};                                                                                                                   \
+    }                                                                                                                                 \
+    template <typename Lhs, only_if<!is_number<Lhs>::value> = 0>                                                                      \
+    WP_DETAIL_HELPER Lhs &&operator op(Lhs &&a, any_value<wraps>) {                                                                   \
+        return static_cast<Lhs &&>(a);                                                                                                \
+    }                                                                                                                                 \
+    template <typename Lhs, typename Rhs>                                                                                             \
+    WP_DETAIL_HELPER auto operator op(guarded_value<Lhs, wraps> a, Rhs n)->decltype(a.value op n) {                                   \
+        return wp_##name(a.value, n);                                                                                                 \
+    }                                                                                                                                 \
+    template <typename Lhs, typename Rhs>                                                                                             \
+    WP_DETAIL_HELPER auto operator op##=(Lhs &a, guarded_value<Rhs, wraps> n)->decltype(wp_##name##_assign(a, n.value)) {             \
+        return wp_##name##_assign(a, n.value);                                                                                        \
+    }                                                                                                                                 \
+    }                                                                                                                                 \
     }
 WP_DETAIL_GUARD(shl, <<, false)
 WP_DETAIL_GUARD(shr, >>, false)

@@ -85,12 +85,11 @@ impl Product {
     pub fn place_in(&mut self, project: &Project, indices: &[usize]) -> serde_json::Result<()> {
         let Outcome { findings, groups, tuning, .. } = &mut self.outcome;
         *tuning = std::mem::take(tuning).into_iter().map(|(file, layer)| (indices[file], layer)).collect();
-        self.summary
-            .iter_mut()
-            .flat_map(|summary| &mut summary.repairs)
-            .for_each(|(file, _)| *file = indices[*file]);
+        let mut needs: Vec<_> = self.summary.iter_mut().flat_map(Summary::all_needs).collect();
+        needs.iter_mut().flat_map(|needs| &mut needs.repairs).for_each(|(file, _)| *file = indices[*file]);
 
-        let json = serde_json::to_string(&(&findings, &groups))?;
+        let about_needs: Vec<_> = needs.iter().map(|needs| &needs.findings).collect();
+        let json = serde_json::to_string(&(&findings, &groups, about_needs))?;
         let mut parts = json.split(PLACEHOLDER.0);
         let mut restored = parts.next().unwrap_or_default().to_owned();
         for part in parts {
@@ -103,7 +102,9 @@ impl Product {
                 None => restored.extend([PLACEHOLDER.0, part]),
             }
         }
-        (*findings, *groups) = serde_json::from_str(&restored)?;
+        let about_needs: Vec<_>;
+        (*findings, *groups, about_needs) = serde_json::from_str(&restored)?;
+        needs.into_iter().zip(about_needs).for_each(|(needs, findings)| needs.findings = findings);
         Ok(())
     }
 }

@@ -9,10 +9,21 @@ use waveport_ir::{FileRole, Finding, Interface, Linkage, OtherUse, Repair};
 /// By unit. One that clang has not read has none.
 pub type Summaries = BTreeMap<usize, Summary>;
 
+/// Adds to each unit's needs those that the habits of the units bring about.
+pub fn settle_needs(summaries: &mut Summaries) {
+    let habits: BTreeSet<_> = summaries.values().flat_map(|summary| summary.habits.iter().cloned()).collect();
+    for summary in summaries.values_mut() {
+        for (_, needs) in summary.contingent.drain(..).filter(|(causes, _)| !causes.is_disjoint(&habits)) {
+            summary.needs.repairs.extend(needs.repairs);
+            summary.needs.findings.extend(needs.findings);
+        }
+    }
+}
+
 /// For each file, the repairs that any unit asks for.
 pub fn repairs(project: &Project, summaries: &Summaries) -> Vec<BTreeSet<Repair>> {
     let mut by_file = vec![BTreeSet::new(); project.files.len()];
-    for (file, repair) in summaries.values().flat_map(|summary| &summary.repairs) {
+    for (file, repair) in summaries.values().flat_map(|summary| &summary.needs.repairs) {
         // HIP that is taken as it is, and a marked region, are the user's own business.
         let File { is_verbatim, frozen, .. } = &project.files[*file];
         if !is_verbatim && !frozen.touches(&repair.range()) {

@@ -3,7 +3,7 @@
 use super::Observer;
 use super::headers::Readers;
 use super::job::{Product, Work};
-use super::merge::Summaries;
+use super::merge::{self, Summaries};
 use super::reach::Reach;
 use super::workers::{Batch, Workers};
 use crate::output::{Claim, Output, WrittenCode};
@@ -65,6 +65,8 @@ impl Units<'_> {
             all.summaries.extend(summary.map(|summary| (unit, summary)));
             all.findings.extend(outcome.findings);
         }
+        merge::settle_needs(&mut all.summaries);
+        all.findings.extend(all.summaries.values_mut().flat_map(|summary| summary.needs.findings.drain(..)));
         all
     }
 

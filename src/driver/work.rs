@@ -61,10 +61,10 @@ pub fn do_job(request: &[u8], scratch: &Path) -> Vec<u8> {
 fn produce(work: Work, port: &Port<'_>, dump_dir: Option<&Path>) -> Product {
     let workspace = &port.workspace;
     match work {
-        Work::Summarise => {
-            let (summary, findings) = pipeline::summarise(workspace);
-            Product { summary, ..Product::with_findings(findings) }
-        }
+        Work::Summarise => match pipeline::summarise(workspace) {
+            Ok(summary) => Product { summary: Some(summary), ..Product::default() },
+            Err(findings) => Product::with_findings(findings),
+        },
         Work::Compile if workspace.unit().role == FileRole::Host => {
             Product::with_findings(workspace.check_host_code())
         }

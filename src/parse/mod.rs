@@ -22,6 +22,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 use survey::Survey;
+use waveport_facts::text::Setting;
 use waveport_ir::{FileId, Finding, FindingId, Location, Module, SourceFile, Span};
 
 /// How much of a unit is read.
@@ -44,18 +45,46 @@ pub struct Parsed {
 }
 
 pub fn parse(workspace: &Workspace<'_>, depth: Depth) -> Result<Parsed, Vec<Finding>> {
+    parse_with(workspace, depth, &[])
+}
+
+/// Reads the unit as a build with these settings would.
+pub fn parse_with(
+    workspace: &Workspace<'_>,
+    depth: Depth,
+    settings: &[Setting],
+) -> Result<Parsed, Vec<Finding>> {
     let (Workspace { project, root, session, .. }, unit) = (workspace, workspace.unit());
+    let overrides = override_flags(workspace, settings).map_err(|cause| workspace.fault(cause))?;
     let read = |flags: &[OsString]| {
         // libclang runs in this process, whose current folder is not the port's.
         let place = [joined("-I", &root.join(INCLUDE_DIR)), root.join(&unit.output).into()];
         let flags = flags.iter().filter(|flag| !flag.as_encoded_bytes().starts_with(b"-I")).cloned();
-        let command: Vec<_> =
-            [session.toolchain.clang.clone().into()].into_iter().chain(flags).chain(place).collect();
+        let command: Vec<_> = [session.toolchain.clang.clone().into()]
+            .into_iter()
+            .chain(flags)
+            .chain(overrides.clone())
+            .chain(place)
+            .collect();
         read_unit(&command, project, root, unit, depth)
     };
     let target = workspace.settings.clang_targets()[0];
     let parsed = workspace.timings.time(Step::Libclang, || workspace.with_device_flags(target, read));
     parsed.map_err(|errors| workspace.findings(FindingId::CompileError, &errors))
+}
+
+/// The macros are set in a header, since the precompiled one loads only under the `-D` options that built it.
+fn override_flags(workspace: &Workspace<'_>, settings: &[Setting]) -> std::io::Result<Vec<OsString>> {
+    if settings.is_empty() {
+        return Ok(Vec::new());
+    }
+    let lines = |Setting { name, value }: &Setting| match value {
+        Some(value) => format!("#undef {name}\n#define {name} {value}\n"),
+        None => format!("#undef {name}\n"),
+    };
+    let header = workspace.scratch().join("settings.h");
+    std::fs::write(&header, settings.iter().map(lines).collect::<String>())?;
+    Ok(vec!["-include".into(), header.into()])
 }
 
 /// `command` compiles the copy of `file` under `root`.

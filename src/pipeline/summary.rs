@@ -3,42 +3,100 @@
 use crate::parse::{self, Depth, Parsed};
 use crate::process::Step;
 use crate::project::Locator;
+use crate::settings::Purpose;
 use crate::toolchain::Workspace;
 use crate::toolchain::diagnostics::leniency;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use waveport_facts::Program;
-use waveport_ir::{Finding, Interface, Repair};
-use waveport_passes::results::{Fixed, Problem, fixes};
+use waveport_facts::text::Setting;
+use waveport_ir::{Finding, FindingId, Interface, Repair};
+use waveport_passes::results::builds::{self, Builds};
+use waveport_passes::results::{Fixed, Habit, Problem, fixes};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
-    /// Each with its file's index in the project.
-    pub repairs: Vec<(usize, Repair)>,
+    pub needs: Needs,
+    pub habits: BTreeSet<Habit>,
+    /// What it also needs if another unit has one of some habits.
+    pub contingent: Vec<(BTreeSet<Habit>, Needs)>,
     /// Empty unless the run has the whole program.
     pub interface: Interface,
 }
 
-/// The findings come with the summary, unless they are errors that leave none.
-pub fn summarise(workspace: &Workspace<'_>) -> (Option<Summary>, Vec<Finding>) {
-    let Parsed { module, files, mut findings, warnings } = match parse::parse(workspace, Depth::Instances) {
-        Ok(parsed) => parsed,
-        Err(errors) => return (None, errors),
-    };
+#[derive(Default, Serialize, Deserialize)]
+pub struct Needs {
+    /// Each with its file's index in the project.
+    pub repairs: Vec<(usize, Repair)>,
+    /// About what cannot be repaired.
+    pub findings: Vec<Finding>,
+}
+
+impl Summary {
+    pub fn all_needs(&mut self) -> impl Iterator<Item = &mut Needs> {
+        std::iter::once(&mut self.needs).chain(self.contingent.iter_mut().map(|(_, needs)| needs))
+    }
+}
+
+/// The error is what kept clang from reading the unit.
+pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
+    let parsed = parse::parse(workspace, Depth::Instances)?;
+    let program = Program::of(&parsed.module);
+    let mut summary = fix(workspace, &parsed, &program);
+    if workspace.settings.is_whole_program {
+        summary.interface = program.interface();
+    }
+    // A port that becomes a program is built in one way only.
+    if workspace.settings.purpose != Purpose::Run {
+        summary.needs.repairs.extend(other_builds(workspace, &program, parsed.files[0]));
+    }
+    Ok(summary)
+}
+
+fn fix(workspace: &Workspace<'_>, parsed: &Parsed, program: &Program<'_>) -> Summary {
     let mut fixed = Fixed::default();
-    let interface = workspace.timings.time(Step::Fix, || {
-        let program = Program::of(&module);
-        let enabled =
-            fixes().filter(|fix| workspace.settings.disabled_fixes.iter().all(|name| name != fix.name));
-        enabled.for_each(|fix| (fix.run)(&program, &mut fixed));
-        if workspace.settings.is_whole_program { program.interface() } else { Interface::default() }
-    });
-    for Problem { id, severity, span, message, advice } in fixed.problems {
-        let file = &workspace.project.files[files[span.file.0 as usize]];
-        if !file.is_verbatim && !file.frozen.touches(&span.range) {
-            findings.push(Finding::new(id, severity, Locator::new(file).range(span.range), message, advice));
+    let enabled = fixes().filter(|fix| workspace.settings.disabled_fixes.iter().all(|name| name != fix.name));
+    workspace.timings.time(Step::Fix, || enabled.for_each(|fix| (fix.run)(program, &mut fixed)));
+
+    let finding = |Problem { id, severity, span, message, advice }| {
+        let file = &workspace.project.files[parsed.files[span.file.0 as usize]];
+        (!file.is_verbatim && !file.frozen.touches(&span.range))
+            .then(|| Finding::new(id, severity, Locator::new(file).range(span.range), message, advice))
+    };
+    let needs = |Fixed { repairs, problems, .. }| Needs {
+        repairs: repairs.into_iter().map(|(file, repair)| (parsed.files[file.0 as usize], repair)).collect(),
+        findings: problems.into_iter().filter_map(finding).collect(),
+    };
+    let (habits, contingent) = (std::mem::take(&mut fixed.habits), std::mem::take(&mut fixed.contingent));
+    let contingent = contingent.into_iter().map(|(habits, fixed)| (habits, needs(fixed))).collect();
+    let mut needs = needs(fixed);
+    needs.findings.extend_from_slice(&parsed.findings);
+    let pragmas = leniency::pragmas(&parsed.module.files[0].text, &parsed.warnings);
+    needs.repairs.extend(pragmas.map(|repair| (parsed.files[0], repair)));
+    Summary { needs, habits, contingent, interface: Interface::default() }
+}
+
+/// The repairs that the unit needs under other `-D` options, and the tests that stop the builds which they do not cover.
+fn other_builds(workspace: &Workspace<'_>, program: &Program<'_>, unit: usize) -> Vec<(usize, Repair)> {
+    let repairs_for = |build: &Vec<Setting>| match parse::parse_with(workspace, Depth::Instances, build) {
+        Ok(parsed) => {
+            let Needs { repairs, findings } = fix(workspace, &parsed, &Program::of(&parsed.module)).needs;
+            (!findings.iter().any(Finding::is_error)).then_some(repairs)
+        }
+        // Any other error stops that build by itself.
+        Err(errors) => errors.iter().all(|error| error.id != FindingId::MissingHeader).then(Vec::new),
+    };
+    // At the top of a file that another includes, that one's macros would be taken for the command line's.
+    let stop = |repair| Vec::from_iter((!workspace.unit().is_included).then_some((unit, repair)));
+    match workspace.timings.time(Step::Fix, || Builds::of(program)) {
+        Builds::Few(others) => {
+            let each = |build| repairs_for(build).unwrap_or_else(|| stop(builds::refuse(program, build)));
+            others.iter().flat_map(each).collect()
+        }
+        Builds::Many(mut own) => {
+            let predefined = workspace.predefined_macros();
+            own.retain(|setting| setting.value.is_some() || !predefined.contains(&setting.name));
+            if own.is_empty() { Vec::new() } else { stop(builds::allow_only(program, &own)) }
         }
     }
-    let pragmas = leniency::pragmas(&module.files[0].text, &warnings).map(|repair| (files[0], repair));
-    let repairs = fixed.repairs.into_iter().map(|(file, repair)| (files[file.0 as usize], repair));
-    (Some(Summary { repairs: repairs.chain(pragmas).collect(), interface }), findings)
 }

@@ -9,7 +9,7 @@ use crate::project::{File, INCLUDE_DIR, Project, Tuning, write_text};
 use crate::settings::Settings;
 use crate::timings::Timings;
 use crate::{Error, files};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -153,6 +153,17 @@ impl<'a> Workspace<'a> {
     pub fn preprocess_for_device(&self, target: Target) -> Result<Vec<u8>, Vec<Diagnostic>> {
         let flags = self.session.toolchain.device_flags(target, &self.unit().flags);
         self.with_layer(flags, None, |flags| self.run_clang(flags, &["-E", "-o", "-"].map(OsString::from)))
+    }
+
+    /// The names of the macros that are defined before the unit's first line.
+    pub fn predefined_macros(&self) -> BTreeSet<String> {
+        let toolchain = &self.session.toolchain;
+        let flags = toolchain.device_flags(self.settings.clang_targets()[0], &self.unit().flags);
+        let listing =
+            run(Command::new(&toolchain.clang).args(flags).args(["-E", "-dM", "-o", "-", "/dev/null"]));
+        let listing = listing.map(|output| output.bytes).unwrap_or_default();
+        let name = |line: &str| Some(line.split([' ', '(']).nth(1)?.to_owned());
+        String::from_utf8_lossy(&listing).lines().filter_map(name).collect()
     }
 
     /// Runs clang on the unit's host code. `action` must not change how headers are read.

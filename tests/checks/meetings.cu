@@ -104,6 +104,15 @@ __global__ void stores_after_skipping(int *v) {
     if (t < 32) table[t] = v[t];  //~ error partial-barrier
 }
 
+__global__ void stores_late_in_global_memory(int *v, const int *where, int *out) {
+    const int t = threadIdx.x;
+    if (t >= 32) {
+        __syncthreads();
+        out[t] = v[where[t]];
+    }
+    if (t < 32) v[t] = t;  //~ error partial-barrier
+}
+
 __global__ void stores_what_nobody_reads(int *v, int n) {
     __shared__ int tile[256];
     const int t = threadIdx.x;

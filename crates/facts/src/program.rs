@@ -140,6 +140,7 @@ impl<'a> Program<'a> {
     /// Whether a node stands in a template whose instances each have a copy of it, which says more.
     pub fn is_superseded(&self, node: NodeId) -> bool {
         self.instantiated.contains(&(self.place(node), self.syntax[node].spelled_at))
+            && !self.is_instance(node)
             && self.instance_around(node).is_none()
     }
 

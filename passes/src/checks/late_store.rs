@@ -5,9 +5,9 @@
 
 use super::Hazard;
 use std::collections::{BTreeSet, HashSet};
-use waveport_facts::device::{Threads, divergent_blocks};
+use waveport_facts::device::{Threads, divergent_blocks, roots};
 use waveport_facts::flood;
-use waveport_ir::flow::{Arithmetic, BlockId, Detail, Flow, Operation, ValueId};
+use waveport_ir::flow::{BlockId, Flow, Operation, ValueId};
 use waveport_ir::{FindingId, Severity};
 
 pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
@@ -77,16 +77,14 @@ fn choices_between(threads: &Threads<'_>, barrier: BlockId, store: BlockId) -> V
     choices
 }
 
-/// Global memory counts only where the addresses are the same, since a thread mostly has its own part of a buffer.
 fn reads_store(threads: &Threads<'_>, leavers: &BTreeSet<usize>, store: ValueId, load: ValueId) -> bool {
     let flow = threads.flow;
     let [stored, loaded] = [store, load].map(|access| flow.values[access].operands[0]);
-    let is_one_variable =
-        shared_variable(flow, stored).is_some_and(|name| shared_variable(flow, loaded) == Some(name));
+    let is_one_buffer = roots(flow, [stored]).any(|root| roots(flow, [loaded]).any(|other| other == root));
     let (read, written) = (threads.value(loaded), threads.value(stored));
     let is_read_by = |reader: usize| {
         let overlaps = |leaver: usize| {
-            read[reader] == written[leaver] || is_one_variable && !read[reader].is_apart_from(written[leaver])
+            read[reader] == written[leaver] || is_one_buffer && !read[reader].is_apart_from(written[leaver])
         };
         leavers.iter().any(|&leaver| leaver != reader && overlaps(leaver))
     };
@@ -95,17 +93,6 @@ fn reads_store(threads: &Threads<'_>, leavers: &BTreeSet<usize>, store: ValueId,
     // Most pairs of accesses go to different buffers, which this shows without trying each pair of threads.
     let addresses: HashSet<_> = leavers.iter().map(|&leaver| written[leaver]).collect();
     (0..threads.count()).any(|reader| {
-        (is_one_variable || addresses.contains(&read[reader])) && reaches(reader) && is_read_by(reader)
+        (is_one_buffer || addresses.contains(&read[reader])) && reaches(reader) && is_read_by(reader)
     })
-}
-
-fn shared_variable(flow: &Flow, address: ValueId) -> Option<&str> {
-    let value = &flow.values[address];
-    match (&value.operation, &value.detail) {
-        (_, Detail::Symbol { name, address_space: 3 }) => Some(name),
-        (Operation::Convert { .. } | Operation::Arithmetic(Arithmetic::Add), _) => {
-            shared_variable(flow, value.operands[0])
-        }
-        _ => None,
-    }
 }

@@ -1,19 +1,16 @@
 //! The builds of the emitted text in which some code is what was analysed. No other build may fuse it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use waveport_facts::text::{Dependencies, Place, Side, is_word};
+use waveport_facts::text::{Dependencies, Place, Setting, Side, is_toolchain_macro, is_word};
 use waveport_facts::{Program, flood};
-
-/// The starts of the names that differ between targets, between host and device, or between CUDA and its port.
-const TOOLCHAIN_PREFIXES: [&str; 4] = ["__", "HIP", "CUDA", "WP_"];
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Builds {
     /// The macros that must expand to these numbers, which the launcher checks.
     pub values: BTreeMap<String, String>,
-    /// What the command line must say of the macros that choose `#if` branches: each one's value, or that it has none.
+    /// What the command line must say of the macros that choose `#if` branches.
     /// The preprocessor checks these at the top of the unit, since under other branches the fused code may not compile.
-    pub switches: BTreeMap<String, Option<String>>,
+    pub switches: BTreeSet<Setting>,
 }
 
 impl Builds {
@@ -40,11 +37,7 @@ impl Builds {
 }
 
 /// The preprocessor is deterministic, so the macros that it starts with decide every branch.
-fn switches(
-    program: &Program<'_>,
-    code: &Dependencies,
-    site: Place,
-) -> Option<BTreeMap<String, Option<String>>> {
+fn switches(program: &Program<'_>, code: &Dependencies, site: Place) -> Option<BTreeSet<Setting>> {
     let text = &program.text;
     let mut is_known = true;
     let mut tested_for = |place: Place| {
@@ -81,11 +74,7 @@ fn switches(
         deciding.chain(text.expanded([word])).collect::<Vec<_>>()
     });
     let switch = |name: &str| {
-        let is_number =
-            |value: &str| value.parse::<i64>().is_ok() || value.len() == 3 && value.starts_with('\'');
-        let is_checkable = text.given(name).is_none_or(is_number)
-            && !TOOLCHAIN_PREFIXES.iter().any(|start| name.starts_with(start));
-        is_checkable.then(|| (name.to_owned(), text.given(name).map(str::to_owned)))
+        Some(program.setting(name)).filter(|setting| setting.is_comparable() && !is_toolchain_macro(name))
     };
     let names = all.into_iter().filter(|&word| is_word(word) && word != "defined");
     names.map(switch).collect::<Option<_>>().filter(|_| is_known)

@@ -3,9 +3,12 @@
 //! A fix reads the lexer's port of one unit, and may repair any of the user's files. The repairs of all units are
 //! joined, so each has to be harmless in the builds, instances and units that did not ask for it.
 
+pub mod builds;
 mod meeting;
 mod values;
 
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use waveport_facts::Program;
 use waveport_ir::{FileId, FindingId, Repair, Severity, Span};
 
@@ -23,6 +26,18 @@ pub struct Fix {
 pub struct Fixed {
     pub repairs: Vec<(FileId, Repair)>,
     pub problems: Vec<Problem>,
+    pub habits: BTreeSet<Habit>,
+    /// What is needed too if another unit has one of some habits.
+    pub contingent: Vec<(BTreeSet<Habit>, Fixed)>,
+}
+
+/// Something that one unit does, and that makes a fix necessary in another. It goes by a name without its namespace.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Habit {
+    /// It passes one buffer as two types to this function, which it does not define.
+    AliasesArgumentsOf(String),
+    /// Its host code reads this constant of the device's, which therefore is no symbol of the runtime's.
+    ReadsConstant(String),
 }
 
 /// Code that a fix cannot keep right. It becomes a finding.

@@ -27,6 +27,13 @@ __global__ void after_skipping(int *values) {
     values[threadIdx.x] = __shfl_xor_sync(~0u, value, 1);
 }
 
+__device__ int swapped_if(bool takes_part, int value) { return takes_part ? __shfl_xor_sync(~0u, value, 1) : value; }
+
+__global__ void in_two_calls(int *values) {
+    const int value = values[threadIdx.x];
+    values[threadIdx.x] = swapped_if(value % 2 == 0, swapped_if(value % 2 == 1, value));
+}
+
 int main(int, char **arguments) {
     int host[64], *values;
     for (int i = 0; i < 64; i++) host[i] = i;
@@ -36,6 +43,7 @@ int main(int, char **arguments) {
     case 0: in_trips<<<1, 64>>>(values); break;
     case 1: in_branches<<<1, 64>>>(values); break;
     case 2: after_skipping<<<1, 64>>>(values); break;
+    case 3: in_two_calls<<<1, 64>>>(values); break;
     }
     cudaDeviceSynchronize();
     puts("went on");

@@ -54,7 +54,7 @@ impl Program<'_> {
     }
 
     /// The innermost element or member that is selected of an object, or else the object itself.
-    fn selected(&self, object: NodeId) -> NodeId {
+    pub fn selected(&self, object: NodeId) -> NodeId {
         std::iter::successors(Some(object), |&whole| Some(self.selection(whole)?.0)).last().unwrap_or(object)
     }
 

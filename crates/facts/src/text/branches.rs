@@ -7,14 +7,14 @@ use waveport_ir::FileId;
 /// One branch of an `#if`.
 pub struct Branch<'a> {
     /// From the end of the line that opens it to the start of the line that closes it.
-    range: Range<usize>,
+    pub range: Range<usize>,
     /// The words of its own test and of those before it.
     pub tested: Vec<&'a str>,
 }
 
 impl Branch<'_> {
     /// The end counts too, since text that is inserted there stays in the branch.
-    fn holds(&self, at: usize) -> bool {
+    pub fn holds(&self, at: usize) -> bool {
         (self.range.start..=self.range.end).contains(&at)
     }
 }
@@ -46,11 +46,15 @@ fn last_name(path: &str) -> Option<&str> {
 impl<'a> Text<'a> {
     /// Whether `#if` or `-D` could make another build of the unit differ from this one.
     pub fn is_configurable(&self) -> bool {
-        !self.given.is_empty() || self.files.iter().any(|file| !file.branches.is_empty())
+        !self.given.is_empty() || self.all_branches().next().is_some()
+    }
+
+    pub(super) fn all_branches(&self) -> impl Iterator<Item = &Branch<'a>> {
+        self.files.iter().flat_map(|file| &file.branches)
     }
 
     /// Whether a directive is an `#include` that may name a file. A file is known by its last name.
-    fn may_include(&self, directive: &Directive<'_>, file: FileId) -> bool {
+    pub(super) fn may_include(&self, directive: &Directive<'_>, file: FileId) -> bool {
         matches!((directive.name, &directive.operands[..]), ("include", [path]) if last_name(path) == last_name(&self.module[file].path))
     }
 

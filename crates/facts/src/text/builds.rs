@@ -192,6 +192,25 @@ impl<'a> Program<'a> {
             || self.words_vary(neighbours.chain(self.text.calls_around(file, first).next()))
     }
 
+    /// Whether a constant may come from a macro that `-D` or `#if` chooses, directly or through other constants.
+    pub fn may_be_given(&self, constant: NodeId) -> bool {
+        let syntax = self.syntax;
+        let sources = |node: NodeId| {
+            let named = syntax.descendants(node).filter(|&part| syntax[part].kind == Kind::Name);
+            named.filter_map(|name| syntax[syntax[name].declaration?].definition).filter(|&definition| {
+                matches!(syntax[definition].kind, Kind::Variable | Kind::OtherDeclaration)
+            })
+        };
+        let is_chosen = |node: NodeId| {
+            let words = syntax[node].span.iter().flat_map(|span| self.text.expansion(span));
+            let has_two_values =
+                |word: &str| self.text.is_from_outside(word) || self.text.definitions_differ(word);
+            words.into_iter().any(|word| has_two_values(word) && self.text.is_numeric(word))
+                || node != constant && self.has_rival(syntax.name(node))
+        };
+        self.text.is_configurable() && flood([constant], sources).into_iter().any(is_chosen)
+    }
+
     /// Whether some code, and all that it names, is the same in every build.
     pub fn is_fixed(&self, expression: NodeId) -> bool {
         if !self.text.is_configurable() {

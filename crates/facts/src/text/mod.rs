@@ -4,9 +4,11 @@ mod branches;
 mod builds;
 mod dependencies;
 mod macros;
+mod switches;
 
 pub use dependencies::{Dependencies, Side};
 pub use macros::Definition;
+pub use switches::{Setting, Switch, is_toolchain_macro};
 
 use branches::Branch;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,7 +16,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use waveport_ir::{FileId, Module, Span};
 use waveport_port::tokens::Lexed;
-use waveport_port::{Lexer, TokenKind};
+use waveport_port::{BYTE_ORDER_MARK, Lexer, TokenKind};
 
 /// A file, and an offset in it.
 pub type Place = (FileId, usize);
@@ -120,6 +122,11 @@ impl<'a> Text<'a> {
 
     fn file(&self, file: FileId) -> &File<'a> {
         &self.files[file.0 as usize]
+    }
+
+    /// The start of the unit's own file, after any byte-order mark.
+    pub fn top(&self) -> usize {
+        if self.module[FileId(0)].text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
     }
 
     pub fn bytes(&self, span: &Span) -> &'a [u8] {

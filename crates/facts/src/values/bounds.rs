@@ -5,7 +5,7 @@ use crate::device::Builtin;
 use crate::host::{Access, Part};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
-use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Type, TypeKind};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Origin, Type, TypeKind};
 
 /// The least and the greatest value, which may be infinite. A number that has bounds is not NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -135,7 +135,9 @@ impl<'p> Bounder<'p> {
     fn compute(&self, node: NodeId, depth: usize) -> Option<Bounds> {
         let (program, syntax) = (self.program, self.program.syntax);
         let part = |node| self.find(node, depth);
-        if let Some(value) = syntax[node].value.map(|value| value as f64).or(syntax[node].float_value) {
+        let constant = syntax[node].value.map(|value| value as f64).or(syntax[node].float_value);
+        let is_plain_literal = syntax[node].kind == Kind::Literal && syntax[node].origin != Origin::MacroBody;
+        if let Some(value) = constant.filter(|_| is_plain_literal || !program.may_be_given(node)) {
             return (!value.is_nan()).then_some(Bounds::exactly(value));
         }
         match (program.builtin_axis(node), &syntax[node].kind, &syntax[node].children[..]) {

@@ -1,8 +1,8 @@
 //! The part of a unit that runs on the device, whichever kernel or unit reaches it.
 
-use crate::host::Access;
+use crate::host::{Access, is_assignment};
 use crate::{Program, flood};
-use waveport_ir::syntax::{Kind, NodeId, Space};
+use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 
 impl Program<'_> {
     /// The functions and lambdas that are marked for the device. A template stands only for what its instances lack.
@@ -23,8 +23,6 @@ impl Program<'_> {
     /// gets as an argument is not.
     pub fn comes_from_data(&self, value: NodeId) -> bool {
         let syntax = self.syntax;
-        let sources =
-            flood([value], |source| syntax.descendants(source).flat_map(|name| self.values_of(name)));
         let is_data = |node: NodeId| match &syntax[node].kind {
             _ if syntax[node].value.is_some() => false,
             Kind::Subscript => true,
@@ -35,7 +33,59 @@ impl Program<'_> {
             }
             _ => false,
         };
-        sources.into_iter().flat_map(|source| syntax.descendants(source)).any(is_data)
+        self.inputs_of(value).any(is_data)
+    }
+
+    /// The nodes of an expression, and of all that gives its variables their values, in no order.
+    pub fn inputs_of(&self, value: NodeId) -> impl Iterator<Item = NodeId> {
+        let syntax = self.syntax;
+        let sources =
+            flood([value], |source| syntax.descendants(source).flat_map(|name| self.values_of(name)));
+        sources.into_iter().flat_map(|source| syntax.descendants(source))
+    }
+
+    /// The one value of the local variable that a node names, if it has an initialiser and never changes.
+    pub fn sole_value(&self, name: NodeId) -> Option<NodeId> {
+        let syntax = self.syntax;
+        let variable = syntax[name].declaration.filter(|_| syntax[name].kind == Kind::Name)?;
+        let definition = syntax[variable].definition.filter(|&node| syntax[node].kind == Kind::Variable)?;
+        let is_constant = self.uses(variable).iter().all(|&other| self.access(other) == Access::Read);
+        self.initialiser(definition).filter(|_| is_constant && !syntax[variable].is_static)
+    }
+
+    /// Whether a number goes into the index of an array, directly or by way of variables and arguments.
+    pub fn becomes_index(&self, number: NodeId) -> bool {
+        let syntax = self.syntax;
+        let uses = |variable: NodeId| {
+            syntax[syntax.stripped(variable)].declaration.map(|named| self.uses(named).to_vec())
+        };
+        let onward = |value: NodeId| {
+            let user = syntax[value].parent?;
+            match (&syntax[user].kind, &syntax[user].children[..]) {
+                (Kind::Variable, _) => uses(user),
+                (Kind::Binary(operator), &[target, _]) if is_assignment(operator) => {
+                    uses(target).filter(|_| syntax[syntax.stripped(target)].kind == Kind::Name)
+                }
+                (Kind::Binary(operator), _) => {
+                    matches!(operator.as_str(), "+" | "-" | "*" | "/" | "%").then(|| vec![user])
+                }
+                (Kind::Implicit | Kind::Parentheses | Kind::Cast, _) => Some(vec![user]),
+                (Kind::Call { .. }, _) => {
+                    let index = syntax.arguments(user).iter().position(|&argument| argument == value)?;
+                    uses(*self.parameters(syntax.definition(syntax[user].declaration?)?).get(index)?)
+                }
+                (Kind::Return, _) => {
+                    let names = uses(syntax.function_around(user)?)?;
+                    Some(names.into_iter().filter_map(|name| self.context(name).1).collect())
+                }
+                _ => None,
+            }
+        };
+        let is_index = |value: NodeId| {
+            matches!(syntax.type_of(value).kind, TypeKind::Pointer(_))
+                || syntax[value].parent.is_some_and(|user| syntax[user].kind == Kind::Subscript)
+        };
+        flood([number], |value| onward(value).unwrap_or_default()).into_iter().any(is_index)
     }
 
     /// What this unit's device code gives the local variable or the parameter that a node names.

@@ -1,6 +1,7 @@
 //! Facts about the values that device code computes, which hold whatever launches it.
 
 mod bounds;
+mod classes;
 mod code;
 mod paths;
 mod regions;

@@ -61,6 +61,16 @@ impl<'p> Regions<'p> {
         self.entries[self.settled(region).0].is_reinterpreted
     }
 
+    /// Takes some parameters to point into one buffer.
+    pub fn confound(&mut self, parameters: impl IntoIterator<Item = NodeId>) {
+        let mut all = self.fresh();
+        for parameter in parameters {
+            let target = self.target(parameter);
+            all = self.join(all, target);
+        }
+        self.reinterpreted(all);
+    }
+
     /// The class of the `this` at a node.
     pub fn class_at(&self, node: NodeId) -> Option<TypeId> {
         self.classes.get(&self.method_around(node)?).copied()

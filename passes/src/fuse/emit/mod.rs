@@ -27,6 +27,7 @@ use super::{MAIN_FILE, Survey};
 use crate::{Cost, FUSE, Pass, Unit};
 use spelling::Spelling;
 use waveport_facts::listed;
+use waveport_facts::text::Setting;
 use waveport_facts::text::{Place, words_in};
 use waveport_ir::{Cause, Edit, FileEdit, Fusion, FusionGraph, Group, LaunchId, Lowered, Remark};
 
@@ -34,7 +35,6 @@ use waveport_ir::{Cause, Edit, FileEdit, Fusion, FusionGraph, Group, LaunchId, L
 pub(crate) const PASS: Pass = Pass::new(FUSE, run, Cost { worth: 50, grows_lds: true });
 
 pub const HEADER: &str = "waveport/fusion.h";
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// The words of the emitted code that cannot be chosen freely.
@@ -103,17 +103,13 @@ fn remark_on_obstacle(unit: &Unit<'_>, group: &Group) -> Option<Remark> {
 impl Writer<'_> {
     /// What stands at the top of the main file: CUDA's `#include`, and the test for a build that was not analysed.
     fn preamble(&self) -> Vec<FileEdit> {
-        let top =
-            (MAIN_FILE, if self.source.module[MAIN_FILE].text.starts_with(BYTE_ORDER_MARK) { 3 } else { 0 });
+        let top = (MAIN_FILE, self.source.text.top());
         let mut edits = Vec::from_iter(
             self.survey.is_for_nvidia.then(|| insertion(top, format!("#include <{HEADER}>\n"))),
         );
-        let differs = |(name, value): (&String, &Option<String>)| match value {
-            Some(value) => format!("!defined({name}) || {name} + 0 != {value}"),
-            None => format!("defined({name})"),
-        };
         if self.is_conditional() {
-            let test = self.plan.builds.switches.iter().map(differs).collect::<Vec<_>>().join(" || ");
+            let test =
+                self.plan.builds.switches.iter().map(Setting::differs).collect::<Vec<_>>().join(" || ");
             let Fusion { kernel, launcher, .. } = self.fusion;
             let comment = format!("// `{kernel}` is not known to be right with other settings.");
             edits

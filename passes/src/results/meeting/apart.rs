@@ -55,6 +55,15 @@ struct Guarded<'a> {
     guards: BTreeSet<Guard>,
 }
 
+/// What it means if a thread that has entered a function is absent from a meeting in it.
+#[derive(Clone, Copy, PartialEq)]
+enum Absence {
+    /// That is a fault only if it comes to another.
+    IsRecorded,
+    /// It will come to another in the caller, where the record does not reach.
+    IsFault,
+}
+
 struct Search<'a> {
     program: &'a Program<'a>,
     syntax: &'a Syntax,
@@ -77,8 +86,10 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
             .collect();
         for own in &guarded {
             let may_pair = |other: &Guarded<'_>| search.may_pair(own, other) || search.may_pair(other, own);
-            if own.guards.iter().any(|guard| guard.is_per_trip) || guarded.iter().any(may_pair) {
-                search.record(&own.site, function, fixed);
+            if search.may_pair_in_caller(own, function) {
+                search.record(&own.site, function, Absence::IsFault, fixed);
+            } else if own.guards.iter().any(|guard| guard.is_per_trip) || guarded.iter().any(may_pair) {
+                search.record(&own.site, function, Absence::IsRecorded, fixed);
             }
         }
     }
@@ -109,6 +120,45 @@ impl<'a> Search<'a> {
         };
         first.site.name == second.site.name
             && first.guards.difference(&second.guards).any(|guard| leads_on(guard) && matters(guard))
+    }
+
+    /// Whether threads that a guard keeps from a helper's meeting may come to it in another call of the helper.
+    fn may_pair_in_caller(&self, own: &Guarded<'_>, helper: NodeId) -> bool {
+        let (program, syntax) = (self.program, self.syntax);
+        let has_own_mask = matches!(own.site.members, Members::Mask(mask) if syntax[mask].value.is_none());
+        let names =
+            syntax[helper].declaration.filter(|_| !has_own_mask).map_or(&[][..], |named| program.uses(named));
+        let calls = names.iter().filter_map(|&name| program.context(name).1);
+        let calls: Vec<_> = calls.filter(|&call| matches!(syntax[call].kind, Kind::Call { .. })).collect();
+        let guard_tests = || own.guards.iter().flat_map(|guard| tests(syntax, guard.choice));
+        let tested: BTreeSet<_> = guard_tests().flat_map(|test| program.inputs_of(test)).collect();
+        let parameters = program.parameters(helper);
+        let is_tested = |parameter: NodeId| {
+            tested.iter().any(|&node| {
+                syntax[node].kind == Kind::Name && syntax[node].declaration == syntax[parameter].declaration
+            })
+        };
+        let deciding = |call: NodeId| {
+            let passed = parameters.iter().rev().zip(syntax.arguments(call).iter().rev());
+            passed
+                .filter(|&(&parameter, _)| is_tested(parameter))
+                .map(|(_, &argument)| argument)
+                .collect::<Vec<_>>()
+        };
+        let spelled = |call: NodeId| {
+            deciding(call).into_iter().map(|argument| program.spelling(argument)).collect::<Vec<_>>()
+        };
+        // A thread that has passed a bound in one trip stays absent in the next.
+        let is_only_bound = !tested.iter().any(|&node| {
+            matches!(&syntax[node].kind, Kind::Binary(operator) if matches!(operator.as_str(), "==" | "!=" | "&"))
+        }) && !guard_tests().any(|test| program.comes_from_data(test));
+        calls.iter().any(|&call| {
+            let is_rival = |&other: &NodeId| {
+                syntax.function_around(other) == syntax.function_around(call)
+                    && spelled(other) != spelled(call)
+            };
+            calls.iter().any(is_rival) || !is_only_bound && self.changes_in_loop(call, deciding(call))
+        })
     }
 
     fn site(&self, call: NodeId, depth: usize) -> Option<Site<'a>> {
@@ -242,8 +292,13 @@ impl<'a> Search<'a> {
 
     /// Whether a choice is in a loop, and may fall differently in two of its trips.
     fn changes_between_trips(&self, choice: NodeId) -> bool {
+        self.changes_in_loop(choice, tests(self.syntax, choice))
+    }
+
+    /// Whether some expressions of a node may have other values in another trip of a loop around it.
+    fn changes_in_loop(&self, node: NodeId, expressions: Vec<NodeId>) -> bool {
         let (program, syntax) = (self.program, self.syntax);
-        let around = syntax.ancestors(choice).take_while(|&outer| !is_function(syntax, outer));
+        let around = syntax.ancestors(node).take_while(|&outer| !is_function(syntax, outer));
         let Some(cycle) = around.filter(|&outer| repeats(syntax, outer)).last() else { return false };
         let changes = |node: NodeId| match &syntax[node].kind {
             Kind::Subscript => true,
@@ -262,10 +317,10 @@ impl<'a> Search<'a> {
             }),
             _ => false,
         };
-        tests(syntax, choice).into_iter().flat_map(|test| syntax.descendants(test)).any(changes)
+        expressions.into_iter().flat_map(|expression| syntax.descendants(expression)).any(changes)
     }
 
-    fn record(&self, site: &Site<'_>, function: NodeId, fixed: &mut Fixed) -> Option<()> {
+    fn record(&self, site: &Site<'_>, function: NodeId, absence: Absence, fixed: &mut Fixed) -> Option<()> {
         let (program, syntax) = (self.program, self.syntax);
         let body = Written::start_of(program, syntax.body(function)?)?;
         let anchor = self.outermost_unconditional(site.call);
@@ -273,6 +328,10 @@ impl<'a> Search<'a> {
             Members::Block => ("wp_block", "of_block()".to_owned()),
             Members::Tile(size) => ("wp_warps", format!("of_tile({size})")),
             Members::Mask(mask) => ("wp_warps", format!("of_lanes({})", self.mask_before(mask, anchor)?)),
+        };
+        let (variable, option) = match absence {
+            Absence::IsRecorded => (variable, ""),
+            Absence::IsFault => ("wp_all_due", ", true"),
         };
         let (extent, parent) = (body.extent(anchor)?, syntax[anchor].parent?);
         let is_statement = match syntax[parent].kind {
@@ -290,8 +349,10 @@ impl<'a> Search<'a> {
             _ if body.is_in_macro() || syntax[anchor].kind == Kind::Declarations => return None,
             _ => Repair::wrap(syntax[anchor].span.clone()?.range, format!("({variable}.{note}, "), ")"),
         };
-        let declaration =
-            Repair::insert(body.expect("{")?.end, format!(" wp_meetings {variable}(__FILE__, __LINE__);"));
+        let declaration = Repair::insert(
+            body.expect("{")?.end,
+            format!(" wp_meetings {variable}(__FILE__, __LINE__{option});"),
+        );
         super::add(fixed, body.file, [declaration, repair]);
         Some(())
     }

@@ -3,10 +3,11 @@
 
 use super::Fixed;
 use super::written::{Token, call_around, exact_span, first_token, token_of};
-use crate::results::NO_STRICT_ALIASING;
+use crate::results::{Habit, NO_STRICT_ALIASING};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use waveport_facts::host::Access;
 use waveport_facts::text::is_word;
 use waveport_facts::values::{Region, Regions};
@@ -28,8 +29,65 @@ struct Touch {
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
     let mut regions = Regions::of(program);
+    mark(program, &mut regions, fixed);
+
+    let foreign = syntax.ids().filter(|&call| passes_one_buffer_as_two_types(program, &mut regions, call));
+    fixed.habits.extend(foreign.map(|call| Habit::AliasesArgumentsOf(syntax.name(call).to_owned())));
+    let is_open = |&function: &NodeId| {
+        syntax[function].kind == Kind::Function
+            && syntax[function]
+                .declaration
+                .is_some_and(|named| !syntax[named].is_internal && syntax[named].definition == Some(function))
+    };
+    let (mut habits, mut if_aliased) = (BTreeSet::new(), Fixed::default());
+    for function in syntax.ids().filter(is_open) {
+        let pointers = pointers_among(program, &program.parameters(function));
+        if pointers.iter().any(|pointer| pointer.tag != pointers[0].tag) {
+            regions.confound(pointers.iter().map(|pointer| pointer.node));
+            habits.insert(Habit::AliasesArgumentsOf(syntax.name(function).to_owned()));
+        }
+    }
+    if !habits.is_empty() {
+        mark(program, &mut regions, &mut if_aliased);
+        fixed.contingent.push((habits, if_aliased));
+    }
+}
+
+/// An argument or a parameter, with the tag of the type that it points to.
+struct Pointer {
+    node: NodeId,
+    tag: String,
+}
+
+fn pointers_among(program: &Program<'_>, nodes: &[NodeId]) -> Vec<Pointer> {
+    let pointer = |&node: &NodeId| match program.syntax.type_of(node).kind {
+        TypeKind::Pointer(target) => Some(Pointer { node, tag: tag(program.syntax, target) }),
+        _ => None,
+    };
+    nodes.iter().filter_map(pointer).collect()
+}
+
+/// Of a call or a launch of a function that another unit defines.
+fn passes_one_buffer_as_two_types(program: &Program<'_>, regions: &mut Regions<'_>, call: NodeId) -> bool {
+    let syntax = program.syntax;
+    if !syntax[call]
+        .declaration
+        .is_some_and(|callee| syntax[callee].is_users && syntax.definition(callee).is_none())
+    {
+        return false;
+    }
+    let pointers = pointers_among(program, syntax.arguments(call));
+    let targets: Vec<_> = pointers.iter().map(|pointer| regions.target(pointer.node)).collect();
+    let mut tags = IndexMap::new();
+    let mut passed = pointers.iter().zip(targets);
+    passed
+        .any(|(pointer, target)| *tags.entry(regions.settled(target)).or_insert(&pointer.tag) != &pointer.tag)
+}
+
+fn mark(program: &Program<'_>, regions: &mut Regions<'_>, fixed: &mut Fixed) {
+    let syntax = program.syntax;
     let mut touches: Vec<_> =
-        program.device_nodes().into_iter().flat_map(|node| touches_of(program, &mut regions, node)).collect();
+        program.device_nodes().into_iter().flat_map(|node| touches_of(program, regions, node)).collect();
     touches.retain(|touch| regions.is_reinterpreted(touch.region) && !aliases_all(syntax, touch.view));
     let mut by_region = IndexMap::<_, Vec<_>>::new();
     for touch in touches {

@@ -3,7 +3,9 @@
 mod aliasing;
 mod argument_order;
 mod conversions;
+mod members;
 mod operators;
+mod restricts;
 mod returns;
 mod storage;
 mod truth;
@@ -20,8 +22,10 @@ pub const FIXES: &[Fix] = &[
     Fix { name: "divisions", run: operators::guard_divisions },
     Fix { name: "conversions", run: conversions::run },
     Fix { name: "unset-values", run: unset::run },
+    Fix { name: "unset-members", run: members::run },
     Fix { name: "missing-returns", run: returns::run },
     Fix { name: "aliasing", run: aliasing::run },
+    Fix { name: "false-restrict", run: restricts::run },
     Fix { name: "bools", run: truth::run },
     Fix { name: "shared-alignment", run: storage::align_shared },
     Fix { name: "host-constants", run: storage::share_constants },

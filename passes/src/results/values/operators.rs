@@ -1,4 +1,4 @@
-//! Shifts whose amount may be negative or too large, and divisions by data that may be zero.
+//! Shifts whose amount may be negative or too large, and divisions by what may be zero.
 
 use super::written::{Token, call_around, exact_span, is_generic, starts_of};
 use super::{Fixed, unrepairable};
@@ -38,7 +38,11 @@ pub fn guard_divisions(program: &Program<'_>, fixed: &mut Fixed) {
     let is_integer = |node| matches!(syntax.type_of(node).kind, TypeKind::Integer { .. });
     for division in operations(program, DIVISIONS).filter(|it| is_integer(it.node) && is_integer(it.amount)) {
         let may_be_zero = bounder.bounds(division.amount).is_none_or(|it| it.least <= 0.0 && it.most >= 0.0);
-        if may_be_zero && program.comes_from_data(division.amount) {
+        let is_constant = syntax[division.amount].value.is_some_and(|value| value != 0);
+        // A size of zero would make an index of -1 on NVIDIA's GPUs, so there is no result to keep.
+        let splits_index =
+            || !program.comes_from_data(division.amount) && program.becomes_index(division.node);
+        if may_be_zero && !is_constant && !splits_index() {
             let message = "this may divide by zero, and its operator cannot be rewritten";
             division.guard(program, fixed, FindingId::UndefinedValue, message);
         }
@@ -89,15 +93,20 @@ impl<'p> Operation<'p> {
         }
     }
 
-    /// Whether it is one side of `x << n | x >> (WIDTH - n)`, or of its mirror image.
+    /// Whether it is one side of `x << n | x >> (WIDTH - n)`, of the same with `+`, or of their mirror images.
     fn is_half_of_rotation(&self, program: &Program<'_>) -> bool {
         let syntax = program.syntax;
-        let (own, Some(both)) = program.context(self.node) else { return false };
-        let other = syntax[both].children.iter().find(|&&child| child != own);
-        let Some(other) = other.and_then(|&other| Operation::at(program, syntax.stripped(other), SHIFTS))
-        else {
-            return false;
-        };
+        let holder = program.context(self.node).1.filter(|&user| syntax[user].kind == Kind::Variable);
+        let names = holder
+            .and_then(|variable| syntax[variable].declaration)
+            .map_or(&[][..], |named| program.uses(named));
+        let use_site = if let &[only] = names { only } else { self.node };
+        let (own, Some(both)) = program.context(use_site) else { return false };
+        let other =
+            syntax[both].children.iter().find(|&&child| child != own).map(|&other| syntax.stripped(other));
+        let other =
+            other.map(|other| program.sole_value(other).map_or(other, |value| syntax.stripped(value)));
+        let Some(other) = other.and_then(|other| Operation::at(program, other, SHIFTS)) else { return false };
         let width = 8 * syntax.type_of(syntax.stripped(self.value)).bytes.unwrap_or(4) as i64;
         let is_rest_of = |rest: NodeId, amount: NodeId| match (&syntax[rest].kind, &syntax[rest].children[..])
         {
@@ -106,7 +115,7 @@ impl<'p> Operation<'p> {
             }
             _ => false,
         };
-        matches!(&syntax[both].kind, Kind::Binary(operator) if operator == "|")
+        matches!(&syntax[both].kind, Kind::Binary(operator) if operator == "|" || operator == "+")
             && matches!([self.operator, other.operator], ["<<", ">>"] | [">>", "<<"])
             && is_same(syntax, self.value, other.value)
             && (is_rest_of(syntax.stripped(self.amount), other.amount)

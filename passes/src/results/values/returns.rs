@@ -18,16 +18,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
                 !program.text.tokens(span).any(|word| word == "return" || word == "throw")
             })
     };
-    // A class template's method, or a template that a macro writes, starts where its instances do. The device's nodes
-    // then hold the bodies, but none of the functions themselves.
-    let is_hidden_pattern = |&function: &NodeId| {
-        program.is_superseded(function)
-            && syntax[function].declaration.is_some_and(|declared| syntax[declared].template.is_none())
-    };
-    let patterns = program.device_entries().into_iter().filter(is_hidden_pattern);
-    for function in
-        program.device_nodes().into_iter().chain(patterns).chain(syntax.ids().filter(never_returns))
-    {
+    for function in program.device_nodes().into_iter().chain(syntax.ids().filter(never_returns)) {
         let Some((body, result)) =
             result_type(program, function).and_then(|ty| Some((syntax.body(function)?, ty)))
         else {

@@ -2,11 +2,12 @@
 
 use super::written::{Token, first_token};
 use super::{Fixed, unrepairable};
+use crate::results::Habit;
 use rustc_hash::FxHashSet;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeId, TypeKind};
-use waveport_ir::{FindingId, Repair};
+use waveport_ir::{FileId, FindingId, Repair};
 
 fn variables<'p>(program: &'p Program<'p>) -> impl Iterator<Item = (NodeId, DeclarationId)> {
     let syntax = program.syntax;
@@ -74,6 +75,7 @@ pub fn align_shared(program: &Program<'_>, fixed: &mut Fixed) {
 /// host's side of the build sees an ordinary constant.
 pub fn share_constants(program: &Program<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
+    const ADVICE: &str = "read it with `cudaMemcpyFromSymbol`, or keep a second copy for the host";
     let is_attribute = |word: &str| matches!(word, "__device__" | "__constant__");
     let on_device: FxHashSet<_> =
         program.device_entries().into_iter().filter(|&entry| !runs_on_host(program, entry)).collect();
@@ -86,6 +88,18 @@ pub fn share_constants(program: &Program<'_>, fixed: &mut Fixed) {
         let on_host = program.uses(variable).iter().filter(is_on_host);
         let (symbols, reads): (Vec<NodeId>, Vec<NodeId>) =
             on_host.partition(|&&name| is_used_as_symbol(program, name));
+        let habit = Habit::ReadsConstant(syntax[variable].name.clone());
+        if let Some(&symbol) =
+            symbols.first().filter(|_| program.place(node).is_some_and(|(file, _)| file != FileId(0)))
+        {
+            let message =
+                "another file reads this constant on the host, so it cannot be a symbol of the runtime's too";
+            let problem = unrepairable(program, symbol, FindingId::UndefinedValue, message, ADVICE);
+            fixed.contingent.push((
+                [habit.clone()].into(),
+                Fixed { problems: Vec::from_iter(problem), ..Fixed::default() },
+            ));
+        }
         // clang itself folds a plain read of a number.
         let is_aggregate = matches!(syntax.type_of(node).kind, TypeKind::Array(..) | TypeKind::Record { .. });
         let Some(&read) = reads.iter().find(|&&name| is_aggregate || program.access(name) != Access::Read)
@@ -107,8 +121,7 @@ pub fn share_constants(program: &Program<'_>, fixed: &mut Fixed) {
             || attributes.iter().any(|token| token.definition.is_some())
         {
             let message = "the host reads a constant of the device's here, and its declaration cannot be shared with the host";
-            let advice = "read it with `cudaMemcpyFromSymbol`, or keep a second copy for the host";
-            fixed.problems.extend(unrepairable(program, read, FindingId::UndefinedValue, message, advice));
+            fixed.problems.extend(unrepairable(program, read, FindingId::UndefinedValue, message, ADVICE));
             continue;
         }
         let hide = |token: Token<'_>| {
@@ -119,6 +132,7 @@ pub fn share_constants(program: &Program<'_>, fixed: &mut Fixed) {
             )
         };
         fixed.repairs.extend(attributes.into_iter().map(hide));
+        fixed.habits.insert(habit);
     }
 }
 

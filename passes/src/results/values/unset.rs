@@ -7,8 +7,8 @@ use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeId, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
 
-/// A larger object stays in memory, where the optimiser draws no conclusions about it.
-const LARGEST: u64 = 256;
+/// Clearing a larger object costs too much, unless an unset part of it is passed on.
+pub const LARGEST: u64 = 256;
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     for variable in program.device_nodes().into_iter().filter(|&node| starts_unset(program, node)) {
@@ -16,14 +16,18 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         if reads.is_empty() {
             continue;
         }
-        let repair = initialise(program, variable).or_else(|| assign_after(program, variable));
         let is_passed_on = |&&read: &&NodeId| {
             program
-                .context(read)
+                .context(program.selected(read))
                 .1
                 .is_some_and(|user| matches!(program.syntax[user].kind, Kind::Call { .. } | Kind::Return))
         };
-        if let (None, Some(&read)) = (&repair, reads.iter().find(is_passed_on)) {
+        let passed_on = reads.iter().find(is_passed_on);
+        if passed_on.is_none() && program.syntax.type_of(variable).bytes > Some(LARGEST) {
+            continue;
+        }
+        let repair = initialise(program, variable).or_else(|| assign_after(program, variable));
+        if let (None, Some(&read)) = (&repair, passed_on) {
             let message = "this variable may not be set here, and its declaration cannot be rewritten";
             let advice = "give it a value where it is declared";
             fixed.problems.extend(unrepairable(program, read, FindingId::UndefinedValue, message, advice));
@@ -41,18 +45,19 @@ fn starts_unset(program: &Program<'_>, variable: NodeId) -> bool {
     let is_default = |value: NodeId| {
         syntax[value].kind == (Kind::Call { arguments: 0 }) && syntax[value].starts_at == node.spelled_at
     };
+    let has_braces =
+        || token_of(program, variable, node.spelled_at).is_some_and(|name| name.next().word() == "{");
     is_local
-        && is_plain_data(program, node.ty)
-        && syntax.type_of(variable).bytes.is_some_and(|bytes| bytes <= LARGEST)
-        && program.initialiser(variable).is_none_or(is_default)
+        && program.starts_blank(node.ty)
+        && syntax.type_of(variable).bytes.is_some()
+        && program.initialiser(variable).is_none_or(|value| is_default(value) && !has_braces())
 }
 
+/// Whether braces clear it. They would run a constructor, even an empty one.
 fn is_plain_data(program: &Program<'_>, ty: TypeId) -> bool {
     match program.syntax[ty].kind {
         TypeKind::Array(element, _) => is_plain_data(program, element),
-        TypeKind::Record { is_plain_data } => is_plain_data,
-        TypeKind::Reference(_) | TypeKind::Other => false,
-        _ => true,
+        kind => kind != TypeKind::Record { is_plain_data: false },
     }
 }
 
@@ -72,13 +77,15 @@ fn initialise(program: &Program<'_>, variable: NodeId) -> Option<(FileId, Repair
     while matches!(last.next().word(), "[" | "(" | "__attribute__") {
         last = last.next().closing()?;
     }
-    let can_have_value =
-        matches!(last.next().word(), ";" | ",") && !is_argument && !program.is_jumped_over(variable);
+    let can_have_value = matches!(last.next().word(), ";" | ",")
+        && !is_argument
+        && !program.is_jumped_over(variable)
+        && is_plain_data(program, program.syntax[variable].ty);
     let value = zero(program, variable, last.definition.is_some());
     can_have_value.then(|| (last.file, Repair::insert(last.end(), format!(" = {value}"))))
 }
 
-/// For a declaration that a macro writes, or that a `goto` or a `case` jumps over.
+/// For a declaration that a macro writes, or that a `goto` or a `case` jumps over, or whose class has a constructor.
 fn assign_after(program: &Program<'_>, variable: NodeId) -> Option<(FileId, Repair)> {
     let syntax = program.syntax;
     let statement = syntax[variable].parent?;
@@ -97,8 +104,13 @@ fn assign_after(program: &Program<'_>, variable: NodeId) -> Option<(FileId, Repa
         && syntax[around].span.as_ref().is_some_and(|outer| outer.range.start < span.range.start)
         && !syntax[around].children.iter().any(does_more);
     let name = syntax.name(variable);
+    // In another instance or build, the variable may be of a class whose constructor does set it.
+    let has_one_type = !is_generic(program, variable) && program.is_fixed(variable);
+    let clear = format!(" __builtin_memset((void *)&{name}, 0, sizeof {name});");
     let text = match syntax.type_of(variable).kind {
-        TypeKind::Array(..) => format!(" __builtin_memset({name}, 0, sizeof {name});"),
+        TypeKind::Array(..) | TypeKind::Record { .. } if has_one_type => clear,
+        _ if !is_plain_data(program, syntax[variable].ty) => return None,
+        TypeKind::Array(..) => clear,
         _ => format!(" {name} = {};", zero(program, variable, false)),
     };
     is_alone.then(|| (span.file, Repair::insert(end, text)))

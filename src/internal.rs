@@ -7,7 +7,7 @@ pub use crate::files::{FORCE_ADVICE, refuse_foreign, write as write_file};
 pub use crate::options::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT};
 pub use crate::project::refuse_source;
 pub use crate::run::{
-    Built, Program, Streams, device_config, explain_stop, reference_config, reference_options,
+    Built, Program, Streams, device_config, explain_flaws, explain_stop, reference_config, reference_options,
 };
 pub use crate::settings::Device;
 pub use crate::toolchain::{setup, setup_nvrtc};

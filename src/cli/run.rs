@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use waveport::internal::{
-    Built, Program, Streams, device_config, explain_stop, reference_config, reference_options,
+    Built, Program, Streams, device_config, explain_flaws, explain_stop, reference_config, reference_options,
     refuse_foreign, refuse_source, write_file,
 };
 use waveport::{BlockOrder, Error, Explanation, Options, RunOptions};
@@ -50,6 +50,7 @@ fn block_order(text: &str) -> Result<BlockOrder, &'static str> {
   waveport run main.cu
   waveport run main.cu kernels.cu util.cpp -I include -- 1024 10
   waveport run main.cu --arch gfx1100 --stats stats.json
+  waveport run main.cu --sanitize
   waveport run main.cu -j 1 --block-order reverse    # one block at a time, the last first")]
 pub struct Args {
     #[command(flatten)]
@@ -60,6 +61,9 @@ pub struct Args {
     /// Run the reference of `verify`, which has CUDA's meaning, in place of the port
     #[arg(long)]
     reference: bool,
+    /// Run the reference, and report races, uses of unset memory, overruns of shared arrays and missing waits
+    #[arg(long)]
+    sanitize: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Error> {
@@ -72,16 +76,17 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         refuse_foreign("--stats", path, is_stats, "choose another name, or remove the file")?;
     }
     let (options, execution) = args.program.into_parts();
+    let is_reference = args.reference || args.sanitize;
     let Built { findings, program } =
-        Program::build(&if args.reference { reference_options(&options) } else { options.clone() })?;
+        Program::build(&if is_reference { reference_options(&options) } else { options.clone() })?;
     render::errors_and_warnings(&findings);
     let Some(program) = program else { return Ok(ExitCode::from(FAILURE)) };
     let config = device_config(&options, &execution);
-    let config = if args.reference { reference_config(&config) } else { config };
+    let mut config = if is_reference { reference_config(&config) } else { config };
+    config.sanitizes = args.sanitize;
     let run = program.run(config, &execution, Streams::Inherited)?;
-    if let Some(explanation) = explain_stop(&run) {
-        explain(&explanation);
-    }
+    let flaws = explain_flaws(&run);
+    flaws.iter().chain(&explain_stop(&run)).for_each(explain);
     match (&args.stats, &run.journal) {
         (Some(path), Some(journal)) => {
             let json = serde_json::to_string_pretty(&journal.stats)
@@ -94,7 +99,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         )),
         (None, _) => {}
     }
-    Ok(ExitCode::from(run.exit_code()))
+    Ok(ExitCode::from(if flaws.is_empty() { run.exit_code() } else { FAILURE }))
 }
 
 pub fn explain(explanation: &Explanation) {

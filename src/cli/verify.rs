@@ -63,5 +63,6 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         (Verdict::Differ(explanation) | Verdict::Inconclusive(explanation), _) => explain(&explanation),
         _ => {}
     }
+    verification.flaws.iter().for_each(warn);
     Ok(ExitCode::from(FAILURE))
 }

@@ -5,7 +5,7 @@ use super::{Program, Run};
 use crate::Location;
 use serde::Serialize;
 use std::os::unix::process::ExitStatusExt;
-use waveport_sim::host::Stop;
+use waveport_sim::host::{Flaw, MissingWait, Stop};
 use waveport_sim::{Allocation, Fault, FaultKind};
 
 /// A fault or a mismatch, in terms of the user's own source.
@@ -71,7 +71,36 @@ impl Program {
             explanation =
                 explanation.at(self.locate(trace).into_iter().next(), format!("thread {thread} is here"));
         }
+        let first = |trace| self.locate(trace).into_iter().next();
+        explanation = match &fault.kind {
+            FaultKind::Race { rival, .. } => {
+                let who =
+                    format!("block {}, thread {} {} it here", rival.block, rival.thread, verb(rival.writes));
+                explanation.at(first(&rival.trace), who)
+            }
+            FaultKind::UnsetUse { read_at, .. } => explanation.at(first(read_at), "read here"),
+            _ => explanation,
+        };
         explanation.at(self.locate_call(launch), "launched here").with_history(self, &fault.kind)
+    }
+
+    fn explain_flaw(&self, flaw: &Flaw) -> Explanation {
+        let MissingWait { allocation, earlier, later } = match flaw {
+            Flaw::Kernel { fault, launch } => return self.explain_fault(fault, launch),
+            Flaw::MissingWait(missing) => missing,
+        };
+        let (named, allocated) = self.name_allocation(allocation);
+        let mut explanation =
+            Explanation::new(format!("missing wait: two streams use {named}, and nothing orders them"));
+        for (party, which) in [(later, "this work"), (earlier, "earlier work in another stream")] {
+            explanation = explanation
+                .at(self.locate_call(&party.call), format!("{which} {} it", verb(party.writes)))
+                .at(
+                    self.locate(&party.trace).into_iter().next(),
+                    format!("its kernel {} it here", verb(party.writes)),
+                );
+        }
+        explanation.at(allocated, "allocated here")
     }
 
     /// `allocation` under the name that the source has for it, and the line that made it.
@@ -80,6 +109,15 @@ impl Program {
         named.name = named.name.or_else(|| allocated_name(call.as_ref()?));
         (named, call)
     }
+}
+
+fn verb(writes: bool) -> &'static str {
+    if writes { "writes" } else { "reads" }
+}
+
+/// What the sanitizer has found.
+pub fn explain_flaws(run: &Run<'_>) -> Vec<Explanation> {
+    run.journal.iter().flat_map(|journal| &journal.flaws).map(|flaw| run.program.explain_flaw(flaw)).collect()
 }
 
 /// `None` if the program ended of its own accord.

@@ -12,7 +12,7 @@ mod verify;
 
 pub use child::{HOST_NAME, Run, Streams, host};
 pub use execution::{RunOptions, RunOutcome, RunReport, device_config, run};
-pub use explain::{Explanation, Place, explain_stop};
+pub use explain::{Explanation, Place, explain_flaws, explain_stop};
 pub use rounding::Rounding;
 pub use verify::{Verdict, Verification, VerifyOptions, reference_config, reference_options, verify};
 

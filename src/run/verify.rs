@@ -3,7 +3,7 @@
 use super::build::NO_MAIN;
 use super::compare::{compare, compare_output};
 use super::rounding::{Allowance, Rounding};
-use super::{Explanation, HAZARDS, Program, Run, RunOptions, RunOutcome, device_config};
+use super::{Explanation, HAZARDS, Program, Run, RunOptions, RunOutcome, device_config, explain_flaws};
 use crate::{Error, Finding, Options, Passes, Target};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -50,6 +50,8 @@ pub struct Verification {
     pub unverified_kernels: Vec<String>,
     /// Where the program reads device memory that nothing has set, for each kernel that does.
     pub unset_reads: Vec<Explanation>,
+    /// If the two differ, the races and the like that the sanitizer finds in the program.
+    pub flaws: Vec<Explanation>,
 }
 
 /// How a port compares with the reference. Only `Agree` says that it is right.
@@ -95,7 +97,7 @@ pub fn reference_config(port: &Config) -> Config {
 }
 
 /// Does what `waveport verify` does, and prints nothing. The program runs twice, as under [`run`](crate::run), and
-/// up to three more times to find the cause of a difference.
+/// up to four more times to find the cause of a difference.
 pub fn verify(
     options: &Options,
     execution: &RunOptions,
@@ -115,13 +117,15 @@ pub fn verify(
     findings.extend(port.findings);
     let (Some(reference), Some(port)) = (reference.program, port.program) else {
         let verdict = if lacks_main { Verdict::NoMain } else { Verdict::NotBuilt };
-        let (unverified_kernels, unset_reads) = Default::default();
-        return Ok(Verification { findings, verdict, port: None, unverified_kernels, unset_reads });
+        let (unverified_kernels, unset_reads, flaws) = Default::default();
+        return Ok(Verification { findings, verdict, port: None, unverified_kernels, unset_reads, flaws });
     };
 
     let mut config = device_config(options, execution);
     // With one block at a time, atomics happen in the same order in both runs.
     config.workers = Some(NonZeroUsize::MIN);
+    let mut sanitizing = reference_config(&config);
+    sanitizing.sanitizes = true;
     let trial = Trial { reference: &reference, port: &port, execution, config };
     let runs = trial.run()?;
     let (expected, found) = (&runs.expected, &runs.found);
@@ -145,7 +149,13 @@ pub fn verify(
     if let Verdict::Differ(explanation) | Verdict::Inconclusive(explanation) = &mut verdict {
         explanation.notes.extend(last_words.map(|line| format!("the reference last printed: {line}")));
     }
-    Ok(Verification { findings, verdict, port: Some(outcome), unverified_kernels, unset_reads })
+    let flaws = match verdict {
+        Verdict::Differ(_) => {
+            explain_flaws(&reference.run(sanitizing, execution, execution.streams(false)?)?)
+        }
+        _ => Vec::new(),
+    };
+    Ok(Verification { findings, verdict, port: Some(outcome), unverified_kernels, unset_reads, flaws })
 }
 
 /// Libraries instantiate many kernels whose template arguments fill a screen.

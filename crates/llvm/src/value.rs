@@ -327,6 +327,37 @@ impl<'m> Value<'m> {
             }) == Some(true)
     }
 
+    /// Whether it is a fence or an atomic write that orders the accesses before it.
+    pub fn releases(self) -> bool {
+        use LLVMAtomicOrdering::*;
+        let ordering = match self.opcode() {
+            Some(Opcode::LLVMAtomicCmpXchg) => {
+                when!(self, LLVMIsAInstruction, LLVMGetCmpXchgSuccessOrdering(self.0))
+            }
+            Some(Opcode::LLVMFence | Opcode::LLVMStore | Opcode::LLVMAtomicRMW) => {
+                when!(self, LLVMIsAInstruction, LLVMGetOrdering(self.0))
+            }
+            _ => None,
+        };
+        matches!(
+            ordering,
+            Some(
+                LLVMAtomicOrderingRelease
+                    | LLVMAtomicOrderingAcquireRelease
+                    | LLVMAtomicOrderingSequentiallyConsistent
+            )
+        )
+    }
+
+    /// Whether it is a fence or an atomic operation with this `syncscope`.
+    pub fn has_scope(self, name: &str) -> bool {
+        when!(self, LLVMIsAInstruction, {
+            LLVMIsAtomic(self.0) != 0
+                && LLVMGetAtomicSyncScopeID(self.0)
+                    == LLVMGetSyncScopeID(LLVMGetValueContext(self.0), name.as_ptr().cast(), name.len())
+        }) == Some(true)
+    }
+
     /// The path of an `extractvalue` or `insertvalue`.
     pub fn indices(self) -> Vec<u32> {
         if !matches!(self.opcode(), Some(Opcode::LLVMExtractValue | Opcode::LLVMInsertValue)) {

@@ -205,9 +205,19 @@ pub(crate) struct KernelInfo {
     pub max_threads: u32,
     /// The LDS address of each of the module's shared variables that this kernel uses.
     pub lds_addresses: Vec<u32>,
+    pub shared_variables: Vec<SharedVariable>,
     pub static_lds_bytes: u32,
+    /// What the sanitizer leaves free around the variables, so that an overrun of one does not land in the next.
+    pub lds_gaps: u32,
     /// Whether it has an atomic or volatile access, and so might wait for another block.
     pub synchronises: bool,
+}
+
+pub(crate) struct SharedVariable {
+    pub name: String,
+    pub address: u32,
+    /// `None` for a dynamic one.
+    pub bytes: Option<u64>,
 }
 
 pub(crate) struct Program {

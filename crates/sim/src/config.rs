@@ -25,6 +25,9 @@ pub struct Config {
     /// Takes out the rounding that a compiler or a schedule may choose: a multiply and an add never contract,
     /// and atomic additions of floats lose nothing between one and the next.
     pub steady_rounding: bool,
+    /// Whether to look for races, overruns, uses of unset values and missing waits. That takes CUDA's meaning, and
+    /// runs on one worker.
+    pub sanitizes: bool,
     /// The wavefront instructions after which the device stops with a fault. Exact only with one worker.
     pub instruction_limit: Option<u64>,
 }
@@ -51,6 +54,7 @@ impl Config {
             meaning: Meaning::Amd,
             zeroes_fresh_memory: false,
             steady_rounding: false,
+            sanitizes: false,
             instruction_limit: None,
         }
     }

@@ -10,6 +10,7 @@ use waveport_ir::demangled;
 use crate::code::{KernelInfo, Program};
 use crate::config::{COMPUTE_UNITS, MAX_THREADS_PER_BLOCK};
 use crate::exec::launch::{self, Launch};
+use crate::exec::sanitizer::Footprint;
 use crate::exec::{Watchdog, run_grid};
 use crate::memory::{Allocation, Memory, MemoryKind, Region, WriterId};
 use crate::{Access, Config, Error, Fault, LaunchShape, Stats, decode};
@@ -28,6 +29,9 @@ pub struct Device {
     pub(crate) unlaunched: BTreeSet<String>,
     /// The first read of unset device memory by each kernel that made one.
     pub(crate) unset_reads: Vec<Fault>,
+    /// What the sanitizer has found, and the memory that has been used, since the runtime last took them.
+    pub(crate) flaws: Vec<Fault>,
+    pub(crate) footprint: Footprint,
     /// Whether any loaded code contracts a multiply and an add, or adds floats atomically.
     pub(crate) rounds_freely: bool,
     output: Vec<u8>,
@@ -55,11 +59,11 @@ impl Device {
     }
 
     pub(crate) fn tracking_writers(config: Config, tracks_writers: bool) -> Device {
-        let memory = Memory::new(tracks_writers, config.zeroes_fresh_memory);
+        let memory = Memory::new(tracks_writers || config.sanitizes, config.zeroes_fresh_memory);
         let workers =
             config.workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         // If threads cannot be started, the calling thread does all the work.
-        let helpers = (workers > 1)
+        let helpers = (workers > 1 && !config.sanitizes)
             .then(|| rayon::ThreadPoolBuilder::new().num_threads(workers - 1).build().ok())
             .flatten();
         Device {
@@ -71,6 +75,8 @@ impl Device {
             launched: Vec::new(),
             unlaunched: BTreeSet::new(),
             unset_reads: Vec::new(),
+            flaws: Vec::new(),
+            footprint: Footprint::default(),
             rounds_freely: false,
             output: Vec::new(),
         }
@@ -162,6 +168,8 @@ impl Device {
         let outcome = run_grid(&launch, self.helpers.as_ref());
         self.stats.add_launch(&kernel.name, &outcome.counts);
         self.output.extend(outcome.output);
+        self.flaws.extend(outcome.flaws);
+        self.footprint.append(outcome.footprint);
         let is_new = |read: &Fault| self.unset_reads.iter().all(|known| known.kernel != read.kernel);
         self.unset_reads.extend(outcome.unset_read.map(|read| *read).filter(is_new));
         outcome.fault.map_or(Ok(()), |fault| Err(fault.into()))

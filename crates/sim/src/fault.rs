@@ -97,6 +97,14 @@ pub enum FaultKind {
     /// It is only reported, and stops nothing.
     #[error("{access} that nothing has set, at offset {} of {allocation}", access.address - allocation.address)]
     UnsetRead { access: Access, allocation: Allocation },
+    /// This and the next two are the sanitizer's, and stop nothing.
+    #[error("data race: {access} at {spot}, which another thread {} with nothing to order the two",
+        if rival.writes { "writes" } else { "reads" })]
+    Race { access: Access, spot: Spot, rival: Box<Rival> },
+    #[error("{access} outside a shared array, at {spot}")]
+    Overrun { access: Access, spot: Spot },
+    #[error("a value that nothing has set {sink}: it was read at {spot}")]
+    UnsetUse { sink: Sink, spot: Spot, read_at: Vec<SourceLine> },
     #[error("this kernel seems never to end: the program has reached its limit of instructions")]
     TooManyInstructions,
     #[error("this barrier cannot complete: thread {thread} of block {block} {reason}")]
@@ -109,6 +117,41 @@ pub enum FaultKind {
     MatrixWithoutAllLanes,
     #[error("the two halves of the wavefront give a matrix instruction different operands")]
     MatrixHalvesDiffer,
+}
+
+/// A byte of memory, by what it is a part of.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Spot {
+    #[error("offset {offset} of {allocation}")]
+    Global { allocation: Allocation, offset: u64 },
+    /// The byte may be outside the variable, which is then the nearest.
+    #[error("offset {offset} of the {bytes}-byte shared variable `{name}`")]
+    Shared { name: String, bytes: u64, offset: i64 },
+}
+
+/// The earlier access of a race.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Rival {
+    pub block: Dim3,
+    pub thread: Dim3,
+    pub writes: bool,
+    pub trace: Vec<SourceLine>,
+}
+
+/// Where an unset value starts to matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
+pub enum Sink {
+    /// It is stored to global memory, or an atomic operation builds on it.
+    #[error("reaches a result")]
+    Result,
+    /// A branch depends on it.
+    #[error("decides a branch")]
+    Branch,
 }
 
 /// Why a thread never takes part in a barrier.
@@ -133,7 +176,9 @@ impl FaultKind {
             FaultKind::OutOfBounds { nearest, .. } => nearest.as_ref(),
             FaultKind::UseAfterFree { allocation, .. }
             | FaultKind::ReadOnly { allocation, .. }
-            | FaultKind::UnsetRead { allocation, .. } => Some(allocation),
+            | FaultKind::UnsetRead { allocation, .. }
+            | FaultKind::Race { spot: Spot::Global { allocation, .. }, .. }
+            | FaultKind::UnsetUse { spot: Spot::Global { allocation, .. }, .. } => Some(allocation),
             _ => None,
         }
     }

@@ -42,7 +42,7 @@ mod stats;
 pub use config::{BlockOrder, Config, Dim3, LaunchShape, Meaning};
 pub use device::{Device, Kernel, Module};
 pub use error::Error;
-pub use fault::{Absence, Access, Fault, FaultKind, SourceLine};
+pub use fault::{Absence, Access, Fault, FaultKind, Rival, Sink, SourceLine, Spot};
 pub use memory::{Allocation, ElementType, MemoryKind};
 pub use stats::{KernelStats, Stats};
 pub use waveport_ir::Target;

@@ -25,6 +25,7 @@ impl<'m> Decoder<'_, 'm> {
         &mut self,
         pointer: Value<'m>,
         operands: &[Value<'m>],
+        is_update: bool,
         update: impl Fn(Turn) -> Option<u128> + Send + Sync + 'static,
     ) -> Decoded<Vec<Reg>> {
         let (address, stored) = (self.address(pointer)?, operands[operands.len() - 1]);
@@ -39,9 +40,11 @@ impl<'m> Decoder<'_, 'm> {
             args.extend(repack(&mut self.builder, &regs, element_bits, bits)?);
         }
         let site = self.site(address, Field { scalar: Scalar::Int(bits), offset: 0 });
-        let (site, last) =
-            (Site { element: self.element_type(stored).unwrap_or(site.element), ..site }, operands.len());
-        if self.scope.config.zeroes_fresh_memory {
+        let (site, last) = (
+            Site { element: self.element_type(stored).unwrap_or(site.element), is_update, ..site },
+            operands.len(),
+        );
+        if self.scope.config.zeroes_fresh_memory && !self.scope.config.sanitizes {
             self.builder.effect(&[address.reg], move |m, o| {
                 lanes(m.exec).try_for_each(|lane| m.check_is_set(&site, o.args[0], lane))
             });
@@ -71,6 +74,7 @@ impl<'m> Decoder<'_, 'm> {
         self.atomic(
             operands[0],
             &operands[1..],
+            !matches!(op, AtomicOp::LLVMAtomicRMWBinOpXchg),
             move |Turn { address, old, operands: [operand, _], sums }| {
                 let mut element = |shift: u32| {
                     let [old, operand] = [old, operand].map(|all| all >> shift & mask(ty.bits()));
@@ -90,10 +94,12 @@ impl<'m> Decoder<'_, 'm> {
 
     pub fn compare_exchange(&mut self, value: Value<'m>) -> Decoded<Vec<Reg>> {
         let operands = value.operands();
-        let old =
-            self.atomic(operands[0], &operands[1..], |Turn { old, operands: [expected, new], .. }| {
-                (old == expected).then_some(new)
-            })?[0];
+        let old = self.atomic(
+            operands[0],
+            &operands[1..],
+            true,
+            |Turn { old, operands: [expected, new], .. }| (old == expected).then_some(new),
+        )?[0];
         let (expected, bits) = (self.reg(operands[1])?, self.scalar(operands[1])?.bits());
         Ok(vec![old, integer::compare(&mut self.builder, IntPredicate::LLVMIntEQ, bits, old, expected)])
     }

@@ -37,6 +37,7 @@ impl<'m> Decoder<'_, 'm> {
         let unsupported = || Unsupported(format!("the instruction `{}`", value.text()));
         let operands = value.operands();
         let opcode = value.opcode().ok_or_else(unsupported)?;
+        self.watch_release(value);
         match opcode {
             _ if self.has_cuda_meaning() && cuda::stores_nothing(value) => Ok(Vec::new()),
             LLVMAdd | LLVMSub | LLVMMul | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMShl | LLVMLShr
@@ -59,7 +60,19 @@ impl<'m> Decoder<'_, 'm> {
                     (value.float_predicate().ok_or_else(unsupported)?, self.scalar(operands[0])?);
                 self.flushing(value, &operands, |b, r| Ok(float::compare(b, predicate, ty, r[0], r[1])))
             }
-            LLVMSelect => self.elementwise(&operands, |b, r| Ok(integer::select(b, r[0], r[1], r[2]))),
+            LLVMSelect => {
+                let is_watched = self.scope.config.sanitizes;
+                self.elementwise(&operands, |b, r| {
+                    let chosen = integer::select(b, r[0], r[1], r[2]);
+                    if is_watched {
+                        b.effect(&[chosen, r[0], r[1], r[2]], |m, o| {
+                            m.watch_choice(o.args);
+                            Ok(())
+                        });
+                    }
+                    Ok(chosen)
+                })
+            }
             LLVMFreeze => self.regs(operands[0]),
             LLVMTrunc | LLVMZExt | LLVMSExt | LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr | LLVMFPExt
             | LLVMFPTrunc | LLVMFPToSI | LLVMFPToUI | LLVMSIToFP | LLVMUIToFP => {

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use waveport_ir::demangled;
 use waveport_llvm::{Layout, Opcode, Value, ValueKind};
 
 use super::Scope;
 use super::order::{Step, schedule};
-use crate::code::KernelInfo;
+use crate::code::{KernelInfo, SharedVariable};
 use crate::config::MAX_THREADS_PER_BLOCK;
 
 /// Where each parameter lies in the kernel argument segment.
@@ -27,7 +28,7 @@ pub(super) fn describe_all<'m>(scope: &Scope<'m>, functions: &[Value<'m>]) -> Ve
         functions.iter().map(|&function| (function, Uses::of(function))).collect();
     let describe = |(index, &kernel): (usize, &Value<'m>)| {
         let (reached, synchronises) = reach(kernel, &uses);
-        let (lds_addresses, static_lds_bytes) = lay_out_lds(scope, &reached);
+        let lds = lay_out_lds(scope, &reached);
         let bounds = kernel.string_attribute("amdgpu-flat-work-group-size");
         KernelInfo {
             symbol: kernel.name(),
@@ -36,8 +37,10 @@ pub(super) fn describe_all<'m>(scope: &Scope<'m>, functions: &[Value<'m>]) -> Ve
             max_threads: bounds
                 .and_then(|range| range.split_once(',')?.1.parse().ok())
                 .unwrap_or(MAX_THREADS_PER_BLOCK),
-            lds_addresses,
-            static_lds_bytes,
+            lds_addresses: lds.addresses,
+            shared_variables: lds.variables,
+            static_lds_bytes: lds.static_bytes,
+            lds_gaps: lds.gaps,
             synchronises,
         }
     };
@@ -99,19 +102,35 @@ fn reach<'m>(kernel: Value<'m>, uses: &HashMap<Value<'m>, Uses<'m>>) -> (HashSet
     (reached, synchronises)
 }
 
+#[derive(Default)]
+struct LdsLayout {
+    addresses: Vec<u32>,
+    variables: Vec<SharedVariable>,
+    static_bytes: u32,
+    gaps: u32,
+}
+
 /// Static variables come first, the most aligned first. All `extern` ones start where those end.
-fn lay_out_lds<'m>(scope: &Scope<'m>, reached: &HashSet<Value<'m>>) -> (Vec<u32>, u32) {
+fn lay_out_lds<'m>(scope: &Scope<'m>, reached: &HashSet<Value<'m>>) -> LdsLayout {
     let shared = &scope.globals.shared;
     let size = |index: usize| shared[index].pointee().map_or(0, |ty| scope.layout.size(ty));
     let alignment = |index: usize| shared[index].alignment().max(1);
     let mut used: Vec<usize> = (0..shared.len()).filter(|&index| reached.contains(&shared[index])).collect();
     used.sort_by_key(|&index| (size(index) == 0, std::cmp::Reverse(alignment(index))));
 
-    let (mut addresses, mut end) = (vec![0; shared.len()], 0u64);
+    // A gap keeps every alignment, and is wide enough for a few rows of a tile.
+    let gap = if scope.config.sanitizes { 4096 } else { 0 };
+    let (mut layout, mut end) =
+        (LdsLayout { addresses: vec![0; shared.len()], gaps: gap, ..LdsLayout::default() }, 0u64);
     for index in used {
         end = end.next_multiple_of(alignment(index));
-        addresses[index] = end as u32;
+        let (address, bytes) =
+            ((end as u32).wrapping_add(layout.gaps), Some(size(index)).filter(|&bytes| bytes > 0));
+        let name = demangled(&shared[index].name()).rsplit("::").next().unwrap_or_default().to_owned();
+        layout.addresses[index] = address;
+        layout.variables.push(SharedVariable { name, address, bytes });
+        layout.gaps += if bytes.is_some() { gap } else { 0 };
         end += size(index);
     }
-    (addresses, end.try_into().unwrap_or(u32::MAX))
+    LdsLayout { static_bytes: end.try_into().unwrap_or(u32::MAX), gaps: layout.gaps + gap, ..layout }
 }

@@ -38,6 +38,9 @@ pub(super) fn load<'c>(context: &'c Context, image: &[u8], config: &Config) -> R
     if is_cuda && config.target.wavefront_size() != 32 {
         return Err(Error::InvalidImage(format!("CUDA's meaning needs a target with 32 lanes, not {arch}")));
     }
+    if config.sanitizes && !is_cuda {
+        return Err(Error::InvalidImage("the sanitizer needs CUDA's meaning".into()));
+    }
     for function in module.get_functions() {
         let symbol = function.get_name().to_string_lossy().into_owned();
         if Value::of(&function).is_kernel() {

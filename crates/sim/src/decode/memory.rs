@@ -12,6 +12,7 @@ use super::{Decoded, Unsupported, integer};
 use crate::code::{Bank, Purity, Reg};
 use crate::exec::access::Site;
 use crate::exec::launch::{LDS_APERTURE, PRIVATE_APERTURE};
+use crate::exec::sanitizer::FenceScope;
 use crate::exec::{lanes, load_store};
 use crate::memory::ElementType;
 
@@ -28,6 +29,7 @@ impl<'m> Decoder<'_, 'm> {
             offset: address.offset.wrapping_add(field.offset),
             bytes: field.scalar.bytes() as usize,
             element: ElementType::of(field.scalar),
+            is_update: false,
             number: self.memory_sites,
         }
     }
@@ -120,17 +122,24 @@ impl<'m> Decoder<'_, 'm> {
                 Ok(())
             });
         }
+        // The sanitizer sees only the accesses that are made lane by lane.
+        let is_watched = self.scope.config.sanitizes && purity == Purity::Effect;
         let loaded = match site.bytes {
-            _ if in_one_piece && address.aperture == 0 => {
+            _ if in_one_piece && (address.aperture == 0 || is_watched) => {
                 b.emit(purity, bank, &args, move |m, o| load_store::load_whole(m, o, &site))
             }
+            _ if is_watched => b.emit(purity, bank, &args, move |m, o| load_store::load_bytes(m, o, &site)),
             1 => typed!(u8),
             2 => typed!(u16),
             4 => typed!(u32),
             8 => typed!(u64),
             _ => b.emit(purity, bank, &args, move |m, o| load_store::load_bytes(m, o, &site)),
         };
-        if self.scope.config.zeroes_fresh_memory && purity == Purity::Effect && address.aperture == 0 {
+        if self.scope.config.zeroes_fresh_memory
+            && !is_watched
+            && purity == Purity::Effect
+            && address.aperture == 0
+        {
             // Only a zero can have come from fresh memory, which spares most lanes the look-up.
             b.effect(&[address.reg, loaded], move |m, o| {
                 lanes(m.exec).try_for_each(|lane| match m.regs.get(o.args[1], lane) {
@@ -176,16 +185,37 @@ impl<'m> Decoder<'_, 'm> {
                 }
             };
         }
+        let is_watched = self.scope.config.sanitizes;
         match site.bytes {
-            _ if in_one_piece && site.aperture == 0 => {
+            _ if in_one_piece && (site.aperture == 0 || is_watched) => {
                 b.effect(&args, move |m, o| load_store::store_whole(m, o, &site))
             }
+            _ if is_watched => b.effect(&args, move |m, o| load_store::store_bytes(m, o, &site)),
             1 => typed!(u8),
             2 => typed!(u16),
             4 => typed!(u32),
             8 => typed!(u64),
             _ => b.effect(&args, move |m, o| load_store::store_bytes(m, o, &site)),
         }
+    }
+
+    /// Tells the sanitizer of a fence, or of the one that is a part of an atomic operation with release order.
+    pub fn watch_release(&mut self, instruction: Value<'m>) {
+        if !self.scope.config.sanitizes || !instruction.releases() {
+            return;
+        }
+        let is_for =
+            |scope: &str| instruction.has_scope(scope) || instruction.has_scope(&format!("{scope}-one-as"));
+        let scope = match () {
+            _ if is_for("singlethread") => return,
+            _ if is_for("wavefront") => FenceScope::Warp,
+            _ if is_for("workgroup") => FenceScope::Block,
+            _ => FenceScope::Device,
+        };
+        self.builder.effect(&[], move |m, _| {
+            m.watch_fence(scope);
+            Ok(())
+        });
     }
 
     pub fn fence(&mut self) -> Decoded<Vec<Reg>> {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
 use super::launch::{DISPATCH_PACKET, LDS_APERTURE, PRIVATE_APERTURE};
+use super::sanitizer::{Use, Visit};
 use super::sums::ExactSums;
 use super::{Machine, Trap};
 use crate::code::Reg;
@@ -24,6 +25,8 @@ pub(crate) struct Site {
     pub offset: u64,
     pub bytes: usize,
     pub element: ElementType,
+    /// Whether what it stores depends on what was there.
+    pub is_update: bool,
     /// Picks the entry of the [`RegionCache`].
     pub number: u8,
 }
@@ -176,6 +179,22 @@ impl Machine<'_> {
         }
     }
 
+    /// Shows an access to the sanitizer, unless it is to memory that never changes.
+    #[inline]
+    fn note_visit(&mut self, site: &Site, window: &Window, visit: Visit) {
+        if self.sanitizer.is_none() {
+            return;
+        }
+        let region =
+            self.regions.entry(site).as_ref().filter(|region| window.is_global && region.kernels_may_write);
+        if region.is_some() || window.start == LDS_APERTURE {
+            let is_fresh = region.is_some_and(|region| region.is_unset(visit.address, visit.bytes));
+            self.watch(Visit { is_fresh, ..visit });
+        } else if window.start == PRIVATE_APERTURE {
+            self.watch_local(visit);
+        }
+    }
+
     /// Reports it if a lane reads global memory that nothing has set.
     pub fn check_is_set(&mut self, site: &Site, pointer: Reg, lane: usize) -> Result<(), Box<Trap>> {
         let address = site.address(self, pointer, lane);
@@ -200,6 +219,7 @@ impl Machine<'_> {
         let window = self.resolve(site, lane, address, into.len(), false)?;
         // SAFETY: the window holds the source.
         unsafe { std::ptr::copy_nonoverlapping(window.host(address, lane), into.as_mut_ptr(), into.len()) };
+        self.note_visit(site, &window, Visit { lane, address, bytes: into.len(), ..Visit::default() });
         self.note_read(&window, into.len());
         Ok(())
     }
@@ -214,10 +234,16 @@ impl Machine<'_> {
         let window = self.resolve(site, lane, address, from.len(), true)?;
         let host = window.host(address, lane);
         // SAFETY: the window holds the destination.
-        let same = self.wave.spin.is_suspicious()
+        let same = (self.wave.spin.is_suspicious() || self.sanitizer.is_some())
             && from.iter().enumerate().all(|(i, &byte)| unsafe { *host.add(i) } == byte);
         // SAFETY: the window holds the destination, and `from` is not device memory.
         unsafe { std::ptr::copy_nonoverlapping(from.as_ptr(), host, from.len()) };
+        let (bytes, kind) = (from.len(), Use::Write);
+        self.note_visit(
+            site,
+            &window,
+            Visit { lane, address, bytes, kind, changes_nothing: same, ..Visit::default() },
+        );
         self.note_write(&window, from.len(), !same);
         self.note_writer(site, &window, address, from.len());
         Ok(())
@@ -284,6 +310,12 @@ impl Machine<'_> {
                 u128::from_le_bytes(value)
             }
         };
+        let (bytes, kind) = (site.bytes, if stored.is_some() { Use::FlagWrite } else { Use::FlagRead });
+        self.note_visit(
+            site,
+            &window,
+            Visit { lane, address, bytes, kind, is_update: site.is_update, ..Visit::default() },
+        );
         self.note_read(&window, site.bytes);
         if let Some(new) = stored {
             self.note_write(&window, site.bytes, new != old);

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::launch::Launch;
+use super::sanitizer::BlockWatch;
 use super::spin::Progress;
 use super::wave::{Context, Status, Wave, Workspace};
 use crate::code::BarrierScope;
@@ -24,6 +25,7 @@ pub(crate) struct BlockState {
     /// What threads bring to the barrier that they are gathering at, and what they brought to the last.
     pub open_vote: Vote,
     pub last_vote: Vote,
+    pub watch: BlockWatch,
 }
 
 /// The tally behind `__syncthreads_count` and its relatives.
@@ -65,7 +67,12 @@ pub(super) struct Block {
 impl Block {
     pub fn start(&mut self, ticket: u64, id: Dim3, launch: &Launch) {
         (self.ticket, self.state.id, self.started, self.looping_since) = (ticket, id, 0, None);
-        self.state.lds.resize(launch.lds_bytes() as usize, 0);
+        self.state.lds.resize(launch.lds_bytes() as usize + launch.kernel.lds_gaps as usize, 0);
+        if launch.config.sanitizes {
+            let Dim3 { x: width, y: height, .. } = launch.shape.grid;
+            let number = id.z.wrapping_mul(height).wrapping_add(id.y).wrapping_mul(width).wrapping_add(id.x);
+            self.state.watch.start(number, self.state.progress.barriers);
+        }
         if launch.config.zeroes_fresh_memory { self.state.lds.fill(0) } else { poison(&mut self.state.lds) }
     }
 

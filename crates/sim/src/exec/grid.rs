@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use super::block::{Block, Pause, Waves};
 use super::launch::Launch;
+use super::sanitizer::Footprint;
 use super::wave::Workspace;
 use crate::config::COMPUTE_UNITS;
 use crate::{Absence, BlockOrder, Dim3, Fault, FaultKind, KernelStats};
@@ -27,6 +28,9 @@ pub(crate) struct Outcome {
     pub output: Vec<u8>,
     pub fault: Option<Box<Fault>>,
     pub unset_read: Option<Box<Fault>>,
+    /// These two are the sanitizer's.
+    pub flaws: Vec<Fault>,
+    pub footprint: Footprint,
 }
 
 /// Runs on the calling thread and on those of `helpers`.
@@ -34,6 +38,7 @@ pub(crate) fn run_grid(launch: &Launch, helpers: Option<&rayon::ThreadPool>) -> 
     let blocks = launch.shape.grid.count();
     let count = blocks.min(1 + helpers.map_or(0, |pool| pool.current_num_threads() as u64));
     let mut workers: Vec<Worker> = (0..count).map(|_| Worker::default()).collect();
+    workers[0].workspace.sanitizer = launch.config.sanitizes.then(Box::default);
     let grid = Grid::new(launch, count);
 
     let mut idle_since = None;
@@ -81,6 +86,13 @@ pub(crate) fn run_grid(launch: &Launch, helpers: Option<&rayon::ThreadPool>) -> 
         output,
         fault,
         unset_read,
+        flaws: mem::take(&mut workers[0].workspace.flaws),
+        footprint: workers[0]
+            .workspace
+            .sanitizer
+            .as_ref()
+            .map(|sanitizer| sanitizer.footprint(launch))
+            .unwrap_or_default(),
     }
 }
 

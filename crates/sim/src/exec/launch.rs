@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::Watchdog;
 use super::registers::{HALF, Lanes};
-use crate::code::{KernelInfo, Program};
+use crate::code::{KernelInfo, Program, SharedVariable};
 use crate::memory::Memory;
-use crate::{Config, LaunchShape};
+use crate::{Config, LaunchShape, Spot};
 
 /// Flat addresses of LDS and of private memory have these upper halves, which no host address has.
 pub(crate) const LDS_APERTURE: u64 = 1 << 48;
@@ -39,6 +39,33 @@ pub(crate) struct Launch<'d> {
 impl Launch<'_> {
     pub fn lds_bytes(&self) -> u64 {
         u64::from(self.kernel.static_lds_bytes) + self.shape.dynamic_lds_bytes
+    }
+
+    /// The LDS that each shared variable takes up. A dynamic one has all that the launch asks for.
+    fn shared_variables(&self) -> impl Iterator<Item = (&str, Range<u64>)> {
+        self.kernel.shared_variables.iter().map(|SharedVariable { name, address, bytes }| {
+            let (start, bytes) = (u64::from(*address), bytes.unwrap_or(self.shape.dynamic_lds_bytes));
+            (name.as_str(), start..start + bytes)
+        })
+    }
+
+    pub fn is_in_shared_variable(&self, address: u32, bytes: usize) -> bool {
+        let (start, end) = (u64::from(address), u64::from(address) + bytes as u64);
+        self.shared_variables().any(|(_, place)| place.start <= start && end <= place.end)
+    }
+
+    pub fn nearest_shared_variable(&self, address: u32) -> Spot {
+        let address = u64::from(address);
+        let distance = |place: &Range<u64>| {
+            place.start.saturating_sub(address).max((address + 1).saturating_sub(place.end))
+        };
+        let (name, place) =
+            self.shared_variables().min_by_key(|(_, place)| distance(place)).unwrap_or_default();
+        Spot::Shared {
+            name: name.to_owned(),
+            bytes: place.end - place.start,
+            offset: address as i64 - place.start as i64,
+        }
     }
 
     /// The lanes of wavefront `index` of a block that hold a thread.

@@ -48,6 +48,8 @@ pub(crate) struct Offer {
     pub operation: WarpOperation,
     pub members: u32,
     pub value: u64,
+    /// Whether the sanitizer has found the value unset.
+    pub is_unset: bool,
     /// The lane that a shuffle reads.
     pub source: u8,
     /// The lanes that ran the operation together with this one, whatever their masks.
@@ -60,6 +62,8 @@ pub(crate) struct Meetings {
     /// The lanes that have made an offer and have no answer yet.
     waiting: u32,
     pub answers: [u32; WARP],
+    /// The lanes whose shuffle has brought them an unset value.
+    pub unset_answers: u32,
     /// For each lane, the mask of the shuffle that it is in, or 0.
     pub shuffle_members: [u32; WARP],
 }
@@ -70,6 +74,11 @@ impl Meetings {
         self.waiting |= 1 << lane;
     }
 
+    /// The mask of a lane's last operation.
+    pub fn members_of(&self, lane: usize) -> u32 {
+        self.offers[lane].members
+    }
+
     pub fn waiting(&self) -> u64 {
         self.waiting.into()
     }
@@ -78,11 +87,14 @@ impl Meetings {
     pub fn settle(&mut self, asking: u64, expected: u64) {
         let mut answered = 0;
         for lane in lanes(asking & self.waiting()) {
-            let Offer { operation, members, companions, .. } = self.offers[lane];
+            let Offer { operation, members, companions, source, .. } = self.offers[lane];
             let is_alike = |other: &Offer| (other.operation, other.members) == (operation, members);
             let present = companions | self.lanes_where(members & self.waiting & !companions, is_alike);
             if members & expected as u32 & !present == 0 {
                 self.answers[lane] = self.answer(lane, present);
+                let is_unset =
+                    operation == WarpOperation::Shuffle && self.offers[usize::from(source) % WARP].is_unset;
+                self.unset_answers = self.unset_answers & !(1 << lane) | u32::from(is_unset) << lane;
                 answered |= 1 << lane;
             }
         }

@@ -9,6 +9,7 @@ pub(crate) mod load_store;
 pub(crate) mod meeting;
 pub(crate) mod printf;
 pub(crate) mod registers;
+pub(crate) mod sanitizer;
 mod spin;
 mod stack;
 mod strand;
@@ -24,6 +25,7 @@ use access::RegionCache;
 use block::BlockState;
 use launch::Launch;
 use registers::Registers;
+use sanitizer::Sanitizer;
 use sums::ExactSums;
 use wave::WaveState;
 
@@ -38,6 +40,7 @@ pub(crate) struct Machine<'m> {
     pub counts: &'m mut KernelStats,
     pub sums: &'m mut ExactSums,
     pub launch: &'m Launch<'m>,
+    pub sanitizer: Option<&'m mut Sanitizer>,
 }
 
 impl Machine<'_> {

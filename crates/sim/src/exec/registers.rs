@@ -19,6 +19,8 @@ pub(crate) struct Registers {
     b32: Vec<Lanes<u32>>,
     b64: Vec<Lanes<u64>>,
     b128: Vec<Lanes<u128>>,
+    /// For each register, the lanes whose values the sanitizer has found unset. It grows when there are any.
+    unset: Vec<u32>,
 }
 
 /// What a bank stores.
@@ -122,7 +124,7 @@ impl Registers {
         fn bank<W: Word>(count: u32) -> Vec<Lanes<W>> {
             vec![Lanes([[W::default(); HALF]; 2]); count as usize]
         }
-        Registers { b32: bank(b32), b64: bank(b64), b128: bank(b128) }
+        Registers { b32: bank(b32), b64: bank(b64), b128: bank(b128), unset: Vec::new() }
     }
 
     #[inline(always)]
@@ -156,8 +158,29 @@ impl Registers {
         ballot(self, reg, mask)
     }
 
+    pub fn unset_lanes(&self, reg: Reg) -> u32 {
+        self.unset.get(place_of(reg)).copied().unwrap_or(0)
+    }
+
+    /// Of the lanes in `among`, those in `lanes` become unset, and the others set.
+    pub fn mark_unset(&mut self, reg: Reg, lanes: u32, among: u32) {
+        self.mark_place(place_of(reg), lanes, among);
+    }
+
+    fn mark_place(&mut self, place: usize, lanes: u32, among: u32) {
+        if lanes & among != 0 && self.unset.len() <= place {
+            self.unset.resize(place + 1, 0);
+        }
+        if let Some(unset) = self.unset.get_mut(place) {
+            *unset = *unset & !among | lanes & among;
+        }
+    }
+
     /// Takes the lanes of `mask` from another file of the same function.
     pub fn copy_lanes(&mut self, from: &Registers, mask: u64) {
+        for place in 0..self.unset.len().max(from.unset.len()) {
+            self.mark_place(place, from.unset.get(place).copied().unwrap_or(0), mask as u32);
+        }
         for bank in [Bank::B32, Bank::B64, Bank::B128] {
             with_word!(bank, W => for (to, from) in W::bank_mut(self).iter_mut().zip(W::bank(from)) {
                 halves(mask).for_each(|half| blend(&mut to.0[half], &from.0[half], (mask >> (half * HALF)) as u32));
@@ -171,7 +194,14 @@ impl Registers {
         if !moves.is_empty() {
             move_lanes(self, moves, mask);
         }
+        if !self.unset.is_empty() {
+            moves.iter().for_each(|&(to, from)| self.mark_unset(to, self.unset_lanes(from), mask as u32));
+        }
     }
+}
+
+fn place_of(reg: Reg) -> usize {
+    3 * reg.index as usize + reg.bank as usize
 }
 
 /// Compiles functions a second time for hosts with wide vectors and fused multiply-add.

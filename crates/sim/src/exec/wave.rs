@@ -14,13 +14,14 @@ use super::launch::Launch;
 use super::meeting::Meetings;
 use super::printf::Message;
 use super::registers::Registers;
+use super::sanitizer::{Place, Sanitizer};
 use super::spin::{Progress, SpinDetector};
 use super::stack::Stack;
 use super::strand::{Frame, Strand, Wait};
 use super::sums::ExactSums;
 use super::{Machine, Trap, lanes};
-use crate::code::{BarrierScope, Exit, FUNCTION_ADDRESSES, Function, LocationId, Op, Reg};
-use crate::{Absence, Dim3, Fault, FaultKind, KernelStats, Meaning, SourceLine};
+use crate::code::{BarrierScope, Block, Exit, FUNCTION_ADDRESSES, Function, LocationId, Op, Reg};
+use crate::{Absence, Dim3, Fault, FaultKind, KernelStats, Meaning, Sink, SourceLine};
 
 /// Loop iterations after which a wavefront lets the others of its block run.
 const ITERATIONS_PER_TURN: u32 = 256;
@@ -50,6 +51,9 @@ pub(super) struct Workspace {
     pub sums: ExactSums,
     /// The first read of device memory that nothing had set.
     pub unset_read: Option<Box<Fault>>,
+    pub sanitizer: Option<Box<Sanitizer>>,
+    /// What the sanitizer has found.
+    pub flaws: Vec<Fault>,
     /// Register files whose prologue has run, with the function that they belong to.
     spare_registers: Vec<(usize, Registers)>,
 }
@@ -137,6 +141,9 @@ impl Wave {
             counts.lane_instructions += u64::from(block.instructions) * u64::from(mask.count_ones());
             counts.cross_lane_operations += u64::from(block.cross_lane_operations);
             self.execute(&block.ops, mask, context)?;
+            if context.workspace.sanitizer.is_some() {
+                self.watch_exit(block, mask, context);
+            }
 
             match &block.exit {
                 Exit::Next => self.strand.frame.wait_at(index + 1, mask),
@@ -194,12 +201,13 @@ impl Wave {
 
     #[inline]
     fn execute(&mut self, ops: &[Op], exec: u64, context: &mut Context) -> Result<(), Box<Fault>> {
-        let Workspace { regions, counts, sums, .. } = context.workspace;
+        let Workspace { regions, counts, sums, sanitizer, .. } = context.workspace;
         let (regs, wave, mut unset_read) = (&mut self.strand.frame.regs, &mut self.state, None);
-        let mut machine =
-            Machine { regs, exec, wave, block: context.block, regions, counts, sums, launch: context.launch };
+        let (block, launch, mut sanitizer) = (&mut *context.block, context.launch, sanitizer.as_deref_mut());
+        let is_watched = sanitizer.as_mut().map(|sanitizer| sanitizer.resume(block)).is_some();
+        let mut machine = Machine { regs, exec, wave, block, regions, counts, sums, launch, sanitizer };
         for op in ops {
-            match (op.run)(&mut machine, &op.operands) {
+            match if is_watched { machine.run_watched(op) } else { (op.run)(&mut machine, &op.operands) } {
                 Ok(()) => {}
                 Err(trap) if matches!(trap.kind, FaultKind::UnsetRead { .. }) => {
                     unset_read.get_or_insert((trap, op.location));
@@ -212,6 +220,26 @@ impl Wave {
             context.workspace.unset_read.get_or_insert_with(locate);
         }
         Ok(())
+    }
+
+    /// Shows the sanitizer how a block ends, and gives what it has found in the block a place and a thread.
+    #[cold]
+    fn watch_exit(&self, block: &Block, mask: u64, context: &mut Context) {
+        let Workspace { sanitizer: Some(sanitizer), flaws, .. } = context.workspace else { return };
+        let (launch, watch) = (context.launch, &mut context.block.watch);
+        match block.exit {
+            Exit::Barrier(scope) => sanitizer.arrive(watch, scope),
+            Exit::Branch { condition, .. } => {
+                let unset = self.strand.frame.regs.unset_lanes(condition) & mask as u32;
+                let place = Place { launch, watch, warp: self.state.index, location: block.exit_location };
+                if unset != 0 {
+                    sanitizer.use_unset(Sink::Branch, place, unset);
+                }
+            }
+            _ => {}
+        }
+        let found = sanitizer.found.drain(..);
+        flaws.extend(found.map(|(trap, location)| *self.fault(trap, location, launch, context.block.id)));
     }
 
     fn fill_registers(&mut self, context: &mut Context) -> Result<(), Box<Fault>> {
@@ -431,5 +459,6 @@ fn exit_location(frame: &Frame, launch: &Launch) -> LocationId {
 fn copy_between(to: &mut Registers, to_regs: &[Reg], from: &Registers, from_regs: &[Reg], mask: u64) {
     for (&to_reg, &from_reg) in to_regs.iter().zip(from_regs) {
         lanes(mask).for_each(|lane| to.set(to_reg, lane, from.get(from_reg, lane)));
+        to.mark_unset(to_reg, from.unset_lanes(from_reg), mask as u32);
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::ffi::{self, In, hip_api};
 use super::memory::{Extent, PitchedPointer};
 use super::{Runtime, Status};
+use crate::exec::sanitizer::Use;
 use crate::memory::{MemoryKind, Region, WriterId};
 use crate::{Access, Error};
 
@@ -90,6 +91,15 @@ impl Runtime {
         }
     }
 
+    /// Tells the sanitizer of the bytes that a copy or a fill uses. With no region, they are in pageable memory.
+    fn note_use(&mut self, region: Option<&Region>, address: u64, bytes: u64, kind: Use) {
+        match region {
+            _ if !self.device.config.sanitizes => {}
+            Some(_) => self.device.footprint.add(address..address + bytes, kind, Vec::new),
+            None => self.ordering.holds_host |= kind == Use::Write,
+        }
+    }
+
     fn copy_box(
         &mut self,
         to: Rows,
@@ -121,6 +131,8 @@ impl Runtime {
                     runtime.supervisor.record_copy(&runtime.device, source, from, width);
                 }
                 ffi::copy(to, from, extent.0);
+                runtime.note_use(source.as_deref(), from, extent.0, Use::Read);
+                runtime.note_use(destination.as_deref(), to, extent.0, Use::Write);
                 let Some(destination) = &destination else { continue };
                 // A download has been recorded already, and is not a kernel's write to pinned memory.
                 let from_host = || vec![(width, WriterId::HOST)];
@@ -170,6 +182,7 @@ impl Runtime {
                     );
                 }
                 region.set_writer(to.row(y, z), extent.0 as usize, WriterId::HOST);
+                runtime.note_use(Some(&region), to.row(y, z), extent.0, Use::Write);
             }
             Ok(())
         })

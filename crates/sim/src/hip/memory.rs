@@ -57,7 +57,7 @@ impl Runtime {
     }
 
     fn free(&mut self, address: u64, kinds: &[MemoryKind]) -> Result<(), Status> {
-        self.synchronise();
+        self.wait_for_device();
         if address != 0 {
             self.device
                 .memory
@@ -227,7 +227,7 @@ hip_api! {
     }
 
     fn hipDeviceReset(runtime) {
-        runtime.synchronise();
+        runtime.wait_for_device();
         for region in runtime.device.memory.regions() {
             // What is refused here, such as a variable, outlives a reset.
             let _ =

@@ -7,6 +7,7 @@ mod ffi;
 mod launch;
 mod memory;
 mod modules;
+pub(crate) mod ordering;
 mod properties;
 mod status;
 mod streams;
@@ -41,6 +42,8 @@ pub(crate) struct Runtime {
     supervisor: Supervisor,
     modules: modules::Modules,
     streams: streams::Streams,
+    /// It stays empty unless the device sanitizes.
+    ordering: ordering::Ordering,
     /// The flags that pinned and managed memory was allocated with.
     allocation_flags: HashMap<u64, c_uint>,
     device_flags: c_uint,
@@ -59,6 +62,7 @@ pub(crate) fn install(device: Device, supervisor: Supervisor) {
         supervisor,
         modules: Default::default(),
         streams: Default::default(),
+        ordering: Default::default(),
         allocation_flags: HashMap::new(),
         device_flags: 0,
         stack_limit: 1024,

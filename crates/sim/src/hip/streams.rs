@@ -7,12 +7,18 @@ use std::time::Instant;
 
 use super::ffi::{Callback, Out, hip_api};
 use super::{Runtime, Status};
+use crate::host::{Flaw, call_stack};
 
 type Command = Arc<dyn Fn(&mut Runtime) -> Result<(), Status> + Send + Sync>;
 
 /// The null stream, `hipStreamLegacy` and `hipStreamPerThread`.
 const LAST_BUILT_IN_STREAM: usize = 2;
 const EVENT_DISABLE_TIMING: c_uint = 2;
+
+/// The built-in streams count as one, which can only hide a missing wait.
+fn queue_of(stream: usize) -> usize {
+    if stream <= LAST_BUILT_IN_STREAM { 0 } else { stream }
+}
 
 #[derive(Clone, Copy, Default)]
 struct Stream {
@@ -75,12 +81,39 @@ impl Runtime {
                 }
             }
         }
-        command(self)
+        if !self.device.config.sanitizes {
+            return command(self);
+        }
+        let queue = stream.map_or(0, queue_of);
+        self.enter_queue(queue)?;
+        let result = command(self);
+        let (footprint, call) = (std::mem::take(&mut self.device.footprint), call_stack());
+        let missing = self.ordering.add(footprint, call.clone(), &self.device.memory);
+        let in_kernels =
+            self.device.flaws.drain(..).map(|fault| Flaw::Kernel { fault, launch: call.clone() });
+        self.supervisor.report(in_kernels.chain(missing.map(Flaw::MissingWait)));
+        if std::mem::take(&mut self.ordering.holds_host) || stream.is_none() {
+            self.ordering.host_waits_for_stream(queue);
+        }
+        result
+    }
+
+    fn enter_queue(&mut self, queue: usize) -> Result<(), Status> {
+        let is_blocking = self.streams.stream(queue)?.flags == 0;
+        self.ordering.enter(queue, is_blocking);
+        Ok(())
+    }
+
+    /// Waits for all streams.
+    pub(super) fn wait_for_device(&mut self) {
+        self.synchronise();
+        self.ordering.host_waits_for_device();
     }
 
     pub(super) fn record_event(&mut self, event: usize, stream: usize) -> Result<(), Status> {
         self.streams.event(event)?.capture = self.streams.stream(stream)?.capture;
         self.submit(Some(stream), move |runtime| {
+            runtime.ordering.record_event(event);
             // A graph can outlive an event that was captured in it.
             runtime.streams.event(event).into_iter().for_each(|event| event.time = Some(Instant::now()));
             Ok(())
@@ -111,6 +144,8 @@ impl Runtime {
     ) -> Result<(), Status> {
         self.submit(Some(stream), move |runtime| {
             runtime.synchronise();
+            // The callback may tell the host that the stream has come this far.
+            runtime.ordering.holds_host = true;
             callback();
             Ok(())
         })
@@ -119,7 +154,7 @@ impl Runtime {
 
 hip_api! {
     fn hipDeviceSynchronize(runtime) {
-        runtime.synchronise();
+        runtime.wait_for_device();
         Ok(())
     }
 
@@ -171,11 +206,14 @@ hip_api! {
             return Err(Status::StreamCaptureUnsupported);
         }
         runtime.synchronise();
+        runtime.enter_queue(queue_of(stream))?;
+        runtime.ordering.host_waits_for_stream(queue_of(stream));
         Ok(())
     }
 
     fn hipStreamWaitEvent(runtime, stream: usize, event: usize) {
         let joined = runtime.streams.event(event)?.capture;
+        runtime.ordering.stream_waits(queue_of(stream), event);
         let stream = runtime.streams.stream(stream)?;
         stream.capture = stream.capture.or(joined);
         Ok(())
@@ -208,6 +246,7 @@ hip_api! {
     fn hipEventSynchronize | hipEventQuery(runtime, event: usize) {
         runtime.streams.event(event)?;
         runtime.synchronise();
+        runtime.ordering.host_waits_for_event(event);
         Ok(())
     }
 

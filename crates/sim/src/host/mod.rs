@@ -19,6 +19,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use serde::{Deserialize, Serialize};
 
 pub use crate::hip::entry_point;
+pub use crate::hip::ordering::{MissingWait, Party};
 pub(crate) use supervisor::Supervisor;
 pub use transfers::{Cause, Origin, Transfer, TransferReader, Writer};
 
@@ -54,6 +55,31 @@ pub struct Journal {
     pub unset_reads: Vec<Fault>,
     /// Whether [`Config::steady_rounding`] could change a result.
     pub rounds_freely: bool,
+    /// What the sanitizer has found, once for each place in the source.
+    pub flaws: Vec<Flaw>,
+}
+
+/// Something that a program may get away with on one GPU and not on another.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Flaw {
+    Kernel { fault: Fault, launch: Vec<u64> },
+    MissingWait(MissingWait),
+}
+
+impl Flaw {
+    fn repeats(&self, other: &Flaw) -> bool {
+        match (self, other) {
+            (Flaw::Kernel { fault, .. }, Flaw::Kernel { fault: other, .. }) => {
+                fault.trace == other.trace
+                    && std::mem::discriminant(&fault.kind) == std::mem::discriminant(&other.kind)
+            }
+            (Flaw::MissingWait(own), Flaw::MissingWait(other)) => {
+                (&own.earlier.call, &own.later.call) == (&other.earlier.call, &other.later.call)
+            }
+            _ => false,
+        }
+    }
 }
 
 /// Why a program was stopped. Stacks are host calls, innermost first, as offsets into the program.

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::transfers::{Cause, TransferWriter};
-use super::{Job, Journal, Stop, print, terminate};
+use super::{Flaw, Job, Journal, Stop, print, terminate};
 use crate::exec::Watchdog;
 use crate::memory::{MemoryKind, Region};
 use crate::{Device, Fault};
@@ -17,6 +17,7 @@ pub(crate) struct Supervisor {
     transfers: Option<TransferWriter>,
     /// How many launches there had been at the last synchronisation.
     launches_seen: u64,
+    flaws: Vec<Flaw>,
 }
 
 impl Supervisor {
@@ -26,7 +27,7 @@ impl Supervisor {
             journal: Some(job.journal.clone()),
             long_run: Some(job.long_run.clone()),
             transfers,
-            launches_seen: 0,
+            ..Supervisor::default()
         })
     }
 
@@ -35,6 +36,15 @@ impl Supervisor {
             return Watchdog::new(move |fault| write_json(&path, &fault));
         }
         Watchdog::new(|fault| print_fault("warning", &fault))
+    }
+
+    pub fn report(&mut self, flaws: impl Iterator<Item = Flaw>) {
+        const MOST_FLAWS: usize = 50;
+        for flaw in flaws {
+            if self.flaws.len() < MOST_FLAWS && !self.flaws.iter().any(|known| known.repeats(&flaw)) {
+                self.flaws.push(flaw);
+            }
+        }
     }
 
     pub fn record_copy(&mut self, device: &Device, region: &Region, address: u64, bytes: usize) {
@@ -79,6 +89,7 @@ impl Supervisor {
             unlaunched: device.unlaunched.iter().map(|symbol| waveport_ir::demangled(symbol)).collect(),
             unset_reads: device.unset_reads.clone(),
             rounds_freely: device.rounds_freely,
+            flaws: std::mem::take(&mut self.flaws),
         };
         let Some(path) = &self.journal else {
             return match journal.stop {

@@ -165,13 +165,19 @@ impl<'m> Decoder<'_, 'm> {
             for lane in lanes(m.exec) {
                 let [members, value, source] = [0, 1, 2].map(|index| m.regs.get(o.args[index], lane) as u64);
                 let (members, source, companions) = (members as u32, source as u8, m.exec as u32);
-                m.wave.meetings.offer(lane, Offer { operation, members, value, source, companions });
+                let is_unset = m.regs.unset_lanes(o.args[1]) >> lane & 1 == 1;
+                m.wave
+                    .meetings
+                    .offer(lane, Offer { operation, members, value, is_unset, source, companions });
             }
             Ok(())
         });
         self.end_block(Exit::Meet);
-        self.builder.emit(Purity::Reads, Bank::B32, &[], |m, o| {
+        // The sanitizer has to see the meeting even if nothing uses its answer.
+        let purity = if self.scope.config.sanitizes { Purity::Effect } else { Purity::Reads };
+        self.builder.emit(purity, Bank::B32, &[], |m, o| {
             *m.regs.half_mut(o.result, 0) = m.wave.meetings.answers;
+            m.watch_meeting();
             Ok(())
         })
     }

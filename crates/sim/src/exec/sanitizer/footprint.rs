@@ -1,0 +1,70 @@
+//! The global memory that one piece of a stream's work reads and writes.
+
+use std::ops::Range;
+
+use super::shadow::{Bytes, Shadow, Use, WORD};
+use crate::SourceLine;
+use crate::code::{LocationId, Locations};
+
+/// Neighbouring bytes that are used alike.
+pub(crate) struct Stretch {
+    pub bytes: Range<u64>,
+    pub kind: Use,
+    /// The line of a kernel that touches the first of them, and its callers.
+    pub trace: Vec<SourceLine>,
+}
+
+#[derive(Default)]
+pub(crate) struct Footprint {
+    /// In the order of their starts, once it has been settled.
+    stretches: Vec<Stretch>,
+}
+
+impl Footprint {
+    pub(super) fn of_launch(shadow: &Shadow, locations: &Locations) -> Footprint {
+        let mut footprint = Footprint::default();
+        let mut add = |number: u64, bytes: Bytes, kind: Use, location: LocationId| {
+            for byte in (0..WORD).filter(|byte| bytes >> byte & 1 == 1).map(|byte| number * WORD + byte) {
+                footprint.add(byte..byte + 1, kind, || locations.trace(location).collect());
+            }
+        };
+        for (number, word) in shadow.all() {
+            add(number, word.plainly_written, Use::Write, word.write.location);
+            add(number, word.set & !word.plainly_written, Use::FlagWrite, word.write.location);
+            add(number, word.read & !word.set, Use::Read, word.reads[0].location);
+        }
+        footprint
+    }
+
+    pub fn add(&mut self, bytes: Range<u64>, kind: Use, trace: impl FnOnce() -> Vec<SourceLine>) {
+        match self.stretches.last_mut() {
+            Some(last) if last.kind == kind && last.bytes.end == bytes.start => last.bytes.end = bytes.end,
+            _ => self.stretches.push(Stretch { bytes, kind, trace: trace() }),
+        }
+    }
+
+    pub fn append(&mut self, mut other: Footprint) {
+        self.stretches.append(&mut other.stretches);
+    }
+
+    pub fn settle(&mut self) {
+        self.stretches.sort_by_key(|stretch| stretch.bytes.start);
+    }
+
+    /// A stretch of each, both settled, such that the order of the two matters to some byte.
+    pub fn clash<'f>(&'f self, other: &'f Footprint) -> Option<[&'f Stretch; 2]> {
+        let mut passed = 0;
+        for own in &self.stretches {
+            let is_behind = |theirs: &&Stretch| theirs.bytes.end <= own.bytes.start;
+            passed += other.stretches[passed..].iter().take_while(is_behind).count();
+            let near =
+                other.stretches[passed..].iter().take_while(|theirs| theirs.bytes.start < own.bytes.end);
+            let mut overlapping = near.filter(|theirs| !is_behind(theirs));
+            if let Some(theirs) = overlapping.find(|theirs| own.kind != theirs.kind || own.kind == Use::Write)
+            {
+                return Some([own, theirs]);
+            }
+        }
+        None
+    }
+}

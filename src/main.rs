@@ -3,6 +3,7 @@
 mod cli;
 mod review;
 mod serve;
+mod smi;
 mod web;
 
 /// The program is linked as a shared library (see `build.rs`), and so has to name its own loader.

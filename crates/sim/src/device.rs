@@ -23,6 +23,7 @@ pub struct Device {
     helpers: Option<rayon::ThreadPool>,
     pub(crate) watchdog: Option<Watchdog>,
     stats: Stats,
+    pub(crate) library_calls: u64,
     /// Kernels in the order of their first launches, which is how [`WriterId`] numbers them.
     pub(crate) launched: Vec<Arc<str>>,
     /// The symbols of the kernels that a hosted program has registered and not launched.
@@ -72,6 +73,7 @@ impl Device {
             memory,
             helpers,
             watchdog: None,
+            library_calls: 0,
             launched: Vec::new(),
             unlaunched: BTreeSet::new(),
             unset_reads: Vec::new(),
@@ -143,10 +145,7 @@ impl Device {
         self.check_shape(kernel, &shape)?;
         kernel.check_arguments(arguments)?;
         self.unlaunched.remove(&kernel.info().symbol);
-        let kernel_number = self.launched.iter().position(|name| *name == kernel.name).unwrap_or_else(|| {
-            self.launched.push(kernel.name.clone());
-            self.launched.len() - 1
-        });
+        let kernel_number = self.number_of(&kernel.name);
         let wavefront_size = self.config.target.wavefront_size() as usize;
         let launch = Launch {
             config: &self.config,
@@ -173,6 +172,19 @@ impl Device {
         let is_new = |read: &Fault| self.unset_reads.iter().all(|known| known.kernel != read.kernel);
         self.unset_reads.extend(outcome.unset_read.map(|read| *read).filter(is_new));
         outcome.fault.map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
+    fn number_of(&mut self, kernel: &str) -> usize {
+        self.launched.iter().position(|name| **name == *kernel).unwrap_or_else(|| {
+            self.launched.push(kernel.into());
+            self.launched.len() - 1
+        })
+    }
+
+    /// A library's function writes as a kernel with its name, whose number this returns.
+    pub(crate) fn begin_library_call(&mut self, function: &str) -> usize {
+        self.library_calls += 1;
+        self.number_of(function)
     }
 
     /// The checks of HIP's runtime, in its order.

@@ -1,7 +1,9 @@
-//! Copies and fills. As in HIP, the pointers decide the direction, not the `hipMemcpyKind`.
+//! Copies and fills. As in HIP, the pointers decide the direction, and the `hipMemcpyKind` is only checked.
 
 use std::ffi::{c_int, c_uint};
 use std::sync::Arc;
+
+use waveport_libraries::RowCopy;
 
 use super::ffi::{self, In, hip_api};
 use super::memory::{Extent, PitchedPointer};
@@ -92,7 +94,7 @@ impl Runtime {
     }
 
     /// Tells the sanitizer of the bytes that a copy or a fill uses. With no region, they are in pageable memory.
-    fn note_use(&mut self, region: Option<&Region>, address: u64, bytes: u64, kind: Use) {
+    pub(super) fn note_use(&mut self, region: Option<&Region>, address: u64, bytes: u64, kind: Use) {
         match region {
             _ if !self.device.config.sanitizes => {}
             Some(_) => self.device.footprint.add(address..address + bytes, kind, Vec::new),
@@ -150,7 +152,29 @@ impl Runtime {
     }
 
     fn copy(&mut self, to: u64, from: u64, bytes: u64, kind: c_uint, order: Order) -> Result<(), Status> {
+        // CUDA and HIP 7.15 refuse a direction that takes ordinary host memory for the device's.
+        let memory = &self.device.memory;
+        let is_known = |address| memory.owns(address) || memory.region_at(address).is_some();
+        let is_contradicted = match kind {
+            HOST_TO_DEVICE => !is_known(to),
+            DEVICE_TO_HOST => !is_known(from),
+            DEVICE_TO_DEVICE => !is_known(from) && !is_known(to),
+            _ => false,
+        };
+        if is_contradicted && bytes != 0 {
+            return Err(Status::InvalidValue);
+        }
         self.copy_box(Rows::flat(to, bytes), Rows::flat(from, bytes), Extent(bytes, 1, 1), kind, order)
+    }
+
+    pub(super) fn copy_rows(&mut self, copy: RowCopy, order: Order) -> Result<(), Status> {
+        let (to, from) = (Rows::flat(copy.to, copy.to_pitch), Rows::flat(copy.from, copy.from_pitch));
+        self.copy_box(to, from, Extent(copy.width, copy.rows, 1), ANY_DIRECTION, order)
+    }
+
+    /// A fill does not wait for the device, even without a stream.
+    fn null_stream(&mut self) -> Result<Order, Status> {
+        self.streams.captures.allow_call_without_stream().map(|()| Some(0))
     }
 
     fn copy_3d(&mut self, copy: Copy3d, order: Order) -> Result<(), Status> {
@@ -210,8 +234,6 @@ impl Runtime {
 }
 
 const ANY_DIRECTION: c_uint = 4;
-/// A fill does not wait for the device, even without a stream.
-const NULL_STREAM: Order = Some(0);
 
 /// A copy to or from a symbol has to name its direction: HIP refuses `hipMemcpyDefault`.
 fn check_symbol_direction(kind: c_uint, with_host: c_uint) -> Result<(), Status> {
@@ -343,7 +365,8 @@ hip_api! {
     }
 
     fn hipMemset | hipMemsetD8(runtime, to: u64, value: c_int, count: u64) {
-        runtime.fill(to, [value as u8], count, NULL_STREAM)
+        let order = runtime.null_stream()?;
+        runtime.fill(to, [value as u8], count, order)
     }
 
     fn hipMemsetAsync | hipMemsetD8Async(runtime, to: u64, value: c_int, count: u64, stream: usize) {
@@ -351,7 +374,8 @@ hip_api! {
     }
 
     fn hipMemsetD16(runtime, to: u64, value: u16, count: u64) {
-        runtime.fill(to, value.to_le_bytes(), count, NULL_STREAM)
+        let order = runtime.null_stream()?;
+        runtime.fill(to, value.to_le_bytes(), count, order)
     }
 
     fn hipMemsetD16Async(runtime, to: u64, value: u16, count: u64, stream: usize) {
@@ -359,7 +383,8 @@ hip_api! {
     }
 
     fn hipMemsetD32(runtime, to: u64, value: u32, count: u64) {
-        runtime.fill(to, value.to_le_bytes(), count, NULL_STREAM)
+        let order = runtime.null_stream()?;
+        runtime.fill(to, value.to_le_bytes(), count, order)
     }
 
     fn hipMemsetD32Async(runtime, to: u64, value: u32, count: u64, stream: usize) {
@@ -367,7 +392,8 @@ hip_api! {
     }
 
     fn hipMemset2D(runtime, to: u64, pitch: u64, value: c_int, width: u64, height: u64) {
-        runtime.fill_box(Rows::flat(to, pitch), [value as u8], Extent(width, height, 1), NULL_STREAM)
+        let order = runtime.null_stream()?;
+        runtime.fill_box(Rows::flat(to, pitch), [value as u8], Extent(width, height, 1), order)
     }
 
     fn hipMemset2DAsync(runtime, to: u64, pitch: u64, value: c_int, width: u64, height: u64, stream: usize) {
@@ -375,7 +401,8 @@ hip_api! {
     }
 
     fn hipMemset3D(runtime, to: PitchedPointer, value: c_int, extent: Extent) {
-        runtime.fill_box(Rows::of(to, Extent(0, 0, 0)), [value as u8], extent, NULL_STREAM)
+        let order = runtime.null_stream()?;
+        runtime.fill_box(Rows::of(to, Extent(0, 0, 0)), [value as u8], extent, order)
     }
 
     fn hipMemset3DAsync(runtime, to: PitchedPointer, value: c_int, extent: Extent, stream: usize) {

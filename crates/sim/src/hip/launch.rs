@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{c_int, c_uint};
 
 use super::ffi::{In, Out, hip_api};
-use super::{Runtime, Status, status};
+use super::{Runtime, Status};
 use crate::config::COMPUTE_UNITS;
 use crate::{Dim3, Kernel, LaunchShape};
 
@@ -61,7 +61,7 @@ impl Runtime {
         extra: Option<Pointers>,
     ) -> Result<(), Status> {
         let kernel = self.kernel(function)?;
-        self.device.check_shape(&kernel, &shape).inspect_err(|_| status::note_failed_launch())?;
+        self.device.check_shape(&kernel, &shape)?;
         let arguments = read_arguments(&kernel, pointers, extra)?;
         self.submit(Some(stream), move |runtime| {
             let result = runtime.device.launch(

@@ -36,8 +36,19 @@ struct PointerAttributes {
 }
 
 impl Runtime {
-    /// No bytes give a null pointer, as in HIP.
     fn allocate(
+        &mut self,
+        out: &Out<u64>,
+        kind: MemoryKind,
+        bytes: u64,
+        flags: c_uint,
+    ) -> Result<u64, Status> {
+        self.streams.captures.allow_allocation()?;
+        self.allocate_in_stream(out, kind, bytes, flags)
+    }
+
+    /// No bytes give a null pointer, as in HIP.
+    fn allocate_in_stream(
         &mut self,
         out: &Out<u64>,
         kind: MemoryKind,
@@ -85,12 +96,12 @@ fn pitch_and_size(Extent(width, height, depth): Extent) -> Result<(u64, u64), St
 const FREEABLE: [MemoryKind; 3] = [MemoryKind::Device, MemoryKind::Managed, MemoryKind::Pinned];
 
 hip_api! {
-    fn hipMalloc | hipExtMallocWithFlags | hipMallocAsync | hipMallocFromPoolAsync(
-        runtime,
-        out: Out<u64>,
-        bytes: u64,
-    ) {
+    fn hipMalloc | hipExtMallocWithFlags(runtime, out: Out<u64>, bytes: u64) {
         runtime.allocate(&out, MemoryKind::Device, bytes, 0).map(drop)
+    }
+
+    fn hipMallocAsync | hipMallocFromPoolAsync(runtime, out: Out<u64>, bytes: u64) {
+        runtime.allocate_in_stream(&out, MemoryKind::Device, bytes, 0).map(drop)
     }
 
     fn hipMallocManaged(runtime, out: Out<u64>, bytes: u64, flags: c_uint) {
@@ -127,6 +138,7 @@ hip_api! {
     }
 
     fn hipFree | hipHostFree | hipFreeHost(runtime, address: u64) {
+        runtime.streams.captures.allow_allocation()?;
         runtime.free(address, &FREEABLE)
     }
 
@@ -148,6 +160,7 @@ hip_api! {
     }
 
     fn hipHostRegister(runtime, address: u64, bytes: u64, flags: c_uint) {
+        runtime.streams.captures.allow_allocation()?;
         let end =
             address.checked_add(bytes).filter(|_| address != 0 && bytes != 0).ok_or(Status::InvalidValue)?;
         let overlaps = |other: &Allocation| other.address < end && address < other.address + other.bytes;
@@ -165,6 +178,7 @@ hip_api! {
     }
 
     fn hipHostUnregister(runtime, address: u64) {
+        runtime.streams.captures.allow_allocation()?;
         runtime.free(address, &[MemoryKind::Registered]).map_err(|_| Status::HostMemoryNotRegistered)
     }
 

@@ -2,9 +2,11 @@
 //!
 //! Work runs when it is submitted, which is one of the orders that streams allow.
 
+mod captures;
 mod copy;
 mod ffi;
 mod launch;
+mod libraries;
 mod memory;
 mod modules;
 pub(crate) mod ordering;
@@ -21,7 +23,7 @@ use crate::host::{Stop, Supervisor, call_stack};
 use crate::{Device, Error, FaultKind};
 use status::Status;
 
-/// The address of the HIP function with this name, if the device implements it.
+/// The address of the function of HIP, hipBLAS or hipFFT with this name, if the device implements it.
 pub fn entry_point(name: &str) -> Option<*const c_void> {
     let tables = [
         status::entry_point,
@@ -32,6 +34,7 @@ pub fn entry_point(name: &str) -> Option<*const c_void> {
         modules::entry_point,
         modules::registration_entry_point,
         launch::entry_point,
+        libraries::entry_point,
     ];
     // A program built with a default stream per thread calls the same functions with this suffix.
     tables.into_iter().find_map(|table| table(name.strip_suffix("_spt").unwrap_or(name)))

@@ -54,6 +54,8 @@ statuses! {
     LaunchFailure = 719, c"unspecified launch failure";
     CooperativeLaunchTooLarge = 720, c"too many blocks in cooperative launch";
     NotSupported = 801, c"operation not supported";
+    StreamCaptureInvalidated = 901, c"operation failed due to a previous error during capture";
+    StreamCaptureImplicit = 906, c"operation would make the legacy stream depend on a capturing blocking stream";
     StreamCaptureUnsupported = 900, c"operation not permitted when stream is capturing";
 }
 
@@ -75,31 +77,19 @@ impl From<Error> for Status {
 }
 
 thread_local! {
-    /// Stays until it is read, as in CUDA and ROCm 7.
+    /// Each call replaces it, also one that succeeds, as in ROCm 6.
     static LAST_ERROR: Cell<c_int> = const { Cell::new(0) };
-    /// Whether the last error is a launch's, which the next call that succeeds clears, as in ROCm 6.
-    static IS_FROM_LAUNCH: Cell<bool> = const { Cell::new(false) };
-}
-
-pub(super) fn note_failed_launch() {
-    IS_FROM_LAUNCH.set(true);
 }
 
 /// The code that a call returns.
 pub(super) fn conclude(result: Result<(), Status>) -> c_int {
-    let Err(status) = result else {
-        if IS_FROM_LAUNCH.take() {
-            LAST_ERROR.set(0);
-        }
-        return 0;
-    };
-    LAST_ERROR.set(status as c_int);
-    status as c_int
+    let code = result.map_or_else(|status| status as c_int, |()| 0);
+    LAST_ERROR.set(code);
+    code
 }
 
 pub(super) fn entry_point(name: &str) -> Option<*const c_void> {
     extern "C" fn take() -> c_int {
-        IS_FROM_LAUNCH.set(false);
         LAST_ERROR.take()
     }
     extern "C" fn peek() -> c_int {

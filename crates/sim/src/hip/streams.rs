@@ -5,6 +5,7 @@ use std::ffi::{c_int, c_uint};
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::captures::Captures;
 use super::ffi::{Callback, Out, hip_api};
 use super::{Runtime, Status};
 use crate::host::{Flaw, call_stack};
@@ -41,6 +42,7 @@ pub(super) struct Streams {
     events: HashMap<usize, Event>,
     /// Graphs and their executable forms alike: commands in the order of capture.
     graphs: HashMap<usize, Vec<Command>>,
+    pub captures: Captures,
 }
 
 impl Streams {
@@ -63,6 +65,12 @@ impl Streams {
     pub fn is_capturing(&mut self, handle: usize) -> Result<bool, Status> {
         Ok(self.stream(handle)?.capture.is_some())
     }
+
+    /// As `hipStreamCaptureStatus`: none, active or invalidated.
+    fn capture_status(&mut self, handle: usize) -> Result<c_int, Status> {
+        let graph = self.stream(handle)?.capture;
+        Ok(graph.map_or(0, |graph| if self.captures.check_valid(graph).is_ok() { 1 } else { 2 }))
+    }
 }
 
 impl Runtime {
@@ -73,9 +81,13 @@ impl Runtime {
         command: impl Fn(&mut Runtime) -> Result<(), Status> + Send + Sync + 'static,
     ) -> Result<(), Status> {
         match stream {
-            None => self.synchronise(),
+            None => {
+                self.streams.captures.allow_call_without_stream()?;
+                self.synchronise();
+            }
             Some(stream) => {
                 if let Some(graph) = self.streams.stream(stream)?.capture {
+                    self.streams.captures.check_valid(graph)?;
                     self.streams.graphs.entry(graph).or_default().push(Arc::new(command));
                     return Ok(());
                 }
@@ -108,6 +120,15 @@ impl Runtime {
     pub(super) fn wait_for_device(&mut self) {
         self.synchronise();
         self.ordering.host_waits_for_device();
+    }
+
+    pub(super) fn wait_for_stream(&mut self, stream: usize) -> Result<(), Status> {
+        let captured_into = self.streams.stream(stream)?.capture;
+        self.streams.captures.allow_wait_for_stream(captured_into)?;
+        self.synchronise();
+        self.enter_queue(queue_of(stream))?;
+        self.ordering.host_waits_for_stream(queue_of(stream));
+        Ok(())
     }
 
     pub(super) fn record_event(&mut self, event: usize, stream: usize) -> Result<(), Status> {
@@ -154,6 +175,7 @@ impl Runtime {
 
 hip_api! {
     fn hipDeviceSynchronize(runtime) {
+        runtime.streams.captures.allow_wait_for_device()?;
         runtime.wait_for_device();
         Ok(())
     }
@@ -202,13 +224,7 @@ hip_api! {
     }
 
     fn hipStreamSynchronize | hipStreamQuery(runtime, stream: usize) {
-        if runtime.streams.is_capturing(stream)? {
-            return Err(Status::StreamCaptureUnsupported);
-        }
-        runtime.synchronise();
-        runtime.enter_queue(queue_of(stream))?;
-        runtime.ordering.host_waits_for_stream(queue_of(stream));
-        Ok(())
+        runtime.wait_for_stream(stream)
     }
 
     fn hipStreamWaitEvent(runtime, stream: usize, event: usize) {
@@ -259,7 +275,7 @@ hip_api! {
         milliseconds.set(1e3 * ((stop - start).as_secs_f32() - (start - stop).as_secs_f32()))
     }
 
-    fn hipStreamBeginCapture(runtime, stream: usize) {
+    fn hipStreamBeginCapture(runtime, stream: usize, mode: c_int) {
         if stream == 0 {
             return Err(Status::StreamCaptureUnsupported);
         }
@@ -267,13 +283,32 @@ hip_api! {
             return Err(Status::IllegalState);
         }
         let graph = runtime.new_handle();
+        runtime.streams.captures.begin(graph, mode)?;
         runtime.streams.graphs.insert(graph, Vec::new());
         runtime.streams.stream(stream)?.capture = Some(graph);
         Ok(())
     }
 
     fn hipStreamIsCapturing(runtime, stream: usize, status: Out<c_int>) {
-        status.set(runtime.streams.is_capturing(stream)?.into())
+        status.set(runtime.streams.capture_status(stream)?)
+    }
+
+    fn hipStreamGetCaptureInfo_v2(
+        runtime,
+        stream: usize,
+        status: Out<c_int>,
+        id: Out<usize>,
+        graph: Out<usize>,
+        last_nodes: usize,
+    ) {
+        if let Some(capture) = runtime.streams.stream(stream)?.capture {
+            if last_nodes != 0 {
+                runtime.unimplemented("the nodes of a graph that is being captured".into());
+            }
+            id.set_if_wanted(capture);
+            graph.set_if_wanted(capture);
+        }
+        status.set(runtime.streams.capture_status(stream)?)
     }
 
     fn hipStreamEndCapture(runtime, stream: usize, out: Out<usize>) {
@@ -284,6 +319,10 @@ hip_api! {
             .map(|stream| &mut stream.capture)
             .chain(events.values_mut().map(|event| &mut event.capture));
         captures.filter(|capture| **capture == Some(graph)).for_each(|capture| *capture = None);
+        if let Err(status) = runtime.streams.captures.end(graph) {
+            runtime.streams.graphs.remove(&graph);
+            return out.set(0).and(Err(status));
+        }
         out.set(graph)
     }
 

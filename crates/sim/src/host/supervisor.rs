@@ -15,7 +15,7 @@ pub(crate) struct Supervisor {
     journal: Option<PathBuf>,
     long_run: Option<PathBuf>,
     transfers: Option<TransferWriter>,
-    /// How many launches there had been at the last synchronisation.
+    /// How many launches and library calls there had been at the last synchronisation.
     launches_seen: u64,
     flaws: Vec<Flaw>,
 }
@@ -54,7 +54,7 @@ impl Supervisor {
     }
 
     pub fn synchronise(&mut self, device: &mut Device) {
-        let launches = device.stats().launches;
+        let launches = device.stats().launches + device.library_calls;
         if std::mem::replace(&mut self.launches_seen, launches) == launches {
             return;
         }

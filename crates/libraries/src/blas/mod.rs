@@ -1,0 +1,71 @@
+//! hipBLAS.
+
+mod call;
+mod factorisations;
+mod handles;
+mod products;
+mod triangles;
+mod vectors;
+
+use crate::Refused;
+use std::ffi::c_void;
+
+/// The errors among `hipblasStatus_t`.
+#[derive(Clone, Copy)]
+enum Status {
+    NotInitialized = 1,
+    InvalidValue = 3,
+    ExecutionFailed = 5,
+    NotSupported = 7,
+    InvalidEnum = 10,
+}
+
+impl From<Refused> for Status {
+    fn from(_: Refused) -> Status {
+        Status::ExecutionFailed
+    }
+}
+
+/// `name` is without its prefix.
+pub fn entry_point(name: &str) -> Option<*const c_void> {
+    let tables = [
+        handles::entry_point,
+        handles::status_entry_point,
+        vectors::entry_point,
+        products::entry_point,
+        triangles::entry_point,
+        factorisations::entry_point,
+    ];
+    tables.into_iter().find_map(|table| table(name))
+}
+
+/// Defines routines, and the function that finds them by name. Each name comes with the format of its numbers. The first
+/// parameter names the [`call::Call`], which stands for the handle.
+macro_rules! routines {
+    (@body ($call:ident $(, $parameter:ident: $type:ty)* $(,)?) $body:block) => {
+        #[allow(clippy::too_many_arguments)]
+        fn body($call: &Call, $($parameter: $type),*) -> Result<(), Status> $body
+    };
+    (@entry $name:ident $format:ident ($call:ident $(, $parameter:ident: $type:ty)* $(,)?)) => {{
+        #[allow(clippy::too_many_arguments)]
+        extern "C" fn entry(handle: usize, $($parameter: $type),*) -> std::ffi::c_int {
+            let call = Call::new(concat!("hipblas", stringify!($name)), handle, crate::format::$format);
+            call.and_then(|call| body(&call, $($parameter),*)).map_or_else(|status| status as _, |()| 0)
+        }
+        entry as _
+    }};
+    ($(fn [$($name:ident: $format:ident),+ $(,)?] $parameters:tt $body:block)*) => {
+        pub(super) fn entry_point(name: &str) -> Option<*const std::ffi::c_void> {
+            $({
+                routines!(@body $parameters $body);
+                $(
+                    if name == stringify!($name) {
+                        return Some(routines!(@entry $name $format $parameters));
+                    }
+                )+
+            })*
+            None
+        }
+    };
+}
+use routines;

@@ -1,5 +1,5 @@
 // The atomics that HIP lacks: block scope, more operand types, CUDA's __nv_atomic built-ins, and a sum of floats that
-// flushes subnormal numbers.
+// flushes subnormal numbers. Also those that HIP has, but that can lose updates in managed and pinned memory.
 #pragma once
 
 #include <waveport/any_memory.h>
@@ -75,14 +75,15 @@ WP_DETAIL_DEVICE float fetch_add(float *address, float value, int scope) {
     return flushing_add(address, value, [=](float *cell, float addend) { return fetch_add<float>(cell, addend, scope); });
 }
 
-// Declared before the overloads below, and so bound to HIP's.
-#define WP_HIP_ADD(name)                                                                                     \
-    WP_DETAIL_DEVICE float flushing_##name(float *address, float value) {                                    \
-        return flushing_add(address, value, [](float *cell, float addend) { return ::name(cell, addend); }); \
-    }
-WP_HIP_ADD(atomicAdd)
-WP_HIP_ADD(atomicAdd_system)
-#undef WP_HIP_ADD
+// Whether the instructions that wrap reach this address in every kind of memory. Before gfx942 and gfx12, only
+// addition and the exchanges cross the bus to the host.
+WP_DETAIL_DEVICE bool wraps_natively(const unsigned *address) {
+#if defined(__gfx942__) || defined(__gfx950__) || defined(__GFX12__) || !defined(__HIP_DEVICE_COMPILE__)
+    return (void)address, true;
+#else
+    return __builtin_amdgcn_is_shared(address);
+#endif
+}
 
 // As in CUDA, each element of a vector is atomic by itself.
 template <unsigned Count>
@@ -100,11 +101,34 @@ WP_DETAIL_DEVICE HIP_vector_type<float, Count> fetch_add(HIP_vector_type<float, 
 
 // The attribute has these chosen over HIP's own.
 WP_DETAIL_DEVICE float atomicAdd(float *address, float value) __attribute__((enable_if(true, ""))) {
-    return waveport::detail::flushing_atomicAdd(address, value);
+    return waveport::detail::fetch_add(address, value, waveport::detail::device_scope);
 }
 WP_DETAIL_DEVICE float atomicAdd_system(float *address, float value) __attribute__((enable_if(true, ""))) {
-    return waveport::detail::flushing_atomicAdd_system(address, value);
+    return waveport::detail::fetch_add(address, value, waveport::detail::system_scope);
 }
+
+// HIP leaves it to the compiler's options whether these may reach managed and pinned memory.
+#define WP_ANYWHERE(name, builtin, T, scope)                                                                               \
+    WP_DETAIL_DEVICE T name(T *address, T value) __attribute__((enable_if(true, ""))) {                                    \
+        return WP_DETAIL_ON_ANY_MEMORY(__hip_atomic_##builtin(address, value, __ATOMIC_RELAXED, waveport::detail::scope)); \
+    }
+#define WP_BOTH_SCOPES(name, builtin, T)                                                             \
+    WP_ANYWHERE(name, builtin, T, device_scope) WP_ANYWHERE(name##_system, builtin, T, system_scope)
+#define WP_INTEGERS(name, builtin)                    \
+    WP_BOTH_SCOPES(name, builtin, int)                \
+    WP_BOTH_SCOPES(name, builtin, unsigned)           \
+    WP_BOTH_SCOPES(name, builtin, unsigned long long)
+WP_INTEGERS(atomicAnd, fetch_and)
+WP_INTEGERS(atomicOr, fetch_or)
+WP_INTEGERS(atomicXor, fetch_xor)
+WP_INTEGERS(atomicMin, fetch_min)
+WP_INTEGERS(atomicMax, fetch_max)
+WP_BOTH_SCOPES(atomicMin, fetch_min, long long)
+WP_BOTH_SCOPES(atomicMax, fetch_max, long long)
+WP_BOTH_SCOPES(atomicAdd, fetch_add, double)
+#undef WP_INTEGERS
+#undef WP_BOTH_SCOPES
+#undef WP_ANYWHERE
 
 // For an address that is known to be in the device's own memory, where gfx90a's instruction flushes as NVIDIA's does.
 WP_DETAIL_DEVICE float wp_atomicAddOnDevice(float *address, float value) {
@@ -143,23 +167,21 @@ WP_DETAIL_DEVICE T wp_atomicCAS_block(T *address, waveport::detail::same<T> expe
     return waveport::detail::compare_and_swap(address, expected, value, waveport::detail::block_scope);
 }
 
-#define WP_WRAPPING(name, builtin, scope)                                                  \
-    WP_DETAIL_DEVICE unsigned name(unsigned *address, unsigned limit) {                    \
-        return __builtin_amdgcn_atomic_##builtin(address, limit, __ATOMIC_RELAXED, scope); \
+#define WP_WRAPPING(name, builtin, next)                                                                              \
+    WP_DETAIL_DEVICE unsigned wp_##name##_system(unsigned *address, unsigned limit) {                                 \
+        return waveport::detail::update(address, waveport::detail::system_scope, [=](unsigned old) { return next; }); \
+    }                                                                                                                 \
+    WP_DETAIL_DEVICE unsigned name(unsigned *address, unsigned limit) __attribute__((enable_if(true, ""))) {          \
+        if (waveport::detail::wraps_natively(address)) return builtin(address, limit, __ATOMIC_RELAXED, "agent");     \
+        return waveport::detail::update(address, waveport::detail::device_scope, [=](unsigned old) { return next; }); \
+    }                                                                                                                 \
+    WP_DETAIL_DEVICE unsigned wp_##name##_block(unsigned *address, unsigned limit) {                                  \
+        if (waveport::detail::wraps_natively(address)) return builtin(address, limit, __ATOMIC_RELAXED, "workgroup"); \
+        return name(address, limit);                                                                                  \
     }
-WP_WRAPPING(wp_atomicInc_block, inc32, "workgroup")
-WP_WRAPPING(wp_atomicDec_block, dec32, "workgroup")
+WP_WRAPPING(atomicInc, __builtin_amdgcn_atomic_inc32, old >= limit ? 0 : old + 1)
+WP_WRAPPING(atomicDec, __builtin_amdgcn_atomic_dec32, old == 0 || old > limit ? limit : old - 1)
 #undef WP_WRAPPING
-
-// The instructions that wrap do not reach the host's memory.
-WP_DETAIL_DEVICE unsigned wp_atomicInc_system(unsigned *address, unsigned limit) {
-    const auto next = [=](unsigned old) { return old >= limit ? 0 : old + 1; };
-    return waveport::detail::update(address, waveport::detail::system_scope, next);
-}
-WP_DETAIL_DEVICE unsigned wp_atomicDec_system(unsigned *address, unsigned limit) {
-    const auto next = [=](unsigned old) { return old == 0 || old > limit ? limit : old - 1; };
-    return waveport::detail::update(address, waveport::detail::system_scope, next);
-}
 
 // Overloads of HIP's names. They are templates so that a newer HIP's, and the program's own, take precedence.
 #define WP_BITWISE(name, builtin, scope)                                                                 \

@@ -20,6 +20,9 @@ const DEVICE_MATH: &str = "abs labs llabs pow ilogb ilogbf jn jnf yn ynf norm no
     lroundf llround llroundf rsqrt rcbrt exp10 sinpi cospi sincos sincospi erfcx erfinv erfcinv normcdf normcdfinv j0 j1 \
     y0 y1 cyl_bessel_i0 cyl_bessel_i0f cyl_bessel_i1 cyl_bessel_i1f \
     __finite __finitef __isinf __isinff __isnan __isnanf __signbit __signbitf";
+/// HIP's can lose updates in managed and pinned memory, and its sum of floats keeps subnormal numbers.
+const ATOMIC_UPDATES: &str = "atomicAdd atomicAnd atomicOr atomicXor atomicMin atomicMax atomicInc atomicDec \
+    atomicAdd_system atomicAnd_system atomicOr_system atomicXor_system atomicMin_system atomicMax_system";
 /// HIP has these on the device alone.
 const HOST_MATH: &str = "rsqrtf rcbrtf sinpif cospif sincospif erfcxf erfinvf erfcinvf normcdff normcdfinvf";
 /// On the host these take only `double`, unless `math.h` is included, as it always is by nvcc.
@@ -44,10 +47,8 @@ static NEEDS: LazyLock<FxHashMap<&'static [u8], Need>> = LazyLock::new(|| {
         (DEVICE_MATH, Need::Always(MATH)),
         (HOST_MATH, Need::OnHost(MATH)),
         (STANDARD_MATH, Need::OnHostWithoutMathHeader),
-        ("atomicAdd atomicAdd_system", Need::Always(ATOMICS)),
+        (ATOMIC_UPDATES, Need::Always(ATOMICS)),
         ("atomicCAS atomicCAS_system", Need::Beside(&["short", "ushort", "uint16_t"], ATOMICS)),
-        ("atomicAnd atomicOr atomicXor", Need::Beside(&["long"], ATOMICS)),
-        ("atomicAnd_system atomicOr_system atomicXor_system", Need::Beside(&["long"], ATOMICS)),
         ("cudaGetErrorString cudaGetErrorName", Need::OnDevice("waveport/runtime.h")),
         ("__ldg", Need::Beside(&["ushort4"], "waveport/memory.h")),
     ];

@@ -8,10 +8,15 @@
 __device__ __forceinline__ int wp_popc(unsigned x) { return __builtin_popcount(x); }
 __device__ __forceinline__ int wp_popcll(unsigned long long x) { return __builtin_popcountll(x); }
 
-// HIP's are signed.
+// ROCm 6.2 has no __fns. A search downwards is a search upwards in the reversed mask.
 __device__ __forceinline__ unsigned wp_fns(unsigned mask, unsigned base, int offset) {
-    return __fns(mask, base, offset);
+    if (offset == 0) return mask >> base & 1 ? base : ~0u;
+    unsigned left = offset < 0 ? __builtin_bitreverse32(mask) & ~0u << (31 - base) : mask & ~0u << base;
+    for (unsigned count = offset < 0 ? 0u - offset : offset; count > 1 && left != 0; --count) left &= left - 1;
+    return left == 0 ? ~0u : offset < 0 ? 31 - __builtin_ctz(left) : __builtin_ctz(left);
 }
+
+// HIP's is signed.
 __device__ __forceinline__ unsigned wp_umul24(unsigned a, unsigned b) { return __umul24(a, b); }
 
 // HIP's overloads are ambiguous for int64_t and size_t.

@@ -74,6 +74,7 @@ impl Toolchain {
         ];
         flags.extend(leniency::warning_flags().map(OsString::from));
         flags.extend(self.rocm_include_flag());
+        flags.push(self.rocm.compatibility_flag().into());
         // HIP 6's headers do not tell this clang that an atomic may reach managed or pinned memory.
         flags.extend(["-fatomic-fine-grained-memory", "-fatomic-remote-memory"].map(OsString::from));
         // HIP 6 needs these, and clang no longer defines them.

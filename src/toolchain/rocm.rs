@@ -11,6 +11,7 @@ pub struct Rocm {
     /// The folder that holds `include/hip`.
     pub root: PathBuf,
     pub device_libraries: PathBuf,
+    pub hip_major: u32,
 }
 
 impl Rocm {
@@ -34,14 +35,27 @@ impl Rocm {
         let major = version
             .lines()
             .find_map(|line| line.strip_prefix("#define HIP_VERSION_MAJOR")?.trim().parse().ok());
-        if major.is_none_or(|major: u32| major < OLDEST_HIP) {
-            return Err("include/hip of ROCm 6 or 7");
-        }
+        let hip_major = major.filter(|&major| major >= OLDEST_HIP).ok_or("include/hip of ROCm 6 or 7")?;
         let places = ["amdgcn", "lib/llvm/lib/clang/*/lib/amdgcn", "lib/llvm-*/lib/clang/*/amdgcn"];
         let escaped = glob::Pattern::escape(&root.to_string_lossy());
         let find = |place| glob::glob(&format!("{escaped}/{place}/bitcode/ocml.bc")).ok()?.flatten().last();
         let library = places.into_iter().find_map(find).ok_or("the device library ocml.bc")?;
-        Ok(Self { root: root.to_owned(), device_libraries: library.parent().unwrap_or(root).to_owned() })
+        Ok(Self {
+            root: root.to_owned(),
+            device_libraries: library.parent().unwrap_or(root).to_owned(),
+            hip_major,
+        })
+    }
+
+    /// What this clang needs beyond the flags that the release's own compiler would.
+    pub fn compatibility_flag(&self) -> &'static str {
+        if self.hip_major == OLDEST_HIP {
+            // ROCm 6.0 and 6.1 cannot load version 6, which is this clang's default.
+            "-mcode-object-version=5"
+        } else {
+            // From 7.15 the headers ask for built-ins in a way that only AMD's clang knows.
+            "-D__builtin_amdgcn_is_invocable=__has_builtin"
+        }
     }
 }
 

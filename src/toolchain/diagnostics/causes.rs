@@ -5,8 +5,6 @@ use waveport_ir::FindingId::{self, *};
 const LAUNCH_FROM_HOST: &str =
     "HIP has no dynamic parallelism: do this from the host, or call a __device__ function";
 
-const INSTALL_LIBRARY: &str = "install this library of ROCm, and set ROCM_PATH if that is not /opt/rocm";
-
 pub const CRASH_ADVICE: &str = "split any expression of thousands of terms, which overflows the compiler's stack; \
                                 if there is none, please report this with the file";
 
@@ -14,11 +12,13 @@ pub const CRASH_ADVICE: &str = "split any expression of thousands of terms, whic
 const CAUSES: &[(&[&str], FindingId, &str)] = &[
     (&[" crashed on this file"], CompilerCrash, CRASH_ADVICE),
     (&[" ran out of memory on this file"], LimitExceeded, "allow waveport more memory"),
-    (&["'hipfft/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
-    (&["'hiprand/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
-    (&["'hipsolver/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
-    (&["'hipsparse/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
-    (&["'rccl/", "' file not found"], MissingHeader, INSTALL_LIBRARY),
+    (&["'hipblas/", "' file not found"], MissingHeader, "install ROCm's package hipblas-dev"),
+    (&["'hipcub/", "' file not found"], MissingHeader, "install ROCm's package hipcub-dev"),
+    (&["'hipsolver/", "' file not found"], MissingHeader, "install ROCm's package hipsolver-dev"),
+    (&["'hipsparse/", "' file not found"], MissingHeader, "install ROCm's package hipsparse-dev"),
+    (&["'rccl/", "' file not found"], MissingHeader, "install ROCm's package rccl-dev"),
+    (&["undeclared identifier 'hipfftXt"], MissingHeader, "install ROCm's package hipfft-dev"),
+    (&["'omp.h' file not found"], MissingHeader, "install clang's OpenMP, which Debian calls libomp-22-dev"),
     (&["' file not found"], MissingHeader, "give the folder that holds it with -I"),
     (&["device-side kernel call"], DeviceSideLaunch, LAUNCH_FROM_HOST),
     (&["reference to __global__ function"], DeviceSideLaunch, LAUNCH_FROM_HOST),

@@ -33,10 +33,12 @@ fn result(finding: &Finding) -> Value {
             "endColumn": location.column + location.length,
         });
     }
+    // In SARIF, a single brace opens a placeholder.
+    let text = format!("{message}; {advice}").replace('{', "{{").replace('}', "}}");
     json!({
         "ruleId": id,
         "level": severity,
-        "message": {"text": format!("{message}; {advice}")},
+        "message": {"text": text},
         "locations": [{"physicalLocation": place}],
     })
 }

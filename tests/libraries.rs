@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Outcome, Sandbox, repository, tool};
+use common::{Outcome, Sandbox, repository, stock_clang, tool, waveport};
 use std::process::Command;
 
 fn findings(sandbox: &Sandbox) -> Vec<String> {
@@ -81,19 +81,70 @@ fn nvtx_needs_no_library_but_reaches_one_that_is_there() {
 fn libraries_are_renamed_and_their_gaps_reported() {
     let source = "#include <curand_kernel.h>\n#include <thrust/system/cuda/execution_policy.h>\n#include <nccl.h>\n\
         #include <cuda/barrier>\n\
-        void f(curandState *s, cufftHandle p) { curand_init(1, 2, 0, s); cufftExecC2C(p, x, x, CUFFT_INVERSE); }\n\
-        void g() { cusolverDnSpotrf(); cusparseSpMV(); cublasSgemm_v2(); cublasSgemmEx(); }\n";
+        void f(curandState *s, cufftHandle p) { curand_poisson(s, 4); curand_poisson(s, 99); cufftExecC2C(p, x, x, CUFFT_INVERSE); }\n\
+        void g() { cusolverDnSpotrf(); cusparseSpMV(); cublasSgemm_v2(); cublasCopyEx(); }\n";
     let expected = "#include <hip/hip_runtime.h>\n\
-        #include <hiprand/hiprand_kernel.h>\n#include <thrust/system/hip/execution_policy.h>\n#include <rccl/rccl.h>\n\
+        #include <waveport/random.h>\n#include <thrust/system/hip/execution_policy.h>\n#include <rccl/rccl.h>\n\
         #include <cuda/barrier>\n\
-        void f(hiprandState *s, hipfftHandle p) { hiprand_init(1, 2, 0, s); hipfftExecC2C(p, x, x, HIPFFT_BACKWARD); }\n\
-        void g() { hipsolverDnSpotrf(); hipsparseSpMV(); hipblasSgemm(); cublasSgemmEx(); }\n";
+        void f(wp_curandState *s, wp_cufftHandle p) { wp_curand_poisson(s, 4); wp_curand_poisson(s, 99); wp_cufftExecC2C(p, x, x, HIPFFT_BACKWARD); }\n\
+        void g() { hipsolverDnSpotrf(); hipsparseSpMV(); hipblasSgemm(); cublasCopyEx(); }\n";
     let sandbox = Sandbox::with(&[("a.cu", source)]);
     sandbox.run("compile a.cu -o out --emit hip").expect(1);
     assert_eq!(sandbox.read("out/a.hip"), expected);
     for finding in ["4 error unsupported-header", "5 error random-sequence", "6 error unsupported-api"] {
         assert!(findings(&sandbox).contains(&finding.to_owned()), "{:?}", findings(&sandbox));
     }
+    assert_eq!(findings(&sandbox).iter().filter(|finding| finding.ends_with("random-sequence")).count(), 1);
+}
+
+#[test]
+fn the_stand_ins_for_unpublished_generators_have_the_right_distributions() {
+    let program = repository().join("tests/programs/libraries/random_stand_ins.cu");
+    let refused = Outcome::of(waveport().arg("check").arg(&program)).expect(1);
+    assert!(refused.stderr.contains("random-sequence"), "{}", refused.stderr);
+    Outcome::of(waveport().args(["run", "--allow", "random-sequence"]).arg(&program)).expect(0);
+}
+
+#[test]
+fn a_library_call_that_the_cpu_device_lacks_or_that_overruns_stops_the_program() {
+    let program = "#include <cublas_v2.h>\nint main(int count, char **) {\n\
+        cublasHandle_t handle;\nfloat *x, two = 2;\ncublasCreate(&handle), cudaMalloc(&x, 16);\n\
+        if (count > 1) cublasSscal(handle, 5, &two, x, 1);\n\
+        cublasStpsv(handle, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_UNIT, 1, x, x + 1, 1);\n}";
+    let sandbox = Sandbox::with(&[("main.cu", program)]);
+    assert!(sandbox.run("run main.cu").expect(1).stderr.contains("`hipblasStpsv`"));
+    let overrun = sandbox.run("run main.cu -- overrun").expect(1).stderr;
+    assert!(overrun.contains("outside any allocation") && overrun.contains("main.cu:6"), "{overrun}");
+}
+
+#[test]
+fn verify_compares_what_a_library_wrote() {
+    let program = "#include <cublas_v2.h>\n#include <nvml.h>\n#include <omp.h>\nint main() {\n\
+        cublasHandle_t handle;\nfloat *x, two = 2;\ncublasCreate(&handle), cudaMallocManaged(&x, 4), *x = 3;\n\
+        cublasSscal(handle, 1, &two, x, 1), cudaDeviceSynchronize();\n\
+        nvmlDevice_t device;\nnvmlMemory_t memory = {};\nunsigned power;\n\
+        nvmlInit(), nvmlDeviceGetHandleByIndex(0, &device), nvmlDeviceGetMemoryInfo(device, &memory);\n\
+        const bool has_no_sensor = nvmlDeviceGetPowerUsage(device, &power) == NVML_ERROR_NOT_SUPPORTED;\n\
+        const bool is_alone = omp_get_max_threads() == 1 && omp_get_wtime() > 0;\n\
+        return *x == 6 && memory.total > 0 && has_no_sensor && is_alone ? 0 : 3;\n}";
+    let sandbox = Sandbox::with(&[("main.cu", program)]);
+    sandbox.run("run main.cu").expect(0);
+    sandbox.run("verify main.cu").expect(0);
+}
+
+/// clang marks an atomic that it takes to stay in the device's own memory, and then picks instructions that need that.
+#[test]
+fn atomics_that_the_bus_lacks_may_reach_managed_and_pinned_memory() {
+    let source = "__global__ void k(unsigned *u, unsigned long long *l, double *d, float *f) {\n\
+        atomicInc(u, 5), atomicDec_block(u + 1, 5), atomicAnd(u + 2, 1u), atomicMax(l, 1ull), atomicOr_system(l + 1, 1ull);\n\
+        atomicAdd(d, 2.0), atomicAdd(f, 2.f);\n}";
+    let sandbox = Sandbox::with(&[("a.cu", source)]);
+    sandbox.run("compile a.cu -o out --emit hip --passes none").expect(0);
+    let mut clang = stock_clang("gfx90a");
+    clang.args(["--cuda-device-only", "-O3", "-S", "-o-", "-I"]).arg(sandbox.path("out/include"));
+    let assembly = Outcome::of(clang.arg(sandbox.path("out/a.hip"))).expect(0).stdout;
+    let atomics: Vec<_> = assembly.split_whitespace().filter(|word| word.contains("_atomic_")).collect();
+    assert!(atomics.len() >= 7 && atomics.iter().all(|name| name.contains("cmpswap")), "{atomics:?}");
 }
 
 #[test]

@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 /// One target of each wavefront width.
 const WIDE: &str = "--arch=gfx942";
 const NARROW: &str = "--arch=gfx1100";
-const FOLDERS: [(&str, &[&str]); 6] = [
+const FOLDERS: [(&str, &[&str]); 7] = [
     ("conformance", &[WIDE, NARROW, "--passes=none"]),
     ("results", &[WIDE, NARROW, "--passes=none"]),
     ("port", &[WIDE, NARROW]),
+    ("libraries", &[WIDE]),
     ("fusion", &[WIDE]),
     ("textures", &[WIDE]),
     ("matrix", &[WIDE]),

@@ -1,6 +1,6 @@
-// hipBLAS with the types that match cuBLAS's: hipComplex, hipDataType and __half.
+// hipBLAS with the types that match cuBLAS's, and the calls of cuBLAS that hipBLAS refuses or lacks. This header is also C.
 //
-// ROCm 6 uses types of its own unless it is asked before its header is read.
+// ROCm 6 uses types of its own, in place of hipComplex, hipDataType and __half, unless it is asked before its header is read.
 #pragma once
 
 #ifndef HIPBLAS_V2
@@ -8,6 +8,9 @@
 #endif
 
 #include <hip/hip_complex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <waveport/library_versions.h>
 
 #if defined(__cplusplus) && !defined(HIPBLAS_USE_HIP_HALF)
 #define HIPBLAS_USE_HIP_HALF
@@ -15,3 +18,187 @@
 
 // Indented, so that it is never precompiled without the macros above.
 #  include <hipblas/hipblas.h>
+
+// Programs often leave a status unchecked, and would go on with a result that was never computed.
+__attribute__((noreturn)) static inline void wp_detail_blas_lacks(const char *what) {
+    fprintf(stderr, "error: cuBLAS takes this call, but its port to hipBLAS cannot make it: %s\n", what);
+    exit(EXIT_FAILURE);
+}
+
+// Math modes. All but TF32 only allow or forbid shortcuts that hipBLAS never takes, and hipBLAS refuses them.
+
+typedef enum {
+    WP_CUBLAS_DEFAULT_MATH = 0,
+    WP_CUBLAS_TENSOR_OP_MATH = 1,
+    WP_CUBLAS_PEDANTIC_MATH = 2,
+    WP_CUBLAS_TF32_TENSOR_OP_MATH = 3,
+    WP_CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
+} wp_cublasMath_t;
+
+// The modes that handles were given, for the program to read back. The list is weak so that all files share it.
+struct wp_detail_math_mode {
+    hipblasHandle_t handle;
+    wp_cublasMath_t mode;
+    struct wp_detail_math_mode *next;
+};
+__attribute__((weak)) struct wp_detail_math_mode *wp_detail_math_modes;
+__attribute__((weak)) char wp_detail_math_modes_are_locked;
+
+// Returns the handle's mode, and replaces it unless `mode` is null. The default mode has no entry.
+static inline wp_cublasMath_t wp_detail_exchange_math_mode(hipblasHandle_t handle, const wp_cublasMath_t *mode) {
+    while (__atomic_test_and_set(&wp_detail_math_modes_are_locked, __ATOMIC_ACQUIRE)) {
+    }
+    struct wp_detail_math_mode **link = &wp_detail_math_modes;
+    while (*link && (*link)->handle != handle) link = &(*link)->next;
+    struct wp_detail_math_mode *entry = *link;
+    const wp_cublasMath_t old = entry ? entry->mode : WP_CUBLAS_DEFAULT_MATH;
+    if (mode && entry) *link = entry->next, free(entry);
+    if (mode && *mode != WP_CUBLAS_DEFAULT_MATH && (entry = (struct wp_detail_math_mode *)malloc(sizeof *entry))) {
+        entry->handle = handle, entry->mode = *mode, entry->next = *link;
+        *link = entry;
+    }
+    __atomic_clear(&wp_detail_math_modes_are_locked, __ATOMIC_RELEASE);
+    return old;
+}
+
+static inline hipblasStatus_t wp_cublasSetMathMode(hipblasHandle_t handle, wp_cublasMath_t mode) {
+    if (!handle) return HIPBLAS_STATUS_NOT_INITIALIZED;
+    wp_detail_exchange_math_mode(handle, &mode);
+    // XF32 is AMD's TF32. A GPU without it keeps full precision, as an NVIDIA GPU without TF32 does.
+    (void)hipblasSetMathMode(handle, (mode & 15) == WP_CUBLAS_TF32_TENSOR_OP_MATH ? HIPBLAS_XF32_XDL_MATH : HIPBLAS_DEFAULT_MATH);
+    return HIPBLAS_STATUS_SUCCESS;
+}
+
+static inline hipblasStatus_t wp_cublasGetMathMode(hipblasHandle_t handle, wp_cublasMath_t *mode) {
+    if (!handle) return HIPBLAS_STATUS_NOT_INITIALIZED;
+    if (!mode) return HIPBLAS_STATUS_INVALID_VALUE;
+    *mode = wp_detail_exchange_math_mode(handle, NULL);
+    return HIPBLAS_STATUS_SUCCESS;
+}
+
+static inline hipblasStatus_t wp_cublasDestroy(hipblasHandle_t handle) {
+    const wp_cublasMath_t mode = WP_CUBLAS_DEFAULT_MATH;
+    wp_detail_exchange_math_mode(handle, &mode);
+    return hipblasDestroy(handle);
+}
+
+// hipBLAS keeps a workspace of its own, so the program's stays unused.
+static inline hipblasStatus_t wp_cublasSetWorkspace(hipblasHandle_t handle, void *workspace, size_t bytes) {
+    (void)workspace, (void)bytes;
+    return handle ? HIPBLAS_STATUS_SUCCESS : HIPBLAS_STATUS_NOT_INITIALIZED;
+}
+
+static inline hipblasStatus_t wp_cublasGetVersion(hipblasHandle_t handle, int *version) {
+    (void)handle;
+    if (!version) return HIPBLAS_STATUS_INVALID_VALUE;
+    *version = WP_CUBLAS_VERSION;
+    return HIPBLAS_STATUS_SUCCESS;
+}
+
+static inline hipblasStatus_t wp_cublasGetProperty(hipLibraryPropertyType property, int *value) {
+    return wp_detail_version_part(WP_CUBLAS_VER_MAJOR, WP_CUBLAS_VER_MINOR, WP_CUBLAS_VERSION % 100, property, value)
+               ? HIPBLAS_STATUS_SUCCESS
+               : HIPBLAS_STATUS_INVALID_VALUE;
+}
+
+// Products of mixed types.
+
+// cuBLAS itself ignores the algorithm on recent GPUs. A program may count through them, so they keep their numbers.
+#define WP_ALGORITHMS(suffix)                                                                    \
+    WP_CUBLAS_GEMM_ALGO0##suffix, WP_CUBLAS_GEMM_ALGO1##suffix, WP_CUBLAS_GEMM_ALGO2##suffix,    \
+    WP_CUBLAS_GEMM_ALGO3##suffix, WP_CUBLAS_GEMM_ALGO4##suffix, WP_CUBLAS_GEMM_ALGO5##suffix,    \
+    WP_CUBLAS_GEMM_ALGO6##suffix, WP_CUBLAS_GEMM_ALGO7##suffix, WP_CUBLAS_GEMM_ALGO8##suffix,    \
+    WP_CUBLAS_GEMM_ALGO9##suffix, WP_CUBLAS_GEMM_ALGO10##suffix, WP_CUBLAS_GEMM_ALGO11##suffix,  \
+    WP_CUBLAS_GEMM_ALGO12##suffix, WP_CUBLAS_GEMM_ALGO13##suffix, WP_CUBLAS_GEMM_ALGO14##suffix, \
+    WP_CUBLAS_GEMM_ALGO15##suffix
+typedef enum {
+    WP_CUBLAS_GEMM_DEFAULT = -1,
+    WP_ALGORITHMS(),
+    WP_CUBLAS_GEMM_ALGO16,
+    WP_CUBLAS_GEMM_ALGO17,
+    WP_CUBLAS_GEMM_ALGO18,
+    WP_CUBLAS_GEMM_ALGO19,
+    WP_CUBLAS_GEMM_ALGO20,
+    WP_CUBLAS_GEMM_ALGO21,
+    WP_CUBLAS_GEMM_ALGO22,
+    WP_CUBLAS_GEMM_ALGO23,
+    WP_CUBLAS_GEMM_DEFAULT_TENSOR_OP = 99,
+    WP_ALGORITHMS(_TENSOR_OP)
+} wp_cublasGemmAlgo_t;
+#undef WP_ALGORITHMS
+
+// hipBLAS takes only the plain compute types. The others allow less precision or forbid it, so the plain one serves.
+static inline hipblasComputeType_t wp_detail_plain_compute_type(hipblasComputeType_t type) {
+    switch (type) {
+    case HIPBLAS_COMPUTE_16F_PEDANTIC: return HIPBLAS_COMPUTE_16F;
+    case HIPBLAS_COMPUTE_32F_PEDANTIC:
+    case HIPBLAS_COMPUTE_32F_FAST_16F:
+    case HIPBLAS_COMPUTE_32F_FAST_16BF:
+    case HIPBLAS_COMPUTE_32F_FAST_TF32: return HIPBLAS_COMPUTE_32F;
+    case HIPBLAS_COMPUTE_64F_PEDANTIC: return HIPBLAS_COMPUTE_64F;
+    case HIPBLAS_COMPUTE_32I_PEDANTIC: return HIPBLAS_COMPUTE_32I;
+    default: return type;
+    }
+}
+
+static inline hipblasComputeType_t wp_detail_compute_type_for(hipDataType type) {
+    return type == HIP_R_16F                        ? HIPBLAS_COMPUTE_16F
+           : type == HIP_R_32I                      ? HIPBLAS_COMPUTE_32I
+           : type == HIP_R_64F || type == HIP_C_64F ? HIPBLAS_COMPUTE_64F
+                                                    : HIPBLAS_COMPUTE_32F;
+}
+
+#define WP_GEMM_HEAD(Int) hipblasHandle_t handle, hipblasOperation_t op_a, hipblasOperation_t op_b, Int m, Int n, Int k, const void *alpha
+#define WP_LIST(...) __VA_ARGS__
+#define WP_GEMM_PLAIN(name, Int, parameters, arguments)                                                                \
+    static inline hipblasStatus_t wp_cublas##name(WP_GEMM_HEAD(Int), WP_LIST parameters, hipblasComputeType_t compute, \
+                                                  wp_cublasGemmAlgo_t algorithm) {                                     \
+        (void)algorithm;                                                                                               \
+        if ((a_type == HIP_R_8I && c_type == HIP_R_32F) || (a_type == HIP_C_8I && c_type == HIP_C_32F))                \
+            wp_detail_blas_lacks("a product of bytes as floats");                                                      \
+        return hipblas##name(handle, op_a, op_b, m, n, k, alpha, WP_LIST arguments,                                    \
+                             wp_detail_plain_compute_type(compute), HIPBLAS_GEMM_DEFAULT);                             \
+    }
+#ifdef __cplusplus
+// Before CUDA 11 the compute type was a data type, which C++ may still pass.
+#define WP_GEMM(name, Int, parameters, arguments)                                                             \
+    WP_GEMM_PLAIN(name, Int, parameters, arguments)                                                           \
+    extern "C++" {                                                                                            \
+    static inline hipblasStatus_t wp_cublas##name(WP_GEMM_HEAD(Int), WP_LIST parameters, hipDataType compute, \
+                                                  wp_cublasGemmAlgo_t algorithm) {                            \
+        return wp_cublas##name(handle, op_a, op_b, m, n, k, alpha, WP_LIST arguments,                         \
+                               wp_detail_compute_type_for(compute), algorithm);                               \
+    }                                                                                                         \
+    }
+#else
+#define WP_GEMM WP_GEMM_PLAIN
+#endif
+#define WP_GEMMS(suffix, Int)                                                                                            \
+    WP_GEMM(GemmEx##suffix, Int,                                                                                         \
+            (const void *a, hipDataType a_type, Int lda, const void *b, hipDataType b_type, Int ldb, const void *beta,   \
+             void *c, hipDataType c_type, Int ldc),                                                                      \
+            (a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc))                                                      \
+    WP_GEMM(GemmBatchedEx##suffix, Int,                                                                                  \
+            (const void *const a[], hipDataType a_type, Int lda, const void *const b[], hipDataType b_type, Int ldb,     \
+             const void *beta, void *const c[], hipDataType c_type, Int ldc, Int count),                                 \
+            ((const void **)a, a_type, lda, (const void **)b, b_type, ldb, beta, (void **)c, c_type, ldc, count))        \
+    WP_GEMM(GemmStridedBatchedEx##suffix, Int,                                                                           \
+            (const void *a, hipDataType a_type, Int lda, long long a_stride, const void *b, hipDataType b_type, Int ldb, \
+             long long b_stride, const void *beta, void *c, hipDataType c_type, Int ldc, long long c_stride, Int count), \
+            (a, a_type, lda, a_stride, b, b_type, ldb, b_stride, beta, c, c_type, ldc, c_stride, count))
+WP_GEMMS(, int)
+#if 100 * hipblasVersionMajor + hipblasVersionMinor >= 203
+WP_GEMMS(_64, int64_t)
+#endif
+#undef WP_GEMMS
+#undef WP_GEMM
+#undef WP_GEMM_PLAIN
+#undef WP_LIST
+
+static inline hipblasStatus_t wp_cublasSgemmEx(WP_GEMM_HEAD(int), const void *a, hipDataType a_type, int lda,
+                                               const void *b, hipDataType b_type, int ldb, const void *beta, void *c,
+                                               hipDataType c_type, int ldc) {
+    return wp_cublasGemmEx(handle, op_a, op_b, m, n, k, alpha, a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc,
+                           HIPBLAS_COMPUTE_32F, WP_CUBLAS_GEMM_DEFAULT);
+}
+#undef WP_GEMM_HEAD

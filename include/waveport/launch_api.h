@@ -2,6 +2,7 @@
 #pragma once
 
 #include <waveport/arch.h>
+#include <waveport/last_error.h>
 #include <waveport/launch.h>
 #include <waveport/launch_limits.h>
 
@@ -10,17 +11,6 @@
 #else
 #define WP_DEFAULT(value)
 #endif
-
-static inline hipError_t wp_peekAtLastError(void) {
-    const hipError_t error = hipPeekAtLastError();
-    return error != hipSuccess ? error : wp_detail_launch_error;
-}
-
-static inline hipError_t wp_getLastError(void) {
-    const hipError_t error = hipGetLastError(), launch_error = wp_detail_launch_error;
-    wp_detail_launch_error = hipSuccess;
-    return error != hipSuccess ? error : launch_error;
-}
 
 // A program may ask for more shared memory than the GPU has. It stops only if a launch then uses that much.
 static inline hipError_t wp_funcSetAttribute(const void *kernel, hipFuncAttribute attribute, int value) {

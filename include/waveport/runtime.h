@@ -21,6 +21,29 @@ static inline hipError_t wp_ctxGetApiVersion(hipCtx_t context, unsigned *version
     return hipSuccess;
 }
 
+// ROCm 6.2's only returns an error. The list says which device to use unless the program chooses one.
+static inline hipError_t wp_setValidDevices(int *devices, int count) {
+    return count == 0 ? hipSuccess : count < 0 || !devices ? hipErrorInvalidValue : hipSetDevice(devices[0]);
+}
+
+static inline hipError_t wp_streamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *status,
+                                                 unsigned long long *id WP_DEFAULT(NULL), hipGraph_t *graph WP_DEFAULT(NULL),
+                                                 const hipGraphNode_t **last_nodes WP_DEFAULT(NULL),
+                                                 size_t *node_count WP_DEFAULT(NULL)) {
+    return hipStreamGetCaptureInfo_v2(stream, status, id, graph, last_nodes, node_count);
+}
+
+// The flags only spare a copy.
+static inline hipError_t wp_graphicsResourceSetMapFlags(hipGraphicsResource_t resource, unsigned flags) {
+    return !resource ? hipErrorInvalidHandle : flags > hipGraphicsRegisterFlagsWriteDiscard ? hipErrorInvalidValue : hipSuccess;
+}
+
+#if HIP_VERSION_MAJOR < 7
+typedef HIP_MEMSET_NODE_PARAMS wp_memsetNodeParams;
+#else
+typedef hipMemsetParams wp_memsetNodeParams;
+#endif
+
 // HIP's printf needs no buffer, and HIP refuses the limit. The value is kept for the program to read back.
 __attribute__((weak)) size_t wp_detail_printf_bytes = 8650752;
 

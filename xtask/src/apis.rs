@@ -30,12 +30,6 @@ pub const APIS: &[Api] = &[
     library("cublas", "cuBLAS", &["cublas_v2.h"], &["waveport/blas.h"]),
     library("cufft", "cuFFT", &["cufft.h", "cufftXt.h"], &["hipfft/hipfft.h", "hipfft/hipfftXt.h"]),
     library(
-        "curand",
-        "cuRAND",
-        &["cuda_runtime.h", "curand_kernel.h", "curand_mtgp32_host.h"],
-        &["hiprand/hiprand.h", "hiprand/hiprand_kernel.h", "hiprand/hiprand_mtgp32_host.h"],
-    ),
-    library(
         "cusolver",
         "cuSOLVER",
         &["cusolverDn.h", "cusolverSp.h", "cusolverRf.h"],

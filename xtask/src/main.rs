@@ -16,7 +16,7 @@ const EXCEPTIONS: &str = include_str!("exceptions.tsv");
 
 #[derive(Parser)]
 struct Args {
-    /// The table to print: api, cublas, cufft, curand, cusolver, cusparse or nvtx
+    /// The table to print: api, cublas, cufft, cusolver, cusparse or nvtx
     #[arg(default_value = "api")]
     table: String,
     /// A further include folder, for a library that is not installed with CUDA or with ROCm

@@ -167,7 +167,7 @@ impl FilePort {
         let mut has_launch = false;
         for tokens in macros.clone().chain([code]) {
             has_launch |= launches::port(tokens, &mut port);
-            random::report_seeding(tokens, &mut port);
+            random::report_stand_ins(tokens, &mut port);
         }
         super::line_numbers::keep(&lexed, &mut port);
         dialect::adapt(&lexed, &scopes, &mut port);

@@ -112,7 +112,7 @@ fn locals_and_parameters_shadow_only_in_their_scope() {
 fn expressions_are_not_taken_for_declarations() {
     check("void f() { a = b * $W; g(a * $W, a & $W); int c[] = {a, $W, b * $W}; g($W); }");
     check("void f() { int x = g<1, $W, 2>(); if (a > $W) return $W; y = a < b ? c : $W; }");
-    check("void f() { if (flags & $HostAllocMapped) TRACE $Free(p); k<<<1, $W, 0>>>(); }");
+    check("void f() { if (flags & $HostRegisterMapped) TRACE $Free(p); k<<<1, $W, 0>>>(); }");
     check("static const $Error_t ok = $Success; API $Error_t f(const $Stream_t, struct $Array *);");
     check("auto f() -> $Error_t { return $Success; } auto k = $MemcpyKind::$MemcpyDefault;");
     check("void f() { dim3 b($W, 4), g(n / $W); int a = 1, n = $W, m = a * $W; x == $W; }");

@@ -40,3 +40,11 @@ fn verify_names_the_race_behind_a_difference() {
     let said = Sandbox::with(&[("mirror.cu", program)]).run("verify mirror.cu").expect(1).stderr;
     assert!(said.contains("warning: data race"), "{said}");
 }
+
+#[test]
+fn host_code_that_touches_a_device_buffer_is_stopped_without_the_option() {
+    let program = "int main() {\nint *values;\ncudaMalloc(&values, 16);\nreturn values[2];\n}";
+    let said = Sandbox::with(&[("peek.cu", program)]).run("run peek.cu").expect(1).stderr;
+    let title = "host code touches device memory: offset 8 of the 16-byte device buffer `values`";
+    assert!(said.contains(title) && said.contains("peek.cu:4:"), "{said}");
+}

@@ -131,7 +131,9 @@ pub fn explain_stop(run: &Run<'_>) -> Option<Explanation> {
             Explanation::new(message).at(program.locate_call(stack), "called here")
         }
         Stop::Call { kind, stack } => {
-            Explanation::new(kind).at(program.locate_call(stack), "called here").with_history(program, kind)
+            let label =
+                if matches!(kind, FaultKind::HostAccess { .. }) { "touched here" } else { "called here" };
+            Explanation::new(kind).at(program.locate_call(stack), label).with_history(program, kind)
         }
         Stop::Kernel { fault, launch } => program.explain_fault(fault, launch),
     })

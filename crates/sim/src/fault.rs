@@ -72,6 +72,9 @@ pub enum FaultKind {
     #[error("{access} outside the thread's local variables: offset {} of {size} bytes",
         access.address as i32)]
     OutsideStack { access: Access, size: u64 },
+    #[error("host code touches device memory: {}", allocation.as_ref().map_or(format!("address {address:#x}"),
+        |allocation| format!("offset {} of {allocation}", address - allocation.address)))]
+    HostAccess { address: u64, allocation: Option<Allocation> },
     #[error("misaligned atomic {access} at address {:#x}", access.address)]
     MisalignedAtomic { access: Access },
     #[error("`free` of address {address:#x}, which is not a live result of `malloc`")]
@@ -174,6 +177,7 @@ impl FaultKind {
     pub fn allocation(&self) -> Option<&Allocation> {
         match self {
             FaultKind::OutOfBounds { nearest, .. } => nearest.as_ref(),
+            FaultKind::HostAccess { allocation, .. } => allocation.as_ref(),
             FaultKind::UseAfterFree { allocation, .. }
             | FaultKind::ReadOnly { allocation, .. }
             | FaultKind::UnsetRead { allocation, .. }

@@ -145,7 +145,7 @@ fn intrinsic(b: &mut Builder, name: &str, ty: Scalar, args: &[Reg]) -> Option<Re
             let sign = with_sign(b, Opcode::LLVMAnd, ty, y, sign_bit(ty))?;
             integer::binary(b, Opcode::LLVMOr, ty.bits(), magnitude, sign)?
         }
-        ("canonicalize" | "arithmetic.fence", &[x]) => x,
+        ("canonicalize", &[x]) => x,
         ("sqrt", &[x]) => natively!(b, ty, [x], F => b.map1(x, F::sqrt)),
         ("floor", &[x]) => natively!(b, ty, [x], F => b.map1(x, F::floor)),
         ("ceil", &[x]) => natively!(b, ty, [x], F => b.map1(x, F::ceil)),
@@ -258,7 +258,7 @@ impl<'m> Decoder<'_, 'm> {
             _ => {
                 let compute =
                     |b: &mut Builder, r: &[Reg]| intrinsic(b, name, ty, r).ok_or_else(|| call.unsupported());
-                let only_reads_bits = matches!(name, "fabs" | "copysign" | "is.fpclass" | "arithmetic.fence");
+                let only_reads_bits = matches!(name, "fabs" | "copysign" | "is.fpclass");
                 if only_reads_bits {
                     self.elementwise(arguments, compute)?
                 } else {

@@ -4,7 +4,7 @@ use waveport_llvm::{Opcode, Scalar, Value, ValueKind};
 
 use super::function::Decoder;
 use super::{Decoded, Unsupported, convert, cuda, float, integer};
-use crate::code::{Exit, Reg};
+use crate::code::{Bank, Exit, Reg};
 
 /// A call of a function that the module only declares.
 pub(super) struct Call<'m> {
@@ -143,6 +143,17 @@ impl<'m> Decoder<'_, 'm> {
             return self.constrained(call, name, ty).map(Some);
         }
         let Scalar::Int(bits) = ty else { return self.float_intrinsic(call, name, ty) };
+        if name == "experimental.cttz.elts" {
+            let (elements, bank) = (self.regs(first)?, Bank::of(self.scalar(call.value)?));
+            let (b, count) = (&mut self.builder, elements.len());
+            let none = b.constant(bank, count as u128);
+            let earlier = |later, (index, element): (usize, Reg)| {
+                let (is_set, own) =
+                    (b.per_lane(1, [element], |[x]| (x != 0).into()), b.constant(bank, index as u128));
+                integer::select(b, is_set, own, later)
+            };
+            return Ok(Some(vec![elements.into_iter().enumerate().rev().fold(none, earlier)]));
+        }
         if let Some(name) = name.strip_suffix(".with.overflow") {
             let overflowed = self.elementwise(&call.arguments, |b, r| {
                 integer::overflows(b, name, bits, r[0], r[1]).ok_or_else(|| call.unsupported())

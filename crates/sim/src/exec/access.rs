@@ -13,7 +13,7 @@ use super::sanitizer::{Use, Visit};
 use super::sums::ExactSums;
 use super::{Machine, Trap};
 use crate::code::Reg;
-use crate::memory::{ElementType, Memory, Region, WriterId};
+use crate::memory::{ElementType, Memory, Region, WriterId, backing};
 use crate::{Access, FaultKind};
 
 /// How the pointers of one instruction become flat addresses.
@@ -328,5 +328,5 @@ impl Machine<'_> {
 #[inline(always)]
 fn global_window(region: &Region) -> Window {
     let (start, bytes) = (region.allocation.address, region.allocation.bytes);
-    Window { start, bytes, base: start as *mut u8, lane_stride: 0, is_global: true }
+    Window { start, bytes, base: backing(start), lane_stride: 0, is_global: true }
 }

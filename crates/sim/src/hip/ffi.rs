@@ -7,6 +7,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 use super::Status;
+use crate::memory::backing;
 
 /// Defines entry points, and the function that finds them by name. The first parameter names the
 /// runtime. Where several names share a body, it ignores the arguments that only some of them have.
@@ -138,5 +139,5 @@ impl Callback {
 /// Copies between two ranges, each of which is inside a live allocation or is the caller's own memory.
 pub(super) fn copy(to: u64, from: u64, bytes: u64) {
     // SAFETY: device ranges have been checked, and the caller vouches for host ones.
-    unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes as usize) }
+    unsafe { std::ptr::copy(backing(from), backing(to), bytes as usize) }
 }

@@ -104,6 +104,14 @@ pub(crate) fn finish() {
     });
 }
 
+/// Stops a program whose host code has touched a device buffer. It returns if that was inside a call of the runtime.
+pub(crate) fn stop_host_access(address: u64) {
+    let _ = with_runtime::<()>(|runtime| {
+        let allocation = runtime.device.memory.region_at(address).map(|region| region.allocation.clone());
+        runtime.stop(Stop::Call { kind: FaultKind::HostAccess { address, allocation }, stack: call_stack() })
+    });
+}
+
 /// Stops a program that has called a function with no entry point.
 pub(crate) fn unimplemented(name: &str) {
     let _ = with_runtime::<()>(|runtime| runtime.unimplemented(format!("`{name}`")));

@@ -5,6 +5,7 @@
 //! nothing has to be installed beside the executable that calls [`run`].
 #![allow(unsafe_code)]
 
+mod guard;
 mod supervisor;
 mod transfers;
 
@@ -165,6 +166,7 @@ pub fn serve_executable(config: Config) -> &'static Hooks {
 fn install(mut device: Device, supervisor: Supervisor) {
     device.watchdog = Some(supervisor.watchdog());
     hip::install(device, supervisor);
+    guard::install();
 }
 
 static PROGRAM: OnceLock<CString> = OnceLock::new();

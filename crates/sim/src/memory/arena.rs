@@ -35,8 +35,23 @@ pub(super) static BUFFERS: Zone = Zone { start: 0x1000_0000_0000, used: AtomicU6
 /// Module variables and the device heap.
 pub(super) static INTERNAL: Zone = Zone { start: 0x3000_0000_0000, used: AtomicU64::new(0) };
 
+/// The address by which a program knows the device buffer in these pages. Nothing is mapped there, so host code
+/// that uses it faults.
+pub(super) fn hidden(address: u64) -> u64 {
+    if BUFFERS.contains(address) { address + Zone::SIZE } else { address }
+}
+
+pub(crate) fn is_hidden(address: u64) -> bool {
+    address.wrapping_sub(BUFFERS.start + Zone::SIZE) < Zone::SIZE
+}
+
+/// Where the byte at any address of the program's really lies.
+pub(crate) fn backing(address: u64) -> *mut u8 {
+    (if is_hidden(address) { address - Zone::SIZE } else { address }) as *mut u8
+}
+
 impl Zone {
-    const SIZE: u64 = 0x2000_0000_0000;
+    const SIZE: u64 = 0x1000_0000_0000;
 
     pub fn contains(&self, address: u64) -> bool {
         address.wrapping_sub(self.start) < self.used.load(Ordering::Relaxed).min(Zone::SIZE)

@@ -1,6 +1,6 @@
 //! Global memory: the table of allocations that every access is checked against.
 //!
-//! A device address is the host address of the same byte, so managed and pinned memory need no copying.
+//! The address of managed and pinned memory is the host's own, so it needs no copying. That of a device buffer is not.
 
 mod arena;
 mod region;
@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU16, AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use arena::{Arena, BUFFERS, INTERNAL};
+pub(crate) use arena::{backing, is_hidden};
 pub(crate) use region::Region;
 pub use region::{Allocation, MemoryKind};
 pub use writer::ElementType;
@@ -89,6 +90,8 @@ impl Memory {
         let mut pages = None;
         if let Some(arena) = arena {
             let (address, taken) = arena.take(bytes).ok_or(Error::OutOfMemory(bytes))?;
+            let address =
+                if allocation.kind == MemoryKind::Device { arena::hidden(address) } else { address };
             (allocation.address, pages) = (address, Some(taken));
         }
         // The device does not see what host code writes to memory that it can reach.
@@ -149,7 +152,7 @@ impl Memory {
 
     /// Whether `address` is one that only this device hands out, live or not.
     pub fn owns(&self, address: u64) -> bool {
-        BUFFERS.contains(address) || INTERNAL.contains(address)
+        BUFFERS.contains(backing(address) as u64) || INTERNAL.contains(address)
     }
 
     /// The region that holds all of `access`, or what is wrong with it.

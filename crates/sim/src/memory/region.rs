@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 use serde::{Deserialize, Serialize};
 
 use super::arena::Pages;
-use super::{WriterId, poison};
+use super::{WriterId, backing, poison};
 
 /// How memory came to be reachable from kernels.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,20 +97,20 @@ impl Region {
     pub fn read(&self, address: u64, into: &mut [u8]) {
         self.offsets(address, into.len());
         // SAFETY: the source is inside this region, which is mapped.
-        unsafe { std::ptr::copy(address as *const u8, into.as_mut_ptr(), into.len()) }
+        unsafe { std::ptr::copy(backing(address), into.as_mut_ptr(), into.len()) }
     }
 
     pub fn write(&self, address: u64, from: &[u8]) {
         self.offsets(address, from.len());
         // SAFETY: the destination is inside this region, which is mapped.
-        unsafe { std::ptr::copy(from.as_ptr(), address as *mut u8, from.len()) }
+        unsafe { std::ptr::copy(from.as_ptr(), backing(address), from.len()) }
     }
 
     /// Taking `&mut self` shows that nobody else has been given the address yet.
     pub(super) fn poison(&mut self) {
         let Allocation { address, bytes, .. } = self.allocation;
         // SAFETY: the region is mapped and not yet shared.
-        poison(unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes as usize) });
+        poison(unsafe { std::slice::from_raw_parts_mut(backing(address), bytes as usize) });
     }
 
     pub fn set_writer(&self, address: u64, bytes: usize, writer: WriterId) {

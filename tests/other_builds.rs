@@ -46,6 +46,19 @@ fn branches_that_other_options_choose_are_repaired() {
 }
 
 #[test]
+fn a_repair_suits_each_type_that_a_build_may_choose() {
+    let source = "#ifdef PAIRS
+        typedef int2 Key;
+        #else
+        typedef int Key;
+        #endif
+        __device__ Key pick(Key *p, bool b) { if (b) return *p; }
+        __global__ void k(Key *p, bool b) { Key key; if (b) key = pick(p, b); *p = key; }";
+    let ported = port(&[("in/a.cu", source)], "").read("out/a.hip");
+    assert!(ported.contains("*p; return {}; }") && ported.contains("Key key = {};"), "{ported}");
+}
+
+#[test]
 fn a_build_that_could_not_be_read_is_refused() {
     let source = "#ifdef CLUSTER
         #include <absent/cluster.h>

@@ -7,12 +7,13 @@ use crate::settings::Purpose;
 use crate::toolchain::Workspace;
 use crate::toolchain::diagnostics::leniency;
 use serde::{Deserialize, Serialize};
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use waveport_facts::Program;
 use waveport_facts::text::Setting;
-use waveport_ir::{Finding, FindingId, Interface, Repair};
+use waveport_ir::{Finding, FindingId, Interface, Repair, Span};
 use waveport_passes::results::builds::{self, Builds};
-use waveport_passes::results::{Fixed, Habit, Problem, fixes};
+use waveport_passes::results::{Fixed, Habit, Problem, fixes, spellings};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -56,12 +57,18 @@ pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
 fn fix(workspace: &Workspace<'_>, parsed: &Parsed, program: &Program<'_>) -> Summary {
     let mut fixed = Fixed::default();
     let enabled = fixes().filter(|fix| workspace.settings.disabled_fixes.iter().all(|name| name != fix.name));
-    workspace.timings.time(Step::Fix, || enabled.for_each(|fix| (fix.run)(program, &mut fixed)));
+    let file_of = |span: &Span| &workspace.project.files[parsed.files[span.file.0 as usize]];
+    let locators: Vec<_> = parsed.files.iter().map(|_| OnceCell::new()).collect();
+    let locator = |span: &Span| locators[span.file.0 as usize].get_or_init(|| Locator::new(file_of(span)));
+    workspace.timings.time(Step::Fix, || {
+        enabled.for_each(|fix| (fix.run)(program, &mut fixed));
+        spellings::keep(program, &|span| locator(span).original(span.range.clone()).to_vec(), &mut fixed);
+    });
 
     let finding = |Problem { id, severity, span, message, advice }| {
-        let file = &workspace.project.files[parsed.files[span.file.0 as usize]];
+        let file = file_of(&span);
         (!file.is_verbatim && !file.frozen.touches(&span.range))
-            .then(|| Finding::new(id, severity, Locator::new(file).range(span.range), message, advice))
+            .then(|| Finding::new(id, severity, locator(&span).range(span.range.clone()), message, advice))
     };
     let needs = |Fixed { repairs, problems, .. }| Needs {
         repairs: repairs.into_iter().map(|(file, repair)| (parsed.files[file.0 as usize], repair)).collect(),

@@ -21,11 +21,20 @@ impl<'a> Locator<'a> {
         &self.port
     }
 
-    /// The place of some bytes of the port.
-    pub fn range(&self, range: Range<usize>) -> Location {
+    fn original_range(&self, range: Range<usize>) -> Range<usize> {
         let original =
             |offset| self.file.exact_port.original_offset(self.file.tuning.edits.original_offset(offset));
-        Location::in_text(&self.file.name, &self.original, original(range.start)..original(range.end))
+        original(range.start)..original(range.end)
+    }
+
+    /// What the user wrote where the port has these bytes.
+    pub fn original(&self, range: Range<usize>) -> &[u8] {
+        self.original.get(self.original_range(range)).unwrap_or_default()
+    }
+
+    /// The place of some bytes of the port.
+    pub fn range(&self, range: Range<usize>) -> Location {
+        Location::in_text(&self.file.name, &self.original, self.original_range(range))
     }
 
     /// The place of the word at a line and a byte column of the port, both counted from 1 as clang does.

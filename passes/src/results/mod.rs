@@ -5,6 +5,8 @@
 
 pub mod builds;
 mod meeting;
+pub mod spellings;
+mod token;
 mod values;
 
 use serde::{Deserialize, Serialize};

@@ -83,6 +83,11 @@ impl<'a> Text<'a> {
         self.macros.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// The names that the unit's files define, in no order.
+    pub fn macro_names(&self) -> impl Iterator<Item = &'a str> {
+        self.macros.keys().copied()
+    }
+
     /// Each `#define` of a name, in any branch.
     pub fn defines(&self, name: &str) -> impl Iterator<Item = &Definition<'a>> + Clone + use<'a, '_> {
         self.definitions(name).iter().filter(|definition| !definition.is_undef)

@@ -15,8 +15,8 @@ use super::contents::{
     repeats,
 };
 use super::variation::{Variation, Variations, tests};
-use super::written::Written;
 use crate::results::Fixed;
+use crate::results::token::Token;
 use std::collections::BTreeSet;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
@@ -322,7 +322,7 @@ impl<'a> Search<'a> {
 
     fn record(&self, site: &Site<'_>, function: NodeId, absence: Absence, fixed: &mut Fixed) -> Option<()> {
         let (program, syntax) = (self.program, self.syntax);
-        let body = Written::start_of(program, syntax.body(function)?)?;
+        let body = Token::first_of(program, syntax.body(function)?)?;
         let anchor = self.outermost_unconditional(site.call);
         let (variable, note) = match site.members {
             Members::Block => ("wp_block", "of_block()".to_owned()),

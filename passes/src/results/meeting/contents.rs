@@ -1,5 +1,6 @@
 //! Which meetings and stores each statement holds, the functions that it calls included.
 
+use crate::results::token::Token;
 use rustc_hash::FxHashMap;
 use std::ops::BitOr;
 use waveport_facts::Program;
@@ -131,10 +132,10 @@ pub fn jump_target(syntax: &Syntax, jump: NodeId) -> Option<NodeId> {
 /// The label that a `goto` names.
 pub fn goto_label(program: &Program<'_>, jump: NodeId) -> Option<NodeId> {
     let syntax = program.syntax;
-    let name = super::written::Written::start_of(program, jump)?.ahead(1).text();
+    let name = Token::first_of(program, jump)?.ahead(1).word();
     let is_named = |&label: &NodeId| {
         syntax[label].kind == Kind::Label
-            && super::written::Written::start_of(program, label).is_some_and(|start| start.text() == name)
+            && Token::first_of(program, label).is_some_and(|start| start.word() == name)
     };
     own_nodes(syntax, syntax.function_around(jump)?).find(is_named)
 }

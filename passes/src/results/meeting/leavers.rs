@@ -12,7 +12,7 @@ use super::contents::{
     Contents, Holds, goto_label, is_function, is_loop, is_within, jump_target, meeting, own_nodes,
 };
 use super::variation::{Variation, Variations, tests};
-use super::written::Written;
+use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_facts::Program;
@@ -105,7 +105,7 @@ impl<'a> Leavers<'a> {
             Kind::Break | Kind::Continue => jump_target(syntax, jump)?,
             _ => return None,
         };
-        let start = Written::start_of(self.program, jump)?;
+        let start = Token::first_of(self.program, jump)?;
         let label = (syntax[jump].kind == Kind::Goto).then(|| goto_label(self.program, jump)).flatten();
         let is_left = |&outer: &NodeId| {
             outer > left
@@ -179,8 +179,8 @@ impl<'a> Leavers<'a> {
     fn join_before(&mut self, statement: NodeId) {
         let syntax = self.syntax;
         let test_stores = tests(syntax, statement).iter().any(|&test| self.contents.holds(test).store);
-        let Some(start) = Written::start_of(self.program, statement)
-            .filter(|_| test_stores || self.follows_store(statement))
+        let Some(start) =
+            Token::first_of(self.program, statement).filter(|_| test_stores || self.follows_store(statement))
         else {
             return;
         };
@@ -189,8 +189,8 @@ impl<'a> Leavers<'a> {
         let repair = match self.plain_test(statement) {
             Some((open, close)) => open
                 .ahead(1)
-                .start()
-                .zip(close.start())
+                .offset()
+                .zip(close.offset())
                 .map(|(start, end)| Repair::wrap(start..end, "wp_converged(", ")")),
             None => start
                 .extent(hinted.unwrap_or(statement))
@@ -200,9 +200,9 @@ impl<'a> Leavers<'a> {
     }
 
     /// The brackets of an `if` whose test is one expression.
-    fn plain_test(&self, statement: NodeId) -> Option<(Written<'a>, Written<'a>)> {
+    fn plain_test(&self, statement: NodeId) -> Option<(Token<'a>, Token<'a>)> {
         let keyword =
-            Written::start_of(self.program, statement).filter(|_| self.syntax[statement].kind == Kind::If)?;
+            Token::first_of(self.program, statement).filter(|_| self.syntax[statement].kind == Kind::If)?;
         let (open, inside) = (keyword.ahead(1), keyword.ahead(2));
         keyword.expect("if").and(open.expect("("))?;
         let is_one = tests(self.syntax, statement).len() == 1
@@ -212,7 +212,7 @@ impl<'a> Leavers<'a> {
     }
 
     fn join_after(&mut self, statement: NodeId, jumps: &[NodeId]) {
-        let Some(start) = Written::start_of(self.program, jumps[0]) else { return };
+        let Some(start) = Token::first_of(self.program, jumps[0]) else { return };
         let Some(extent) = start.extent(statement) else { return };
         let (detours, mut repairs) = self.detours(jumps, start);
         if !detours.is_empty() {
@@ -226,20 +226,20 @@ impl<'a> Leavers<'a> {
     }
 
     /// Sends the jumps that are written beside this token to labels.
-    fn detours(&mut self, jumps: &[NodeId], beside: Written<'a>) -> (BTreeSet<Detour>, Vec<Repair>) {
+    fn detours(&mut self, jumps: &[NodeId], beside: Token<'a>) -> (BTreeSet<Detour>, Vec<Repair>) {
         let (mut detours, mut repairs) = (BTreeSet::new(), Vec::new());
         for &node in jumps {
-            let Some(start) = Written::start_of(self.program, node).filter(|start| start.is_beside(beside))
+            let Some(start) = Token::first_of(self.program, node).filter(|start| start.is_beside(beside))
             else {
                 continue;
             };
-            let (keyword, next) = (start.text(), start.ahead(1));
+            let (keyword, next) = (start.word(), start.ahead(1));
             let is_bare = keyword != "goto" && self.syntax[node].children.is_empty();
-            let operand = if next.text() == "-" { vec![next, next.ahead(1)] } else { vec![next] };
-            let value: String = operand.iter().map(|token| token.text()).collect();
+            let operand = if next.word() == "-" { vec![next, next.ahead(1)] } else { vec![next] };
+            let value: String = operand.iter().map(|token| token.word()).collect();
             if keyword == "return"
                 && !is_bare
-                && !(next.ahead(operand.len()).text() == ";" && self.keeps_value(node, &value))
+                && !(next.ahead(operand.len()).word() == ";" && self.keeps_value(node, &value))
             {
                 self.refuse(node);
                 continue;
@@ -247,7 +247,7 @@ impl<'a> Leavers<'a> {
             let jump = if is_bare { keyword.to_owned() } else { format!("{keyword} {value}") };
             let label = format!("wp_{}", jump.replace(' ', "_").replace('-', "minus_"));
             let last = if is_bare { start } else { next.ahead(operand.len() - 1) };
-            let range = start.start().zip(last.expect(last.text())).map(|(start, last)| start..last.end);
+            let range = start.offset().zip(last.expect(last.word())).map(|(start, last)| start..last.end);
             repairs.extend(range.map(|range| Repair::replace(range, format!("goto {label}"))));
             detours.insert(Detour { label, jump });
         }
@@ -290,8 +290,7 @@ impl<'a> Leavers<'a> {
     /// The rest of the function is the second arm of an `if` whose first ends in `return`.
     fn run_quiet_arm_first(&mut self, statement: NodeId, waiters: Waiters) -> Option<Vec<NodeId>> {
         let syntax = self.syntax;
-        let (keyword, (_, close)) =
-            (Written::start_of(self.program, statement)?, self.plain_test(statement)?);
+        let (keyword, (_, close)) = (Token::first_of(self.program, statement)?, self.plain_test(statement)?);
         let (&then, otherwise) = syntax[statement].children[1..].split_first()?;
         let otherwise =
             if otherwise.is_empty() { self.rest_of_function(statement, then) } else { otherwise.to_vec() };

@@ -16,7 +16,7 @@
 use super::contents::{
     Contents, goto_label, is_assignment, is_within, jump_target, loop_body, own_nodes, repeats,
 };
-use super::written::Written;
+use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
 use waveport_facts::Program;
 use waveport_facts::host::Access;
@@ -127,17 +127,17 @@ fn is_counted(contents: &Contents<'_>, cycle: NodeId) -> bool {
 
 /// Marks where each trip starts and where it ends. A `while` has no place for the latter, so it becomes a `for`.
 fn mark_loop(program: &Program<'_>, cycle: NodeId) -> Option<Vec<(FileId, Repair)>> {
-    let (keyword, body) = (Written::start_of(program, cycle)?, loop_body(program.syntax, cycle)?);
+    let (keyword, body) = (Token::first_of(program, cycle)?, loop_body(program.syntax, cycle)?);
     let here = |repair: Repair| (keyword.file, repair);
-    if keyword.text() == "do" {
-        let test = keyword.after(body).filter(|word| word.text() == "while")?.ahead(2);
+    if keyword.word() == "do" {
+        let test = keyword.after(body).filter(|word| word.word() == "while")?.ahead(2);
         return Some(vec![
             mark_start(program, body)?,
-            here(Repair::insert(test.start()?, "wp_converge(), ")),
+            here(Repair::insert(test.offset()?, "wp_converge(), ")),
         ]);
     }
     let (open, inside) = (keyword.ahead(1).expect("(")?, keyword.ahead(2));
-    let close = inside.find(")")?.start()?;
+    let close = inside.find(")")?.offset()?;
     if let Some(word) = keyword.expect("while") {
         return Some(vec![
             here(Repair::replace(word, "for")),
@@ -147,7 +147,7 @@ fn mark_loop(program: &Program<'_>, cycle: NodeId) -> Option<Vec<(FileId, Repair
         ]);
     }
     let test = inside.find(";")?.ahead(1);
-    let separator = if test.find(";")?.ahead(1).text() == ")" { "" } else { "," };
+    let separator = if test.find(";")?.ahead(1).word() == ")" { "" } else { "," };
     Some(vec![
         mark_test(program, cycle, test)?,
         here(Repair::insert(close, format!("{separator} wp_converge()"))),
@@ -155,21 +155,21 @@ fn mark_loop(program: &Program<'_>, cycle: NodeId) -> Option<Vec<(FileId, Repair
 }
 
 /// An endless loop keeps its test, so that clang still sees that it does not end.
-fn mark_test(program: &Program<'_>, cycle: NodeId, test: Written<'_>) -> Option<(FileId, Repair)> {
+fn mark_test(program: &Program<'_>, cycle: NodeId, test: Token<'_>) -> Option<(FileId, Repair)> {
     let syntax = program.syntax;
     if syntax[cycle].children.iter().any(|&part| syntax[part].kind == Kind::Variable) {
         let value = test.find("=")?.ahead(1);
         let end = value.find(";").or(value.find(")"))?;
-        return Some((test.file, Repair::wrap(value.start()?..end.start()?, "(wp_converge(), ", ")")));
+        return Some((test.file, Repair::wrap(value.offset()?..end.offset()?, "(wp_converge(), ", ")")));
     }
-    let is_endless = test.text() == ";" || matches!(test.text(), "true" | "1") && test.ahead(1).text() == ")";
+    let is_endless = test.word() == ";" || matches!(test.word(), "true" | "1") && test.ahead(1).word() == ")";
     let in_body = loop_body(syntax, cycle).filter(|_| is_endless).and_then(|body| mark_start(program, body));
-    let marker = if test.text() == ";" { "wp_converge(), true" } else { "wp_converge(), " };
-    in_body.or(Some((test.file, Repair::insert(test.start()?, marker))))
+    let marker = if test.word() == ";" { "wp_converge(), true" } else { "wp_converge(), " };
+    in_body.or(Some((test.file, Repair::insert(test.offset()?, marker))))
 }
 
 fn mark_start(program: &Program<'_>, body: NodeId) -> Option<(FileId, Repair)> {
-    let start = Written::start_of(program, body)?;
+    let start = Token::first_of(program, body)?;
     let repair = match start.expect("{") {
         Some(brace) => Repair::insert(brace.end, " wp_converge();"),
         None => Repair::wrap(start.extent(body)?, "{ wp_converge(); ", " }"),
@@ -179,10 +179,10 @@ fn mark_start(program: &Program<'_>, body: NodeId) -> Option<(FileId, Repair)> {
 
 /// The jumps back join at the label, and the trip starts after it.
 fn mark_label(program: &Program<'_>, label: NodeId) -> Option<Vec<(FileId, Repair)>> {
-    let name = Written::start_of(program, label)?;
+    let name = Token::first_of(program, label)?;
     let is_in_block =
         program.syntax[label].parent.is_some_and(|parent| program.syntax[parent].kind == Kind::Block);
-    let range = name.start()?..name.ahead(1).expect(":")?.end;
+    let range = name.offset()?..name.ahead(1).expect(":")?.end;
     let marker = Repair::wrap(range, "if (false) { ", " wp_converge(); } wp_converge();");
     let braces = if is_in_block { None } else { Some(Repair::wrap(name.extent(label)?, "{ ", " }")) };
     Some(braces.into_iter().chain([marker]).map(|repair| (name.file, repair)).collect())

@@ -4,8 +4,8 @@ mod apart;
 mod contents;
 mod leavers;
 mod loops;
+mod statements;
 mod variation;
-mod written;
 
 use super::{Fix, Fixed};
 use waveport_ir::{FileId, Repair};

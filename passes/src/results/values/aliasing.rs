@@ -2,7 +2,8 @@
 //! if, of any two, one is marked as `may_alias`. So one type stays as it is, and the others are marked.
 
 use super::Fixed;
-use super::written::{Token, call_around, exact_span, first_token, token_of};
+use super::written::{call_around, exact_span};
+use crate::results::token::Token;
 use crate::results::{Habit, NO_STRICT_ALIASING};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
@@ -157,7 +158,7 @@ fn marks(program: &Program<'_>, touches: &[&Touch]) -> Option<Vec<(FileId, Repai
             .collect();
     };
     let definition = syntax.definition(class.declaration)?;
-    let name = token_of(program, definition, syntax[definition].spelled_at)?;
+    let name = Token::name_of(program, definition)?;
     let before = name.backwards().take_while(|token| !matches!(token.word(), ";" | "{" | "}"));
     let keyword = before.into_iter().find(|token| matches!(token.word(), "struct" | "class"))?;
     Some(vec![(keyword.file, Repair::insert(keyword.end(), " __attribute__((may_alias))"))])
@@ -178,7 +179,7 @@ pub fn wrap_access(program: &Program<'_>, node: NodeId, helper: &str) -> Option<
     let (file, range) = match in_code {
         Some(span) => (span.file, span.range.clone()),
         None => {
-            let first = first_token(program, node).filter(|first| first.definition.is_some())?;
+            let first = Token::first_of(program, node).filter(|first| first.definition.is_some())?;
             (first.file, first.start()..end_of_operand(first)?.end())
         }
     };

@@ -1,7 +1,8 @@
 //! Conversions of floating-point numbers to integers, where the number may not fit or may be NaN.
 
-use super::written::{Token, call_around, exact_span, first_token, is_generic, starts_of};
+use super::written::{call_around, exact_span, is_generic, starts_of};
 use super::{Fixed, repeatable, unrepairable};
+use crate::results::token::Token;
 use rustc_hash::FxHashSet;
 use waveport_facts::Program;
 use waveport_facts::text::is_word;
@@ -93,7 +94,7 @@ fn unsafe_conversion(program: &Program<'_>, bounder: &Bounder<'_>, node: NodeId)
 }
 
 fn repair_cast(program: &Program<'_>, cast: NodeId) -> Option<(FileId, Repair)> {
-    let first = first_token(program, cast);
+    let first = Token::first_of(program, cast);
     let repair = match first.map(|token| (token, token.word())) {
         Some((first, "(")) => first.prefixed("WP_CAST"),
         Some((first, "static_cast")) => Repair::replace(first.start()..first.end(), "wp_cast"),

@@ -1,7 +1,7 @@
 //! Members that a constructor may leave unset, and that clang may then treat as [`super::unset`] describes.
 
 use super::Fixed;
-use super::written::first_token;
+use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 use waveport_ir::{FileId, Repair};
@@ -16,7 +16,8 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
 fn initialise(program: &Program<'_>, constructor: NodeId) -> Option<(FileId, Repair)> {
     let syntax = program.syntax;
     let (class, body) = (program.class_of(constructor)?, syntax.body(constructor)?);
-    let open = first_token(program, body).filter(|open| open.word() == "{" && open.definition.is_none())?;
+    let open =
+        Token::first_of(program, body).filter(|open| open.word() == "{" && open.definition.is_none())?;
     let header: Vec<_> = program.text.tokens(&program.header(constructor)?).collect();
     let listed = header.iter().position(|&word| word == ":").map(|colon| &header[colon..]);
     let is_listed = |name: &str| {

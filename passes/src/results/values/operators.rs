@@ -1,7 +1,8 @@
 //! Shifts whose amount may be negative or too large, and divisions by what may be zero.
 
-use super::written::{Token, call_around, exact_span, is_generic, starts_of};
+use super::written::{call_around, exact_span, is_generic, starts_of};
 use super::{Fixed, unrepairable};
+use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_facts::values::{Bounder, Bounds};
 use waveport_ir::syntax::{Kind, NodeId, Origin, Syntax, TypeKind};

@@ -1,8 +1,8 @@
 //! `__restrict__` on parameters that a call plainly gives one buffer. The two compilers would make different use of
 //! the false promise, so it is taken back. Where nvcc's use of it shows in the result, the line is an error.
 
-use super::written::{Token, token_of};
 use super::{Fixed, unrepairable};
+use crate::results::token::Token;
 use std::collections::BTreeSet;
 use waveport_facts::host::Access;
 use waveport_facts::{Program, flood};
@@ -193,7 +193,7 @@ fn source(program: &Program<'_>, mut pointer: NodeId) -> Option<Source> {
 }
 
 fn without_keyword(program: &Program<'_>, parameter: NodeId) -> Option<(FileId, Repair)> {
-    let name = token_of(program, parameter, program.syntax[parameter].spelled_at)?;
+    let name = Token::name_of(program, parameter)?;
     let is_keyword = |token: &Token<'_>| {
         let mut words = program
             .text

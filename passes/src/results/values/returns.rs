@@ -1,7 +1,8 @@
 //! Functions whose end is reached with no `return`. clang takes such a path for one that is never run.
 
-use super::written::{Token, first_token, is_generic};
+use super::written::is_generic;
 use super::{Fixed, unrepairable};
+use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, TypeId, TypeKind};
 use waveport_ir::{FindingId, Repair};
@@ -27,7 +28,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         if syntax[result].kind == TypeKind::Void || !program.may_complete(body) {
             continue;
         }
-        let open = first_token(program, body).filter(|open| open.word() == "{");
+        let open = Token::first_of(program, body).filter(|open| open.word() == "{");
         let repair = open.and_then(|open| {
             let close = closing_brace(program, body, open)?;
             let value = value(program, function, result, open)?;
@@ -72,7 +73,14 @@ fn closing_brace<'p>(program: &'p Program<'p>, body: NodeId, open: Token<'p>) ->
 
 fn value(program: &Program<'_>, function: NodeId, result: TypeId, open: Token<'_>) -> Option<String> {
     let ty = &program.syntax[result];
-    let is_generic = is_generic(program, program.syntax.body(function)?) || open.definition.is_some();
+    let mut named_types = program.syntax[function]
+        .children
+        .iter()
+        .filter(|&&part| program.syntax[part].kind == Kind::Reference);
+    let may_differ = named_types.any(|&name| !program.is_fixed(name))
+        || program.header(function).is_some_and(|span| program.text_varies(&span));
+    let is_generic =
+        is_generic(program, program.syntax.body(function)?) || open.definition.is_some() || may_differ;
     let header: Vec<_> = open
         .previous()
         .backwards()

@@ -1,8 +1,8 @@
 //! Variables in the device's memory that nvcc lays out in its own way.
 
-use super::written::{Token, first_token};
 use super::{Fixed, unrepairable};
 use crate::results::Habit;
+use crate::results::token::Token;
 use rustc_hash::FxHashSet;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
@@ -19,7 +19,7 @@ fn variables<'p>(program: &'p Program<'p>) -> impl Iterator<Item = (NodeId, Decl
 /// The words of a declaration up to its first bracket or initialiser.
 fn specifiers<'p>(program: &'p Program<'p>, variable: NodeId) -> Vec<Token<'p>> {
     let is_end = |token: &Token<'_>| matches!(token.word(), ";" | "{" | "}");
-    let first = first_token(program, variable);
+    let first = Token::first_of(program, variable);
     // clang's declaration starts after any attribute, and a macro may hold the whole of it or only its first words.
     let in_code = program.place(variable).map(|(file, at)| Token::in_code(program, file, at));
     let around = |first: Token<'p>| {

@@ -1,8 +1,9 @@
 //! Local variables that may be read before they are set. nvcc passes some value along. clang assumes that the path
 //! is never run, and so drops the test that leads away from it.
 
-use super::written::{Token, is_generic, token_of};
+use super::written::is_generic;
 use super::{Fixed, unrepairable};
+use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeId, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
@@ -45,8 +46,7 @@ fn starts_unset(program: &Program<'_>, variable: NodeId) -> bool {
     let is_default = |value: NodeId| {
         syntax[value].kind == (Kind::Call { arguments: 0 }) && syntax[value].starts_at == node.spelled_at
     };
-    let has_braces =
-        || token_of(program, variable, node.spelled_at).is_some_and(|name| name.next().word() == "{");
+    let has_braces = || Token::name_of(program, variable).is_some_and(|name| name.next().word() == "{");
     is_local
         && program.starts_blank(node.ty)
         && syntax.type_of(variable).bytes.is_some()
@@ -61,9 +61,14 @@ fn is_plain_data(program: &Program<'_>, ty: TypeId) -> bool {
     }
 }
 
+/// In another instance or build, a variable may be of a class, and one whose constructor does set it.
+fn has_one_type(program: &Program<'_>, variable: NodeId) -> bool {
+    !is_generic(program, variable) && program.is_fixed(variable)
+}
+
 fn zero(program: &Program<'_>, variable: NodeId, is_in_macro: bool) -> &'static str {
     match program.syntax.type_of(variable).kind {
-        _ if is_in_macro || is_generic(program, variable) => "{}",
+        _ if is_in_macro || !has_one_type(program, variable) => "{}",
         TypeKind::Bool => "false",
         TypeKind::Integer { .. } | TypeKind::Float | TypeKind::Pointer(_) => "0",
         _ => "{}",
@@ -71,7 +76,7 @@ fn zero(program: &Program<'_>, variable: NodeId, is_in_macro: bool) -> &'static 
 }
 
 fn initialise(program: &Program<'_>, variable: NodeId) -> Option<(FileId, Repair)> {
-    let mut last = token_of(program, variable, program.syntax[variable].spelled_at)?;
+    let mut last = Token::name_of(program, variable)?;
     let is_argument =
         last.enclosing().is_some_and(|(open, _)| open.word() == "(" && open.previous().is_macro());
     while matches!(last.next().word(), "[" | "(" | "__attribute__") {
@@ -104,11 +109,9 @@ fn assign_after(program: &Program<'_>, variable: NodeId) -> Option<(FileId, Repa
         && syntax[around].span.as_ref().is_some_and(|outer| outer.range.start < span.range.start)
         && !syntax[around].children.iter().any(does_more);
     let name = syntax.name(variable);
-    // In another instance or build, the variable may be of a class whose constructor does set it.
-    let has_one_type = !is_generic(program, variable) && program.is_fixed(variable);
     let clear = format!(" __builtin_memset((void *)&{name}, 0, sizeof {name});");
     let text = match syntax.type_of(variable).kind {
-        TypeKind::Array(..) | TypeKind::Record { .. } if has_one_type => clear,
+        TypeKind::Array(..) | TypeKind::Record { .. } if has_one_type(program, variable) => clear,
         _ if !is_plain_data(program, syntax[variable].ty) => return None,
         TypeKind::Array(..) => clear,
         _ => format!(" {name} = {};", zero(program, variable, false)),

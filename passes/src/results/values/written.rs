@@ -3,110 +3,12 @@
 //! clang tells only where a node's first token is written. So an expression in a macro cannot be wrapped, and is
 //! repaired at one token, in a way that leaves the precedence of all around it as it is.
 
+use crate::results::token::Token;
 use std::ops::Range;
 use waveport_facts::Program;
-use waveport_facts::text::{Definition, Text, is_word, nesting};
+use waveport_facts::text::{is_word, nesting};
 use waveport_ir::syntax::{Kind, NodeId, Origin};
 use waveport_ir::{FileId, Repair, Span};
-
-/// A token of a file's code, or of a macro's body.
-#[derive(Clone, Copy)]
-pub struct Token<'p> {
-    text: &'p Text<'p>,
-    pub file: FileId,
-    pub definition: Option<&'p Definition<'p>>,
-    index: usize,
-}
-
-impl<'p> Token<'p> {
-    /// The first token of the code at or after a place.
-    pub fn in_code(program: &'p Program<'p>, file: FileId, at: usize) -> Self {
-        Self { text: &program.text, file, definition: None, index: program.text.index_at((file, at)) }
-    }
-
-    /// Empty beyond either end of the code or the macro.
-    pub fn word(self) -> &'p str {
-        match self.definition {
-            Some(definition) => definition.body.get(self.index).copied().unwrap_or_default(),
-            None => self.text.token(self.file, self.index),
-        }
-    }
-
-    pub fn start(self) -> usize {
-        match self.definition {
-            Some(definition) => {
-                definition.placed_body().nth(self.index).map_or(usize::MAX, |(_, (_, start))| start)
-            }
-            None => self.text.start(self.file, self.index),
-        }
-    }
-
-    pub fn end(self) -> usize {
-        self.start().saturating_add(self.word().len())
-    }
-
-    pub fn next(self) -> Self {
-        Self { index: self.index.wrapping_add(1), ..self }
-    }
-
-    pub fn previous(self) -> Self {
-        Self { index: self.index.wrapping_sub(1), ..self }
-    }
-
-    pub fn onwards(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(Some(self), |token| Some(token.next()))
-            .take_while(|token| !token.word().is_empty())
-    }
-
-    pub fn backwards(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(Some(self), |token| Some(token.previous()))
-            .take_while(|token| !token.word().is_empty())
-    }
-
-    /// The bracket that closes this one.
-    pub fn closing(self) -> Option<Self> {
-        let mut depth = 0;
-        self.onwards().find(|token| {
-            depth += nesting(token.word());
-            depth <= 0
-        })
-    }
-
-    /// The innermost bracket that is open here, and how many commas of its own come before this token.
-    pub fn enclosing(self) -> Option<(Self, usize)> {
-        let (mut depth, mut commas) = (0, 0);
-        let open = self.previous().backwards().find(|token| {
-            depth += nesting(token.word());
-            commas += usize::from(depth == 0 && token.word() == ",");
-            depth > 0
-        });
-        Some((open?, commas))
-    }
-
-    /// The bytes of an operator that stands directly before this token. The lexer splits `<<=` into three tokens.
-    pub fn operator_before(self, operator: &str) -> Option<Range<usize>> {
-        let end = self.previous().end();
-        let range = end.checked_sub(operator.len())?..end;
-        let longer = self.text.slice(self.file, &(range.start.saturating_sub(1)..end));
-        let is_whole = !longer.starts_with(|first| "<>=!+-*/%&|^".contains(first)) && self.word() != "=";
-        (is_whole && self.text.slice(self.file, &range) == operator).then_some(range)
-    }
-
-    pub fn is_parameter(self) -> bool {
-        let parameters = self.definition.and_then(|definition| definition.parameters.as_ref());
-        parameters.is_some_and(|all| all.contains(&self.word()) || self.word() == "__VA_ARGS__")
-    }
-
-    pub fn is_macro(self) -> bool {
-        self.text.is_macro(self.word())
-    }
-
-    /// Puts text before it, apart from a word that it touches.
-    pub fn prefixed(self, text: &str) -> Repair {
-        let touches = self.previous().end() == self.start() && is_word(self.previous().word());
-        Repair::wrap(self.start()..self.end(), format!("{}{text}", if touches { " " } else { "" }), "")
-    }
-}
 
 /// Puts a call of a function around some bytes. It is kept apart from a word such as `return` before it.
 pub fn call_around(program: &Program<'_>, file: FileId, range: Range<usize>, function: &str) -> Repair {
@@ -146,29 +48,8 @@ fn sources<'p>(program: &'p Program<'p>, node: NodeId) -> Vec<Token<'p>> {
     let first = Token::in_code(program, span.file, span.range.start);
     let code = first.onwards().take_while(|token| token.start() < span.range.end);
     let definitions = text.expanded(text.tokens(&span)).into_iter().flat_map(|word| text.definitions(word));
-    let bodies = definitions.map(|definition| Token {
-        text,
-        file: definition.span.file,
-        definition: Some(definition),
-        index: 0,
-    });
+    let bodies = definitions.map(|definition| Token::in_body(program, definition));
     code.chain(bodies.flat_map(Token::onwards)).collect()
-}
-
-/// The token at a place that clang gave for a node.
-pub fn token_of<'p>(
-    program: &'p Program<'p>,
-    node: NodeId,
-    place: Option<(FileId, usize)>,
-) -> Option<Token<'p>> {
-    let (file, at) = place?;
-    let is_there = |token: &Token<'_>| token.file == file && token.start() == at;
-    let in_code = Some(Token::in_code(program, file, at)).filter(is_there);
-    in_code.or_else(|| sources(program, node).into_iter().find(is_there))
-}
-
-pub fn first_token<'p>(program: &'p Program<'p>, node: NodeId) -> Option<Token<'p>> {
-    token_of(program, node, program.syntax[node].starts_at)
 }
 
 /// Where an operand of `whole` may start, among the tokens that `fits` accepts. That is one token, unless a macro or
@@ -179,7 +60,7 @@ pub fn starts_of<'p>(
     operand: NodeId,
     fits: impl Fn(Token<'p>) -> bool,
 ) -> Vec<Token<'p>> {
-    if let Some(exact) = first_token(program, operand).filter(|&token| fits(token)) {
+    if let Some(exact) = Token::first_of(program, operand).filter(|&token| fits(token)) {
         return vec![exact];
     }
     let is_librarys = program.syntax[operand].starts_at.is_none();

@@ -4,6 +4,7 @@ pub use crate::cache::{Counts, Kind, Size, Store, Usage};
 pub use crate::cuda_release::capability;
 pub use crate::devices::{native_targets, serve as serve_cpu_device};
 pub use crate::files::{FORCE_ADVICE, refuse_foreign, write as write_file};
+pub use crate::hipify::{Port as HipifiedPort, hipify};
 pub use crate::options::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT};
 pub use crate::project::refuse_source;
 pub use crate::run::{
@@ -11,7 +12,7 @@ pub use crate::run::{
 };
 pub use crate::settings::Device;
 pub use crate::toolchain::{setup, setup_nvrtc};
-pub use crate::toolkit::{Toolkit, ToolkitConfig, nvcc};
+pub use crate::toolkit::{Toolkit, ToolkitConfig, nvcc, nvrtc};
 
 use crate::{Options, Report};
 

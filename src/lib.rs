@@ -29,6 +29,8 @@ mod entry;
 mod error;
 mod files;
 mod graph;
+#[allow(missing_docs, reason = "reached only through `internal`")]
+mod hipify;
 mod instruction;
 #[doc(hidden)]
 pub mod internal;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-/// What `tests/toolkit/project` prints.
+/// What `tests/toolkit/project` prints on an NVIDIA H200, but for the release of CUDA.
 const EXPECTED: &str = "sum 4032 64 7\nplace src/total.cu:37\narchitecture 750, CUDA 12080\nparallel 3020165\n\
                         host types -3 1.00098 1.00781\n";
 
@@ -84,6 +84,14 @@ fn faults_and_errors_name_the_users_lines() {
     assert!(!sandbox.path("host.o").exists());
     shell(&sandbox, &FOR_CPU, "nvcc -c host.cu -o host.cu").expect(1);
     assert_eq!(sandbox.read("host.cu"), host_error);
+}
+
+#[test]
+fn fast_math_means_what_it_does_to_nvcc() {
+    let folder = repository().join("tests/toolkit");
+    let command = format!("nvcc -use_fast_math -run '{}'", folder.join("fast_math.cu").display());
+    let printed = shell(&Sandbox::with(&[]), &FOR_CPU, &command).expect(0).stdout;
+    assert_eq!(printed, std::fs::read_to_string(folder.join("fast_math.expected")).unwrap());
 }
 
 #[test]

@@ -37,5 +37,12 @@
 #define WP_GNUC_PATCHLEVEL 0
 #define WP_GNUC_PREREQ(major, minor) (WP_GNUC * 100 + WP_GNUC_MINOR >= (major) * 100 + (minor))
 
+// For a function that nvcc was told of both sides only in the device's pass.
+#ifdef __HIPCC__
+#define WP_HOST_DEVICE __attribute__((host, device))
+#else
+#define WP_HOST_DEVICE
+#endif
+
 // The calling convention of callbacks, which only Windows has.
 #define WP_CALLBACK

@@ -5,6 +5,7 @@ mod cache;
 mod check;
 mod compile;
 mod devices;
+mod hipify;
 mod render;
 mod review;
 mod run;
@@ -58,6 +59,9 @@ enum Command {
     /// Port, compile and link, with nvcc's options
     #[command(disable_help_flag = true)]
     Nvcc,
+    /// Port files as hipify-perl does, with its options
+    #[command(disable_help_flag = true)]
+    Hipify,
     /// List the CPU device, the GPUs and the parts of the toolchain
     Devices(devices::Args),
     #[command(name = waveport_runtime::formats::wire::COMMAND, hide = true)]
@@ -83,13 +87,27 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    // nvcc's options follow none of clap's rules.
-    if let Some(words) = arguments_of("nvcc", "nvcc") {
-        return toolkit::nvcc(words);
-    }
-    let result = match Cli::parse_from(args::with_nvcc_spellings(std::env::args_os())).command {
+    // The tools that waveport stands in for follow none of clap's rules.
+    let result = if let Some(words) = arguments_of("nvcc", "nvcc") {
+        Ok(toolkit::nvcc(words))
+    } else if let Some(words) = arguments_of("hipify-perl", "hipify") {
+        hipify::run(words)
+    } else if std::env::args_os().next().is_some_and(|name| name == internal::nvrtc::NAME) {
+        toolkit::nvrtc()
+    } else {
+        run(Cli::parse_from(args::with_nvcc_spellings(std::env::args_os())).command)
+    };
+    result.unwrap_or_else(|error| {
+        render::say(format_args!("error: {error}"));
+        ExitCode::from(WRONG_CALL)
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode, Error> {
+    match command {
         Command::Toolkit(args) => toolkit::run(args),
         Command::Nvcc => Ok(toolkit::nvcc(Vec::new())),
+        Command::Hipify => hipify::run(Vec::new()),
         Command::Compile(args) => compile::run(*args),
         Command::Check(args) => check::run(*args),
         Command::Run(args) => run::run(*args),
@@ -101,11 +119,7 @@ pub fn main() -> ExitCode {
         Command::Cache(args) => cache::run(args),
         Command::Setup { nvrtc } => setup(nvrtc),
         Command::Completions { shell } => completions(shell),
-    };
-    result.unwrap_or_else(|error| {
-        render::say(format_args!("error: {error}"));
-        ExitCode::from(WRONG_CALL)
-    })
+    }
 }
 
 /// The arguments of another tool that waveport stands in for, if it is called by that name or with that subcommand.

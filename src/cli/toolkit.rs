@@ -3,10 +3,11 @@
 use super::args::{Architectures, CudaArgs, architectures, by_name};
 use super::{FAILURE, render};
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use waveport::internal::nvcc::{self, Stop};
-use waveport::internal::{Device, Toolkit, ToolkitConfig};
+use waveport::internal::{Device, Toolkit, ToolkitConfig, nvrtc};
 use waveport::{Error, FindingId};
 
 #[derive(clap::Args)]
@@ -45,6 +46,16 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         "to build with this toolkit, run:\n  export CUDA_HOME={root} CUDA_PATH={root} PATH={root}/bin:\"$PATH\""
     ));
     Ok(ExitCode::SUCCESS)
+}
+
+/// Answers a running program that has called NVRTC.
+pub fn nvrtc() -> Result<ExitCode, Error> {
+    let mut request = Vec::new();
+    std::io::stdin().read_to_end(&mut request).map_err(Error::io("standard input".as_ref()))?;
+    match nvrtc::answer(&request) {
+        Ok(answer) => render::print(&answer).map(|()| ExitCode::SUCCESS),
+        Err(log) => render::print(&log).map(|()| ExitCode::from(FAILURE)),
+    }
 }
 
 pub fn nvcc(arguments: Vec<OsString>) -> ExitCode {

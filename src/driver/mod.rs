@@ -9,6 +9,7 @@ mod headers;
 mod instances;
 mod job;
 mod line_marks;
+mod mending;
 mod merge;
 mod object;
 mod order;
@@ -22,7 +23,8 @@ pub use work::do_job;
 
 use crate::output::{Claim, Output, StagedDumps};
 use crate::process::Step;
-use crate::project::{File, Project, text_path};
+use crate::toolchain::diagnostics::missing_header;
+use crate::project::{ComputedIncludes, File, Project, text_path};
 use crate::report::{Progress, Report};
 use crate::settings::{ObjectSettings, Settings, Vendor};
 use crate::timings::Timings;
@@ -44,7 +46,16 @@ pub type Observer<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
 pub type Object = (Vec<u8>, Vec<Finding>);
 
 pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
-    let options = &options.checked()?;
+    let (options, mut computed) = (&options.checked()?, ComputedIncludes::default());
+    loop {
+        if let Some(report) = attempt(options, observe, &mut computed)? {
+            return Ok(report);
+        }
+    }
+}
+
+/// `None` if it has found out which further headers macros name, before it has written anything.
+fn attempt(options: &Options, observe: Observer<'_>, computed: &mut ComputedIncludes) -> Result<Option<Report>, Error> {
     let (settings, second_vendor) = (options.settings(), options.second_vendor());
     let toolchain = settings.needs_clang().then(Toolchain::find).transpose()?;
     if second_vendor.as_ref().unwrap_or(&settings).needs_nvrtc() {
@@ -52,7 +63,7 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
     }
     in_pool(options, || {
         let timings = Timings::default();
-        let mut project = Project::load(options, &timings)?;
+        let mut project = Project::load_knowing(options, computed, &timings)?;
         instances::add(&mut project, options)?;
         let mut findings = std::mem::take(&mut project.findings);
         let output = Output::open(options, &project)?;
@@ -78,6 +89,10 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
 
         let mut summarised = units.map_or_else(Summarised::default, |units| units.summarise(&project));
         failures::refuse_to_go_on(&summarised.findings)?;
+        let missed = summarised.findings.iter().filter_map(|finding| Some((finding, missing_header(&finding.message)?)));
+        if missed.fold(false, |is_news, (finding, header)| computed.learn(finding, header) | is_news) {
+            return Ok(None);
+        }
         findings.append(&mut summarised.findings);
         let (lexed, own_repairs) = (project.clone(), merge::repairs(&project, &summarised.summaries));
         let claims = output.shared_files(&lexed)?.claims;
@@ -130,7 +145,7 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
         let changes = output.finish()?;
         depfile?;
         let (cache_usage, is_fixed) = (timings.cache_usage(), is_cuda || settings.needs_clang());
-        Ok(Report { manifest, changes, timings: timings.totals(), cache_usage, project, is_cuda, is_fixed })
+        Ok(Some(Report { manifest, changes, timings: timings.totals(), cache_usage, project, is_cuda, is_fixed }))
     })
 }
 

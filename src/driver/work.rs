@@ -1,7 +1,7 @@
 //! Does one job. This runs in a worker process.
 
 use super::job::{Answer, Job, Product, Request, Work};
-use super::{failures, object};
+use super::{failures, mending, object};
 use crate::cache::{Key, Snapshot, inputs};
 use crate::files::normalise;
 use crate::parse::Port;
@@ -61,7 +61,7 @@ pub fn do_job(request: &[u8], scratch: &Path) -> Vec<u8> {
 fn produce(work: Work, port: &Port<'_>, dump_dir: Option<&Path>) -> Product {
     let workspace = &port.workspace;
     match work {
-        Work::Summarise => match pipeline::summarise(workspace) {
+        Work::Summarise => match mending::summarise(workspace) {
             Ok(summary) => Product { summary: Some(summary), ..Product::default() },
             Err(findings) => Product::with_findings(findings),
         },

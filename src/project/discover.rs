@@ -1,5 +1,6 @@
 //! The user's files with their ports, and what one file's port has to know of the others.
 
+use super::computed::ComputedIncludes;
 use super::flags::Build;
 use super::inputs::{Inputs, Language, Origin};
 use crate::files;
@@ -80,11 +81,12 @@ pub fn are_read_by_others(sources: &[Source]) -> Vec<bool> {
     are_read
 }
 
-pub fn follow_includes(inputs: &Inputs, timings: &Timings) -> Vec<Source> {
-    let mut sources = super::reach::sources(inputs, timings);
+pub fn follow_includes(inputs: &Inputs, computed: &ComputedIncludes, timings: &Timings) -> Vec<Source> {
+    let mut sources = super::reach::sources(inputs, computed, timings);
     join_links(&mut sources);
     share_members(&mut sources);
     share_macros(&mut sources);
+    computed.name(&mut sources);
     super::letter_case::respell(&mut sources);
     super::conditions::settle(&mut sources);
     refuse_global_tests(&mut sources);

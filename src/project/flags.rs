@@ -3,7 +3,7 @@
 use crate::cuda_release::DEFAULT_CAPABILITY;
 use crate::{CudaRelease, Options};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use waveport_ir::EditSet;
 use waveport_port::FilePort;
@@ -32,11 +32,23 @@ impl Build {
             capability: options.cuda_arch,
             release: options.cuda_release,
             is_relocatable: options.is_relocatable,
+            language: if options.command.is_some() { handle_macros() } else { Vec::new() },
             ..UnitFlags::default()
         };
         let is_linked_unseen = options.command.is_some();
         Self { flags, include_dirs: options.include_dirs.clone(), is_linked_unseen, ..Self::default() }
     }
+}
+
+/// The structs behind CUDA's handles, each with HIP's name for it. Projects declare them by themselves, to keep CUDA's
+/// headers out of their own, so in files that are built apart HIP's structs take CUDA's names.
+pub fn handle_structs() -> BTreeMap<&'static str, &'static str> {
+    let rows = waveport_port::cuda_names().filter_map(|(name, row)| Some((name, row.replacement?)));
+    rows.filter(|(name, replacement)| name.ends_with("_st") && replacement.starts_with("ihip") || *name == "cudaGraphicsResource").collect()
+}
+
+fn handle_macros() -> Vec<String> {
+    handle_structs().iter().map(|(cuda, hip)| format!("-D{hip}={cuda}")).collect()
 }
 
 /// The options that reach the compiler. The include path is not among them: the port's layout replaces it.

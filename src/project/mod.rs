@@ -3,6 +3,7 @@
 //! A project keeps edits and not text, so its memory does not grow with the size of the sources.
 
 pub mod command;
+mod computed;
 mod conditions;
 mod cuda;
 mod database;
@@ -23,8 +24,9 @@ mod walk;
 mod windows;
 mod wiring;
 
+pub use computed::ComputedIncludes;
 pub use cuda::{cuda_command, cuda_text, text_path};
-pub use flags::{Build, UnitFlags};
+pub use flags::{Build, UnitFlags, handle_structs};
 pub use inputs::{identity, is_source, refuse_source};
 pub use layer::{EditLayer, Tuning};
 pub use locate::Locator;
@@ -114,8 +116,12 @@ pub struct UnitFacts {
 
 impl Project {
     pub fn load(options: &Options, timings: &Timings) -> Result<Self, Error> {
+        Self::load_knowing(options, &ComputedIncludes::default(), timings)
+    }
+
+    pub fn load_knowing(options: &Options, computed: &ComputedIncludes, timings: &Timings) -> Result<Self, Error> {
         let (inputs, mut findings) = inputs::collect(options)?;
-        let sources = discover::follow_includes(&inputs, timings);
+        let sources = discover::follow_includes(&inputs, computed, timings);
         if options.merge {
             findings.extend(vectors::report_shared_headers(&sources));
         }

@@ -3,6 +3,7 @@
 //! Units with different search paths share a header's port, unless its own includes lead them to different
 //! files. Then each gets a copy.
 
+use super::computed::ComputedIncludes;
 use super::discover::{Source, Target};
 use super::inputs::{Inputs, Origin, Reason};
 use super::search::{Found, SearchPath};
@@ -16,7 +17,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 use waveport_ir::Finding;
-use waveport_port::FilePort;
+use waveport_port::{FilePort, Include};
 
 /// A file as one search path reaches it. Its targets are other nodes.
 struct Node {
@@ -29,6 +30,7 @@ struct Node {
 
 struct Walk<'a> {
     inputs: &'a Inputs,
+    computed: &'a ComputedIncludes,
     by_path: HashMap<&'a Path, &'a Origin>,
     timings: &'a Timings,
     sources: Vec<Source>,
@@ -36,9 +38,9 @@ struct Walk<'a> {
     first: HashMap<PathBuf, usize>,
 }
 
-pub fn sources(inputs: &Inputs, timings: &Timings) -> Vec<Source> {
+pub fn sources(inputs: &Inputs, computed: &ComputedIncludes, timings: &Timings) -> Vec<Source> {
     let by_path = inputs.files.iter().map(|origin| (origin.path.as_path(), origin)).collect();
-    let mut walk = Walk { inputs, by_path, timings, sources: Vec::new(), first: HashMap::new() };
+    let mut walk = Walk { inputs, computed, by_path, timings, sources: Vec::new(), first: HashMap::new() };
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for origin in &inputs.files {
         if let Some(build) = &origin.build {
@@ -103,8 +105,11 @@ impl Walk<'_> {
                 let includes =
                     known.into_iter().chain(scanned.iter().map(|(_, port)| port)).flat_map(|it| &it.includes);
                 let written = &self.inputs.written;
-                let found: Vec<_> =
-                    includes.map(|include| search.include(origin, include, written)).collect();
+                let find = |include: &Include| match include.computed_on_line {
+                    Some(_) => self.computed.resolve(search, origin, include, written),
+                    None => search.include(origin, include, written),
+                };
+                let found: Vec<_> = includes.map(find).collect();
                 let forced = origin.build.iter().flat_map(|build| &build.forced_includes);
                 let forced: Vec<_> =
                     forced.map(|header| search.resolve(origin, header, false, written)).collect();

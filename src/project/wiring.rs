@@ -48,6 +48,10 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             edits.extend(prologue(source, role, &support, &forced_includes(source, &output, &layout)));
         }
         support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
+        let libraries = || closure(&sources, index, |_| true).into_iter().flat_map(|file| library_includes(&sources[file]));
+        if role == FileRole::Device && flags.standard.ends_with("++11") && libraries().any(|(_, header)| needs_cxx14(header)) {
+            flags.standard = flags.standard.replace("11", "14");
+        }
         let unit = if role == FileRole::Device {
             unit_facts(&sources, index, &support)
         } else {
@@ -82,6 +86,11 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         }
     }
     Project { files, forwarders: layout.forwarders, findings, option_files: Vec::new() }
+}
+
+/// NVIDIA's CUB and Thrust still build as C++11, and ROCm's do not.
+fn needs_cxx14(header: &str) -> bool {
+    header.starts_with("hipcub/") || header.starts_with("thrust/")
 }
 
 /// A source file that another one includes seldom compiles by itself.
@@ -121,7 +130,8 @@ fn respell_includes(
     let mut edits = Vec::new();
     for (include, target) in source.port.includes.iter().zip(&source.targets) {
         let range = include.range.clone();
-        match target.and_then(|target| layout.spelling(sources, index, include, target)) {
+        let spelling = target.and_then(|target| layout.spelling(sources, index, include, target));
+        match spelling.filter(|_| include.computed_on_line.is_none()) {
             Some(Spelling::Same(spelling)) => edits.push(Edit::replace(range, spelling)),
             Some(Spelling::Relative(path)) => {
                 edits.push(Edit::replace(range.start - 1..range.end + 1, format!("\"{path}\"")));

@@ -55,6 +55,9 @@ impl Program {
         let described = serde_json::to_string(&job).map_err(|error| Error::Tool(error.to_string()))?;
         let mut child = restart_as(HOST_NAME);
         child.arg(described).arg(&self.name).args(&execution.arguments);
+        // NVRTC's stand-in runs waveport. Another program that uses this library cannot serve, and leaves that to the PATH.
+        let own_program = std::env::current_exe().ok().filter(|path| path.ends_with("waveport"));
+        child.envs(own_program.map(|path| ("WAVEPORT_PROGRAM", path)));
         if let Streams::Recorded { input, .. } = streams {
             let log = File::create(self.log()).map_err(Error::io(&self.log()))?;
             child.stdin(input.map_or(Stdio::null(), Stdio::from));

@@ -3,6 +3,7 @@
 //! Such a file is not ported, so macros give each CUDA name the counterpart that it has in the ports.
 
 use super::Toolkit;
+use crate::project::handle_structs;
 use crate::toolchain::{self, Toolchain};
 use crate::{Error, support};
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,8 @@ pub const HOST_HEADERS: &str = "include/waveport/host";
 
 /// How names start, and the header that declares them. The first row that fits decides.
 const HOMES: &[(&[&str], &str)] = &[
+    // These are for CUDA files alone.
+    (&["CUB_", "CUDA_API_PER_THREAD", "cudaRound"], ""),
     (&["cublasLt", "CUBLASLT"], "cublasLt.h"),
     (&["cublas", "CUBLAS"], "cublas_v2.h"),
     (&["cufft", "CUFFT", "_CUFFT", "cudaLibXt", "cudaXt"], "cufft.h"),
@@ -42,7 +45,7 @@ const HOMES: &[(&[&str], &str)] = &[
     (&["make_cu", "cuComplex", "cuFloat", "cuDouble", "cuConj", "CU_COMPLEX"], "cuComplex.h"),
     (&["cuCa", "cuCdiv", "cuCfma", "cuCimag", "cuCmul", "cuCreal", "cuCsub"], "cuComplex.h"),
     (&["__CUDA_FP16"], "cuda_fp16.h"),
-    (&["CUB_", "CUDA_API_PER_THREAD"], ""),
+    
     (&["cu", "CU", "__cuda_cuda_h__"], "cuda.h"),
 ];
 
@@ -65,6 +68,23 @@ const INCLUDES: &[(&str, &str)] = &[
     ("cudaProfiler", "cuda.h"),
 ];
 
+/// HIP's headers must not take the compiler for nvcc. And only they may see the platform's macro, since a project may
+/// test it to choose its own code for AMD.
+const BEFORE_HIP: &str = r#"#pragma push_macro("__NVCC__")
+#undef __NVCC__
+#pragma push_macro("__HIP_PLATFORM_AMD__")
+#define __HIP_PLATFORM_AMD__ 1
+#ifdef __cplusplus
+extern "C++" {
+#endif
+"#;
+const AFTER_HIP: &str = r#"#ifdef __cplusplus
+}
+#endif
+#pragma pop_macro("__HIP_PLATFORM_AMD__")
+#pragma pop_macro("__NVCC__")
+"#;
+
 type Names = BTreeMap<&'static str, &'static Counterpart>;
 
 pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
@@ -73,7 +93,8 @@ pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
     };
     let headers: BTreeMap<_, _> = cuda_headers().filter(|(name, _)| is_for_host(name)).collect();
     let mut names = BTreeMap::<_, Names>::new();
-    for (name, row) in cuda_names() {
+    let handles = handle_structs();
+    for (name, row) in cuda_names().filter(|(name, _)| !handles.contains_key(name)) {
         let by_start = HOMES.iter().find(|(starts, _)| starts.iter().any(|start| name.starts_with(start)));
         // The 16-bit floats have names of all sorts, but a support header in common.
         let mut supported =
@@ -123,16 +144,14 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> S
         text.extend(related.map(|other| format!("#include <{other}>\n")));
     }
     wanted.extend(names.values().filter_map(|row| row.header).collect::<BTreeSet<_>>());
-    // A project may test this macro to choose its own code for AMD, so only HIP's headers see it.
-    text += "#pragma push_macro(\"__HIP_PLATFORM_AMD__\")\n#define __HIP_PLATFORM_AMD__ 1\n";
-    text += "#ifdef __cplusplus\nextern \"C++\" {\n#endif\n";
+    text += BEFORE_HIP;
     if name == RUNTIME {
         // CUDA lets a call's status go unread.
         text += "#pragma push_macro(\"nodiscard\")\n#define nodiscard maybe_unused\n";
         text += "#include <hip/hip_runtime_api.h>\n#pragma pop_macro(\"nodiscard\")\n";
     }
     text.extend(wanted.iter().map(|header| format!("#include <{header}>\n")));
-    text += "#ifdef __cplusplus\n}\n#endif\n#pragma pop_macro(\"__HIP_PLATFORM_AMD__\")\n";
+    text += AFTER_HIP;
     for (name, replacement) in names.iter().filter_map(|(name, row)| Some((name, row.replacement?))) {
         text += &format!("#undef {name}\n#define {name} {replacement}\n");
     }
@@ -156,6 +175,8 @@ fn defaults(toolkit: &Toolkit) -> String {
     if let Some(capability) = toolkit.config.cuda_arch {
         text += &format!("#ifndef WP_CAPABILITY\n#define WP_CAPABILITY {capability}\n#endif\n");
     }
+    text.extend(handle_structs().iter().map(|(cuda, hip)| format!("#define {hip} {cuda}\n")));
+    text += &format!("#define WP_PROGRAM \"{}\"\n", toolkit.path(super::NVCC).display());
     text + "#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM\n#define HIP_API_PER_THREAD_DEFAULT_STREAM 1\n#endif\n"
 }
 

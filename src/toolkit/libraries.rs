@@ -21,14 +21,12 @@ struct Library {
 
 const LIBRARIES: &[Library] = &[
     Library {
-        cuda_names: &["cudart", "cuda", "cudadevrt", "culibos", "nvToolsExt"],
+        cuda_names: &["cudart", "cuda", "cudadevrt", "culibos", "nvToolsExt", "nvrtc", "curand", "nvidia-ml"],
         rocm_name: "amdhip64",
         prefix: "",
     },
-    Library { cuda_names: &["nvrtc"], rocm_name: "hiprtc", prefix: "hiprtc" },
     Library { cuda_names: &["cublas", "cublasLt"], rocm_name: "hipblas", prefix: "hipblas" },
     Library { cuda_names: &["cufft"], rocm_name: "hipfft", prefix: "hipfft" },
-    Library { cuda_names: &["curand"], rocm_name: "hiprand", prefix: "hiprand" },
     Library { cuda_names: &["cusolver"], rocm_name: "hipsolver", prefix: "hipsolver" },
     Library { cuda_names: &["cusparse"], rocm_name: "hipsparse", prefix: "hipsparse" },
     Library { cuda_names: &["nccl"], rocm_name: "rccl", prefix: "nccl" },
@@ -37,13 +35,12 @@ const LIBRARIES: &[Library] = &[
 /// What clang's start-up code calls. No header declares these.
 const REGISTRATION: &str = "__hipRegisterFatBinary() __hipUnregisterFatBinary() __hipRegisterFunction() \
     __hipRegisterVar() __hipRegisterManagedVar() __hipRegisterSurface() __hipRegisterTexture()";
-const API_HEADERS: [&str; 7] = [
+const API_HEADERS: [&str; 6] = [
     "hip/hip_runtime_api.h",
     "hip/amd_detail/amd_hip_runtime_pt_api.h",
     "hip/amd_detail/amd_channel_descriptor.h",
     "hip/hip_ext.h",
     "hip/hip_gl_interop.h",
-    "hip/hiprtc.h",
     "hipblas/hipblas.h",
 ];
 

@@ -4,6 +4,7 @@ mod device;
 mod headers;
 mod libraries;
 pub mod nvcc;
+pub mod nvrtc;
 
 use crate::settings::Device;
 use crate::toolchain::Toolchain;
@@ -19,7 +20,7 @@ const VERSION: u32 = 1;
 const NVCC: &str = "bin/nvcc";
 
 /// What a toolkit builds for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ToolkitConfig {
     pub targets: Vec<Target>,
     pub device: Device,
@@ -90,13 +91,7 @@ impl Toolkit {
         // Make may start many of these at once.
         let lock = fs::create_dir_all(&parent).and_then(|()| fs::File::create(parent.join("toolkit.lock")));
         let _alone = lock.and_then(|file| file.lock().map(|()| file)).map_err(Error::io(&parent))?;
-        let config = ToolkitConfig {
-            targets: vec![Target::default()],
-            device: Device::Amd,
-            cuda_arch: None,
-            cuda_release: CudaRelease::default(),
-            allowed: Vec::new(),
-        };
+        let config = ToolkitConfig { targets: vec![Target::default()], device: Device::Amd, ..ToolkitConfig::default() };
         Self::create(&parent.join("toolkit"), config)
     }
 

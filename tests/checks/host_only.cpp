@@ -1,4 +1,4 @@
 // `//~ GRADE ID` marks each finding.
 #include <cuda.h>
 
-void advance(CUdeviceptr &address) { address += 4; }  //~ error compile-error
+void advance(CUstream &stream) { stream += 4; }  //~ error compile-error

@@ -41,6 +41,11 @@ impl Repair {
         Self { header: Some(header.to_owned()), ..self }
     }
 
+    /// The same change to other bytes.
+    pub fn moved(self, range: Range<usize>) -> Self {
+        Self { start: range.start, end: Reverse(range.end), ..self }
+    }
+
     pub fn range(&self) -> Range<usize> {
         self.start..self.end.0
     }

@@ -8,7 +8,7 @@ use super::tokens::{Directive, Lexed};
 use super::{conditions, tables};
 use std::collections::BTreeSet;
 use std::ops::Range;
-use waveport_ir::{Edit, FindingId, Severity};
+use waveport_ir::{Edit, FindingId, Location, Severity};
 
 #[derive(Clone, Debug)]
 pub struct Include {
@@ -21,6 +21,8 @@ pub struct Include {
     pub is_misspelled: bool,
     /// Whether it is the operand of `__has_include`.
     pub is_probe: bool,
+    /// If a macro names the header, its line. The spelling is then empty until clang has told it.
+    pub computed_on_line: Option<usize>,
     pub is_angled: bool,
     pub is_conditional: bool,
     /// Whether it stands inside braces, where its file cannot take new includes.
@@ -41,19 +43,37 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
                 spelling: String::from_utf8_lossy(&without_splices(name)).replace('\\', "/"),
                 is_misspelled: name.contains(&b'\\'),
                 is_probe: false,
+                computed_on_line: None,
                 range: tokens.range(1).start + 1..tokens.range(1).end - 1,
                 line_end: directive.line_end,
                 is_angled: tokens.word(1).starts_with(b"<"),
                 is_conditional: directive.is_conditional,
                 is_nested: !scopes.is_top_level(directive.position),
                 follows_code: directive.position > 0,
-                is_leading: directive.position == 0 && count == guard + includes.len(),
+                is_leading: directive.position == 0
+                    && count == guard + includes.len()
+                    && includes.last().is_none_or(|last: &Include| last.is_leading),
                 is_frozen: port.frozen().touches(&tokens.range(1)),
             }),
             (b"include", _) if tokens.is_identifier(1) => {
                 let message = "the header that this macro names is not followed".to_owned();
                 let advice = "if it holds CUDA, include it by name or give its folder as an input";
                 port.report(FindingId::HiddenByMacro, Severity::Warning, tokens.range(1), message, advice);
+                includes.push(Include {
+                    spelling: String::new(),
+                    is_misspelled: false,
+                    is_probe: false,
+                    computed_on_line: Some(Location::line_starts(&lexed.text()[..tokens.range(1).start]).count()),
+                    range: tokens.range(1),
+                    line_end: directive.line_end,
+                    is_angled: false,
+                    // Units may give the macro different values.
+                    is_conditional: true,
+                    is_nested: !scopes.is_top_level(directive.position),
+                    follows_code: directive.position > 0,
+                    is_leading: false,
+                    is_frozen: false,
+                });
             }
             _ => {}
         }
@@ -83,6 +103,7 @@ fn probed<'a>(
             line_end: directive.line_end,
             is_misspelled: false,
             is_probe: true,
+            computed_on_line: None,
             is_angled: tokens.text[operand.start] == b'<',
             is_conditional: true,
             is_nested: false,

@@ -78,6 +78,7 @@ fn may_be_global(tokens: Tokens<'_>, index: usize, need: Need) -> bool {
 }
 
 pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
+    super::dialect::complete_calls_for_c(name, lexed, port);
     let code = lexed.code();
     let words = OnceCell::<FxHashSet<_>>::new();
     let mentions = |wanted: &[&str]| {

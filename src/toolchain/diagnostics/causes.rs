@@ -32,7 +32,7 @@ const CAUSES: &[(&[&str], FindingId, &str)] = &[
     (
         &["initialization is not supported for __shared__"],
         CompileError,
-        "nvcc skips the constructor and clang will not: declare aligned bytes, and cast them to this type",
+        "nvcc skips the constructor and clang will not: write the declaration without a macro or an initialiser",
     ),
     (
         &["cannot overload __"],

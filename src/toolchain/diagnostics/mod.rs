@@ -2,6 +2,7 @@
 
 mod causes;
 pub mod leniency;
+pub mod mends;
 
 pub use causes::CRASH_ADVICE;
 
@@ -68,7 +69,7 @@ impl Diagnostic {
 
     /// The header that it says was not found.
     pub fn missing_header(&self) -> Option<&str> {
-        Some(self.message.strip_prefix('\'')?.split_once("' file not found")?.0)
+        missing_header(&self.message)
     }
 
     pub fn blames_precompiled_header(&self) -> bool {
@@ -99,6 +100,11 @@ impl Diagnostic {
         });
         Finding::error(id, self.location(project, root, unit), message, advice)
     }
+}
+
+/// The header that a message of clang's says was not found.
+pub fn missing_header(message: &str) -> Option<&str> {
+    Some(message.strip_prefix('\'')?.split_once("' file not found")?.0)
 }
 
 fn place(text: &str) -> Option<(PathBuf, usize, usize)> {

@@ -35,6 +35,8 @@ __attribute__((constructor)) static void start_device(void) {
         fprintf(stderr, "waveport: error: cannot start the CPU device: %s\n", dlerror() ?: "run `waveport toolkit` again");
         _Exit(127);
     }
+    // The program that NVRTC's stand-in runs.
+    setenv("WAVEPORT_PROGRAM", WP_PROGRAM, 0);
     for (struct slot *slot = __start_waveport_slots; slot != __stop_waveport_slots; ++slot)
         slot->address = device->find(slot->name) ?: slot->address;
 }

@@ -40,7 +40,11 @@ impl From<Error> for Stop {
 
 /// Does what nvcc does with these arguments. `report` is given the findings of each CUDA file.
 pub fn run(arguments: Vec<OsString>, report: &dyn Fn(&[Finding])) -> Result<(), Stop> {
-    let (invocation, toolkit) = (Invocation::parse(with_environment(arguments)?)?, Toolkit::find()?);
+    run_with(Toolkit::find()?, with_environment(arguments)?, report)
+}
+
+pub(super) fn run_with(toolkit: Toolkit, words: Vec<String>, report: &dyn Fn(&[Finding])) -> Result<(), Stop> {
+    let invocation = Invocation::parse(words)?;
     if let Some(question) = invocation.question {
         print(answer(question, toolkit.config.cuda_release).as_bytes());
         return Ok(());

@@ -18,6 +18,6 @@ main.o: src/main.cpp
 	$(CXX) $(CPPFLAGS) -Wall -Wextra -Werror -c $<
 
 points.o: src/points.c
-	$(CC) $(CPPFLAGS) -std=c99 -pedantic -Wall -Wextra -Werror -c $<
+	$(NVCC) -Iinclude -Xcompiler -std=c11,-pedantic,-Wall,-Wextra,-Werror -c $<
 
 -include total.d scale.d

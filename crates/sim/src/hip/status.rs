@@ -57,6 +57,7 @@ statuses! {
     StreamCaptureInvalidated = 901, c"operation failed due to a previous error during capture";
     StreamCaptureImplicit = 906, c"operation would make the legacy stream depend on a capturing blocking stream";
     StreamCaptureUnsupported = 900, c"operation not permitted when stream is capturing";
+    GraphExecUpdateFailure = 910, c"the graph update was not performed because it included changes which violated constraints specific to instantiated graph update";
 }
 
 impl From<Error> for Status {

@@ -336,6 +336,19 @@ hip_api! {
         out.set(handle)
     }
 
+    // A captured graph is a list here, so its length is all of its shape that can differ.
+    fn hipGraphExecUpdate(runtime, executable: usize, graph: usize, node: Out<usize>, result: Out<c_int>) {
+        const TOPOLOGY_CHANGED: c_int = 2;
+        let commands = runtime.streams.graph(graph)?;
+        node.set(0)?;
+        if commands.len() != runtime.streams.graph(executable)?.len() {
+            result.set(TOPOLOGY_CHANGED)?;
+            return Err(Status::GraphExecUpdateFailure);
+        }
+        runtime.streams.graphs.insert(executable, commands);
+        result.set(0)
+    }
+
     fn hipGraphLaunch(runtime, graph: usize, stream: usize) {
         let commands = runtime.streams.graph(graph)?;
         runtime.submit(Some(stream), move |runtime| commands.iter().try_for_each(|command| command(runtime)))

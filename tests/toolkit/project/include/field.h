@@ -1,6 +1,9 @@
 // Shared by files that nvcc, g++ and gcc compile, so they must agree on these types and on the symbols.
 #pragma once
 
+// Projects declare this themselves, to keep CUDA's headers out of their own.
+typedef struct CUstream_st *cudaStream_t;
+
 #include <cuda_runtime.h>
 
 #ifdef __cplusplus

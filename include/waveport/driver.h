@@ -1,0 +1,124 @@
+// The driver's calls whose form is not HIP's. Most take a CUdeviceptr, which is an integer where HIP has a pointer.
+//
+// This header is also C.
+#pragma once
+
+#include <hip/hip_runtime_api.h>
+
+typedef unsigned long long wp_deviceptr;
+
+// The pointer is read as an integer afterwards, so HIP must not be given its address as that of a pointer.
+#define WP_GIVES_POINTER(name, parameters, call)     \
+    static inline hipError_t name parameters {       \
+        void *found = NULL;                          \
+        const hipError_t status = call;              \
+        if (out) *out = (wp_deviceptr)found;         \
+        return status;                               \
+    }
+#define WP_TAKES_POINTER(name, parameters, call) \
+    static inline hipError_t name parameters { return call; }
+
+WP_GIVES_POINTER(wp_memAlloc, (wp_deviceptr *out, size_t bytes), hipMalloc(out ? &found : NULL, bytes))
+WP_GIVES_POINTER(wp_memAllocManaged, (wp_deviceptr *out, size_t bytes, unsigned flags),
+                 hipMallocManaged(out ? &found : NULL, bytes, flags))
+WP_GIVES_POINTER(wp_memAllocPitch, (wp_deviceptr *out, size_t *pitch, size_t width, size_t height, unsigned element),
+                 hipMemAllocPitch(out ? &found : NULL, pitch, width, height, element))
+WP_GIVES_POINTER(wp_memAllocAsync, (wp_deviceptr *out, size_t bytes, hipStream_t stream),
+                 hipMallocAsync(out ? &found : NULL, bytes, stream))
+WP_GIVES_POINTER(wp_memAllocFromPoolAsync, (wp_deviceptr *out, size_t bytes, hipMemPool_t pool, hipStream_t stream),
+                 hipMallocFromPoolAsync(out ? &found : NULL, bytes, pool, stream))
+WP_TAKES_POINTER(wp_memFree, (wp_deviceptr memory), hipFree((void *)memory))
+WP_TAKES_POINTER(wp_memFreeAsync, (wp_deviceptr memory, hipStream_t stream), hipFreeAsync((void *)memory, stream))
+WP_GIVES_POINTER(wp_memGetAddressRange, (wp_deviceptr *out, size_t *bytes, wp_deviceptr memory),
+                 hipMemGetAddressRange(out ? &found : NULL, bytes, (void *)memory))
+WP_GIVES_POINTER(wp_memHostGetDevicePointer, (wp_deviceptr *out, void *host, unsigned flags),
+                 hipHostGetDevicePointer(out ? &found : NULL, host, flags))
+WP_GIVES_POINTER(wp_moduleGetGlobal, (wp_deviceptr *out, size_t *bytes, hipModule_t module, const char *name),
+                 hipModuleGetGlobal(out ? &found : NULL, bytes, module, name))
+WP_TAKES_POINTER(wp_memcpyHtoD, (wp_deviceptr to, const void *from, size_t bytes),
+                 hipMemcpyHtoD((void *)to, (void *)from, bytes))
+WP_TAKES_POINTER(wp_memcpyDtoH, (void *to, wp_deviceptr from, size_t bytes), hipMemcpyDtoH(to, (void *)from, bytes))
+WP_TAKES_POINTER(wp_memcpyDtoD, (wp_deviceptr to, wp_deviceptr from, size_t bytes),
+                 hipMemcpyDtoD((void *)to, (void *)from, bytes))
+WP_TAKES_POINTER(wp_memcpyHtoDAsync, (wp_deviceptr to, const void *from, size_t bytes, hipStream_t stream),
+                 hipMemcpyHtoDAsync((void *)to, (void *)from, bytes, stream))
+WP_TAKES_POINTER(wp_memcpyDtoHAsync, (void *to, wp_deviceptr from, size_t bytes, hipStream_t stream),
+                 hipMemcpyDtoHAsync(to, (void *)from, bytes, stream))
+WP_TAKES_POINTER(wp_memcpyDtoDAsync, (wp_deviceptr to, wp_deviceptr from, size_t bytes, hipStream_t stream),
+                 hipMemcpyDtoDAsync((void *)to, (void *)from, bytes, stream))
+WP_TAKES_POINTER(wp_memsetD8, (wp_deviceptr to, unsigned char value, size_t count),
+                 hipMemsetD8((void *)to, value, count))
+WP_TAKES_POINTER(wp_memsetD16, (wp_deviceptr to, unsigned short value, size_t count),
+                 hipMemsetD16((void *)to, value, count))
+WP_TAKES_POINTER(wp_memsetD32, (wp_deviceptr to, unsigned value, size_t count), hipMemsetD32((void *)to, value, count))
+WP_TAKES_POINTER(wp_memsetD8Async, (wp_deviceptr to, unsigned char value, size_t count, hipStream_t stream),
+                 hipMemsetD8Async((void *)to, value, count, stream))
+WP_TAKES_POINTER(wp_memsetD16Async, (wp_deviceptr to, unsigned short value, size_t count, hipStream_t stream),
+                 hipMemsetD16Async((void *)to, value, count, stream))
+WP_TAKES_POINTER(wp_memsetD32Async, (wp_deviceptr to, unsigned value, size_t count, hipStream_t stream),
+                 hipMemsetD32Async((void *)to, value, count, stream))
+WP_TAKES_POINTER(wp_pointerGetAttribute, (void *out, hipPointer_attribute attribute, wp_deviceptr memory),
+                 hipPointerGetAttribute(out, attribute, (void *)memory))
+WP_TAKES_POINTER(wp_pointerSetAttribute, (const void *value, hipPointer_attribute attribute, wp_deviceptr memory),
+                 hipPointerSetAttribute(value, attribute, (void *)memory))
+WP_TAKES_POINTER(wp_pointerGetAttributes, (unsigned count, hipPointer_attribute *attributes, void **out, wp_deviceptr memory),
+                 hipDrvPointerGetAttributes(count, attributes, out, (void *)memory))
+WP_TAKES_POINTER(wp_drvMemPrefetchAsync, (wp_deviceptr memory, size_t bytes, int device, hipStream_t stream),
+                 hipMemPrefetchAsync((void *)memory, bytes, device, stream))
+WP_TAKES_POINTER(wp_drvMemAdvise, (wp_deviceptr memory, size_t bytes, hipMemoryAdvise advice, int device),
+                 hipMemAdvise((void *)memory, bytes, advice, device))
+WP_TAKES_POINTER(wp_memRangeGetAttribute, (void *out, size_t room, hipMemRangeAttribute attribute, wp_deviceptr memory, size_t bytes),
+                 hipMemRangeGetAttribute(out, room, attribute, (void *)memory, bytes))
+WP_TAKES_POINTER(wp_drvStreamAttachMemAsync, (hipStream_t stream, wp_deviceptr memory, size_t bytes, unsigned flags),
+                 hipStreamAttachMemAsync(stream, (void *)memory, bytes, flags))
+WP_TAKES_POINTER(wp_streamWriteValue32, (hipStream_t stream, wp_deviceptr to, uint32_t value, unsigned flags),
+                 hipStreamWriteValue32(stream, (void *)to, value, flags))
+WP_TAKES_POINTER(wp_streamWriteValue64, (hipStream_t stream, wp_deviceptr to, uint64_t value, unsigned flags),
+                 hipStreamWriteValue64(stream, (void *)to, value, flags))
+WP_TAKES_POINTER(wp_ipcGetMemHandle, (hipIpcMemHandle_t *out, wp_deviceptr memory),
+                 hipIpcGetMemHandle(out, (void *)memory))
+WP_GIVES_POINTER(wp_ipcOpenMemHandle, (wp_deviceptr *out, hipIpcMemHandle_t handle, unsigned flags),
+                 hipIpcOpenMemHandle(out ? &found : NULL, handle, flags))
+WP_TAKES_POINTER(wp_ipcCloseMemHandle, (wp_deviceptr memory), hipIpcCloseMemHandle((void *)memory))
+WP_GIVES_POINTER(wp_memAddressReserve, (wp_deviceptr *out, size_t bytes, size_t alignment, wp_deviceptr wanted, uint64_t flags),
+                 hipMemAddressReserve(out ? &found : NULL, bytes, alignment, (void *)wanted, flags))
+WP_TAKES_POINTER(wp_memAddressFree, (wp_deviceptr memory, size_t bytes), hipMemAddressFree((void *)memory, bytes))
+WP_TAKES_POINTER(wp_memMap, (wp_deviceptr memory, size_t bytes, size_t offset, hipMemGenericAllocationHandle_t handle, uint64_t flags),
+                 hipMemMap((void *)memory, bytes, offset, handle, flags))
+WP_TAKES_POINTER(wp_memUnmap, (wp_deviceptr memory, size_t bytes), hipMemUnmap((void *)memory, bytes))
+WP_TAKES_POINTER(wp_memSetAccess, (wp_deviceptr memory, size_t bytes, const hipMemAccessDesc *access, size_t count),
+                 hipMemSetAccess((void *)memory, bytes, access, count))
+WP_GIVES_POINTER(wp_graphicsResourceGetMappedPointer, (wp_deviceptr *out, size_t *bytes, hipGraphicsResource_t resource),
+                 hipGraphicsResourceGetMappedPointer(out ? &found : NULL, bytes, resource))
+WP_TAKES_POINTER(wp_drvMemcpy, (wp_deviceptr to, wp_deviceptr from, size_t bytes),
+                 hipMemcpy((void *)to, (void *)from, bytes, hipMemcpyDefault))
+WP_TAKES_POINTER(wp_drvMemcpyAsync, (wp_deviceptr to, wp_deviceptr from, size_t bytes, hipStream_t stream),
+                 hipMemcpyAsync((void *)to, (void *)from, bytes, hipMemcpyDefault, stream))
+#undef WP_TAKES_POINTER
+#undef WP_GIVES_POINTER
+
+// CUDA 13 creates a context with parameters, which HIP can serve if they ask for nothing.
+typedef struct wp_ctxCreateParams {
+    void *execAffinityParams;
+    int numExecAffinityParams;
+    void *cigParams;
+} wp_ctxCreateParams;
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+static inline hipError_t wp_ctxCreate(hipCtx_t *context, unsigned flags, hipDevice_t device) {
+    return hipCtxCreate(context, flags, device);
+}
+#pragma GCC diagnostic pop
+
+static inline hipError_t wp_ctxCreateWithParameters(hipCtx_t *context, wp_ctxCreateParams *parameters, unsigned flags,
+                                                    hipDevice_t device) {
+    if (parameters && (parameters->numExecAffinityParams || parameters->cigParams)) return hipErrorNotSupported;
+    return wp_ctxCreate(context, flags, device);
+}
+
+#ifdef __cplusplus
+static inline hipError_t wp_ctxCreate(hipCtx_t *context, wp_ctxCreateParams *parameters, unsigned flags, hipDevice_t device) {
+    return wp_ctxCreateWithParameters(context, parameters, flags, device);
+}
+#endif

@@ -1,0 +1,99 @@
+//! Summarises a unit that clang refuses and nvcc accepts: it is mended as clang's errors suggest, until none is left.
+
+use crate::files::normalise;
+use crate::pipeline::{self, Summary};
+use crate::project::{EditLayer, Tuning};
+use crate::toolchain::Workspace;
+use crate::toolchain::diagnostics::Diagnostic;
+use crate::toolchain::diagnostics::mends::{self, Mend};
+use std::collections::{BTreeMap, BTreeSet};
+use waveport_ir::{Finding, Location, Repair};
+use waveport_port::Prologue;
+
+/// One mend may uncover the next error, as when it lets a template be instantiated.
+const MOST_ROUNDS: usize = 10;
+
+/// Repairs of the lexer's port, by the index of their file.
+type Mends = BTreeMap<usize, BTreeSet<Repair>>;
+
+pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
+    let errors = match pipeline::summarise(workspace) {
+        Err(errors) if errors.iter().any(|error| mends::is_known(&error.message)) => errors,
+        done => return done,
+    };
+    let Some((mends, mended)) = mend(workspace) else { return Err(errors) };
+    let mut summary = pipeline::summarise(&mended)?;
+    for needs in summary.all_needs() {
+        let repairs = std::mem::take(&mut needs.repairs).into_iter();
+        needs.repairs = repairs.filter_map(|(file, repair)| Some((file, unmended(&mended, file, repair)?))).collect();
+    }
+    summary.needs.repairs.extend(mends.into_iter().flat_map(|(file, repairs)| repairs.into_iter().map(move |repair| (file, repair))));
+    Ok(summary)
+}
+
+/// `None` if nothing could be mended.
+fn mend<'a>(workspace: &Workspace<'a>) -> Option<(Mends, Workspace<'a>)> {
+    let (mut all, mut mended) = (Mends::new(), workspace.clone());
+    for _ in 0..MOST_ROUNDS {
+        let target = workspace.settings.clang_targets()[0];
+        let errors = mended.compile_for_device(target, &["-fsyntax-only", "-ferror-limit=0"]).err().unwrap_or_default();
+        let mut has_grown = false;
+        for (file, repair) in errors.iter().flat_map(|error| remedy(&mended, error)) {
+            has_grown |= all.entry(file).or_default().insert(repair);
+        }
+        if !has_grown {
+            break;
+        }
+        mended = workspace.tuned(&layers(workspace, &all)?).ok()?;
+    }
+    (!all.is_empty()).then_some((all, mended))
+}
+
+/// Repairs of the lexer's port, each with its file.
+fn remedy(mended: &Workspace<'_>, error: &Diagnostic) -> Vec<(usize, Repair)> {
+    let (project, unit) = (&mended.project, mended.unit());
+    if !mends::is_known(&error.message) || unit.is_verbatim {
+        return Vec::new();
+    }
+    let read = |(path, line, column): &(std::path::PathBuf, usize, usize)| {
+        let file = project.index_of(&normalise(path))?;
+        let text = project.files[file].port().ok()?;
+        let offset = Location::line_starts(&text).nth(line.checked_sub(1)?)? + column.checked_sub(1)?;
+        Some((file, text, offset))
+    };
+    let sites: Vec<_> = error.places.iter().take(2).map(read).collect();
+    let places: Vec<_> = sites.iter().map(|site| site.as_ref().map(|(_, text, offset)| (&text[..], *offset))).collect();
+    let lexed = unit.original().ok().and_then(|text| unit.exact_port.apply(&text).ok()).unwrap_or_default();
+    let mut found = Vec::new();
+    for mend in mends::find(error, Prologue::of_port(&lexed).0.offset(), &places) {
+        match mend {
+            Mend::Line(repair) => found.extend(project.index_of(&unit.output).map(|file| (file, repair))),
+            Mend::At(place, repairs) => {
+                let Some(&(file, ..)) = sites[place].as_ref() else { continue };
+                let repairs = repairs.into_iter().filter_map(|repair| unmended(mended, file, repair));
+                found.extend(repairs.filter(|repair| !project.files[file].frozen.touches(&repair.range())).map(|repair| (file, repair)));
+            }
+        }
+    }
+    found
+}
+
+/// The same repair for the text without the mends. `None` if it lies within one.
+fn unmended(mended: &Workspace<'_>, file: usize, repair: Repair) -> Option<Repair> {
+    let (range, edits) = (repair.range(), &mended.project.files[file].tuning.edits);
+    let original = edits.original_offset(range.start)..edits.original_offset(range.end);
+    (original.is_empty() == range.is_empty()).then(|| repair.moved(original))
+}
+
+fn layers(workspace: &Workspace<'_>, mends: &Mends) -> Option<Tuning> {
+    let project = &workspace.project;
+    // The unit includes the support headers of all its files.
+    let unit = project.index_of(&workspace.unit().output)?;
+    let headers: BTreeSet<_> = mends.values().flatten().filter_map(|repair| repair.header.clone()).collect();
+    let layer = |index: usize| {
+        let (file, edits) = (&project.files[index], Repair::edits(mends.get(&index).unwrap_or(&BTreeSet::new())).ok()?);
+        let headers = if index == unit { headers.clone() } else { BTreeSet::new() };
+        Some((index, EditLayer::new(&file.port().ok()?, file.is_fragment, edits.edits().to_vec(), headers).ok()?))
+    };
+    mends.keys().copied().chain([unit]).map(layer).collect()
+}

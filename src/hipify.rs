@@ -45,20 +45,33 @@ pub fn hipify(options: &Options) -> Result<Hipified, Error> {
     let report = driver::compile(&options, &|_| {})?;
     let (project, mut findings) = (report.project, report.manifest.findings);
 
-    let is_named = |file: &File, path: &PathBuf| files::id(path).is_some_and(|id| files::id(&file.path) == Some(id));
+    let is_named =
+        |file: &File, path: &PathBuf| files::id(path).is_some_and(|id| files::id(&file.path) == Some(id));
     for header in project.files.iter().filter(|file| file.role == FileRole::Included) {
-        let needs_fixes = lexed.file_at(&header.output).is_some_and(|lexed| lexed.exact_port != header.exact_port);
+        let needs_fixes =
+            lexed.file_at(&header.output).is_some_and(|lexed| lexed.exact_port != header.exact_port);
         if needs_fixes && !named.iter().any(|path| is_named(header, path)) {
-            let message = "this header needs fixes to keep CUDA's results, and is not among the files to port";
+            let message =
+                "this header needs fixes to keep CUDA's results, and is not among the files to port";
             let advice = "name it in the same call, with -inplace";
-            findings.push(Finding::error(FindingId::UndefinedValue, Location::whole_file(&header.name), message, advice));
+            findings.push(Finding::error(
+                FindingId::UndefinedValue,
+                Location::whole_file(&header.name),
+                message,
+                advice,
+            ));
         }
     }
     let mut ports = Vec::new();
     for path in &named {
         let Some(file) = project.files.iter().find(|file| is_named(file, path)) else { continue };
         let text = with_support_headers(&with_own_names(&project, file).map_err(Error::io(path))?);
-        ports.push(Port { path: path.clone(), text, calls: file.apis.clone(), edits: file.exact_port.edits().len() });
+        ports.push(Port {
+            path: path.clone(),
+            text,
+            calls: file.apis.clone(),
+            edits: file.exact_port.edits().len(),
+        });
     }
     Ok(Hipified { ports, findings })
 }
@@ -69,7 +82,10 @@ fn units_for_lone_headers(project: &Project, folder: &Path) -> Result<Vec<PathBu
         let text = file.original().unwrap_or_default();
         ["__global__", "__device__"].iter().any(|word| memchr::memmem::find(&text, word.as_bytes()).is_some())
     };
-    let lone = project.files.iter().filter(|file| file.role == FileRole::Included && !file.is_included && has_device_code(file));
+    let lone = project
+        .files
+        .iter()
+        .filter(|file| file.role == FileRole::Included && !file.is_included && has_device_code(file));
     let write = |(index, header): (usize, &File)| {
         let unit = folder.join(format!("{index}.cu"));
         let text = format!("#include \"{}\"\n", header.path.display());
@@ -82,10 +98,13 @@ fn units_for_lone_headers(project: &Project, folder: &Path) -> Result<Vec<PathBu
 /// The port, in which an included `.cu` file is still called that.
 fn with_own_names(project: &Project, file: &File) -> std::io::Result<Vec<u8>> {
     let included = file.included.iter().filter_map(|output| project.file_at(output));
-    let renamed: Vec<_> = included.filter_map(|other| Some((other.output.file_name()?, other.path.file_name()?))).collect();
+    let renamed: Vec<_> =
+        included.filter_map(|other| Some((other.output.file_name()?, other.path.file_name()?))).collect();
     let restore = |line: &[u8]| {
         let is_include = line.trim_ascii_start().starts_with(b"#");
-        let found = renamed.iter().find_map(|(new, old)| Some((memchr::memmem::rfind(line, new.as_encoded_bytes())?, new, old)));
+        let found = renamed
+            .iter()
+            .find_map(|(new, old)| Some((memchr::memmem::rfind(line, new.as_encoded_bytes())?, new, old)));
         match found.filter(|_| is_include) {
             Some((at, new, old)) => [&line[..at], old.as_encoded_bytes(), &line[at + new.len()..]].concat(),
             None => line.to_vec(),
@@ -141,7 +160,11 @@ impl Inliner {
         self.branches.last_mut().map(|branch| branch.insert(name));
         let guard = format!("WP_COPY_OF_{}", name.to_uppercase().replace(['/', '.'], "_"));
         let mut copy = format!("#ifndef {guard}\n#define {guard}\n");
-        for line in support::text(name).unwrap_or_default().split_inclusive('\n').filter(|line| *line != "#pragma once\n") {
+        for line in support::text(name)
+            .unwrap_or_default()
+            .split_inclusive('\n')
+            .filter(|line| *line != "#pragma once\n")
+        {
             copy += &self.read(line).map_or_else(|| line.to_owned(), |inner| self.copy(inner));
         }
         copy + "#endif\n"

@@ -5,7 +5,8 @@ mod common;
 use common::{Outcome, Sandbox, stock_clang, waveport};
 use std::process::Command;
 
-const HEADER: &str = "#pragma once\n__device__ inline int bit(int amount) { return (1 << amount) + warpSize; }\n";
+const HEADER: &str =
+    "#pragma once\n__device__ inline int bit(int amount) { return (1 << amount) + warpSize; }\n";
 const UNIT: &str = "#include <cstdio>\n#include \"bit.cuh\"\n\
     __global__ void probe(int amount) { if (__ballot_sync(~0u, 1) && threadIdx.x == 40) printf(\"%d %d\\n\", bit(amount), __shfl_sync(1 << 8, warpSize, 8)); }\n\
     int main() { probe<<<1, 64>>>(33); cudaDeviceSynchronize(); }\n";
@@ -19,21 +20,27 @@ fn files_that_are_ported_in_place_build_alone_and_keep_their_results() {
 
     std::os::unix::fs::symlink(waveport().get_program(), sandbox.path("hipify-perl")).unwrap();
     let mut link = Command::new(sandbox.path("hipify-perl"));
-    link.current_dir(sandbox.path("")).envs(waveport().get_envs().filter_map(|(name, value)| Some((name, value?))));
+    link.current_dir(sandbox.path(""))
+        .envs(waveport().get_envs().filter_map(|(name, value)| Some((name, value?))));
     let arguments = ["bit.cuh", "-inplace", "a.cu", "--print-stats", "-exclude-dirs=skip", "skip/b.cu"];
     assert!(Outcome::of(link.args(arguments)).expect(0).stderr.contains("  cudaDeviceSynchronize\n"));
     assert_eq!([sandbox.read("a.cu.prehip"), sandbox.read("bit.cuh.prehip")], [UNIT, HEADER]);
     assert!(!sandbox.path("skip/b.cu.prehip").exists());
 
-    Outcome::of(stock_clang("gfx942").args(["--cuda-device-only", "-fsyntax-only"]).arg(sandbox.path("a.cu"))).expect(0);
+    Outcome::of(
+        stock_clang("gfx942").args(["--cuda-device-only", "-fsyntax-only"]).arg(sandbox.path("a.cu")),
+    )
+    .expect(0);
     sandbox.write("a.hip", sandbox.read("a.cu"));
     assert_eq!(sandbox.run("run a.hip").expect(0).stdout, "32 32\n");
 }
 
 #[test]
 fn a_port_goes_to_standard_output_or_to_a_file() {
-    let sandbox = Sandbox::with(&[("a.c", "#include <cuda_runtime.h>\nvoid f(void **p) { cudaMallocHost(p, 4); }\n")]);
-    let port = "#include <hip/hip_runtime.h>\nvoid f(void **p) { hipHostMalloc(p, 4, hipHostMallocDefault); }\n";
+    let sandbox =
+        Sandbox::with(&[("a.c", "#include <cuda_runtime.h>\nvoid f(void **p) { cudaMallocHost(p, 4); }\n")]);
+    let port =
+        "#include <hip/hip_runtime.h>\nvoid f(void **p) { hipHostMalloc(p, 4, hipHostMallocDefault); }\n";
     assert_eq!(sandbox.run("hipify a.c").expect(0).stdout, port);
     assert_eq!(sandbox.run("hipify -examine a.c").expect(0).stdout, "");
     sandbox.run("hipify a.c -o=b.c").expect(0);

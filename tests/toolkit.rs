@@ -74,11 +74,11 @@ fn an_executable_for_amd_holds_a_code_object_and_needs_hips_runtime() {
 #[test]
 fn faults_and_errors_name_the_users_lines() {
     let overrun = "#include <cstdio>\n__global__ void fill(int *p) {\n    p[threadIdx.x] = warpSize;\n}\n\
-                   int main() {\n    int *p;\n    cudaMalloc(&p, 4);\n    fill<<<1, 2>>>(p);\n}\n";
+                   int main() {\n    int *p;\n    cudaMalloc(&p, 4);\n    fill<<<1, 2>>>(p);\n}\n#if 0\n#include <cudnn.h>\n#endif\n";
     let host_error = "int main() {\n#ifndef __CUDA_ARCH__\n    return absent;\n#endif\n}\n";
     let sandbox = Sandbox::with(&[("overrun.cu", overrun), ("host.cu", host_error)]);
     let fault = shell(&sandbox, &FOR_CPU, "nvcc --keep overrun.cu; ./a.out").expect(1).stderr;
-    assert!(fault.contains("overrun.cu:3\n"), "{fault}");
+    assert!(fault.contains("overrun.cu:3\n") && !fault.contains("warning"), "{fault}");
     assert!(sandbox.read("overrun-hip/overrun.hip").contains("hipMalloc(&p, 4)"));
     assert!(shell(&sandbox, &FOR_CPU, "nvcc -c host.cu").expect(1).stderr.contains("host.cu:3:12"));
     assert!(!sandbox.path("host.o").exists());

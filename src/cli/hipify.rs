@@ -11,9 +11,13 @@ use waveport::{Error, Finding, Options};
 
 /// Port files as hipify-perl does, with CUDA's results. Each option takes one dash or two
 #[derive(Parser)]
-#[command(name = "waveport hipify", version, after_help = "Examples:
+#[command(
+    name = "waveport hipify",
+    version,
+    after_help = "Examples:
   waveport hipify kernel.cu > kernel.hip
-  waveport hipify -inplace src/*.cu src/*.cuh    # keeps each original as FILE.prehip")]
+  waveport hipify -inplace src/*.cu src/*.cuh    # keeps each original as FILE.prehip"
+)]
 pub struct Args {
     /// Without -inplace or -o, their ports go to standard output
     #[arg(value_name = "FILE", required = true)]
@@ -54,13 +58,24 @@ pub struct Args {
 }
 
 pub fn run(arguments: Vec<OsString>) -> Result<ExitCode, Error> {
-    let args = Args::parse_from([OsString::from("hipify")].into_iter().chain(arguments.into_iter().map(with_two_dashes)));
+    let args = Args::parse_from(
+        [OsString::from("hipify")].into_iter().chain(arguments.into_iter().map(with_two_dashes)),
+    );
     let inputs: Vec<_> = args.inputs.iter().filter(|input| !args.excludes(input)).collect();
-    if args.output.as_ref().is_some_and(|output| inputs.len() > 1 || inputs.iter().any(|input| is_within(input, output))) {
-        return Err(Error::Usage("-o takes one input, and must name another file; -inplace replaces them".to_owned()));
+    if args
+        .output
+        .as_ref()
+        .is_some_and(|output| inputs.len() > 1 || inputs.iter().any(|input| is_within(input, output)))
+    {
+        return Err(Error::Usage(
+            "-o takes one input, and must name another file; -inplace replaces them".to_owned(),
+        ));
     }
     if let Some(folder) = inputs.iter().find(|input| input.is_dir()) {
-        return Err(Error::Usage(format!("{} is a folder: name its files, or use `waveport compile`", folder.display())));
+        return Err(Error::Usage(format!(
+            "{} is a folder: name its files, or use `waveport compile`",
+            folder.display()
+        )));
     }
     if inputs.is_empty() {
         return Ok(ExitCode::SUCCESS);
@@ -73,7 +88,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode, Error> {
     let has_errors = result.findings.iter().any(Finding::is_error);
     for port in &result.ports {
         if args.print_stats || args.examine {
-            let (edits, calls) = (render::counted(port.edits, "edit"), render::counted(port.calls.len(), "CUDA function"));
+            let (edits, calls) =
+                (render::counted(port.edits, "edit"), render::counted(port.calls.len(), "CUDA function"));
             render::say(format_args!("info: {}: {edits}, {calls}", port.path.display()));
             port.calls.iter().for_each(|name| render::say(format_args!("  {name}")));
         }
@@ -95,7 +111,10 @@ fn with_two_dashes(word: OsString) -> OsString {
 
 /// Whether `path` is `other`, or lies under it.
 fn is_within(path: &Path, other: &Path) -> bool {
-    path.canonicalize().ok().zip(other.canonicalize().ok()).is_some_and(|(path, other)| path.starts_with(other))
+    path.canonicalize()
+        .ok()
+        .zip(other.canonicalize().ok())
+        .is_some_and(|(path, other)| path.starts_with(other))
 }
 
 impl Args {
@@ -106,7 +125,10 @@ impl Args {
 
     fn write(&self, HipifiedPort { path, text, .. }: &HipifiedPort) -> Result<(), Error> {
         if !self.inplace {
-            return self.output.as_ref().map_or_else(|| render::print(text), |output| write_file(output, text).map_err(Error::io(output)));
+            return self.output.as_ref().map_or_else(
+                || render::print(text),
+                |output| write_file(output, text).map_err(Error::io(output)),
+            );
         }
         let mut original = path.clone().into_os_string();
         original.push(".prehip");

@@ -25,9 +25,12 @@ pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
     let mut summary = pipeline::summarise(&mended)?;
     for needs in summary.all_needs() {
         let repairs = std::mem::take(&mut needs.repairs).into_iter();
-        needs.repairs = repairs.filter_map(|(file, repair)| Some((file, unmended(&mended, file, repair)?))).collect();
+        needs.repairs =
+            repairs.filter_map(|(file, repair)| Some((file, unmended(&mended, file, repair)?))).collect();
     }
-    summary.needs.repairs.extend(mends.into_iter().flat_map(|(file, repairs)| repairs.into_iter().map(move |repair| (file, repair))));
+    summary.needs.repairs.extend(
+        mends.into_iter().flat_map(|(file, repairs)| repairs.into_iter().map(move |repair| (file, repair))),
+    );
     Ok(summary)
 }
 
@@ -36,7 +39,10 @@ fn mend<'a>(workspace: &Workspace<'a>) -> Option<(Mends, Workspace<'a>)> {
     let (mut all, mut mended) = (Mends::new(), workspace.clone());
     for _ in 0..MOST_ROUNDS {
         let target = workspace.settings.clang_targets()[0];
-        let errors = mended.compile_for_device(target, &["-fsyntax-only", "-ferror-limit=0"]).err().unwrap_or_default();
+        let errors = mended
+            .compile_for_device(target, &["-fsyntax-only", "-ferror-limit=0"])
+            .err()
+            .unwrap_or_default();
         let mut has_grown = false;
         for (file, repair) in errors.iter().flat_map(|error| remedy(&mended, error)) {
             has_grown |= all.entry(file).or_default().insert(repair);
@@ -62,7 +68,8 @@ fn remedy(mended: &Workspace<'_>, error: &Diagnostic) -> Vec<(usize, Repair)> {
         Some((file, text, offset))
     };
     let sites: Vec<_> = error.places.iter().take(2).map(read).collect();
-    let places: Vec<_> = sites.iter().map(|site| site.as_ref().map(|(_, text, offset)| (&text[..], *offset))).collect();
+    let places: Vec<_> =
+        sites.iter().map(|site| site.as_ref().map(|(_, text, offset)| (&text[..], *offset))).collect();
     let lexed = unit.original().ok().and_then(|text| unit.exact_port.apply(&text).ok()).unwrap_or_default();
     let mut found = Vec::new();
     for mend in mends::find(error, Prologue::of_port(&lexed).0.offset(), &places) {
@@ -71,7 +78,11 @@ fn remedy(mended: &Workspace<'_>, error: &Diagnostic) -> Vec<(usize, Repair)> {
             Mend::At(place, repairs) => {
                 let Some(&(file, ..)) = sites[place].as_ref() else { continue };
                 let repairs = repairs.into_iter().filter_map(|repair| unmended(mended, file, repair));
-                found.extend(repairs.filter(|repair| !project.files[file].frozen.touches(&repair.range())).map(|repair| (file, repair)));
+                found.extend(
+                    repairs
+                        .filter(|repair| !project.files[file].frozen.touches(&repair.range()))
+                        .map(|repair| (file, repair)),
+                );
             }
         }
     }
@@ -91,9 +102,13 @@ fn layers(workspace: &Workspace<'_>, mends: &Mends) -> Option<Tuning> {
     let unit = project.index_of(&workspace.unit().output)?;
     let headers: BTreeSet<_> = mends.values().flatten().filter_map(|repair| repair.header.clone()).collect();
     let layer = |index: usize| {
-        let (file, edits) = (&project.files[index], Repair::edits(mends.get(&index).unwrap_or(&BTreeSet::new())).ok()?);
+        let (file, edits) =
+            (&project.files[index], Repair::edits(mends.get(&index).unwrap_or(&BTreeSet::new())).ok()?);
         let headers = if index == unit { headers.clone() } else { BTreeSet::new() };
-        Some((index, EditLayer::new(&file.port().ok()?, file.is_fragment, edits.edits().to_vec(), headers).ok()?))
+        Some((
+            index,
+            EditLayer::new(&file.port().ok()?, file.is_fragment, edits.edits().to_vec(), headers).ok()?,
+        ))
     };
     mends.keys().copied().chain([unit]).map(layer).collect()
 }

@@ -23,11 +23,11 @@ pub use work::do_job;
 
 use crate::output::{Claim, Output, StagedDumps};
 use crate::process::Step;
-use crate::toolchain::diagnostics::missing_header;
 use crate::project::{ComputedIncludes, File, Project, text_path};
 use crate::report::{Progress, Report};
 use crate::settings::{ObjectSettings, Settings, Vendor};
 use crate::timings::Timings;
+use crate::toolchain::diagnostics::missing_header;
 use crate::toolchain::{Nvrtc, Toolchain};
 use crate::{Emit, Error, Options, files};
 use job::{Product, Work};
@@ -55,7 +55,11 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
 }
 
 /// `None` if it has found out which further headers macros name, before it has written anything.
-fn attempt(options: &Options, observe: Observer<'_>, computed: &mut ComputedIncludes) -> Result<Option<Report>, Error> {
+fn attempt(
+    options: &Options,
+    observe: Observer<'_>,
+    computed: &mut ComputedIncludes,
+) -> Result<Option<Report>, Error> {
     let (settings, second_vendor) = (options.settings(), options.second_vendor());
     let toolchain = settings.needs_clang().then(Toolchain::find).transpose()?;
     if second_vendor.as_ref().unwrap_or(&settings).needs_nvrtc() {
@@ -89,7 +93,10 @@ fn attempt(options: &Options, observe: Observer<'_>, computed: &mut ComputedIncl
 
         let mut summarised = units.map_or_else(Summarised::default, |units| units.summarise(&project));
         failures::refuse_to_go_on(&summarised.findings)?;
-        let missed = summarised.findings.iter().filter_map(|finding| Some((finding, missing_header(&finding.message)?)));
+        let missed = summarised
+            .findings
+            .iter()
+            .filter_map(|finding| Some((finding, missing_header(&finding.message)?)));
         if missed.fold(false, |is_news, (finding, header)| computed.learn(finding, header) | is_news) {
             return Ok(None);
         }
@@ -145,7 +152,15 @@ fn attempt(options: &Options, observe: Observer<'_>, computed: &mut ComputedIncl
         let changes = output.finish()?;
         depfile?;
         let (cache_usage, is_fixed) = (timings.cache_usage(), is_cuda || settings.needs_clang());
-        Ok(Some(Report { manifest, changes, timings: timings.totals(), cache_usage, project, is_cuda, is_fixed }))
+        Ok(Some(Report {
+            manifest,
+            changes,
+            timings: timings.totals(),
+            cache_usage,
+            project,
+            is_cuda,
+            is_fixed,
+        }))
     })
 }
 

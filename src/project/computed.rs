@@ -21,7 +21,9 @@ impl ComputedIncludes {
     pub fn learn(&mut self, missed: &Finding, header: &str) -> bool {
         let place = (missed.location.file.clone(), missed.location.line);
         let is_computed = !missed.location.source_line.contains(header);
-        is_computed && !self.spellings.contains_key(&place) && self.spellings.insert(place, header.to_owned()).is_none()
+        is_computed
+            && !self.spellings.contains_key(&place)
+            && self.spellings.insert(place, header.to_owned()).is_none()
     }
 
     fn spelling(&self, file: &str, include: &Include) -> Option<&String> {
@@ -29,10 +31,19 @@ impl ComputedIncludes {
     }
 
     /// The delimiters are not known. A header beside the file that the search path has too is found with either.
-    pub(super) fn resolve(&self, search: &SearchPath, from: &Origin, include: &Include, written: &Written) -> Option<Found> {
+    pub(super) fn resolve(
+        &self,
+        search: &SearchPath,
+        from: &Origin,
+        include: &Include,
+        written: &Written,
+    ) -> Option<Found> {
         let spelling = Path::new(self.spelling(&files::display(&from.shown), include)?);
         let in_quotes = search.resolve(from, spelling, false, written)?;
-        search.resolve(from, spelling, true, written).filter(|angled| angled.path == in_quotes.path).or(Some(in_quotes))
+        search
+            .resolve(from, spelling, true, written)
+            .filter(|angled| angled.path == in_quotes.path)
+            .or(Some(in_quotes))
     }
 
     /// Gives the includes that were resolved their spellings, and drops the warning that they are not followed.
@@ -42,7 +53,8 @@ impl ComputedIncludes {
                 let Some((spelling, target)) = self.spelling(name, include).zip(*target) else { continue };
                 (include.spelling, include.is_angled) = (spelling.clone(), !target.is_sibling);
                 let is_about_it = |finding: &Finding| Some(finding.location.line) == include.computed_on_line;
-                port.findings.retain(|finding| finding.id != FindingId::HiddenByMacro || !is_about_it(finding));
+                port.findings
+                    .retain(|finding| finding.id != FindingId::HiddenByMacro || !is_about_it(finding));
             }
         }
     }

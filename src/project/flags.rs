@@ -44,7 +44,10 @@ impl Build {
 /// headers out of their own, so in files that are built apart HIP's structs take CUDA's names.
 pub fn handle_structs() -> BTreeMap<&'static str, &'static str> {
     let rows = waveport_port::cuda_names().filter_map(|(name, row)| Some((name, row.replacement?)));
-    rows.filter(|(name, replacement)| name.ends_with("_st") && replacement.starts_with("ihip") || *name == "cudaGraphicsResource").collect()
+    rows.filter(|(name, replacement)| {
+        name.ends_with("_st") && replacement.starts_with("ihip") || *name == "cudaGraphicsResource"
+    })
+    .collect()
 }
 
 fn handle_macros() -> Vec<String> {

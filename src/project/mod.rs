@@ -119,7 +119,11 @@ impl Project {
         Self::load_knowing(options, &ComputedIncludes::default(), timings)
     }
 
-    pub fn load_knowing(options: &Options, computed: &ComputedIncludes, timings: &Timings) -> Result<Self, Error> {
+    pub fn load_knowing(
+        options: &Options,
+        computed: &ComputedIncludes,
+        timings: &Timings,
+    ) -> Result<Self, Error> {
         let (inputs, mut findings) = inputs::collect(options)?;
         let sources = discover::follow_includes(&inputs, computed, timings);
         if options.merge {

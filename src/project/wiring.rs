@@ -32,11 +32,15 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
     let (mut files, is_read_by_others) = (Vec::new(), are_read_by_others(&sources));
     for index in 0..sources.len() {
         let mut edits = std::mem::take(&mut sources[index].port.edits);
-        findings.append(&mut sources[index].port.findings);
+        let mut own_findings = std::mem::take(&mut sources[index].port.findings);
         let source = &sources[index];
-        let (Some(output), Some(size)) = (layout.outputs[index].clone(), source.size) else { continue };
+        let (Some(output), Some(size)) = (layout.outputs[index].clone(), source.size) else {
+            findings.append(&mut own_findings);
+            continue;
+        };
         let role = role(source, is_read_by_others[index]);
-        edits.extend(respell_includes(&sources, index, &mut layout, &mut findings));
+        edits.extend(respell_includes(&sources, index, &mut layout, &mut own_findings));
+        findings.extend(without_dead_code(source, own_findings));
         let mut support = needed_headers(&sources, index, role, &is_fragment);
         let mut flags = source.build.flags.clone();
         if !source.origin.is_verbatim && role != FileRole::Included {
@@ -48,8 +52,13 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             edits.extend(prologue(source, role, &support, &forced_includes(source, &output, &layout)));
         }
         support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
-        let libraries = || closure(&sources, index, |_| true).into_iter().flat_map(|file| library_includes(&sources[file]));
-        if role == FileRole::Device && flags.standard.ends_with("++11") && libraries().any(|(_, header)| needs_cxx14(header)) {
+        let libraries = || {
+            closure(&sources, index, |_| true).into_iter().flat_map(|file| library_includes(&sources[file]))
+        };
+        if role == FileRole::Device
+            && flags.standard.ends_with("++11")
+            && libraries().any(|(_, header)| needs_cxx14(header))
+        {
             flags.standard = flags.standard.replace("11", "14");
         }
         let unit = if role == FileRole::Device {
@@ -86,6 +95,17 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         }
     }
     Project { files, forwarders: layout.forwarders, findings, option_files: Vec::new() }
+}
+
+fn without_dead_code(source: &Source, mut findings: Vec<Finding>) -> Vec<Finding> {
+    let dead = LazyCell::new(|| waveport_port::dead_lines(&source.text().unwrap_or_default()));
+    // A marker or an encoding counts wherever it stands.
+    let is_about_code =
+        |finding: &Finding| !matches!(finding.id, FindingId::UnmatchedMarker | FindingId::AmbiguousEncoding);
+    findings.retain(|finding| {
+        !is_about_code(finding) || !dead.iter().any(|lines| lines.contains(&finding.location.line))
+    });
+    findings
 }
 
 /// NVIDIA's CUB and Thrust still build as C++11, and ROCm's do not.

@@ -45,7 +45,6 @@ const HOMES: &[(&[&str], &str)] = &[
     (&["make_cu", "cuComplex", "cuFloat", "cuDouble", "cuConj", "CU_COMPLEX"], "cuComplex.h"),
     (&["cuCa", "cuCdiv", "cuCfma", "cuCimag", "cuCmul", "cuCreal", "cuCsub"], "cuComplex.h"),
     (&["__CUDA_FP16"], "cuda_fp16.h"),
-    
     (&["cu", "CU", "__cuda_cuda_h__"], "cuda.h"),
 ];
 

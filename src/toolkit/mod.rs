@@ -91,7 +91,11 @@ impl Toolkit {
         // Make may start many of these at once.
         let lock = fs::create_dir_all(&parent).and_then(|()| fs::File::create(parent.join("toolkit.lock")));
         let _alone = lock.and_then(|file| file.lock().map(|()| file)).map_err(Error::io(&parent))?;
-        let config = ToolkitConfig { targets: vec![Target::default()], device: Device::Amd, ..ToolkitConfig::default() };
+        let config = ToolkitConfig {
+            targets: vec![Target::default()],
+            device: Device::Amd,
+            ..ToolkitConfig::default()
+        };
         Self::create(&parent.join("toolkit"), config)
     }
 

@@ -14,7 +14,8 @@ use std::path::{Component, Path};
 pub const NAME: &str = "waveport-nvrtc";
 
 /// NVRTC's options that nvcc lacks, and that change nothing here.
-const WITHOUT_EFFECT: [&str; 5] = ["builtin-move-forward", "builtin-initializer-list", "device-int128", "no-source-include", "minimal"];
+const WITHOUT_EFFECT: [&str; 5] =
+    ["builtin-move-forward", "builtin-initializer-list", "device-int128", "no-source-include", "minimal"];
 
 #[derive(Default)]
 struct Request<'a> {
@@ -34,7 +35,9 @@ pub fn answer(request: &[u8]) -> Result<Vec<u8>, Vec<u8>> {
     let report = |findings: &[Finding]| {
         let shown = findings.iter().filter(|finding| finding.severity != Severity::Note);
         let grade = |finding: &Finding| if finding.is_error() { "error" } else { "warning" };
-        *log.borrow_mut() = shown.map(|finding| format!("{}: {}: {}\n", finding.location, grade(finding), finding.message)).collect();
+        *log.borrow_mut() = shown
+            .map(|finding| format!("{}: {}: {}\n", finding.location, grade(finding), finding.message))
+            .collect();
     };
     let compiled = Request::read(&request).compile(&report);
     let log = log.take();
@@ -68,16 +71,25 @@ impl<'a> Request<'a> {
         let scratch = files::scratch_folder()?;
         let (source, output) = (self.stage(&scratch.path().join("source"))?, scratch.path().join("output"));
         let target = self.architecture.split(':').next().and_then(|name| name.parse().ok());
-        let target = target.ok_or_else(|| Error::Usage(format!("waveport does not compile for {}", self.architecture)))?;
+        let target = target
+            .ok_or_else(|| Error::Usage(format!("waveport does not compile for {}", self.architecture)))?;
         let build = |form: &str, device| {
             let config = ToolkitConfig { targets: vec![target], device, ..ToolkitConfig::default() };
-            let has_effect = |option: &&&str| !WITHOUT_EFFECT.iter().any(|name| option.trim_start_matches('-').starts_with(name));
-            let mut words = [form, "-x=cu", &source, "-o", &files::display(&output)].map(str::to_owned).to_vec();
+            let has_effect = |option: &&&str| {
+                !WITHOUT_EFFECT.iter().any(|name| option.trim_start_matches('-').starts_with(name))
+            };
+            let mut words =
+                [form, "-x=cu", &source, "-o", &files::display(&output)].map(str::to_owned).to_vec();
             words.push(format!("-I{}", scratch.path().join("source").display()));
             // NVRTC takes a name and its value in one string.
             for option in self.options.iter().filter(has_effect) {
                 let parts = option.split_once(' ').filter(|(name, _)| !name.contains('='));
-                words.extend(parts.map_or(vec![*option], |(name, value)| vec![name, value]).into_iter().map(str::to_owned));
+                words.extend(
+                    parts
+                        .map_or(vec![*option], |(name, value)| vec![name, value])
+                        .into_iter()
+                        .map(str::to_owned),
+                );
             }
             nvcc::run_with(Toolkit { root: scratch.path().to_owned(), config }, words, report)?;
             Ok::<_, nvcc::Stop>(fs::read(&output).map_err(Error::io(&output))?)
@@ -86,12 +98,14 @@ impl<'a> Request<'a> {
         if !self.expressions.is_empty() {
             let text = String::from_utf8_lossy(&build("-ptx", Device::Cpu)?).into_owned();
             for (index, expression) in self.expressions.iter().enumerate() {
-                let symbol = symbol_of(&text, index).ok_or_else(|| Error::Usage(format!("`{expression}` names no symbol")))?;
+                let symbol = symbol_of(&text, index)
+                    .ok_or_else(|| Error::Usage(format!("`{expression}` names no symbol")))?;
                 answer.extend(format!("{expression}\0{symbol}\0").into_bytes());
             }
         }
         answer.push(0);
-        let device = if self.device_name.starts_with("waveport CPU device") { Device::Cpu } else { Device::Amd };
+        let device =
+            if self.device_name.starts_with("waveport CPU device") { Device::Cpu } else { Device::Amd };
         answer.extend(build("-cubin", device)?);
         Ok(answer)
     }
@@ -101,11 +115,19 @@ impl<'a> Request<'a> {
         let name = Path::new(self.name).file_stem().unwrap_or("default_program".as_ref());
         let name = format!("{}.cu", name.display());
         // A variable that holds each address instantiates any template, and shows the symbol.
-        let holder = |(index, expression): (usize, &&str)| format!("\n__device__ auto wp_rtc_name_{index} = {expression};");
-        let source = self.source.to_owned() + &String::from_iter(self.expressions.iter().enumerate().map(holder));
+        let holder = |(index, expression): (usize, &&str)| {
+            format!("\n__device__ auto wp_rtc_name_{index} = {expression};")
+        };
+        let source =
+            self.source.to_owned() + &String::from_iter(self.expressions.iter().enumerate().map(holder));
         for (name, text) in self.headers.iter().copied().chain([(&name[..], &source[..])]) {
-            if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-                return Err(Error::Usage(format!("the header `{name}` must have a relative name without `..`")));
+            if !Path::new(name)
+                .components()
+                .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+            {
+                return Err(Error::Usage(format!(
+                    "the header `{name}` must have a relative name without `..`"
+                )));
             }
             files::write(&folder.join(name), text.as_bytes()).map_err(Error::io(folder))?;
         }
@@ -115,6 +137,7 @@ impl<'a> Request<'a> {
 
 /// What a holder is initialised with, in the text of a module.
 fn symbol_of(module: &str, index: usize) -> Option<&str> {
-    let definition = module.lines().find_map(|line| line.strip_prefix(&format!("@wp_rtc_name_{index} = ")))?;
+    let definition =
+        module.lines().find_map(|line| line.strip_prefix(&format!("@wp_rtc_name_{index} = ")))?;
     definition.split_once('@')?.1.split([' ', ',', ')']).next()
 }

@@ -4,7 +4,7 @@ use super::port::Port;
 use super::tables;
 use super::tokens::{Lexed, Tokens};
 use std::ops::Range;
-use waveport_ir::{FindingId, Severity};
+use waveport_ir::{FindingId, Location, Severity};
 
 pub fn rename(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut Port<'_>) {
     let asks_only_if_defined = match directive.word(0) {
@@ -28,6 +28,24 @@ pub fn rename(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut Port<'_>) {
         }
     }
     report_unported_guards(lexed, directive, port);
+}
+
+/// The lines under `#if 0`, which no build reads.
+pub fn dead_lines(text: &[u8]) -> Vec<Range<usize>> {
+    let (lexed, line_starts) = (Lexed::new(text), Vec::from_iter(Location::line_starts(text)));
+    // For each `#if` that is open, the first line of its branch if that is dead.
+    let (mut open, mut dead) = (Vec::new(), Vec::new());
+    for tokens in lexed.directive_runs().filter(|tokens| !tokens.is_empty()) {
+        let (name, line) =
+            (tokens.word(0), line_starts.partition_point(|&start| start <= tokens.range(0).start));
+        if name.starts_with(b"el") || name == b"endif" {
+            dead.extend(open.pop().flatten().map(|first| first..line));
+        }
+        if name.starts_with(b"el") || name.starts_with(b"if") {
+            open.push((tokens.len() == 2 && matches!(tokens.word(1), b"0" | b"false")).then_some(line + 1));
+        }
+    }
+    dead
 }
 
 /// Renames a token if it is a CUDA name with a counterpart.
@@ -74,5 +92,14 @@ fn report_unported_guards(lexed: &Lexed<'_>, directive: Tokens<'_>, port: &mut P
                 advice,
             );
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_branches_of_a_plain_zero_are_dead() {
+        let text = b"#if 0\n#if A\n#else\n#endif\n#elif 0 || B\nb\n#elif 0\nc\n#else\nd\n#endif\n";
+        assert_eq!(super::dead_lines(text), [2..5, 8..9]);
     }
 }

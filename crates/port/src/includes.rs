@@ -63,7 +63,9 @@ pub fn find(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) -> Vec<
                     spelling: String::new(),
                     is_misspelled: false,
                     is_probe: false,
-                    computed_on_line: Some(Location::line_starts(&lexed.text()[..tokens.range(1).start]).count()),
+                    computed_on_line: Some(
+                        Location::line_starts(&lexed.text()[..tokens.range(1).start]).count(),
+                    ),
                     range: tokens.range(1),
                     line_end: directive.line_end,
                     is_angled: false,

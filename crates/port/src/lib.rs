@@ -37,6 +37,7 @@ pub mod tokens;
 mod vectors;
 
 pub use budget::FindingBudget;
+pub use conditions::dead_lines;
 pub use device_part::{DevicePart, PartFile, Surroundings, device_part};
 pub use includes::{Include, Prologue, is_guarded};
 pub use lexer::{BYTE_ORDER_MARK, Lexer, Token, TokenKind, ends_line, find_word, line_end};

@@ -17,7 +17,11 @@ pub struct Gap {
 impl Gap {
     pub fn before(source: Source<'_>, block: &Block, later: LaunchId) -> Result<Self, Refusal> {
         let (module, text, earlier) = (source.module, source.text, later.previous());
-        if block.sites[&later].stream != block.sites[&earlier].stream {
+        // libclang shows a class twice if its definition also declares a variable, and the block knows each launch once.
+        let Some((later_site, earlier_site)) = block.sites.get(&later).zip(block.sites.get(&earlier)) else {
+            return Err(refusal(Cause::NotUnderstood, "their place in the host code is not understood"));
+        };
+        if later_site.stream != earlier_site.stream {
             return Err(refusal(Cause::Stream, "they may be on different streams"));
         }
         let effects = run_host_code(source, block, later)?;

@@ -35,7 +35,8 @@ const THRUST_ITERATORS: &str = "constant counting discard permutation reverse tr
 
 /// `top` is where the unit takes new lines, and `places` are those of the error.
 pub fn find(error: &Diagnostic, top: usize, places: &[Place<'_>]) -> Vec<Mend> {
-    let tokens = |index: usize| places.get(index).copied().flatten().and_then(|(text, offset)| Code::at(text, offset));
+    let tokens =
+        |index: usize| places.get(index).copied().flatten().and_then(|(text, offset)| Code::at(text, offset));
     let here = |repairs: Option<Vec<Repair>>| Vec::from_iter(repairs.map(|repairs| Mend::At(0, repairs)));
     match Kind::of(&error.message) {
         None => Vec::new(),
@@ -43,8 +44,15 @@ pub fn find(error: &Diagnostic, top: usize, places: &[Place<'_>]) -> Vec<Mend> {
         Some(Kind::Template) => here(tokens(0).and_then(|code| code.add_template())),
         Some(Kind::SharedConstructor) => here(tokens(0).and_then(|code| code.skip_constructors())),
         Some(Kind::Attributes(lacking)) => {
-            let add = |(index, attributes): (usize, String)| Some(Mend::At(index, tokens(index)?.add_attributes(&attributes)?));
-            lacking.into_iter().enumerate().filter(|(_, attributes)| !attributes.is_empty()).filter_map(add).collect()
+            let add = |(index, attributes): (usize, String)| {
+                Some(Mend::At(index, tokens(index)?.add_attributes(&attributes)?))
+            };
+            lacking
+                .into_iter()
+                .enumerate()
+                .filter(|(_, attributes)| !attributes.is_empty())
+                .filter_map(add)
+                .collect()
         }
         Some(Kind::Line(line, header)) => {
             let repair = Repair::insert(top, line);
@@ -74,20 +82,34 @@ impl Kind {
         let name = message.split('\'').nth(1).unwrap_or_default();
         if says(&["missing 'typename'", "did you forget 'typename'"]) {
             Some(Self::Typename)
-        } else if says(&["missing 'template' keyword", "use 'template' keyword", "reference to overloaded function", "non-static member function must be called"]) {
+        } else if says(&[
+            "missing 'template' keyword",
+            "use 'template' keyword",
+            "reference to overloaded function",
+            "non-static member function must be called",
+        ]) {
             Some(Self::Template)
         } else if says(&["initialization is not supported for __shared__"]) {
             Some(Self::SharedConstructor)
         } else if let Some((later, earlier)) = message.split_once(" cannot overload ") {
             // nvcc gives a function the attributes of all its declarations.
             let lacking = |own: &str, other: &str| {
-                let wanted = if other.contains("__global__") { &["__global__ "][..] } else { &["__host__ ", "__device__ "] };
+                let wanted = if other.contains("__global__") {
+                    &["__global__ "][..]
+                } else {
+                    &["__host__ ", "__device__ "]
+                };
                 let is_settled = own.contains("__global__") || own.contains("__host__ __device__");
                 if is_settled { String::new() } else { wanted.concat() }
             };
-            later.starts_with("__").then(|| Self::Attributes([lacking(later, earlier), lacking(earlier, later)]))
+            later
+                .starts_with("__")
+                .then(|| Self::Attributes([lacking(later, earlier), lacking(earlier, later)]))
         } else if says(&["in namespace 'thrust'"]) {
-            Some(Self::Line(format!("#include <thrust/{}.h>  // NVIDIA's Thrust includes this\n", thrust_header(name)?), None))
+            Some(Self::Line(
+                format!("#include <thrust/{}.h>  // NVIDIA's Thrust includes this\n", thrust_header(name)?),
+                None,
+            ))
         } else if says(&["unknown type name '", "use of undeclared identifier '"]) {
             // The lexer took it for the program's own, or a macro has pasted it together.
             let (_, row) = cuda_names().find(|&(known, _)| known == name)?;
@@ -101,7 +123,10 @@ impl Kind {
 
 fn thrust_header(name: &str) -> Option<String> {
     let is_among = |names: &str, wanted: &str| names.split_whitespace().any(|known| known == wanted);
-    let iterator = name.trim_start_matches("make_").strip_suffix("_iterator").filter(|kind| is_among(THRUST_ITERATORS, kind));
+    let iterator = name
+        .trim_start_matches("make_")
+        .strip_suffix("_iterator")
+        .filter(|kind| is_among(THRUST_ITERATORS, kind));
     let listed = THRUST_HEADERS.iter().find(|(names, _)| is_among(names, name)).map(|&(_, header)| header);
     let plain = listed.or(is_among(THRUST_NAMESAKES, name).then_some(name));
     iterator.map(|kind| format!("iterator/{kind}_iterator")).or(plain.map(str::to_owned))
@@ -139,7 +164,8 @@ impl<'a> Code<'a> {
         while name >= 2 && self.word(name - 1) == b"::" {
             let mut depth = 0;
             let qualifier = (0..name - 1).rfind(|&index| {
-                depth += i32::from(self.word(index) == b">") - i32::from(self.word(index + 1) == b"<" && index + 2 < name);
+                depth += i32::from(self.word(index) == b">")
+                    - i32::from(self.word(index + 1) == b"<" && index + 2 < name);
                 depth == 0
             });
             match qualifier.filter(|&index| self.is_name(index)) {
@@ -153,14 +179,17 @@ impl<'a> Code<'a> {
     fn add_typename(&self) -> Option<Vec<Repair>> {
         let start = self.start_of_name(self.at);
         let is_qualified = start < self.at || matches!(self.word(start + 1), b"::" | b"<");
-        (is_qualified && self.word(start.wrapping_sub(1)) != b"typename").then(|| vec![self.prefix(start, "typename ")])
+        (is_qualified && self.word(start.wrapping_sub(1)) != b"typename")
+            .then(|| vec![self.prefix(start, "typename ")])
     }
 
     /// The error may point at the name, or at what qualifies it.
     fn add_template(&self) -> Option<Vec<Repair>> {
         let is_selector = |index: usize| matches!(self.word(index), b"::" | b"." | b"->");
-        let mut rest = (self.at.max(1)..self.tokens.len()).take_while(|&index| !matches!(self.word(index), b";" | b"{" | b"}"));
-        let name = rest.find(|&index| self.is_name(index) && is_selector(index - 1) && self.word(index + 1) == b"<")?;
+        let mut rest = (self.at.max(1)..self.tokens.len())
+            .take_while(|&index| !matches!(self.word(index), b";" | b"{" | b"}"));
+        let name = rest
+            .find(|&index| self.is_name(index) && is_selector(index - 1) && self.word(index + 1) == b"<")?;
         Some(vec![self.prefix(name, "template ")])
     }
 
@@ -181,7 +210,10 @@ impl<'a> Code<'a> {
                 b")" | b"]" | b">" => depth -= 1,
                 b"=" if depth == 0 => return None,
                 b"static" => repairs.push(Repair::replace(self.tokens[index].range(), "")),
-                name if depth == 0 && self.is_name(index) && matches!(self.word(index + 1), b"[" | b"," | b";") => {
+                name if depth == 0
+                    && self.is_name(index)
+                    && matches!(self.word(index + 1), b"[" | b"," | b";") =>
+                {
                     let name = String::from_utf8_lossy(name);
                     repairs.push(self.prefix(index, "wp_type_of_"));
                     variables += &format!(" WP_SHARED_WITHOUT_CONSTRUCTOR({name});");
@@ -189,7 +221,10 @@ impl<'a> Code<'a> {
                 _ => {}
             }
         }
-        repairs.push(Repair::wrap(self.tokens[statement.end].range(), "", variables).needing("waveport/unconstructed.h"));
+        repairs.push(
+            Repair::wrap(self.tokens[statement.end].range(), "", variables)
+                .needing("waveport/unconstructed.h"),
+        );
         Some(repairs)
     }
 
@@ -199,7 +234,9 @@ impl<'a> Code<'a> {
         let start = (0..self.at).rfind(is_boundary).map_or(0, |boundary| boundary + 1);
         let end = (self.at..self.tokens.len()).find(is_boundary).filter(|&end| self.word(end) == b";")?;
         // A directive in between may hold a declaration for another build.
-        (start..end).all(|index| self.word(index) != b"#" || index < self.at && self.is_before_keyword(index)).then_some(start..end)
+        (start..end)
+            .all(|index| self.word(index) != b"#" || index < self.at && self.is_before_keyword(index))
+            .then_some(start..end)
     }
 
     fn is_before_keyword(&self, index: usize) -> bool {
@@ -215,10 +252,12 @@ mod tests {
     fn mended(message: &str, marked: &str) -> String {
         let text = marked.replace('@', "");
         let error = Diagnostic { message: message.to_owned(), ..Diagnostic::default() };
-        let repairs = find(&error, 0, &[Some((text.as_bytes(), marked.find('@').unwrap()))]).into_iter().flat_map(|mend| match mend {
-            Mend::Line(repair) => vec![repair],
-            Mend::At(_, repairs) => repairs,
-        });
+        let repairs = find(&error, 0, &[Some((text.as_bytes(), marked.find('@').unwrap()))])
+            .into_iter()
+            .flat_map(|mend| match mend {
+                Mend::Line(repair) => vec![repair],
+                Mend::At(_, repairs) => repairs,
+            });
         String::from_utf8(Repair::edits(&repairs.collect()).unwrap().apply(text.as_bytes()).unwrap()).unwrap()
     }
 
@@ -234,15 +273,23 @@ mod tests {
     #[test]
     fn every_variable_of_a_shared_declaration_loses_its_constructor() {
         assert_eq!(
-            mended("initialization is not supported for __shared__ variables", "{ static __shared__ P<a, b> @x[N], y; }"),
+            mended(
+                "initialization is not supported for __shared__ variables",
+                "{ static __shared__ P<a, b> @x[N], y; }"
+            ),
             "{  typedef P<a, b> wp_type_of_x[N], wp_type_of_y; WP_SHARED_WITHOUT_CONSTRUCTOR(x); WP_SHARED_WITHOUT_CONSTRUCTOR(y); }"
         );
     }
 
     #[test]
     fn only_names_of_cuda_and_thrust_are_declared() {
-        assert!(mended("no member named 'make_zip_iterator' in namespace 'thrust'", "@a").contains("<thrust/iterator/zip_iterator.h>"));
-        assert!(mended("use of undeclared identifier 'cudaFree'", "@a").starts_with("#define cudaFree hipFree"));
+        assert!(
+            mended("no member named 'make_zip_iterator' in namespace 'thrust'", "@a")
+                .contains("<thrust/iterator/zip_iterator.h>")
+        );
+        assert!(
+            mended("use of undeclared identifier 'cudaFree'", "@a").starts_with("#define cudaFree hipFree")
+        );
         assert_eq!(mended("use of undeclared identifier 'mine'", "@a"), "a");
     }
 }

@@ -1,7 +1,7 @@
 //! One CUDA file: its port, what is compiled from that, and the list of the files that it reads.
 
 use super::invocation::{Invocation, Phase};
-use super::{Compilation, Nvcc, Stop, print, quoted};
+use super::{Compilation, Nvcc, Stop, print, quoted, start_up};
 use crate::output::depfile::{escaped, spelling};
 use crate::project::Project;
 use crate::settings::{Device, ObjectForm, ObjectSettings, Purpose};
@@ -62,7 +62,10 @@ impl Nvcc<'_> {
         }
         findings.retain(|finding| finding.is_error() || !self.invocation.hides_warnings);
         (self.report)(&driver::tidy(findings));
-        let product = product.ok_or(Stop::Failed(1))?;
+        let mut product = product.ok_or(Stop::Failed(1))?;
+        if form == ObjectForm::Linkable {
+            start_up::register_kernels_first(&mut product);
+        }
         if let Some(depfile) = &compilation.depfile {
             write(&project, Some(depfile), &self.rule(compilation, &project))?;
         }

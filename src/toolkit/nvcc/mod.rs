@@ -4,6 +4,7 @@ mod cuda;
 mod invocation;
 mod link;
 mod options;
+mod start_up;
 
 use super::Toolkit;
 use crate::cuda_release::DEFAULT_CAPABILITY;
@@ -43,7 +44,11 @@ pub fn run(arguments: Vec<OsString>, report: &dyn Fn(&[Finding])) -> Result<(), 
     run_with(Toolkit::find()?, with_environment(arguments)?, report)
 }
 
-pub(super) fn run_with(toolkit: Toolkit, words: Vec<String>, report: &dyn Fn(&[Finding])) -> Result<(), Stop> {
+pub(super) fn run_with(
+    toolkit: Toolkit,
+    words: Vec<String>,
+    report: &dyn Fn(&[Finding]),
+) -> Result<(), Stop> {
     let invocation = Invocation::parse(words)?;
     if let Some(question) = invocation.question {
         print(answer(question, toolkit.config.cuda_release).as_bytes());

@@ -1,8 +1,8 @@
 //! Spellings that nvcc accepts and clang does not, where the tokens alone show the remedy.
 
-mod texture_references;
 mod managed;
 mod one_sided;
+mod texture_references;
 
 use super::port::Port;
 use super::scopes::{ScopeKind, Scopes};
@@ -27,12 +27,17 @@ pub fn adapt(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
 
 /// The driver's pointers are integers, and those in HIP's descriptions of copies are not.
 fn cast_device_pointers(code: Tokens<'_>, port: &mut Port<'_>) {
-    if memchr::memmem::find(code.text, b"CUdeviceptr").is_none() || memchr::memmem::find(code.text, b"CUDA_MEMCPY").is_none() {
+    if memchr::memmem::find(code.text, b"CUdeviceptr").is_none()
+        || memchr::memmem::find(code.text, b"CUDA_MEMCPY").is_none()
+    {
         return;
     }
     let is_set = |&index: &usize| {
-        matches!(code.word(index), b"srcDevice" | b"dstDevice") && code.after(index) == b"=" && code.word(index + 2) != b"="
-            && matches!(code.before(index), b"." | b"->") && matches!(code.word(index.wrapping_sub(3)), b";" | b"{" | b"}" | b")")
+        matches!(code.word(index), b"srcDevice" | b"dstDevice")
+            && code.after(index) == b"="
+            && code.word(index + 2) != b"="
+            && matches!(code.before(index), b"." | b"->")
+            && matches!(code.word(index.wrapping_sub(3)), b";" | b"{" | b"}" | b")")
     };
     for first in (0..code.len()).filter(is_set).map(|field| field + 2) {
         if let Some(end) = (first + 1..code.len()).find(|&index| code.word(index) == b";") {
@@ -45,8 +50,12 @@ fn cast_device_pointers(code: Tokens<'_>, port: &mut Port<'_>) {
 
 /// C has no default arguments, and HIP's function takes flags. A header may be C too.
 pub fn complete_calls_for_c(name: &str, lexed: &Lexed<'_>, port: &mut Port<'_>) {
-    for tokens in lexed.definitions().chain([lexed.code()]).filter(|_| name.ends_with(".c") || name.ends_with(".h")) {
-        for call in (0..tokens.len()).filter(|&index| tokens.word(index) == b"cudaMallocHost" && tokens.after(index) == b"(") {
+    for tokens in
+        lexed.definitions().chain([lexed.code()]).filter(|_| name.ends_with(".c") || name.ends_with(".h"))
+    {
+        for call in (0..tokens.len())
+            .filter(|&index| tokens.word(index) == b"cudaMallocHost" && tokens.after(index) == b"(")
+        {
             if let Some([_, size]) = tokens.arguments(call + 1).as_deref() {
                 let end = tokens.range(size.end).start;
                 port.replace(end..end, ", hipHostMallocDefault");

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 /// One target of each wavefront width.
 const WIDE: &str = "--arch=gfx942";
 const NARROW: &str = "--arch=gfx1100";
-const FOLDERS: [(&str, &[&str]); 7] = [
+const FOLDERS: [(&str, &[&str]); 8] = [
     ("conformance", &[WIDE, NARROW, "--passes=none"]),
     ("results", &[WIDE, NARROW, "--passes=none"]),
     ("port", &[WIDE, NARROW]),
     ("libraries", &[WIDE]),
+    ("builds", &[WIDE]),
     ("fusion", &[WIDE]),
     ("textures", &[WIDE]),
     ("matrix", &[WIDE]),

@@ -96,7 +96,7 @@ fn fast_math_means_what_it_does_to_nvcc() {
 
 #[test]
 fn the_headers_for_the_host_are_c_and_cxx() {
-    let headers = "cuda cuda_runtime cuda_fp16 cuda_bf16 cuComplex cublas_v2 nvrtc nvToolsExt cuda_profiler_api math_constants";
+    let headers = "cuda cuda_runtime cuda_fp16 cuda_bf16 cuComplex cublas_v2 cublasLt cufft curand nvml omp nvrtc nvToolsExt cuda_profiler_api math_constants";
     let text: String = headers.split(' ').map(|name| format!("#include <{name}.h>\n")).collect();
     let sandbox = Sandbox::with(&[("all.h", &(text + "#ifdef __HIP_PLATFORM_AMD__\n#error\n#endif\n"))]);
     shell(

@@ -41,8 +41,8 @@ struct wp_detail_math_mode {
     wp_cublasMath_t mode;
     struct wp_detail_math_mode *next;
 };
-__attribute__((weak)) struct wp_detail_math_mode *wp_detail_math_modes;
-__attribute__((weak)) char wp_detail_math_modes_are_locked;
+__attribute__((weak, visibility("default"))) struct wp_detail_math_mode *wp_detail_math_modes;
+__attribute__((weak, visibility("default"))) char wp_detail_math_modes_are_locked;
 
 // Returns the handle's mode, and replaces it unless `mode` is null. The default mode has no entry.
 static inline wp_cublasMath_t wp_detail_exchange_math_mode(hipblasHandle_t handle, const wp_cublasMath_t *mode) {

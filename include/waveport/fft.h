@@ -13,7 +13,7 @@ struct wp_detail_plan_table {
     int length;
     char is_locked;
 };
-__attribute__((weak)) struct wp_detail_plan_table wp_detail_plans;
+__attribute__((weak, visibility("default"))) struct wp_detail_plan_table wp_detail_plans;
 
 static inline void wp_detail_lock_plans(void) {
     while (__atomic_test_and_set(&wp_detail_plans.is_locked, __ATOMIC_ACQUIRE)) {

@@ -23,9 +23,9 @@ enum {
 // These are weak so that all of a program's files share them.
 //
 // The error of the thread's last failed launch or call. ROCm 6 forgets it at the next call that succeeds.
-__attribute__((weak)) __thread hipError_t wp_detail_launch_error;
+__attribute__((weak, visibility("default"))) __thread hipError_t wp_detail_launch_error;
 // The most dynamic shared memory that the program has asked for, for any kernel.
-__attribute__((weak)) int wp_detail_requested_shared_bytes;
+__attribute__((weak, visibility("default"))) int wp_detail_requested_shared_bytes;
 
 typedef struct {
     dim3 grid, block;

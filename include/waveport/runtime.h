@@ -45,7 +45,7 @@ typedef hipMemsetParams wp_memsetNodeParams;
 #endif
 
 // HIP's printf needs no buffer, and HIP refuses the limit. The value is kept for the program to read back.
-__attribute__((weak)) size_t wp_detail_printf_bytes = 8650752;
+__attribute__((weak, visibility("default"))) size_t wp_detail_printf_bytes = 8650752;
 
 static inline hipError_t wp_deviceSetLimit(enum hipLimit_t limit, size_t value) {
     if (limit != hipLimitPrintfFifoSize) return hipDeviceSetLimit(limit, value);

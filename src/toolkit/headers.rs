@@ -27,6 +27,7 @@ const HOMES: &[(&[&str], &str)] = &[
     (&["cusolver", "CUSOLVER"], "cusolver_common.h"),
     (&["cusparse", "CUSPARSE"], "cusparse.h"),
     (&["nvrtc", "NVRTC"], "nvrtc.h"),
+    (&["nvml", "NVML"], "nvml.h"),
     (&["nvtx", "NVTX"], "nvToolsExt.h"),
     (
         &[
@@ -90,7 +91,8 @@ pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
     let is_for_host = |name: &str| {
         name.ends_with(".h") && !name.starts_with("thrust/") && !name.starts_with("cooperative_groups")
     };
-    let headers: BTreeMap<_, _> = cuda_headers().filter(|(name, _)| is_for_host(name)).collect();
+    // The host's compiler has its own OpenMP.
+    let headers: BTreeMap<_, _> = cuda_headers().filter(|&(name, _)| is_for_host(name) && name != "omp.h").collect();
     let mut names = BTreeMap::<_, Names>::new();
     let handles = handle_structs();
     for (name, row) in cuda_names().filter(|(name, _)| !handles.contains_key(name)) {

@@ -1,6 +1,7 @@
 //! The `waveport` program. These modules are no part of the library, and see only what it makes public.
 
 mod cli;
+mod launches;
 mod review;
 mod serve;
 mod smi;

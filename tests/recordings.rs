@@ -49,14 +49,14 @@ macro_rules! recordings {
 }
 
 recordings! {
-    bfloat16 fp8 half host integer math matrix_ptx memory namesakes namesakes_host rounding simd types
+    bfloat16 fp8 half host integer math matrix_kept matrix_ptx memory namesakes namesakes_host rounding simd types
     ptx_convert ptx_float ptx_integer ptx_memory ptx_video ptx_warp
 }
 
 /// Each of these has matrix instructions or layouts of its own.
 #[test]
 fn matrices_on_the_other_targets() {
-    check("matrix_ptx", "gfx90a");
+    check("matrix_kept", "gfx90a");
     check("matrix_ptx", "gfx1201");
     check("matrix_wmma", "gfx1100");
 }

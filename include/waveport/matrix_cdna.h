@@ -120,7 +120,7 @@ WP_DETAIL_DEVICE Sums<sum_t<A>, Rows, Columns> multiply_on_cores(const Lines<A, 
         auto &pair = sums.at[column][row];
         const vector_of<sum_t<A>, 4> start = {pair[0], pair[1], pair[0], pair[1]};
         const auto both = mfma_lines(B(), A(), x.at[column], y.at[row], start);
-        WP_DETAIL_EACH(side, 2) pair[side] = stands_for_upper_warp() ? both[2 + side] : both[side];
+        WP_DETAIL_EACH(side, 2) pair[side] = either<sum_t<A>>(stands_for_upper_warp(), both[2 + side], both[side]);
     }
     return read_wave_lane(sums, place_in_mfma());
 }

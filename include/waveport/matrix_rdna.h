@@ -46,10 +46,10 @@ WP_DETAIL_DEVICE Ints8 wmma(X, Y, WmmaLine<1> x, WmmaLine<1> y, Ints8 c) {
 template <int Bit, class T>
 WP_DETAIL_DEVICE void transpose_pairs(T &first, T &second) {
     const bool is_upper = wave_lane() & Bit;
-    const int sent = reinterpret<int>(is_upper ? first : second);
+    const int sent = reinterpret<int>(either(is_upper, first, second));
     const T got = reinterpret<T>(dpp_move<dpp::quad(Bit, 1 ^ Bit, 2 ^ Bit, 3 ^ Bit)>(sent, false));
-    first = is_upper ? got : first;
-    second = is_upper ? second : got;
+    first = either(is_upper, got, first);
+    second = either(is_upper, second, got);
 }
 
 // Gives the caller `Count` words of each quarter of one line, which is among the 16 that start at group `first`.

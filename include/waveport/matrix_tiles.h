@@ -67,6 +67,12 @@ using sum_t = typename MatrixElement<Element>::Sum;
 template <class Element, int Groups, int Words>
 struct Lines {
     word_t<Element> at[Groups][Words];
+
+    WP_DETAIL_DEVICE Lines<Element, 1, Words> group(int index) const {
+        Lines<Element, 1, Words> one;
+        WP_DETAIL_EACH(word, Words) one.at[0][word] = at[index][word];
+        return one;
+    }
 };
 
 // A lane's part of `Rows` by `Columns` tiles.
@@ -78,6 +84,12 @@ struct Sums {
 // The first lane of the caller's warp, as the wavefront counts it.
 WP_DETAIL_DEVICE unsigned first_lane_of_warp() { return wave_lane() & 32u; }
 
+// Chooses between values. `?:` on elements would choose between their addresses, and so put the array in memory.
+template <class T>
+WP_DETAIL_DEVICE T either(bool takes_first, T first, T second) {
+    return takes_first ? first : second;
+}
+
 WP_DETAIL_DEVICE int add_product(int a, int b, int sum) { return a * b + sum; }
 WP_DETAIL_DEVICE float add_product(float a, float b, float sum) { return __builtin_fmaf(a, b, sum); }
 WP_DETAIL_DEVICE double add_product(double a, double b, double sum) { return __builtin_fma(a, b, sum); }
@@ -87,20 +99,20 @@ template <class A, class B, int Rows, int Columns, int Words>
 WP_DETAIL_DEVICE Sums<sum_t<A>, Rows, Columns> multiply_by_shuffles(const Lines<A, Rows, Words> &a,
                                                                     const Lines<B, Columns, Words> &b,
                                                                     Sums<sum_t<A>, Rows, Columns> start) {
+    static_assert(Words <= 2, "a step chooses between two words");
     const unsigned own_row = wave_lane() & ~3u, own_columns = first_lane_of_warp() + wave_lane() % 4 * 8;
     Sums<typename MatrixElement<A>::Total, Rows, Columns> totals;
     WP_DETAIL_EACH(column, Columns) WP_DETAIL_EACH(row, Rows) WP_DETAIL_EACH(side, 2)
         totals.at[column][row][side] = start.at[column][row][side];
 
-    // Kernels unroll dozens of products, so each has to stay short.
 #pragma nounroll
     for (unsigned step = 0; step < 4 * Words; ++step) {
         word_t<A> left[Rows];
         word_t<B> right[Columns][2];
         WP_DETAIL_EACH(row, Rows)
-            left[row] = read_wave_lane(step < 4 ? a.at[row][0] : a.at[row][Words - 1], own_row + step % 4);
+            left[row] = read_wave_lane(either(step < 4, a.at[row][0], a.at[row][Words - 1]), own_row + step % 4);
         WP_DETAIL_EACH(column, Columns) WP_DETAIL_EACH(side, 2)
-            right[column][side] = read_wave_lane(step < 4 ? b.at[column][0] : b.at[column][Words - 1],
+            right[column][side] = read_wave_lane(either(step < 4, b.at[column][0], b.at[column][Words - 1]),
                                                  own_columns + 4 * side + step % 4);
         WP_DETAIL_EACH(column, Columns) WP_DETAIL_EACH(row, Rows) WP_DETAIL_EACH(side, 2) {
             auto &total = totals.at[column][row][side];
@@ -109,7 +121,6 @@ WP_DETAIL_DEVICE Sums<sum_t<A>, Rows, Columns> multiply_by_shuffles(const Lines<
                                     MatrixElement<B>::at(right[column][side], index), total);
         }
     }
-    static_assert(Words <= 2, "a step chooses between two words");
 
     WP_DETAIL_EACH(column, Columns) WP_DETAIL_EACH(row, Rows) WP_DETAIL_EACH(side, 2)
         start.at[column][row][side] = sum_t<A>(totals.at[column][row][side]);

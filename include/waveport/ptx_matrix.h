@@ -54,10 +54,24 @@ template <class Sum, int Count>
 using sum_registers_t = typename std::conditional<std::is_same<Sum, HalfFormat>::value,
                                                   wp_ptx::Vector<uint32_t, Count / 2>, wp_ptx::Vector<Sum, Count>>::type;
 
-// The address that lane 8m + r gives is that of row r of matrix m.
+template <int M, class D, class A, class B, class C, class Word, int LeftCount, int RightCount, class Start>
+WP_DETAIL_DEVICE sum_registers_t<D, M / 4> multiply_registers(wp_ptx::Vector<Word, LeftCount> a,
+                                                              wp_ptx::Vector<Word, RightCount> b, Start c, Manner manner) {
+    using Left = MmaOperand<A, M / 8, LeftCount>;
+    using Right = MmaOperand<B, 1, RightCount>;
+    auto sums = converted<sum_t<multiplied_t<A>>>(reinterpret<Sums<stored_sum_t<C>, M / 8, 1>>(c));
+    WP_DETAIL_EACH(step, Left::steps)
+        sums = multiply_add(Left::lines(a, step), Right::lines(b, step), sums, manner);
+    return reinterpret<sum_registers_t<D, M / 4>>(converted<stored_sum_t<D>>(sums));
+}
+
+WP_DETAIL_DEVICE char *row_given_by(const void *own_row, unsigned lane) {
+    return wp_ptx::shared(read_wave_lane(uint32_t(wp_cvta_generic_to_shared(own_row)), lane));
+}
+
+// The address that lane 8m + r of a warp gives is that of row r of matrix m.
 WP_DETAIL_DEVICE char *matrix_row(const void *own_row, int matrix, unsigned row) {
-    const uint32_t address = wp_cvta_generic_to_shared(own_row);
-    return wp_ptx::shared(read_wave_lane(address, first_lane_of_warp() + 8 * matrix + row));
+    return row_given_by(own_row, first_lane_of_warp() + 8 * matrix + row);
 }
 
 // In m8n8k4 on halves, lanes 4p to 4p + 3 and those 16 above them multiply a pair of matrices of their own.
@@ -86,13 +100,7 @@ enum Major { by_rows, by_columns };
 template <int M, class D, class A, class B, class C, class Word, int LeftCount, int RightCount, class Start>
 WP_DETAIL_DEVICE waveport::detail::sum_registers_t<D, M / 4> mma(Vector<Word, LeftCount> a, Vector<Word, RightCount> b,
                                                                  Start c, Saturation saturation = wrapping) {
-    using namespace waveport::detail;
-    using Left = MmaOperand<A, M / 8, LeftCount>;
-    using Right = MmaOperand<B, 1, RightCount>;
-    auto sums = converted<sum_t<multiplied_t<A>>>(reinterpret<Sums<stored_sum_t<C>, M / 8, 1>>(c));
-    WP_DETAIL_EACH(step, Left::steps)
-        sums = multiply_add(Left::lines(a, step), Right::lines(b, step), sums, saturation == saturating);
-    return reinterpret<sum_registers_t<D, M / 4>>(converted<stored_sum_t<D>>(sums));
+    return waveport::detail::multiply_registers<M, D, A, B, C>(a, b, c, {saturation == saturating, false});
 }
 
 // m8n8k4 on halves. NVIDIA's recent GPUs emulate it too.

@@ -20,6 +20,9 @@ struct matrix_b;
 struct accumulator;
 enum layout_t { mem_row_major, mem_col_major };
 
+template <class Use, int M, int N, int K, class T, class Layout = void>
+class fragment;
+
 namespace precision {
 struct tf32;
 }
@@ -105,41 +108,60 @@ struct FragmentOperand : FragmentShape<Use, M, N, K, T> {
     }
 };
 
+// A matrix in memory, as lines of elements. A lane's place is added apart from each register's, which is a constant
+// that an instruction can hold.
+struct Spacing {
+    size_t stride;
+    bool line_is_contiguous;
+
+    WP_DETAIL_DEVICE size_t to(size_t line, size_t element) const {
+        return line_is_contiguous ? line * stride + element : element * stride + line;
+    }
+};
+
 // Reads `Count` elements that follow each other along a line.
 template <int Count, class T>
-WP_DETAIL_DEVICE void load_along_line(T *to, const T *matrix, size_t stride, bool line_is_contiguous, unsigned line,
-                                      unsigned first) {
-    if (line_is_contiguous) {
-        const auto bits = load<typename Chunk<Count * sizeof(T)>::type>(matrix + line * stride + first, cached);
+WP_DETAIL_DEVICE void load_along_line(T *to, const T *first, Spacing spacing) {
+    if (spacing.line_is_contiguous) {
+        const auto bits = load<typename Chunk<Count * sizeof(T)>::type>(first, cached);
         __builtin_memcpy(static_cast<void *>(to), &bits, sizeof bits);
     } else {
-        WP_DETAIL_EACH(index, Count) to[index] = load<T>(matrix + first * stride + index * stride + line, cached);
+        WP_DETAIL_EACH(index, Count) to[index] = load<T>(first + spacing.to(0, index), cached);
     }
 }
 
-// How far a lane's sum `index` lies from the start of the matrix.
-template <class Shape>
-WP_DETAIL_DEVICE size_t offset_of_sum(int index, size_t stride, nvcuda::wmma::layout_t layout) {
-    const size_t row = index / 2 % Shape::rows * 8 + size_t(wp_lane_id() / 4);
-    const size_t column = index / 2 / Shape::rows * 8 + index % 2 + size_t(wp_lane_id() % 4 * 2);
-    return (layout == nvcuda::wmma::mem_row_major) != Shape::is_transposed ? row * stride + column
-                                                                           : column * stride + row;
+template <class Shape, class T>
+WP_DETAIL_DEVICE T *place_of_sum(T *matrix, unsigned stride, nvcuda::wmma::layout_t layout, int index) {
+    const Spacing spacing = {stride, (layout == nvcuda::wmma::mem_row_major) != Shape::is_transposed};
+    return matrix + spacing.to(wp_lane_id() / 4, wp_lane_id() % 4 * 2) +
+           spacing.to(index / 2 % Shape::rows * 8, index / 2 / Shape::rows * 8 + index % 2);
 }
 
 template <class T>
 using fragment_sum_t = typename std::conditional<std::is_same<T, __half>::value, _Float16, T>::type;
 
 template <class A, class B, class C>
-WP_DETAIL_DEVICE C multiply_add_oriented(std::false_type, const A &a, const B &b, C sums, bool saturates) {
-    return multiply_add(a, b, sums, saturates);
+WP_DETAIL_DEVICE C multiply_add_oriented(std::false_type, const A &a, const B &b, C sums, Manner manner) {
+    return multiply_add(a, b, sums, manner);
 }
 template <class A, class B, class C>
-WP_DETAIL_DEVICE C multiply_add_oriented(std::true_type, const A &a, const B &b, C sums, bool saturates) {
-    return multiply_add(b, a, sums, saturates);
+WP_DETAIL_DEVICE C multiply_add_oriented(std::true_type, const A &a, const B &b, C sums, Manner manner) {
+    return multiply_add(b, a, sums, manner);
 }
 
-template <class T, class Result = void>
-using if_whole_bytes = only_if<FragmentType<T>::packed == 1, Result>;
+template <int M, int N, int K, class T, class LayoutA, class D, class Right, class C>
+WP_DETAIL_DEVICE void multiply_fragments(D &d, const nvcuda::wmma::fragment<nvcuda::wmma::matrix_a, M, N, K, T, LayoutA> &a,
+                                         const Right &b, const C &c, Manner manner) {
+    using A = FragmentOperand<nvcuda::wmma::matrix_a, M, N, K, T>;
+    using B = FragmentOperand<nvcuda::wmma::matrix_b, M, N, K, T>;
+    const auto start = reinterpret<Sums<fragment_sum_t<typename C::element_type>, A::rows, A::columns>>(c);
+    const auto sums = multiply_add_oriented(std::integral_constant<bool, A::is_transposed>(), A::lines(a.x),
+                                            B::lines(b.x), converted<sum_t<typename A::Element>>(start), manner);
+    d = reinterpret<D>(converted<fragment_sum_t<typename D::element_type>>(sums));
+}
+
+template <class T>
+using if_whole_bytes = only_if<FragmentType<T>::packed == 1>;
 template <class T>
 using if_sub_byte = only_if<(FragmentType<T>::packed > 1)>;
 
@@ -149,7 +171,7 @@ using if_sub_byte = only_if<(FragmentType<T>::packed > 1)>;
 namespace nvcuda {
 namespace wmma {
 
-template <class Use, int M, int N, int K, class T, class Layout = void>
+template <class Use, int M, int N, int K, class T, class Layout>
 class alignas(8) fragment {
     using Shape = waveport::detail::FragmentShape<Use, M, N, K, T>;
     static_assert(Shape::exists && Shape::is_sum == std::is_void<Layout>::value, "CUDA has no such fragment");
@@ -183,13 +205,12 @@ WP_DETAIL_DEVICE waveport::detail::if_whole_bytes<T> load_matrix_sync(fragment<U
                                                                       unsigned stride) {
     using Operand = waveport::detail::FragmentOperand<Use, M, N, K, T>;
     static_assert(!Operand::is_sum, "an accumulator is loaded with a layout");
-    constexpr bool line_is_contiguous = Operand::is_a == std::is_same<Layout, row_major>::value;
-    const unsigned line = wp_lane_id() / 4, first = wp_lane_id() % 4 * Operand::per_word;
+    const waveport::detail::Spacing spacing = {stride, Operand::is_a == std::is_same<Layout, row_major>::value};
+    matrix += spacing.to(wp_lane_id() / 4, wp_lane_id() % 4 * Operand::per_word);
     wp_syncwarp();
     WP_DETAIL_EACH(group, Operand::groups) WP_DETAIL_EACH(word, Operand::words)
-        waveport::detail::load_along_line<Operand::per_word>(operand.x + Operand::first_of(group, word), matrix, stride,
-                                                             line_is_contiguous, 8 * group + line,
-                                                             4 * Operand::per_word * word + first);
+        waveport::detail::load_along_line<Operand::per_word>(
+            operand.x + Operand::first_of(group, word), matrix + spacing.to(8 * group, 4 * Operand::per_word * word), spacing);
     WP_DETAIL_EACH(index, Operand::count - Operand::distinct) operand.x[Operand::distinct + index] = operand.x[index];
 }
 
@@ -200,7 +221,7 @@ WP_DETAIL_DEVICE void load_matrix_sync(fragment<accumulator, M, N, K, T> &sums,
     using Shape = FragmentShape<accumulator, M, N, K, T>;
     wp_syncwarp();
     WP_DETAIL_EACH(index, Shape::count)
-        sums.x[index] = load<T>(matrix + offset_of_sum<Shape>(index, stride, layout), cached);
+        sums.x[index] = load<T>(place_of_sum<Shape>(matrix, stride, layout, index), cached);
 }
 
 template <int M, int N, int K, class T>
@@ -209,7 +230,7 @@ WP_DETAIL_DEVICE void store_matrix_sync(waveport::detail::same<T> *matrix, const
     using namespace waveport::detail;
     using Shape = FragmentShape<accumulator, M, N, K, T>;
     wp_syncwarp();
-    WP_DETAIL_EACH(index, Shape::count) store(matrix + offset_of_sum<Shape>(index, stride, layout), sums.x[index], cached);
+    WP_DETAIL_EACH(index, Shape::count) store(place_of_sum<Shape>(matrix, stride, layout, index), sums.x[index], cached);
     wp_syncwarp();
 }
 
@@ -219,13 +240,7 @@ WP_DETAIL_DEVICE waveport::detail::if_whole_bytes<T> mma_sync(fragment<accumulat
                                                               const fragment<matrix_b, M, N, K, T, LayoutB> &b,
                                                               const fragment<accumulator, M, N, K, C> &c,
                                                               bool saturates = false) {
-    using namespace waveport::detail;
-    using A = FragmentOperand<matrix_a, M, N, K, T>;
-    using B = FragmentOperand<matrix_b, M, N, K, T>;
-    const auto start = reinterpret<Sums<fragment_sum_t<C>, A::rows, A::columns>>(c);
-    const auto sums = multiply_add_oriented(std::integral_constant<bool, A::is_transposed>(), A::lines(a.x),
-                                            B::lines(b.x), converted<sum_t<typename A::Element>>(start), saturates);
-    d = reinterpret<fragment<accumulator, M, N, K, D>>(converted<fragment_sum_t<D>>(sums));
+    waveport::detail::multiply_fragments(d, a, b, c, {saturates, false});
 }
 
 // Elements of fewer than 8 bits are an error where a kernel uses them.

@@ -12,6 +12,7 @@ mod float_atomics;
 pub mod fuse;
 mod lanes;
 mod launch_bounds;
+mod matrix;
 mod pass;
 mod restrict;
 pub mod results;
@@ -30,6 +31,7 @@ pub const PASSES: &[Pass] = &[
     launch_bounds::PASS,
     cross_lane::PASS,
     widen::PASS,
+    matrix::PASS,
     barriers::PASS,
     float_atomics::PASS,
     restrict::PASS,

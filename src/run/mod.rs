@@ -101,6 +101,7 @@ fn leaves_no_program(finding: &Finding) -> bool {
                     | UnwritableOutput
                     | UnsupportedApi
                     | UnsupportedHeader
+                    | TensorCore
                     | MissingHeader
                     | CompileError
                     | LimitExceeded

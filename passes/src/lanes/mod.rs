@@ -11,7 +11,7 @@ mod two_levels;
 mod users;
 
 pub use bits::may_fold_wrongly;
-pub use rewrite::prepend;
+pub use rewrite::{PlacedEdit, indentation, place, prepend};
 pub use scans::scans_in;
 pub use shuffles::{Direction, Shuffle};
 pub use trees::Plan;

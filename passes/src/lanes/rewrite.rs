@@ -11,13 +11,13 @@ fn line_start(text: &[u8], at: usize) -> usize {
     memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1)
 }
 
-fn indentation(text: &[u8], at: usize) -> &[u8] {
+pub fn indentation(text: &[u8], at: usize) -> &[u8] {
     let line = &text[line_start(text, at)..];
     &line[..line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()]
 }
 
 /// Of a node that starts in plain text, in a file that may be edited.
-fn place(program: &Program<'_>, node: NodeId) -> Result<(FileId, Range<usize>), Obstacle> {
+pub fn place(program: &Program<'_>, node: NodeId) -> Result<(FileId, Range<usize>), Obstacle> {
     let span = program.syntax[node].span.clone().filter(|_| program.syntax[node].origin == Origin::Plain);
     let span = span.ok_or("has that code in a macro")?;
     if !program.module[span.file].editable {

@@ -4,7 +4,7 @@
 //! joined, so each has to be harmless in the builds, instances and units that did not ask for it.
 
 pub mod builds;
-mod meeting;
+pub(crate) mod meeting;
 pub mod spellings;
 mod token;
 mod values;

@@ -1,7 +1,5 @@
 //! Operations between the lanes of a wavefront, as AMD's ISA manuals define them.
 
-mod matrix;
-
 use waveport_llvm::{IntPredicate, Value};
 
 use super::builder::Builder;

@@ -23,6 +23,7 @@ mod integer;
 mod kernel;
 mod library;
 mod load;
+mod matrix;
 mod memory;
 mod order;
 

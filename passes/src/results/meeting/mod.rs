@@ -7,6 +7,9 @@ mod loops;
 mod statements;
 mod variation;
 
+pub use contents::{Contents, is_loop, is_within, jump_target};
+pub use variation::{Variation, Variations, tests};
+
 use super::{Fix, Fixed};
 use waveport_ir::{FileId, Repair};
 

@@ -53,6 +53,13 @@ pub fn tests(syntax: &Syntax, node: NodeId) -> Vec<NodeId> {
     }
 }
 
+/// Whether a member is a field such as `int lane = threadIdx.x % 32`, which is set by no code that the tree shows.
+fn has_computed_default(syntax: &Syntax, member: NodeId) -> bool {
+    let field = syntax[member].declaration.map(|field| &syntax[field]).filter(|field| field.kind == Kind::Field);
+    let mut parts = field.and_then(|field| field.definition).into_iter().flat_map(|field| syntax.descendants(field));
+    parts.any(|part| matches!(syntax[part].kind, Kind::Call { .. }))
+}
+
 fn telling_functions(contents: &Contents<'_>, functions: &FxHashSet<NodeId>) -> FxHashSet<NodeId> {
     let (program, syntax) = (contents.program, contents.program.syntax);
     let tells = |node: NodeId| match syntax[node].kind {
@@ -74,10 +81,15 @@ fn telling_functions(contents: &Contents<'_>, functions: &FxHashSet<NodeId>) -> 
 
 impl<'a> Variations<'a> {
     pub fn of(contents: &'a Contents<'a>) -> Self {
+        Self::starting_at(contents, contents.functions())
+    }
+
+    /// For these functions and what they call.
+    pub fn starting_at(contents: &'a Contents<'a>, starts: impl IntoIterator<Item = NodeId>) -> Self {
         let syntax = contents.program.syntax;
         let called =
             |function| syntax.descendants(function).flat_map(|node| contents.bodies(node).iter().copied());
-        let functions = flood(contents.functions(), called);
+        let functions = flood(starts, called);
         let mut nodes: Vec<_> = functions.iter().flat_map(|&function| syntax.descendants(function)).collect();
         nodes.sort_by_key(|&node| std::cmp::Reverse(node));
         nodes.dedup();
@@ -109,7 +121,7 @@ impl<'a> Variations<'a> {
         known
     }
 
-    fn of_node(&self, node: NodeId) -> Variation {
+    pub fn of_node(&self, node: NodeId) -> Variation {
         self.nodes[node.0 as usize]
     }
 
@@ -147,6 +159,7 @@ impl<'a> Variations<'a> {
                     .unwrap_or_default(),
             },
             (Kind::Member, []) if syntax[node].value.is_none() => Variation::Lanes,
+            (Kind::Member, _) if has_computed_default(syntax, node) => Variation::Lanes,
             (Kind::Call { .. }, _) => self.of_call(node, inner),
             (Kind::Binary(operator), &[left, right]) if self.of_node(left) == Variation::ThreadNumber => {
                 match operator.as_str() {
@@ -281,6 +294,10 @@ impl<'a> Variations<'a> {
         let syntax = self.contents.program.syntax;
         let mut widest = Variation::None;
         for outer in syntax.ancestors(node).take_while(|&outer| !is_within(syntax, definition, outer)) {
+            // A lambda that changes what it has captured may be called anywhere.
+            if syntax[outer].kind == Kind::Lambda {
+                return Variation::Lanes;
+            }
             widest = widest.max(self.of_choice(outer));
             if is_loop(syntax, outer) {
                 let jumps = syntax.descendants(outer).filter(|&jump| {

@@ -6,11 +6,11 @@
 use waveport_llvm::Scalar;
 
 use crate::code::{Bank, Purity, Reg};
-use crate::decode::aggregate::repack;
-use crate::decode::convert::{from_f64, to_f64};
-use crate::decode::function::Decoder;
-use crate::decode::instruction::Call;
-use crate::decode::{Decoded, Unsupported, sign_extend};
+use super::aggregate::repack;
+use super::convert::{from_f64, to_f64};
+use super::function::Decoder;
+use super::instruction::Call;
+use super::{Decoded, Unsupported, sign_extend};
 use crate::exec::Trap;
 use crate::{FaultKind, Target};
 
@@ -191,10 +191,10 @@ impl Form {
 }
 
 impl<'m> Decoder<'_, 'm> {
-    pub(super) fn matrix_intrinsic(&mut self, call: &Call<'m>) -> Decoded<Vec<Reg>> {
+    pub fn matrix_intrinsic(&mut self, call: &Call<'m>) -> Decoded<Vec<Reg>> {
         let target = self.scope.config.target;
         let symbol = call.value.callee().map(|callee| callee.name()).unwrap_or_default();
-        let (family, element, depth) = find(symbol.trim_start_matches(super::PREFIX), target)
+        let (family, element, depth) = find(symbol.trim_start_matches("llvm.amdgcn."), target)
             .ok_or_else(|| Unsupported(format!("`{symbol}` on {target}")))?;
         let is_set = |index| call.immediate(index).map(|flag| flag != 0);
         let (positions, signed): (&[usize], _) = match family {

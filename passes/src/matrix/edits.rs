@@ -1,0 +1,132 @@
+//! Wraps the loop, and hands its layout to each operation and helper.
+//!
+//! Outside such a loop `wp_layout` names CUDA's layout, so a macro or a helper stays right for its other users.
+
+use super::operations::{Operations, Role};
+use crate::lanes::{PlacedEdit, indentation, place};
+use waveport_facts::{Obstacle, Program};
+use waveport_ir::syntax::{Kind, NodeId, Origin};
+use waveport_ir::{Edit, FileId, Span};
+
+const LAYOUT: &str = "wp_layout";
+const CANNOT_ENCLOSE: &str = "has the loop in a form that cannot be enclosed";
+
+pub fn all(
+    program: &Program<'_>,
+    cycle: NodeId,
+    operations: &Operations,
+    sums: &[&str],
+) -> Result<Vec<PlacedEdit>, Obstacle> {
+    let mut edits = enclose(program, cycle, sums)?;
+    for &call in &operations.library_calls {
+        let callee = callee_text(program, call).ok_or("has an operation whose text cannot be found")?;
+        let argument = format!("{}, ", layout_for(program, operations, call)?);
+        edits.push((callee.file, Edit::insert(callee.arguments_start, argument)));
+    }
+    for (&call, &helper) in &operations.helper_calls {
+        edits.push(append_argument(program, call, &layout_for(program, operations, call)?)?);
+        let name = program.syntax.name(helper);
+        edits.push(add_parameter(program, helper).map_err(|cause| format!("has one in `{name}`, which {cause}"))?);
+    }
+    Ok(edits)
+}
+
+/// A library function's name and template arguments, as they stand in the code or in a macro.
+pub struct CalleeText<'a> {
+    pub text: &'a [u8],
+    file: FileId,
+    arguments_start: usize,
+}
+
+pub fn callee_text<'a>(program: &Program<'a>, call: NodeId) -> Option<CalleeText<'a>> {
+    let syntax = program.syntax;
+    let name = syntax.stripped(*syntax[call].children.first()?);
+    let (file, start) = syntax[name].spelled_at?;
+    let rest = program.module[file].text.get(start..)?;
+    let text = &rest[..memchr::memchr(b'(', rest)?];
+    let is_whole = waveport_facts::text::words_in(text).any(|word| Some(word) == program.library_callee(call))
+        && !text.iter().any(|byte| b";)#\n".contains(byte));
+    is_whole.then_some(CalleeText { text, file, arguments_start: start + text.len() + 1 })
+}
+
+/// Four matrices are a left operand, unless the call in the loop says otherwise.
+fn layout_for(program: &Program<'_>, operations: &Operations, call: NodeId) -> Result<String, Obstacle> {
+    let loads_four = |role| {
+        let mut loads = operations.loads.iter().filter(|load| load.call_in_loop == call);
+        loads.any(|load| load.registers == Some(4) && operations.role_of(load.variable) == Some(role))
+    };
+    if !loads_four(Role::Right) {
+        return Ok(LAYOUT.to_owned());
+    }
+    if loads_four(Role::Left) || program.syntax[call].origin != Origin::Plain {
+        return Err("loads four matrices of a right operand in a macro, or in one call with a left operand".to_owned());
+    }
+    Ok(format!("wp_right_operands({LAYOUT})"))
+}
+
+fn enclose(program: &Program<'_>, cycle: NodeId, sums: &[&str]) -> Result<Vec<PlacedEdit>, Obstacle> {
+    let ((file, range), text) = (place(program, cycle)?, &program.text);
+    let before = text.index_at((file, range.start)).wrapping_sub(1);
+    let after = text.index_at((file, range.end));
+    let end = match (text.token(file, after.wrapping_sub(1)), text.token(file, after)) {
+        ("}" | ";", _) => range.end,
+        (_, ";") => text.end(file, after),
+        _ => return Err(CANNOT_ENCLOSE.to_owned()),
+    };
+    if !matches!(text.token(file, before), "{" | "}" | ";") {
+        return Err(CANNOT_ENCLOSE.to_owned());
+    }
+    let gap = Span { file, range: text.end(file, before)..range.start };
+    let directives: Vec<_> = text.directives_in(&gap).collect();
+    let pragma = directives.iter().rev().take_while(|directive| directive.name == "pragma").last();
+    let source = &program.module[file].text;
+    let (indent, line_end) = (indentation(source, range.start), waveport_port::line_end(source).as_bytes());
+    let head = &b"wp_keeping_sums(WP_KEPT_LOOP {"[..];
+    let opening = match pragma {
+        Some(pragma) => {
+            let own_indent = indentation(source, pragma.range.start);
+            Edit::insert(pragma.range.start - own_indent.len(), [indent, head, line_end].concat())
+        }
+        None => Edit::insert(range.start, [head, line_end, indent].concat()),
+    };
+    let tail = format!("}}, {});", sums.join(", "));
+    Ok(vec![(file, opening), (file, Edit::insert(end, [line_end, indent, tail.as_bytes()].concat()))])
+}
+
+fn append_argument(program: &Program<'_>, call: NodeId, argument: &str) -> Result<PlacedEdit, Obstacle> {
+    let (file, range) = place(program, call)?;
+    let arguments = program.syntax.arguments(call);
+    let has_defaults = arguments.iter().any(|&given| program.place(given).is_none_or(|place| !range.contains(&place.1)));
+    if has_defaults || program.module[file].text[range.end - 1] != b')' {
+        return Err(format!("calls `{}` with a default argument", program.callee_name(call)));
+    }
+    let comma = if arguments.is_empty() { "" } else { ", " };
+    Ok((file, Edit::insert(range.end - 1, format!("{comma}{argument}"))))
+}
+
+/// The parameter changes the function's symbol and type, so nothing may know it by either.
+fn add_parameter(program: &Program<'_>, helper: NodeId) -> Result<PlacedEdit, &'static str> {
+    let (syntax, text) = (program.syntax, &program.text);
+    let root = program.root(syntax[helper].declaration.ok_or("has no name")?);
+    let header = program.header(helper).ok_or("is written in a macro")?;
+    let words = text.expanded(text.tokens(&header));
+    let is_inline = ["inline", "__forceinline__", "__inline__", "template"].iter().any(|word| words.contains(word));
+    if !is_inline && program.check_private(root).is_err() {
+        return Err("is neither inline nor `static`");
+    }
+    let is_called = |&name: &NodeId| {
+        let (callee, call) = program.context(program.whole_name(name));
+        call.is_some_and(|call| matches!(syntax[call].kind, Kind::Call { .. }) && syntax[call].children[0] == callee)
+    };
+    let is_only_called = program.relatives(root).iter().flat_map(|&relative| program.uses(relative)).all(is_called);
+    if !is_only_called || program.declaring(root).len() != 1 || program.has_rival(&syntax[root].name) {
+        return Err("is declared twice, or is used for more than calls");
+    }
+    let (file, name) = program.plain_token(helper).ok_or("is written in a macro")?;
+    let close = text.partner(file, name + 1).filter(|&close| close > name).ok_or("is written in a macro")?;
+    if matches!(text.token(file, close - 1), "void" | "..." | ".") {
+        return Err("can take no more parameters");
+    }
+    let comma = if close == name + 2 { "" } else { ", " };
+    Ok((file, Edit::insert(text.start(file, close), format!("{comma}wp_matrix_layout {LAYOUT} = ::{LAYOUT}"))))
+}

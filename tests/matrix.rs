@@ -1,0 +1,42 @@
+//! The pass `matrix`. `tests/recordings.rs` checks what the loops that it keeps compute.
+
+mod common;
+
+use common::{Outcome, Sandbox, repository};
+use waveport::{GroupRecord, Manifest};
+
+fn groups(program: &str, flags: &str) -> Vec<GroupRecord> {
+    let sandbox = Sandbox::with(&[]);
+    let mut command = sandbox.command(&format!("compile -o out --passes matrix {flags}"));
+    Outcome::of(command.arg(repository().join(program))).expect(0);
+    let manifest: Manifest = serde_json::from_value(sandbox.json("out/manifest.json")).unwrap();
+    manifest.files.into_iter().flat_map(|file| file.groups).collect()
+}
+
+#[test]
+fn the_recorded_loops_are_kept_and_reach_matrix_instructions() {
+    let groups = groups("tests/recordings/matrix_kept.cu", "");
+    assert!(groups.len() >= 4);
+    for group in groups {
+        assert!(matches!(&group.remarks[..], [remark] if remark.applied), "{:?}", group.remarks);
+        let multiplies = |kernel: &waveport::Instruction| kernel.loop_counts.or(kernel.counts).unwrap().matrix > 0;
+        assert!(group.instructions.iter().all(multiplies), "{}", group.name);
+    }
+}
+
+/// Each kernel's line has `//~ WORDS`, which its remark must have too.
+#[test]
+fn a_loop_that_cannot_be_kept_says_why() {
+    let program = "tests/programs/matrix/not_kept.cu";
+    let remarks: Vec<_> = groups(program, "--emit hip").into_iter().flat_map(|group| group.remarks).collect();
+    let text = std::fs::read_to_string(repository().join(program)).unwrap();
+    let cases = text.lines().filter_map(|line| {
+        let (head, words) = line.split_once("//~ ")?;
+        Some((head.split_once("void ")?.1.split('(').next()?, words))
+    });
+    assert_eq!(cases.clone().count(), remarks.len(), "{remarks:#?}");
+    for (kernel, words) in cases {
+        let remark = remarks.iter().find(|remark| remark.message.starts_with(&format!("`{kernel}`"))).unwrap();
+        assert!(!remark.applied && remark.message.contains(words), "{}", remark.message);
+    }
+}

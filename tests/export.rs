@@ -124,7 +124,7 @@ fn names_and_source_text_stay_text() {
     let sandbox = Sandbox::with(&[]);
     names
         .iter()
-        .for_each(|name| sandbox.write(&format!("k/{name}"), "#include <cuda/barrier>\n// </script><b>\n"));
+        .for_each(|name| sandbox.write(&format!("k/{name}"), "#include <cuda/annotated_ptr>\n// </script><b>\n"));
     sandbox.run(&format!("compile k -o out {EXACT} --export e.zip --report r.html")).expect(1);
     let export = exported(&sandbox, "e.zip");
     assert_eq!(tree(&export.path("original")).len(), names.len());

@@ -141,7 +141,7 @@ fn every_edge_that_did_not_fuse_says_why() {
 
 #[test]
 fn files_with_errors_are_reported_too() {
-    let sandbox = Sandbox::with(&[("k/a.cu", "\n#include <cuda/barrier>\n"), ("k/b.cu", "\0")]);
+    let sandbox = Sandbox::with(&[("k/a.cu", "\n#include <cuda/annotated_ptr>\n"), ("k/b.cu", "\0")]);
     Outcome::of(
         sandbox
             .command("compile k -o out --emit hip --passes none --report r.html")

@@ -125,6 +125,13 @@ public:
         return compare_exchange_strong(expected, desired, orders...);
     }
 
+    // A waiter polls, so nobody needs to be woken.
+    WP_ATOMIC_FUNCTION void wait(T old, Order order = seq_cst) const volatile {
+        while (bits(load(order)) == bits(old)) {}
+    }
+    WP_ATOMIC_FUNCTION void notify_one() const volatile {}
+    WP_ATOMIC_FUNCTION void notify_all() const volatile {}
+
     WP_ATOMIC_FUNCTION T fetch_add(Step step, Order order = seq_cst) const volatile { return add(object(), step, order); }
     WP_ATOMIC_FUNCTION T fetch_sub(Step step, Order order = seq_cst) const volatile { return add(object(), -step, order); }
     WP_ATOMIC_FUNCTION T operator+=(Step step) const volatile { return fetch_add(step) + step; }

@@ -22,7 +22,10 @@ WP_GROUP_OPERATOR(bit_or, a | b)
 WP_GROUP_OPERATOR(bit_xor, a ^ b)
 #undef WP_GROUP_OPERATOR
 
-template <typename Group, typename T, typename Operator = plus<T>>
+// A tile of several warps has overloads of its own, which work on each warp and then on the warps' totals.
+#define WP_FOR_TILES(is_large) typename std::enable_if<waveport::detail::is_large_tile<Group>::value == is_large, int>::type = 0
+
+template <typename Group, typename T, typename Operator = plus<T>, WP_FOR_TILES(false)>
 __device__ __forceinline__ T inclusive_scan(const Group &group, T value, Operator &&combine = {}) {
     constexpr bool is_sum = std::is_same<typename std::decay<Operator>::type, plus<T>>::value;
     if (is_sum && std::is_base_of<thread_block_tile<32>, Group>::value && waveport::detail::try_sum_scan(value))
@@ -35,13 +38,14 @@ __device__ __forceinline__ T inclusive_scan(const Group &group, T value, Operato
 }
 
 // The first thread gets T{}, whatever the operator.
-template <typename Group, typename T, typename Operator = plus<T>>
+template <typename Group, typename T, typename Operator = plus<T>, WP_FOR_TILES(false)>
 __device__ __forceinline__ T exclusive_scan(const Group &group, T value, Operator &&combine = {}) {
     const T earlier = group.shfl_up(wp_groups::inclusive_scan(group, value, combine), 1);
     return group.thread_rank() == 0 ? T{} : earlier;
 }
 
-template <unsigned Size, typename Parent, typename T, typename Operator>
+template <unsigned Size, typename Parent, typename T, typename Operator, typename Group = thread_block_tile<Size>,
+          WP_FOR_TILES(false)>
 __device__ __forceinline__ T reduce(const thread_block_tile<Size, Parent> &tile, T value, Operator &&combine) {
 #pragma unroll
     for (unsigned bit = Size / 2; bit > 0; bit /= 2) value = combine(value, tile.shfl_xor(value, bit));
@@ -53,6 +57,36 @@ __device__ __forceinline__ T reduce(const coalesced_group &group, T value, Opera
     if (group.size() == 32) return wp_groups::reduce(tiled_partition<32>(group), value, combine);
     return group.shfl(wp_groups::inclusive_scan(group, value, combine), group.size() - 1);
 }
+
+template <typename Group, typename T, typename Operator, WP_FOR_TILES(true)>
+__device__ __forceinline__ T reduce(const Group &tile, T value, Operator &&combine) {
+    const auto warp = tiled_partition<32>(tile);
+    const T total = tile.from_each_warp(wp_groups::reduce(warp, value, combine));
+    return warp.shfl(wp_groups::reduce(tiled_partition<Group::warps>(warp), total, combine), 0);
+}
+
+// `own` is the caller's result within its warp, and `inclusive` that of an inclusive scan there.
+template <typename Group, typename T, typename Operator>
+__device__ __forceinline__ T wp_after_earlier_warps(const Group &tile, T own, T inclusive, Operator &combine) {
+    const auto warp = tiled_partition<32>(tile);
+    const T totals = wp_groups::inclusive_scan(tiled_partition<Group::warps>(warp), tile.from_each_warp(inclusive), combine);
+    const T earlier = warp.shfl(totals, warp.meta_group_rank() - 1);
+    return warp.meta_group_rank() == 0 ? own : combine(own, earlier);
+}
+
+template <typename Group, typename T, typename Operator = plus<T>, WP_FOR_TILES(true)>
+__device__ __forceinline__ T inclusive_scan(const Group &tile, T value, Operator &&combine = {}) {
+    value = wp_groups::inclusive_scan(tiled_partition<32>(tile), value, combine);
+    return wp_after_earlier_warps(tile, value, value, combine);
+}
+
+template <typename Group, typename T, typename Operator = plus<T>, WP_FOR_TILES(true)>
+__device__ __forceinline__ T exclusive_scan(const Group &tile, T value, Operator &&combine = {}) {
+    const auto warp = tiled_partition<32>(tile);
+    const T inclusive = wp_groups::inclusive_scan(warp, value, combine), before = warp.shfl_up(inclusive, 1);
+    return wp_after_earlier_warps(tile, warp.thread_rank() == 0 ? T{} : before, inclusive, combine);
+}
+#undef WP_FOR_TILES
 
 }  // namespace wp_groups
 }  // namespace cooperative_groups

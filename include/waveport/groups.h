@@ -4,6 +4,7 @@
 // names, so the two headers cannot be used in one file.
 #pragma once
 
+#include <waveport/thread_index.h>
 #include <waveport/warp.h>
 
 #ifdef __HIPCC__
@@ -21,10 +22,6 @@ class thread_block_tile;
 namespace waveport {
 namespace detail {
 
-__device__ __forceinline__ unsigned rank_in_block() {
-    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-}
-__device__ __forceinline__ unsigned threads_in_block() { return blockDim.x * blockDim.y * blockDim.z; }
 __device__ __forceinline__ unsigned long long rank_of_block() {
     return (1ull * blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
@@ -127,11 +124,11 @@ public:
     static __device__ dim3 group_dim() { return gridDim; }
     static __device__ dim3 block_index() { return blockIdx; }
     static __device__ dim3 dim_threads() {
-        return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z};
+        return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * wp_blockDim.z};
     }
     static __device__ dim3 thread_index() {
-        return {blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y,
-                blockIdx.z * blockDim.z + threadIdx.z};
+        return {blockIdx.x * blockDim.x + wp_threadIdx.x, blockIdx.y * blockDim.y + wp_threadIdx.y,
+                blockIdx.z * wp_blockDim.z + wp_threadIdx.z};
     }
 
 private:
@@ -150,10 +147,10 @@ public:
     static __device__ unsigned num_threads() { return waveport::detail::threads_in_block(); }
     static __device__ unsigned size() { return num_threads(); }
     static __device__ unsigned thread_rank() { return waveport::detail::rank_in_block(); }
-    static __device__ dim3 dim_threads() { return blockDim; }
-    static __device__ dim3 group_dim() { return blockDim; }
+    static __device__ dim3 dim_threads() { return wp_blockDim; }
+    static __device__ dim3 group_dim() { return wp_blockDim; }
     static __device__ dim3 group_index() { return blockIdx; }
-    static __device__ dim3 thread_index() { return threadIdx; }
+    static __device__ dim3 thread_index() { return wp_threadIdx; }
 
 private:
     __device__ thread_block() : thread_group(block) {}
@@ -208,8 +205,7 @@ private:
 
 template <unsigned Size>
 class thread_block_tile<Size, void> : public thread_group {
-    static_assert(Size <= 32, "waveport: tiles of more than 32 threads are not supported");
-    static_assert(Size > 0 && (Size & (Size - 1)) == 0, "the size of a tile must be a power of two");
+    static_assert(Size > 0 && Size <= 32 && (Size & (Size - 1)) == 0, "a tile's size must be a power of two up to 1024");
 
 public:
     static __device__ __forceinline__ void sync() { wp_syncwarp(lanes()); }
@@ -262,7 +258,7 @@ class thread_block_tile : public thread_block_tile<Size, void> {
     friend struct waveport::detail::groups;
 };
 
-// Only tiles of several warps would need this memory.
+// Tiles of several warps have memory of their own.
 template <unsigned MaxBlockSize = 1024>
 struct block_tile_memory {};
 
@@ -353,4 +349,6 @@ __device__ inline cooperative_groups::thread_group waveport::detail::groups::til
     const unsigned from = lane_of_rank(members, first % 32), to = lane_of_rank(members, first % 32 + count - 1);
     return Group(members & first_lanes(to + 1) & ~0u << from, rank / size, (total + size - 1) / size);
 }
+
+#include <waveport/large_tiles.h>
 #endif  // __HIPCC__

@@ -3,6 +3,7 @@
 
 #include <waveport/meeting.h>
 #include <waveport/ptx.h>
+#include <waveport/thread_index.h>
 #include <waveport/warp.h>
 
 namespace wp_ptx {
@@ -13,9 +14,7 @@ __device__ __forceinline__ uint32_t lanemask_le() { return lanemask_lt() | lanem
 __device__ __forceinline__ uint32_t lanemask_gt() { return ~lanemask_le(); }
 __device__ __forceinline__ uint32_t lanemask_ge() { return ~lanemask_lt(); }
 
-__device__ __forceinline__ uint32_t warpid() {
-    return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / WP_WARP_SIZE;
-}
+__device__ __forceinline__ uint32_t warpid() { return waveport::detail::rank_in_block() / WP_WARP_SIZE; }
 
 enum ShuffleMode { up, down, bfly, idx };
 

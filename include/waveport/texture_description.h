@@ -153,7 +153,7 @@ static inline unsigned wp_detail_encoding(hipChannelFormatDesc format, const wp_
 // A larger image keeps more bits of a normalised coordinate. A simple one has neither layers nor levels.
 static inline void wp_detail_set_coordinate_bits(wp_detail_texture *texture, unsigned level, int is_simple) {
     const unsigned longest = (texture->width > texture->height ? texture->width : texture->height) >> level;
-    const unsigned depth = texture->depth >> level, depth_bits = 21u + (depth > 2560) + (depth > 16384);
+    const unsigned depth = texture->depth >> level, depth_bits = 21u + (depth > 2049) + (depth > 16384);
     const unsigned plane_bits = 21u + (longest > 8192) + (longest > (is_simple ? 65536u : 16384u));
     texture->levels[level].plane_bits = plane_bits > depth_bits ? plane_bits : depth_bits;
     texture->levels[level].depth_bits = depth_bits;
@@ -189,7 +189,10 @@ static inline hipError_t wp_detail_describe(wp_detail_texture *texture, const hi
     }
     if ((only_clamps || resource->resType == hipResourceTypeLinear) && (has_integers || encoding == WP_DETAIL_FLOAT))
         texture->direct_layout = WP_DETAIL_LAYOUT(texture->shape, texture->channels, texture->channel_bytes);
-    const int is_simple = texture->shape == WP_DETAIL_PLANE && texture->layers == 1 && !is_mipmapped;
+    const int is_array = resource->resType == hipResourceTypeArray;
+    const int is_simple = is_array
+                              ? !(wp_detail_array_of(resource->res.array.array)->flags & hipArrayLayered) && !is_cube
+                              : !is_mipmapped;
     for (unsigned level = 0; is_normalized && level < levels; ++level)
         wp_detail_set_coordinate_bits(texture, level, is_simple);
     texture->level_bias = (int)(256 * wp_detail_within(sampling->mipmapLevelBias, -16, 16));

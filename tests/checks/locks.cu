@@ -1,44 +1,44 @@
 // `//~ GRADE ID` marks each finding. The other lines are portable.
 struct Mutex {
     int *state;
-    __device__ void lock() { while (atomicCAS(state, 0, 1) != 0) {} }  //~ error spin-lock
+    __device__ void lock() { while (atomicCAS(state, 0, 1) != 0) {} }
     __device__ void unlock() { atomicExch(state, 0); }
 };
 
 __global__ void behind_a_class(Mutex mutex, int *total, int n) {
     if (blockIdx.x * blockDim.x + threadIdx.x >= n) return;
-    mutex.lock();
+    mutex.lock();  //~ note spin-lock
     ++*total;
     mutex.unlock();
 }
 
 __global__ void by_exchange(int *locks, const int *bins, int *counts) {
     const int bin = bins[threadIdx.x];
-    do {
-    } while (atomicExch(&locks[bin], 1));  //~ error spin-lock
+    do {  //~ note spin-lock
+    } while (atomicExch(&locks[bin], 1));
     ++counts[bin];
     atomicExch(&locks[bin], 0);
 }
 
 __global__ void by_a_bit(int *lock, int *total) {
-    while (atomicOr(lock, 1) & 1) {}  //~ error spin-lock
+    while (atomicOr(lock, 1) & 1) {}  //~ note spin-lock
     ++*total;
     atomicAnd(lock, ~1);
 }
 
 __global__ void tested_first(int *lock, int *total) {
-    while (true) {
+    while (true) {  //~ note spin-lock
         if (*(volatile int *)lock) continue;
-        if (atomicCAS(lock, 0, 1) == 0) break;  //~ error spin-lock
+        if (atomicCAS(lock, 0, 1) == 0) break;
     }
     ++*total;
     atomicExch(lock, 0);
 }
 
-// The optimiser moves the critical section out of the loop.
+// Left as it is, the optimiser would move the critical section out of the loop.
 __global__ void with_a_flag(int *lock, int *total) {
-    for (bool done = false; !done;) {
-        if (atomicCAS(lock, 0, 1) == 0) {  //~ error spin-lock
+    for (bool done = false; !done;) {  //~ note spin-lock
+        if (atomicCAS(lock, 0, 1) == 0) {
             ++*total;
             atomicExch(lock, 0);
             done = true;
@@ -48,16 +48,29 @@ __global__ void with_a_flag(int *lock, int *total) {
 
 __global__ void one_lane_of_each_warp(int *lock, int *total) {
     if (threadIdx.x % warpSize != 0) return;
-    while (atomicCAS(lock, 0, 1)) {}  //~ error spin-lock
+    while (atomicCAS(lock, 0, 1)) {}  //~ note spin-lock
     ++*total;
     atomicExch(lock, 0);
 }
 
 __global__ void by_ticket(unsigned *next, volatile unsigned *serving, int *total) {
     const unsigned ticket = atomicAdd(next, 1);
-    while (*serving != ticket) {}  //~ error warp-wait
+    while (*serving != ticket) {}  //~ note spin-lock
     ++*total;
     *serving = ticket + 1;
+}
+
+// Lanes that take turns could not meet.
+__global__ void with_a_vote_inside(int *lock, int *total) {
+    while (atomicCAS(lock, 0, 1)) {}  //~ error spin-lock
+    *total += __ballot_sync(__activemask(), 1);
+    atomicExch(lock, 0);
+}
+
+__global__ void released_by_another_name(int *lock, int *same, int *total) {
+    while (atomicCAS(lock, 0, 1)) {}  //~ error spin-lock
+    ++*total;
+    atomicExch(same, 0);
 }
 
 __global__ void one_thread_of_the_block(int *lock, int *total, int leader) {
@@ -74,7 +87,7 @@ __global__ void one_thread_of_the_block(int *lock, int *total, int leader) {
 }
 
 __global__ void a_lock_for_each_thread(int *locks, int *totals) {
-    while (atomicCAS(&locks[threadIdx.x], 0, 1)) {}
+    while (atomicCAS(&locks[threadIdx.x], 0, 1)) {}  //~ note spin-lock
     ++totals[threadIdx.x];
     atomicExch(&locks[threadIdx.x], 0);
 }

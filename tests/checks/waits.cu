@@ -18,7 +18,7 @@ __global__ void warp_after_warp(int *out) {
     const int warp = threadIdx.x / warpSize;
     if (threadIdx.x == 0) turn = 0;
     __syncthreads();
-    while (atomicAdd(&turn, 0) != warp) {}  //~ error warp-wait
+    while (atomicAdd(&turn, 0) != warp) {}  //~ note spin-lock
     out[threadIdx.x % 32] += warp;
     if (threadIdx.x % 32 == 0) atomicExch(&turn, warp + 1);
 }

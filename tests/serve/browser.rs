@@ -102,7 +102,7 @@ async fn the_page_takes_examples_and_dropped_files_works_by_keyboard_and_shows_r
 async fn a_report_shows_findings_and_reasons_in_place_and_draws_one_page_of_many_files() {
     let sandbox = Sandbox::with(&[(
         "k/<img src=x>.cu",
-        &format!("{PROGRAM}{}#include <cuda/barrier>\n", "\n".repeat(99)),
+        &format!("{PROGRAM}{}#include <cuda/annotated_ptr>\n", "\n".repeat(99)),
     )]);
     let apart = std::fs::read(repository().join("tests/programs/fusion/keep_neighbour_read.cu")).unwrap();
     sandbox.write("k/apart.cu", apart);
@@ -115,7 +115,7 @@ async fn a_report_shows_findings_and_reasons_in_place_and_draws_one_page_of_many
     );
 
     assert_eq!(page.text("#file h2").await, "k/<img src=x>.cu");
-    assert!(page.text("tr:has(+ .findings) td.code").await.contains("cuda/barrier"));
+    assert!(page.text("tr:has(+ .findings) td.code").await.contains("cuda/annotated_ptr"));
     assert_eq!(page.text("tr:has(+ .findings) td.line").await, (PROGRAM.lines().count() + 100).to_string());
     let rows = page.texts(".comparison tr").await.len();
     page.find(".fold button").await.send_keys(&Key::Enter).await.unwrap();

@@ -191,7 +191,7 @@ fn an_edit_of_a_kernel_that_the_port_does_not_run_is_never_verified() {
 #[test]
 fn a_hazard_goes_when_an_edit_mends_it_and_not_before() {
     let server = Server::start("");
-    let locked = "while (atomicCAS(lock, 0, 1)) {} ++*total; atomicExch(lock, 0);";
+    let locked = "while (atomicCAS(lock, 0, 1)) {} ++*total; atomicExch(total + 1, 0);";
     let kernel = |body: &str| format!("__global__ void count(int *lock, int *total) {{ {body} }}\n");
     let report = |body: &str| {
         let edited = format!("#include <hip/hip_runtime.h>\n// edited\n{}", kernel(body));

@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 /// The function that a port calls in place of a tensor-core operation that has no translation.
 pub const UNSUPPORTED_TENSOR_CORE: &str = "wp_unsupported_tensor_core";
 
+/// How the symbols of the support headers' barriers for part of a block start. A flow keeps their calls.
+pub const PHASE_FUNCTIONS: &str = "_ZN8waveport6detail6phases";
+
 /// An index into [`Flow::values`].
 pub type ValueId = usize;
 /// An index into [`Flow::blocks`]. The entry is 0.

@@ -80,9 +80,6 @@ impl Context<'_> {
                 "cuda"
             }
             b"cooperative_groups" => GROUPS,
-            b"tiled_partition" | b"thread_block_tile" => {
-                return report_wide_tile(tokens, first, severity(), port);
-            }
             // The namespace that the port opens holds the standard library's `complex` too.
             b"complex"
                 if self.opens_libcudacxx && tokens.after(first) == b"<" && tokens.before(first) != b"::" =>
@@ -155,15 +152,6 @@ fn asks_for_standard_limits(tokens: Tokens<'_>, name: usize) -> bool {
 }
 
 /// A size that is no literal is caught by an assertion in the support header.
-fn report_wide_tile(tokens: Tokens<'_>, name: usize, severity: Severity, port: &mut Port<'_>) {
-    let is_wide = matches!(tokens.word(name + 2), b"64" | b"128" | b"256" | b"512" | b"1024");
-    if tokens.after(name) == b"<" && is_wide && matches!(tokens.word(name + 3), b">" | b",") {
-        let message = "tiles of more than 32 threads are not supported".to_owned();
-        let advice = "AMD GPUs have no barrier for a part of a block: use tiles of 32, or the whole block";
-        port.report(FindingId::UnsupportedApi, severity, tokens.range(name), message, advice);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::ROWS;
@@ -220,10 +208,10 @@ mod tests {
     #[test]
     fn what_has_no_counterpart_is_reported() {
         let text = "namespace g = cooperative_groups;\ng::this_multi_grid();\ng::tiled_partition<64>(b);\n\
-                    cuda::barrier<s> b;\ncuda::ptx::fence();\ng::tiled_partition<32>(b);";
+                    cuda::annotated_ptr<s> b;\ncuda::ptx::fence();\ng::tiled_partition<32>(b);";
         assert_eq!(
             findings(text),
-            [2, 3, 4, 5].map(|line| (line, FindingId::UnsupportedApi, Severity::Error))
+            [2, 4, 5].map(|line| (line, FindingId::UnsupportedApi, Severity::Error))
         );
         assert_eq!(findings("cg::this_cluster();"), [(1, FindingId::BlockCluster, Severity::Error)]);
     }

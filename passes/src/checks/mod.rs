@@ -4,6 +4,7 @@ mod divergent_sync;
 mod late_store;
 mod meeting;
 mod partial_barrier;
+mod phase_wait;
 mod polling;
 mod shared_memory_limit;
 mod small_block;
@@ -14,7 +15,7 @@ mod warp_wait;
 use std::collections::BTreeSet;
 use waveport_facts::device::{Control, Threads};
 use waveport_ir::flow::{Flow, Operation, ValueId};
-use waveport_ir::{Finding, FindingId, KernelId, Module, Severity, Target};
+use waveport_ir::{Finding, FindingId, KernelId, Module, Severity, Target, is_code_of};
 
 /// A finding at a value of a kernel's flow.
 #[derive(Debug)]
@@ -39,6 +40,9 @@ pub fn check_flow(module: &Module, flow: &Flow, target: Target) -> Vec<Hazard> {
     if shapes.is_empty() {
         shapes.insert(typical_shape(flow));
     }
+    if has_warps_apart(module, flow) {
+        shapes = BTreeSet::from([[256, 1, target.wavefront_size() / 32]]);
+    }
     let control = Control::of(flow);
     let mut hazards: Vec<_> = tensor_core::check(flow).collect();
     for shape in shapes {
@@ -46,11 +50,20 @@ pub fn check_flow(module: &Module, flow: &Flow, target: Target) -> Vec<Hazard> {
         hazards.extend(divergent_sync::check(&threads));
         hazards.extend(partial_barrier::check(&threads));
         hazards.extend(late_store::check(&threads));
+        hazards.extend(phase_wait::check(&threads));
         for poll in polling::find(&threads) {
             hazards.extend(spin_lock::check(&threads, &poll).or_else(|| warp_wait::check(&threads, &poll)));
         }
     }
     hazards
+}
+
+/// Whether the fix `warps-apart` has given the kernel twice the threads where a wavefront holds two warps.
+fn has_warps_apart(module: &Module, flow: &Flow) -> bool {
+    let syntax = &module.syntax;
+    let kernels = module.kernels.iter().filter(|kernel| is_code_of(module, kernel, &flow.symbol));
+    let definitions = kernels.filter_map(|kernel| syntax.definition(kernel.declaration?));
+    definitions.flat_map(|definition| syntax.descendants(definition)).any(|node| syntax.name(node) == "wp_start_apart")
 }
 
 /// For a launch whose block is not known: rows of one warp if the kernel looks at `threadIdx.y`.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use waveport_facts::device::{Loop, Threads};
-use waveport_ir::flow::{BlockId, Operation, ValueId};
+use waveport_ir::flow::{BlockId, Detail, Flow, Operation, ValueId};
 
 pub struct Poll {
     pub body: Loop,
@@ -12,6 +12,36 @@ pub struct Poll {
     pub address: ValueId,
     /// What decides whether the loop ends.
     pub conditions: Vec<ValueId>,
+}
+
+impl Poll {
+    /// Whether the loop ends only when every lane of the wavefront is through, as the fix `locks` has it.
+    pub fn is_retried_together(&self, flow: &Flow) -> bool {
+        self.conditions.iter().all(|&condition| compares_call(flow, condition, "llvm.amdgcn.ballot"))
+    }
+}
+
+/// Whether a value compares the result of an intrinsic, perhaps converted, with something.
+fn compares_call(flow: &Flow, value: ValueId, intrinsic: &str) -> bool {
+    let unconverted = |mut id: ValueId| {
+        while let Operation::Convert { .. } = flow.values[id].operation {
+            id = flow.values[id].operands[0];
+        }
+        &flow.values[id]
+    };
+    let is_call = |&operand: &ValueId| matches!(&unconverted(operand).detail, Detail::Call(symbol) if symbol.starts_with(intrinsic));
+    matches!(unconverted(value).operation, Operation::Compare(_)) && unconverted(value).operands.iter().any(is_call)
+}
+
+/// Whether a block runs only for the first of the lanes that have not had their turn, as the fix `locks` has it.
+fn is_in_turn(threads: &Threads<'_>, block: BlockId) -> bool {
+    let flow = threads.flow;
+    let in_loop_with = |above: BlockId| threads.control.loops().any(|cycle| cycle.blocks.contains(&above) && cycle.blocks.contains(&block));
+    threads.control.dominators(block).any(|above| {
+        flow.blocks[above].selector.is_some_and(|test| compares_call(flow, test, "llvm.cttz"))
+            && !threads.control.always_leads_to(above, block)
+            && in_loop_with(above)
+    })
 }
 
 pub fn find(threads: &Threads<'_>) -> Vec<Poll> {
@@ -25,7 +55,8 @@ pub fn find(threads: &Threads<'_>) -> Vec<Poll> {
     if !flow.values.iter().any(|value| looks(&value.operation)) {
         return Vec::new();
     }
-    threads.control.loops().filter_map(|body| as_poll(threads, body)).collect()
+    let polls = threads.control.loops().filter_map(|body| as_poll(threads, body));
+    polls.filter(|poll| !is_in_turn(threads, poll.block)).collect()
 }
 
 fn as_poll(threads: &Threads<'_>, body: Loop) -> Option<Poll> {

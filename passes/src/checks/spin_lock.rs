@@ -10,6 +10,7 @@ use waveport_ir::{FindingId, Severity};
 
 pub fn check(threads: &Threads<'_>, poll: &Poll) -> Option<Hazard> {
     if !matches!(threads.flow.values[poll.value].operation, Operation::Exchange | Operation::CompareExchange)
+        || poll.is_retried_together(threads.flow)
     {
         return None;
     }

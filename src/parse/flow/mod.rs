@@ -12,7 +12,7 @@ use waveport_ir::Target;
 use waveport_ir::demangled;
 use waveport_ir::flow::{
     Arithmetic, Block, BlockId, Class, Comparison, Detail, Flow, LaunchQueries, Operation,
-    UNSUPPORTED_TENSOR_CORE, Value, ValueId,
+    PHASE_FUNCTIONS, UNSUPPORTED_TENSOR_CORE, Value, ValueId,
 };
 use waveport_llvm::IntPredicate::{self, *};
 use waveport_llvm::Opcode::*;
@@ -84,6 +84,7 @@ fn meaning(symbol: &str) -> Option<Operation> {
         "llvm.amdgcn.s.barrier" => Operation::Barrier,
         _ if symbol.starts_with("__ockl_wgred_") => Operation::Barrier,
         _ if symbol.starts_with("_ZN8waveport6detail13shuffle_lanesI") => Operation::Varying,
+        _ if symbol.starts_with(PHASE_FUNCTIONS) => Operation::Varying,
         _ if symbol.contains("cyclecounter")
             || symbol.contains("steadycounter")
             || symbol.contains("time") && symbol.starts_with("llvm.") =>
@@ -107,7 +108,9 @@ fn meaning(symbol: &str) -> Option<Operation> {
 }
 
 fn may_wait(function: FunctionValue<'_>) -> bool {
-    match meaning(&llvm::symbol(function)) {
+    let symbol = llvm::symbol(function);
+    match meaning(&symbol) {
+        _ if symbol.starts_with(PHASE_FUNCTIONS) => true,
         Some(operation) => matches!(operation, Operation::Barrier | Operation::WarpSync(_)),
         None => {
             function.get_basic_block_iter().flat_map(|block| block.get_instructions()).any(|instruction| {

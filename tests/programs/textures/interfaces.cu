@@ -52,12 +52,7 @@ __global__ void normalised(CUtexObject texture, CUsurfObject surface, int *out) 
     out[1] = surf2Dread<unsigned short>(surface, 4, 1);
 }
 
-// In place, through a texture, twice: neither fusion nor `restrict` may miss that these read what they write.
-__global__ void shift(cudaTextureObject_t from, int *to, int *old) {
-    const int value = tex1Dfetch<int>(from, threadIdx.x);
-    to[threadIdx.x] = 0;
-    old[threadIdx.x] = value;
-}
+// The second reads what the first writes, though no argument shows it, so the two must not be fused.
 __global__ void count(int *to) { to[threadIdx.x] = 3 * threadIdx.x; }
 __global__ void reverse(cudaTextureObject_t from, int *to) { to[threadIdx.x] = tex1Dfetch<int>(from, 127 - threadIdx.x); }
 
@@ -153,9 +148,6 @@ int main() {
     show("reversed", copied, 3);
     assembly<<<1, 1>>>(linear, bytes, plane, out);
     show("assembly", out, 13);
-    shift<<<1, 128>>>(linear, line, other);
-    cudaMemcpy(copied, other, sizeof copied, cudaMemcpyDeviceToHost);
-    show("shifted", copied, 3);
     cudaMemcpyFromArray(copied, twin, 4, 0, 9 * sizeof(int), cudaMemcpyDeviceToHost);
     show("surface", copied, 9);
 

@@ -48,8 +48,8 @@ impl Refusal {
         );
         let barrier = (
             FindingId::PartialBarrier,
-            "is a barrier for part of a block, and AMD's barrier waits for the whole block",
-            "have every thread reach a __syncthreads(), or use __syncwarp() within one warp",
+            "combines predicates over part of a block",
+            "combine them in shared memory, before a bar.sync",
         );
         let (id, cause, advice) = match instruction.opcode.as_str() {
             _ if matrix::is_translated(instruction) => return None,
@@ -62,13 +62,9 @@ impl Refusal {
             _ if has("shared::cluster") || mentions(&["%cluster", "%ncluster", "%is_explicit_cluster"]) => {
                 cluster
             }
-            "mbarrier" => barrier,
-            _ if has("mbarrier") || has("mbarrier_init") => barrier,
-            "bar" | "barrier"
-                if has("arrive") || instruction.operands.len() > if has("red") { 3 } else { 1 } =>
-            {
-                barrier
-            }
+            "mbarrier" if has("expect_tx") || has("complete_tx") => bulk,
+            _ if has("mbarrier_init") => cluster,
+            "bar" | "barrier" if has("red") && instruction.operands.len() > 3 => barrier,
             _ => return None,
         };
         Some(Self { id, message: format!("`{}` {cause}", instruction.name()), advice })

@@ -143,10 +143,8 @@ fn other_processors_asm_stays() {
 fn missing_hardware_is_named() {
     use FindingId::*;
     for (ptx, id) in [
-        ("bar.sync 1, 64;", PartialBarrier),
-        ("barrier.cta.arrive 1, %1;", PartialBarrier),
         ("{.reg .pred p; bar.red.popc.u32 %0, 1, 64, p;}", PartialBarrier),
-        ("mbarrier.init.shared.b64 [%1], 32;", PartialBarrier),
+        ("mbarrier.arrive.expect_tx.shared.b64 _, [%1], 32;", BulkCopy),
         ("cp.async.bulk.tensor.1d.shared::cluster.global.tile [%1], [%2, {%1}], [%1];", BulkCopy),
         ("barrier.cluster.arrive;", BlockCluster),
         ("mov.u32 %0, %%cluster_ctarank;", BlockCluster),
@@ -173,7 +171,7 @@ fn a_tensor_core_form_without_a_translation_is_left_for_a_kernel_to_reach() {
 #[test]
 fn anything_else_that_is_not_translated_says_why() {
     for (ptx, cause) in [
-        ("tex.1d.v4.s32.s32 {%0, %0, %0, %0}, [%2, {%1}];", "`tex.1d.v4.s32.s32` has no translation"),
+        ("tex.2d.v4.s32.s32 {%0, %0, %0, %0}, [%2, {%1, %1}];", "has no translation for these coordinates"),
         ("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0}, [%1];", "wrong length"),
         ("mma.sync.aligned.m8n8k16.col.row.s32.s8.s8.s32 {%0, %0}, {%1}, {%1}, {%1, %1};", "not a form"),
         ("mma.sync.aligned.m8n8k16.row.col.s32.s8.f16.s32 {%0, %0}, {%1}, {%1}, {%1, %1};", "not a form"),
@@ -229,12 +227,12 @@ fn text_that_macros_leave_open_is_refused() {
 
 #[test]
 fn a_refusal_is_as_grave_as_its_branch_is_certain() {
-    let under = |test: &str| findings(&in_kernel(&format!("{test}\nasm(\"bar.sync 1, 64;\");\n#endif")));
+    let under = |test: &str| findings(&in_kernel(&format!("{test}\nasm(\"bar.red.or.pred p, 1, 64, p;\");\n#endif")));
     let grades = |test| under(test).into_iter().map(|finding| finding.2).collect::<Vec<_>>();
     assert_eq!(grades("#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800"), [Severity::Error]);
     assert_eq!(grades("#ifdef SPLIT"), [Severity::Warning]);
     assert_eq!(grades("#if __CUDA_ARCH__ >= 700\n#else"), []);
-    let in_macro = "#define SYNC asm(\"bar.sync 1, 64;\")\n";
+    let in_macro = "#define SYNC asm(\"bar.red.or.pred p, 1, 64, p;\")\n";
     assert_eq!(findings(in_macro), [(1, FindingId::PartialBarrier, Severity::Warning)]);
     assert_eq!(
         findings(&format!("{in_macro}void f() {{ SYNC; }}")),

@@ -1,5 +1,6 @@
 //! Which meetings and stores each statement holds, the functions that it calls included.
 
+use super::progress::signals::{PhaseCall, phase_call};
 use crate::results::token::Token;
 use rustc_hash::FxHashMap;
 use std::ops::BitOr;
@@ -52,11 +53,17 @@ pub struct Contents<'a> {
 impl<'a> Contents<'a> {
     /// `None` if no threads of the unit meet.
     pub fn of(program: &'a Program<'a>) -> Option<Self> {
+        let holds: Vec<_> = program.syntax.ids().map(|node| own_contents(program, node)).collect();
+        holds.iter().any(|own| own.meeting).then(|| Self::from_own(program, holds))
+    }
+
+    /// Whether or not any threads meet.
+    pub fn of_all(program: &'a Program<'a>) -> Self {
+        Self::from_own(program, program.syntax.ids().map(|node| own_contents(program, node)).collect())
+    }
+
+    fn from_own(program: &'a Program<'a>, mut holds: Vec<Holds>) -> Self {
         let syntax = program.syntax;
-        let mut holds: Vec<_> = syntax.ids().map(|node| own_contents(program, node)).collect();
-        if !holds.iter().any(|own| own.meeting) {
-            return None;
-        }
         let bodies = called_bodies(program);
         let mut grew = true;
         while std::mem::take(&mut grew) {
@@ -71,7 +78,7 @@ impl<'a> Contents<'a> {
                 grew |= all != before;
             }
         }
-        Some(Self { program, holds, bodies })
+        Self { program, holds, bodies }
     }
 
     pub fn holds(&self, node: NodeId) -> Holds {
@@ -165,6 +172,8 @@ pub fn meeting(program: &Program<'_>, call: NodeId) -> Option<Meeting> {
         _ if effect == Some(Effect::Barrier) => Some(Meeting::Barrier),
         "wp_barrier_sync" | "CTA_SYNC" => Some(Meeting::Barrier),
         "wp_syncwarp" | "WARP_SYNC" => Some(Meeting::WarpBarrier),
+        // Other warps can run meanwhile, but the caller's own lanes cannot.
+        _ if phase_call(program, call) == Some(PhaseCall::Waits) => Some(Meeting::WarpBarrier),
         _ if effect == Some(Effect::CrossesLanes) || name == "coalesced_threads" => Some(Meeting::Exchange),
         _ if name.strip_prefix("wp_").is_some_and(is_exchange) => Some(Meeting::Exchange),
         _ if ["shfl", "Shuffle", "WARP_"].iter().any(|start| name.starts_with(start)) => {
@@ -209,6 +218,7 @@ fn own_contents(program: &Program<'_>, node: NodeId) -> Holds {
             }
             (None, Some(name)) => {
                 name.contains("tomic")
+                    || phase_call(program, node).is_some()
                     || name.contains("fetch_")
                     || name == "store"
                     || takes_address(syntax, node)

@@ -1,5 +1,6 @@
 //! Turns the PTX of one asm statement into C++.
 
+mod barriers;
 mod bits;
 mod compare;
 mod control;
@@ -11,6 +12,7 @@ mod memory;
 mod operands;
 mod registers;
 mod step;
+mod textures;
 mod video;
 mod warp;
 

@@ -98,7 +98,7 @@ impl<'a> Operands<'a> {
             is_one_step,
             always_written,
             changes_memory: is_any(&["atom", "red", "bra"])
-                || !is_one_step && is_any(&["st", "stmatrix", "cp", "bar", "barrier", "fence", "membar"]),
+                || !is_one_step && is_any(&["st", "stmatrix", "cp", "sust", "bar", "barrier", "mbarrier", "fence", "membar"]),
         })
     }
 

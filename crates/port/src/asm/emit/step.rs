@@ -5,7 +5,7 @@
 use super::operands::Operands;
 use super::registers::Registers;
 use super::{
-    Context, Line, Translation, bits, compare, control, convert, float, integer, matrix, memory, video, warp,
+    Context, Line, Translation, barriers, textures, bits, compare, control, convert, float, integer, matrix, memory, video, warp,
 };
 use crate::asm::ptx::{Constant, Expression, Instruction, Kind, Register, Type};
 
@@ -103,6 +103,9 @@ impl<'a, 'b> Step<'a, 'b> {
                 (compare::emit, if is_real { FLOAT_HEADER } else { BASE_HEADER })
             }
             "cvt" => (convert::emit, if is_real { FLOAT_HEADER } else { BASE_HEADER }),
+            "bar" | "barrier" if barriers::is_counted(self.instruction) => (barriers::named, barriers::NAMED_HEADER),
+            "mbarrier" => (barriers::mbarrier, barriers::MBARRIER_HEADER),
+            "cp" if self.instruction.has("mbarrier") => (barriers::mbarrier, barriers::MBARRIER_HEADER),
             "ld" | "ldu" | "st" | "atom" | "red" | "cp" | "cvta" | "isspacep" | "fence" | "membar"
             | "prefetch" | "prefetchu" | "createpolicy" | "applypriority" | "discard" => {
                 (memory::emit, "waveport/ptx_memory.h")
@@ -117,6 +120,7 @@ impl<'a, 'b> Step<'a, 'b> {
             | "clz" | "brev" | "bfind" | "bfe" | "bfi" | "fns" | "szext" | "bmsk" => {
                 (bits::emit, BASE_HEADER)
             }
+            "tex" | "tld4" | "suld" | "sust" => (textures::emit, textures::HEADER),
             opcode if opcode.starts_with('v') => (video::emit, BASE_HEADER),
             _ if is_real => (float::emit, FLOAT_HEADER),
             _ => (integer::emit, BASE_HEADER),

@@ -153,7 +153,7 @@ fn matching(step: &mut Step<'_, '_>) -> Outcome {
     assign_both(step, results, &format!("{all} ? {members} : 0"), &all)
 }
 
-/// Barriers with a thread count were refused earlier. When all threads take part, the number changes nothing.
+/// Barriers with a thread count go elsewhere. When all threads take part, the number changes nothing.
 fn barrier(step: &mut Step<'_, '_>) -> Outcome {
     if step.take("warp") {
         let ([], members) = with_members(step)?;

@@ -1,0 +1,55 @@
+//! `warp-wait` at a barrier for part of a block: a thread waits there, and keeps a lane beside it from arriving.
+
+use super::Hazard;
+use std::collections::BTreeSet;
+use waveport_facts::device::Threads;
+use waveport_ir::flow::{BlockId, Detail, PHASE_FUNCTIONS, Value, ValueId};
+use waveport_ir::{FindingId, Severity};
+
+/// Bounds the pairs that are looked at in a kernel that unrolls to thousands of calls.
+const MOST_SITES: usize = 128;
+
+/// A call of a function in `waveport::detail::phases`, whose first operand is the barrier's address.
+struct Site {
+    call: ValueId,
+    block: BlockId,
+    waits: bool,
+    /// The blocks that can follow it in the same trip.
+    following: BTreeSet<BlockId>,
+}
+
+pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
+    let site = |(call, value): (ValueId, &Value)| {
+        let Detail::Call(symbol) = &value.detail else { return None };
+        let (name, block) = (symbol.strip_prefix(PHASE_FUNCTIONS)?, value.block?);
+        Some(Site { call, block, waits: !name.contains("arrive"), following: threads.control.following(block) })
+    };
+    let sites: Vec<_> = threads.flow.values.iter().enumerate().filter_map(site).take(MOST_SITES).collect();
+    let hazard = |wait: &Site| {
+        let (waiter, other) = sites.iter().find_map(|other| blocked_pair(threads, wait, other))?;
+        let (neighbour, advice) = if waiter / 32 == other / 32 {
+            ("another lane of its warp", "give each role to whole warps")
+        } else {
+            (
+                "the other warp of its wavefront",
+                "give each role to whole groups of 64 threads, or launch the kernel by its name in this file, with at most \
+                 512 threads and without CUB's block-wide classes, so that each warp can get a wavefront",
+            )
+        };
+        let message = format!("this thread waits at a barrier for {neighbour}, which cannot run while it waits");
+        Some(Hazard { value: wait.call, id: FindingId::WarpWait, severity: Severity::Error, message, advice })
+    };
+    sites.iter().filter(|site| site.waits).filter_map(hazard).collect()
+}
+
+/// A thread that comes only to `wait`, and one of its wavefront that comes only to `other` and may be held up.
+fn blocked_pair(threads: &Threads<'_>, wait: &Site, other: &Site) -> Option<(usize, usize)> {
+    if other.following.contains(&wait.block) {
+        return None;
+    }
+    let address = |site: &Site, thread: usize| threads.value(threads.flow.values[site.call].operands[0])[thread];
+    let are_alternatives = other.waits && !wait.following.contains(&other.block);
+    let only = |this: BlockId, that: BlockId| move |thread| threads.may_reach(this, thread) && !threads.may_reach(that, thread);
+    let mut pairs = threads.pairs(threads.wavefront_size, only(wait.block, other.block), only(other.block, wait.block));
+    pairs.find(|&(waiter, arriver)| are_alternatives || !other.waits && address(wait, waiter) == address(other, arriver))
+}

@@ -179,7 +179,7 @@ static inline hipError_t wp_detail_describe(wp_detail_texture *texture, const hi
     if (sampling->maxAnisotropy > 1 && texture->blends_levels && levels > 1)
         wp_detail_stop_for_texture("anisotropic filtering between levels");
 
-    int only_clamps = !is_normalized && !texture->blends_texels;
+    int only_clamps = !is_normalized;
     // A line or a plane ignores the modes of the axes that it lacks.
     const int axes = texture->shape == WP_DETAIL_LINE ? 1 : texture->shape == WP_DETAIL_VOLUME ? 3 : 2;
     for (int axis = 0; axis < axes; ++axis) {
@@ -187,7 +187,10 @@ static inline hipError_t wp_detail_describe(wp_detail_texture *texture, const hi
         texture->address_modes[axis] = is_normalized || mode == WP_DETAIL_BORDER ? mode : (unsigned)WP_DETAIL_CLAMP;
         only_clamps &= mode != WP_DETAIL_BORDER;
     }
-    if ((only_clamps || resource->resType == hipResourceTypeLinear) && (has_integers || encoding == WP_DETAIL_FLOAT))
+    if (only_clamps && texture->blends_texels && encoding == WP_DETAIL_FLOAT)
+        texture->plain_bilinear_channels = texture->channels;
+    const int only_loads = only_clamps && !texture->blends_texels;
+    if ((only_loads || resource->resType == hipResourceTypeLinear) && (has_integers || encoding == WP_DETAIL_FLOAT))
         texture->direct_layout = WP_DETAIL_LAYOUT(texture->shape, texture->channels, texture->channel_bytes);
     const int is_array = resource->resType == hipResourceTypeArray;
     const int is_simple = is_array

@@ -42,6 +42,8 @@ typedef struct {
     unsigned long long texels;
     // The texture's WP_DETAIL_LAYOUT if a fetch only clamps its coordinates and loads, and otherwise 0.
     unsigned direct_layout;
+    // The number of channels if a fetch only clamps its coordinates and blends floats, and otherwise 0.
+    unsigned plain_bilinear_channels;
     unsigned width, height, depth, pitch;
     // A cubemap's layer has six faces.
     unsigned layers;

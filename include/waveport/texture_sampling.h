@@ -258,6 +258,32 @@ WP_DETAIL_SAMPLING Spans spans_in(Image image, Place place, bool blends) {
             Shape == WP_DETAIL_VOLUME ? span(image.z, place.z, blends) : Span{slice, slice, 0}};
 }
 
+WP_DETAIL_SAMPLING Span clamped_span(float coordinate, unsigned size) {
+    const int offset = from_centre(int(clamped(coordinate, 0.5f, size - 0.5f) * 512));
+    return {offset >> 8, (offset + 255) >> 8, offset & 255};
+}
+
+// The commonest filtered fetch, with no test of modes: floats, clamped, at coordinates in texels.
+template <int Channels>
+WP_DETAIL_SAMPLING Words<Channels> plain_bilinear(Texture texture, Place place) {
+    const Span x = clamped_span(place.x, texture->width), y = clamped_span(place.y, texture->height);
+    float corners[4][Channels];
+    for (int corner = 0; corner < 4; ++corner) {
+        const unsigned row = place.slice * texture->height + (corner & 2 ? y.second : y.first);
+        const unsigned column = corner & 1 ? x.second : x.first;
+        load<4 * Channels>(corners[corner], texture->texels + 1ull * row * texture->pitch + column * 4 * Channels);
+    }
+    const Weights weights = split(whole_weight, x.fraction, y.fraction);
+    Words<Channels> result;
+    for (int channel = 0; channel < Channels; ++channel) {
+        FloatBlend blend;
+        blend.add({corners[0][channel], corners[1][channel], corners[2][channel], corners[3][channel]}, weights,
+                  WP_DETAIL_FLOAT, 0);
+        result.at[channel] = bits_of(blend.result(WP_DETAIL_FLOAT));
+    }
+    return result;
+}
+
 // `level` is in 256ths, and has the texture's bias if that applies. Whether this is inlined is left to the compiler.
 template <int Shape, int Channels>
 #ifdef __HIPCC__
@@ -266,6 +292,8 @@ __attribute__((device))
 inline Words<Channels> sample(Texture texture, Place place, int level) {
     Words<Channels> result = {};
     if (texture->shape != Shape) return result;
+    if (Shape == WP_DETAIL_PLANE && texture->plain_bilinear_channels == Channels)
+        return plain_bilinear<Channels>(texture, place);
     level = clamped(level, texture->least_level, texture->most_level);
     if (!texture->blends_levels) level = (level + 128) & ~255;
     if (!texture->blends_texels && !texture->blends_levels) {

@@ -34,15 +34,19 @@ __device__ __forceinline__ unsigned launched_rank() {
     return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
 
+__device__ __forceinline__ unsigned rank_apart() { return launched_rank() / 64 * 32 + launched_rank() % 32; }
+
 // It converts as HIP's own threadIdx does.
-struct Index : uint3 {
-    __device__ Index(unsigned x, unsigned y, unsigned z) : uint3(x, y, z) {}
+struct Index {
+    unsigned x, y, z;
+
+    __device__ operator uint3() const { return make_uint3(x, y, z); }
     __device__ operator dim3() const { return dim3(x, y, z); }
 };
 
 __device__ __forceinline__ Index thread_index(bool is_apart) {
     if (!is_apart) return {threadIdx.x, threadIdx.y, threadIdx.z};
-    const unsigned rank = launched_rank() / 64 * 32 + launched_rank() % 32;
+    const unsigned rank = rank_apart();
     if (blockDim.y * blockDim.z == 2) return {rank, 0, 0};
     return {rank % blockDim.x, rank / blockDim.x % blockDim.y, rank / blockDim.x / blockDim.y};
 }

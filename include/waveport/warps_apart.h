@@ -21,7 +21,8 @@ __device__ __forceinline__ bool wp_start_apart(const char *file, unsigned line) 
     if (blockDim.z % 2 != 0)
         __assert_fail("this kernel's block has to be given as wp_apart(block)", file, line, "warp-wait");
     if (WP_WARPS_APART == 2) is_kernel_apart() = true;
-    return launched_rank() % 64 < 32;
+    // The last warp need not be full.
+    return launched_rank() % 64 < 32 && 2 * rank_apart() < blockDim.x * blockDim.y * blockDim.z;
 }
 
 #define WP_START_APART \

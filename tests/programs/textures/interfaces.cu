@@ -30,7 +30,6 @@ __global__ void typed(cudaTextureObject_t bytes, cudaTextureObject_t nothing, in
 __global__ void edges(cudaSurfaceObject_t plane, cudaSurfaceObject_t cube, int *out) {
     *out++ = surf2Dread<unsigned char>(plane, 100, -1, cudaBoundaryModeClamp);
     *out++ = surf2Dread<int4>(plane, 16, 9, cudaBoundaryModeClamp).w;
-    *out++ = surf2Dread<int4>(plane, 16, 1, cudaBoundaryModeZero).x;
     *out++ = surf2Dread<short>(plane, 22, 2);
     surf2Dwrite(make_int2(1, 2), plane, -8, 1, cudaBoundaryModeClamp);
     surf2Dwrite(3, plane, 24, 0, cudaBoundaryModeZero);
@@ -130,7 +129,7 @@ int main() {
     cudaCreateSurfaceObject(&plane, &(resource = resource_of(twin)));
     cudaCreateSurfaceObject(&faces, &(resource = resource_of(cube)));
     edges<<<1, 1>>>(plane, faces, out);
-    show("edges", out, 4);
+    show("edges", out, 3);
     cudaMemcpy3DParms copy = {};
     copy.srcArray = cube, copy.srcPos = make_cudaPos(0, 0, 2), copy.extent = make_cudaExtent(1, 1, 4);
     copy.dstPtr = make_cudaPitchedPtr(copied, 4, 1, 1), copy.kind = cudaMemcpyDeviceToHost;

@@ -24,6 +24,7 @@ pub fn mbarrier(step: &mut Step<'_, '_>) -> Outcome {
     let actions = ["init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait", "pending_count"];
     let (action, space) = (step.require(&actions)?, space(step));
     step.require(&["b64"])?;
+    step.translation.headers.insert("waveport/ptx_memory.h");
     // Every operation orders memory within the block, and one that may not complete a phase does no harm if it can.
     while step.one_of(&["release", "acquire", "relaxed", "cta", "noComplete"]).is_some() {}
     let count = |step: &mut Step<'_, '_>, rest: &[Expression]| match rest {

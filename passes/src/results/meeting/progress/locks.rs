@@ -13,7 +13,7 @@
 use super::sections::{Form, Section};
 use super::waits::{Waits, may_wait};
 use crate::results::meeting::contents::{Contents, loop_body};
-use crate::results::meeting::written::Written;
+use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
 use waveport_facts::Program;
 use waveport_ir::syntax::{NodeId, TypeKind};
@@ -59,10 +59,10 @@ fn without_overlaps(program: &Program<'_>, mut sections: Vec<Section>) -> Vec<Se
 fn rewrite(program: &Program<'_>, section: Section) -> Option<(FileId, Vec<Repair>)> {
     let syntax = program.syntax;
     let function = syntax.function_around(section.first)?;
-    let code = Written::start_of(program, syntax.body(function)?)?;
+    let code = Token::first_of(program, syntax.body(function)?)?;
     // A section that one macro's body holds is rewritten there.
-    let in_macro = || Written::start_of(program, section.first).filter(|start| start.is_in_macro());
-    let extent = |beside: Written<'_>| Some(beside.extent(section.first)?.start..beside.extent(section.last)?.end);
+    let in_macro = || Token::first_of(program, section.first).filter(|start| start.is_in_macro());
+    let extent = |beside: Token<'_>| Some(beside.extent(section.first)?.start..beside.extent(section.last)?.end);
     let (beside, range) = [Some(code), in_macro()].into_iter().flatten().find_map(|beside| Some((beside, extent(beside)?)))?;
     let span = Span { file: beside.file, range: range.clone() };
     let count = |start: &str| program.text.directives_in(&span).filter(|line| line.name.starts_with(start)).count();
@@ -79,8 +79,8 @@ fn rewrite(program: &Program<'_>, section: Section) -> Option<(FileId, Vec<Repai
     Some((beside.file, repairs))
 }
 
-fn retry_together(program: &Program<'_>, cycle: NodeId, beside: Written<'_>, end: usize) -> Option<Vec<Repair>> {
-    let keyword = Written::start_of(program, cycle).filter(|keyword| keyword.is_beside(beside))?;
+fn retry_together(program: &Program<'_>, cycle: NodeId, beside: Token<'_>, end: usize) -> Option<Vec<Repair>> {
+    let keyword = Token::first_of(program, cycle).filter(|keyword| keyword.is_beside(beside))?;
     let (word, body) = (keyword.expect("while")?, loop_body(program.syntax, cycle)?);
     let after_test = keyword.ahead(2).find(")")?.ahead(1);
     let pause = after_test.expect(";").or_else(|| beside.extent(body))?;

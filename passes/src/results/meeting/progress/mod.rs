@@ -8,7 +8,7 @@ pub mod signals;
 mod waits;
 pub mod warps_apart;
 
-use super::written::Written;
+use crate::results::token::Token;
 use waveport_facts::{Family, Program};
 use waveport_ir::{FileId, Repair};
 
@@ -25,7 +25,7 @@ fn start_with(program: &Program<'_>, family: &Family, statement: &str) -> Option
     let syntax = program.syntax;
     let definitions = program.relatives(family.root).iter().filter_map(|&instance| syntax[instance].definition);
     let insert = |body| {
-        let brace = Written::start_of(program, body)?;
+        let brace = Token::first_of(program, body)?;
         Some((brace.file, Repair::insert(brace.expect("{")?.end, format!(" {statement};"))))
     };
     definitions.filter_map(|definition| syntax.body(definition)).map(insert).collect()

@@ -175,3 +175,12 @@ fn shared_headers_can_pull_the_support_headers_into_host_code() {
         Outcome::of(clang.args(["-x", language]).arg(sandbox.path(file))).expect(0);
     }
 }
+
+#[test]
+fn a_conversion_that_differs_inside_thrust_is_refused() {
+    let program = "#include <thrust/copy.h>
+        #include <thrust/device_ptr.h>
+        void quantise(thrust::device_ptr<float> in, thrust::device_ptr<unsigned char> out) { thrust::copy(in, in + 8, out); }";
+    let said = Sandbox::with(&[("a.cu", program)]).run("compile a.cu -o out --emit hip").expect(1).stderr;
+    assert!(said.contains("converts floating-point numbers to an unsigned type"), "{said}");
+}

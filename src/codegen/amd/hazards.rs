@@ -1,5 +1,6 @@
 //! Runs the hazard checks on the flow of each of the user's kernels.
 
+use super::library_casts;
 use crate::parse::flow::{Wanted, flows};
 use crate::process::Step;
 use crate::toolchain::diagnostics::Diagnostic;
@@ -34,17 +35,19 @@ pub fn find(workspace: &Workspace<'_>, module: &Module, bitcode: &[u8]) -> Vec<F
         Ok(findings)
     };
     // HIP that is taken as it is was written for wavefronts, unless it is an edited port.
-    if file.is_verbatim && !workspace.settings.checks_hip || module.kernels.is_empty() {
+    if file.is_verbatim && !workspace.settings.checks_hip {
         return Vec::new();
     }
     let found: Result<_, String> = workspace.timings.time(Step::Hazards, || {
-        let unplaced = search(bitcode)?;
+        let unplaced = if module.kernels.is_empty() { Vec::new() } else { search(bitcode)? };
         // Line tables slow every step down, so only a unit with a hazard is compiled again with them.
         let flags = [&UNOPTIMISED_BITCODE[..], &LINE_TABLES].concat();
-        match (!unplaced.is_empty()).then(|| workspace.compile_for_device(target, &flags)) {
-            Some(Ok(bitcode)) => search(&bitcode),
-            _ => Ok(unplaced),
-        }
+        let mut found = match (!unplaced.is_empty()).then(|| workspace.compile_for_device(target, &flags)) {
+            Some(Ok(bitcode)) => search(&bitcode)?,
+            _ => unplaced,
+        };
+        found.extend(library_casts::find(workspace, bitcode)?);
+        Ok(found)
     });
     found.unwrap_or_else(|fault| {
         vec![Finding::internal(&file.name, format!("the hazard checks failed: {fault}"))]

@@ -3,6 +3,7 @@
 mod disassembler;
 mod generate;
 mod hazards;
+mod library_casts;
 mod split;
 
 pub use disassembler::Disassembler;

@@ -57,7 +57,12 @@ fn a_hazard_between_warps_needs_64_lanes() {
     // The one in this file parts the lanes of a single warp.
     let parts_warps =
         found.iter().any(|line| line.contains("partial-barrier") && !line.starts_with("meetings.cu"));
-    assert!(!found.iter().any(|line| line.starts_with("waits.cu") && !line.contains(" note ")) && !parts_warps && !has("small-block"), "{found:#?}");
+    assert!(
+        !found.iter().any(|line| line.starts_with("waits.cu") && !line.contains(" note "))
+            && !parts_warps
+            && !has("small-block"),
+        "{found:#?}"
+    );
 }
 
 #[test]

@@ -122,9 +122,9 @@ fn the_diff_applies_over_an_earlier_port_and_through_links() {
 fn names_and_source_text_stay_text() {
     let names = ["<img src=x>|[a](b)`.cu", "a\\..\\..\\up.cu", "line\n# break.cu", "-\"quoted\".cu"];
     let sandbox = Sandbox::with(&[]);
-    names
-        .iter()
-        .for_each(|name| sandbox.write(&format!("k/{name}"), "#include <cuda/annotated_ptr>\n// </script><b>\n"));
+    names.iter().for_each(|name| {
+        sandbox.write(&format!("k/{name}"), "#include <cuda/annotated_ptr>\n// </script><b>\n")
+    });
     sandbox.run(&format!("compile k -o out {EXACT} --export e.zip --report r.html")).expect(1);
     let export = exported(&sandbox, "e.zip");
     assert_eq!(tree(&export.path("original")).len(), names.len());

@@ -78,7 +78,10 @@ fn the_port_is_compared_with_cuda_and_with_the_expected_files() {
     let renamed = KERNELS.replace("__shfl_down_sync(~0u, ", "__shfl_down(");
     sandbox.write("k.hip", format!("#include <hip/hip_runtime.h>\n{renamed}"));
     let said = sandbox.run(&format!("{VERIFY} --hip k.hip")).expect(1).stderr;
-    assert!(said.contains("element 1 of the 8-byte device buffer `buffer_sums`") && !said.contains("launches."), "{said}");
+    assert!(
+        said.contains("element 1 of the 8-byte device buffer `buffer_sums`") && !said.contains("launches."),
+        "{said}"
+    );
 }
 
 #[test]

@@ -56,7 +56,8 @@ fn the_modules_form_no_cycle() {
 #[test]
 fn no_support_header_uses_the_usual_names_of_sizes() {
     let headers = common::tree(&common::repository().join("include"));
-    let uses_one = |text: &[u8]| waveport_facts::text::words_in(text).any(|word| ["M", "N", "K"].contains(&word));
+    let uses_one =
+        |text: &[u8]| waveport_facts::text::words_in(text).any(|word| ["M", "N", "K"].contains(&word));
     let offenders: Vec<_> = headers.iter().filter(|(_, text)| uses_one(text)).map(|(name, _)| name).collect();
     assert!(headers.len() > 1 && offenders.is_empty(), "{offenders:?}");
 }

@@ -19,7 +19,8 @@ fn the_recorded_loops_are_kept_and_reach_matrix_instructions() {
     assert!(groups.len() >= 4);
     for group in groups {
         assert!(matches!(&group.remarks[..], [remark] if remark.applied), "{:?}", group.remarks);
-        let multiplies = |kernel: &waveport::Instruction| kernel.loop_counts.or(kernel.counts).unwrap().matrix > 0;
+        let multiplies =
+            |kernel: &waveport::Instruction| kernel.loop_counts.or(kernel.counts).unwrap().matrix > 0;
         assert!(group.instructions.iter().all(multiplies), "{}", group.name);
     }
 }
@@ -36,7 +37,8 @@ fn a_loop_that_cannot_be_kept_says_why() {
     });
     assert_eq!(cases.clone().count(), remarks.len(), "{remarks:#?}");
     for (kernel, words) in cases {
-        let remark = remarks.iter().find(|remark| remark.message.starts_with(&format!("`{kernel}`"))).unwrap();
+        let remark =
+            remarks.iter().find(|remark| remark.message.starts_with(&format!("`{kernel}`"))).unwrap();
         assert!(!remark.applied && remark.message.contains(words), "{}", remark.message);
     }
 }

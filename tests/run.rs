@@ -68,7 +68,8 @@ fn naive_ports_give_the_second_warp_the_first_ones_results() {
 #[test]
 fn faults_are_reported_on_the_users_lines() {
     for mistake in ["overrun", "lds", "freed", "freed-copy", "barrier", "spin", "assert", "unimplemented"] {
-        let outcome = run(&format!("faults.cu -j 1 --disable-fix locks --allow spin-lock -- {mistake}")).expect(1);
+        let outcome =
+            run(&format!("faults.cu -j 1 --disable-fix locks --allow spin-lock -- {mistake}")).expect(1);
         // Findings about the source come first, and are not the device's.
         let report = &outcome.stderr[outcome.stderr.rfind("error: ").unwrap()..];
         assert_snapshot("run", mistake, &format!("{}---\n{report}", outcome.stdout));

@@ -92,7 +92,8 @@ pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
         name.ends_with(".h") && !name.starts_with("thrust/") && !name.starts_with("cooperative_groups")
     };
     // The host's compiler has its own OpenMP.
-    let headers: BTreeMap<_, _> = cuda_headers().filter(|&(name, _)| is_for_host(name) && name != "omp.h").collect();
+    let headers: BTreeMap<_, _> =
+        cuda_headers().filter(|&(name, _)| is_for_host(name) && name != "omp.h").collect();
     let mut names = BTreeMap::<_, Names>::new();
     let handles = handle_structs();
     for (name, row) in cuda_names().filter(|(name, _)| !handles.contains_key(name)) {

@@ -209,10 +209,7 @@ mod tests {
     fn what_has_no_counterpart_is_reported() {
         let text = "namespace g = cooperative_groups;\ng::this_multi_grid();\ng::tiled_partition<64>(b);\n\
                     cuda::annotated_ptr<s> b;\ncuda::ptx::fence();\ng::tiled_partition<32>(b);";
-        assert_eq!(
-            findings(text),
-            [2, 4, 5].map(|line| (line, FindingId::UnsupportedApi, Severity::Error))
-        );
+        assert_eq!(findings(text), [2, 4, 5].map(|line| (line, FindingId::UnsupportedApi, Severity::Error)));
         assert_eq!(findings("cg::this_cluster();"), [(1, FindingId::BlockCluster, Severity::Error)]);
     }
 

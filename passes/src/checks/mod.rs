@@ -63,7 +63,9 @@ fn has_warps_apart(module: &Module, flow: &Flow) -> bool {
     let syntax = &module.syntax;
     let kernels = module.kernels.iter().filter(|kernel| is_code_of(module, kernel, &flow.symbol));
     let definitions = kernels.filter_map(|kernel| syntax.definition(kernel.declaration?));
-    definitions.flat_map(|definition| syntax.descendants(definition)).any(|node| syntax.name(node) == "wp_start_apart")
+    definitions
+        .flat_map(|definition| syntax.descendants(definition))
+        .any(|node| syntax.name(node) == "wp_start_apart")
 }
 
 /// For a launch whose block is not known: rows of one warp if the kernel looks at `threadIdx.y`.

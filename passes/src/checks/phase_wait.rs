@@ -22,7 +22,12 @@ pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
     let site = |(call, value): (ValueId, &Value)| {
         let Detail::Call(symbol) = &value.detail else { return None };
         let (name, block) = (symbol.strip_prefix(PHASE_FUNCTIONS)?, value.block?);
-        Some(Site { call, block, waits: !name.contains("arrive"), following: threads.control.following(block) })
+        Some(Site {
+            call,
+            block,
+            waits: !name.contains("arrive"),
+            following: threads.control.following(block),
+        })
     };
     let sites: Vec<_> = threads.flow.values.iter().enumerate().filter_map(site).take(MOST_SITES).collect();
     let hazard = |wait: &Site| {
@@ -36,7 +41,8 @@ pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
                  512 threads and without CUB's block-wide classes, so that each warp can get a wavefront",
             )
         };
-        let message = format!("this thread waits at a barrier for {neighbour}, which cannot run while it waits");
+        let message =
+            format!("this thread waits at a barrier for {neighbour}, which cannot run while it waits");
         Some(Hazard { value: wait.call, id: FindingId::WarpWait, severity: Severity::Error, message, advice })
     };
     sites.iter().filter(|site| site.waits).filter_map(hazard).collect()
@@ -47,9 +53,15 @@ fn blocked_pair(threads: &Threads<'_>, wait: &Site, other: &Site) -> Option<(usi
     if other.following.contains(&wait.block) {
         return None;
     }
-    let address = |site: &Site, thread: usize| threads.value(threads.flow.values[site.call].operands[0])[thread];
+    let address =
+        |site: &Site, thread: usize| threads.value(threads.flow.values[site.call].operands[0])[thread];
     let are_alternatives = other.waits && !wait.following.contains(&other.block);
-    let only = |this: BlockId, that: BlockId| move |thread| threads.may_reach(this, thread) && !threads.may_reach(that, thread);
-    let mut pairs = threads.pairs(threads.wavefront_size, only(wait.block, other.block), only(other.block, wait.block));
-    pairs.find(|&(waiter, arriver)| are_alternatives || !other.waits && address(wait, waiter) == address(other, arriver))
+    let only = |this: BlockId, that: BlockId| {
+        move |thread| threads.may_reach(this, thread) && !threads.may_reach(that, thread)
+    };
+    let mut pairs =
+        threads.pairs(threads.wavefront_size, only(wait.block, other.block), only(other.block, wait.block));
+    pairs.find(|&(waiter, arriver)| {
+        are_alternatives || !other.waits && address(wait, waiter) == address(other, arriver)
+    })
 }

@@ -30,13 +30,16 @@ fn compares_call(flow: &Flow, value: ValueId, intrinsic: &str) -> bool {
         &flow.values[id]
     };
     let is_call = |&operand: &ValueId| matches!(&unconverted(operand).detail, Detail::Call(symbol) if symbol.starts_with(intrinsic));
-    matches!(unconverted(value).operation, Operation::Compare(_)) && unconverted(value).operands.iter().any(is_call)
+    matches!(unconverted(value).operation, Operation::Compare(_))
+        && unconverted(value).operands.iter().any(is_call)
 }
 
 /// Whether a block runs only for the first of the lanes that have not had their turn, as the fix `locks` has it.
 fn is_in_turn(threads: &Threads<'_>, block: BlockId) -> bool {
     let flow = threads.flow;
-    let in_loop_with = |above: BlockId| threads.control.loops().any(|cycle| cycle.blocks.contains(&above) && cycle.blocks.contains(&block));
+    let in_loop_with = |above: BlockId| {
+        threads.control.loops().any(|cycle| cycle.blocks.contains(&above) && cycle.blocks.contains(&block))
+    };
     threads.control.dominators(block).any(|above| {
         flow.blocks[above].selector.is_some_and(|test| compares_call(flow, test, "llvm.cttz"))
             && !threads.control.always_leads_to(above, block)

@@ -26,7 +26,9 @@ pub fn all(
     for (&call, &helper) in &operations.helper_calls {
         edits.push(append_argument(program, call, &layout_for(program, operations, call)?)?);
         let name = program.syntax.name(helper);
-        edits.push(add_parameter(program, helper).map_err(|cause| format!("has one in `{name}`, which {cause}"))?);
+        edits.push(
+            add_parameter(program, helper).map_err(|cause| format!("has one in `{name}`, which {cause}"))?,
+        );
     }
     Ok(edits)
 }
@@ -44,7 +46,8 @@ pub fn callee_text<'a>(program: &Program<'a>, call: NodeId) -> Option<CalleeText
     let (file, start) = syntax[name].spelled_at?;
     let rest = program.module[file].text.get(start..)?;
     let text = &rest[..memchr::memchr(b'(', rest)?];
-    let is_whole = waveport_facts::text::words_in(text).any(|word| Some(word) == program.library_callee(call))
+    let is_whole = waveport_facts::text::words_in(text)
+        .any(|word| Some(word) == program.library_callee(call))
         && !text.iter().any(|byte| b";)#\n".contains(byte));
     is_whole.then_some(CalleeText { text, file, arguments_start: start + text.len() + 1 })
 }
@@ -59,7 +62,8 @@ fn layout_for(program: &Program<'_>, operations: &Operations, call: NodeId) -> R
         return Ok(LAYOUT.to_owned());
     }
     if loads_four(Role::Left) || program.syntax[call].origin != Origin::Plain {
-        return Err("loads four matrices of a right operand in a macro, or in one call with a left operand".to_owned());
+        return Err("loads four matrices of a right operand in a macro, or in one call with a left operand"
+            .to_owned());
     }
     Ok(format!("wp_right_operands({LAYOUT})"))
 }
@@ -96,7 +100,8 @@ fn enclose(program: &Program<'_>, cycle: NodeId, sums: &[&str]) -> Result<Vec<Pl
 fn append_argument(program: &Program<'_>, call: NodeId, argument: &str) -> Result<PlacedEdit, Obstacle> {
     let (file, range) = place(program, call)?;
     let arguments = program.syntax.arguments(call);
-    let has_defaults = arguments.iter().any(|&given| program.place(given).is_none_or(|place| !range.contains(&place.1)));
+    let has_defaults =
+        arguments.iter().any(|&given| program.place(given).is_none_or(|place| !range.contains(&place.1)));
     if has_defaults || program.module[file].text[range.end - 1] != b')' {
         return Err(format!("calls `{}` with a default argument", program.callee_name(call)));
     }
@@ -110,15 +115,19 @@ fn add_parameter(program: &Program<'_>, helper: NodeId) -> Result<PlacedEdit, &'
     let root = program.root(syntax[helper].declaration.ok_or("has no name")?);
     let header = program.header(helper).ok_or("is written in a macro")?;
     let words = text.expanded(text.tokens(&header));
-    let is_inline = ["inline", "__forceinline__", "__inline__", "template"].iter().any(|word| words.contains(word));
+    let is_inline =
+        ["inline", "__forceinline__", "__inline__", "template"].iter().any(|word| words.contains(word));
     if !is_inline && program.check_private(root).is_err() {
         return Err("is neither inline nor `static`");
     }
     let is_called = |&name: &NodeId| {
         let (callee, call) = program.context(program.whole_name(name));
-        call.is_some_and(|call| matches!(syntax[call].kind, Kind::Call { .. }) && syntax[call].children[0] == callee)
+        call.is_some_and(|call| {
+            matches!(syntax[call].kind, Kind::Call { .. }) && syntax[call].children[0] == callee
+        })
     };
-    let is_only_called = program.relatives(root).iter().flat_map(|&relative| program.uses(relative)).all(is_called);
+    let is_only_called =
+        program.relatives(root).iter().flat_map(|&relative| program.uses(relative)).all(is_called);
     if !is_only_called || program.declaring(root).len() != 1 || program.has_rival(&syntax[root].name) {
         return Err("is declared twice, or is used for more than calls");
     }
@@ -128,5 +137,8 @@ fn add_parameter(program: &Program<'_>, helper: NodeId) -> Result<PlacedEdit, &'
         return Err("can take no more parameters");
     }
     let comma = if close == name + 2 { "" } else { ", " };
-    Ok((file, Edit::insert(text.start(file, close), format!("{comma}wp_matrix_layout {LAYOUT} = ::{LAYOUT}"))))
+    Ok((
+        file,
+        Edit::insert(text.start(file, close), format!("{comma}wp_matrix_layout {LAYOUT} = ::{LAYOUT}")),
+    ))
 }

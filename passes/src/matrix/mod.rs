@@ -44,10 +44,11 @@ fn judge(program: &Program<'_>, family: &Family) -> Result<Verdict, Obstacle> {
     }
     let variations = Variations::starting_at(&contents, [family.definition]);
     let kernel = Kernel { program, definition: family.definition, calls: &calls, variations: &variations };
-    let verdicts = kernel.loops_in(family.definition).into_iter().map(|cycle| match kernel.keep_in_nest(cycle) {
-        Ok(verdict) => verdict,
-        Err(Failure::OwnsItsSums(cause) | Failure::Other(cause)) => Verdict::could_not(permutes(&cause)),
-    });
+    let verdicts =
+        kernel.loops_in(family.definition).into_iter().map(|cycle| match kernel.keep_in_nest(cycle) {
+            Ok(verdict) => verdict,
+            Err(Failure::OwnsItsSums(cause) | Failure::Other(cause)) => Verdict::could_not(permutes(&cause)),
+        });
     verdicts.reduce(Verdict::and).ok_or_else(|| permutes("has no loop around them in its own body"))
 }
 
@@ -117,7 +118,8 @@ impl Kernel<'_> {
         let operations = Operations::of(self, cycle)?;
         let sums = variables::check(self, cycle, &operations)?;
         let edits = edits::all(self.program, cycle, &operations, &sums)?;
-        let what = format!("keeps {} in the matrix cores' layout across a loop", waveport_facts::listed(&sums));
+        let what =
+            format!("keeps {} in the matrix cores' layout across a loop", waveport_facts::listed(&sums));
         let verdict = Verdict::did(edits, what);
         Ok(operations.headers.iter().fold(verdict, |verdict, &header| verdict.needing(Some(header))))
     }

@@ -33,9 +33,15 @@ impl<'a> Calls<'a> {
         }
         let holding = |wanted: &dyn Fn(&str) -> bool| {
             let own = nodes.iter().copied().filter(|&node| operation(program, node).is_some_and(wanted));
-            flood(own, |node| syntax[node].parent.into_iter().chain(callers.get(&node).cloned().unwrap_or_default()))
+            flood(own, |node| {
+                syntax[node].parent.into_iter().chain(callers.get(&node).cloned().unwrap_or_default())
+            })
         };
-        Self { contents, multiplying: holding(&|name| PRODUCTS.contains(&name)), operating: holding(&|_| true) }
+        Self {
+            contents,
+            multiplying: holding(&|name| PRODUCTS.contains(&name)),
+            operating: holding(&|_| true),
+        }
     }
 
     pub fn multiplies(&self, node: NodeId) -> bool {
@@ -152,7 +158,10 @@ impl Reader<'_> {
         let choices = self.syntax.ancestors(node).take_while(|&choice| choice >= outer);
         let mut tested = choices.flat_map(|choice| tests(self.syntax, choice));
         match tested.find(|&test| self.kernel.variations.of_node(test) != Variation::None) {
-            Some(test) => Err(format!("depends on `{}`, which may differ between warps", self.kernel.program.spelling(test))),
+            Some(test) => Err(format!(
+                "depends on `{}`, which may differ between warps",
+                self.kernel.program.spelling(test)
+            )),
             None => Ok(()),
         }
     }
@@ -183,10 +192,14 @@ impl Reader<'_> {
             ("mma", &[a, b, c, ..]) => {
                 let [a, b, c] = [a, b, c].map(|list| syntax.arguments(syntax.stripped(list)));
                 if (a.len(), b.len()) != (4, 2) || !multiplies_halves_or_bytes(program, call) {
-                    return Err("has an mma that is neither m16n8k16 on 16-bit floats nor m16n8k32 on integers".to_owned());
+                    return Err(
+                        "has an mma that is neither m16n8k16 on 16-bit floats nor m16n8k32 on integers"
+                            .to_owned(),
+                    );
                 }
                 let d = self.targets(call)?;
-                for (role, listed) in [(Role::Sum, &d[..]), (Role::Left, a), (Role::Right, b), (Role::Sum, c)] {
+                for (role, listed) in [(Role::Sum, &d[..]), (Role::Left, a), (Role::Right, b), (Role::Sum, c)]
+                {
                     let element = self.run_of(listed, call, frames)?;
                     self.found.operands.push(Operand { role, element, registers: Some(listed.len()) });
                 }
@@ -198,7 +211,10 @@ impl Reader<'_> {
 
     fn read_helper(&mut self, call: NodeId, frames: &[Frame]) -> Result<(), Obstacle> {
         let (program, syntax) = (self.kernel.program, self.syntax);
-        let is_named = syntax[call].children.first().is_some_and(|&name| syntax[syntax.stripped(name)].kind == Kind::Name);
+        let is_named = syntax[call]
+            .children
+            .first()
+            .is_some_and(|&name| syntax[syntax.stripped(name)].kind == Kind::Name);
         match (&program.callees(call)[..], self.kernel.calls.contents.bodies(call)) {
             (&[callee], &[helper])
                 if is_named
@@ -218,7 +234,8 @@ impl Reader<'_> {
     fn targets(&mut self, call: NodeId) -> Result<Vec<NodeId>, Obstacle> {
         let (program, syntax) = (self.kernel.program, self.syntax);
         let temporary = program.context(call).1.filter(|&parent| syntax[parent].kind == Kind::Variable);
-        let temporary = temporary.and_then(|variable| syntax[variable].declaration).ok_or(UNKNOWN_REGISTERS)?;
+        let temporary =
+            temporary.and_then(|variable| syntax[variable].declaration).ok_or(UNKNOWN_REGISTERS)?;
         let mut targets = Vec::new();
         for &name in program.uses(temporary) {
             let target = assigned_from(syntax, name).ok_or(UNKNOWN_REGISTERS)?;
@@ -231,7 +248,8 @@ impl Reader<'_> {
             let last = *program.uses(copy).last().ok_or(UNKNOWN_REGISTERS)?;
             self.found.aliases.insert(copy);
             self.found.explained.extend([syntax.stripped(target), last]);
-            targets.push(assigned_from(syntax, last).filter(|&outer| outer != target).ok_or(UNKNOWN_REGISTERS)?);
+            targets
+                .push(assigned_from(syntax, last).filter(|&outer| outer != target).ok_or(UNKNOWN_REGISTERS)?);
         }
         Ok(targets)
     }
@@ -259,7 +277,9 @@ impl Reader<'_> {
                 element.indices.push(index);
                 Ok(element)
             }
-            (Kind::Call { arguments: 1 }, &[.., bits]) if program.library_callee(node) == Some("__uint_as_float") => {
+            (Kind::Call { arguments: 1 }, &[.., bits])
+                if program.library_callee(node) == Some("__uint_as_float") =>
+            {
                 self.element(bits, call, frames)
             }
             (Kind::Name, _) => {
@@ -267,15 +287,25 @@ impl Reader<'_> {
                 self.found.explained.insert(node);
                 if let Some(temporary) = self.temporary_at(node, call) {
                     self.found.aliases.insert(variable);
-                    return self.element(*syntax[temporary].children.last().ok_or(UNKNOWN_REGISTERS)?, call, frames);
+                    return self.element(
+                        *syntax[temporary].children.last().ok_or(UNKNOWN_REGISTERS)?,
+                        call,
+                        frames,
+                    );
                 }
-                let (Kind::Parameter, Some((frame, outer))) = (&syntax[variable].kind, frames.split_last()) else {
+                let (Kind::Parameter, Some((frame, outer))) = (&syntax[variable].kind, frames.split_last())
+                else {
                     return Ok(Element { variable, indices: Vec::new() });
                 };
                 let parameters = program.parameters(frame.helper);
-                let position = parameters.iter().position(|&parameter| syntax[parameter].declaration == Some(variable));
+                let position =
+                    parameters.iter().position(|&parameter| syntax[parameter].declaration == Some(variable));
                 self.found.aliases.insert(variable);
-                self.element(syntax.arguments(frame.call)[position.ok_or(UNKNOWN_REGISTERS)?], frame.call, outer)
+                self.element(
+                    syntax.arguments(frame.call)[position.ok_or(UNKNOWN_REGISTERS)?],
+                    frame.call,
+                    outer,
+                )
             }
             _ => Err(UNKNOWN_REGISTERS.to_owned()),
         }
@@ -295,7 +325,11 @@ impl Reader<'_> {
             let is_in_row = element.variable == elements[0].variable
                 && are_alike(syntax, row, first_row)
                 && are_alike(syntax, own.variable.as_slice(), first.variable.as_slice());
-            Some(is_in_row && first.is_multiple_of(program, count) && own.constant == first.constant + position)
+            Some(
+                is_in_row
+                    && first.is_multiple_of(program, count)
+                    && own.constant == first.constant + position,
+            )
         };
         let is_run = (0..).zip(&elements).all(|placed| follows(placed) == Some(true));
         elements.into_iter().next().filter(|_| is_run).ok_or(UNKNOWN_REGISTERS.to_owned())
@@ -314,13 +348,19 @@ impl Index {
         if let Some(constant) = constant(program, node) {
             return Self { variable: None, constant };
         }
-        let split = |[left, right]: [NodeId; 2]| Some(Self { variable: Some(left), constant: constant(program, right)? });
-        operands_of(program.syntax, node, "+").and_then(split).unwrap_or(Self { variable: Some(node), constant: 0 })
+        let split = |[left, right]: [NodeId; 2]| {
+            Some(Self { variable: Some(left), constant: constant(program, right)? })
+        };
+        operands_of(program.syntax, node, "+")
+            .and_then(split)
+            .unwrap_or(Self { variable: Some(node), constant: 0 })
     }
 
     fn is_multiple_of(&self, program: &Program<'_>, count: i64) -> bool {
         let divides = |factor| constant(program, factor).is_some_and(|factor| factor % count == 0);
-        let has_factor = |product| operands_of(program.syntax, product, "*").is_some_and(|both| both.into_iter().any(divides));
+        let has_factor = |product| {
+            operands_of(program.syntax, product, "*").is_some_and(|both| both.into_iter().any(divides))
+        };
         self.constant % count == 0 && self.variable.is_none_or(has_factor)
     }
 }
@@ -334,7 +374,9 @@ fn constant(program: &Program<'_>, node: NodeId) -> Option<i64> {
 
 fn operands_of(syntax: &Syntax, node: NodeId, operator: &str) -> Option<[NodeId; 2]> {
     match (&syntax[node].kind, &syntax[node].children[..]) {
-        (Kind::Binary(own), &[left, right]) if own == operator => Some([left, right].map(|side| syntax.stripped(side))),
+        (Kind::Binary(own), &[left, right]) if own == operator => {
+            Some([left, right].map(|side| syntax.stripped(side)))
+        }
         _ => None,
     }
 }
@@ -350,7 +392,9 @@ fn are_alike(syntax: &Syntax, some: &[NodeId], others: &[NodeId]) -> bool {
             && match &one.kind {
                 Kind::Literal => one.value.is_some() && one.value == other.value,
                 Kind::Name => one.declaration.is_some() && one.declaration == other.declaration,
-                Kind::Binary(operator) => !is_assignment(operator) && are_alike(syntax, &one.children, &other.children),
+                Kind::Binary(operator) => {
+                    !is_assignment(operator) && are_alike(syntax, &one.children, &other.children)
+                }
                 _ => false,
             }
     };
@@ -369,5 +413,6 @@ fn is_reference(syntax: &Syntax, variable: NodeId) -> bool {
 /// The tree has no template arguments for a call in a template, so they are read from the text.
 fn multiplies_halves_or_bytes(program: &Program<'_>, call: NodeId) -> bool {
     const OTHERS: [&str; 4] = ["tf32", "double", "e4m3", "e5m2"];
-    super::edits::callee_text(program, call).is_some_and(|callee| !words_in(callee.text).any(|word| OTHERS.contains(&word)))
+    super::edits::callee_text(program, call)
+        .is_some_and(|callee| !words_in(callee.text).any(|word| OTHERS.contains(&word)))
 }

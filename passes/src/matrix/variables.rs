@@ -10,12 +10,17 @@ use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, Syntax};
 const DEEPEST_CALL: usize = 4;
 
 /// Returns the names of the variables that hold the sums.
-pub fn check<'a>(kernel: Kernel<'a>, cycle: NodeId, operations: &Operations) -> Result<Vec<&'a str>, Failure> {
+pub fn check<'a>(
+    kernel: Kernel<'a>,
+    cycle: NodeId,
+    operations: &Operations,
+) -> Result<Vec<&'a str>, Failure> {
     let (program, syntax) = (kernel.program, kernel.program.syntax);
     let mut variables = BTreeMap::new();
     for operand in &operations.operands {
         let name = &syntax[operand.element.variable].name;
-        let definition = check_form(program, operand).map_err(|cause| format!("has `{name}`, which {cause}"))?;
+        let definition =
+            check_form(program, operand).map_err(|cause| format!("has `{name}`, which {cause}"))?;
         if *variables.entry(definition).or_insert(operand.role) != operand.role {
             return Err(format!("uses `{name}` as two kinds of operand").into());
         }
@@ -28,7 +33,9 @@ pub fn check<'a>(kernel: Kernel<'a>, cycle: NodeId, operations: &Operations) -> 
             (operations.role_of(load.variable), load.registers),
             (Some(Role::Left), None | Some(4)) | (Some(Role::Right), None | Some(2 | 4))
         ) {
-            return Err(format!("loads `{}` otherwise than as a whole operand", syntax[load.variable].name).into());
+            return Err(
+                format!("loads `{}` otherwise than as a whole operand", syntax[load.variable].name).into()
+            );
         }
     }
     // A jump backwards would make a loop that the tree does not show.
@@ -71,7 +78,8 @@ fn check_form(program: &Program<'_>, operand: &Operand) -> Result<NodeId, &'stat
     let is_own = variable.kind == Kind::Variable && !variable.is_static && variable.space == Space::Host;
     let is_array = !ty.name.contains(['*', '&'])
         && dimensions(syntax, operand.element.variable) == operand.element.indices.len();
-    let definition = variable.definition.filter(|_| is_own && is_array).ok_or("is not a plain local variable")?;
+    let definition =
+        variable.definition.filter(|_| is_own && is_array).ok_or("is not a plain local variable")?;
     match operand.registers {
         Some(count) if operand.role == Role::Sum && !ty.name.ends_with(&format!("[{count}]")) => {
             Err("does not have a row for each tile of sums")
@@ -84,7 +92,12 @@ fn check_form(program: &Program<'_>, operand: &Operand) -> Result<NodeId, &'stat
 }
 
 /// Moving a variable pays only if the loop adds to all of it, trip after trip.
-fn check_spans_loop(kernel: Kernel<'_>, cycle: NodeId, sum: &Operand, definition: NodeId) -> Result<(), Failure> {
+fn check_spans_loop(
+    kernel: Kernel<'_>,
+    cycle: NodeId,
+    sum: &Operand,
+    definition: NodeId,
+) -> Result<(), Failure> {
     let (syntax, name) = (kernel.program.syntax, kernel.program.syntax.name(definition));
     let is_outside = |definition: NodeId| {
         syntax.function_around(definition) == Some(kernel.definition) && !is_within(syntax, definition, cycle)
@@ -94,7 +107,9 @@ fn check_spans_loop(kernel: Kernel<'_>, cycle: NodeId, sum: &Operand, definition
     }
     let named = sum.element.indices.iter().flat_map(|&index| syntax.descendants(index));
     let mut variables = named.filter_map(|node| syntax[syntax[node].declaration?].definition);
-    if variables.any(|variable| is_outside(variable) && syntax[variable].kind == Kind::Variable && !syntax.type_of(variable).is_const) {
+    if variables.any(|variable| {
+        is_outside(variable) && syntax[variable].kind == Kind::Variable && !syntax.type_of(variable).is_const
+    }) {
         return Err(format!("adds to only a part of `{name}` in the loop").into());
     }
     Ok(())
@@ -119,9 +134,11 @@ fn check_starts_empty(kernel: Kernel<'_>, cycle: NodeId, definition: NodeId) -> 
         Kind::List => !program.spelling(start).chars().all(|letter| "{0, }".contains(letter)),
         Kind::Call { arguments } => arguments > 0,
         // An array's bound may stand here too.
-        _ => syntax[definition].declaration.is_some_and(|variable| dimensions(syntax, variable) == 0)
-            && syntax[start].kind != Kind::Reference
-            && program.spelling(definition).contains('='),
+        _ => {
+            syntax[definition].declaration.is_some_and(|variable| dimensions(syntax, variable) == 0)
+                && syntax[start].kind != Kind::Reference
+                && program.spelling(definition).contains('=')
+        }
     });
     let outlives_run = |outer: NodeId| is_loop(syntax, outer) && !is_within(syntax, definition, outer);
     let is_in_kernel = syntax.function_around(definition) == Some(kernel.definition);
@@ -135,8 +152,9 @@ fn check_starts_empty(kernel: Kernel<'_>, cycle: NodeId, definition: NodeId) -> 
 fn check_has_no_alias(program: &Program<'_>, cycle: NodeId, sums: DeclarationId) -> Result<(), Obstacle> {
     let syntax = program.syntax;
     let outermost = syntax.ancestors(cycle).filter(|&outer| is_loop(syntax, outer)).last().unwrap_or(cycle);
-    let may_come_first =
-        |&&name: &&NodeId| (name < outermost || is_within(syntax, name, outermost)) && !is_within(syntax, name, cycle);
+    let may_come_first = |&&name: &&NodeId| {
+        (name < outermost || is_within(syntax, name, outermost)) && !is_within(syntax, name, cycle)
+    };
     if program.uses(sums).iter().filter(may_come_first).all(|&name| leaves_no_alias(program, name, 0)) {
         return Ok(());
     }
@@ -146,7 +164,9 @@ fn check_has_no_alias(program: &Program<'_>, cycle: NodeId, sums: DeclarationId)
 fn leaves_no_alias(program: &Program<'_>, name: NodeId, depth: usize) -> bool {
     let syntax = program.syntax;
     let Some(variable) = syntax[name].declaration else { return false };
-    if syntax[variable].definition.and_then(|definition| syntax.function_around(definition)) != syntax.function_around(name) {
+    if syntax[variable].definition.and_then(|definition| syntax.function_around(definition))
+        != syntax.function_around(name)
+    {
         return false;
     }
     // How many more subscripts it takes to come to one value.
@@ -181,7 +201,8 @@ fn callee_leaves_no_alias(program: &Program<'_>, call: NodeId, argument: NodeId,
     let position = syntax.arguments(call).iter().position(|&given| given == argument);
     let is_harmless = |&callee: &DeclarationId| {
         let parameters = program.parameters(syntax.definition(callee)?);
-        let parameter = parameters.get(position?).filter(|_| parameters.len() == syntax.arguments(call).len())?;
+        let parameter =
+            parameters.get(position?).filter(|_| parameters.len() == syntax.arguments(call).len())?;
         let uses = program.uses(syntax[*parameter].declaration?);
         Some(uses.iter().all(|&name| leaves_no_alias(program, name, depth + 1)))
     };

@@ -11,7 +11,7 @@ use waveport_passes::check_flow;
 /// `bitcode` is for the first target, which has 64 lanes if any has. Its hazards include the others'.
 pub fn find(workspace: &Workspace<'_>, module: &Module, bitcode: &[u8]) -> Vec<Finding> {
     let (file, target) = (workspace.unit(), workspace.settings.targets[0]);
-    let search = |bitcode: &[u8]| {
+    let search = |bitcode: &[u8]| -> Result<_, String> {
         let mut findings = Vec::new();
         let users = |symbol: &str| module.kernels.iter().any(|kernel| is_code_of(module, kernel, symbol));
         for flow in flows(bitcode, Wanted::IfThreadsWait)?.into_iter().filter(|flow| users(&flow.symbol)) {
@@ -38,7 +38,7 @@ pub fn find(workspace: &Workspace<'_>, module: &Module, bitcode: &[u8]) -> Vec<F
     if file.is_verbatim && !workspace.settings.checks_hip {
         return Vec::new();
     }
-    let found: Result<_, String> = workspace.timings.time(Step::Hazards, || {
+    let found = workspace.timings.time(Step::Hazards, || -> Result<_, String> {
         let unplaced = if module.kernels.is_empty() { Vec::new() } else { search(bitcode)? };
         // Line tables slow every step down, so only a unit with a hazard is compiled again with them.
         let flags = [&UNOPTIMISED_BITCODE[..], &LINE_TABLES].concat();

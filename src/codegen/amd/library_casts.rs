@@ -15,7 +15,8 @@ pub fn find(workspace: &Workspace<'_>, bitcode: &[u8]) -> Result<Option<Finding>
     let bitcode = bitcode.to_vec();
     let culprit = with_llvm(move |context| {
         let module = llvm::load(context, &bitcode)?;
-        let mut names = module.get_functions().filter(narrows_float).map(|function| demangled(&llvm::symbol(function)));
+        let mut names =
+            module.get_functions().filter(narrows_float).map(|function| demangled(&llvm::symbol(function)));
         Ok(names.find(|name| NAMESPACES.iter().any(|namespace| name.starts_with(&format!("{namespace}::")))))
     })?;
     let finding = |name: String| {
@@ -23,7 +24,9 @@ pub fn find(workspace: &Workspace<'_>, bitcode: &[u8]) -> Result<Option<Finding>
         Finding::error(
             FindingId::UndefinedValue,
             Location::whole_file(&workspace.unit().name),
-            format!("an algorithm of {library} converts floating-point numbers to an unsigned type of 8 or 16 bits, where a negative one gives another value than on NVIDIA's GPUs"),
+            format!(
+                "an algorithm of {library} converts floating-point numbers to an unsigned type of 8 or 16 bits, where a negative one gives another value than on NVIDIA's GPUs"
+            ),
             "convert them in a functor of your own, as with `thrust::transform`",
         )
     };

@@ -11,8 +11,8 @@ use std::collections::{HashMap, HashSet};
 use waveport_ir::Target;
 use waveport_ir::demangled;
 use waveport_ir::flow::{
-    Arithmetic, Block, BlockId, Class, Comparison, Detail, Flow, LaunchQueries, Operation,
-    PHASE_FUNCTIONS, UNSUPPORTED_TENSOR_CORE, Value, ValueId,
+    Arithmetic, Block, BlockId, Class, Comparison, Detail, Flow, LaunchQueries, Operation, PHASE_FUNCTIONS,
+    UNSUPPORTED_TENSOR_CORE, Value, ValueId,
 };
 use waveport_llvm::IntPredicate::{self, *};
 use waveport_llvm::Opcode::*;

@@ -227,7 +227,8 @@ fn text_that_macros_leave_open_is_refused() {
 
 #[test]
 fn a_refusal_is_as_grave_as_its_branch_is_certain() {
-    let under = |test: &str| findings(&in_kernel(&format!("{test}\nasm(\"bar.red.or.pred p, 1, 64, p;\");\n#endif")));
+    let under =
+        |test: &str| findings(&in_kernel(&format!("{test}\nasm(\"bar.red.or.pred p, 1, 64, p;\");\n#endif")));
     let grades = |test| under(test).into_iter().map(|finding| finding.2).collect::<Vec<_>>();
     assert_eq!(grades("#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800"), [Severity::Error]);
     assert_eq!(grades("#ifdef SPLIT"), [Severity::Warning]);

@@ -5,12 +5,12 @@
 
 use waveport_llvm::Scalar;
 
-use crate::code::{Bank, Purity, Reg};
 use super::aggregate::repack;
 use super::convert::{from_f64, to_f64};
 use super::function::Decoder;
 use super::instruction::Call;
 use super::{Decoded, Unsupported, sign_extend};
+use crate::code::{Bank, Purity, Reg};
 use crate::exec::Trap;
 use crate::{FaultKind, Target};
 

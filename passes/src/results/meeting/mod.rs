@@ -4,6 +4,7 @@ mod apart;
 mod contents;
 mod leavers;
 mod loops;
+mod progress;
 mod statements;
 mod variation;
 
@@ -17,6 +18,9 @@ pub const FIXES: &[Fix] = &[
     Fix { name: "loop-trips", run: loops::run },
     Fix { name: "leavers-first", run: leavers::run },
     Fix { name: "meeting-check", run: apart::run },
+    Fix { name: "barrier-counters", run: progress::counters::run },
+    Fix { name: "locks", run: progress::locks::run },
+    Fix { name: "warps-apart", run: progress::warps_apart::run },
 ];
 
 fn add(fixed: &mut Fixed, file: FileId, repairs: impl IntoIterator<Item = Repair>) {

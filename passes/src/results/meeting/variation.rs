@@ -55,8 +55,10 @@ pub fn tests(syntax: &Syntax, node: NodeId) -> Vec<NodeId> {
 
 /// Whether a member is a field such as `int lane = threadIdx.x % 32`, which is set by no code that the tree shows.
 fn has_computed_default(syntax: &Syntax, member: NodeId) -> bool {
-    let field = syntax[member].declaration.map(|field| &syntax[field]).filter(|field| field.kind == Kind::Field);
-    let mut parts = field.and_then(|field| field.definition).into_iter().flat_map(|field| syntax.descendants(field));
+    let field =
+        syntax[member].declaration.map(|field| &syntax[field]).filter(|field| field.kind == Kind::Field);
+    let mut parts =
+        field.and_then(|field| field.definition).into_iter().flat_map(|field| syntax.descendants(field));
     parts.any(|part| matches!(syntax[part].kind, Kind::Call { .. }))
 }
 

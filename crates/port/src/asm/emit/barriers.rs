@@ -44,18 +44,24 @@ pub fn mbarrier(step: &mut Step<'_, '_>) -> Outcome {
             Ok(())
         }
         (_, "init" | "inval", [address, rest @ ..]) if rest.len() == usize::from(action == "init") => {
-            let statement = format!("wp_mbarrier_{action}({}{});", pointer(step, space, address)?, count(step, rest)?);
+            let statement =
+                format!("wp_mbarrier_{action}({}{});", pointer(step, space, address)?, count(step, rest)?);
             step.push(statement);
             Ok(())
         }
         (_, "arrive" | "arrive_drop", [token, address, rest @ ..]) => {
             let name = action.replace("_drop", "_and_drop");
-            let value = format!("wp_mbarrier_{name}({}{})", pointer(step, space, address)?, count(step, rest)?);
+            let value =
+                format!("wp_mbarrier_{name}({}{})", pointer(step, space, address)?, count(step, rest)?);
             step.assign(token, Type::U64, &value)
         }
         (_, "test_wait" | "try_wait", [is_over, address, phase] | [is_over, address, phase, _]) => {
             let (suffix, ty) = if step.take("parity") { ("_parity", Type::U32) } else { ("", Type::U64) };
-            let value = format!("wp_mbarrier_test_wait{suffix}({}, {})", pointer(step, space, address)?, step.argument(phase, ty)?);
+            let value = format!(
+                "wp_mbarrier_test_wait{suffix}({}, {})",
+                pointer(step, space, address)?,
+                step.argument(phase, ty)?
+            );
             step.assign(is_over, Type::PREDICATE, &value)
         }
         (_, "pending_count", [pending, token]) => {

@@ -98,7 +98,10 @@ impl<'a> Operands<'a> {
             is_one_step,
             always_written,
             changes_memory: is_any(&["atom", "red", "bra"])
-                || !is_one_step && is_any(&["st", "stmatrix", "cp", "sust", "bar", "barrier", "mbarrier", "fence", "membar"]),
+                || !is_one_step
+                    && is_any(&[
+                        "st", "stmatrix", "cp", "sust", "bar", "barrier", "mbarrier", "fence", "membar",
+                    ]),
         })
     }
 

@@ -5,7 +5,8 @@
 use super::operands::Operands;
 use super::registers::Registers;
 use super::{
-    Context, Line, Translation, barriers, textures, bits, compare, control, convert, float, integer, matrix, memory, video, warp,
+    Context, Line, Translation, barriers, bits, compare, control, convert, float, integer, matrix, memory,
+    textures, video, warp,
 };
 use crate::asm::ptx::{Constant, Expression, Instruction, Kind, Register, Type};
 
@@ -103,7 +104,9 @@ impl<'a, 'b> Step<'a, 'b> {
                 (compare::emit, if is_real { FLOAT_HEADER } else { BASE_HEADER })
             }
             "cvt" => (convert::emit, if is_real { FLOAT_HEADER } else { BASE_HEADER }),
-            "bar" | "barrier" if barriers::is_counted(self.instruction) => (barriers::named, barriers::NAMED_HEADER),
+            "bar" | "barrier" if barriers::is_counted(self.instruction) => {
+                (barriers::named, barriers::NAMED_HEADER)
+            }
             "mbarrier" => (barriers::mbarrier, barriers::MBARRIER_HEADER),
             "cp" if self.instruction.has("mbarrier") => (barriers::mbarrier, barriers::MBARRIER_HEADER),
             "ld" | "ldu" | "st" | "atom" | "red" | "cp" | "cvta" | "isspacep" | "fence" | "membar"

@@ -114,7 +114,11 @@ fn access_surface(step: &mut Step<'_, '_>, geometry: &Geometry) -> Outcome {
         return assign_channels(step, &registers, ty, &value);
     }
     let channels = registers.iter().map(|register| step.typed(register, ty)).collect::<Outcome<Vec<_>>>()?;
-    step.push(format!("wp_surf{}write(({texel}({})), {arguments}, {mode});", geometry.name, channels.join(", ")));
+    step.push(format!(
+        "wp_surf{}write(({texel}({})), {arguments}, {mode});",
+        geometry.name,
+        channels.join(", ")
+    ));
     Ok(())
 }
 

@@ -22,13 +22,18 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
             continue;
         }
         match start_with(program, &family, "wp_reset_barriers()") {
-            Some(repairs) => fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER)))),
-            None => fixed.problems.extend(program.header(family.definition).map(|span| Problem {
-                id: FindingId::HiddenByMacro,
-                severity: Severity::Error,
-                span,
-                message: "this kernel has to clear its barriers first, and a macro hides where it starts".to_owned(),
-                advice: "write the kernel's braces out".to_owned(),
+            Some(repairs) => {
+                fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))))
+            }
+            None => fixed.problems.extend(program.header(family.definition).map(|span| {
+                Problem {
+                    id: FindingId::HiddenByMacro,
+                    severity: Severity::Error,
+                    span,
+                    message: "this kernel has to clear its barriers first, and a macro hides where it starts"
+                        .to_owned(),
+                    advice: "write the kernel's braces out".to_owned(),
+                }
             })),
         }
     }

@@ -28,8 +28,12 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         let Some((file, repairs)) = rewrite(program, section) else { continue };
         fixed.repairs.extend(repairs.into_iter().map(|repair| (file, repair.needing("waveport/locks.h"))));
         let message = match section.form {
-            Form::Retries => "the lanes of a wavefront now retry this wait together, so that each that passes can reach its release",
-            _ => "the lanes of a wavefront now take this lock and release it one after another, which takes up to 64 times as long",
+            Form::Retries => {
+                "the lanes of a wavefront now retry this wait together, so that each that passes can reach its release"
+            }
+            _ => {
+                "the lanes of a wavefront now take this lock and release it one after another, which takes up to 64 times as long"
+            }
         };
         fixed.problems.extend(program.syntax[section.first].span.clone().map(|span| Problem {
             id: FindingId::SpinLock,
@@ -62,24 +66,36 @@ fn rewrite(program: &Program<'_>, section: Section) -> Option<(FileId, Vec<Repai
     let code = Token::first_of(program, syntax.body(function)?)?;
     // A section that one macro's body holds is rewritten there.
     let in_macro = || Token::first_of(program, section.first).filter(|start| start.is_in_macro());
-    let extent = |beside: Token<'_>| Some(beside.extent(section.first)?.start..beside.extent(section.last)?.end);
-    let (beside, range) = [Some(code), in_macro()].into_iter().flatten().find_map(|beside| Some((beside, extent(beside)?)))?;
+    let extent =
+        |beside: Token<'_>| Some(beside.extent(section.first)?.start..beside.extent(section.last)?.end);
+    let (beside, range) =
+        [Some(code), in_macro()].into_iter().flatten().find_map(|beside| Some((beside, extent(beside)?)))?;
     let span = Span { file: beside.file, range: range.clone() };
-    let count = |start: &str| program.text.directives_in(&span).filter(|line| line.name.starts_with(start)).count();
+    let count =
+        |start: &str| program.text.directives_in(&span).filter(|line| line.name.starts_with(start)).count();
     if count("if") != count("endif") || count("if") == 0 && count("el") != 0 {
         return None;
     }
     let repairs = match section.form {
         Form::Retries => retry_together(program, section.first, beside, range.end)?,
         Form::TurnsToEnd => {
-            vec![Repair::wrap(range, format!("return wp_in_turns([&]{} {{ ", result_type(program, function)?), " });")]
+            vec![Repair::wrap(
+                range,
+                format!("return wp_in_turns([&]{} {{ ", result_type(program, function)?),
+                " });",
+            )]
         }
         Form::Turns => vec![Repair::wrap(range, "wp_in_turns([&] { ", " });")],
     };
     Some((beside.file, repairs))
 }
 
-fn retry_together(program: &Program<'_>, cycle: NodeId, beside: Token<'_>, end: usize) -> Option<Vec<Repair>> {
+fn retry_together(
+    program: &Program<'_>,
+    cycle: NodeId,
+    beside: Token<'_>,
+    end: usize,
+) -> Option<Vec<Repair>> {
     let keyword = Token::first_of(program, cycle).filter(|keyword| keyword.is_beside(beside))?;
     let (word, body) = (keyword.expect("while")?, loop_body(program.syntax, cycle)?);
     let after_test = keyword.ahead(2).find(")")?.ahead(1);
@@ -96,10 +112,13 @@ fn retry_together(program: &Program<'_>, cycle: NodeId, beside: Token<'_>, end: 
 fn result_type(program: &Program<'_>, function: NodeId) -> Option<String> {
     let syntax = program.syntax;
     let declaration = syntax[function].declaration.map(|name| &syntax[name]);
-    let is_generic = declaration.is_some_and(|name| name.template.is_some()) || program.instance_around(function).is_some();
+    let is_generic = declaration.is_some_and(|name| name.template.is_some())
+        || program.instance_around(function).is_some();
     match declaration.and_then(|name| name.result).map(|result| &syntax[result]) {
         Some(result) if matches!(result.kind, TypeKind::Reference(_)) => None,
-        Some(result) if !is_generic && result.kind != TypeKind::Other => Some(format!("() -> {}", result.name)),
+        Some(result) if !is_generic && result.kind != TypeKind::Other => {
+            Some(format!("() -> {}", result.name))
+        }
         _ => Some(String::new()),
     }
 }

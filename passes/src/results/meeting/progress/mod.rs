@@ -14,7 +14,8 @@ use waveport_ir::{FileId, Repair};
 
 /// Each kernel that the unit defines, once for all its instances.
 fn families(program: &Program<'_>) -> Vec<Family> {
-    let mut families: Vec<_> = program.module.kernel_ids().filter_map(|kernel| program.family(kernel)).collect();
+    let mut families: Vec<_> =
+        program.module.kernel_ids().filter_map(|kernel| program.family(kernel)).collect();
     families.sort_by_key(|family| family.root);
     families.dedup_by_key(|family| family.root);
     families
@@ -23,7 +24,8 @@ fn families(program: &Program<'_>) -> Vec<Family> {
 /// Makes a statement the first of a kernel, and of each of its specialisations.
 fn start_with(program: &Program<'_>, family: &Family, statement: &str) -> Option<Vec<(FileId, Repair)>> {
     let syntax = program.syntax;
-    let definitions = program.relatives(family.root).iter().filter_map(|&instance| syntax[instance].definition);
+    let definitions =
+        program.relatives(family.root).iter().filter_map(|&instance| syntax[instance].definition);
     let insert = |body| {
         let brace = Token::first_of(program, body)?;
         Some((brace.file, Repair::insert(brace.expect("{")?.end, format!(" {statement};"))))
@@ -35,6 +37,7 @@ fn start_with(program: &Program<'_>, family: &Family, statement: &str) -> Option
 fn define_for_unit(program: &Program<'_>, definition: &str) -> (FileId, Repair) {
     const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
     let unit = FileId(0);
-    let start = if program.module[unit].text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let start =
+        if program.module[unit].text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     (unit, Repair::insert(start, format!("#define {definition}\n")))
 }

@@ -33,9 +33,10 @@ impl Place {
             Kind::Name => {
                 let name = syntax[node].declaration?;
                 let ty = &syntax[syntax[name].ty];
-                let refers =
-                    matches!(ty.kind, TypeKind::Pointer(_) | TypeKind::Reference(_)) || ty.name.contains("atomic_ref<");
-                let definition = syntax[name].definition.filter(|&at| refers && syntax[at].kind == Kind::Variable);
+                let refers = matches!(ty.kind, TypeKind::Pointer(_) | TypeKind::Reference(_))
+                    || ty.name.contains("atomic_ref<");
+                let definition =
+                    syntax[name].definition.filter(|&at| refers && syntax[at].kind == Kind::Variable);
                 // An initialiser that names its own variable leads nowhere.
                 let value = definition
                     .and_then(|definition| program.initialiser(definition))
@@ -53,7 +54,9 @@ impl Place {
         let mut pairs = parameters.iter().rev().zip(syntax.arguments(call).iter().rev());
         let given = match self.root {
             None => syntax[call].children.first(),
-            root => pairs.find(|&(&parameter, _)| syntax[parameter].declaration == root).map(|(_, argument)| argument),
+            root => pairs
+                .find(|&(&parameter, _)| syntax[parameter].declaration == root)
+                .map(|(_, argument)| argument),
         };
         match given.and_then(|&given| Self::of(program, given)) {
             Some(outer) if self.root == Some(self.name) => outer,

@@ -61,7 +61,9 @@ fn must_release(waits: &Waits<'_>, statement: NodeId, releases: Releases<'_>) ->
     let syntax = waits.program.syntax;
     match (&syntax[statement].kind, &syntax[statement].children[..]) {
         (Kind::Block, parts) => parts.iter().any(|&part| must_release(waits, part, releases)),
-        (Kind::If, &[_, taken, otherwise]) => must_release(waits, taken, releases) && must_release(waits, otherwise, releases),
+        (Kind::If, &[_, taken, otherwise]) => {
+            must_release(waits, taken, releases) && must_release(waits, otherwise, releases)
+        }
         (Kind::If | Kind::Switch | Kind::For | Kind::RangeFor | Kind::While, _) => false,
         _ => may_release(waits, statement, releases),
     }
@@ -81,9 +83,16 @@ fn following(syntax: &Syntax, statement: NodeId) -> &[NodeId] {
 }
 
 impl Section {
-    pub fn with_retries(waits: &Waits<'_>, site: NodeId, release: NodeId, other_waits: &[NodeId]) -> Option<Self> {
+    pub fn with_retries(
+        waits: &Waits<'_>,
+        site: NodeId,
+        release: NodeId,
+        other_waits: &[NodeId],
+    ) -> Option<Self> {
         let syntax = waits.program.syntax;
-        let is_plain_loop = syntax[site].kind == Kind::While && syntax[site].children.len() == 2 && syntax[site].origin == Origin::Plain;
+        let is_plain_loop = syntax[site].kind == Kind::While
+            && syntax[site].children.len() == 2
+            && syntax[site].origin == Origin::Plain;
         if !is_plain_loop || release == site || syntax[release].parent != syntax[site].parent {
             return None;
         }
@@ -99,24 +108,34 @@ impl Section {
     pub fn in_turns(waits: &Waits<'_>, start: NodeId, release: NodeId) -> Option<Self> {
         let syntax = waits.program.syntax;
         let body = syntax.body(syntax.function_around(start)?)?;
-        let beside = |node: NodeId, parent: Option<NodeId>| outwards(syntax, node).find(|&outer| syntax[outer].parent == parent);
-        let common = outwards(syntax, release).find(|&outer| beside(start, syntax[outer].parent).is_some())?;
-        let mut section = Self { first: beside(start, syntax[common].parent)?, last: common, form: Form::Turns };
+        let beside = |node: NodeId, parent: Option<NodeId>| {
+            outwards(syntax, node).find(|&outer| syntax[outer].parent == parent)
+        };
+        let common =
+            outwards(syntax, release).find(|&outer| beside(start, syntax[outer].parent).is_some())?;
+        let mut section =
+            Self { first: beside(start, syntax[common].parent)?, last: common, form: Form::Turns };
         loop {
             section = section.with_its_variables(waits);
-            let Some(jump) = section.first_way_out(syntax).filter(|_| section.form == Form::Turns) else { break };
-            let (statements, is_local) = (&syntax[body].children, matches!(syntax[jump].kind, Kind::Break | Kind::Continue));
+            let Some(jump) = section.first_way_out(syntax).filter(|_| section.form == Form::Turns) else {
+                break;
+            };
+            let (statements, is_local) =
+                (&syntax[body].children, matches!(syntax[jump].kind, Kind::Break | Kind::Continue));
             section = match jump_target(syntax, jump).filter(|_| is_local) {
                 Some(target) => Self { first: target, last: target, ..section },
                 None => {
                     let has_labels = syntax.descendants(body).any(|node| syntax[node].kind == Kind::Label);
-                    let first = if has_labels { *statements.first()? } else { beside(section.first, Some(body))? };
+                    let first =
+                        if has_labels { *statements.first()? } else { beside(section.first, Some(body))? };
                     Self { first, last: *statements.last()?, form: Form::TurnsToEnd }
                 }
             };
         }
         // A loop's `#pragma unroll` has to stay next to it.
-        if let Some(marked) = syntax[section.first].parent.filter(|&parent| syntax[parent].kind == Kind::OtherStatement) {
+        if let Some(marked) =
+            syntax[section.first].parent.filter(|&parent| syntax[parent].kind == Kind::OtherStatement)
+        {
             (section.first, section.last) = (marked, marked);
         }
         section.can_move(waits).then_some(section)
@@ -138,8 +157,14 @@ impl Section {
     fn with_its_variables(mut self, waits: &Waits<'_>) -> Self {
         let (program, syntax) = (waits.program, waits.program.syntax);
         for &next in following(syntax, self.last).iter().rev() {
-            let mut declared = self.nodes(syntax).filter(|&node| matches!(syntax[node].kind, Kind::Variable | Kind::Record | Kind::OtherDeclaration));
-            if declared.any(|node| syntax[node].declaration.is_some_and(|name| program.uses(name).iter().any(|&user| is_within(syntax, user, next)))) {
+            let mut declared = self.nodes(syntax).filter(|&node| {
+                matches!(syntax[node].kind, Kind::Variable | Kind::Record | Kind::OtherDeclaration)
+            });
+            if declared.any(|node| {
+                syntax[node]
+                    .declaration
+                    .is_some_and(|name| program.uses(name).iter().any(|&user| is_within(syntax, user, next)))
+            }) {
                 self.last = next;
                 return self.with_its_variables(waits);
             }
@@ -149,8 +174,13 @@ impl Section {
 
     fn first_way_out(self, syntax: &Syntax) -> Option<NodeId> {
         let function = syntax.function_around(self.first);
-        self.nodes(syntax).filter(|&node| syntax.function_around(node) == function).find(|&node| match syntax[node].kind {
-            Kind::Break | Kind::Continue => jump_target(syntax, node).is_some_and(|target| target < self.first),
+        self.nodes(syntax).filter(|&node| syntax.function_around(node) == function).find(|&node| match syntax
+            [node]
+            .kind
+        {
+            Kind::Break | Kind::Continue => {
+                jump_target(syntax, node).is_some_and(|target| target < self.first)
+            }
             Kind::Return | Kind::Goto | Kind::Label => true,
             _ => false,
         })
@@ -161,7 +191,10 @@ impl Section {
         let syntax = waits.program.syntax;
         let is_outer_case = |node: NodeId| {
             syntax[node].kind == Kind::Case
-                && syntax.ancestors(node).find(|&outer| syntax[outer].kind == Kind::Switch).is_some_and(|switch| switch < self.first)
+                && syntax
+                    .ancestors(node)
+                    .find(|&outer| syntax[outer].kind == Kind::Switch)
+                    .is_some_and(|switch| switch < self.first)
         };
         !self.nodes(syntax).any(|node| waits.contents.holds(node).meeting || is_outer_case(node))
     }

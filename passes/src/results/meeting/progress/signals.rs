@@ -14,13 +14,19 @@ pub enum PhaseCall {
 pub fn phase_call(program: &Program<'_>, call: NodeId) -> Option<PhaseCall> {
     let is_on_barrier = || {
         operand_types(program.syntax, call).any(|ty| {
-            ["wp_cuda::barrier<", "wp_cuda::latch<", "wp_cuda::pipeline<"].iter().any(|class| ty.contains(class))
+            ["wp_cuda::barrier<", "wp_cuda::latch<", "wp_cuda::pipeline<"]
+                .iter()
+                .any(|class| ty.contains(class))
                 && !ty.contains("thread_scope_thread")
         })
     };
     match program.library_callee(call)? {
-        "wp_barrier_sync_count" | "wp_mbarrier_test_wait" | "wp_mbarrier_test_wait_parity" => Some(PhaseCall::Waits),
-        "wp_barrier_arrive_count" | "wp_mbarrier_arrive" | "wp_mbarrier_arrive_and_drop" => Some(PhaseCall::Arrives),
+        "wp_barrier_sync_count" | "wp_mbarrier_test_wait" | "wp_mbarrier_test_wait_parity" => {
+            Some(PhaseCall::Waits)
+        }
+        "wp_barrier_arrive_count" | "wp_mbarrier_arrive" | "wp_mbarrier_arrive_and_drop" => {
+            Some(PhaseCall::Arrives)
+        }
         "wait" | "wait_parity" | "try_wait" | "arrive_and_wait" | "producer_acquire" | "consumer_wait" => {
             is_on_barrier().then_some(PhaseCall::Waits)
         }
@@ -68,9 +74,14 @@ fn signal_of_call(program: &Program<'_>, call: NodeId) -> Option<(Signal, NodeId
     let (syntax, name) = (program.syntax, program.library_callee(call)?);
     let arguments = syntax.arguments(call);
     let has_type = |part: &str| operand_types(syntax, call).any(|ty| ty.contains(part));
-    let constant = |operands: &[NodeId], index: usize| operands.get(index).and_then(|&operand| syntax[operand].value);
+    let constant =
+        |operands: &[NodeId], index: usize| operands.get(index).and_then(|&operand| syntax[operand].value);
     let is_used = !program.is_statement(call);
-    let update = |operation: &str, operands: &[NodeId]| match (operation, constant(operands, 0), constant(operands, 1)) {
+    let update = |operation: &str, operands: &[NodeId]| match (
+        operation,
+        constant(operands, 0),
+        constant(operands, 1),
+    ) {
         ("Add" | "fetch_add" | "Or" | "fetch_or", Some(0), _) => Signal::Reads,
         ("CAS", Some(expected), Some(desired)) if expected == desired => Signal::Reads,
         _ if !is_used => Signal::Writes,
@@ -81,7 +92,10 @@ fn signal_of_call(program: &Program<'_>, call: NodeId) -> Option<(Signal, NodeId
     };
     if let Some(operation) = name.trim_start_matches("wp_").strip_prefix("atomic") {
         let (address, operands) = arguments.split_first()?;
-        return Some((update(operation.trim_end_matches("_block").trim_end_matches("_system"), operands), *address));
+        return Some((
+            update(operation.trim_end_matches("_block").trim_end_matches("_system"), operands),
+            *address,
+        ));
     }
     let callee = *syntax[call].children.first()?;
     let is_method = syntax[syntax.stripped(callee)].kind == Kind::Member;

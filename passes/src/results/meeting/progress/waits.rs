@@ -67,8 +67,10 @@ impl<'a> Waits<'a> {
         };
         let functions: Vec<_> = syntax.ids().filter(is_device_code).collect();
         let variations = Variations::starting_at(contents, functions.iter().copied());
-        let mut waits = Self { program, contents, variations, summaries: FxHashMap::default(), sections: Vec::new() };
-        let called = |function| syntax.descendants(function).flat_map(|node| contents.bodies(node).iter().copied());
+        let mut waits =
+            Self { program, contents, variations, summaries: FxHashMap::default(), sections: Vec::new() };
+        let called =
+            |function| syntax.descendants(function).flat_map(|node| contents.bodies(node).iter().copied());
         for function in BTreeSet::from_iter(flood(functions, called)) {
             waits.summarise(function);
         }
@@ -83,9 +85,13 @@ impl<'a> Waits<'a> {
     pub fn signals_in(&self, outer: NodeId) -> impl Iterator<Item = (NodeId, Signal, Place)> {
         let program = self.program;
         program.syntax.descendants(outer).flat_map(move |node| {
-            let own = signal(program, node).and_then(|(signal, memory)| Some((node, signal, Place::of(program, memory)?)));
+            let own = signal(program, node)
+                .and_then(|(signal, memory)| Some((node, signal, Place::of(program, memory)?)));
             let called = self.callees(node).flat_map(move |(callee, summary)| {
-                summary.signals.iter().map(move |&(signal, place)| (node, signal, place.at_call(program, node, callee)))
+                summary
+                    .signals
+                    .iter()
+                    .map(move |&(signal, place)| (node, signal, place.at_call(program, node, callee)))
             });
             own.into_iter().chain(called)
         })
@@ -105,13 +111,15 @@ impl<'a> Waits<'a> {
         for &callee in own_nodes(syntax, function).flat_map(|node| self.contents.bodies(node)) {
             self.summarise(callee);
         }
-        let sites: Vec<_> =
-            own_nodes(syntax, function).flat_map(|node| self.waits_at(node).into_iter().map(move |wait| (node, wait))).collect();
+        let sites: Vec<_> = own_nodes(syntax, function)
+            .flat_map(|node| self.waits_at(node).into_iter().map(move |wait| (node, wait)))
+            .collect();
         let mut summary = Summary::default();
         for &(site, wait) in &sites {
             let is_split = wait.is_split || self.is_reached_apart(site, function);
             let others = sites.iter().map(|&(other, _)| other).filter(|&other| other != site);
-            let (section, is_settled) = self.section_from(site, Wait { is_split, ..wait }, &others.collect::<Vec<_>>());
+            let (section, is_settled) =
+                self.section_from(site, Wait { is_split, ..wait }, &others.collect::<Vec<_>>());
             self.sections.extend(section.filter(|_| !self.is_for_one_thread(site, function)));
             summary.waits.extend((!is_settled).then_some(Wait { is_split, ..wait }));
         }
@@ -123,14 +131,20 @@ impl<'a> Waits<'a> {
                 && syntax[place.name].space == Space::Host;
             !is_local && (!matches!(signal, Signal::Reads | Signal::Tries) || !is_in_wait(node))
         };
-        summary.signals = self.signals_in(function).filter(is_for_caller).map(|(_, signal, place)| (signal, place)).collect();
+        summary.signals = self
+            .signals_in(function)
+            .filter(is_for_caller)
+            .map(|(_, signal, place)| (signal, place))
+            .collect();
         self.summaries.insert(function, summary);
     }
 
     /// The section that starts at a wait, and whether it leaves nothing for other fixes or for callers to do.
     fn section_from(&self, site: NodeId, wait: Wait, other_waits: &[NodeId]) -> (Option<Section>, bool) {
         let writes = |wanted: Place| {
-            move |signal, place: Place| matches!(signal, Signal::Writes | Signal::ReleasesSemaphore) && place.name == wanted.name
+            move |signal, place: Place| {
+                matches!(signal, Signal::Writes | Signal::ReleasesSemaphore) && place.name == wanted.name
+            }
         };
         match wait.awaited {
             Awaited::Phase => (None, false),
@@ -148,10 +162,16 @@ impl<'a> Waits<'a> {
                 (section, own.is_some_and(|release| release.is_certain))
             }
             Awaited::Flag(place) => {
-                let release = last_release(self, site, &writes(place)).filter(|_| self.variations.of_choice(site) > Variation::None);
-                let section = release.and_then(|release| Section::with_retries(self, site, release.statement, other_waits));
+                let release = last_release(self, site, &writes(place))
+                    .filter(|_| self.variations.of_choice(site) > Variation::None);
+                let section = release
+                    .and_then(|release| Section::with_retries(self, site, release.statement, other_waits));
                 let function = self.program.syntax.function_around(site);
-                (section, section.is_some() && function.is_some_and(|function| !self.is_reached_apart(site, function)))
+                (
+                    section,
+                    section.is_some()
+                        && function.is_some_and(|function| !self.is_reached_apart(site, function)),
+                )
             }
         }
     }
@@ -160,7 +180,9 @@ impl<'a> Waits<'a> {
         let (program, syntax) = (self.program, self.program.syntax);
         let own = match (phase_call(program, node), signal(program, node)) {
             (Some(PhaseCall::Waits), _) => Some(Awaited::Phase),
-            (_, Some((Signal::AcquiresSemaphore, object))) => Place::of(program, object).map(Awaited::Semaphore),
+            (_, Some((Signal::AcquiresSemaphore, object))) => {
+                Place::of(program, object).map(Awaited::Semaphore)
+            }
             (_, Some((Signal::AwaitsChange, object))) => Place::of(program, object).map(Awaited::Flag),
             _ if repeats(syntax, node) => self.awaited_by_loop(node),
             _ => None,
@@ -186,33 +208,43 @@ impl<'a> Waits<'a> {
         let (program, syntax) = (self.program, self.program.syntax);
         let (header, body) = (tests(syntax, cycle), loop_body(syntax, cycle)?);
         let header_nodes = || header.iter().flat_map(|&part| syntax.descendants(part));
-        let counts = header_nodes().any(|name| changes_in(program, name, cycle, |access| matches!(access, Access::Updated(_))));
+        let counts = header_nodes()
+            .any(|name| changes_in(program, name, cycle, |access| matches!(access, Access::Updated(_))));
         if counts || syntax[cycle].kind == Kind::RangeFor || self.contents.holds(cycle).barrier {
             return None;
         }
-        let is_own = |node: NodeId| syntax.ancestors(node).find(|&outer| repeats(syntax, outer)) == Some(cycle);
+        let is_own =
+            |node: NodeId| syntax.ancestors(node).find(|&outer| repeats(syntax, outer)) == Some(cycle);
         // A search moves on to another address.
         let stays = |node: NodeId| {
             let memory = signal(program, node).map_or(node, |(_, memory)| memory);
             let assigns = |access| matches!(access, Access::Assigned(_) | Access::Updated(_));
-            !syntax.descendants(memory).any(|name| is_declared_in(syntax, name, cycle) || changes_in(program, name, cycle, assigns))
+            !syntax
+                .descendants(memory)
+                .any(|name| is_declared_in(syntax, name, cycle) || changes_in(program, name, cycle, assigns))
         };
-        let signals: Vec<_> = self.signals_in(cycle).filter(|&(node, ..)| is_own(node) && stays(node)).collect();
+        let signals: Vec<_> =
+            self.signals_in(cycle).filter(|&(node, ..)| is_own(node) && stays(node)).collect();
         if let Some(&(.., lock)) = signals.iter().find(|&&(_, signal, _)| signal == Signal::Tries) {
             return Some(Awaited::Lock(lock));
         }
         let decides = |node: NodeId| !is_within(syntax, node, body) || !self.contents.holds(body).store;
-        let &(.., flag) = signals.iter().find(|&&(node, signal, _)| signal == Signal::Reads && decides(node))?;
+        let &(.., flag) =
+            signals.iter().find(|&&(node, signal, _)| signal == Signal::Reads && decides(node))?;
         // A lock-free loop writes what it has read.
-        let is_written = signals.iter().any(|&(_, signal, place)| signal != Signal::Reads && place.name == flag.name);
-        (!is_written).then(|| if self.ticket_of(cycle).is_some() { Awaited::Lock(flag) } else { Awaited::Flag(flag) })
+        let is_written =
+            signals.iter().any(|&(_, signal, place)| signal != Signal::Reads && place.name == flag.name);
+        (!is_written)
+            .then(|| if self.ticket_of(cycle).is_some() { Awaited::Lock(flag) } else { Awaited::Flag(flag) })
     }
 
     /// The variable that holds the ticket which a loop waits to be called with.
     fn ticket_of(&self, cycle: NodeId) -> Option<NodeId> {
         let syntax = self.program.syntax;
         let names = tests(syntax, cycle).into_iter().flat_map(|test| syntax.descendants(test));
-        let mut variables = names.filter(|&name| syntax[name].kind == Kind::Name).filter_map(|name| syntax[syntax[name].declaration?].definition);
+        let mut variables = names
+            .filter(|&name| syntax[name].kind == Kind::Name)
+            .filter_map(|name| syntax[syntax[name].declaration?].definition);
         variables.find(|&variable| {
             syntax[variable].kind == Kind::Variable
                 && syntax.function_around(variable) == syntax.function_around(cycle)
@@ -238,21 +270,28 @@ impl<'a> Waits<'a> {
     fn is_reached_apart(&self, node: NodeId, function: NodeId) -> bool {
         let syntax = self.program.syntax;
         // A loop that does nothing but test a barrier is the wait itself.
-        let is_the_wait = |choice: NodeId| repeats(syntax, choice) && tests(syntax, choice).iter().any(|&test| is_within(syntax, node, test));
-        let splits = |choice: &NodeId| self.variations.of_choice(*choice) > Variation::None && !is_the_wait(*choice);
-        let choices_around = |inner: NodeId| syntax.ancestors(inner).take_while(|&outer| outer > function).filter(splits);
+        let is_the_wait = |choice: NodeId| {
+            repeats(syntax, choice) && tests(syntax, choice).iter().any(|&test| is_within(syntax, node, test))
+        };
+        let splits =
+            |choice: &NodeId| self.variations.of_choice(*choice) > Variation::None && !is_the_wait(*choice);
+        let choices_around =
+            |inner: NodeId| syntax.ancestors(inner).take_while(|&outer| outer > function).filter(splits);
         let leaves_after_work = |jump: NodeId| {
             matches!(syntax[jump].kind, Kind::Return | Kind::Continue | Kind::Break)
                 && choices_around(jump).any(|choice| self.contents.holds(choice).store)
         };
-        choices_around(node).next().is_some() || own_nodes(syntax, function).take_while(|&other| other < node).any(leaves_after_work)
+        choices_around(node).next().is_some()
+            || own_nodes(syntax, function).take_while(|&other| other < node).any(leaves_after_work)
     }
 
     /// Whether a node stands under `if (threadIdx.x == leader)`, where a lock has no rival in the wavefront.
     fn is_for_one_thread(&self, node: NodeId, function: NodeId) -> bool {
         let syntax = self.program.syntax;
         let elects = |choice: NodeId| {
-            let (Kind::If, &[test, taken, ..]) = (&syntax[choice].kind, &syntax[choice].children[..]) else { return false };
+            let (Kind::If, &[test, taken, ..]) = (&syntax[choice].kind, &syntax[choice].children[..]) else {
+                return false;
+            };
             let test = &syntax[syntax.stripped(test)];
             let sides = test.children.iter().map(|&side| self.variations.of_node(side));
             matches!(&test.kind, Kind::Binary(operator) if operator == "==")
@@ -264,17 +303,28 @@ impl<'a> Waits<'a> {
 }
 
 /// Whether a node names a variable of the thread's own that is changed in this way within a loop.
-fn changes_in(program: &Program<'_>, name: NodeId, cycle: NodeId, is_change: impl Fn(Access) -> bool) -> bool {
+fn changes_in(
+    program: &Program<'_>,
+    name: NodeId,
+    cycle: NodeId,
+    is_change: impl Fn(Access) -> bool,
+) -> bool {
     let syntax = program.syntax;
     let variable = syntax[name].declaration.filter(|&variable| {
-        syntax[name].kind == Kind::Name && !syntax[variable].is_static && syntax[variable].space == Space::Host
+        syntax[name].kind == Kind::Name
+            && !syntax[variable].is_static
+            && syntax[variable].space == Space::Host
     });
     variable.is_some_and(|variable| {
-        program.uses(variable).iter().any(|&other| is_within(syntax, other, cycle) && is_change(program.access(other)))
+        program
+            .uses(variable)
+            .iter()
+            .any(|&other| is_within(syntax, other, cycle) && is_change(program.access(other)))
     })
 }
 
 fn is_declared_in(syntax: &Syntax, name: NodeId, cycle: NodeId) -> bool {
     let definition = syntax[name].declaration.and_then(|variable| syntax[variable].definition);
-    syntax[name].kind == Kind::Name && definition.is_some_and(|definition| is_within(syntax, definition, cycle))
+    syntax[name].kind == Kind::Name
+        && definition.is_some_and(|definition| is_within(syntax, definition, cycle))
 }

@@ -33,10 +33,15 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let waits = Waits::of(&contents);
     let (mut repairs, mut apart, mut together) = (Repairs::new(), Vec::new(), Vec::new());
     for family in families(program) {
-        let definitions = program.relatives(family.root).iter().filter_map(|&instance| program.syntax[instance].definition);
+        let definitions =
+            program.relatives(family.root).iter().filter_map(|&instance| program.syntax[instance].definition);
         let mut open = definitions.flat_map(|definition| waits.left_open_by(definition));
         let reach = program.reach(&family);
-        match open.any(|wait| needs_own_wavefront(program, wait)).then(|| spread(program, &family, &reach)).flatten() {
+        match open
+            .any(|wait| needs_own_wavefront(program, wait))
+            .then(|| spread(program, &family, &reach))
+            .flatten()
+        {
             Some(own) => {
                 repairs.extend(own);
                 apart.push(family);
@@ -57,7 +62,12 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     }
     let definition = if sharers.is_empty() { "WP_WARPS_APART 1" } else { "WP_WARPS_APART 2" };
     fixed.repairs.push(define_for_unit(program, definition));
-    fixed.repairs.extend(repairs.into_iter().chain(sharers).map(|(file, repair)| (file, repair.needing("waveport/warps_apart.h"))));
+    fixed.repairs.extend(
+        repairs
+            .into_iter()
+            .chain(sharers)
+            .map(|(file, repair)| (file, repair.needing("waveport/warps_apart.h"))),
+    );
     fixed.problems.extend(apart.iter().filter_map(|family| program.header(family.definition)).map(|span| Problem {
         id: FindingId::WarpWait,
         severity: Severity::Note,
@@ -80,18 +90,33 @@ fn needs_own_wavefront(program: &Program<'_>, wait: Wait) -> bool {
 }
 
 fn spread(program: &Program<'_>, family: &Family, reach: &Reach) -> Option<Repairs> {
-    let launches = program.module.launches.iter().filter(|launch| launch.node.is_some_and(|node| family.launches.contains(&node)));
+    let launches = program
+        .module
+        .launches
+        .iter()
+        .filter(|launch| launch.node.is_some_and(|node| family.launches.contains(&node)));
     let sizes: Vec<_> = launches.map(|launch| launch.block.count()).collect();
     let is_one_warp = !sizes.is_empty() && sizes.iter().all(|size| size.is_some_and(|size| size <= 32));
     // CUB reads the thread's index itself, and so may code that the unit does not show.
     let is_unchangeable = |&node: &NodeId| {
         let ty = &program.syntax.type_of(node).name;
-        ty.contains("cub") && ty.contains("::Block") || ty.contains("rocprim") || program.library_callee(node).is_some_and(|name| matches!(name, "WarpId" | "RowMajorTid"))
+        ty.contains("cub") && ty.contains("::Block")
+            || ty.contains("rocprim")
+            || program.library_callee(node).is_some_and(|name| matches!(name, "WarpId" | "RowMajorTid"))
     };
-    if is_one_warp || sizes.iter().flatten().any(|&size| size > MOST_THREADS) || reach.opaque.is_some() || reach.nodes.iter().any(is_unchangeable) {
+    if is_one_warp
+        || sizes.iter().flatten().any(|&size| size > MOST_THREADS)
+        || reach.opaque.is_some()
+        || reach.nodes.iter().any(is_unchangeable)
+    {
         return None;
     }
-    let parts = [start_with(program, family, "WP_START_APART")?, widen_launches(program, family)?, widen_bounds(program, family)?, rename_indices(program, family, reach)?];
+    let parts = [
+        start_with(program, family, "WP_START_APART")?,
+        widen_launches(program, family)?,
+        widen_bounds(program, family)?,
+        rename_indices(program, family, reach)?,
+    ];
     Some(parts.concat())
 }
 
@@ -101,11 +126,19 @@ fn widen_launches(program: &Program<'_>, family: &Family) -> Option<Repairs> {
     let names = program.relatives(family.root).iter().flat_map(|&instance| program.uses(instance));
     let mut repairs = Repairs::new();
     for &name in names.filter(|&&name| !program.is_superseded(program.whole_name(name))) {
-        let user = syntax.ancestors(name).find(|&outer| matches!(syntax[outer].kind, Kind::Launch | Kind::Call { .. }))?;
+        let user = syntax
+            .ancestors(name)
+            .find(|&outer| matches!(syntax[outer].kind, Kind::Launch | Kind::Call { .. }))?;
         let sizes = match program.library_callee(user) {
-            _ if syntax[user].kind == Kind::Launch && is_within(syntax, name, *syntax[user].children.first()?) => program.configuration(user),
+            _ if syntax[user].kind == Kind::Launch
+                && is_within(syntax, name, *syntax[user].children.first()?) =>
+            {
+                program.configuration(user)
+            }
             Some("wp_launchKernel" | "wp_launchCooperativeKernel") => syntax.arguments(user).get(1..)?,
-            Some(query) if ["uncSet", "uncGet", "Occupancy"].iter().any(|part| query.contains(part)) => continue,
+            Some(query) if ["uncSet", "uncGet", "Occupancy"].iter().any(|part| query.contains(part)) => {
+                continue;
+            }
             _ => return None,
         };
         let (grid, block) = (syntax[*sizes.first()?].span.as_ref()?, syntax[*sizes.get(1)?].span.as_ref()?);
@@ -120,12 +153,18 @@ fn widen_launches(program: &Program<'_>, family: &Family) -> Option<Repairs> {
 fn widen_bounds(program: &Program<'_>, family: &Family) -> Option<Repairs> {
     let text = &program.text;
     let mut repairs = Repairs::new();
-    let declarations = program.relatives(family.root).iter().flat_map(|&instance| program.declaring(instance));
+    let declarations =
+        program.relatives(family.root).iter().flat_map(|&instance| program.declaring(instance));
     for header in declarations.filter_map(|&declaration| program.header(declaration)) {
-        let is_bounds = |&index: &usize| matches!(text.token(header.file, index), "__launch_bounds__" | "WP_LAUNCH_BOUNDS");
+        let is_bounds = |&index: &usize| {
+            matches!(text.token(header.file, index), "__launch_bounds__" | "WP_LAUNCH_BOUNDS")
+        };
         let Some(open) = text.tokens_in(&header).find(is_bounds).map(|index| index + 1) else { continue };
         let close = text.partner(header.file, open)?;
-        let is_separator = |&index: &usize| text.token(header.file, index) == "," && text.brackets_around(header.file, index).next() == Some(open);
+        let is_separator = |&index: &usize| {
+            text.token(header.file, index) == ","
+                && text.brackets_around(header.file, index).next() == Some(open)
+        };
         let end = (open + 1..close).find(is_separator).unwrap_or(close);
         let threads = text.start(header.file, open + 1)..text.end(header.file, end - 1);
         repairs.push((header.file, Repair::wrap(threads, "wp_apart_bound(", ")")));
@@ -136,15 +175,20 @@ fn widen_bounds(program: &Program<'_>, family: &Family) -> Option<Repairs> {
 fn rename_indices(program: &Program<'_>, family: &Family, reach: &Reach) -> Option<Repairs> {
     let syntax = program.syntax;
     let differs = |&&node: &&NodeId| {
-        matches!(program.builtin(node), Some((Builtin::ThreadIdx, ..) | (Builtin::BlockDim, None | Some(2), _)))
+        matches!(
+            program.builtin(node),
+            Some((Builtin::ThreadIdx, ..) | (Builtin::BlockDim, None | Some(2), _))
+        )
     };
     let rename = |&node: &NodeId| {
         let ((file, at), name) = (syntax[node].spelled_at?, syntax.name(node));
         let function = program.outermost_function(node).and_then(|function| syntax[function].declaration);
         // A macro's body may serve other kernels too.
-        let is_kernels_own = function.is_some_and(|function| program.root(function) == family.root) && program.text.token_at((file, at)).is_some();
+        let is_kernels_own = function.is_some_and(|function| program.root(function) == family.root)
+            && program.text.token_at((file, at)).is_some();
         let prefix = if is_kernels_own { "wp_apart_" } else { "wp_" };
-        (program.word_at(node) == name).then(|| (file, Repair::replace(at..at + name.len(), format!("{prefix}{name}"))))
+        (program.word_at(node) == name)
+            .then(|| (file, Repair::replace(at..at + name.len(), format!("{prefix}{name}"))))
     };
     reach.nodes.iter().filter(differs).map(rename).collect()
 }

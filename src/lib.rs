@@ -45,6 +45,7 @@ mod record;
 mod report;
 mod run;
 mod settings;
+mod slowdowns;
 mod support;
 mod timings;
 mod toolchain;
@@ -64,11 +65,12 @@ pub use run::{
 };
 pub use settings::Emit;
 pub use waveport_ir::{
-    Access, Argument, CodeCounts, CodeObject, DependenceRecord, Extent, FileRecord, FileRole, Finding,
-    FindingId, GroupRecord, Instruction, LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage,
+    Access, Argument, CodeCounts, CodeObject, DependenceRecord, Extent, Field, FieldKind, FileRecord, FileRole, Finding,
+    FindingId, FusedLaunch, FusedMember, GroupRecord, Instruction, LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage,
     Target,
 };
 pub use waveport_runtime::DeviceInfo;
+pub use waveport_runtime::timing::Times;
 pub use waveport_sim::{BlockOrder, KernelStats};
 
 /// Does what `waveport compile` does, and prints nothing.

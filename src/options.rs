@@ -1,7 +1,7 @@
 //! What to compile, and how.
 
 use crate::settings::{Emit, ObjectSettings, Purpose, Settings, Vendor};
-use crate::{CudaRelease, Error};
+use crate::{CudaRelease, Error, slowdowns};
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -9,6 +9,8 @@ use std::time::Duration;
 use waveport_ir::{FindingId, Stage, Target, template_name};
 use waveport_passes::results::fixes;
 use waveport_passes::{FUSE, PASSES};
+use waveport_runtime::formats::fitness;
+use waveport_runtime::timing::Times;
 
 /// The default of [`Options::cache_limit`].
 pub const CACHE_LIMIT: u64 = 4 << 30;
@@ -89,6 +91,8 @@ pub struct Options {
     pub fmad: bool,
     /// Whether passes may change the order of floating-point sums.
     pub reassociate: bool,
+    /// Times from GPUs of the targets. A pass or a fusion that they show to be a loss is dropped for those kernels.
+    pub gpu_times: Vec<Times>,
     /// How many threads to use. `None` is one for each core.
     pub jobs: Option<NonZeroUsize>,
     /// Where to look for the user's headers.
@@ -148,6 +152,7 @@ impl Options {
             disabled_passes: Vec::new(),
             fmad: true,
             reassociate: false,
+            gpu_times: Vec::new(),
             jobs: None,
             include_dirs: Vec::new(),
             defines: Vec::new(),
@@ -215,6 +220,11 @@ impl Options {
         if let Some(name) = self.instantiate.iter().find(|name| !is_instance(name)) {
             return wrong(format!("`{name}` is not an instance of a template, such as `kernel<float>`"));
         }
+        let is_of_a_target =
+            |times: &&Times| self.targets.iter().any(|it| fitness(&it.to_string(), &times.architecture).is_some());
+        if let Some(Times { gpu, architecture, .. }) = self.gpu_times.iter().find(|it| !is_of_a_target(it)) {
+            return wrong(format!("the times are from {gpu}, and --arch has no target for {architecture}"));
+        }
         let mut checked = self.clone();
         checked.targets.sort();
         checked.targets.dedup();
@@ -266,6 +276,9 @@ impl Options {
                 .collect(),
             disabled_fixes: self.disabled_fixes.clone(),
             reassociate: self.reassociate,
+            slowdowns: slowdowns::find(
+                self.gpu_times.iter().filter(|times| times.architecture.starts_with("sm_") == is_nvidia),
+            ),
             checks_hip: self.check_hip,
             merges: self.merge,
             is_whole_program: self.whole_program,

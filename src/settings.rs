@@ -1,5 +1,6 @@
 //! How a unit is compiled for one vendor's GPUs.
 
+use crate::slowdowns::Slowdown;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use waveport_ir::{Stage, Target};
@@ -104,6 +105,7 @@ pub struct Settings {
     pub passes: Vec<String>,
     pub disabled_fixes: Vec<String>,
     pub reassociate: bool,
+    pub slowdowns: Vec<Slowdown>,
     /// Whether HIP that is taken as it is gets the hazard checks.
     pub checks_hip: bool,
     /// Whether other runs share the output folder.
@@ -126,6 +128,7 @@ impl Settings {
             passes: Vec::new(),
             disabled_fixes: self.disabled_fixes.clone(),
             reassociate: false,
+            slowdowns: Vec::new(),
             checks_hip: false,
             merges: false,
             is_whole_program: self.is_whole_program,

@@ -2,7 +2,7 @@
 
 use super::render;
 use bytesize::ByteSize;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use std::str::FromStr;
 use std::time::Duration;
 use strum::VariantNames;
 use waveport::internal::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT, native_targets};
-use waveport::{Cache, FindingId, Options, Passes, Target};
+use waveport::{Cache, FindingId, Options, Passes, Target, Times};
 
 /// Lets clap list and check the names of an enum that does not depend on clap.
 pub fn by_name<T>() -> impl TypedValueParser<Value = T>
@@ -108,6 +108,9 @@ pub struct SourceArgs {
     /// Let passes change the order of floating-point sums
     #[arg(long)]
     reassociate: bool,
+    /// Drop the passes and fusions that made kernels slower, by this file from waveport-time
+    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(Times::read))]
+    gpu_times: Vec<Times>,
     /// How many threads to use [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -160,7 +163,7 @@ impl SourceArgs {
         (options.passes, options.disabled_passes) = (passes, self.disable_pass);
         (options.cuda_arch, options.cuda_release) = (self.cuda.cuda_arch, self.cuda.cuda_version);
         options.whole_program = self.whole_program;
-        options.disabled_fixes = self.disable_fix;
+        (options.disabled_fixes, options.gpu_times) = (self.disable_fix, self.gpu_times);
         (options.fmad, options.reassociate) = (self.fmad, self.reassociate);
         (options.include_dirs, options.defines, options.standard) = (self.include, self.define, self.std);
         options.cache = if self.no_cache { Cache::Off } else { self.cache.cache() };

@@ -64,6 +64,7 @@ pub fn record(module: &Module, graph: &FusionGraph, group: &Group) -> GroupRecor
     let launched = |&id: &LaunchId| Some(module[module[id].kernel?].name.clone());
     record.launched_kernels = group.launches.iter().map(launched).collect();
     record.fused_kernel = group.fusion.as_ref().map(|fusion| fusion.kernel.clone());
+    record.fused_launch = group.fusion.as_ref().map(|fusion| fusion.launch.clone());
     for (to_launch, &later) in group.launches.iter().enumerate() {
         let mut edges: Vec<_> = graph.edges_to(later).map(|(earlier, edge)| (earlier, Some(edge))).collect();
         edges.reverse();

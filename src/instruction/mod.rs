@@ -87,7 +87,7 @@ impl<'a> CodeObjectKernels<'a> {
         let launches = || group.launches.iter().map(|&launch| &module[launch]);
         let fused = group.fusion.iter().filter_map(|fusion| {
             let metadata = self.kernels.iter().find(|it| is_fused_kernel(group, &it.symbol))?;
-            let shape = launches().next().filter(|_| fusion.has_one_shape).map(LaunchShape::from);
+            let shape = launches().next().filter(|_| fusion.has_one_shape()).map(LaunchShape::from);
             let mut instruction = self.instruction(metadata, None, &fusion.parameters, shape);
             instruction.is_fused = true;
             Some(instruction)
@@ -149,6 +149,7 @@ impl<'a> CodeObjectKernels<'a> {
         };
         for (argument, parameter) in arguments.iter_mut().zip(parameters) {
             (argument.name, argument.type_name) = (parameter.name.clone(), spelled(&parameter.type_name));
+            argument.fields.clone_from(&parameter.fields);
             argument.access = argument.access.filter(|_| !target.is_nvidia() || parameter.is_pointer);
         }
         let names = (name.map_or_else(|| demangled(&metadata.symbol), spelled), metadata.symbol.clone());

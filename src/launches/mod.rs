@@ -1,14 +1,8 @@
 //! Verifies kernels that have no `main`. A launch file says how to call them, and waveport writes the program.
 
-mod buffer;
-mod element;
-mod file;
-mod npy;
 mod program;
 mod template;
 
-use buffer::Tolerance;
-use file::LaunchFile;
 use program::{Api, Program};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,6 +11,7 @@ use waveport::{
     Emit, Error, Explanation, Finding, Instruction, Location, Manifest, Options, Passes, RunOptions, Verdict,
     Verification, VerifyOptions,
 };
+use waveport_runtime::formats::launch_file::{LaunchFile, Tolerance};
 
 /// The kernels' files do not compile, for these reasons.
 pub type Unbuilt = Vec<Finding>;
@@ -48,7 +43,8 @@ pub fn verify(
     comparison: &VerifyOptions,
 ) -> Result<Result<Verified, Unbuilt>, Error> {
     let in_file = |fault: String| Error::Usage(format!("{}: {fault}", path.display()));
-    let file = LaunchFile::read(path).map_err(in_file)?;
+    let bytes = fs::read(path).map_err(|error| in_file(error.to_string()))?;
+    let file = LaunchFile::parse(&crate::review::text::shown(&bytes), path).map_err(in_file)?;
     let bench = Bench::new(options)?;
     let names: Vec<_> = file.launches.iter().map(|launch| launch.kernel.clone()).collect();
     let manifest = match bench.compile(Program::naming(&bench.sources(&options.inputs), &names))? {
@@ -79,12 +75,17 @@ pub fn verify(
         if !comparison.hip.is_empty() {
             port.inputs.clone_from(&comparison.hip);
         }
-        if let Some(mismatch) = bench.first_mismatch(&file, &port, execution, Tolerance::of(&comparison))? {
+        if let Some(mismatch) = bench.first_mismatch(&file, &port, execution, tolerance(&comparison))? {
             verification.verdict = Verdict::Differ(mismatch);
         }
     }
     bench.speak_of_the_users_files(&mut verification);
     Ok(Ok(Verified { verification, expectations }))
+}
+
+fn tolerance(comparison: &VerifyOptions) -> Tolerance {
+    let (relative, absolute) = (comparison.relative_tolerance, comparison.absolute_tolerance);
+    if comparison.exact { Tolerance::Given { relative, absolute } } else { Tolerance::Rounding }
 }
 
 fn kernels(manifest: &Manifest) -> impl Iterator<Item = &Instruction> {

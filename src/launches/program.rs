@@ -3,11 +3,11 @@
 //! The compiler knows the parameters' types, so the program asserts that each argument fits. Every such line has
 //! the words for its failure kept beside it.
 
-use super::file::{Extent, Launch, LaunchFile, is_word, parameter_name};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use toml::Value;
 use waveport::Instruction;
+use waveport_runtime::formats::launch_file::{Extent, Launch, LaunchFile, is_word, parameter_name};
 
 const HELPERS: &str = include_str!("program.h");
 
@@ -149,21 +149,13 @@ impl Program {
         let parameters =
             &signature(&launch.kernel, kernels).ok_or("it is not a `__global__` function")?.arguments;
         let names: Vec<_> =
-            parameters.iter().enumerate().map(|(at, parameter)| parameter_name(at, parameter)).collect();
-        if let Some(stranger) = launch.arguments.keys().find(|name| !names.contains(name)) {
-            return Err(format!(
-                "it has no parameter `{stranger}`; its parameters are: {}",
-                names.join(", ")
-            ));
-        }
+            parameters.iter().enumerate().map(|(at, parameter)| parameter_name(at, &parameter.name)).collect();
+        launch.check_names(&names)?;
         self.add("  {");
         let mut arguments = Vec::new();
         for (at, (name, parameter)) in names.into_iter().zip(parameters).enumerate() {
             let declared = &parameter.type_name;
-            let value = launch
-                .arguments
-                .get(&name)
-                .ok_or(format!("the argument `{name}`, of type `{declared}`, is missing"))?;
+            let value = launch.argument(&name, declared)?;
             self.add(format!(
                 "    wp_launches::Zeroed<decltype(wp_launches::parameter<{at}>(&{kernel}))> wp_argument_{at};"
             ));
@@ -271,5 +263,6 @@ fn one_line(name: &str) -> String {
 }
 
 fn dim3(extent: &Extent) -> String {
-    format!("dim3({})", extent.axes().iter().map(|axis| format!("{axis}u")).collect::<Vec<_>>().join(", "))
+    let [x, y, z] = extent.axes();
+    format!("dim3({x}u, {y}u, {z}u)")
 }

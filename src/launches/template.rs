@@ -1,9 +1,8 @@
 //! Writes a launch file to start from.
 
-use super::element::Element;
-use super::file::{VERSION, is_word, parameter_name};
 use std::collections::HashSet;
 use waveport::{Access, Argument, Extent, Instruction};
+use waveport_runtime::formats::launch_file::{Element, VERSION, is_word, parameter_name};
 
 /// Each buffer has an element for every thread of a launch whose shape the source does not give.
 const COUNT: u32 = 1024;
@@ -23,7 +22,7 @@ pub fn of<'a>(kernels: impl Iterator<Item = &'a Instruction>) -> Option<String> 
             "\n[[launch]]\nkernel = {name:?}\ngrid = {grid}\nblock = {block}\nshared_bytes = {shared}\n[launch.arguments]\n"
         );
         for (position, parameter) in kernel.arguments.iter().enumerate() {
-            let name = parameter_name(position, parameter);
+            let name = parameter_name(position, &parameter.name);
             let value = match (parameter.access, element(&parameter.type_name)) {
                 (Some(access), element) => {
                     let numbered = (2..).map(|number| format!("{name}_{number}"));
@@ -38,7 +37,7 @@ pub fn of<'a>(kernels: impl Iterator<Item = &'a Instruction>) -> Option<String> 
                 (None, Some(element)) => element.range().map_or("1.0".to_owned(), |range| {
                     if range.contains(&COUNT.into()) { COUNT } else { 1 }.to_string()
                 }),
-                (None, None) => "{}".to_owned(),
+                (None, None) => guess(parameter),
             };
             launches += &format!("{name} = {value}  # {}\n", parameter.type_name);
         }
@@ -46,6 +45,16 @@ pub fn of<'a>(kernels: impl Iterator<Item = &'a Instruction>) -> Option<String> 
     let head = "# The sizes and values are guesses: make them fit the kernels. `{}` is all zeros; name a struct's fields in it.";
     (!launches.is_empty())
         .then(|| format!("{head}\nversion = {VERSION}\n\n[buffers]\n{}{launches}", buffers.concat()))
+}
+
+/// For a type that is not a built-in number: a typedef, an enum or a struct.
+fn guess(parameter: &Argument) -> String {
+    match &parameter.fields[..] {
+        [] => "0",
+        [whole] if whole.path.is_empty() => "1.0",
+        _ => "{}",
+    }
+    .to_owned()
 }
 
 fn extent_text(extent: Option<&Extent>, otherwise: u32) -> String {

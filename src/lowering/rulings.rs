@@ -2,10 +2,12 @@
 
 use super::Lowering;
 use super::judge::Harm;
+use crate::slowdowns::Slowdown;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use waveport_ir::{FusionGraph, Group, KernelId, LaunchId, Remark, Stage};
+use waveport_ir::{FusionGraph, Group, KernelId, LaunchId, Module, Remark, Stage};
 use waveport_passes::{FUSE, Pass};
+use waveport_runtime::formats::compact;
 
 /// The last has none of the passes that did harm, so it needs no measuring.
 const MOST_TRIES: usize = 3;
@@ -21,6 +23,8 @@ fn key(group: &Group) -> GroupKey {
 pub struct Rulings {
     tries: usize,
     dropped: BTreeMap<(GroupKey, &'static str), String>,
+    /// The passes that a GPU's times speak against.
+    slow: BTreeMap<(KernelId, String), String>,
     /// The kernels that have spilled, among those that a pass has waited for.
     pub spilling: Vec<KernelId>,
     /// Launches that must start a group.
@@ -30,6 +34,27 @@ pub struct Rulings {
 }
 
 impl Rulings {
+    /// Rules out what was slower on a GPU. If that cuts a group, the graph has to be built again.
+    pub fn of_slowdowns(module: &Module, graph: &FusionGraph, slowdowns: &[Slowdown]) -> Self {
+        let mut rulings = Self::default();
+        for Slowdown { kernels, pass, reason } in slowdowns {
+            let names = Vec::from_iter(kernels.iter().map(|name| compact(name)));
+            let name_of = |kernel: KernelId| compact(&module[kernel].name);
+            if pass == FUSE {
+                let launched = |group: &Group| {
+                    Vec::from_iter(group.launches.iter().filter_map(|&id| module[id].kernel).map(name_of))
+                };
+                for group in graph.groups.iter().filter(|group| launched(group) == names) {
+                    rulings.dissolve(graph, group, reason);
+                }
+            } else {
+                let slow = module.kernel_ids().filter(|&kernel| names.contains(&name_of(kernel)));
+                rulings.slow.extend(slow.map(|kernel| ((kernel, pass.clone()), reason.clone())));
+            }
+        }
+        rulings
+    }
+
     /// Keeps a try that did no harm. Otherwise it rules something out, and names the stage to go back to.
     pub fn rule(
         &mut self,
@@ -78,13 +103,17 @@ impl Rulings {
     /// Rules everything out, so that the next try is the exact port.
     pub fn give_up(&mut self, graph: &FusionGraph, reason: &str) -> Stage {
         for group in graph.groups.iter().filter(|group| group.fusion.is_some()) {
-            // A launch that could not join the whole group might join its last member alone.
-            let next = LaunchId(group.launches[0].0 + group.launches.len() as u32);
-            self.cut(&group.launches[1..], reason);
-            self.cut(graph.obstacles.contains_key(&next).then_some(next).as_slice(), reason);
+            self.dissolve(graph, group, reason);
         }
         self.given_up = Some(reason.to_owned());
         Stage::Graph
+    }
+
+    fn dissolve(&mut self, graph: &FusionGraph, group: &Group, reason: &str) {
+        // A launch that could not join the whole group might join its last member alone.
+        let next = LaunchId(group.launches[0].0 + group.launches.len() as u32);
+        self.cut(&group.launches[1..], reason);
+        self.cut(graph.obstacles.contains_key(&next).then_some(next).as_slice(), reason);
     }
 
     fn cut(&mut self, launches: &[LaunchId], reason: &str) {
@@ -92,7 +121,8 @@ impl Rulings {
     }
 
     pub fn objection(&self, group: &Group, pass: &Pass) -> Option<String> {
-        self.dropped.get(&(key(group), pass.name)).or(self.given_up.as_ref()).cloned()
+        let slow = group.kernels.iter().find_map(|&kernel| self.slow.get(&(kernel, pass.name.to_owned())));
+        self.dropped.get(&(key(group), pass.name)).or(slow).or(self.given_up.as_ref()).cloned()
     }
 
     pub fn remark_on_cut(&self, group: &Group) -> Option<Remark> {

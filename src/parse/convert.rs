@@ -89,6 +89,7 @@ fn kernel<'a>(cursor: Cursor<'a>, survey: &Survey<'a>, files: &mut UserFiles<'a>
         name: it.name(),
         type_name: files.without_root(it.ty().name()),
         is_pointer: it.ty().pointee().is_some(),
+        fields: if is_template { Vec::new() } else { super::fields::of(it.ty()) },
     };
     Some(Kernel {
         name: files.without_root(qualified_name(cursor)),

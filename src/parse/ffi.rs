@@ -24,6 +24,7 @@ macro_rules! call {
 }
 
 unsafe extern "C" {
+    fn clang_getOffsetOfBase(class: CXCursor, base: CXCursor) -> std::ffi::c_longlong;
     fn clang_visitCXXBaseClasses(class: CXType, visitor: CXFieldVisitor, data: CXClientData) -> u32;
 }
 
@@ -416,8 +417,22 @@ impl<'a> Type<'a> {
         (self.kind() == CXType_Record).then(|| Cursor::wrap(call!(clang_getTypeDeclaration(self.0))))?
     }
 
-    /// The types of a class's bases and fields. Unlike a cursor's children, they are there for a template's instance.
+    /// The types of a class's bases and fields.
     pub fn parts(self) -> Vec<Self> {
+        self.members().into_iter().map(Cursor::ty).collect()
+    }
+
+    /// Where one of a class's members starts.
+    pub fn offset_in_bits(self, member: Cursor<'a>) -> Option<u64> {
+        let bits = match member.kind() == CXCursor_CXXBaseSpecifier {
+            true => call!(clang_getOffsetOfBase(self.declaration()?.0, member.0)),
+            false => call!(clang_Cursor_getOffsetOfField(member.0)),
+        };
+        u64::try_from(bits).ok()
+    }
+
+    /// A class's bases and fields. Unlike a cursor's children, they are there for a template's instance.
+    pub fn members(self) -> Vec<Cursor<'a>> {
         extern "C" fn collect(part: CXCursor, list: CXClientData) -> CXVisitorResult {
             // SAFETY: `list` is the vector below, which nothing else touches during the visit.
             unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(part);
@@ -426,7 +441,7 @@ impl<'a> Type<'a> {
         let mut list = Vec::<CXCursor>::new();
         call!(clang_visitCXXBaseClasses(self.0, collect, (&raw mut list).cast::<c_void>()));
         call!(clang_Type_visitFields(self.0, collect, (&raw mut list).cast::<c_void>()));
-        list.into_iter().map(|part| Cursor(part, PhantomData).ty()).collect()
+        list.into_iter().map(|part| Cursor(part, PhantomData)).collect()
     }
 
     pub fn is_plain_data(self) -> bool {

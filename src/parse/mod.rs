@@ -4,6 +4,7 @@
 mod constants;
 mod convert;
 mod ffi;
+mod fields;
 pub mod flow;
 mod port;
 mod survey;

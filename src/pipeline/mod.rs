@@ -40,8 +40,11 @@ fn run_stages(unit: &mut Unit<'_>) -> Result<(), Stop> {
 
     let program = Program::of(&module);
     let survey = unit.survey(&program);
-    let mut rulings = Rulings::default();
-    let mut graph = unit.graph(&program, &survey, &rulings)?;
+    let mut graph = unit.graph(&program, &survey, &Rulings::default())?;
+    let mut rulings = Rulings::of_slowdowns(&module, &graph, &unit.settings.slowdowns);
+    if !rulings.cuts.is_empty() {
+        graph = unit.graph(&program, &survey, &rulings)?;
+    }
     unit.complete(Stage::Graph)?;
 
     // Try, measure, keep: what leaves a group worse than the exact port is ruled out for the next try.

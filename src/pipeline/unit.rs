@@ -26,7 +26,7 @@ pub type Stop = Vec<Finding>;
 pub struct Unit<'a> {
     exact: &'a Port<'a>,
     workspace: &'a Workspace<'a>,
-    settings: &'a Settings,
+    pub settings: &'a Settings,
     back_end: &'a dyn BackEnd,
     passes: Vec<Pass>,
     /// For each file of the module, its index in the project.

@@ -3,6 +3,7 @@
 use super::figures::COMPILED;
 use super::kernels::KernelReview;
 use super::layout::Migration;
+use super::times::TimeRow;
 use super::totals::Mean;
 use super::{FileReview, Review, Tally};
 use waveport::Finding;
@@ -33,11 +34,19 @@ pub fn report(review: &Review, migration: &Migration) -> String {
     section("Files", "", table(&head, review.files.iter().map(file_row)));
     section(
         "Against `--passes none`",
-        "Geometric means of after over before, without fused kernels and without pairs that have a zero. Nothing was \
-         timed, so none of these is a speed-up.",
+        "Geometric means of after over before, without fused kernels and without pairs that have a zero. These are \
+         counts, so none of them is a speed-up.",
         table(
             &["Figure", "Target", "Geometric mean", "Pairs", "Sum", "Source"],
             review.totals.means.iter().map(mean_row),
+        ),
+    );
+    section(
+        "Times",
+        "Measured by waveport-time, in microseconds, on the builds that it was given. A ratio is over the first build.",
+        table(
+            &["GPU", "Launch", "Kernels", "Build", "Passes", "Median", "Quartiles", "Ratio", "GB/s"],
+            review.times.iter().map(time_row),
         ),
     );
     let head = ["File", "Kernel", "Target"].into_iter().chain(KERNEL_METRICS.map(|it| it.1)).chain(["Looks"]);
@@ -127,6 +136,20 @@ fn mean_row(mean: &Mean) -> Vec<String> {
         mean.count.to_string(),
         change(Some(mean.sum_before), Some(mean.sum_after)),
         mean.provenance.to_owned(),
+    ]
+}
+
+fn time_row(row: &TimeRow) -> Vec<String> {
+    vec![
+        plain(&row.gpu),
+        row.launch.to_string(),
+        code(&row.kernels),
+        code(&row.build),
+        plain(&row.passes),
+        format!("{:.1}", row.median),
+        format!("{:.1} to {:.1}", row.quartiles[0], row.quartiles[1]),
+        format!("{:.2}", row.ratio),
+        format!("{:.0}", row.gigabytes_per_second),
     ]
 }
 

@@ -1,5 +1,6 @@
 //! Gets the compiled code that figures are counted from.
 
+use super::times::{self, TimeRow};
 use waveport::{Emit, Error, FindingId, Manifest, Options, Passes, Report};
 
 #[derive(Default)]
@@ -10,13 +11,14 @@ pub struct Measurements {
     pub(super) after: Option<Manifest>,
     /// For a port that was edited by hand, the kinds of finding that were looked for in the edit.
     pub(super) rechecked: Option<Vec<FindingId>>,
+    pub(super) times: Vec<TimeRow>,
     pub(super) notes: Vec<String>,
 }
 
 impl Measurements {
     /// Compiles what `port` lacks: its code objects, and those of `--passes none`. What cannot be had gets a note.
     pub fn take(options: &Options, port: &Manifest) -> Self {
-        let mut measurements = Self::default();
+        let mut measurements = Self { times: times::rows(&options.gpu_times), ..Self::default() };
         if let Err(error) = measurements.compile(options, port) {
             measurements.notes.push(format!("Figures are missing, because {error}"));
         }

@@ -11,6 +11,7 @@ mod markdown;
 mod measure;
 mod patch;
 pub mod text;
+mod times;
 mod totals;
 
 pub use export::{export, is_export};
@@ -25,6 +26,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use times::TimeRow;
 use totals::Totals;
 use waveport::{FileRecord, Finding, Manifest, PortedText, Remark, RunOutcome, Severity, Target};
 
@@ -34,6 +36,8 @@ pub struct Review {
     /// What the names in each set of figures mean.
     metrics: &'static [Metric],
     totals: Totals,
+    /// From `--gpu-times`.
+    times: Vec<TimeRow>,
     /// Why figures are missing, and the like.
     notes: Vec<String>,
     /// Those that are about none of the files.
@@ -157,6 +161,7 @@ impl Review {
             targets: port.targets.clone(),
             metrics: METRICS,
             totals: Totals::of(&files, &findings, &port.targets),
+            times: measurements.times.clone(),
             notes: measurements.notes.clone(),
             findings,
             files,

@@ -8,7 +8,7 @@ import { graphView } from "./graph.js";
 import { withHistory } from "./history.js";
 import { plainTable, sortableTable } from "./table.js";
 
-/** @import { Child, Column, Destination, Detail, Kernel, PortedFile, Review } from "./types" */
+/** @import { Child, Column, Destination, Detail, Kernel, PortedFile, Review, Time } from "./types" */
 /** @typedef {(label: Child, file: PortedFile, kernel?: Kernel) => Child} Link */
 
 const KERNEL_COLUMNS = new Map([
@@ -122,11 +122,33 @@ function kernelTable({ files, metrics, targets }, link) {
 function meansSection(review) {
   const lead =
     "Each is after the passes over before them. Fused kernels are left out, and a pair with a zero is in the sums alone. " +
-    "Nothing was timed, so none of these is a speed-up.";
+    "These are counts, so none of them is a speed-up.";
   return (
     review.totals.means.length > 0 &&
     section("h2", "Against --passes none", html("p", { class: "quiet" }, lead), meansTable(review))
   );
+}
+
+/** @param {Review} review */
+function timesSection({ times }) {
+  /** @type {(title: string, key: (row: Time) => number, digits: number) => Column<Time>} */
+  const figure = (title, key, digits) => ({ title, key, cell: (row) => key(row).toFixed(digits), isNumber: true });
+  /** @type {Column<Time>[]} */
+  const columns = [
+    { title: "Launch", key: (row) => row.launch, isNumber: true },
+    { title: "Kernels", key: (row) => row.kernels, cell: (row) => html("code", { class: "wraps" }, row.kernels) },
+    { title: "Build", key: (row) => row.build },
+    { title: "Passes", key: (row) => row.passes },
+    figure("Median (µs)", (row) => row.median, 1),
+    { title: "Quartiles", key: (row) => row.quartiles.map((time) => time.toFixed(1)).join(" to "), isNumber: true },
+    figure("Ratio", (row) => row.ratio, 2),
+    figure("GB/s", (row) => row.gigabytes_per_second, 0),
+  ];
+  const lead = "Measured by waveport-time, on the builds that it was given. A ratio is over the first build.";
+  return [...new Set(times.map((row) => row.gpu))].map((gpu) => {
+    const rows = times.filter((row) => row.gpu === gpu);
+    return section("h2", `Times on ${gpu}`, html("p", { class: "quiet" }, lead), plainTable("times", columns, rows));
+  });
 }
 
 /** @param {Detail["remarks"]} remarks */
@@ -200,6 +222,7 @@ export function reviewView(review, detailOf) {
     totalsList(review),
     review.notes.map((note) => html("p", { class: "finding note" }, prose(note))),
     review.findings.map(findingBox),
+    timesSection(review),
   ];
   // One file needs no list of files, and is what the reader came for.
   if (review.files.length === 1) return [opening, panel, meansSection(review), kernelTable(review, link)];

@@ -103,7 +103,20 @@ export interface PortedFile extends Tally {
   detail?: Detail;
 }
 
+export interface Time {
+  gpu: string;
+  launch: number;
+  kernels: string;
+  build: string;
+  passes: string;
+  median: number;
+  quartiles: [number, number];
+  ratio: number;
+  gigabytes_per_second: number;
+}
+
 export interface Review {
+  times: Time[];
   targets: string[];
   metrics: Metric[];
   totals: Tally & { files: number; kernels: number; means: Mean[] };

@@ -1,7 +1,7 @@
 //! Launches, the dependences between them, and their partition into fusion groups.
 
 use crate::module::id;
-use crate::{KernelId, LaunchId, Parameter};
+use crate::{FusedLaunch, KernelId, LaunchId, Parameter};
 use petgraph::Direction::Incoming;
 use petgraph::graph::DiGraph;
 use petgraph::visit::EdgeRef;
@@ -119,10 +119,16 @@ pub struct Fusion {
     /// The same of the host function that checks the arguments and launches it.
     pub launcher: String,
     pub parameters: Vec<Parameter>,
-    /// Whether it is launched as each of its members is.
-    pub has_one_shape: bool,
+    pub launch: FusedLaunch,
     /// For each of the group's launches.
     pub bodies: Vec<BodyNeeds>,
+}
+
+impl Fusion {
+    /// Whether it is launched as each of its members is.
+    pub fn has_one_shape(&self) -> bool {
+        !self.launch.takes_grids && !self.launch.takes_blocks
+    }
 }
 
 /// What a kernel's body must be told in order to run within a fused kernel.

@@ -89,6 +89,36 @@ pub struct Argument {
     pub size: u32,
     /// For a pointer, what the kernel may do with the buffer. `None` for a value.
     pub access: Option<Access>,
+    /// The numbers and pointers in a struct, or the float behind a typedef. Empty for any other type.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Field>,
+}
+
+/// A number or a pointer within a parameter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    /// What follows the parameter's name to reach it, such as `.origin[2]`.
+    pub path: String,
+    /// In bytes from the start of the parameter.
+    pub offset: usize,
+    /// In bytes.
+    pub size: usize,
+    /// What its bytes mean.
+    pub kind: FieldKind,
+}
+
+/// How a [`Field`] is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FieldKind {
+    /// Also a `bool` or an enum.
+    Integer,
+    /// In IEEE's format of the field's size.
+    Float,
+    /// The upper half of a `float`.
+    Bfloat16,
+    /// An address on the device.
+    Pointer,
 }
 
 /// What a kernel may do with a buffer, as far as LLVM can prove.

@@ -23,11 +23,11 @@ mod verify;
 pub use edit::{Edit, EditError, EditSet};
 pub use finding::{Finding, FindingId, Location, Severity};
 pub use graph::{BodyNeeds, BufferId, Cause, Dependence, Fusion, FusionGraph, Group, GroupId, Obstacle};
-pub use instruction::{Access, Argument, CodeCounts, Instruction, LaunchShape, Resources};
+pub use instruction::{Access, Argument, CodeCounts, Field, FieldKind, Instruction, LaunchShape, Resources};
 pub use linkage::{Interface, Linkage, OtherUse};
 pub use lowered::{Assumption, Change, FileEdit, Lowered, Remark};
 pub use manifest::{
-    CodeObject, DependenceRecord, FileRecord, FileRole, GroupRecord, MANIFEST_VERSION, Manifest, Stage,
+    CodeObject, DependenceRecord, FileRecord, FileRole, FusedLaunch, FusedMember, GroupRecord, MANIFEST_VERSION, Manifest, Stage,
 };
 pub use module::{
     Extent, FileId, Kernel, KernelId, Launch, LaunchArgument, LaunchId, Module, Parameter, SourceFile, Span,

@@ -144,6 +144,9 @@ pub struct GroupRecord {
     /// The name of the kernel that does the work of all its launches, if there are several.
     #[serde(default)]
     pub fused_kernel: Option<String>,
+    /// How that kernel's launch follows from the group's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fused_launch: Option<FusedLaunch>,
     /// The edges of the graph that end at its launches.
     #[serde(default)]
     pub dependences: Vec<DependenceRecord>,
@@ -151,6 +154,35 @@ pub struct GroupRecord {
     pub remarks: Vec<Remark>,
     /// One for each compiled kernel and target.
     pub instructions: Vec<Instruction>,
+}
+
+/// How a fused kernel is launched. It takes its members' values, then their grids and their blocks if those differ, and
+/// last one byte. Its launcher checks more than is recorded here.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FusedLaunch {
+    /// One for each of the group's launches.
+    pub members: Vec<FusedMember>,
+    /// Whether the members' blocks follow one another along x. Otherwise each block works for every member.
+    pub is_side_by_side: bool,
+    /// Whether it is passed each member's grid.
+    pub takes_grids: bool,
+    /// Whether it is passed each member's block.
+    pub takes_blocks: bool,
+}
+
+/// One of the launches that a fused kernel stands for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FusedMember {
+    /// For each of its parameters, the index of the fused kernel's that has the same value.
+    pub arguments: Vec<usize>,
+    /// The first member that has the same grid.
+    pub grid_of: usize,
+    /// The first member that has the same block.
+    pub block_of: usize,
+    /// The block that it must have, if there is one.
+    pub block: Option<[u32; 3]>,
+    /// Whether its grid must be a single block.
+    pub is_one_block: bool,
 }
 
 /// One edge of the graph: why a launch stays after an earlier one.

@@ -125,6 +125,8 @@ pub struct Parameter {
     pub type_name: String,
     /// Whatever typedef it goes by.
     pub is_pointer: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<crate::Field>,
 }
 
 /// One `<<<…>>>`. In a template, each instance has a launch of its own.

@@ -55,7 +55,7 @@ impl Number {
     }
 
     /// `None` for any C++ type but the built-in numbers and their standard names.
-    fn named(type_name: &str) -> Option<Self> {
+    pub fn named(type_name: &str) -> Option<Self> {
         let words: Vec<_> = type_name.split_whitespace().filter(|word| !is_qualifier(word)).collect();
         let words = words.strip_prefix(&["unsigned"]).or(words.strip_prefix(&["signed"])).unwrap_or(&words);
         Some(match words.join(" ").trim_start_matches("std::") {

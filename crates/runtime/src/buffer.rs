@@ -2,6 +2,7 @@
 
 use crate::argument::{Kind, Number, Sealed};
 use crate::module::Loaded;
+use crate::stream::same_device;
 use crate::{Device, Error, ErrorKind, Result};
 use bytemuck::{Pod, Zeroable};
 use std::fmt;
@@ -89,6 +90,15 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         }
         self.device.driver().read(address, bytemuck::cast_slice_mut(data))
+    }
+
+    /// Copies all of `other`, which is on the same device, to its first elements.
+    pub fn copy_from(&self, other: &Self) -> Result<()> {
+        same_device(&self.device, &other.device, "buffer")?;
+        match (self.place(0, other.len)?, other.len * size_of::<T>()) {
+            (_, 0) => Ok(()),
+            (address, bytes) => self.device.driver().copy(address, other.address.0, bytes),
+        }
     }
 
     /// A copy of all its elements.

@@ -26,6 +26,8 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The device refused a call, or a kernel faulted. A GPU reports a fault at a later call that waits for it.
     Device,
+    /// Two builds of a kernel give different results, or not the expected ones.
+    Mismatch,
 }
 
 impl Error {

@@ -1,6 +1,7 @@
 //! What is known of a kernel before it is launched.
 
 use crate::{Error, ErrorKind, Result, Shape};
+use waveport_ir::{Field, FusedLaunch};
 
 /// How to launch one kernel, from the manifest or from the code itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +28,10 @@ pub struct Instruction {
     pub(crate) takes_thread_count: bool,
     pub(crate) assumes_distinct_buffers: bool,
     pub(crate) launch: Option<SourceLaunch>,
+    /// The passes that changed its group, besides fusion.
+    pub(crate) passes: Vec<String>,
+    /// For a fused kernel: the kernels that it stands for, and how its launch follows from theirs.
+    pub(crate) fusion: Option<(Vec<String>, FusedLaunch)>,
 }
 
 /// A kernel's parameter.
@@ -42,6 +47,7 @@ pub struct Parameter {
     /// `None` if it is not known, as in bare PTX.
     pub is_pointer: Option<bool>,
     pub(crate) is_written: bool,
+    pub(crate) fields: Vec<Field>,
 }
 
 /// Each part of the source's launch: its value, or else its text.

@@ -35,6 +35,8 @@ mod kernel;
 mod module;
 mod stream;
 mod survey;
+#[cfg(feature = "timing")]
+pub mod timing;
 
 pub use argument::Argument;
 pub use buffer::{Buffer, Pointer};

@@ -181,13 +181,6 @@ impl Module {
 
     /// The kernel of one of [`instructions`](Self::instructions), unless that [`is_fused`](Instruction::is_fused).
     pub fn kernel_of(&self, instruction: &Instruction) -> Result<Kernel> {
-        // A changed instruction would let a launch pass arguments that the code does not take.
-        let file = self.files.iter().find(|file| file.name == instruction.file);
-        let Some(file) = file.filter(|_| self.instructions.contains(instruction)) else {
-            let message =
-                format!("this instruction for `{}` is not of {}", instruction.kernel, self.path.display());
-            return Err(Error::new(ErrorKind::Name, message));
-        };
         if instruction.is_fused {
             let message = format!(
                 "`{}` is a fused kernel, whose conditions only its launcher in the emitted source checks; \
@@ -196,6 +189,18 @@ impl Module {
             );
             return Err(Error::new(ErrorKind::Name, message));
         }
+        self.any_kernel_of(instruction)
+    }
+
+    /// The caller answers for the conditions of a fused kernel.
+    pub(crate) fn any_kernel_of(&self, instruction: &Instruction) -> Result<Kernel> {
+        // A changed instruction would let a launch pass arguments that the code does not take.
+        let file = self.files.iter().find(|file| file.name == instruction.file);
+        let Some(file) = file.filter(|_| self.instructions.contains(instruction)) else {
+            let message =
+                format!("this instruction for `{}` is not of {}", instruction.kernel, self.path.display());
+            return Err(Error::new(ErrorKind::Name, message));
+        };
         let mut loaded = file.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let code = match &*loaded {
             Some(code) => code,

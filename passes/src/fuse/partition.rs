@@ -1,13 +1,13 @@
 //! Grows each group along the graph's edges, for as long as the next launch can join it.
 
 use super::emit;
-use super::plan::{Plan, plan};
+use super::plan::{MemberPlan, Plan, plan};
 use super::source::{Source, numbered};
 use super::survey::Survey;
 use super::{Refusal, refusal};
 use std::collections::BTreeMap;
 use waveport_facts::Program;
-use waveport_ir::{Cause, Fusion, FusionGraph, LaunchId};
+use waveport_ir::{Cause, FusedLaunch, FusedMember, Fusion, FusionGraph, LaunchId};
 
 /// Each launch that is held back takes room on the host's stack.
 const MOST_MEMBERS: usize = 100;
@@ -117,11 +117,24 @@ fn name_kernels(
             kernel,
             launcher,
             parameters: emit::parameters(source, survey, &members, &plan),
-            has_one_shape: !plan.layout.grids_differ && !plan.layout.blocks_differ,
+            launch: fused_launch(&plan),
             bodies: plan.members.iter().map(|member| member.needs).collect(),
         };
         named.push((launches, fusion.clone()));
         kernels.push((plan, fusion));
     }
     named
+}
+
+fn fused_launch(plan: &Plan) -> FusedLaunch {
+    let member = |member: &MemberPlan| {
+        let MemberPlan { grid_of, block_of, block, is_one_block, .. } = *member;
+        FusedMember { arguments: member.arguments.clone(), grid_of, block_of, block, is_one_block }
+    };
+    FusedLaunch {
+        members: plan.members.iter().map(member).collect(),
+        is_side_by_side: plan.layout.is_side_by_side,
+        takes_grids: plan.layout.grids_differ,
+        takes_blocks: plan.layout.blocks_differ,
+    }
 }

@@ -152,6 +152,11 @@ impl Driver for Amd {
         Ok(call!(hipMemcpyDtoH(data.as_mut_ptr().cast(), address as _, data.len()))?)
     }
 
+    fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        self.bind()?;
+        Ok(call!(hipMemcpyDtoD(to as _, from as _, bytes))?)
+    }
+
     fn load(&self, code: &Code) -> Result<Handle> {
         self.bind()?;
         let (image, mut module) = (code.image_start()?, null_mut());

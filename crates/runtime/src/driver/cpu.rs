@@ -124,6 +124,12 @@ impl Driver for Cpu {
         }
     }
 
+    fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        let mut data = vec![0; bytes];
+        self.read(from, &mut data)?;
+        self.write(to, &data)
+    }
+
     fn load(&self, code: &Code) -> Result<Handle> {
         let Code::Port { folder, file } = code.clone() else {
             return Err(Error::new(ErrorKind::Load, "the CPU device runs no machine code"));

@@ -68,6 +68,7 @@ pub trait Driver: Send + Sync {
     fn zero(&self, address: u64, bytes: usize) -> Result<()>;
     fn write(&self, address: u64, data: &[u8]) -> Result<()>;
     fn read(&self, address: u64, data: &mut [u8]) -> Result<()>;
+    fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()>;
 
     /// The code outlives the module.
     fn load(&self, code: &Code) -> Result<Handle>;

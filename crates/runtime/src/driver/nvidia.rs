@@ -160,6 +160,11 @@ impl Driver for Nvidia {
         Ok(call!(cuMemcpyDtoH_v2(data.as_mut_ptr().cast(), address, data.len()))?)
     }
 
+    fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        self.bind()?;
+        Ok(call!(cuMemcpyDtoD_v2(to, from, bytes))?)
+    }
+
     fn load(&self, code: &Code) -> Result<Handle> {
         use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
         self.bind()?;

@@ -6,6 +6,7 @@ use super::THREAD_COUNT;
 use crate::instruction::SourceLaunch;
 use crate::{Instruction, Parameter};
 use serde::Deserialize;
+use waveport_ir::{Field, FusedLaunch};
 
 const VERSION: u64 = 1;
 
@@ -32,6 +33,17 @@ pub struct CodeObject {
 struct Group {
     name: String,
     instructions: Vec<Record>,
+    #[serde(default)]
+    remarks: Vec<Remark>,
+    #[serde(default)]
+    launched_kernels: Vec<Option<String>>,
+    fused_launch: Option<FusedLaunch>,
+}
+
+#[derive(Deserialize)]
+struct Remark {
+    pass: String,
+    applied: bool,
 }
 
 #[derive(Deserialize)]
@@ -57,6 +69,8 @@ struct Argument {
     type_name: String,
     size: usize,
     access: Option<String>,
+    #[serde(default)]
+    fields: Vec<Field>,
 }
 
 #[derive(Deserialize)]
@@ -113,8 +127,21 @@ impl File {
             max_block_threads: record.resources.max_block_threads,
             assumed_blocks: record.assumed_blocks.iter().map(|it| it.unwrap_or([0, 1, 1])).collect(),
             launch: record.shape.as_ref().map(Shape::launch),
+            passes: group.passes(),
+            fusion: group.fusion().filter(|_| record.is_fused),
         };
         records.filter(|(_, record)| record.target == target).map(instruction).collect()
+    }
+}
+
+impl Group {
+    fn passes(&self) -> Vec<String> {
+        let applied = self.remarks.iter().filter(|remark| remark.applied && remark.pass != "fuse");
+        applied.map(|remark| remark.pass.clone()).collect()
+    }
+
+    fn fusion(&self) -> Option<(Vec<String>, FusedLaunch)> {
+        Some((self.launched_kernels.iter().cloned().collect::<Option<_>>()?, self.fused_launch.clone()?))
     }
 }
 
@@ -130,6 +157,7 @@ impl Argument {
             size: self.size,
             is_pointer,
             is_written,
+            fields: self.fields.clone(),
         }
     }
 }

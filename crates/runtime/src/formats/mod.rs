@@ -2,6 +2,8 @@
 
 pub mod bundle;
 pub mod code_object;
+#[cfg(feature = "timing")]
+pub mod launch_file;
 pub(crate) mod manifest;
 pub mod ptx;
 pub mod wire;

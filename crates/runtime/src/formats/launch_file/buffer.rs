@@ -4,7 +4,6 @@ use super::element::{Element, Number};
 use super::npy;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
-use waveport::VerifyOptions;
 
 const LARGEST_BUFFER: usize = 1 << 30;
 /// Random integers stay below this unless told otherwise, so that they fit any type and their sums seldom overflow.
@@ -110,17 +109,10 @@ fn split_mix(seed: u64, index: u64) -> u64 {
 }
 
 /// How far a float may be from the expected one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Tolerance {
     Rounding,
     Given { relative: f64, absolute: f64 },
-}
-
-impl Tolerance {
-    pub fn of(comparison: &VerifyOptions) -> Self {
-        let (relative, absolute) = (comparison.relative_tolerance, comparison.absolute_tolerance);
-        if comparison.exact { Self::Given { relative, absolute } } else { Self::Rounding }
-    }
 }
 
 impl Array {
@@ -130,6 +122,9 @@ impl Array {
 
     /// In words, how `found` differs from this array, if it does.
     pub fn mismatch(&self, found: &[u8], tolerance: Tolerance) -> Option<String> {
+        if self.bytes == found {
+            return None;
+        }
         let element = self.element;
         let (relative, absolute) = match tolerance {
             Tolerance::Rounding => (ROUNDING_STEPS * element.epsilon(), 0.0),

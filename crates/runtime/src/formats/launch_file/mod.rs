@@ -1,6 +1,13 @@
 //! Reads a launch file. `docs/kernel-files.md` describes it.
 
-use super::buffer::{Buffer, Description};
+mod buffer;
+mod element;
+mod npy;
+
+pub use buffer::{Array, Buffer, Tolerance};
+pub use element::{Element, Number};
+
+use buffer::Description;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -47,23 +54,34 @@ pub enum Extent {
 }
 
 impl Extent {
-    pub fn axes(&self) -> &[NonZeroU32] {
-        match self {
-            Self::Number(axis) => std::slice::from_ref(axis),
-            Self::Line(axes) => axes,
-            Self::Plane(axes) => axes,
-            Self::Space(axes) => axes,
+    pub fn axes(&self) -> [u32; 3] {
+        match *self {
+            Self::Number(x) | Self::Line([x]) => [x.get(), 1, 1],
+            Self::Plane([x, y]) => [x.get(), y.get(), 1],
+            Self::Space(axes) => axes.map(NonZeroU32::get),
         }
     }
 }
 
+impl Launch {
+    /// Refuses an argument that is for none of the parameters with these names.
+    pub fn check_names(&self, names: &[String]) -> Result<(), String> {
+        self.arguments.keys().find(|name| !names.contains(name)).map_or(Ok(()), |stranger| {
+            Err(format!("it has no parameter `{stranger}`; its parameters are: {}", names.join(", ")))
+        })
+    }
+
+    pub fn argument(&self, name: &str, type_name: &str) -> Result<&toml::Value, String> {
+        self.arguments.get(name).ok_or_else(|| format!("the argument `{name}`, of type `{type_name}`, is missing"))
+    }
+}
+
 impl LaunchFile {
-    pub fn read(path: &Path) -> Result<Self, String> {
-        let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
-        let text = crate::review::text::shown(&bytes);
+    /// `path` is where the text is from. The names of `.npy` files start beside it.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, String> {
         let words = |error: toml::de::Error| error.to_string().trim_end().to_owned();
         // A later version may have fields that this one refuses, so the version is read first.
-        let table: toml::Table = toml::from_str(&text).map_err(words)?;
+        let table: toml::Table = toml::from_str(text).map_err(words)?;
         if let Some(version) = table
             .get("version")
             .and_then(toml::Value::as_integer)
@@ -71,7 +89,7 @@ impl LaunchFile {
         {
             return Err(format!("its version is {version}, and this waveport reads version {VERSION}"));
         }
-        let Stored { buffers: descriptions, launch: launches, .. } = toml::from_str(&text).map_err(words)?;
+        let Stored { buffers: descriptions, launch: launches, .. } = toml::from_str(text).map_err(words)?;
         if launches.is_empty() {
             return Err("it has no `[[launch]]`".to_owned());
         }
@@ -92,6 +110,6 @@ pub fn is_word(name: &str) -> bool {
 }
 
 /// A parameter without a name goes by its position, from 1.
-pub fn parameter_name(position: usize, parameter: &waveport::Argument) -> String {
-    if is_word(&parameter.name) { parameter.name.clone() } else { (position + 1).to_string() }
+pub fn parameter_name(position: usize, declared: &str) -> String {
+    if is_word(declared) { declared.to_owned() } else { (position + 1).to_string() }
 }

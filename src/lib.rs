@@ -65,9 +65,9 @@ pub use run::{
 };
 pub use settings::Emit;
 pub use waveport_ir::{
-    Access, Argument, CodeCounts, CodeObject, DependenceRecord, Extent, Field, FieldKind, FileRecord, FileRole, Finding,
-    FindingId, FusedLaunch, FusedMember, GroupRecord, Instruction, LaunchShape, Location, Manifest, Remark, Resources, Severity, Stage,
-    Target,
+    Access, Argument, CodeCounts, CodeObject, DependenceRecord, Extent, Field, FieldKind, FileRecord,
+    FileRole, Finding, FindingId, FusedLaunch, FusedMember, GroupRecord, Instruction, LaunchShape, Location,
+    Manifest, Remark, Resources, Severity, Stage, Target,
 };
 pub use waveport_runtime::DeviceInfo;
 pub use waveport_runtime::timing::Times;

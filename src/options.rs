@@ -220,8 +220,9 @@ impl Options {
         if let Some(name) = self.instantiate.iter().find(|name| !is_instance(name)) {
             return wrong(format!("`{name}` is not an instance of a template, such as `kernel<float>`"));
         }
-        let is_of_a_target =
-            |times: &&Times| self.targets.iter().any(|it| fitness(&it.to_string(), &times.architecture).is_some());
+        let is_of_a_target = |times: &&Times| {
+            self.targets.iter().any(|it| fitness(&it.to_string(), &times.architecture).is_some())
+        };
         if let Some(Times { gpu, architecture, .. }) = self.gpu_times.iter().find(|it| !is_of_a_target(it)) {
             return wrong(format!("the times are from {gpu}, and --arch has no target for {architecture}"));
         }

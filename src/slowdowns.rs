@@ -21,13 +21,16 @@ pub fn find<'a>(all: impl Iterator<Item = &'a Times>) -> Vec<Slowdown> {
     let (mut slowdowns, mut wins) = (Vec::new(), Vec::new());
     for (gpu, group) in all.flat_map(|times| times.groups.iter().map(move |group| (&times.gpu, group))) {
         for pass in passes_on_trial(group) {
-            let has_it = |variant: &Variant| variant.is_fused || variant.passes.iter().any(|name| name == pass);
+            let has_it =
+                |variant: &Variant| variant.is_fused || variant.passes.iter().any(|name| name == pass);
             let Some((with, without)) = fastest(group, has_it).zip(fastest(group, |it| !has_it(it))) else {
                 continue;
             };
             if is_clearly_slower(with, without) {
-                let reason =
-                    format!("it took {:.1} µs on {gpu}, and {:.1} µs without `{pass}`", with.median, without.median);
+                let reason = format!(
+                    "it took {:.1} µs on {gpu}, and {:.1} µs without `{pass}`",
+                    with.median, without.median
+                );
                 slowdowns.push(Slowdown { kernels: group.kernels.clone(), pass: pass.to_owned(), reason });
             } else if is_clearly_slower(without, with) {
                 wins.push((&group.kernels, pass));
@@ -68,8 +71,7 @@ mod tests {
         let groups = launches.iter().map(|variants| {
             json!({"launch": 1, "kernels": ["k"], "bytes": 4, "variants": Vec::from_iter(variants.iter().map(variant))})
         });
-        let times =
-            json!({"version": 1, "gpu": "G", "architecture": "gfx942", "repeats": 9, "groups": Vec::from_iter(groups)});
+        let times = json!({"version": 1, "gpu": "G", "architecture": "gfx942", "repeats": 9, "groups": Vec::from_iter(groups)});
         let times = serde_json::from_value(times).unwrap();
         super::find([&times].into_iter()).into_iter().map(|slowdown| slowdown.pass).collect()
     }
@@ -80,7 +82,10 @@ mod tests {
         assert_eq!(dropped(&[&[(&[], 100.0, 1.0), (&["a", "b"], 110.0, 1.0), (&["a"], 90.0, 1.0)]]), ["b"]);
         assert!(dropped(&[&[(&[], 100.0, 0.0), (&["a"], 102.0, 0.0)]]).is_empty());
         assert!(dropped(&[&[(&[], 100.0, 6.0), (&["a"], 110.0, 6.0)]]).is_empty());
-        let (lost, won) = ([(&[][..], 10.0, 0.0), (&["a"][..], 20.0, 0.0)], [(&[][..], 90.0, 0.0), (&["a"][..], 50.0, 0.0)]);
+        let (lost, won) = (
+            [(&[][..], 10.0, 0.0), (&["a"][..], 20.0, 0.0)],
+            [(&[][..], 90.0, 0.0), (&["a"][..], 50.0, 0.0)],
+        );
         assert!(dropped(&[&lost, &won]).is_empty());
     }
 }

@@ -32,6 +32,11 @@ fn the_runtime_api_works_and_returns_hips_errors() {
 }
 
 #[test]
+fn hiprtc_compiles_while_the_program_runs() {
+    assert_eq!(run("run_time_compiler.hip").expect(0).stdout, "8 checks, 0 failed\n");
+}
+
+#[test]
 fn rocprims_dpp_reductions_and_scans_give_the_right_sums() {
     let values: Vec<u32> = (0..128).map(|thread| thread * thread % 251).collect();
     let line = |&width: &usize| {

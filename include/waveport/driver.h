@@ -71,6 +71,10 @@ WP_TAKES_POINTER(wp_memRangeGetAttribute, (void *out, size_t room, hipMemRangeAt
                  hipMemRangeGetAttribute(out, room, attribute, (void *)memory, bytes))
 WP_TAKES_POINTER(wp_drvStreamAttachMemAsync, (hipStream_t stream, wp_deviceptr memory, size_t bytes, unsigned flags),
                  hipStreamAttachMemAsync(stream, (void *)memory, bytes, flags))
+WP_TAKES_POINTER(wp_streamWaitValue32, (hipStream_t stream, wp_deviceptr word, uint32_t value, unsigned flags),
+                 hipStreamWaitValue32(stream, (void *)word, value, flags, ~0u))
+WP_TAKES_POINTER(wp_streamWaitValue64, (hipStream_t stream, wp_deviceptr word, uint64_t value, unsigned flags),
+                 hipStreamWaitValue64(stream, (void *)word, value, flags, ~0ull))
 WP_TAKES_POINTER(wp_streamWriteValue32, (hipStream_t stream, wp_deviceptr to, uint32_t value, unsigned flags),
                  hipStreamWriteValue32(stream, (void *)to, value, flags))
 WP_TAKES_POINTER(wp_streamWriteValue64, (hipStream_t stream, wp_deviceptr to, uint64_t value, unsigned flags),

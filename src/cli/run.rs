@@ -11,6 +11,7 @@ use waveport::internal::{
     refuse_foreign, refuse_source, write_file,
 };
 use waveport::{BlockOrder, Error, Explanation, Options, RunOptions};
+use waveport_sim::Config;
 
 /// What `run` and `verify` share.
 #[derive(clap::Args)]
@@ -23,6 +24,9 @@ pub struct ProgramArgs {
     /// The order in which blocks start: forward, reverse, or a number that seeds a shuffle
     #[arg(long, value_name = "ORDER", default_value = "forward", value_parser = block_order)]
     block_order: BlockOrder,
+    /// How many GPUs the program finds
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=Config::MOST_DEVICES.into()))]
+    devices: u32,
     /// The program's own arguments
     #[arg(value_name = "ARGS", last = true)]
     arguments: Vec<OsString>,
@@ -32,7 +36,7 @@ impl ProgramArgs {
     pub fn into_parts(self) -> (Options, RunOptions) {
         let mut execution = RunOptions::default();
         (execution.arguments, execution.block_order) = (self.arguments, self.block_order);
-        execution.on_long_run = Some(warn);
+        (execution.devices, execution.on_long_run) = (self.devices, Some(warn));
         (self.source.options(self.inputs, PathBuf::new()), execution)
     }
 }

@@ -148,8 +148,11 @@ impl Program {
         let (api, kernel) = (self.api, one_line(&launch.kernel));
         let parameters =
             &signature(&launch.kernel, kernels).ok_or("it is not a `__global__` function")?.arguments;
-        let names: Vec<_> =
-            parameters.iter().enumerate().map(|(at, parameter)| parameter_name(at, &parameter.name)).collect();
+        let names: Vec<_> = parameters
+            .iter()
+            .enumerate()
+            .map(|(at, parameter)| parameter_name(at, &parameter.name))
+            .collect();
         launch.check_names(&names)?;
         self.add("  {");
         let mut arguments = Vec::new();

@@ -24,16 +24,18 @@ pub fn rows(all: &[Times]) -> Vec<TimeRow> {
     for (times, group) in all.iter().flat_map(|times| times.groups.iter().map(move |group| (times, group))) {
         let Some(first) = group.variants.first().and_then(|variant| variant.time) else { continue };
         for variant in &group.variants {
-            rows.extend(variant.time.filter(|time| time.median > 0.0 && first.median > 0.0).map(|time| TimeRow {
-                gpu: times.gpu.clone(),
-                launch: group.launch,
-                kernels: group.kernels.join(", "),
-                build: variant.build.clone(),
-                passes: variant.to_string(),
-                median: time.median,
-                quartiles: [time.lower_quartile, time.upper_quartile],
-                ratio: time.median / first.median,
-                gigabytes_per_second: group.bandwidth(time),
+            rows.extend(variant.time.filter(|time| time.median > 0.0 && first.median > 0.0).map(|time| {
+                TimeRow {
+                    gpu: times.gpu.clone(),
+                    launch: group.launch,
+                    kernels: group.kernels.join(", "),
+                    build: variant.build.clone(),
+                    passes: variant.to_string(),
+                    median: time.median,
+                    quartiles: [time.lower_quartile, time.upper_quartile],
+                    ratio: time.median / first.median,
+                    gigabytes_per_second: group.bandwidth(time),
+                }
             }));
         }
     }

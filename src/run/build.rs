@@ -5,7 +5,7 @@ use crate::settings::{Device, ObjectSettings};
 use crate::toolchain::device_link::DeviceLink;
 use crate::toolchain::diagnostics::Diagnostic;
 use crate::toolchain::{self, Toolchain, joined};
-use crate::{Error, FileRole, Finding, FindingId, Location, Options, driver, files};
+use crate::{Error, FileRole, Finding, FindingId, Location, Options, driver, files, support};
 use object::{Object, ObjectSymbol};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -65,7 +65,11 @@ pub fn build(
                 .collect());
         }
     }
-    let (defined, undefined) = symbols(&objects)?;
+    let (mut defined, mut undefined) = symbols(&objects)?;
+    if undefined.difference(&defined).any(|name| name.starts_with("hiprtc")) {
+        objects.push(run_time_compiler(toolchain, folder)?);
+        (defined, undefined) = symbols(&objects)?;
+    }
     if !defined.contains("main") {
         return Ok(vec![unlinkable(NO_MAIN, "name all of the program's source files")]);
     }
@@ -88,6 +92,21 @@ pub fn build(
         .filter(|error| errors.len() == 1 || !error.message.starts_with("linker command failed"));
     let advice = "name each of the program's source files once; no library but C's and C++'s is linked";
     Ok(causes.map(|error| unlinkable(&error.message, advice)).collect())
+}
+
+/// An object with hipRTC's functions.
+fn run_time_compiler(toolchain: &Toolchain, folder: &Path) -> Result<PathBuf, Error> {
+    let folder = folder.join("hiprtc");
+    let headers = support::closure(["waveport/nvrtc.h"]).into_iter();
+    let headers = headers.filter_map(|name| Some((name, support::text(name)?)));
+    for (name, text) in headers.chain([("hiprtc.c", include_str!("hiprtc.c"))]) {
+        files::write(&folder.join(name), text.as_bytes()).map_err(Error::io(&folder))?;
+    }
+    let mut clang = Command::new(&toolchain.clang);
+    clang.current_dir(&folder).args(["-c", "-fPIC", "-I.", "-x", "c", "hiprtc.c"]);
+    toolchain::run(clang.arg(joined("-isystem", &toolchain.rocm.root.join("include"))))
+        .map_err(Error::Tool)?;
+    Ok(folder.join("hiprtc.o"))
 }
 
 fn linker(toolchain: &Toolchain, folder: &Path, output: &str) -> Command {

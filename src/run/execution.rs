@@ -19,13 +19,21 @@ pub struct RunOptions {
     pub stdin: Option<PathBuf>,
     /// The order in which blocks start.
     pub block_order: BlockOrder,
+    /// How many GPUs the program finds, up to 16.
+    pub devices: u32,
     /// Is told where a block is when it has run for 10 seconds, and again each time that the time has doubled.
     pub on_long_run: Option<fn(&Explanation)>,
 }
 
 impl Default for RunOptions {
     fn default() -> Self {
-        Self { arguments: Vec::new(), stdin: None, block_order: BlockOrder::Forward, on_long_run: None }
+        Self {
+            arguments: Vec::new(),
+            stdin: None,
+            block_order: BlockOrder::Forward,
+            devices: 1,
+            on_long_run: None,
+        }
     }
 }
 
@@ -33,6 +41,7 @@ impl Default for RunOptions {
 pub fn device_config(options: &Options, execution: &RunOptions) -> Config {
     let mut config = Config::new(options.targets[0]);
     (config.workers, config.block_order) = (options.jobs, execution.block_order);
+    config.devices = execution.devices;
     config
 }
 

@@ -85,14 +85,25 @@ impl Program {
     }
 
     fn explain_flaw(&self, flaw: &Flaw) -> Explanation {
-        let MissingWait { allocation, earlier, later } = match flaw {
+        let MissingWait { allocation, earlier, later, is_by_host } = match flaw {
             Flaw::Kernel { fault, launch } => return self.explain_fault(fault, launch),
             Flaw::MissingWait(missing) => missing,
         };
         let (named, allocated) = self.name_allocation(allocation);
-        let mut explanation =
-            Explanation::new(format!("missing wait: two streams use {named}, and nothing orders them"));
-        for (party, which) in [(later, "this work"), (earlier, "earlier work in another stream")] {
+        let mut explanation = Explanation::new(match is_by_host {
+            true => {
+                format!("missing wait: host code uses {named}, and has not waited for a stream that does")
+            }
+            false => format!("missing wait: two streams use {named}, and nothing orders them"),
+        });
+        let parties = if *is_by_host {
+            let label = if later.writes { "the host writes it here" } else { "the host touches it here" };
+            explanation = explanation.at(self.locate_call(&later.call), label);
+            vec![(earlier, "this work")]
+        } else {
+            vec![(later, "this work"), (earlier, "earlier work in another stream")]
+        };
+        for (party, which) in parties {
             explanation = explanation
                 .at(self.locate_call(&party.call), format!("{which} {} it", verb(party.writes)))
                 .at(

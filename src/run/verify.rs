@@ -91,6 +91,7 @@ pub fn reference_options(options: &Options) -> Options {
 pub fn reference_config(port: &Config) -> Config {
     let mut config = Config::new(REFERENCE);
     (config.workers, config.lds_bytes) = (port.workers, port.lds_bytes);
+    config.devices = port.devices;
     // The port gets the poison pattern, so a result that depends on unset memory differs.
     (config.meaning, config.zeroes_fresh_memory) = (Meaning::Cuda, true);
     config

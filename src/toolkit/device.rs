@@ -14,5 +14,6 @@ unsafe extern "C" fn waveport_serve_executable(target: *const c_char) -> Option<
     // SAFETY: the caller vouches for the string.
     let mut config = Config::new(unsafe { CStr::from_ptr(target) }.to_str().ok()?.parse().ok()?);
     config.workers = std::env::var("WAVEPORT_THREADS").ok().and_then(|count| count.parse().ok());
+    config.devices = std::env::var("WAVEPORT_DEVICES").ok().and_then(|count| count.parse().ok()).unwrap_or(1);
     Some(serve_executable(config))
 }

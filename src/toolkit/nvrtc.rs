@@ -13,14 +13,16 @@ use std::path::{Component, Path};
 /// The program's `argv[0]` when it is started for this.
 pub const NAME: &str = "waveport-nvrtc";
 
-/// NVRTC's options that nvcc lacks, and that change nothing here.
-const WITHOUT_EFFECT: [&str; 5] =
-    ["builtin-move-forward", "builtin-initializer-list", "device-int128", "no-source-include", "minimal"];
+/// The options of NVRTC and hipRTC that nvcc lacks, and that change nothing here.
+const WITHOUT_EFFECT: &str = "builtin-move-forward builtin-initializer-list device-int128 no-source-include minimal \
+                              offload-arch gpu-architecture=gfx";
 
 #[derive(Default)]
 struct Request<'a> {
     name: &'a str,
     source: &'a str,
+    /// Whether it is for hipRTC, and so needs no port.
+    is_hip: bool,
     /// Each name with its text.
     headers: Vec<(&'a str, &'a str)>,
     expressions: Vec<&'a str>,
@@ -55,6 +57,7 @@ impl<'a> Request<'a> {
             match *entry {
                 ["source", name, source] => (request.name, request.source) = (name, source),
                 ["header", name, text] => request.headers.push((name, text)),
+                ["language", language, _] => request.is_hip = language == "hip",
                 ["name", expression, _] => request.expressions.push(expression),
                 ["option", option, _] => request.options.push(option),
                 [_, architecture, name] => {
@@ -76,7 +79,7 @@ impl<'a> Request<'a> {
         let build = |form: &str, device| {
             let config = ToolkitConfig { targets: vec![target], device, ..ToolkitConfig::default() };
             let has_effect = |option: &&&str| {
-                !WITHOUT_EFFECT.iter().any(|name| option.trim_start_matches('-').starts_with(name))
+                !WITHOUT_EFFECT.split(' ').any(|name| option.trim_start_matches('-').starts_with(name))
             };
             let mut words =
                 [form, "-x=cu", &source, "-o", &files::display(&output)].map(str::to_owned).to_vec();
@@ -113,13 +116,16 @@ impl<'a> Request<'a> {
     /// Writes the files into `folder`, and returns the path of the source.
     fn stage(&self, folder: &Path) -> Result<String, Error> {
         let name = Path::new(self.name).file_stem().unwrap_or("default_program".as_ref());
-        let name = format!("{}.cu", name.display());
+        let (ending, preamble) =
+            if self.is_hip { ("hip", "#include <hip/hip_runtime.h>\n#line 1\n") } else { ("cu", "") };
+        let name = format!("{}.{ending}", name.display());
         // A variable that holds each address instantiates any template, and shows the symbol.
         let holder = |(index, expression): (usize, &&str)| {
             format!("\n__device__ auto wp_rtc_name_{index} = {expression};")
         };
-        let source =
-            self.source.to_owned() + &String::from_iter(self.expressions.iter().enumerate().map(holder));
+        let source = preamble.to_owned()
+            + self.source
+            + &String::from_iter(self.expressions.iter().enumerate().map(holder));
         for (name, text) in self.headers.iter().copied().chain([(&name[..], &source[..])]) {
             if !Path::new(name)
                 .components()

@@ -27,7 +27,8 @@ pub use instruction::{Access, Argument, CodeCounts, Field, FieldKind, Instructio
 pub use linkage::{Interface, Linkage, OtherUse};
 pub use lowered::{Assumption, Change, FileEdit, Lowered, Remark};
 pub use manifest::{
-    CodeObject, DependenceRecord, FileRecord, FileRole, FusedLaunch, FusedMember, GroupRecord, MANIFEST_VERSION, Manifest, Stage,
+    CodeObject, DependenceRecord, FileRecord, FileRole, FusedLaunch, FusedMember, GroupRecord,
+    MANIFEST_VERSION, Manifest, Stage,
 };
 pub use module::{
     Extent, FileId, Kernel, KernelId, Launch, LaunchArgument, LaunchId, Module, Parameter, SourceFile, Span,

@@ -12,6 +12,8 @@ use waveport_ir::Target;
 pub struct Config {
     /// The GPU.
     pub target: Target,
+    /// How many such GPUs the HIP API shows, up to [`Config::MOST_DEVICES`].
+    pub devices: u32,
     /// The most shared memory that a block can have.
     pub lds_bytes: u32,
     /// How many threads run blocks; by default one per core. With one, a run is repeatable.
@@ -44,10 +46,14 @@ pub enum Meaning {
 }
 
 impl Config {
+    /// The limit of [`Config::devices`].
+    pub const MOST_DEVICES: u32 = 16;
+
     /// `target` with its own limits.
     pub fn new(target: Target) -> Config {
         Config {
             target,
+            devices: 1,
             lds_bytes: target.lds_bytes(),
             workers: None,
             block_order: BlockOrder::Forward,

@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use waveport_ir::demangled;
 
 use crate::code::{KernelInfo, Program};
 use crate::config::{COMPUTE_UNITS, MAX_THREADS_PER_BLOCK};
 use crate::exec::launch::{self, Launch};
+use crate::exec::registers::Lanes;
 use crate::exec::sanitizer::Footprint;
-use crate::exec::{Watchdog, run_grid};
+use crate::exec::{GridRun, Halt, Outcome, Stall, Watchdog};
 use crate::memory::{Allocation, Memory, MemoryKind, Region, WriterId};
 use crate::{Access, Config, Error, Fault, LaunchShape, Stats, decode};
 
@@ -53,6 +55,30 @@ pub struct Kernel {
     name: Arc<str>,
 }
 
+/// A launch that has begun.
+pub(crate) struct Running {
+    inputs: Inputs,
+    grid: GridRun,
+}
+
+struct Inputs {
+    kernel: Kernel,
+    kernel_number: usize,
+    shape: LaunchShape,
+    instructions_left: u64,
+    constants: Vec<u8>,
+    thread_ids: Vec<[Lanes<u32>; 3]>,
+    reachable_devices: u64,
+}
+
+/// How far a piece of work has come.
+pub(crate) enum Advance {
+    Done,
+    /// It could go on.
+    Unfinished,
+    Stalled(Stall),
+}
+
 impl Device {
     /// A device with no memory in use and no modules.
     pub fn new(config: Config) -> Device {
@@ -60,7 +86,7 @@ impl Device {
     }
 
     pub(crate) fn tracking_writers(config: Config, tracks_writers: bool) -> Device {
-        let memory = Memory::new(tracks_writers || config.sanitizes, config.zeroes_fresh_memory);
+        let memory = Memory::new(&config, tracks_writers);
         let workers =
             config.workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         // If threads cannot be started, the calling thread does all the work.
@@ -142,29 +168,86 @@ impl Device {
 
     /// Runs a kernel to its end. `arguments` has the bytes of each parameter; a pointer is its address.
     pub fn launch(&mut self, kernel: &Kernel, shape: LaunchShape, arguments: &[&[u8]]) -> Result<(), Error> {
+        let (mut running, mut idle_since) = (self.start(kernel, shape, arguments, u64::MAX)?, Instant::now());
+        while let Advance::Stalled(stall) = self.advance(&mut running, None)? {
+            if stall.has_progressed {
+                idle_since = Instant::now();
+            }
+            if !stall.may_end_by_itself || idle_since.elapsed() > Stall::PATIENCE {
+                return self.abandon(&mut running, stall);
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing runs until [`Self::advance`] is called.
+    pub(crate) fn start(
+        &mut self,
+        kernel: &Kernel,
+        shape: LaunchShape,
+        arguments: &[&[u8]],
+        reachable_devices: u64,
+    ) -> Result<Running, Error> {
         self.check_shape(kernel, &shape)?;
         kernel.check_arguments(arguments)?;
         self.unlaunched.remove(&kernel.info().symbol);
-        let kernel_number = self.number_of(&kernel.name);
-        let wavefront_size = self.config.target.wavefront_size() as usize;
-        let launch = Launch {
-            config: &self.config,
-            memory: &self.memory,
-            watchdog: self.watchdog.as_ref(),
-            program: &kernel.program,
-            kernel: kernel.info(),
-            kernel_name: &kernel.name,
-            kernel_number,
+        let used = self.stats.wavefront_instructions();
+        let inputs = Inputs {
+            kernel: kernel.clone(),
+            kernel_number: self.number_of(&kernel.name),
             shape,
             instructions_left: self
                 .config
                 .instruction_limit
-                .map_or(u64::MAX, |limit| limit.saturating_sub(self.stats.wavefront_instructions())),
-            wavefront_size,
+                .map_or(u64::MAX, |limit| limit.saturating_sub(used)),
             constants: launch::constants(kernel.info(), &shape, arguments),
-            thread_ids: launch::thread_ids(&shape, wavefront_size),
+            thread_ids: launch::thread_ids(&shape, self.config.target.wavefront_size() as usize),
+            reachable_devices,
         };
-        let outcome = run_grid(&launch, self.helpers.as_ref());
+        Ok(Running { inputs, grid: GridRun::default() })
+    }
+
+    pub(crate) fn advance(
+        &mut self,
+        running: &mut Running,
+        deadline: Option<Instant>,
+    ) -> Result<Advance, Error> {
+        match running.grid.advance(&self.launch_of(&running.inputs), self.helpers.as_ref(), deadline) {
+            Halt::Ended(outcome) => self.conclude(&running.inputs.kernel, *outcome).map(|()| Advance::Done),
+            Halt::Preempted => Ok(Advance::Unfinished),
+            Halt::Stalled(stall) => Ok(Advance::Stalled(stall)),
+        }
+    }
+
+    /// Ends a launch that waits in vain, and returns its fault.
+    pub(crate) fn abandon(&mut self, running: &mut Running, stall: Stall) -> Result<(), Error> {
+        let outcome = running.grid.outcome(&self.launch_of(&running.inputs), Some(stall.fault));
+        self.conclude(&running.inputs.kernel, outcome)
+    }
+
+    pub(crate) fn helper_threads(&self) -> usize {
+        self.helpers.as_ref().map_or(0, rayon::ThreadPool::current_num_threads)
+    }
+
+    fn launch_of<'d>(&'d self, inputs: &'d Inputs) -> Launch<'d> {
+        Launch {
+            config: &self.config,
+            memory: &self.memory,
+            watchdog: self.watchdog.as_ref(),
+            program: &inputs.kernel.program,
+            kernel: inputs.kernel.info(),
+            kernel_name: &inputs.kernel.name,
+            kernel_number: inputs.kernel_number,
+            shape: inputs.shape,
+            instructions_left: inputs.instructions_left,
+            wavefront_size: self.config.target.wavefront_size() as usize,
+            constants: &inputs.constants,
+            thread_ids: &inputs.thread_ids,
+            reachable_devices: inputs.reachable_devices,
+        }
+    }
+
+    fn conclude(&mut self, kernel: &Kernel, outcome: Outcome) -> Result<(), Error> {
         self.stats.add_launch(&kernel.name, &outcome.counts);
         self.output.extend(outcome.output);
         self.flaws.extend(outcome.flaws);

@@ -66,6 +66,9 @@ pub enum FaultKind {
     UseAfterFree { access: Access, allocation: Allocation },
     #[error("{access} to {allocation}, which kernels can only read")]
     ReadOnly { access: Access, allocation: Allocation },
+    #[error("{access} in {allocation}, which is on device {}, and peer access to that is not enabled",
+        allocation.device)]
+    OtherDevice { access: Access, allocation: Allocation },
     #[error("{access} outside LDS: offset {} of the block's {size} bytes of shared memory",
         access.address as i32)]
     OutsideLds { access: Access, size: u64 },
@@ -180,6 +183,7 @@ impl FaultKind {
             FaultKind::HostAccess { allocation, .. } => allocation.as_ref(),
             FaultKind::UseAfterFree { allocation, .. }
             | FaultKind::ReadOnly { allocation, .. }
+            | FaultKind::OtherDevice { allocation, .. }
             | FaultKind::UnsetRead { allocation, .. }
             | FaultKind::Race { spot: Spot::Global { allocation, .. }, .. }
             | FaultKind::UnsetUse { spot: Spot::Global { allocation, .. }, .. } => Some(allocation),

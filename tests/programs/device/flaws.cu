@@ -120,5 +120,25 @@ int main() {
     add_one<<<1, 32, 0, first>>>(out);
     add_one<<<1, 32>>>(out);
     cudaDeviceSynchronize();
+
+    int *pinned;
+    cudaMallocHost(&pinned, 128);
+    cudaMemcpyAsync(pinned, out, 128, cudaMemcpyDeviceToHost, first);
+    cudaStreamSynchronize(second);
+    volatile int early = pinned[3];  //~ missing wait: host code uses the 128-byte pinned buffer `pinned`
+    cudaStreamSynchronize(first);
+    cudaMemcpyAsync(out, pinned, 128, cudaMemcpyHostToDevice, first);
+    early = pinned[3];
+    pinned[4] = early + 1;  //~ missing wait: host code uses the 128-byte pinned buffer `pinned`
+
+    cudaGraph_t graph;
+    cudaGraphExec_t branches;
+    cudaStreamBeginCapture(first, cudaStreamCaptureModeGlobal);
+    cudaEventRecord(done, first), cudaStreamWaitEvent(second, done);
+    add_one<<<1, 32, 0, first>>>(out);
+    add_one<<<1, 32, 0, second>>>(out);
+    cudaEventRecord(done, second), cudaStreamWaitEvent(first, done);
+    cudaStreamEndCapture(first, &graph), cudaGraphInstantiate(&branches, graph, 0);
+    cudaGraphLaunch(branches, first);  //~ missing wait: two streams use the 256-byte device buffer `out`
     puts("done");
 }

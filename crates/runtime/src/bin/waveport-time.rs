@@ -58,7 +58,9 @@ fn run(args: Args) -> Result<(), Box<dyn Error>> {
         && path.metadata().is_ok_and(|found| found.len() > 0)
         && Times::read(path).is_err()
     {
-        return Err(format!("{} is not a file of times; choose another name, or remove it", path.display()).into());
+        return Err(
+            format!("{} is not a file of times; choose another name, or remove it", path.display()).into()
+        );
     }
     let mut options = Options::default();
     (options.warm_up, options.repeats) = (args.warm_up, args.repeats);
@@ -78,7 +80,10 @@ fn print(times: &Times, out: &mut impl Write) -> std::io::Result<()> {
         for variant in &group.variants {
             let figures = variant.time.map_or("not timed".to_owned(), |time| {
                 let (median, lower, upper) = (time.median, time.lower_quartile, time.upper_quartile);
-                format!("{median:>9.1} µs, quartiles {lower:.1} to {upper:.1}, {:.0} GB/s", group.bandwidth(time))
+                format!(
+                    "{median:>9.1} µs, quartiles {lower:.1} to {upper:.1}, {:.0} GB/s",
+                    group.bandwidth(time)
+                )
             });
             writeln!(out, "  {:<32} {figures}", format!("{} ({variant})", variant.build))?;
         }

@@ -38,7 +38,8 @@ impl Sealed for Packed<'_> {
 impl<'a> Call<'a> {
     pub fn new(kernel: Kernel, launch: &'a Launch, buffers: &'a Buffers<'a>) -> Result<Self, String> {
         let parameters = &kernel.instruction().parameters;
-        let names: Vec<_> = parameters.iter().enumerate().map(|(at, it)| parameter_name(at, &it.name)).collect();
+        let names: Vec<_> =
+            parameters.iter().enumerate().map(|(at, it)| parameter_name(at, &it.name)).collect();
         launch.check_names(&names)?;
         let mut arguments = Vec::new();
         for (name, parameter) in names.iter().zip(parameters) {
@@ -47,7 +48,8 @@ impl<'a> Call<'a> {
             packer.fill(&mut packed, "", launch.argument(name, &parameter.type_name)?)?;
             arguments.push(packed);
         }
-        let shape = Shape::new(launch.grid.axes(), launch.block.axes()).with_shared_bytes(launch.shared_bytes);
+        let shape =
+            Shape::new(launch.grid.axes(), launch.block.axes()).with_shared_bytes(launch.shared_bytes);
         Ok(Self { kernel, shape, arguments })
     }
 
@@ -83,9 +85,10 @@ struct Packer<'p, 'a> {
 impl<'a> Packer<'_, 'a> {
     fn fill(&self, packed: &mut Packed<'a>, path: &str, value: &'a Value) -> Result<(), String> {
         match value {
-            Value::Array(items) => {
-                items.iter().enumerate().try_for_each(|(at, item)| self.fill(packed, &format!("{path}[{at}]"), item))
-            }
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .try_for_each(|(at, item)| self.fill(packed, &format!("{path}[{at}]"), item)),
             Value::Table(table) => {
                 table.iter().try_for_each(|(key, item)| self.fill(packed, &format!("{path}.{key}"), item))
             }

@@ -18,7 +18,8 @@ pub fn starting_with<'a>(module: &Module, calls: &[Call<'a>]) -> Result<Vec<(usi
             && let Some(arguments) = arguments(launch, members)
             && let Some(shape) = shape(launch, members)
         {
-            found.push((members.len(), Call { kernel: module.any_kernel_of(instruction)?, shape, arguments }));
+            found
+                .push((members.len(), Call { kernel: module.any_kernel_of(instruction)?, shape, arguments }));
         }
     }
     Ok(found)

@@ -45,7 +45,12 @@ type Buffers<'a> = BTreeMap<&'a str, (Buffer<u8>, Element)>;
 
 /// Runs the launch file with the kernels of each output folder in `builds`, the first of which the others must agree
 /// with. The CPU device compares the results and times nothing.
-pub fn measure(device: &Device, launches: impl AsRef<Path>, builds: &[PathBuf], options: &Options) -> Result<Times> {
+pub fn measure(
+    device: &Device,
+    launches: impl AsRef<Path>,
+    builds: &[PathBuf],
+    options: &Options,
+) -> Result<Times> {
     let path = launches.as_ref();
     let text = std::fs::read_to_string(path).map_err(|cause| Error::load(path, cause))?;
     let file = LaunchFile::parse(&text, path).map_err(|cause| Error::load(path, cause))?;
@@ -68,7 +73,10 @@ pub fn measure(device: &Device, launches: impl AsRef<Path>, builds: &[PathBuf], 
     for (name, buffer) in &file.buffers {
         let Some(expected) = &buffer.expected else { continue };
         if let Some(words) = bench.mismatch(name, expected)? {
-            return Err(Error::new(ErrorKind::Mismatch, format!("the buffer `{name}` is not as expected: {words}")));
+            return Err(Error::new(
+                ErrorKind::Mismatch,
+                format!("the buffer `{name}` is not as expected: {words}"),
+            ));
         }
     }
     let (gpu, architecture) = (device.info().name.clone(), device.info().architecture.clone());
@@ -90,7 +98,10 @@ impl<'a> Build<'a> {
         let (module, mut calls) = (device.load(folder)?, Vec::new());
         for (index, launch) in file.launches.iter().enumerate() {
             let call = Call::new(module.kernel(&launch.kernel)?, launch, buffers).map_err(|fault| {
-                Error::new(ErrorKind::Argument, format!("launch {} of `{}`: {fault}", index + 1, launch.kernel))
+                Error::new(
+                    ErrorKind::Argument,
+                    format!("launch {} of `{}`: {fault}", index + 1, launch.kernel),
+                )
             });
             calls.push(call?);
         }
@@ -98,7 +109,8 @@ impl<'a> Build<'a> {
     }
 
     fn candidate(&self, members: &[Call<'a>], fused: Option<Call<'a>>) -> Candidate<'a> {
-        let is_member = |symbol: &str| members.iter().any(|member| member.kernel.instruction().symbol == symbol);
+        let is_member =
+            |symbol: &str| members.iter().any(|member| member.kernel.instruction().symbol == symbol);
         // A kernel has an instruction in each group that launches it.
         let instructions = self.module.instructions().iter().filter(|it| is_member(&it.symbol));
         let passes = Vec::from_iter(BTreeSet::from_iter(instructions.flat_map(|it| it.passes.clone())));
@@ -109,12 +121,17 @@ impl<'a> Build<'a> {
 
 /// The variants of the launch at `start`, and of each run of launches from there that a build has fused.
 fn candidates_at<'a>(builds: &[Build<'a>], start: usize) -> Result<Vec<Vec<Candidate<'a>>>> {
-    let apart = |count: usize| Vec::from_iter(builds.iter().map(|it| it.candidate(&it.calls[start..][..count], None)));
+    let apart = |count: usize| {
+        Vec::from_iter(builds.iter().map(|it| it.candidate(&it.calls[start..][..count], None)))
+    };
     let mut by_count = BTreeMap::from([(1, apart(1))]);
     for build in builds {
         let calls = &build.calls[start..];
         for (count, fused) in fused::starting_with(&build.module, calls)? {
-            by_count.entry(count).or_insert_with(|| apart(count)).push(build.candidate(&calls[..count], Some(fused)));
+            by_count
+                .entry(count)
+                .or_insert_with(|| apart(count))
+                .push(build.candidate(&calls[..count], Some(fused)));
         }
     }
     Ok(by_count.into_values().rev().collect())
@@ -147,7 +164,12 @@ impl Bench<'_> {
         let samples = self.sample(&candidates, &restore)?;
         let timed = |((variant, _), samples)| Variant { time: Time::of(samples), ..variant };
         let bytes = saved.iter().map(|(buffer, _)| buffer.len() as u64).sum();
-        Ok(Group { launch: start + 1, kernels, bytes, variants: candidates.into_iter().zip(samples).map(timed).collect() })
+        Ok(Group {
+            launch: start + 1,
+            kernels,
+            bytes,
+            variants: candidates.into_iter().zip(samples).map(timed).collect(),
+        })
     }
 
     fn check_results(
@@ -167,7 +189,9 @@ impl Bench<'_> {
                 };
                 if let Some(words) = self.mismatch(name, first)? {
                     let (own, other) = (&variant.build, &candidates[0].0.build);
-                    let message = format!("{own} ({variant}) leaves the buffer `{name}` otherwise than {other}: {words}");
+                    let message = format!(
+                        "{own} ({variant}) leaves the buffer `{name}` otherwise than {other}: {words}"
+                    );
                     return Err(Error::new(ErrorKind::Mismatch, message));
                 }
             }
@@ -184,7 +208,11 @@ impl Bench<'_> {
 
     /// The variants take turns, so that a change of the GPU's clocks falls on all of them. Nothing waits until the end,
     /// which lets the host keep ahead of the GPU.
-    fn sample(&self, candidates: &[Candidate<'_>], restore: &dyn Fn() -> Result<()>) -> Result<Vec<Vec<f64>>> {
+    fn sample(
+        &self,
+        candidates: &[Candidate<'_>],
+        restore: &dyn Fn() -> Result<()>,
+    ) -> Result<Vec<Vec<f64>>> {
         let (stream, Options { warm_up, repeats, .. }) = (self.device.default_stream(), *self.options);
         let rounds = if self.device.info().is_cpu() { 0 } else { warm_up.saturating_add(repeats) };
         let mut marks = Vec::new();

@@ -88,9 +88,10 @@ impl Times {
         let damaged = |cause| Error::load(path, format_args!("it is not a file of waveport-time's: {cause}"));
         match serde_json::from_slice::<Versioned>(&text).map_err(damaged)?.version {
             VERSION => serde_json::from_slice(&text).map_err(damaged),
-            other => {
-                Err(Error::load(path, format_args!("it has version {other}, and this waveport reads version {VERSION}")))
-            }
+            other => Err(Error::load(
+                path,
+                format_args!("it has version {other}, and this waveport reads version {VERSION}"),
+            )),
         }
     }
 }
@@ -105,8 +106,12 @@ impl Group {
 /// The passes, or that there are none.
 impl fmt::Display for Variant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let passes: Vec<_> =
-            self.is_fused.then_some("fuse").into_iter().chain(self.passes.iter().map(String::as_str)).collect();
+        let passes: Vec<_> = self
+            .is_fused
+            .then_some("fuse")
+            .into_iter()
+            .chain(self.passes.iter().map(String::as_str))
+            .collect();
         if passes.is_empty() { f.write_str("no pass") } else { f.write_str(&passes.join(", ")) }
     }
 }

@@ -136,7 +136,7 @@ pub(super) fn class(ty: Scalar, bits: u128) -> u128 {
     if bits & sign_bit(ty) == 0 { 1 << (6 + size) } else { 1 << (5 - size) }
 }
 
-fn intrinsic(b: &mut Builder, name: &str, ty: Scalar, args: &[Reg]) -> Option<Reg> {
+pub(super) fn intrinsic(b: &mut Builder, name: &str, ty: Scalar, args: &[Reg]) -> Option<Reg> {
     Some(match (name, args) {
         ("fma" | "fmuladd", &[x, y, z]) => fused_multiply_add(b, ty, [x, y, z]),
         ("fabs", &[x]) => with_sign(b, Opcode::LLVMAnd, ty, x, sign_bit(ty) - 1)?,
@@ -145,7 +145,7 @@ fn intrinsic(b: &mut Builder, name: &str, ty: Scalar, args: &[Reg]) -> Option<Re
             let sign = with_sign(b, Opcode::LLVMAnd, ty, y, sign_bit(ty))?;
             integer::binary(b, Opcode::LLVMOr, ty.bits(), magnitude, sign)?
         }
-        ("canonicalize", &[x]) => x,
+        ("canonicalize" | "arithmetic.fence", &[x]) => x,
         ("sqrt", &[x]) => natively!(b, ty, [x], F => b.map1(x, F::sqrt)),
         ("floor", &[x]) => natively!(b, ty, [x], F => b.map1(x, F::floor)),
         ("ceil", &[x]) => natively!(b, ty, [x], F => b.map1(x, F::ceil)),
@@ -170,6 +170,14 @@ fn intrinsic(b: &mut Builder, name: &str, ty: Scalar, args: &[Reg]) -> Option<Re
         ("log10", &[x]) => in_double(b, ty, [x], |[x]| x.log10()),
         ("sin", &[x]) => in_double(b, ty, [x], |[x]| x.sin()),
         ("cos", &[x]) => in_double(b, ty, [x], |[x]| x.cos()),
+        ("tan", &[x]) => in_double(b, ty, [x], |[x]| x.tan()),
+        ("asin", &[x]) => in_double(b, ty, [x], |[x]| x.asin()),
+        ("acos", &[x]) => in_double(b, ty, [x], |[x]| x.acos()),
+        ("atan", &[x]) => in_double(b, ty, [x], |[x]| x.atan()),
+        ("sinh", &[x]) => in_double(b, ty, [x], |[x]| x.sinh()),
+        ("cosh", &[x]) => in_double(b, ty, [x], |[x]| x.cosh()),
+        ("tanh", &[x]) => in_double(b, ty, [x], |[x]| x.tanh()),
+        ("atan2", &[y, x]) => in_double(b, ty, [y, x], |[y, x]| y.atan2(x)),
         ("pow", &[x, y]) => in_double(b, ty, [x, y], |[x, y]| x.powf(y)),
         ("powi", &[x, n]) => {
             b.per_lane(ty.bits(), [x, n], move |[x, n]| from_f64(ty, to_f64(ty, x).powi(n as i32)))
@@ -179,6 +187,16 @@ fn intrinsic(b: &mut Builder, name: &str, ty: Scalar, args: &[Reg]) -> Option<Re
         }
         _ => return None,
     })
+}
+
+pub(super) fn binary(b: &mut Builder, opcode: Opcode, ty: Scalar, x: Reg, y: Reg) -> Reg {
+    match opcode {
+        Opcode::LLVMFAdd => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x + y)),
+        Opcode::LLVMFSub => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x - y)),
+        Opcode::LLVMFMul => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x * y)),
+        Opcode::LLVMFDiv => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x / y)),
+        _ => in_double(b, ty, [x, y], |[x, y]| x % y),
+    }
 }
 
 impl<'m> Decoder<'_, 'm> {
@@ -197,16 +215,7 @@ impl<'m> Decoder<'_, 'm> {
         if opcode == Opcode::LLVMFNeg {
             return self.elementwise(&value.operands(), |b, r| Ok(negate(b, ty, r[0])));
         }
-        self.flushing(value, &value.operands(), |b, r| {
-            let (x, y) = (r[0], r[1]);
-            Ok(match opcode {
-                Opcode::LLVMFAdd => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x + y)),
-                Opcode::LLVMFSub => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x - y)),
-                Opcode::LLVMFMul => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x * y)),
-                Opcode::LLVMFDiv => natively!(b, ty, [x, y], F => b.map2(x, y, |x: F, y: F| x / y)),
-                _ => in_double(b, ty, [x, y], |[x, y]| x % y),
-            })
-        })
+        self.flushing(value, &value.operands(), |b, r| Ok(binary(b, opcode, ty, r[0], r[1])))
     }
 
     /// `llvm.NAME`, whose first argument is of the floating-point type `ty`.
@@ -240,20 +249,13 @@ impl<'m> Decoder<'_, 'm> {
                 let convert = move |[x]: [u128; 1]| float_to_int(round(to_f64(ty, x)), bits, signed);
                 self.elementwise(arguments, |b, r| Ok(b.per_lane(bits, [r[0]], convert)))?
             }
-            // LLVM expands these only where it may assume that no element is NaN.
-            "vector.reduce.fmax"
-            | "vector.reduce.fmin"
-            | "vector.reduce.fmaximum"
-            | "vector.reduce.fminimum" => {
-                let step = match &name["vector.reduce.f".len()..] {
-                    "max" => "maxnum",
-                    "min" => "minnum",
-                    same => same,
+            "sincos" | "modf" => {
+                let parts: [fn([f64; 1]) -> f64; 2] = match name {
+                    "sincos" => [|[x]| x.sin(), |[x]| x.cos()],
+                    _ => [|[x]| if x.is_infinite() { 0.0 } else { x.fract() }.copysign(x), |[x]| x.trunc()],
                 };
-                let mut elements = self.regs(arguments[0])?.into_iter();
-                let combine = |all, next| intrinsic(&mut self.builder, step, ty, &[all, next]);
-                let reduced = elements.next().and_then(|first| elements.try_fold(first, combine));
-                vec![reduced.ok_or_else(|| call.unsupported())?]
+                let mut part = |f| self.elementwise(arguments, |b, r| Ok(in_double(b, ty, [r[0]], f)));
+                [part(parts[0])?, part(parts[1])?].concat()
             }
             _ => {
                 let compute =

@@ -4,7 +4,7 @@ use waveport_llvm::{Opcode, Scalar, Value, ValueKind};
 
 use super::function::Decoder;
 use super::{Decoded, Unsupported, convert, cuda, float, integer};
-use crate::code::{Bank, Exit, Reg};
+use crate::code::{Exit, Reg};
 
 /// A call of a function that the module only declares.
 pub(super) struct Call<'m> {
@@ -43,9 +43,16 @@ impl<'m> Decoder<'_, 'm> {
             LLVMAdd | LLVMSub | LLVMMul | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMShl | LLVMLShr
             | LLVMAShr | LLVMAnd | LLVMOr | LLVMXor => {
                 let bits = self.scalar(value)?.bits();
-                self.elementwise(&operands, |b, r| {
+                let regs = self.elementwise(&operands, |b, r| {
                     integer::binary(b, opcode, bits, r[0], r[1]).ok_or_else(unsupported)
-                })
+                })?;
+                if self.scope.config.sanitizes && makes_room_for_bits(value) {
+                    self.builder.effect(&regs[..1], |m, o| {
+                        m.regs.mark_unset(o.args[0], 0, m.exec as u32);
+                        Ok(())
+                    });
+                }
+                Ok(regs)
             }
             LLVMICmp => {
                 let (predicate, bits) =
@@ -113,6 +120,7 @@ impl<'m> Decoder<'_, 'm> {
             Self::cross_lane_intrinsic,
             Self::amdgcn_intrinsic,
             Self::fp8_intrinsic,
+            Self::vector_intrinsic,
             Self::numeric_intrinsic,
         ];
         for family in families {
@@ -143,17 +151,6 @@ impl<'m> Decoder<'_, 'm> {
             return self.constrained(call, name, ty).map(Some);
         }
         let Scalar::Int(bits) = ty else { return self.float_intrinsic(call, name, ty) };
-        if name == "experimental.cttz.elts" {
-            let (elements, bank) = (self.regs(first)?, Bank::of(self.scalar(call.value)?));
-            let (b, count) = (&mut self.builder, elements.len());
-            let none = b.constant(bank, count as u128);
-            let earlier = |later, (index, element): (usize, Reg)| {
-                let (is_set, own) =
-                    (b.per_lane(1, [element], |[x]| (x != 0).into()), b.constant(bank, index as u128));
-                integer::select(b, is_set, own, later)
-            };
-            return Ok(Some(vec![elements.into_iter().enumerate().rev().fold(none, earlier)]));
-        }
         if let Some(name) = name.strip_suffix(".with.overflow") {
             let overflowed = self.elementwise(&call.arguments, |b, r| {
                 integer::overflows(b, name, bits, r[0], r[1]).ok_or_else(|| call.unsupported())
@@ -174,6 +171,13 @@ impl<'m> Decoder<'_, 'm> {
         })
         .map(Some)
     }
+}
+
+/// Whether it clears a part of a word for new bits, as a store to a bit-field does. The sanitizer follows whole values,
+/// so it takes such a word to be set.
+fn makes_room_for_bits(value: Value) -> bool {
+    let is_or = |user: &Value| user.opcode() == Some(Opcode::LLVMOr);
+    value.opcode() == Some(Opcode::LLVMAnd) && value.users().iter().all(is_or)
 }
 
 /// `llvm.fma.v2f16` gives `llvm.fma`.

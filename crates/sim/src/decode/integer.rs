@@ -150,6 +150,18 @@ pub(super) fn intrinsic(
         ("ssub.sat", &[x, y]) => b.per_lane(bits, [x, y], move |[x, y]| {
             signed(x).saturating_sub(signed(y)).clamp(min, max) as u128
         }),
+        ("ushl.sat", &[x, n]) => b.per_lane(bits, [x, n], move |[x, n]| {
+            let n = n % u128::from(bits);
+            if x > mask(bits) >> n { mask(bits) } else { x << n }
+        }),
+        ("sshl.sat", &[x, n]) => b.per_lane(bits, [x, n], move |[x, n]| {
+            let (x, n) = (signed(x), n % u128::from(bits));
+            let limit = if x < 0 { min } else { max };
+            (if (min >> n..=max >> n).contains(&x) { x << n } else { limit }) as u128
+        }),
+        ("clmul", &[x, y]) => b.per_lane(bits, [x, y], move |[x, y]| {
+            (0..bits).filter(|bit| y >> bit & 1 == 1).fold(0, |product, bit| product ^ x << bit)
+        }),
         ("ucmp", &[x, y]) => b.per_lane(result_bits, [x, y], |[x, y]| x.cmp(&y) as i128 as u128),
         ("scmp", &[x, y]) => {
             b.per_lane(result_bits, [x, y], move |[x, y]| signed(x).cmp(&signed(y)) as i128 as u128)

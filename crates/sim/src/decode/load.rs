@@ -17,8 +17,8 @@ const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
 /// What AMD's back end also does before it structurises control flow, and so decides in which order divergent
 /// branches run. The decoder relies on natural loops whose results leave through phis.
-const CANONICAL_CONTROL_FLOW: &str = "function(lower-constant-intrinsics,expand-reductions,loop-simplify,\
-    lower-switch,flatten-cfg,sink,fix-irreducible,unify-loop-exits,lcssa)";
+const CANONICAL_CONTROL_FLOW: &str = "function(lower-constant-intrinsics,expand-reductions,\
+    scalarize-masked-mem-intrin,loop-simplify,lower-switch,flatten-cfg,sink,fix-irreducible,unify-loop-exits,lcssa)";
 
 /// Parses bitcode or IR text and optimises it. The functions that the device provides lose their bodies first,
 /// so that calls to them survive inlining.

@@ -280,7 +280,11 @@ impl<'m> Decoder<'_, 'm> {
                 "llvm.launder.invariant.group"
                 | "llvm.strip.invariant.group"
                 | "llvm.invariant.start"
-                | "llvm.expect",
+                | "llvm.expect"
+                | "llvm.expect.with.probability"
+                | "llvm.annotation"
+                | "llvm.ptr.annotation"
+                | "llvm.ssa.copy",
                 arguments,
             ) => return self.regs(arguments[usize::from(call.name.ends_with("start"))]).map(Some),
             // Hints to the optimiser or the caches, which change no value.
@@ -292,6 +296,9 @@ impl<'m> Decoder<'_, 'm> {
                 | "llvm.prefetch"
                 | "llvm.experimental.noalias.scope.decl"
                 | "llvm.donothing"
+                | "llvm.fake.use"
+                | "llvm.var.annotation"
+                | "llvm.pseudoprobe"
                 | "llvm.sideeffect",
                 _,
             ) => {}

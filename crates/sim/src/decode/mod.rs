@@ -26,6 +26,7 @@ mod load;
 mod matrix;
 mod memory;
 mod order;
+mod vector;
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -155,6 +155,9 @@ impl Machine<'_> {
                 Ok(region) if access.writes && !region.kernels_may_write => {
                     FaultKind::ReadOnly { access, allocation: region.allocation.clone() }
                 }
+                Ok(region) if !region.allocation.is_reachable_from(self.launch.reachable_devices) => {
+                    FaultKind::OtherDevice { access, allocation: region.allocation.clone() }
+                }
                 Ok(region) => return Ok(global_window(self.regions.entry(site).insert(region))),
                 Err(kind) => *kind,
             }

@@ -2,8 +2,8 @@
 //!
 //! A block that waits for another is set aside and the worker starts the next, as long as the device has
 //! room for them all to be resident. The launch goes in passes, each of which gives every block that was
-//! set aside one more visit. A pass in which nothing changes proves a deadlock. A loop that polls with a
-//! counter or a clock never repeats itself, so it gets [`PATIENCE`] instead.
+//! set aside one more visit. After a pass in which nothing changes, only a write from outside the launch can
+//! help, so the launch halts. It can be taken up again.
 
 use std::mem;
 use std::ops::Range;
@@ -18,8 +18,28 @@ use super::wave::Workspace;
 use crate::config::COMPUTE_UNITS;
 use crate::{Absence, BlockOrder, Dim3, Fault, FaultKind, KernelStats};
 
-/// How long a whole grid may do nothing but poll.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// Why a launch has stopped running.
+pub(crate) enum Halt {
+    Ended(Box<Outcome>),
+    /// Its time is up.
+    Preempted,
+    Stalled(Stall),
+}
+
+/// A launch that waits for a write from outside.
+pub(crate) struct Stall {
+    /// What is wrong if that never comes.
+    pub fault: Box<Fault>,
+    /// A loop that polls with a counter or a clock never repeats itself, and may end of its own accord.
+    pub may_end_by_itself: bool,
+    /// Whether it got any further before it stalled again.
+    pub has_progressed: bool,
+}
+
+impl Stall {
+    /// How long to wait for something that may never happen.
+    pub const PATIENCE: Duration = Duration::from_secs(10);
+}
 
 pub(crate) struct Outcome {
     /// One entry per worker.
@@ -33,66 +53,93 @@ pub(crate) struct Outcome {
     pub footprint: Footprint,
 }
 
-/// Runs on the calling thread and on those of `helpers`.
-pub(crate) fn run_grid(launch: &Launch, helpers: Option<&rayon::ThreadPool>) -> Outcome {
-    let blocks = launch.shape.grid.count();
-    let count = blocks.min(1 + helpers.map_or(0, |pool| pool.current_num_threads() as u64));
-    let mut workers: Vec<Worker> = (0..count).map(|_| Worker::default()).collect();
-    workers[0].workspace.sanitizer = launch.config.sanitizes.then(Box::default);
-    let grid = Grid::new(launch, count);
+/// How far a launch has come.
+#[derive(Default)]
+pub(crate) struct GridRun {
+    workers: Vec<Worker>,
+    next_ticket: u64,
+    paused: Vec<(Block, Pause)>,
+}
 
-    let mut idle_since = None;
-    let fault = loop {
-        match (helpers, workers.as_mut_slice()) {
-            (Some(pool), [first, rest @ ..]) if !rest.is_empty() => pool.in_place_scope(|scope| {
-                rest.iter_mut().for_each(|worker| scope.spawn(|_| worker.make_pass(&grid)));
-                first.make_pass(&grid);
-            }),
-            (_, workers) => workers.iter_mut().for_each(|worker| worker.make_pass(&grid)),
+impl GridRun {
+    /// Runs on the calling thread and on those of `helpers`. It looks at the deadline only while blocks are set aside.
+    pub fn advance(
+        &mut self,
+        launch: &Launch,
+        helpers: Option<&rayon::ThreadPool>,
+        deadline: Option<Instant>,
+    ) -> Halt {
+        let blocks = launch.shape.grid.count();
+        if self.workers.is_empty() {
+            let count = blocks.min(1 + helpers.map_or(0, |pool| pool.current_num_threads() as u64));
+            self.workers.resize_with(count as usize, Worker::default);
+            self.workers[0].workspace.sanitizer = launch.config.sanitizes.then(Box::default);
         }
-        if let Some((_, fault)) =
-            workers.iter_mut().filter_map(|w| w.fault.take()).min_by_key(|fault| fault.0)
-        {
-            break Some(fault);
-        }
-        let progressed =
-            workers.iter_mut().fold(false, |any, worker| mem::take(&mut worker.progressed) | any);
-        let mut paused: Vec<_> = workers.iter_mut().flat_map(|worker| worker.paused.drain(..)).collect();
-        paused.sort_by_key(|(block, _)| std::cmp::Reverse(block.ticket));
-        if paused.is_empty() && grid.next_ticket.load(Relaxed) >= blocks {
-            break None;
-        }
-        if paused.len() as u64 == blocks && paused.iter().all(|(_, pause)| *pause == Pause::AtGridBarrier) {
-            for (block, pause) in &mut paused {
-                block.release_grid_barrier();
-                *pause = Pause::Preempted;
+        let (grid, mut has_progressed) = (Grid::new(launch, self), false);
+        loop {
+            let progressed = self.make_pass(&grid, helpers);
+            has_progressed |= progressed;
+            let faults = self.workers.iter_mut().filter_map(|worker| worker.fault.take());
+            if let Some((_, fault)) = faults.min_by_key(|(ticket, _)| *ticket) {
+                return self.end(launch, Some(fault));
             }
-        } else if progressed {
-            idle_since = None;
-        } else if paused.iter().all(|(_, pause)| *pause != Pause::Polling)
-            || idle_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE
-        {
-            break grid.deadlock(&paused);
+            let paused = &mut self.paused;
+            if paused.is_empty() && self.next_ticket >= blocks {
+                return self.end(launch, None);
+            }
+            if paused.len() as u64 == blocks && paused.iter().all(|(_, pause)| *pause == Pause::AtGridBarrier)
+            {
+                for (block, pause) in paused {
+                    block.release_grid_barrier();
+                    *pause = Pause::Preempted;
+                }
+            } else if !progressed {
+                let may_end_by_itself = paused.iter().any(|(_, pause)| *pause == Pause::Polling);
+                return match grid.deadlock(paused) {
+                    Some(fault) => Halt::Stalled(Stall { fault, may_end_by_itself, has_progressed }),
+                    None => self.end(launch, None),
+                };
+            }
+            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                return Halt::Preempted;
+            }
         }
-        *grid.revisits.lock().unwrap_or_else(PoisonError::into_inner) = paused;
-    };
+    }
 
-    let mut printed: Vec<_> = workers.iter_mut().flat_map(|worker| worker.printed.drain(..)).collect();
-    printed.sort_by_key(|(ticket, _)| *ticket);
-    let output = printed.into_iter().flat_map(|(_, text)| text).collect();
-    let unset_read = workers.iter_mut().find_map(|worker| worker.workspace.unset_read.take());
-    Outcome {
-        counts: workers.iter().map(|worker| worker.workspace.counts).collect(),
-        output,
-        fault,
-        unset_read,
-        flaws: mem::take(&mut workers[0].workspace.flaws),
-        footprint: workers[0]
-            .workspace
-            .sanitizer
-            .as_ref()
-            .map(|sanitizer| sanitizer.footprint(launch))
-            .unwrap_or_default(),
+    /// Returns whether any block got further.
+    fn make_pass(&mut self, grid: &Grid, helpers: Option<&rayon::ThreadPool>) -> bool {
+        *grid.revisits.lock().unwrap_or_else(PoisonError::into_inner) = mem::take(&mut self.paused);
+        match (helpers, self.workers.as_mut_slice()) {
+            (Some(pool), [first, rest @ ..]) if !rest.is_empty() => pool.in_place_scope(|scope| {
+                rest.iter_mut().for_each(|worker| scope.spawn(|_| worker.make_pass(grid)));
+                first.make_pass(grid);
+            }),
+            (_, workers) => workers.iter_mut().for_each(|worker| worker.make_pass(grid)),
+        }
+        self.next_ticket = grid.next_ticket.load(Relaxed);
+        self.paused.extend(self.workers.iter_mut().flat_map(|worker| worker.paused.drain(..)));
+        self.paused.sort_by_key(|(block, _)| std::cmp::Reverse(block.ticket));
+        self.workers.iter_mut().fold(false, |any, worker| mem::take(&mut worker.progressed) | any)
+    }
+
+    /// What the launch has done, whether or not it is complete.
+    pub fn outcome(&mut self, launch: &Launch, fault: Option<Box<Fault>>) -> Outcome {
+        let workers = &mut self.workers;
+        let mut printed: Vec<_> = workers.iter_mut().flat_map(|worker| worker.printed.drain(..)).collect();
+        printed.sort_by_key(|(ticket, _)| *ticket);
+        let footprint = workers[0].workspace.sanitizer.as_ref().map(|sanitizer| sanitizer.footprint(launch));
+        Outcome {
+            counts: workers.iter().map(|worker| worker.workspace.counts).collect(),
+            output: printed.into_iter().flat_map(|(_, text)| text).collect(),
+            fault,
+            unset_read: workers.iter_mut().find_map(|worker| worker.workspace.unset_read.take()),
+            flaws: mem::take(&mut workers[0].workspace.flaws),
+            footprint: footprint.unwrap_or_default(),
+        }
+    }
+
+    fn end(&mut self, launch: &Launch, fault: Option<Box<Fault>>) -> Halt {
+        Halt::Ended(Box::new(self.outcome(launch, fault)))
     }
 }
 
@@ -114,8 +161,8 @@ struct Grid<'l> {
 }
 
 impl<'l> Grid<'l> {
-    fn new(launch: &'l Launch<'l>, workers: u64) -> Self {
-        let blocks = launch.shape.grid.count();
+    fn new(launch: &'l Launch<'l>, run: &GridRun) -> Self {
+        let (blocks, workers) = (launch.shape.grid.count(), run.workers.len() as u64);
         let (first, step) = match launch.config.block_order {
             BlockOrder::Forward => (0, 1),
             BlockOrder::Reverse => (blocks - 1, blocks - 1),
@@ -133,9 +180,9 @@ impl<'l> Grid<'l> {
             first,
             step,
             batch: if launch.kernel.synchronises { 1 } else { (blocks / (16 * workers)).clamp(1, 64) },
-            next_ticket: 0.into(),
+            next_ticket: run.next_ticket.into(),
             revisits: Mutex::default(),
-            set_aside: 0.into(),
+            set_aside: (run.paused.len() as u64).into(),
             residency: u64::from(per_unit * COMPUTE_UNITS),
             first_faulty_ticket: u64::MAX.into(),
         }

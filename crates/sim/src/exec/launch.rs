@@ -31,9 +31,11 @@ pub(crate) struct Launch<'d> {
     pub instructions_left: u64,
     pub wavefront_size: usize,
     /// The bytes at [`DISPATCH_PACKET`].
-    pub constants: Vec<u8>,
+    pub constants: &'d [u8],
     /// `threadIdx` along each axis, for each wavefront of a block.
-    pub thread_ids: Vec<[Lanes<u32>; 3]>,
+    pub thread_ids: &'d [[Lanes<u32>; 3]],
+    /// The devices whose buffers it may touch, one bit for each.
+    pub reachable_devices: u64,
 }
 
 impl Launch<'_> {

@@ -17,7 +17,7 @@ pub(crate) mod sums;
 mod watchdog;
 mod wave;
 
-pub(crate) use grid::run_grid;
+pub(crate) use grid::{GridRun, Halt, Outcome, Stall};
 pub(crate) use watchdog::Watchdog;
 
 use crate::{FaultKind, KernelStats};

@@ -1,20 +1,44 @@
-//! The calls that HIP refuses while a stream is being captured. Each also spoils the capture.
+//! Captures of a stream's work into a graph, and the calls that HIP refuses meanwhile. Each of those spoils the capture.
 
+use std::cell::Cell;
 use std::collections::HashMap;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_uint};
 use std::thread::{self, ThreadId};
 
-use super::Status;
+use super::ffi::{In, Out, hip_api};
+use super::operation::Operation;
+use super::{Runtime, Status};
 
-/// Whose allocations a capture forbids.
-enum Mode {
-    Global,
-    ThreadLocal(ThreadId),
-    Relaxed,
+const GLOBAL: c_int = 0;
+const THREAD_LOCAL: c_int = 1;
+const RELAXED: c_int = 2;
+
+thread_local! {
+    /// Which captures this thread heeds.
+    static THREAD_MODE: Cell<c_int> = const { Cell::new(GLOBAL) };
+}
+
+/// The nodes of a graph that the next work of a captured stream comes after.
+#[derive(Clone)]
+pub(super) struct Frontier {
+    pub graph: usize,
+    pub nodes: Vec<usize>,
+}
+
+impl Frontier {
+    pub fn join(&mut self, nodes: &[usize]) {
+        for node in nodes {
+            if !self.nodes.contains(node) {
+                self.nodes.push(*node);
+            }
+        }
+    }
 }
 
 struct Capture {
-    mode: Mode,
+    /// It says whose allocations are forbidden.
+    mode: c_int,
+    owner: ThreadId,
     is_invalidated: bool,
 }
 
@@ -23,34 +47,19 @@ struct Capture {
 pub(super) struct Captures(HashMap<usize, Capture>);
 
 impl Captures {
-    pub fn begin(&mut self, graph: usize, mode: c_int) -> Result<(), Status> {
-        let mode = match mode {
-            0 => Mode::Global,
-            1 => Mode::ThreadLocal(thread::current().id()),
-            2 => Mode::Relaxed,
-            _ => return Err(Status::InvalidValue),
-        };
-        self.0.insert(graph, Capture { mode, is_invalidated: false });
-        Ok(())
-    }
-
-    pub fn check_valid(&self, graph: usize) -> Result<(), Status> {
+    fn check_valid(&self, graph: usize) -> Result<(), Status> {
         let is_invalidated = self.0.get(&graph).is_some_and(|capture| capture.is_invalidated);
         if is_invalidated { Err(Status::StreamCaptureInvalidated) } else { Ok(()) }
     }
 
-    pub fn end(&mut self, graph: usize) -> Result<(), Status> {
-        let outcome = self.check_valid(graph);
-        self.0.remove(&graph);
-        outcome
-    }
-
     /// For a call that allocates, frees, registers or moves memory.
     pub fn allow_allocation(&mut self) -> Result<(), Status> {
-        self.refuse(Status::StreamCaptureUnsupported, |_, capture| match capture.mode {
-            Mode::Global => true,
-            Mode::ThreadLocal(owner) => owner == thread::current().id(),
-            Mode::Relaxed => false,
+        self.refuse(Status::StreamCaptureUnsupported, |_, capture| {
+            match capture.mode.max(THREAD_MODE.get()) {
+                GLOBAL => true,
+                THREAD_LOCAL => capture.owner == thread::current().id(),
+                _ => false,
+            }
         })
     }
 
@@ -75,5 +84,126 @@ impl Captures {
             outcome = Err(status);
         }
         outcome
+    }
+}
+
+impl Runtime {
+    /// Adds an operation to the graph that the stream is captured into.
+    pub(super) fn capture(&mut self, stream: usize, mut operation: Operation) -> Result<(), Status> {
+        let Frontier { graph, nodes } = self.frontier(stream)?.clone();
+        self.streams.captures.check_valid(graph)?;
+        if let Operation::Graph(launched) = &mut operation {
+            *launched = self.clone_graph(*launched)?;
+        }
+        let node = self.add_node(graph, nodes, operation)?;
+        self.frontier(stream)?.nodes = vec![node];
+        Ok(())
+    }
+
+    fn frontier(&mut self, stream: usize) -> Result<&mut Frontier, Status> {
+        self.streams.stream(stream)?.capture.as_mut().ok_or(Status::IllegalState)
+    }
+
+    /// Without a frontier, the capture goes to a new graph.
+    fn begin_capture(
+        &mut self,
+        stream: usize,
+        mode: c_int,
+        frontier: Option<Frontier>,
+    ) -> Result<(), Status> {
+        if stream == 0 {
+            return Err(Status::StreamCaptureUnsupported);
+        }
+        if self.streams.captured_into(stream)?.is_some() {
+            return Err(Status::IllegalState);
+        }
+        if !(GLOBAL..=RELAXED).contains(&mode) {
+            return Err(Status::InvalidValue);
+        }
+        let frontier = frontier.unwrap_or_else(|| Frontier { graph: self.create_graph(), nodes: Vec::new() });
+        let capture = Capture { mode, owner: thread::current().id(), is_invalidated: false };
+        self.streams.captures.0.insert(frontier.graph, capture);
+        self.streams.stream(stream)?.capture = Some(frontier);
+        Ok(())
+    }
+
+    /// As `hipStreamCaptureStatus`: none, active or invalidated.
+    fn capture_status(&mut self, stream: usize) -> Result<c_int, Status> {
+        let graph = self.streams.captured_into(stream)?;
+        Ok(graph.map_or(0, |graph| if self.streams.captures.check_valid(graph).is_ok() { 1 } else { 2 }))
+    }
+}
+
+hip_api! {
+    fn hipStreamBeginCapture(runtime, stream: usize, mode: c_int) {
+        runtime.begin_capture(stream, mode, None)
+    }
+
+    fn hipStreamBeginCaptureToGraph(
+        runtime,
+        stream: usize,
+        graph: usize,
+        nodes: In<usize>,
+        _edge_data: usize,
+        count: usize,
+        mode: c_int,
+    ) {
+        let nodes = nodes.list(count)?;
+        runtime.graphs.check_nodes(graph, &nodes)?;
+        runtime.begin_capture(stream, mode, Some(Frontier { graph, nodes }))
+    }
+
+    fn hipStreamEndCapture(runtime, stream: usize, out: Out<usize>) {
+        let graph = runtime.frontier(stream)?.graph;
+        let outcome = runtime.streams.captures.check_valid(graph);
+        runtime.streams.captures.0.remove(&graph);
+        runtime.streams.end_capture(graph);
+        out.set_if_wanted(if outcome.is_ok() { graph } else { 0 });
+        outcome.or_else(|status| runtime.destroy_graph(graph).and(Err(status)))
+    }
+
+    fn hipStreamIsCapturing(runtime, stream: usize, status: Out<c_int>) {
+        status.set(runtime.capture_status(stream)?)
+    }
+
+    fn hipStreamGetCaptureInfo(runtime, stream: usize, status: Out<c_int>, id: Out<usize>) {
+        runtime.streams.captured_into(stream)?.into_iter().for_each(|graph| id.set_if_wanted(graph));
+        status.set(runtime.capture_status(stream)?)
+    }
+
+    fn hipStreamGetCaptureInfo_v2(
+        runtime,
+        stream: usize,
+        status: Out<c_int>,
+        id: Out<usize>,
+        graph: Out<usize>,
+        nodes: Out<*const usize>,
+        count: Out<usize>,
+    ) {
+        if let Some(frontier) = &runtime.streams.stream(stream)?.capture {
+            id.set_if_wanted(frontier.graph);
+            graph.set_if_wanted(frontier.graph);
+            nodes.set_if_wanted(frontier.nodes.as_ptr());
+            count.set_if_wanted(frontier.nodes.len());
+        }
+        status.set(runtime.capture_status(stream)?)
+    }
+
+    fn hipStreamUpdateCaptureDependencies(runtime, stream: usize, nodes: In<usize>, count: usize, replaces: c_uint) {
+        let (nodes, graph) = (nodes.list(count)?, runtime.frontier(stream)?.graph);
+        runtime.graphs.check_nodes(graph, &nodes)?;
+        let frontier = runtime.frontier(stream)?;
+        if replaces != 0 {
+            frontier.nodes.clear();
+        }
+        frontier.join(&nodes);
+        Ok(())
+    }
+
+    fn hipThreadExchangeStreamCaptureMode(_, mode: Out<c_int>) {
+        match mode.as_input().at(0)? {
+            wanted @ GLOBAL..=RELAXED => mode.set(THREAD_MODE.replace(wanted)),
+            _ => Err(Status::InvalidValue),
+        }
     }
 }

@@ -4,7 +4,8 @@
 //! contract with the caller says what it points to. That contract is the reason for every `unsafe` here.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int};
+use std::mem::transmute;
 
 use super::Status;
 use crate::memory::backing;
@@ -18,7 +19,7 @@ macro_rules! hip_api {
                 if $(name == stringify!($name))||+ {
                     #[allow(clippy::too_many_arguments)]
                     extern "C" fn entry($($parameter: $type),*) -> std::ffi::c_int {
-                        super::enter(|$runtime: &mut super::Runtime| $body)
+                        $crate::hip::enter(|$runtime: &mut $crate::hip::Runtime| $body)
                     }
                     return Some(entry as _);
                 }
@@ -33,7 +34,25 @@ pub(super) use hip_api;
 #[repr(transparent)]
 pub(super) struct Out<T>(*mut T);
 
+impl<T> Clone for Out<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Out<T> {}
+
 impl<T> Out<T> {
+    /// For an argument that the call also reads.
+    pub fn as_input(self) -> In<T> {
+        In(self.0)
+    }
+
+    /// What lies `offset` bytes into it, which must be a `U` by HIP's declaration.
+    pub fn part<U>(self, offset: usize) -> Out<U> {
+        Out(if self.0.is_null() { self.0 } else { self.0.wrapping_byte_add(offset) }.cast())
+    }
+
     pub fn set(&self, value: T) -> Result<(), Status> {
         if self.0.is_null() {
             return Err(Status::InvalidValue);
@@ -48,9 +67,17 @@ impl<T> Out<T> {
     }
 }
 
-impl Out<super::memory::PitchedPointer> {
-    pub fn first_field(&self) -> Out<u64> {
-        Out(self.0.cast())
+impl Out<usize> {
+    /// Without an array, `count` gets the number of handles. With one, it says how many fit, and the rest are null.
+    pub fn set_handles(self, count: Out<usize>, handles: &[usize]) -> Result<(), Status> {
+        if self.0.is_null() {
+            return count.set(handles.len());
+        }
+        let room = count.as_input().at(0)?;
+        for index in 0..room {
+            Out(self.0.wrapping_add(index)).set(handles.get(index).copied().unwrap_or(0))?;
+        }
+        count.set(room.min(handles.len()))
     }
 }
 
@@ -80,6 +107,10 @@ impl<T: Copy> In<T> {
     pub fn at(self, index: usize) -> Result<T, Status> {
         // SAFETY: the caller passes null or an array of that length.
         (!self.is_null()).then(|| unsafe { self.0.add(index).read_unaligned() }).ok_or(Status::InvalidValue)
+    }
+
+    pub fn list(self, count: usize) -> Result<Vec<T>, Status> {
+        (0..count).map(|index| self.at(index)).collect()
     }
 }
 
@@ -115,24 +146,29 @@ impl In<u8> {
     }
 }
 
-/// A function that the program wants called in stream order, with its argument.
+/// A function that the program wants called in stream order.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Callback(*const c_void);
+pub(super) struct Callback(usize);
 
 impl Callback {
-    /// For `hipHostFn_t`.
-    pub fn with_data(self, data: usize) -> Result<impl Fn() + Send + Sync + use<>, Status> {
-        // SAFETY: the caller passes null or a function of this type.
-        let function: Option<extern "C" fn(usize)> = unsafe { std::mem::transmute(self.0) };
-        function.map(|function| move || function(data)).ok_or(Status::InvalidValue)
+    pub fn checked(self) -> Result<Self, Status> {
+        if self.0 == 0 { Err(Status::InvalidValue) } else { Ok(self) }
     }
 
-    /// For `hipStreamCallback_t`.
-    pub fn with_stream(self, stream: usize, data: usize) -> Result<impl Fn() + Send + Sync + use<>, Status> {
-        // SAFETY: the caller passes null or a function of this type.
-        let function: Option<extern "C" fn(usize, c_int, usize)> = unsafe { std::mem::transmute(self.0) };
-        function.map(|function| move || function(stream, 0, data)).ok_or(Status::InvalidValue)
+    /// With a stream it is a `hipStreamCallback_t`, and without one a `hipHostFn_t`.
+    pub fn call(self, stream: Option<usize>, data: usize) {
+        type WithStream = Option<extern "C" fn(usize, c_int, usize)>;
+        type Plain = Option<extern "C" fn(usize)>;
+        // SAFETY: the caller passed null or a function of the type that goes with the entry point.
+        unsafe {
+            match stream {
+                Some(stream) => {
+                    transmute::<usize, WithStream>(self.0).map(|function| function(stream, 0, data))
+                }
+                None => transmute::<usize, Plain>(self.0).map(|function| function(data)),
+            }
+        };
     }
 }
 

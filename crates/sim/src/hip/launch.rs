@@ -2,13 +2,26 @@
 
 use std::cell::RefCell;
 use std::ffi::{c_int, c_uint};
+use std::sync::Arc;
 
 use super::ffi::{In, Out, hip_api};
-use super::{Runtime, Status};
+use super::operation::Operation;
+use super::{Runtime, Status, devices};
 use crate::config::COMPUTE_UNITS;
+use crate::device::Running;
 use crate::{Dim3, Kernel, LaunchShape};
 
-type Pointers = In<In<u8>>;
+pub(super) type Pointers = In<In<u8>>;
+
+/// A launch, with a copy of its arguments.
+pub(super) struct KernelCall {
+    /// The handle that the program knows the kernel by.
+    pub function: usize,
+    pub kernel: Kernel,
+    pub shape: LaunchShape,
+    pub arguments: Vec<Vec<u8>>,
+    device: u32,
+}
 
 thread_local! {
     /// What stands between the chevrons, on its way from the launch to the kernel's host stub.
@@ -52,6 +65,24 @@ fn read_arguments(
 }
 
 impl Runtime {
+    pub(super) fn kernel_call(
+        &mut self,
+        function: usize,
+        shape: LaunchShape,
+        pointers: Pointers,
+        extra: Option<Pointers>,
+    ) -> Result<Operation, Status> {
+        let kernel = self.kernel(function)?;
+        self.device.check_shape(&kernel, &shape)?;
+        let (arguments, device) = (read_arguments(&kernel, pointers, extra)?, devices::current());
+        Ok(Operation::Kernel(Arc::new(KernelCall { function, kernel, shape, arguments, device })))
+    }
+
+    pub(super) fn start_kernel(&mut self, call: &KernelCall) -> Result<Running, Status> {
+        let arguments = Vec::from_iter(call.arguments.iter().map(Vec::as_slice));
+        Ok(self.device.start(&call.kernel, call.shape, &arguments, self.peers.reachable_from(call.device))?)
+    }
+
     fn launch(
         &mut self,
         function: usize,
@@ -60,17 +91,9 @@ impl Runtime {
         pointers: Pointers,
         extra: Option<Pointers>,
     ) -> Result<(), Status> {
-        let kernel = self.kernel(function)?;
-        self.device.check_shape(&kernel, &shape)?;
-        let arguments = read_arguments(&kernel, pointers, extra)?;
-        self.submit(Some(stream), move |runtime| {
-            let result = runtime.device.launch(
-                &kernel,
-                shape,
-                &arguments.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-            );
-            runtime.check(result)
-        })
+        let operation = self.kernel_call(function, shape, pointers, extra)?;
+        self.streams.check_device(stream)?;
+        self.submit(stream, operation)
     }
 
     /// The module API has other codes than the runtime API for the same mistakes.
@@ -160,7 +183,7 @@ hip_api! {
         stop: usize,
     ) {
         let record = |runtime: &mut Runtime, event| {
-            if event == 0 { Ok(()) } else { runtime.record_event(event, stream) }
+            if event == 0 { Ok(()) } else { runtime.record_event(event, stream, 0) }
         };
         record(runtime, start)?;
         runtime.launch(function, shape(grid, block, lds_bytes, false), stream, pointers, None)?;

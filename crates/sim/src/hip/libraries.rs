@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use waveport_libraries::{Element, Memory, Refused, RowCopy, Work};
 
+use super::operation::Operation;
 use super::{Runtime, Status, enter};
 use crate::exec::sanitizer::Use;
-use crate::host::{Stop, call_stack};
+use crate::host::Stop;
 use crate::memory::{Region, WriterId};
 use crate::{Access, ElementType};
 
@@ -19,23 +20,18 @@ pub(super) fn entry_point(name: &str) -> Option<*const c_void> {
 struct Calls;
 
 /// A library's calls of the runtime change the last error, as a program's do.
-fn call(body: impl FnOnce(&mut Runtime) -> Result<(), Status>) -> Result<(), Refused> {
+fn call(body: impl FnMut(&mut Runtime) -> Result<(), Status>) -> Result<(), Refused> {
     if enter(body) == 0 { Ok(()) } else { Err(Refused) }
 }
 
 impl waveport_libraries::Runtime for Calls {
     fn submit(&self, function: &'static str, stream: usize, work: Work) -> Result<(), Refused> {
-        call(|runtime| {
-            runtime.submit(Some(stream), move |runtime| {
-                let kernel = runtime.device.begin_library_call(function);
-                work(&mut Operands { runtime, kernel });
-                Ok(())
-            })
-        })
+        let operation = Operation::Library(function, Arc::new(work));
+        call(|runtime| runtime.submit(stream, operation.clone()))
     }
 
     fn copy(&self, copy: RowCopy, stream: Option<usize>) -> Result<(), Refused> {
-        call(|runtime| runtime.copy_rows(copy, stream))
+        call(|runtime| runtime.copy_rows(&copy, stream))
     }
 
     fn wait(&self, stream: usize) -> Result<(), Refused> {
@@ -43,7 +39,14 @@ impl waveport_libraries::Runtime for Calls {
     }
 
     fn unimplemented(&self, what: String) {
-        let _ = call(|runtime| runtime.unimplemented(what));
+        let _ = call(|runtime| runtime.unimplemented(what.clone()));
+    }
+}
+
+impl Runtime {
+    pub(super) fn run_library_call(&mut self, function: &str, work: &Work) {
+        let kernel = self.device.begin_library_call(function);
+        work(&mut Operands { runtime: self, kernel });
     }
 }
 
@@ -56,8 +59,9 @@ struct Operands<'a> {
 impl Operands<'_> {
     fn region(&mut self, address: u64, bytes: usize, writes: bool) -> Arc<Region> {
         let checked = self.runtime.device.memory.check(Access { address, bytes: bytes as u64, writes });
-        let region =
-            checked.unwrap_or_else(|kind| self.runtime.stop(Stop::Call { kind: *kind, stack: call_stack() }));
+        let region = checked.unwrap_or_else(|kind| {
+            self.runtime.stop(Stop::Call { kind: *kind, stack: self.runtime.submission() })
+        });
         self.runtime.note_use(
             Some(&region),
             address,

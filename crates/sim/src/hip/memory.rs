@@ -3,8 +3,8 @@
 use std::ffi::{c_int, c_uint};
 
 use super::ffi::{Out, hip_api};
-use super::properties::check_device;
-use super::{Runtime, Status};
+use super::operation::Operation;
+use super::{Runtime, Status, devices};
 use crate::host::call_stack;
 use crate::memory::{Allocation, MemoryKind};
 
@@ -44,35 +44,50 @@ impl Runtime {
         flags: c_uint,
     ) -> Result<u64, Status> {
         self.streams.captures.allow_allocation()?;
-        self.allocate_in_stream(out, kind, bytes, flags)
-    }
-
-    /// No bytes give a null pointer, as in HIP.
-    fn allocate_in_stream(
-        &mut self,
-        out: &Out<u64>,
-        kind: MemoryKind,
-        bytes: u64,
-        flags: c_uint,
-    ) -> Result<u64, Status> {
         out.set(0)?;
-        if bytes == 0 {
-            return Ok(0);
-        }
-        let allocation = Allocation { allocated_by: call_stack(), ..Allocation::new(kind, bytes) };
-        let address = self.device.memory.allocate(allocation, true)?.allocation.address;
+        let address = self.allocate_at_once(kind, bytes)?;
         if flags != 0 {
             self.allocation_flags.insert(address, flags);
         }
         out.set(address).map(|()| address)
     }
 
-    fn free(&mut self, address: u64, kinds: &[MemoryKind]) -> Result<(), Status> {
-        self.wait_for_device();
+    /// No bytes give a null pointer, as in HIP.
+    fn allocate_at_once(&mut self, kind: MemoryKind, bytes: u64) -> Result<u64, Status> {
+        if bytes == 0 {
+            return Ok(0);
+        }
+        let allocation = Allocation {
+            allocated_by: call_stack(),
+            device: devices::current(),
+            ..Allocation::new(kind, bytes)
+        };
+        Ok(self.device.memory.allocate(allocation, true)?.allocation.address)
+    }
+
+    pub(super) fn allocate_for_stream(&mut self, bytes: u64) -> Result<u64, Status> {
+        self.allocate_at_once(MemoryKind::Device, bytes)
+    }
+
+    fn allocate_in_stream(&mut self, out: Out<u64>, bytes: u64, stream: usize) -> Result<(), Status> {
+        self.streams.stream(stream)?;
+        out.set(0)?;
+        let address = self.allocate_for_stream(bytes)?;
+        self.submit(stream, Operation::Allocate { address, bytes }).and(out.set(address))
+    }
+
+    pub(super) fn free(&mut self, address: u64) -> Result<(), Status> {
+        match self.graphs.buffers.get_mut(&address) {
+            Some(is_freed) => *is_freed = true,
+            None => self.release(address, &FREEABLE)?,
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, address: u64, kinds: &[MemoryKind]) -> Result<(), Status> {
         if address != 0 {
-            self.device
-                .memory
-                .free(address, call_stack(), |found| kinds.contains(&found.kind) && found.name.is_none())?;
+            let may_free = |found: &Allocation| kinds.contains(&found.kind) && found.name.is_none();
+            self.device.memory.free(address, self.submission(), may_free)?;
             self.allocation_flags.remove(&address);
         }
         Ok(())
@@ -100,8 +115,12 @@ hip_api! {
         runtime.allocate(&out, MemoryKind::Device, bytes, 0).map(drop)
     }
 
-    fn hipMallocAsync | hipMallocFromPoolAsync(runtime, out: Out<u64>, bytes: u64) {
-        runtime.allocate_in_stream(&out, MemoryKind::Device, bytes, 0).map(drop)
+    fn hipMallocAsync(runtime, out: Out<u64>, bytes: u64, stream: usize) {
+        runtime.allocate_in_stream(out, bytes, stream)
+    }
+
+    fn hipMallocFromPoolAsync(runtime, out: Out<u64>, bytes: u64, _pool: usize, stream: usize) {
+        runtime.allocate_in_stream(out, bytes, stream)
     }
 
     fn hipMallocManaged(runtime, out: Out<u64>, bytes: u64, flags: c_uint) {
@@ -133,29 +152,32 @@ hip_api! {
 
     fn hipMalloc3D(runtime, out: Out<PitchedPointer>, extent: Extent) {
         let (pitch, bytes) = pitch_and_size(extent)?;
-        let pointer = runtime.allocate(&out.first_field(), MemoryKind::Device, bytes, 0)?;
+        let pointer = runtime.allocate(&out.part(0), MemoryKind::Device, bytes, 0)?;
         out.set(PitchedPointer { pointer, pitch, width: extent.0, height: extent.1 })
     }
 
     fn hipFree | hipHostFree | hipFreeHost(runtime, address: u64) {
         runtime.streams.captures.allow_allocation()?;
-        runtime.free(address, &FREEABLE)
+        runtime.wait_for_device()?;
+        runtime.free(address)?;
+        runtime.release_graph_buffers()
     }
 
     fn hipFreeAsync(runtime, address: u64, stream: usize) {
-        if runtime.streams.is_capturing(stream)? {
-            runtime.unimplemented("`hipFreeAsync` in a graph".into());
-        }
-        runtime.free(address, &FREEABLE)
+        runtime.submit(stream, Operation::Free(address))
     }
 
     // Allocations are not pooled, so a pool's thresholds have nothing to act on.
     fn hipDeviceGetDefaultMemPool | hipDeviceGetMemPool(runtime, pool: Out<usize>, device: c_int) {
-        check_device(device)?;
+        runtime.check_device(device)?;
         pool.set(runtime.new_handle())
     }
 
-    fn hipMemPoolSetAttribute | hipMemPoolTrimTo(_) {
+    fn hipMemPoolCreate(runtime, pool: Out<usize>) {
+        pool.set(runtime.new_handle())
+    }
+
+    fn hipMemPoolSetAttribute | hipMemPoolTrimTo | hipMemPoolDestroy | hipDeviceSetMemPool(_) {
         Ok(())
     }
 
@@ -179,7 +201,8 @@ hip_api! {
 
     fn hipHostUnregister(runtime, address: u64) {
         runtime.streams.captures.allow_allocation()?;
-        runtime.free(address, &[MemoryKind::Registered]).map_err(|_| Status::HostMemoryNotRegistered)
+        runtime.wait_for_device()?;
+        runtime.release(address, &[MemoryKind::Registered]).map_err(|_| Status::HostMemoryNotRegistered)
     }
 
     fn hipHostGetDevicePointer(runtime, out: Out<u64>, address: u64) {
@@ -201,7 +224,7 @@ hip_api! {
     }
 
     fn hipStreamAttachMemAsync(runtime, stream: usize, address: u64) {
-        runtime.streams.is_capturing(stream)?;
+        runtime.streams.stream(stream)?;
         runtime.allocation_at(address).map(drop)
     }
 
@@ -232,7 +255,7 @@ hip_api! {
             ((allocation.kind == MemoryKind::Managed).into(), runtime.flags_of(&allocation));
         out.set(PointerAttributes {
             memory_type,
-            device: 0,
+            device: allocation.device as c_int,
             device_pointer: address,
             host_pointer,
             is_managed,
@@ -241,13 +264,15 @@ hip_api! {
     }
 
     fn hipDeviceReset(runtime) {
-        runtime.wait_for_device();
-        for region in runtime.device.memory.regions() {
+        runtime.wait_for_device()?;
+        let (device, kinds) = (devices::current(), [&FREEABLE[..], &[MemoryKind::Registered]].concat());
+        for region in runtime.device.memory.regions().iter().filter(|region| region.allocation.device == device) {
+            runtime.graphs.buffers.remove(&region.allocation.address);
             // What is refused here, such as a variable, outlives a reset.
-            let _ =
-                runtime.free(region.allocation.address, &[&FREEABLE[..], &[MemoryKind::Registered]].concat());
+            let _ = runtime.release(region.allocation.address, &kinds);
         }
-        runtime.streams = Default::default();
+        runtime.streams.reset(device);
+        runtime.peers.reset(device);
         Ok(())
     }
 }

@@ -1,25 +1,31 @@
 //! The HIP runtime API, on one process-wide [`Device`].
 //!
-//! Work runs when it is submitted, which is one of the orders that streams allow.
+//! Work runs when it is submitted, which is one of the orders that streams allow. What has to wait goes to the [`queue`].
 
 mod captures;
 mod copy;
+mod devices;
 mod ffi;
+mod graphs;
 mod launch;
 mod libraries;
 mod memory;
 mod modules;
+mod nodes;
+mod operation;
 pub(crate) mod ordering;
 mod properties;
+mod queue;
 mod status;
 mod streams;
 
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::ffi::{c_int, c_uint, c_void};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use crate::host::{Stop, Supervisor, call_stack};
+use crate::host::{Flaw, Stop, Supervisor, call_stack};
 use crate::{Device, Error, FaultKind};
 use status::Status;
 
@@ -30,7 +36,13 @@ pub fn entry_point(name: &str) -> Option<*const c_void> {
         properties::entry_point,
         memory::entry_point,
         copy::entry_point,
+        devices::entry_point,
         streams::entry_point,
+        streams::device_entry_point,
+        captures::entry_point,
+        graphs::entry_point,
+        nodes::entry_point,
+        nodes::placing_entry_point,
         modules::entry_point,
         modules::registration_entry_point,
         launch::entry_point,
@@ -45,6 +57,9 @@ pub(crate) struct Runtime {
     supervisor: Supervisor,
     modules: modules::Modules,
     streams: streams::Streams,
+    graphs: graphs::Graphs,
+    queue: queue::Queue,
+    peers: devices::Peers,
     /// It stays empty unless the device sanitizes.
     ordering: ordering::Ordering,
     /// The flags that pinned and managed memory was allocated with.
@@ -57,14 +72,20 @@ pub(crate) struct Runtime {
 }
 
 static RUNTIME: Mutex<Option<Runtime>> = Mutex::new(None);
+/// Spares a program that merely crashes the wait for [`RUNTIME`].
+static SANITIZES: AtomicBool = AtomicBool::new(false);
 
 /// Puts `device` behind the entry points. Until then they report that there is no device.
 pub(crate) fn install(device: Device, supervisor: Supervisor) {
+    SANITIZES.store(device.config.sanitizes, Relaxed);
     *RUNTIME.lock().unwrap_or_else(PoisonError::into_inner) = Some(Runtime {
         device,
         supervisor,
         modules: Default::default(),
         streams: Default::default(),
+        graphs: Default::default(),
+        queue: Default::default(),
+        peers: Default::default(),
         ordering: Default::default(),
         allocation_flags: HashMap::new(),
         device_flags: 0,
@@ -74,34 +95,64 @@ pub(crate) fn install(device: Device, supervisor: Supervisor) {
     });
 }
 
-fn with_runtime<T>(call: impl FnOnce(&mut Runtime) -> Result<T, Status>) -> Result<T, Status> {
-    thread_local! {
-        static INSIDE: Cell<bool> = const { Cell::new(false) };
-    }
-    // HIP forbids calls from a stream's callback.
-    if INSIDE.replace(true) {
-        return Err(Status::NotSupported);
-    }
-    let result = RUNTIME
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .as_mut()
-        .ok_or(Status::NoDevice)
-        .and_then(call);
-    INSIDE.set(false);
-    result
+thread_local! {
+    /// Whether this thread is in a call of the runtime, or is a stream's callback, from which HIP forbids calls.
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
-fn enter(call: impl FnOnce(&mut Runtime) -> Result<(), Status>) -> c_int {
-    status::conclude(with_runtime(call))
+fn with_runtime<T>(call: impl FnOnce(&mut Runtime) -> Result<T, Status>) -> Result<T, Status> {
+    if IS_INSIDE.replace(true) {
+        return Err(Status::NotSupported);
+    }
+    let unguarded = |runtime: &mut Runtime| {
+        runtime.ordering.lower_guards();
+        let result = call(runtime);
+        runtime.ordering.raise_guards();
+        result
+    };
+    let result = RUNTIME.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map(unguarded);
+    IS_INSIDE.set(false);
+    result.unwrap_or(Err(Status::NoDevice))
+}
+
+/// A call that has to wait lets go of the runtime, so that other threads can end the wait, and is then made again.
+fn enter(mut call: impl FnMut(&mut Runtime) -> Result<(), Status>) -> c_int {
+    loop {
+        match with_runtime(&mut call) {
+            Err(Status::Blocked) => std::thread::sleep(queue::PAUSE),
+            result => return status::conclude(result),
+        }
+    }
 }
 
 /// Reports on a program that is exiting.
 pub(crate) fn finish() {
-    let _ = with_runtime(|runtime| {
+    enter(|runtime| {
+        runtime.drain()?;
+        runtime.ordering.host_sees_all();
         runtime.supervisor.finish(&mut runtime.device, None);
         Ok(())
     });
+}
+
+/// Host code has faulted. Returns whether that may have been on one of the sanitizer's guards, which is then gone.
+pub(crate) fn note_host_access(address: u64) -> bool {
+    thread_local! {
+        static LAST_UNEXPLAINED: Cell<u64> = const { Cell::new(0) };
+    }
+    if !SANITIZES.load(Relaxed) {
+        return false;
+    }
+    let noted = with_runtime(|runtime| {
+        let allocation =
+            runtime.device.memory.region_at(address).ok_or(Status::InvalidValue)?.allocation.clone();
+        let missing = runtime.ordering.host_touches(address, call_stack(), allocation);
+        // Another thread may have ended the wait since the fault, so the access gets one more try.
+        let goes_on = missing.is_some() || LAST_UNEXPLAINED.replace(address) != address;
+        runtime.supervisor.report(missing.map(Flaw::MissingWait).into_iter());
+        Ok(goes_on)
+    });
+    noted.unwrap_or(false)
 }
 
 /// Stops a program whose host code has touched a device buffer. It returns if that was inside a call of the runtime.
@@ -124,7 +175,7 @@ impl Runtime {
         0x1000 + 16 * self.handles
     }
 
-    /// Waits for the device, which is when its output appears and managed memory is the host's again.
+    /// The host has waited, which is when the device's output appears and managed memory is the host's again.
     fn synchronise(&mut self) {
         self.supervisor.synchronise(&mut self.device);
     }
@@ -140,9 +191,9 @@ impl Runtime {
     /// Stops the program for a fault, and turns any other error into HIP's code for it.
     fn check<T>(&mut self, result: Result<T, Error>) -> Result<T, Status> {
         match result {
-            Err(Error::Fault(fault)) => self.stop(Stop::Kernel { fault: *fault, launch: call_stack() }),
+            Err(Error::Fault(fault)) => self.stop(Stop::Kernel { fault: *fault, launch: self.submission() }),
             Err(Error::InvalidAccess(kind)) if matches!(*kind, FaultKind::UseAfterFree { .. }) => {
-                self.stop(Stop::Call { kind: *kind, stack: call_stack() })
+                self.stop(Stop::Call { kind: *kind, stack: self.submission() })
             }
             other => Ok(other?),
         }

@@ -5,19 +5,19 @@ use std::ffi::{OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 
 use super::ffi::{In, Out, hip_api};
-use super::{Runtime, Status, with_runtime};
+use super::{Runtime, Status, devices, with_runtime};
 use crate::host::{Stop, call_stack};
 use crate::memory::{Allocation, MemoryKind};
 use crate::{Error, Kernel, Module};
 
-/// Registered code is loaded when it is first used, because optimising it takes time.
-enum Code {
-    Registered {
-        image: Vec<u8>,
-        /// The pointer variables through which it reaches `__managed__` variables, and their values.
-        managed: Vec<(String, u64)>,
-    },
-    Loaded(Module),
+/// Registered code is loaded when a device first uses it, because optimising it takes time.
+#[derive(Default)]
+struct Code {
+    image: Vec<u8>,
+    /// The pointer variables through which it reaches `__managed__` variables, and their values.
+    managed: Vec<(String, u64)>,
+    /// By device, since each has variables of its own.
+    loaded: HashMap<u32, Module>,
 }
 
 #[derive(Default)]
@@ -25,7 +25,8 @@ pub(super) struct Modules {
     code: HashMap<usize, Code>,
     /// The module and the symbol behind each host stub, host shadow variable and `hipFunction_t`.
     symbols: HashMap<usize, (usize, String)>,
-    kernels: HashMap<usize, Kernel>,
+    /// By function and device.
+    kernels: HashMap<(usize, u32), Kernel>,
     managed: HashMap<usize, Allocation>,
 }
 
@@ -52,10 +53,10 @@ fn read_image(image: In<u8>) -> Result<Vec<u8>, Status> {
 
 impl Runtime {
     fn module(&mut self, handle: usize) -> Result<Module, Status> {
-        let (image, managed) = match self.modules.code.get(&handle).ok_or(Status::InvalidHandle)? {
-            Code::Loaded(module) => return Ok(module.clone()),
-            Code::Registered { image, managed } => (image, managed),
-        };
+        let Code { image, managed, loaded } = self.modules.code.get(&handle).ok_or(Status::InvalidHandle)?;
+        if let Some(module) = loaded.get(&devices::current()) {
+            return Ok(module.clone());
+        }
         let loaded = self.device.load_module(image).and_then(|module| {
             for (pointer, value) in
                 managed.iter().filter_map(|(name, value)| Some((module.variable(name)?, value)))
@@ -67,19 +68,19 @@ impl Runtime {
         let module = loaded.unwrap_or_else(|error| {
             self.stop(Stop::Other { message: error.to_string(), stack: call_stack() })
         });
-        self.modules.code.insert(handle, Code::Loaded(module.clone()));
+        self.modules.code.entry(handle).or_default().loaded.insert(devices::current(), module.clone());
         Ok(module)
     }
 
     /// The kernel behind a host stub or a `hipFunction_t`.
     pub(super) fn kernel(&mut self, function: usize) -> Result<Kernel, Status> {
-        if let Some(kernel) = self.modules.kernels.get(&function) {
+        if let Some(kernel) = self.modules.kernels.get(&(function, devices::current())) {
             return Ok(kernel.clone());
         }
         let (module, symbol) =
             self.modules.symbols.get(&function).ok_or(Status::InvalidDeviceFunction)?.clone();
         let kernel = self.module(module)?.kernel(&symbol).ok_or(Status::InvalidDeviceFunction)?;
-        self.modules.kernels.insert(function, kernel.clone());
+        self.modules.kernels.insert((function, devices::current()), kernel.clone());
         Ok(kernel)
     }
 
@@ -97,7 +98,8 @@ impl Runtime {
         let module =
             self.device.load_module(image).inspect_err(|error: &Error| eprintln!("waveport: {error}"))?;
         let handle = self.new_handle();
-        self.modules.code.insert(handle, Code::Loaded(module));
+        let loaded = HashMap::from([(devices::current(), module)]);
+        self.modules.code.insert(handle, Code { image: image.to_vec(), managed: Vec::new(), loaded });
         out.set(handle)
     }
 }
@@ -116,7 +118,7 @@ pub(super) fn registration_entry_point(name: &str) -> Option<*const c_void> {
     extern "C" fn register(binary: In<FatBinary>) -> usize {
         let registered = with_runtime(|runtime| {
             let (handle, image) = (runtime.new_handle(), read_image(binary.at(0)?.image)?);
-            runtime.modules.code.insert(handle, Code::Registered { image, managed: Vec::new() });
+            runtime.modules.code.insert(handle, Code { image, ..Code::default() });
             Ok(handle)
         });
         registered.unwrap_or(0)
@@ -148,7 +150,7 @@ hip_api! {
         let region = runtime.device.memory.allocate(wanted, true)?;
         let address = region.allocation.address;
         region.write(address, &initial.bytes(bytes as usize)?);
-        if let Some(Code::Registered { managed, .. }) = runtime.modules.code.get_mut(&module) {
+        if let Some(Code { managed, .. }) = runtime.modules.code.get_mut(&module) {
             managed.push((symbol.name()?, address));
         }
         runtime.modules.managed.insert(address as usize, region.allocation.clone());
@@ -183,13 +185,14 @@ hip_api! {
     }
 
     fn hipModuleUnload(runtime, handle: usize) {
-        for variable in runtime.module(handle)?.variables {
+        runtime.drain()?;
+        let unloaded = runtime.modules.code.remove(&handle).ok_or(Status::InvalidHandle)?;
+        for variable in unloaded.loaded.into_values().flat_map(|module| module.variables) {
             runtime.device.memory.free(variable.allocation.address, call_stack(), |_| true)?;
         }
-        let Modules { code, symbols, kernels, .. } = &mut runtime.modules;
-        code.remove(&handle);
+        let Modules { symbols, kernels, .. } = &mut runtime.modules;
         symbols.retain(|_, (module, _)| *module != handle);
-        kernels.retain(|function, _| symbols.contains_key(function));
+        kernels.retain(|(function, _), _| symbols.contains_key(function));
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Device selection and queries. There is one device.
+//! What a device says of itself.
 
 use std::ffi::{c_int, c_uint};
 
@@ -12,15 +12,13 @@ const ARCH_NAME_OFFSET: usize = 1160;
 const FEATURES_OFFSET: usize = 1428;
 /// Every bit of `hipDeviceArch_t` but surfaces and dynamic parallelism.
 const FEATURES: u32 = 0xbfff;
-/// The handle of the only context.
-const CONTEXT: usize = 0x100;
 /// HIP 6.4, whose interface this is.
 const VERSION: c_int = 60_400_000;
 
 /// Each property that is not zero: its `hipDeviceAttribute_t`, its offset and size in `hipDeviceProp_t`,
 /// and its value.
 #[rustfmt::skip]
-fn properties(runtime: &Runtime) -> Vec<(c_int, usize, usize, u64)> {
+fn properties(runtime: &Runtime, device: c_int) -> Vec<(c_int, usize, usize, u64)> {
     let config = &runtime.device.config;
     let memory = runtime.device.memory.capacity;
     let (lds, threads) = (config.lds_bytes.into(), MAX_THREADS_PER_BLOCK.into());
@@ -49,6 +47,7 @@ fn properties(runtime: &Runtime) -> Vec<(c_int, usize, usize, u64)> {
         (63, 388, 4, COMPUTE_UNITS.into()), // multiProcessorCount
         (3, 400, 4, 1), // canMapHostMemory
         (8, 576, 4, 1), // concurrentKernels
+        (67, 584, 4, device as u64), // pciBusID
         (2, 600, 4, 1), // asyncEngineCount
         (85, 604, 4, 1), // unifiedAddressing
         (60, 608, 4, 1_000_000), // memoryClockRate
@@ -72,12 +71,12 @@ fn properties(runtime: &Runtime) -> Vec<(c_int, usize, usize, u64)> {
     ]
 }
 
-fn attribute(runtime: &Runtime, wanted: c_int) -> Result<c_int, Status> {
+fn attribute(runtime: &Runtime, wanted: c_int, device: c_int) -> Result<c_int, Status> {
     const PHYSICAL_MULTIPROCESSOR_COUNT: c_int = 10015;
     const WALL_CLOCK_RATE: c_int = 10017;
     /// Limits of layered and cubemap images, the ratio of single to double precision, and `TccDriver`.
     const ONLY_PROPERTIES: [c_int; 7] = [33, 37, 38, 40, 54, 77, 80];
-    match properties(runtime).into_iter().find(|&(attribute, ..)| attribute == wanted) {
+    match properties(runtime, device).into_iter().find(|&(attribute, ..)| attribute == wanted) {
         _ if ONLY_PROPERTIES.contains(&wanted) => Err(Status::InvalidValue),
         Some((.., value)) => Ok(value.try_into().unwrap_or(c_int::MAX)),
         None if wanted == PHYSICAL_MULTIPROCESSOR_COUNT => Ok(COMPUTE_UNITS as c_int),
@@ -102,10 +101,6 @@ fn name(runtime: &Runtime) -> String {
     format!("waveport CPU device ({})", runtime.device.config.target)
 }
 
-pub(super) fn check_device(device: c_int) -> Result<(), Status> {
-    if device == 0 { Ok(()) } else { Err(Status::InvalidDevice) }
-}
-
 hip_api! {
     fn hipInit(_, flags: c_uint) {
         if flags == 0 { Ok(()) } else { Err(Status::InvalidValue) }
@@ -115,38 +110,9 @@ hip_api! {
         version.set(VERSION)
     }
 
-    fn hipGetDeviceCount(_, count: Out<c_int>) {
-        count.set(1)
-    }
-
-    fn hipGetDevice | hipCtxGetDevice | hipChooseDeviceR0600(_, device: Out<c_int>) {
-        device.set(0)
-    }
-
-    fn hipSetDevice | hipDevicePrimaryCtxRelease(_, device: c_int) {
-        check_device(device)
-    }
-
-    fn hipDeviceGet(_, device: Out<c_int>, ordinal: c_int) {
-        check_device(ordinal)?;
-        device.set(0)
-    }
-
-    fn hipCtxCreate(_, context: Out<usize>, _flags: c_uint, device: c_int) {
-        check_device(device)?;
-        context.set(CONTEXT)
-    }
-
-    fn hipDevicePrimaryCtxRetain(_, context: Out<usize>, device: c_int) {
-        check_device(device)?;
-        context.set(CONTEXT)
-    }
-
     // Settings that steer only the hardware's speed, and contexts, which HIP keeps only for CUDA's sake.
     fn hipDeviceSetCacheConfig
         | hipDeviceSetSharedMemConfig
-        | hipCtxSetCurrent
-        | hipCtxPushCurrent
         | hipCtxDestroy(
         _,
     ) {
@@ -172,10 +138,6 @@ hip_api! {
         setting.set(0)
     }
 
-    fn hipCtxGetCurrent | hipCtxPopCurrent(_, context: Out<usize>) {
-        context.set(CONTEXT)
-    }
-
     fn hipSetDeviceFlags(runtime, flags: c_uint) {
         runtime.device_flags = flags;
         Ok(())
@@ -195,48 +157,43 @@ hip_api! {
     }
 
     fn hipGetDevicePropertiesR0600(runtime, out: Out<[u8; PROPERTIES_BYTES]>, device: c_int) {
-        check_device(device)?;
+        runtime.check_device(device)?;
         let mut bytes = [0; PROPERTIES_BYTES];
         let mut put = |offset: usize, value: &[u8]| bytes[offset..][..value.len()].copy_from_slice(value);
         put(0, name(runtime).as_bytes());
         put(ARCH_NAME_OFFSET, runtime.device.config.target.to_string().as_bytes());
         put(FEATURES_OFFSET, &FEATURES.to_le_bytes());
-        properties(runtime)
+        properties(runtime, device)
             .into_iter()
             .for_each(|(_, offset, size, value)| put(offset, &value.to_le_bytes()[..size]));
         out.set(bytes)
     }
 
     fn hipDeviceGetAttribute(runtime, value: Out<c_int>, wanted: c_int, device: c_int) {
-        check_device(device)?;
-        value.set(attribute(runtime, wanted)?)
+        runtime.check_device(device)?;
+        value.set(attribute(runtime, wanted, device)?)
     }
 
     fn hipDeviceComputeCapability(runtime, major: Out<c_int>, minor: Out<c_int>, device: c_int) {
         const MAJOR: c_int = 23;
         const MINOR: c_int = 61;
-        check_device(device)?;
-        major.set(attribute(runtime, MAJOR)?)?;
-        minor.set(attribute(runtime, MINOR)?)
+        runtime.check_device(device)?;
+        major.set(attribute(runtime, MAJOR, device)?)?;
+        minor.set(attribute(runtime, MINOR, device)?)
     }
 
     fn hipDeviceGetName(runtime, out: Out<u8>, capacity: c_int, device: c_int) {
-        check_device(device)?;
+        runtime.check_device(device)?;
         out.set_text(&name(runtime), capacity)
     }
 
-    fn hipDeviceGetPCIBusId(_, out: Out<u8>, capacity: c_int, device: c_int) {
-        check_device(device)?;
-        out.set_text("0000:00:00.0", capacity)
+    fn hipDeviceGetPCIBusId(runtime, out: Out<u8>, capacity: c_int, device: c_int) {
+        runtime.check_device(device)?;
+        out.set_text(&format!("0000:{device:02x}:00.0"), capacity)
     }
 
     fn hipDeviceTotalMem(runtime, bytes: Out<u64>, device: c_int) {
-        check_device(device)?;
+        runtime.check_device(device)?;
         bytes.set(runtime.device.memory.capacity)
-    }
-
-    fn hipDeviceCanAccessPeer(_, can: Out<c_int>, device: c_int, peer: c_int) {
-        check_device(device).and(check_device(peer))?;
-        can.set(0)
     }
 }

@@ -12,6 +12,8 @@ macro_rules! statuses {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[allow(dead_code, reason = "programs ask for the names of errors that they make up themselves")]
         pub(super) enum Status {
+            /// No program sees this: the call has done nothing yet, and has to wait.
+            Blocked = -1,
             $($name = $code),*
         }
 
@@ -40,6 +42,7 @@ statuses! {
     InvalidDevice = 101, c"invalid device ordinal";
     InvalidImage = 200, c"device kernel image is invalid";
     NoBinaryForGpu = 209, c"no kernel image is available for execution on the device";
+    InvalidContext = 201, c"invalid device context";
     UnsupportedLimit = 215, c"limit is not supported on this architecture";
     FileNotFound = 301, c"file not found";
     InvalidHandle = 400, c"invalid resource handle";
@@ -48,6 +51,8 @@ statuses! {
     NotReady = 600, c"device not ready";
     IllegalAddress = 700, c"an illegal memory access was encountered";
     LaunchOutOfResources = 701, c"too many resources requested for launch";
+    PeerAccessAlreadyEnabled = 704, c"peer access is already enabled";
+    PeerAccessNotEnabled = 705, c"peer access has not been enabled";
     ContextIsDestroyed = 709, c"context is destroyed";
     HostMemoryAlreadyRegistered = 712, c"part or all of the requested memory range is already mapped";
     HostMemoryNotRegistered = 713, c"pointer does not correspond to a registered memory region";
@@ -85,7 +90,7 @@ thread_local! {
 /// The code that a call returns.
 pub(super) fn conclude(result: Result<(), Status>) -> c_int {
     let code = result.map_or_else(|status| status as c_int, |()| 0);
-    LAST_ERROR.set(code);
+    LAST_ERROR.set(if result == Err(Status::NotReady) { 0 } else { code });
     code
 }
 

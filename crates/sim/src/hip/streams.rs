@@ -1,183 +1,182 @@
-//! Streams, events, and graphs that are captured from streams.
+//! Streams and events, and the order that they give to work.
 
 use std::collections::HashMap;
-use std::ffi::{c_int, c_uint};
-use std::sync::Arc;
+use std::ffi::{c_int, c_uint, c_void};
 use std::time::Instant;
 
-use super::captures::Captures;
+use super::captures::{Captures, Frontier};
 use super::ffi::{Callback, Out, hip_api};
-use super::{Runtime, Status};
-use crate::host::{Flaw, call_stack};
-
-type Command = Arc<dyn Fn(&mut Runtime) -> Result<(), Status> + Send + Sync>;
+use super::operation::{Condition, HostCall, Operation};
+use super::queue::Mark;
+use super::{Runtime, Status, devices, with_runtime};
 
 /// The null stream, `hipStreamLegacy` and `hipStreamPerThread`.
-const LAST_BUILT_IN_STREAM: usize = 2;
+const BUILT_IN_STREAMS: usize = 3;
 const EVENT_DISABLE_TIMING: c_uint = 2;
+/// With this flag, a capture makes a node of the event's record or of the wait for it.
+const EVENT_EXTERNAL: c_uint = 1;
 
-/// The built-in streams count as one, which can only hide a missing wait.
-fn queue_of(stream: usize) -> usize {
-    if stream <= LAST_BUILT_IN_STREAM { 0 } else { stream }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Stream {
+#[derive(Default)]
+pub(super) struct Stream {
+    device: u32,
     flags: c_uint,
     priority: c_int,
-    /// The graph that its work goes to instead of running.
-    capture: Option<usize>,
+    last: Mark,
+    /// Where in a graph its work goes, instead of running.
+    pub capture: Option<Frontier>,
 }
 
 #[derive(Default)]
-struct Event {
+pub(super) struct Event {
+    device: u32,
     flags: c_uint,
-    time: Option<Instant>,
-    capture: Option<usize>,
+    pub mark: Mark,
+    pub time: Option<Instant>,
+    capture: Option<Frontier>,
 }
 
 #[derive(Default)]
 pub(super) struct Streams {
     streams: HashMap<usize, Stream>,
     events: HashMap<usize, Event>,
-    /// Graphs and their executable forms alike: commands in the order of capture.
-    graphs: HashMap<usize, Vec<Command>>,
     pub captures: Captures,
 }
 
+/// Each device has built-in streams of its own, which lie below all handles.
+fn built_in(handle: usize) -> usize {
+    handle + BUILT_IN_STREAMS * devices::current() as usize
+}
+
 impl Streams {
-    fn stream(&mut self, handle: usize) -> Result<&mut Stream, Status> {
-        if handle <= LAST_BUILT_IN_STREAM {
-            return Ok(self.streams.entry(handle).or_default());
+    pub fn stream(&mut self, handle: usize) -> Result<&mut Stream, Status> {
+        if handle < BUILT_IN_STREAMS {
+            let new = || Stream { device: devices::current(), ..Stream::default() };
+            return Ok(self.streams.entry(built_in(handle)).or_insert_with(new));
         }
         self.streams.get_mut(&handle).ok_or(Status::ContextIsDestroyed)
     }
 
-    fn event(&mut self, handle: usize) -> Result<&mut Event, Status> {
+    pub fn event(&mut self, handle: usize) -> Result<&mut Event, Status> {
         self.events.get_mut(&handle).ok_or(Status::InvalidHandle)
     }
 
-    fn graph(&self, handle: usize) -> Result<Vec<Command>, Status> {
-        self.graphs.get(&handle).cloned().ok_or(Status::InvalidValue)
-    }
-
     /// Also checks that the stream exists.
-    pub fn is_capturing(&mut self, handle: usize) -> Result<bool, Status> {
-        Ok(self.stream(handle)?.capture.is_some())
+    pub fn captured_into(&mut self, handle: usize) -> Result<Option<usize>, Status> {
+        Ok(self.stream(handle)?.capture.as_ref().map(|frontier| frontier.graph))
     }
 
-    /// As `hipStreamCaptureStatus`: none, active or invalidated.
-    fn capture_status(&mut self, handle: usize) -> Result<c_int, Status> {
-        let graph = self.stream(handle)?.capture;
-        Ok(graph.map_or(0, |graph| if self.captures.check_valid(graph).is_ok() { 1 } else { 2 }))
+    pub fn end_capture(&mut self, graph: usize) {
+        let of_streams = self.streams.values_mut().map(|stream| &mut stream.capture);
+        for capture in of_streams.chain(self.events.values_mut().map(|event| &mut event.capture)) {
+            capture.take_if(|frontier| frontier.graph == graph);
+        }
+    }
+
+    /// A kernel runs only in a stream of the current device.
+    pub fn check_device(&mut self, handle: usize) -> Result<(), Status> {
+        if self.stream(handle)?.device == devices::current() { Ok(()) } else { Err(Status::InvalidHandle) }
+    }
+
+    pub fn reset(&mut self, device: u32) {
+        self.streams.retain(|_, stream| stream.device != device);
+        self.events.retain(|_, event| event.device != device);
+        self.captures = Captures::default();
+    }
+
+    /// What the next work of a stream comes after. The null stream and the blocking streams wait for each other, and
+    /// the other built-in streams count as the null stream.
+    pub fn predecessors(&mut self, handle: usize) -> Result<Vec<Mark>, Status> {
+        let Stream { device, flags, ref last, .. } = *self.stream(handle)?;
+        let mut marks = vec![last.clone()];
+        if handle < BUILT_IN_STREAMS {
+            let blocking = self.streams.values().filter(|other| (other.device, other.flags) == (device, 0));
+            marks.extend(blocking.map(|other| other.last.clone()));
+        } else if flags == 0 {
+            marks.extend(
+                self.streams.get(&(BUILT_IN_STREAMS * device as usize)).map(|null| null.last.clone()),
+            );
+        }
+        Ok(marks)
     }
 }
 
 impl Runtime {
-    /// Runs `command` in a stream's order, or with no stream after waiting for the device.
-    pub(super) fn submit(
-        &mut self,
-        stream: Option<usize>,
-        command: impl Fn(&mut Runtime) -> Result<(), Status> + Send + Sync + 'static,
-    ) -> Result<(), Status> {
-        match stream {
-            None => {
-                self.streams.captures.allow_call_without_stream()?;
-                self.synchronise();
-            }
-            Some(stream) => {
-                if let Some(graph) = self.streams.stream(stream)?.capture {
-                    self.streams.captures.check_valid(graph)?;
-                    self.streams.graphs.entry(graph).or_default().push(Arc::new(command));
-                    return Ok(());
-                }
-            }
+    /// Runs an operation in a stream's order, or adds it to the graph that the stream is captured into.
+    pub(super) fn submit(&mut self, stream: usize, operation: Operation) -> Result<(), Status> {
+        if self.streams.captured_into(stream)?.is_some() {
+            return self.capture(stream, operation);
         }
-        if !self.device.config.sanitizes {
-            return command(self);
-        }
-        let queue = stream.map_or(0, queue_of);
-        self.enter_queue(queue)?;
-        let result = command(self);
-        let (footprint, call) = (std::mem::take(&mut self.device.footprint), call_stack());
-        let missing = self.ordering.add(footprint, call.clone(), &self.device.memory);
-        let in_kernels =
-            self.device.flaws.drain(..).map(|fault| Flaw::Kernel { fault, launch: call.clone() });
-        self.supervisor.report(in_kernels.chain(missing.map(Flaw::MissingWait)));
-        if std::mem::take(&mut self.ordering.holds_host) || stream.is_none() {
-            self.ordering.host_waits_for_stream(queue);
-        }
-        result
-    }
-
-    fn enter_queue(&mut self, queue: usize) -> Result<(), Status> {
-        let is_blocking = self.streams.stream(queue)?.flags == 0;
-        self.ordering.enter(queue, is_blocking);
+        let (stream, lane) = if stream < BUILT_IN_STREAMS { (0, built_in(0)) } else { (stream, stream) };
+        let after = self.streams.predecessors(stream)?;
+        let mark = self.enqueue(lane, &after, operation)?;
+        self.streams.stream(stream)?.last = mark;
         Ok(())
     }
 
-    /// Waits for all streams.
-    pub(super) fn wait_for_device(&mut self) {
-        self.synchronise();
-        self.ordering.host_waits_for_device();
+    /// For a copy or a fill that names no stream, and is done when the call returns.
+    pub(super) fn submit_and_wait(&mut self, operation: Operation) -> Result<(), Status> {
+        self.streams.captures.allow_call_without_stream()?;
+        self.wait_for_stream(0)?;
+        self.queue.holds_host = true;
+        self.submit(0, operation)
     }
 
     pub(super) fn wait_for_stream(&mut self, stream: usize) -> Result<(), Status> {
-        let captured_into = self.streams.stream(stream)?.capture;
-        self.streams.captures.allow_wait_for_stream(captured_into)?;
-        self.synchronise();
-        self.enter_queue(queue_of(stream))?;
-        self.ordering.host_waits_for_stream(queue_of(stream));
-        Ok(())
+        let marks = self.end_of(stream)?;
+        self.wait_for(&marks)
     }
 
-    pub(super) fn record_event(&mut self, event: usize, stream: usize) -> Result<(), Status> {
-        self.streams.event(event)?.capture = self.streams.stream(stream)?.capture;
-        self.submit(Some(stream), move |runtime| {
-            runtime.ordering.record_event(event);
-            // A graph can outlive an event that was captured in it.
-            runtime.streams.event(event).into_iter().for_each(|event| event.time = Some(Instant::now()));
-            Ok(())
-        })
+    fn end_of(&mut self, stream: usize) -> Result<Vec<Mark>, Status> {
+        let captured_into = self.streams.captured_into(stream)?;
+        self.streams.captures.allow_wait_for_stream(captured_into)?;
+        self.streams.predecessors(stream)
+    }
+
+    pub(super) fn record_event(&mut self, event: usize, stream: usize, flags: c_uint) -> Result<(), Status> {
+        let capture = self.streams.stream(stream)?.capture.clone().filter(|_| flags != EVENT_EXTERNAL);
+        let is_an_edge = capture.is_some();
+        self.streams.event(event)?.capture = capture;
+        if is_an_edge { Ok(()) } else { self.submit(stream, Operation::RecordEvent(event)) }
     }
 
     fn create_stream(&mut self, out: Out<usize>, flags: c_uint, priority: c_int) -> Result<(), Status> {
         if flags > 1 {
             return Err(Status::InvalidValue);
         }
-        let handle = self.new_handle();
+        let (handle, device) = (self.new_handle(), devices::current());
         out.set(handle)?;
-        self.streams.streams.insert(handle, Stream { flags, priority: priority.clamp(-1, 1), capture: None });
+        let stream = Stream { device, flags, priority: priority.clamp(-1, 1), ..Stream::default() };
+        self.streams.streams.insert(handle, stream);
         Ok(())
     }
 
     fn create_event(&mut self, out: Out<usize>, flags: c_uint) -> Result<(), Status> {
         let handle = self.new_handle();
         out.set(handle)?;
-        self.streams.events.insert(handle, Event { flags, ..Event::default() });
+        self.streams.events.insert(handle, Event { device: devices::current(), flags, ..Event::default() });
         Ok(())
     }
 
-    fn call_back(
-        &mut self,
-        stream: usize,
-        callback: impl Fn() + Send + Sync + 'static,
-    ) -> Result<(), Status> {
-        self.submit(Some(stream), move |runtime| {
-            runtime.synchronise();
-            // The callback may tell the host that the stream has come this far.
-            runtime.ordering.holds_host = true;
-            callback();
-            Ok(())
-        })
+    fn wait_for_value(&mut self, stream: usize, condition: Condition) -> Result<(), Status> {
+        condition.holds(self)?;
+        self.submit(stream, Operation::WaitValue(condition))
     }
+}
+
+/// The one entry point here that returns a device's number rather than an error code.
+pub(super) fn device_entry_point(name: &str) -> Option<*const c_void> {
+    extern "C" fn device_of(stream: usize) -> c_int {
+        with_runtime(|runtime| Ok(runtime.streams.stream(stream)?.device as c_int)).unwrap_or(-1)
+    }
+    (name == "hipGetStreamDeviceId").then_some(device_of as _)
 }
 
 hip_api! {
     fn hipDeviceSynchronize(runtime) {
         runtime.streams.captures.allow_wait_for_device()?;
-        runtime.wait_for_device();
-        Ok(())
+        let own = runtime.streams.streams.values().filter(|stream| stream.device == devices::current());
+        let marks = Vec::from_iter(own.map(|stream| stream.last.clone()));
+        runtime.wait_for(&marks)
     }
 
     fn hipStreamCreate(runtime, out: Out<usize>) {
@@ -206,41 +205,57 @@ hip_api! {
         priority.set(runtime.streams.stream(stream)?.priority)
     }
 
-    fn hipStreamGetDevice(runtime, stream: usize, device: Out<c_int>) {
-        runtime.streams.stream(stream)?;
-        device.set(0)
+    fn hipStreamGetDevice(runtime, stream: usize, device: Out<c_uint>) {
+        device.set(runtime.streams.stream(stream)?.device)
     }
 
-    // It returns the device's number, and the only device's is the code for success.
-    fn hipGetStreamDeviceId(_) {
+    // HIP waits for the stream's work.
+    fn hipStreamDestroy(runtime, stream: usize) {
+        if stream < BUILT_IN_STREAMS {
+            return Err(Status::InvalidHandle);
+        }
+        let last = runtime.streams.stream(stream)?.last.clone();
+        runtime.wait_for(&[last])?;
+        runtime.streams.streams.remove(&stream);
         Ok(())
     }
 
-    fn hipStreamDestroy(runtime, stream: usize) {
-        if stream <= LAST_BUILT_IN_STREAM {
-            return Err(Status::InvalidHandle);
-        }
-        runtime.streams.streams.remove(&stream).map(drop).ok_or(Status::ContextIsDestroyed)
-    }
-
-    fn hipStreamSynchronize | hipStreamQuery(runtime, stream: usize) {
+    fn hipStreamSynchronize(runtime, stream: usize) {
         runtime.wait_for_stream(stream)
     }
 
-    fn hipStreamWaitEvent(runtime, stream: usize, event: usize) {
-        let joined = runtime.streams.event(event)?.capture;
-        runtime.ordering.stream_waits(queue_of(stream), event);
-        let stream = runtime.streams.stream(stream)?;
-        stream.capture = stream.capture.or(joined);
+    fn hipStreamQuery(runtime, stream: usize) {
+        let marks = runtime.end_of(stream)?;
+        runtime.query(&marks)
+    }
+
+    fn hipStreamWaitEvent(runtime, stream: usize, event: usize, flags: c_uint) {
+        let joined = runtime.streams.event(event)?.capture.clone();
+        match (joined, &mut runtime.streams.stream(stream)?.capture) {
+            (Some(joined), Some(own)) => own.join(&joined.nodes),
+            (Some(joined), own) => *own = Some(joined),
+            (None, Some(_)) if flags != EVENT_EXTERNAL => {}
+            (None, _) => runtime.submit(stream, Operation::WaitEvent(event))?,
+        }
         Ok(())
     }
 
+    fn hipStreamWaitValue32(runtime, stream: usize, address: u64, value: u32, relation: c_uint, mask: u32) {
+        let (value, mask) = (value.into(), mask.into());
+        runtime.wait_for_value(stream, Condition { address, bytes: 4, value, mask, relation })
+    }
+
+    fn hipStreamWaitValue64(runtime, stream: usize, address: u64, value: u64, relation: c_uint, mask: u64) {
+        runtime.wait_for_value(stream, Condition { address, bytes: 8, value, mask, relation })
+    }
+
     fn hipLaunchHostFunc(runtime, stream: usize, function: Callback, data: usize) {
-        runtime.call_back(stream, function.with_data(data)?)
+        runtime.submit(stream, Operation::Host(HostCall { function: function.checked()?, data, stream: None }))
     }
 
     fn hipStreamAddCallback(runtime, stream: usize, function: Callback, data: usize) {
-        runtime.call_back(stream, function.with_stream(stream, data)?)
+        let call = HostCall { function: function.checked()?, data, stream: Some(stream) };
+        runtime.submit(stream, Operation::Host(call))
     }
 
     fn hipEventCreate(runtime, out: Out<usize>) {
@@ -255,106 +270,33 @@ hip_api! {
         runtime.streams.events.remove(&event).map(drop).ok_or(Status::InvalidHandle)
     }
 
-    fn hipEventRecord | hipEventRecordWithFlags(runtime, event: usize, stream: usize) {
-        runtime.record_event(event, stream)
+    fn hipEventRecord(runtime, event: usize, stream: usize) {
+        runtime.record_event(event, stream, 0)
     }
 
-    fn hipEventSynchronize | hipEventQuery(runtime, event: usize) {
-        runtime.streams.event(event)?;
-        runtime.synchronise();
-        runtime.ordering.host_waits_for_event(event);
-        Ok(())
+    fn hipEventRecordWithFlags(runtime, event: usize, stream: usize, flags: c_uint) {
+        runtime.record_event(event, stream, flags)
+    }
+
+    fn hipEventSynchronize(runtime, event: usize) {
+        let mark = runtime.streams.event(event)?.mark.clone();
+        runtime.wait_for(&[mark])
+    }
+
+    fn hipEventQuery(runtime, event: usize) {
+        let mark = runtime.streams.event(event)?.mark.clone();
+        runtime.query(&[mark])
     }
 
     fn hipEventElapsedTime(runtime, milliseconds: Out<f32>, start: usize, stop: usize) {
         let mut time = |handle| {
             let event = runtime.streams.event(handle)?;
+            if runtime.queue.is_pending(&event.mark) {
+                return Err(Status::NotReady);
+            }
             event.time.filter(|_| event.flags & EVENT_DISABLE_TIMING == 0).ok_or(Status::InvalidHandle)
         };
         let (start, stop) = (time(start)?, time(stop)?);
         milliseconds.set(1e3 * ((stop - start).as_secs_f32() - (start - stop).as_secs_f32()))
-    }
-
-    fn hipStreamBeginCapture(runtime, stream: usize, mode: c_int) {
-        if stream == 0 {
-            return Err(Status::StreamCaptureUnsupported);
-        }
-        if runtime.streams.is_capturing(stream)? {
-            return Err(Status::IllegalState);
-        }
-        let graph = runtime.new_handle();
-        runtime.streams.captures.begin(graph, mode)?;
-        runtime.streams.graphs.insert(graph, Vec::new());
-        runtime.streams.stream(stream)?.capture = Some(graph);
-        Ok(())
-    }
-
-    fn hipStreamIsCapturing(runtime, stream: usize, status: Out<c_int>) {
-        status.set(runtime.streams.capture_status(stream)?)
-    }
-
-    fn hipStreamGetCaptureInfo_v2(
-        runtime,
-        stream: usize,
-        status: Out<c_int>,
-        id: Out<usize>,
-        graph: Out<usize>,
-        last_nodes: usize,
-    ) {
-        if let Some(capture) = runtime.streams.stream(stream)?.capture {
-            if last_nodes != 0 {
-                runtime.unimplemented("the nodes of a graph that is being captured".into());
-            }
-            id.set_if_wanted(capture);
-            graph.set_if_wanted(capture);
-        }
-        status.set(runtime.streams.capture_status(stream)?)
-    }
-
-    fn hipStreamEndCapture(runtime, stream: usize, out: Out<usize>) {
-        let graph = runtime.streams.stream(stream)?.capture.ok_or(Status::IllegalState)?;
-        let Streams { streams, events, .. } = &mut runtime.streams;
-        let captures = streams
-            .values_mut()
-            .map(|stream| &mut stream.capture)
-            .chain(events.values_mut().map(|event| &mut event.capture));
-        captures.filter(|capture| **capture == Some(graph)).for_each(|capture| *capture = None);
-        if let Err(status) = runtime.streams.captures.end(graph) {
-            runtime.streams.graphs.remove(&graph);
-            return out.set(0).and(Err(status));
-        }
-        out.set(graph)
-    }
-
-    fn hipGraphInstantiate | hipGraphInstantiateWithFlags | hipGraphClone(
-        runtime,
-        out: Out<usize>,
-        graph: usize,
-    ) {
-        let (handle, commands) = (runtime.new_handle(), runtime.streams.graph(graph)?);
-        runtime.streams.graphs.insert(handle, commands);
-        out.set(handle)
-    }
-
-    // A captured graph is a list here, so its length is all of its shape that can differ.
-    fn hipGraphExecUpdate(runtime, executable: usize, graph: usize, node: Out<usize>, result: Out<c_int>) {
-        const TOPOLOGY_CHANGED: c_int = 2;
-        let commands = runtime.streams.graph(graph)?;
-        node.set(0)?;
-        if commands.len() != runtime.streams.graph(executable)?.len() {
-            result.set(TOPOLOGY_CHANGED)?;
-            return Err(Status::GraphExecUpdateFailure);
-        }
-        runtime.streams.graphs.insert(executable, commands);
-        result.set(0)
-    }
-
-    fn hipGraphLaunch(runtime, graph: usize, stream: usize) {
-        let commands = runtime.streams.graph(graph)?;
-        runtime.submit(Some(stream), move |runtime| commands.iter().try_for_each(|command| command(runtime)))
-    }
-
-    fn hipGraphDestroy | hipGraphExecDestroy(runtime, graph: usize) {
-        runtime.streams.graphs.remove(&graph).map(drop).ok_or(Status::InvalidValue)
     }
 }

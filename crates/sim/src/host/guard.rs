@@ -1,4 +1,5 @@
-//! Stops host code that touches device memory, as a machine with a GPU would, and says where it did.
+//! Stops host code that touches device memory, as a machine with a GPU would, and says where it did. Under the
+//! sanitizer it also hears of host code that touches memory which a stream may still be using.
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
@@ -25,6 +26,8 @@ extern "C" fn on_fault(signal: c_int, details: *mut libc::siginfo_t, _: *mut c_v
     let (address, is_sent) = unsafe { ((*details).si_addr() as u64, (*details).si_code <= 0) };
     if crate::memory::is_hidden(address) {
         hip::stop_host_access(address);
+    } else if !is_sent && hip::note_host_access(address) {
+        return;
     }
     // SAFETY: the earlier action came from `sigaction`, and both calls may be made in a handler.
     unsafe {

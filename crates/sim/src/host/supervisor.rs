@@ -47,6 +47,11 @@ impl Supervisor {
         }
     }
 
+    /// Whether the run is to be compared with another, and so must not depend on the clock.
+    pub fn is_compared(&self) -> bool {
+        self.transfers.is_some()
+    }
+
     pub fn record_copy(&mut self, device: &Device, region: &Region, address: u64, bytes: usize) {
         if let Some(transfers) = &mut self.transfers {
             transfers.record(device, Cause::Copy, region, address, bytes);

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 const CHUNK: u64 = 2 << 20;
 const SMALL: u64 = 64 << 10;
 const ALIGNMENT: u64 = 256;
+pub(crate) const PAGE: u64 = 4096;
 
 /// Anonymous pages, unmapped with the last allocation in them.
 pub(super) struct Pages(Range<u64>);
@@ -79,18 +80,39 @@ impl Arena {
     }
 
     /// Zeroed memory. It stays mapped while the returned pages are held.
-    pub fn take(&mut self, bytes: u64) -> Option<(u64, Arc<Pages>)> {
+    pub fn take(&mut self, bytes: u64, needs_own_pages: bool) -> Option<(u64, Arc<Pages>)> {
         if bytes > SMALL {
             return self.zone.map(bytes).map(|pages| (pages.0.start, pages));
         }
-        let with_gap = (2 * bytes).max(1).next_multiple_of(4 * ALIGNMENT);
-        let (pages, address) = match self.open.take() {
-            Some((pages, next)) if next + with_gap <= pages.0.end => (pages, next),
-            _ => self.zone.map(CHUNK).map(|pages| (pages.clone(), pages.0.start))?,
-        };
+        let step = if needs_own_pages { PAGE } else { 4 * ALIGNMENT };
+        let with_gap = (2 * bytes).max(1).next_multiple_of(step);
+        let (pages, address) =
+            match self.open.take().map(|(pages, next)| (pages, next.next_multiple_of(step))) {
+                Some((pages, next)) if next + with_gap <= pages.0.end => (pages, next),
+                _ => self.zone.map(CHUNK).map(|pages| (pages.clone(), pages.0.start))?,
+            };
         self.open = Some((pages.clone(), address + with_gap));
         Some((address, pages))
     }
+}
+
+/// What host code may do with a page.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Protection {
+    Open,
+    ReadOnly,
+    Closed,
+}
+
+/// The pages must hold nothing but an allocation, and the device must open them again before it touches that.
+pub(crate) fn protect(pages: &Range<u64>, protection: Protection) {
+    let access = match protection {
+        Protection::Open => libc::PROT_READ | libc::PROT_WRITE,
+        Protection::ReadOnly => libc::PROT_READ,
+        Protection::Closed => libc::PROT_NONE,
+    };
+    // SAFETY: no Rust value lives in an allocation's pages. A failure leaves them as they were.
+    unsafe { libc::mprotect(pages.start as *mut _, (pages.end - pages.start) as usize, access) };
 }
 
 /// The host's memory, which is all that the device can hand out.

@@ -11,13 +11,13 @@ use std::sync::atomic::{AtomicU16, AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use arena::{Arena, BUFFERS, INTERNAL};
-pub(crate) use arena::{backing, is_hidden};
+pub(crate) use arena::{PAGE, Protection, backing, is_hidden, protect};
 pub(crate) use region::Region;
 pub use region::{Allocation, MemoryKind};
 pub use writer::ElementType;
 pub(crate) use writer::WriterId;
 
-use crate::{Access, Error, FaultKind};
+use crate::{Access, Config, Error, FaultKind};
 
 /// A NaN as half, bf16, float and double, and no plausible count or index.
 pub(crate) const POISON: u128 = 0x7ffb_7ffb_7ffb_7ffb_7ffb_7ffb_7ffb_7ffb;
@@ -38,6 +38,8 @@ pub(crate) struct Memory {
     frees: AtomicU64,
     pub tracks_writers: bool,
     zeroes_fresh: bool,
+    /// The sanitizer watches the host by the page.
+    keeps_host_pages_apart: bool,
     pub capacity: u64,
 }
 
@@ -50,14 +52,15 @@ struct Table {
 }
 
 impl Memory {
-    pub fn new(tracks_writers: bool, zeroes_fresh: bool) -> Memory {
+    pub fn new(config: &Config, tracks_writers: bool) -> Memory {
         let (buffers, internal) = (Arena::new(&BUFFERS), Arena::new(&INTERNAL));
         let table = Table { live: BTreeMap::new(), freed: VecDeque::new(), used: 0, buffers, internal };
         Memory {
             table: table.into(),
             frees: 0.into(),
-            tracks_writers,
-            zeroes_fresh,
+            tracks_writers: tracks_writers || config.sanitizes,
+            zeroes_fresh: config.zeroes_fresh_memory,
+            keeps_host_pages_apart: config.sanitizes,
             capacity: arena::physical_memory(),
         }
     }
@@ -89,7 +92,8 @@ impl Memory {
         };
         let mut pages = None;
         if let Some(arena) = arena {
-            let (address, taken) = arena.take(bytes).ok_or(Error::OutOfMemory(bytes))?;
+            let needs_own_pages = self.keeps_host_pages_apart && allocation.kind.is_shared_with_host();
+            let (address, taken) = arena.take(bytes, needs_own_pages).ok_or(Error::OutOfMemory(bytes))?;
             let address =
                 if allocation.kind == MemoryKind::Device { arena::hidden(address) } else { address };
             (allocation.address, pages) = (address, Some(taken));

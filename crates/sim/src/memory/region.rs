@@ -29,6 +29,13 @@ pub enum MemoryKind {
     Variable,
 }
 
+impl MemoryKind {
+    /// Whether host code may touch it too.
+    pub(crate) fn is_shared_with_host(&self) -> bool {
+        matches!(self, Self::Managed | Self::Pinned | Self::Registered)
+    }
+}
+
 /// A range of memory that kernels may touch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -39,6 +46,8 @@ pub struct Allocation {
     pub bytes: u64,
     /// Where it came from.
     pub kind: MemoryKind,
+    /// The number of the device that was current when the host allocated it.
+    pub device: u32,
     /// A variable's name.
     pub name: Option<String>,
     /// The host calls that made it, innermost first, as offsets into the hosted program.
@@ -49,7 +58,20 @@ pub struct Allocation {
 
 impl Allocation {
     pub(crate) fn new(kind: MemoryKind, bytes: u64) -> Allocation {
-        Allocation { address: 0, bytes, kind, name: None, allocated_by: Vec::new(), freed_by: Vec::new() }
+        Allocation {
+            address: 0,
+            bytes,
+            kind,
+            device: 0,
+            name: None,
+            allocated_by: Vec::new(),
+            freed_by: Vec::new(),
+        }
+    }
+
+    /// `devices` has one bit for each.
+    pub(crate) fn is_reachable_from(&self, devices: u64) -> bool {
+        self.kind != MemoryKind::Device || devices >> self.device & 1 == 1
     }
 
     pub(crate) fn contains(&self, address: u64, bytes: u64) -> bool {

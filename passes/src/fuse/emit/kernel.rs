@@ -83,7 +83,13 @@ pub fn parameters(
         .zip(types)
         .chain(shapes)
         .chain([(String::new(), "wp_checked".to_owned())]);
-    all.map(|(name, type_name)| Parameter { name, is_pointer: type_name.contains('*'), type_name, fields: Vec::new() }).collect()
+    all.map(|(name, type_name)| Parameter {
+        name,
+        is_pointer: type_name.contains('*'),
+        type_name,
+        fields: Vec::new(),
+    })
+    .collect()
 }
 
 impl Writer<'_> {

@@ -72,7 +72,9 @@ impl Launch {
     }
 
     pub fn argument(&self, name: &str, type_name: &str) -> Result<&toml::Value, String> {
-        self.arguments.get(name).ok_or_else(|| format!("the argument `{name}`, of type `{type_name}`, is missing"))
+        self.arguments
+            .get(name)
+            .ok_or_else(|| format!("the argument `{name}`, of type `{type_name}`, is missing"))
     }
 }
 

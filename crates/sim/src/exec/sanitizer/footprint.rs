@@ -24,14 +24,19 @@ impl Footprint {
     pub(super) fn of_launch(shadow: &Shadow, locations: &Locations) -> Footprint {
         let mut footprint = Footprint::default();
         let mut add = |number: u64, bytes: Bytes, kind: Use, location: LocationId| {
-            for byte in (0..WORD).filter(|byte| bytes >> byte & 1 == 1).map(|byte| number * WORD + byte) {
-                footprint.add(byte..byte + 1, kind, || locations.trace(location).collect());
+            let (start, trace) = (number * WORD, || locations.trace(location).collect());
+            match bytes {
+                0 => {}
+                0b1111 => footprint.add(start..start + WORD, kind, trace),
+                _ => (0..WORD)
+                    .filter(|byte| bytes >> byte & 1 == 1)
+                    .for_each(|byte| footprint.add(start + byte..start + byte + 1, kind, trace)),
             }
         };
         for (number, word) in shadow.all() {
             add(number, word.plainly_written, Use::Write, word.write.location);
             add(number, word.set & !word.plainly_written, Use::FlagWrite, word.write.location);
-            add(number, word.read & !word.set, Use::Read, word.reads[0].location);
+            add(number, word.read & !word.set, word.reads[0].kind, word.reads[0].location);
         }
         footprint
     }
@@ -51,8 +56,27 @@ impl Footprint {
         self.stretches.sort_by_key(|stretch| stretch.bytes.start);
     }
 
-    /// A stretch of each, both settled, such that the order of the two matters to some byte.
+    pub fn stretches(&self) -> &[Stretch] {
+        &self.stretches
+    }
+
+    /// A stretch of each, both settled, such that the order of the two matters to some byte. Work that signals to
+    /// other work through a flag is taken to be in order with it.
     pub fn clash<'f>(&'f self, other: &'f Footprint) -> Option<[&'f Stretch; 2]> {
+        let signals = |one: Use, other: Use| {
+            one == Use::FlagRead && other.writes() || one == Use::FlagWrite && other == Use::FlagWrite
+        };
+        let clash = self.overlap(other, |own, theirs| own.writes() || theirs.writes())?;
+        self.overlap(other, |own, theirs| signals(own, theirs) || signals(theirs, own))
+            .is_none()
+            .then_some(clash)
+    }
+
+    fn overlap<'f>(
+        &'f self,
+        other: &'f Footprint,
+        counts: impl Fn(Use, Use) -> bool,
+    ) -> Option<[&'f Stretch; 2]> {
         let mut passed = 0;
         for own in &self.stretches {
             let is_behind = |theirs: &&Stretch| theirs.bytes.end <= own.bytes.start;
@@ -60,8 +84,7 @@ impl Footprint {
             let near =
                 other.stretches[passed..].iter().take_while(|theirs| theirs.bytes.start < own.bytes.end);
             let mut overlapping = near.filter(|theirs| !is_behind(theirs));
-            if let Some(theirs) = overlapping.find(|theirs| own.kind != theirs.kind || own.kind == Use::Write)
-            {
+            if let Some(theirs) = overlapping.find(|theirs| counts(own.kind, theirs.kind)) {
                 return Some([own, theirs]);
             }
         }

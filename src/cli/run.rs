@@ -36,7 +36,8 @@ impl ProgramArgs {
     pub fn into_parts(self) -> (Options, RunOptions) {
         let mut execution = RunOptions::default();
         (execution.arguments, execution.block_order) = (self.arguments, self.block_order);
-        (execution.devices, execution.on_long_run) = (self.devices, Some(warn));
+        execution.devices = self.devices;
+        execution.on_long_run = Some(warn);
         (self.source.options(self.inputs, PathBuf::new()), execution)
     }
 }

@@ -20,6 +20,22 @@ __global__ void no_syncwarp(int *out) {
     if (threadIdx.x == 0) out[0] = sums[1];  //~ data race: read
 }
 
+__global__ void cleared_late(int *out) {
+    __shared__ int count;
+    if (threadIdx.x == 0) count = 0;
+    atomicAdd(&count, 1);  //~ data race: write of 4 bytes at offset 0 of the 4-byte shared variable `count`
+    __syncthreads();
+    out[threadIdx.x] = count;
+}
+
+__global__ void read_then_reused(int *out) {
+    __shared__ int slots[64];
+    slots[threadIdx.x] = threadIdx.x + 1;
+    __syncthreads();
+    out[threadIdx.x] = slots[63];
+    if (threadIdx.x == 63) slots[63] = 0;  //~ data race: write of 4 bytes at offset 252 of the 256-byte shared variable `slots`
+}
+
 __global__ void two_blocks(int *out) { out[0] = blockIdx.x + 100; }  //~ data race: write of 4 bytes at offset 0 of the 256-byte device buffer `out`
 
 __device__ unsigned finished[2];
@@ -97,6 +113,8 @@ int main() {
     cudaMemset(out, 0, 256), cudaMemset(lock, 0, 4);
     no_barrier<<<1, 64>>>(out);
     no_syncwarp<<<1, 32>>>(out);
+    cleared_late<<<1, 32>>>(out);
+    read_then_reused<<<1, 64>>>(out);
     two_blocks<<<2, 1>>>(out);
     fenced<<<4, 1>>>(out);
     unfenced<<<4, 1>>>(out);

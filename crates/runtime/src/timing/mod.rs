@@ -213,7 +213,7 @@ impl Bench<'_> {
         candidates: &[Candidate<'_>],
         restore: &dyn Fn() -> Result<()>,
     ) -> Result<Vec<Vec<f64>>> {
-        let (stream, Options { warm_up, repeats, .. }) = (self.device.default_stream(), *self.options);
+        let (stream, &Options { warm_up, repeats, .. }) = (self.device.default_stream(), self.options);
         let rounds = if self.device.info().is_cpu() { 0 } else { warm_up.saturating_add(repeats) };
         let mut marks = Vec::new();
         for round in 0..rounds {

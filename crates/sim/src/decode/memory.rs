@@ -104,9 +104,17 @@ impl<'m> Decoder<'_, 'm> {
     pub fn load_field(&mut self, address: Address, field: Field, purity: Purity, in_one_piece: bool) -> Reg {
         let site = self.site(address, field);
         let (b, bank, args) = (&mut self.builder, Bank::of(field.scalar), [address.reg]);
+        let is_watched = self.scope.config.sanitizes && purity == Purity::Effect;
         macro_rules! typed {
             ($stored:ty) => {
                 match address.reg.bank {
+                    pointer if is_watched => {
+                        let load = match pointer {
+                            Bank::B32 => load_store::load::<u32, $stored>,
+                            _ => load_store::load::<u64, $stored>,
+                        };
+                        b.emit(purity, bank, &args, move |m, o| m.load_watched(&site, o, load))
+                    }
                     Bank::B32 => {
                         b.emit(purity, bank, &args, move |m, o| load_store::load::<u32, $stored>(m, o, &site))
                     }
@@ -122,13 +130,10 @@ impl<'m> Decoder<'_, 'm> {
                 Ok(())
             });
         }
-        // The sanitizer sees only the accesses that are made lane by lane.
-        let is_watched = self.scope.config.sanitizes && purity == Purity::Effect;
         let loaded = match site.bytes {
             _ if in_one_piece && (address.aperture == 0 || is_watched) => {
                 b.emit(purity, bank, &args, move |m, o| load_store::load_whole(m, o, &site))
             }
-            _ if is_watched => b.emit(purity, bank, &args, move |m, o| load_store::load_bytes(m, o, &site)),
             1 => typed!(u8),
             2 => typed!(u16),
             4 => typed!(u32),

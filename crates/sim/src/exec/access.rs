@@ -12,7 +12,7 @@ use super::launch::{DISPATCH_PACKET, LDS_APERTURE, PRIVATE_APERTURE};
 use super::sanitizer::{Use, Visit};
 use super::sums::ExactSums;
 use super::{Machine, Trap};
-use crate::code::Reg;
+use crate::code::{Operands, Reg};
 use crate::memory::{ElementType, Memory, Region, WriterId, backing};
 use crate::{Access, FaultKind};
 
@@ -66,6 +66,11 @@ impl RegionCache {
         if frees_seen != self.frees_seen {
             *self = RegionCache { frees_seen, ..RegionCache::default() };
         }
+    }
+
+    /// The region that a site has touched last.
+    pub fn last(&self, site: &Site) -> Option<&Region> {
+        self.entries[usize::from(site.number) % CACHED_REGIONS].as_deref()
     }
 
     fn entry(&mut self, site: &Site) -> &mut Option<Arc<Region>> {
@@ -185,17 +190,35 @@ impl Machine<'_> {
     /// Shows an access to the sanitizer, unless it is to memory that never changes.
     #[inline]
     fn note_visit(&mut self, site: &Site, window: &Window, visit: Visit) {
-        if self.sanitizer.is_none() {
-            return;
-        }
+        let Some(sanitizer) = &mut self.sanitizer else { return };
         let region =
             self.regions.entry(site).as_ref().filter(|region| window.is_global && region.kernels_may_write);
         if region.is_some() || window.start == LDS_APERTURE {
+            if region.is_some() && visit.kind.writes() {
+                sanitizer.buffers.note_store(window.start);
+            }
             let is_fresh = region.is_some_and(|region| region.is_unset(visit.address, visit.bytes));
             self.watch(Visit { is_fresh, ..visit });
         } else if window.start == PRIVATE_APERTURE {
             self.watch_local(visit);
         }
+    }
+
+    /// Makes a load for the whole warp, and shows it to the sanitizer.
+    pub fn load_watched(
+        &mut self,
+        site: &Site,
+        operands: &Operands,
+        load: fn(&mut Machine, &Operands, &Site) -> Result<(), Box<Trap>>,
+    ) -> Result<(), Box<Trap>> {
+        let read = self.warp_read(site, operands.args[0]);
+        load(self, operands, site)?;
+        let Some(read) = self.watch_quietly(site, read, operands.result) else { return Ok(()) };
+        for (lane, address) in read.accesses() {
+            let window = self.resolve(site, lane, address, site.bytes, false)?;
+            self.note_visit(site, &window, Visit { lane, address, bytes: site.bytes, ..Visit::default() });
+        }
+        Ok(())
     }
 
     /// Reports it if a lane reads global memory that nothing has set.

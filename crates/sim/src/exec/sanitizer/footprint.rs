@@ -33,10 +33,10 @@ impl Footprint {
                     .for_each(|byte| footprint.add(start + byte..start + byte + 1, kind, trace)),
             }
         };
-        for (number, word) in shadow.all() {
+        for (number, word, read) in shadow.all() {
             add(number, word.plainly_written, Use::Write, word.write.location);
             add(number, word.set & !word.plainly_written, Use::FlagWrite, word.write.location);
-            add(number, word.read & !word.set, word.reads[0].kind, word.reads[0].location);
+            read.into_iter().for_each(|read| add(number, word.read & !word.set, read.kind, read.location));
         }
         footprint
     }

@@ -3,6 +3,7 @@
 
 mod footprint;
 mod order;
+mod quiet_reads;
 mod shadow;
 
 pub(crate) use footprint::{Footprint, Stretch};
@@ -17,13 +18,15 @@ use super::{Machine, Trap};
 use crate::code::{BarrierScope, LocationId, Op, Reg};
 use crate::{Access, FaultKind, Rival, Sink, Spot};
 use order::{BlockOrder, Moment, Order};
-use shadow::{Bytes, Shadow, Touch, words};
+use quiet_reads::{Buffers, PutOff};
+use shadow::{Bytes, Others, Shadow, Touch, words};
 
 /// What is kept for a whole launch.
 #[derive(Default)]
 pub(crate) struct Sanitizer {
     order: Order,
     global: Shadow,
+    pub(super) buffers: Buffers,
     /// The operation that is running, and the lanes in which an operand of it is unset.
     location: LocationId,
     unset_operands: u32,
@@ -41,6 +44,7 @@ pub(crate) struct BlockWatch {
     number: u32,
     order: BlockOrder,
     shared: Shadow,
+    put_off: PutOff,
     /// How many barriers the block had passed when an operation last ran.
     barriers: u64,
     is_at_grid_barrier: bool,
@@ -67,7 +71,9 @@ impl BlockWatch {
 
 impl Sanitizer {
     pub fn footprint(&self, launch: &Launch) -> Footprint {
-        Footprint::of_launch(&self.global, &launch.program.locations)
+        let mut footprint = Footprint::of_launch(&self.global, &launch.program.locations);
+        self.buffers.add_reads(&mut footprint, &launch.program.locations);
+        footprint
     }
 
     /// A copy stores what the same operation has loaded.
@@ -80,6 +86,7 @@ impl Sanitizer {
         let watch = &mut block.watch;
         if std::mem::replace(&mut watch.barriers, block.progress.barriers) != block.progress.barriers {
             self.order.pass_barrier(&mut watch.order);
+            watch.put_off.pass_barrier();
             if std::mem::take(&mut watch.is_at_grid_barrier) {
                 Order::acquire(&mut watch.order, self.order.now());
             }
@@ -227,14 +234,23 @@ impl Machine<'_> {
             sanitizer.order.release(&mut watch.order, watch.number);
         }
         let has_unset_operand = sanitizer.stores_unset(lane);
+        if kind.writes() && is_shared(address) {
+            watch.before_shared_store(&sanitizer.order, has_unset_operand);
+        }
         let mut is_fresh = visit.is_fresh || is_shared(address);
         for (number, bytes) in words(address, bytes) {
             let shadow = if is_shared(address) { &mut watch.shared } else { &mut sanitizer.global };
-            let (word, touch) = (shadow.word(number), Touch { moment, location, bytes, kind });
+            let ((word, others), touch) =
+                (shadow.word(number, kind), Touch { moment, location, bytes, kind });
             let is_set = word.set & bytes != 0 || !is_shared(address) && !visit.is_fresh;
             is_fresh &= !is_set;
-            let rival =
-                word.record(touch, visit.changes_nothing && is_set, &sanitizer.order, &mut watch.order);
+            let rival = word.record(
+                others,
+                touch,
+                visit.changes_nothing && is_set,
+                &sanitizer.order,
+                &mut watch.order,
+            );
             if kind.writes() && has_unset_operand && is_shared(address) {
                 word.set &= !bytes;
             }
@@ -272,6 +288,7 @@ impl shadow::Word {
     #[inline]
     fn record(
         &mut self,
+        others: Option<&mut Others>,
         touch: Touch,
         changes_nothing: bool,
         order: &Order,
@@ -285,15 +302,20 @@ impl shadow::Word {
         let races = |other: &&Touch| {
             meets(other, touch.bytes) && touch.kind.races_with(other.kind) && is_unordered(other)
         };
-        let reads = self.reads.iter().filter(|_| touch.kind.writes());
-        let rival = [&self.write].into_iter().chain(reads).find(races).copied();
-        if !touch.kind.writes() {
-            let [last, other] = &mut self.reads;
-            if !last.moment.is_of_thread(touch.moment) && (other.bytes == 0 || !is_unordered(other)) {
-                *other = *last;
+        let earlier = others.as_deref().filter(|_| touch.kind.writes()).map_or(&[][..], |others| &others[..]);
+        let rival = [&self.write].into_iter().chain(earlier).find(races).copied();
+        if let Some([last, other]) = others {
+            // The store that clears a counter must also come before the other threads' updates of it.
+            if touch.kind == Use::FlagWrite && self.write.kind == Use::Write && self.write.bytes != 0 {
+                *other = self.write;
             }
-            (*last, self.read) = (touch, self.read | touch.bytes);
-            return rival;
+            if !touch.kind.writes() {
+                if !last.moment.is_of_thread(touch.moment) && (other.bytes == 0 || !is_unordered(other)) {
+                    *other = *last;
+                }
+                (*last, self.read) = (touch, self.read | touch.bytes);
+                return rival;
+            }
         }
         self.set |= touch.bytes;
         if touch.kind == Use::Write {

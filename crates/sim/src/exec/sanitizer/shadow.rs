@@ -46,12 +46,19 @@ pub(super) struct Touch {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Word {
     pub write: Touch,
-    /// The last, and one by another thread.
-    pub reads: [Touch; 2],
     /// The bytes that have been read, written with a set value, and written without an atomic operation.
     pub read: Bytes,
     pub set: Bytes,
     pub plainly_written: Bytes,
+}
+
+/// A word's last read, and an access by another thread that the last read or write has not taken the place of.
+pub(super) type Others = [Touch; 2];
+
+struct Page {
+    words: Box<[Word]>,
+    /// Empty while the page has had only plain stores, as most of a kernel's output has.
+    others: Vec<Others>,
 }
 
 /// The words that some bytes lie in, each by its number and with its share of them.
@@ -68,43 +75,57 @@ pub(super) fn words(address: u64, bytes: usize) -> impl Iterator<Item = (u64, By
 pub(super) struct Shadow {
     places: FxHashMap<u64, usize>,
     /// Only the first are in use, as many as have places.
-    pages: Vec<Box<[Word]>>,
+    pages: Vec<Page>,
     /// The page that was asked for last, and its place.
     recent: Option<(u64, usize)>,
 }
 
 impl Shadow {
     pub fn clear(&mut self) {
-        self.pages[..self.places.len()].iter_mut().for_each(|page| page.fill(Word::default()));
+        for page in &mut self.pages[..self.places.len()] {
+            page.words.fill(Word::default());
+            page.others.clear();
+        }
         self.places.clear();
         self.recent = None;
     }
 
+    /// For an access of this kind. Only a plain store may find no others.
     #[inline]
-    pub fn word(&mut self, number: u64) -> &mut Word {
+    pub fn word(&mut self, number: u64, kind: Use) -> (&mut Word, Option<&mut Others>) {
         let page = number / PAGE_WORDS as u64;
         let place = match self.recent {
             Some((recent, place)) if recent == page => place,
             _ => self.find(page),
         };
-        &mut self.pages[place][number as usize % PAGE_WORDS]
+        let (Page { words, others }, index) = (&mut self.pages[place], number as usize % PAGE_WORDS);
+        if kind != Use::Write && others.is_empty() {
+            others.resize(PAGE_WORDS, Others::default());
+        }
+        (&mut words[index], others.get_mut(index))
     }
 
     fn find(&mut self, page: u64) -> usize {
         let next = self.places.len();
         let place = *self.places.entry(page).or_insert(next);
         if place == self.pages.len() {
-            self.pages.push(vec![Word::default(); PAGE_WORDS].into());
+            self.pages.push(Page { words: vec![Word::default(); PAGE_WORDS].into(), others: Vec::new() });
         }
         self.recent = Some((page, place));
         place
     }
 
-    /// Each word of each page, in the order of their addresses.
-    pub fn all(&self) -> impl Iterator<Item = (u64, &Word)> {
+    /// Each word of each page, in the order of their addresses, with its last read.
+    pub fn all(&self) -> impl Iterator<Item = (u64, &Word, Option<&Touch>)> {
         let mut pages = Vec::from_iter(&self.places);
         pages.sort();
-        pages.into_iter().flat_map(|(page, &place)| (page * PAGE_WORDS as u64..).zip(&self.pages[place]))
+        pages.into_iter().flat_map(|(page, &place)| {
+            let (Page { words, others }, first) = (&self.pages[place], page * PAGE_WORDS as u64);
+            words
+                .iter()
+                .enumerate()
+                .map(move |(at, word)| (first + at as u64, word, others.get(at).map(|it| &it[0])))
+        })
     }
 }
 

@@ -115,7 +115,10 @@ fn an_instruction_gives_the_layout_and_use_of_each_argument() {
     let manifest = sandbox.json("out/manifest.json");
     let idle = instructions(&manifest).into_iter().find(|it| it["symbol"] == "never_launched").unwrap();
     let expected = json!([
-        {"name": "buffers", "type": "Buffers", "offset": 0, "size": 16, "access": null},
+        {"name": "buffers", "type": "Buffers", "offset": 0, "size": 16, "access": null, "fields": [
+            {"path": ".in", "offset": 0, "size": 8, "kind": "pointer"},
+            {"path": ".out", "offset": 8, "size": 8, "kind": "pointer"},
+        ]},
         {"name": "unused", "type": "int *", "offset": 16, "size": 8, "access": "unused"},
     ]);
     assert_eq!((&idle["arguments"], &idle["shape"]), (&expected, &Value::Null));

@@ -86,6 +86,21 @@ template <typename To, typename From>
 struct truncates
     : std::integral_constant<bool, is_integer<To>::value && !std::is_reference<To>::value && is_fractional<From>::value> {};
 
+// A class whose only way to a number leads through a float or a double.
+WP_DETAIL_HELPER float as_fraction(float x) { return x; }
+WP_DETAIL_HELPER double as_fraction(double x) { return x; }
+WP_DETAIL_HELPER int as_fraction(int x) { return x; }
+template <typename From>
+using fraction_of = decltype(as_fraction(std::declval<From &>()));
+template <typename From, typename = void>
+struct is_boxed_fraction : std::false_type {};
+template <typename From>
+struct is_boxed_fraction<From, typename std::enable_if<std::is_class<bare<From>>::value &&
+                                                       std::is_floating_point<fraction_of<From>>::value>::type>
+    : std::true_type {};
+template <typename To, typename From>
+struct unboxes : std::integral_constant<bool, truncates<To, float>::value && is_boxed_fraction<From>::value> {};
+
 // The integer of at least 32 bits that a value passes through on its way to a T.
 template <typename T, bool = std::is_enum<T>::value>
 struct passage : std::conditional<sizeof(T) >= 4, T, typename std::conditional<(T(-1) < T(0)), int, unsigned>::type> {};
@@ -101,7 +116,12 @@ WP_DETAIL_HELPER To wp_cast(From x) {
     using Float = typename std::conditional<sizeof x <= 4, float, double>::type;
     return WP_DETAIL_ON_DEVICE ? (To)waveport::operand::saturated<Passage>(Float(x)) : (To)x;
 }
-template <typename To, typename From, waveport::operand::only_if<!waveport::operand::truncates<To, From>::value> = 0>
+template <typename To, typename From, waveport::operand::only_if<waveport::operand::unboxes<To, From>::value> = 0>
+WP_DETAIL_HELPER To wp_cast(const From &x) {
+    return wp_cast<To>(waveport::operand::as_fraction(const_cast<From &>(x)));
+}
+template <typename To, typename From,
+          waveport::operand::only_if<!waveport::operand::truncates<To, From>::value && !waveport::operand::unboxes<To, From>::value> = 0>
 WP_DETAIL_HELPER To wp_cast(const From &x) {
     return (To)const_cast<From &>(x);
 }
@@ -154,7 +174,11 @@ struct any_conversion {
     WP_DETAIL_HELPER From operator=(From x) const {
         return x;
     }
-    template <typename From, only_if<!is_number<From>::value> = 0>
+    template <typename From, only_if<is_boxed_fraction<From>::value> = 0>
+    WP_DETAIL_HELPER unconverted<From &> operator=(From &&x) const {
+        return {x};
+    }
+    template <typename From, only_if<!is_number<From>::value && !is_boxed_fraction<From>::value> = 0>
     WP_DETAIL_HELPER From &&operator=(From &&x) const {
         return static_cast<From &&>(x);
     }
@@ -168,8 +192,8 @@ WP_DETAIL_HELPER auto wp_converted(From x) -> decltype(waveport::operand::any_co
     return waveport::operand::any_conversion() = x;
 }
 template <typename From, waveport::operand::only_if<!waveport::operand::is_number<From>::value> = 0>
-WP_DETAIL_HELPER From &&wp_converted(From &&x) {
-    return static_cast<From &&>(x);
+WP_DETAIL_HELPER auto wp_converted(From &&x) -> decltype(waveport::operand::any_conversion() = static_cast<From &&>(x)) {
+    return waveport::operand::any_conversion() = static_cast<From &&>(x);
 }
 
 template <typename To, typename From, waveport::operand::only_if<waveport::operand::is_number<From>::value> = 0,
@@ -178,7 +202,14 @@ template <typename To, typename From, waveport::operand::only_if<waveport::opera
 WP_DETAIL_HELPER Result wp_converted_to(From x) {
     return wp_cast<Result>(x);
 }
-template <typename To, typename From, waveport::operand::only_if<!waveport::operand::is_number<From>::value> = 0>
+template <typename To, typename From, typename Bare = waveport::operand::bare<To>,
+          waveport::operand::only_if<waveport::operand::unboxes<Bare, From>::value> = 0>
+WP_DETAIL_HELPER Bare wp_converted_to(From &&x) {
+    return wp_cast<Bare>(x);
+}
+template <typename To, typename From,
+          waveport::operand::only_if<!waveport::operand::is_number<From>::value &&
+                                     !waveport::operand::unboxes<waveport::operand::bare<To>, From>::value> = 0>
 WP_DETAIL_HELPER From &&wp_converted_to(From &&x) {
     return static_cast<From &&>(x);
 }

@@ -43,6 +43,12 @@ inline double host_erfcinv(double x) {
     return x <= 1 ? host_invert_erf(1 - x, x) : -host_invert_erf(x - 1, 2 - x);
 }
 
+// Programs compute sizes as `(int)powf(2, n)`. HIP's result can be one unit short of a power of two, and CUDA's is not.
+__device__ inline float power(float x, float y) {
+    const bool is_exact = __builtin_amdgcn_frexp_mantf(x) == 0.5f && y == __builtin_rintf(y) && __builtin_fabsf(y) < 1024;
+    return is_exact ? __builtin_ldexpf(1, (__builtin_amdgcn_frexp_expf(x) - 1) * int(y)) : ::powf(x, y);
+}
+
 // Declared before the overloads below, and so bound to HIP's.
 __device__ inline int hip_ilogb(float x) { return ::ilogbf(x); }
 __device__ inline int hip_ilogb(double x) { return ::ilogb(x); }
@@ -165,6 +171,8 @@ WP_INSTEAD(float normf(int count, const float *parts), waveport::detail::length(
 WP_INSTEAD(double norm(int count, const double *parts), waveport::detail::length(count, parts, false))
 WP_INSTEAD(float rnormf(int count, const float *parts), waveport::detail::length(count, parts, true))
 WP_INSTEAD(double rnorm(int count, const double *parts), waveport::detail::length(count, parts, true))
+WP_INSTEAD(float powf(float x, float y), waveport::detail::power(x, y))
+WP_INSTEAD(float pow(float x, float y), waveport::detail::power(x, y))
 WP_INSTEAD(double pow(float x, int power), pow(double(x), power))
 
 // HIP's fail for a large negative argument.
@@ -224,5 +232,6 @@ using ::lrintf;
 using ::lround;
 using ::lroundf;
 using ::pow;
+using ::powf;
 }  // namespace std
 #endif

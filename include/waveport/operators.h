@@ -1,10 +1,12 @@
 // Integer operators as NVIDIA's GPUs do them where C++ leaves the result undefined. A shift by the width of the type or
-// more, or by a negative amount, shifts every bit out. A division by zero sets every bit.
+// more, or by a negative amount, shifts every bit out. A division by zero sets every bit, and a product wraps.
 //
 //     wp_shl(a, n)           a WP_SHL n           a << n, and wp_shr for >>
 //     wp_idiv(a, n)          a WP_IDIV n          a / n, and wp_imod for %
+//     wp_imul(a, n)          a WP_IMUL n          a * n
 //     wp_shl_wrap(a, n)      a WP_SHL_WRAP n      one half of a rotation, and wp_shr_wrap for the other
 //     wp_shl_assign(a, n)    a WP_SHL_ASSIGN n    a <<= n, and so on
+//                            a op WP_GUARDED n    any of these, where a macro is given the operator
 //
 // The forms in capitals are for macros. They keep the operator's precedence, and work in #if and in C.
 #pragma once
@@ -25,14 +27,19 @@ WP_DETAIL_HELPER T shr(T a, unsigned n) {
     return T(-1) < T(0) ? a >> (n < 8 * sizeof a ? n : unsigned(8 * sizeof a - 1)) : n < 8 * sizeof a ? a >> n : 0;
 }
 
-// nvcc makes one instruction of a rotation of 32 bits, and that takes its amount modulo 32.
+// nvcc makes one instruction of a rotation of up to 32 bits, and that takes its amount modulo the width. A narrow value
+// may keep the bits that it shifts out, so an amount of just its width stays.
 template <typename T>
-WP_DETAIL_HELPER T shl_wrap(T a, unsigned n) {
-    return shl(a, sizeof a == 4 && T(-1) > T(0) ? n % 32 : n);
+WP_DETAIL_HELPER unsigned turn(unsigned n) {
+    return sizeof(T) > 4 || T(-1) < T(0) || (sizeof(T) < 4 && n == 8 * sizeof(T)) ? n : n % (8 * sizeof(T));
 }
 template <typename T>
-WP_DETAIL_HELPER T shr_wrap(T a, unsigned n) {
-    return shr(a, sizeof a == 4 && T(-1) > T(0) ? n % 32 : n);
+WP_DETAIL_HELPER auto shl_wrap(T a, unsigned n) -> decltype(+a) {
+    return shl(+a, turn<T>(n));
+}
+template <typename T>
+WP_DETAIL_HELPER auto shr_wrap(T a, unsigned n) -> decltype(+a) {
+    return shr(+a, turn<T>(n));
 }
 
 template <typename T, typename Rhs>
@@ -43,6 +50,22 @@ template <typename T, typename Rhs>
 WP_DETAIL_HELPER auto imod(T a, Rhs n) -> decltype(a % n) {
     return n == 0 ? decltype(a % n)(-1) : a % n;
 }
+
+template <typename T, typename Rhs, typename Result = decltype(T() * Rhs()), only_if<std::is_integral<Result>::value> = 0>
+WP_DETAIL_HELPER Result imul(T a, Rhs n) {
+    return Result(typename std::make_unsigned<Result>::type(a) * n);
+}
+template <typename T, typename Rhs, typename Result = decltype(T() * Rhs()), only_if<!std::is_integral<Result>::value> = 0>
+WP_DETAIL_HELPER Result imul(T a, Rhs n) {
+    return a * n;
+}
+
+// `any_value->*n` wraps an integer in this. To an operator that needs no guard, it is that integer.
+template <typename T>
+struct guarded_operand {
+    T value;
+    WP_DETAIL_HELPER operator T() const { return value; }
+};
 
 // `a << any_value << n` and `a <<= any_value = n` first wrap one operand in this.
 template <typename T, bool Wraps>
@@ -56,6 +79,14 @@ struct any_value {
     WP_DETAIL_HELPER guarded_value<Rhs, Wraps> operator=(Rhs n) const {
         return {n};
     }
+    template <typename Rhs, only_if<std::is_integral<Rhs>::value> = 0>
+    WP_DETAIL_HELPER guarded_operand<Rhs> operator->*(Rhs n) const {
+        return {n};
+    }
+    template <typename Rhs, only_if<!std::is_integral<bare<Rhs>>::value> = 0>
+    WP_DETAIL_HELPER Rhs &&operator->*(Rhs &&n) const {
+        return static_cast<Rhs &&>(n);
+    }
 };
 
 }  // namespace operand
@@ -65,11 +96,11 @@ struct any_value {
 constexpr waveport::operand::any_value<false> wp_any_value{};
 constexpr waveport::operand::any_value<true> wp_any_turn{};
 
-#define WP_DETAIL_GUARD(name, op, wraps)                                                                                              \
+#define WP_DETAIL_GUARD(name, op, wraps, promotion)                                                                                   \
     template <typename Lhs, typename Rhs,                                                                                             \
               waveport::operand::only_if<waveport::operand::is_number<Lhs>::value && waveport::operand::is_number<Rhs>::value> = 0>   \
     WP_DETAIL_HELPER auto wp_##name(Lhs a, Rhs n)->decltype(a op n) {                                                                 \
-        return WP_DETAIL_ON_DEVICE ? waveport::operand::name(+a, +n) : a op n;                                                        \
+        return WP_DETAIL_ON_DEVICE ? waveport::operand::name(promotion a, +n) : a op n;                                               \
     }                                                                                                                                 \
     template <typename Lhs, typename Rhs,                                                                                             \
               waveport::operand::only_if<!waveport::operand::is_number<Lhs>::value || !waveport::operand::is_number<Rhs>::value> = 0> \
@@ -104,13 +135,34 @@ constexpr waveport::operand::any_value<true> wp_any_turn{};
     }                                                                                                                                 \
     }                                                                                                                                 \
     }
-WP_DETAIL_GUARD(shl, <<, false)
-WP_DETAIL_GUARD(shr, >>, false)
-WP_DETAIL_GUARD(shl_wrap, <<, true)
-WP_DETAIL_GUARD(shr_wrap, >>, true)
-WP_DETAIL_GUARD(idiv, /, false)
-WP_DETAIL_GUARD(imod, %, false)
+WP_DETAIL_GUARD(shl, <<, false, +)
+WP_DETAIL_GUARD(shr, >>, false, +)
+WP_DETAIL_GUARD(shl_wrap, <<, true, )
+WP_DETAIL_GUARD(shr_wrap, >>, true, )
+WP_DETAIL_GUARD(idiv, /, false, +)
+WP_DETAIL_GUARD(imod, %, false, +)
+WP_DETAIL_GUARD(imul, *, false, +)
 #undef WP_DETAIL_GUARD
+
+namespace waveport {
+namespace operand {
+#define WP_DETAIL_GUARD(name, op)                                                                          \
+    template <typename Lhs, typename Rhs, only_if<is_number<Lhs>::value> = 0>                              \
+    WP_DETAIL_HELPER auto operator op(Lhs a, guarded_operand<Rhs> n)->decltype(a op n.value) {             \
+        return wp_##name(a, n.value);                                                                      \
+    }                                                                                                      \
+    template <typename Lhs, typename Rhs, only_if<is_number<Lhs>::value> = 0>                              \
+    WP_DETAIL_HELPER auto operator op##=(Lhs &a, guarded_operand<Rhs> n)->decltype(a op##= n.value) {      \
+        return wp_##name##_assign(a, n.value);                                                             \
+    }
+WP_DETAIL_GUARD(shl, <<)
+WP_DETAIL_GUARD(shr, >>)
+WP_DETAIL_GUARD(idiv, /)
+WP_DETAIL_GUARD(imod, %)
+WP_DETAIL_GUARD(imul, *)
+#undef WP_DETAIL_GUARD
+}  // namespace operand
+}  // namespace waveport
 
 #define WP_SHL << wp_any_value <<
 #define WP_SHR >> wp_any_value >>
@@ -122,6 +174,9 @@ WP_DETAIL_GUARD(imod, %, false)
 #define WP_IMOD / !wp_any_value %
 #define WP_IDIV_ASSIGN /= wp_any_value =
 #define WP_IMOD_ASSIGN %= wp_any_value =
+#define WP_IMUL * !wp_any_value *
+#define WP_IMUL_ASSIGN *= wp_any_value =
+#define WP_GUARDED wp_any_value->*
 
 #else
 #define wp_shl(a, n) ((a) << (n))
@@ -134,6 +189,8 @@ WP_DETAIL_GUARD(imod, %, false)
 #define wp_imod(a, n) ((a) % (n))
 #define wp_idiv_assign(a, n) ((a) /= (n))
 #define wp_imod_assign(a, n) ((a) %= (n))
+#define wp_imul(a, n) ((a) * (n))
+#define wp_imul_assign(a, n) ((a) *= (n))
 #define WP_SHL <<
 #define WP_SHR >>
 #define WP_SHL_WRAP <<
@@ -144,4 +201,7 @@ WP_DETAIL_GUARD(imod, %, false)
 #define WP_IMOD %
 #define WP_IDIV_ASSIGN /=
 #define WP_IMOD_ASSIGN %=
+#define WP_IMUL *
+#define WP_IMUL_ASSIGN *=
+#define WP_GUARDED
 #endif

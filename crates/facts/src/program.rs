@@ -29,6 +29,7 @@ pub struct Program<'a> {
     instantiated: FxHashSet<(Option<Place>, Option<Place>)>,
     /// The names and members whose meaning a template leaves open.
     pub(crate) unresolved: Vec<NodeId>,
+    pub(crate) device_nodes: std::sync::OnceLock<Vec<NodeId>>,
 }
 
 impl<'a> Program<'a> {
@@ -51,6 +52,7 @@ impl<'a> Program<'a> {
             started,
             instantiated,
             unresolved: Vec::new(),
+            device_nodes: Default::default(),
         };
         for id in (0..count as u32).map(DeclarationId).filter(|&id| syntax[id].is_users) {
             let root = program.root(id);

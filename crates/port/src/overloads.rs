@@ -16,7 +16,7 @@ const ATOMICS: &str = "waveport/atomics.h";
 const MATH: &str = "waveport/math_library.h";
 
 /// HIP's differ on the device, in their overloads or at the edges of their domains.
-const DEVICE_MATH: &str = "abs labs llabs pow ilogb ilogbf jn jnf yn ynf norm normf rnorm rnormf lrint lrintf llrint llrintf lround \
+const DEVICE_MATH: &str = "abs labs llabs pow powf ilogb ilogbf jn jnf yn ynf norm normf rnorm rnormf lrint lrintf llrint llrintf lround \
     lroundf llround llroundf rsqrt rcbrt exp10 sinpi cospi sincos sincospi erfcx erfinv erfcinv normcdf normcdfinv j0 j1 \
     y0 y1 cyl_bessel_i0 cyl_bessel_i0f cyl_bessel_i1 cyl_bessel_i1f \
     __finite __finitef __isinf __isinff __isnan __isnanf __signbit __signbitf";

@@ -1,9 +1,11 @@
 //! Finds conversions that AMD's GPUs do otherwise than NVIDIA's inside Thrust and CUB, whose text no fix can edit.
 
+use crate::project::File;
 use crate::toolchain::{Workspace, llvm, with_llvm};
 use inkwell::types::AnyTypeEnum;
 use inkwell::values::{FunctionValue, InstructionOpcode};
 use waveport_ir::{Finding, FindingId, Location, demangled};
+use waveport_port::find_word;
 
 const NAMESPACES: [&str; 3] = ["thrust", "hipcub", "rocprim"];
 
@@ -23,7 +25,7 @@ pub fn find(workspace: &Workspace<'_>, bitcode: &[u8]) -> Result<Option<Finding>
         let library = name.split("::").next().unwrap_or_default();
         Finding::error(
             FindingId::UndefinedValue,
-            Location::whole_file(&workspace.unit().name),
+            first_mention(workspace, library),
             format!(
                 "an algorithm of {library} converts floating-point numbers to an unsigned type of 8 or 16 bits, where a negative one gives another value than on NVIDIA's GPUs"
             ),
@@ -31,6 +33,17 @@ pub fn find(workspace: &Workspace<'_>, bitcode: &[u8]) -> Result<Option<Finding>
         )
     };
     Ok(culprit.map(finding))
+}
+
+/// The bitcode does not say which call led there.
+fn first_mention(workspace: &Workspace<'_>, library: &str) -> Location {
+    let name = if library == "thrust" { "thrust" } else { "cub" };
+    let mention = |file: &File| {
+        let text = file.original().ok()?;
+        Some(Location::in_text(&file.name, &text, find_word(&text, name)?))
+    };
+    let files = workspace.project.files_of(workspace.unit());
+    files.into_iter().find_map(mention).unwrap_or_else(|| Location::whole_file(&workspace.unit().name))
 }
 
 fn narrows_float(function: &FunctionValue<'_>) -> bool {

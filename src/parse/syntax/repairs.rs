@@ -15,7 +15,7 @@ pub struct Operation<'a> {
 }
 
 /// The helpers' own classes, which only carry a value from one of them to the next. Their nodes get the value's type.
-pub const STAND_INS: [&str; 3] = ["guarded_value", "cast_result", "unconverted"];
+pub const STAND_INS: [&str; 4] = ["guarded_value", "guarded_operand", "cast_result", "unconverted"];
 
 /// Whether a name in a cast's type is one that `WP_CAST` puts there.
 pub fn names_stand_in(reference: Cursor<'_>) -> bool {
@@ -40,6 +40,8 @@ pub fn operation<'a>(call: Cursor<'a>, children: &[Cursor<'a>]) -> Option<Operat
     let operator = match name.as_str() {
         "wp_shl" | "wp_shl_wrap" => "<<",
         "wp_shr" | "wp_shr_wrap" => ">>",
+        "wp_imul" => "*",
+        "wp_imul_assign" => "*=",
         "wp_idiv" => "/",
         "wp_imod" => "%",
         "wp_idiv_assign" => "/=",

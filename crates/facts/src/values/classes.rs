@@ -1,6 +1,6 @@
 //! What constructing an object of one of the user's classes sets.
 
-use crate::Program;
+use crate::{Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, TypeId, TypeKind};
 
 impl Program<'_> {
@@ -24,6 +24,15 @@ impl Program<'_> {
         let tokens = self.syntax[constructor].span.iter().flat_map(|span| self.text.tokens(span));
         let tokens: Vec<_> = tokens.filter(|&token| !matches!(token, "void" | "noexcept")).collect();
         tokens.ends_with(&["(", ")", "{", "}"]) && !tokens.contains(&":")
+    }
+
+    /// A type, and those of all the bases, fields and elements that lie within an object of it.
+    pub fn types_within(&self, ty: TypeId) -> Vec<TypeId> {
+        let parts = |ty: TypeId| match self.syntax[ty].kind {
+            TypeKind::Array(element, _) => vec![element],
+            _ => self.syntax[ty].class.iter().flat_map(|class| class.parts.iter().copied()).collect(),
+        };
+        flood([ty], parts).into_iter().collect()
     }
 
     /// Whether a field is given a value where it is declared.

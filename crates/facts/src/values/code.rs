@@ -2,7 +2,8 @@
 
 use crate::host::{Access, is_assignment};
 use crate::{Program, flood};
-use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
+use rustc_hash::FxHashSet;
+use waveport_ir::syntax::{Kind, NodeId, Space, TypeId, TypeKind};
 
 impl Program<'_> {
     /// The functions and lambdas that are marked for the device. A template stands only for what its instances lack.
@@ -134,19 +135,34 @@ impl Program<'_> {
     /// The nodes of all that may run on the device, in the order of the tree. That includes unmarked `constexpr`
     /// functions which device code calls, and the initialisers of fields.
     pub fn device_nodes(&self) -> Vec<NodeId> {
+        self.device_nodes.get_or_init(|| self.find_device_nodes()).clone()
+    }
+
+    fn find_device_nodes(&self) -> Vec<NodeId> {
         let syntax = self.syntax;
-        let entries = self.device_entries();
-        let is_in_device_class = |&field: &NodeId| {
-            syntax[field].kind == Kind::Field
-                && entries.iter().any(|&entry| syntax[entry].parent == syntax[field].parent)
+        let onward = |root: NodeId| {
+            let types: FxHashSet<_> = syntax.descendants(root).map(|node| syntax[node].ty).collect();
+            let scope = syntax[root].parent.filter(|&scope| syntax[scope].kind == Kind::Record);
+            let classes = types.into_iter().flat_map(|ty| self.classes_in(ty)).chain(scope);
+            let members = classes.flat_map(|class| syntax[class].children.iter().copied());
+            let fields: Vec<_> = members.filter(|&member| syntax[member].kind == Kind::Field).collect();
+            self.functions_named_in(root).chain(fields)
         };
-        let roots: Vec<_> = syntax.ids().filter(is_in_device_class).chain(entries.iter().copied()).collect();
-        let functions = flood(roots, |function| self.functions_named_in(function));
-        let mut nodes: Vec<_> =
-            functions.into_iter().flat_map(|function| syntax.descendants(function)).collect();
+        let roots = flood(self.device_entries(), onward);
+        let mut nodes: Vec<_> = roots.into_iter().flat_map(|root| syntax.descendants(root)).collect();
         nodes.sort();
         nodes.dedup();
         nodes.retain(|&node| !self.is_superseded(node));
         nodes
+    }
+
+    /// The definitions of the user's classes that an object of a type is made of, and of their templates.
+    fn classes_in(&self, ty: TypeId) -> impl Iterator<Item = NodeId> {
+        let syntax = self.syntax;
+        let classes = self.types_within(ty).into_iter().filter_map(|part| syntax[part].class.as_ref());
+        let origins = classes.flat_map(|class| {
+            std::iter::successors(Some(class.declaration), |&named| syntax[named].template)
+        });
+        origins.filter_map(|named| syntax[named].definition)
     }
 }

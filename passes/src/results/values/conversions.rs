@@ -32,9 +32,14 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     };
     // A macro may use one argument both as an integer and as it is.
     let converted: FxHashSet<_> = conversions.iter().filter_map(converted).collect();
-    let arguments = nodes.iter().filter(|&&node| {
-        program.syntax[node].origin == Origin::MacroArgument && !converted.contains(&program.context(node).0)
-    });
+    let syntax = program.syntax;
+    // The call of a conversion operator has the text of its object.
+    let is_converted = |node: NodeId| {
+        let alike = syntax.ancestors(node).take_while(|&outer| syntax[outer].span == syntax[node].span);
+        std::iter::once(node).chain(alike).any(|node| converted.contains(&program.context(node).0))
+    };
+    let arguments =
+        nodes.iter().filter(|&&node| syntax[node].origin == Origin::MacroArgument && !is_converted(node));
     let has_other_uses: FxHashSet<_> =
         arguments.filter_map(|&node| program.syntax[node].span.as_ref()).collect();
     for conversion in conversions {

@@ -7,6 +7,7 @@ mod members;
 mod operators;
 mod restricts;
 mod returns;
+mod rotations;
 mod storage;
 mod truth;
 mod unset;
@@ -20,6 +21,7 @@ use waveport_ir::{FindingId, Severity};
 pub const FIXES: &[Fix] = &[
     Fix { name: "shifts", run: operators::guard_shifts },
     Fix { name: "divisions", run: operators::guard_divisions },
+    Fix { name: "products", run: operators::wrap_products },
     Fix { name: "conversions", run: conversions::run },
     Fix { name: "unset-values", run: unset::run },
     Fix { name: "unset-members", run: members::run },

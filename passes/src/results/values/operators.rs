@@ -1,19 +1,23 @@
-//! Shifts whose amount may be negative or too large, and divisions by what may be zero.
+//! Shifts whose amount may be negative or too large, divisions by what may be zero, and products that are meant to overflow.
 
 use super::written::{call_around, exact_span, is_generic, starts_of};
-use super::{Fixed, unrepairable};
+use super::{Fixed, rotations, unrepairable};
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_facts::values::{Bounder, Bounds};
-use waveport_ir::syntax::{Kind, NodeId, Origin, Syntax, TypeKind};
+use waveport_ir::syntax::{Kind, NodeId, Origin, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
 
 const HEADER: &str = "waveport/operators.h";
 
 /// Operators, each with the end of its helpers' names.
-type Helpers = [(&'static str, &'static str); 4];
-const SHIFTS: Helpers = [("<<", "shl"), (">>", "shr"), ("<<=", "shl_assign"), (">>=", "shr_assign")];
-const DIVISIONS: Helpers = [("/", "idiv"), ("%", "imod"), ("/=", "idiv_assign"), ("%=", "imod_assign")];
+type Helpers = &'static [(&'static str, &'static str)];
+const SHIFTS: Helpers = &[("<<", "shl"), (">>", "shr"), ("<<=", "shl_assign"), (">>=", "shr_assign")];
+const DIVISIONS: Helpers = &[("/", "idiv"), ("%", "imod"), ("/=", "idiv_assign"), ("%=", "imod_assign")];
+const PRODUCTS: Helpers = &[("*", "imul"), ("*=", "imul_assign")];
+
+/// A factor of this size that is no power of two scrambles bits, and is no count of anything.
+const LEAST_SCRAMBLER: u64 = 1 << 16;
 
 struct Operation<'p> {
     node: NodeId,
@@ -26,11 +30,45 @@ struct Operation<'p> {
 pub fn guard_shifts(program: &Program<'_>, fixed: &mut Fixed) {
     let bounder = Bounder::new(program);
     for mut shift in operations(program, SHIFTS).filter(|shift| !shift.is_safe_shift(program, &bounder)) {
-        if shift.is_half_of_rotation(program) {
+        if rotations::is_half(program, shift.node) {
             shift.name = if shift.operator == "<<" { "shl_wrap" } else { "shr_wrap" };
         }
         let message = "this may shift by the width of the type or more, and its operator cannot be rewritten";
         shift.guard(program, fixed, FindingId::WideShift, message);
+    }
+    fixed.repairs.extend(rotations::by_helpers(program, &bounder));
+}
+
+/// The signed products of hashes and generators. nvcc lets them wrap, where clang would take the result for positive.
+/// Other products stay, since nvcc too assumes that they fit.
+pub fn wrap_products(program: &Program<'_>, fixed: &mut Fixed) {
+    let (syntax, bounder) = (program.syntax, Bounder::new(program));
+    let is_signed = |node| syntax.type_of(node).kind == TypeKind::Integer { signed: true };
+    for product in operations(program, PRODUCTS).filter(|product| is_signed(product.node)) {
+        let (factor, other) = match (syntax[product.value].value, syntax[product.amount].value) {
+            (Some(factor), None) => (factor.unsigned_abs(), product.amount),
+            (None, Some(factor)) => (factor.unsigned_abs(), product.value),
+            _ => continue,
+        };
+        if factor == 0 || factor.is_power_of_two() {
+            continue;
+        }
+        let ty = syntax.type_of(product.node);
+        let is_large = factor >= LEAST_SCRAMBLER << (4 * (ty.bytes.unwrap_or(4).clamp(4, 8) - 4));
+        let function = syntax.function_around(product.node).and_then(|function| syntax[function].declaration);
+        let is_own_result = |input: NodeId| {
+            input == product.node || function.is_some() && syntax[input].declaration == function
+        };
+        let recurs = || product.operator == "*=" || program.inputs_of(other).any(is_own_result);
+        let fits = || {
+            let bounds =
+                bounder.bounds(other).map(|other| other.least.abs().max(other.most.abs()) * factor as f64);
+            bounds.zip(Bounds::of_type(ty)).is_some_and(|(magnitude, whole)| magnitude <= whole.most)
+        };
+        if (is_large || recurs()) && !fits() {
+            let message = "this product may overflow, and its operator cannot be rewritten";
+            product.guard(program, fixed, FindingId::UndefinedValue, message);
+        }
     }
 }
 
@@ -61,12 +99,15 @@ impl<'p> Operation<'p> {
         else {
             return None;
         };
-        let (_, name) = helpers.into_iter().find(|(spelling, _)| spelling == operator)?;
+        let (_, name) = helpers.iter().copied().find(|(spelling, _)| spelling == operator)?;
         syntax[node].declaration.is_none().then_some(Self { node, operator, name, value, amount })
     }
 
     fn guard(&self, program: &Program<'_>, fixed: &mut Fixed, id: FindingId, message: &str) {
-        let repairs = self.as_call(program).unwrap_or_else(|| self.as_macro(program));
+        let mut repairs = self.as_call(program).unwrap_or_else(|| self.as_macro(program));
+        if repairs.is_empty() {
+            repairs.extend(self.as_guarded_operand(program));
+        }
         if repairs.is_empty() {
             let advice = "write the operation out, outside any macro and on a whole variable";
             fixed.problems.extend(unrepairable(program, self.node, id, message, advice));
@@ -86,41 +127,18 @@ impl<'p> Operation<'p> {
                 || syntax[name].declaration.is_some_and(|it| syntax[it].kind == Kind::TemplateParameter)
         };
         match bounder.bounds(self.amount) {
+            // Both compilers take `x << i % 32` for `x << (i & 31)`, also where `i` is negative.
+            _ if rotations::modulus(syntax, self.amount)
+                .is_some_and(|by| by.is_power_of_two() && by <= width) =>
+            {
+                true
+            }
             Some(amount) if amount.is_within(Bounds::new(0.0, width as f64 - 1.0)) => true,
             _ if syntax[self.amount].value.is_some() => ty.bytes.is_none(),
             _ => {
                 is_open && is_generic(program, self.node) && syntax.descendants(self.amount).all(is_parameter)
             }
         }
-    }
-
-    /// Whether it is one side of `x << n | x >> (WIDTH - n)`, of the same with `+`, or of their mirror images.
-    fn is_half_of_rotation(&self, program: &Program<'_>) -> bool {
-        let syntax = program.syntax;
-        let holder = program.context(self.node).1.filter(|&user| syntax[user].kind == Kind::Variable);
-        let names = holder
-            .and_then(|variable| syntax[variable].declaration)
-            .map_or(&[][..], |named| program.uses(named));
-        let use_site = if let &[only] = names { only } else { self.node };
-        let (own, Some(both)) = program.context(use_site) else { return false };
-        let other =
-            syntax[both].children.iter().find(|&&child| child != own).map(|&other| syntax.stripped(other));
-        let other =
-            other.map(|other| program.sole_value(other).map_or(other, |value| syntax.stripped(value)));
-        let Some(other) = other.and_then(|other| Operation::at(program, other, SHIFTS)) else { return false };
-        let width = 8 * syntax.type_of(syntax.stripped(self.value)).bytes.unwrap_or(4) as i64;
-        let is_rest_of = |rest: NodeId, amount: NodeId| match (&syntax[rest].kind, &syntax[rest].children[..])
-        {
-            (Kind::Binary(operator), &[whole, part]) if operator == "-" => {
-                [Some(32), Some(width)].contains(&syntax[whole].value) && is_same(syntax, part, amount)
-            }
-            _ => false,
-        };
-        matches!(&syntax[both].kind, Kind::Binary(operator) if operator == "|" || operator == "+")
-            && matches!([self.operator, other.operator], ["<<", ">>"] | [">>", "<<"])
-            && is_same(syntax, self.value, other.value)
-            && (is_rest_of(syntax.stripped(self.amount), other.amount)
-                || is_rest_of(syntax.stripped(other.amount), self.amount))
     }
 
     fn is_of_bit_field(&self, program: &Program<'_>) -> bool {
@@ -168,6 +186,22 @@ impl<'p> Operation<'p> {
         Some(repairs.map(|repair| (file, repair)).collect())
     }
 
+    /// `a op WP_GUARDED n`, in a macro that is given the operator.
+    fn as_guarded_operand(&self, program: &Program<'_>) -> Option<(FileId, Repair)> {
+        let syntax = program.syntax;
+        let mut unbracketed = std::iter::successors(Some(self.amount), |&node| {
+            (syntax[node].kind == Kind::Implicit).then(|| syntax[node].children.first().copied())?
+        });
+        let binds_loosely =
+            unbracketed.any(|node| matches!(syntax[node].kind, Kind::Binary(_) | Kind::Conditional));
+        let follows_parameter =
+            |start: Token<'_>| start.definition.is_some() && start.previous().is_parameter();
+        let &[start] = &starts_of(program, self.node, self.amount, follows_parameter)[..] else {
+            return None;
+        };
+        (!binds_loosely && !self.name.ends_with("_wrap")).then(|| (start.file, start.prefixed("WP_GUARDED ")))
+    }
+
     /// `a WP_SHL n`.
     fn as_macro(&self, program: &Program<'_>) -> Vec<(FileId, Repair)> {
         if self.is_of_bit_field(program) && self.operator.ends_with('=') {
@@ -199,12 +233,4 @@ impl<'p> Operation<'p> {
         }
         starts.into_iter().filter_map(repair).collect()
     }
-}
-
-/// Whether two expressions are written alike, apart from brackets and implicit conversions.
-fn is_same(syntax: &Syntax, one: NodeId, other: NodeId) -> bool {
-    let (one, other) = (&syntax[syntax.stripped(one)], &syntax[syntax.stripped(other)]);
-    (&one.kind, one.declaration, one.value) == (&other.kind, other.declaration, other.value)
-        && one.children.len() == other.children.len()
-        && one.children.iter().zip(&other.children).all(|(&one, &other)| is_same(syntax, one, other))
 }

@@ -1,13 +1,21 @@
 //! The support headers, which are embedded in the binary.
 
 use include_dir::{Dir, include_dir};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
+use std::sync::{LazyLock, OnceLock};
 
 static HEADERS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/include");
 
+/// A header's text, and once they are asked for, the headers that it includes.
+type Header = (&'static str, OnceLock<Vec<&'static str>>);
+
+static BY_NAME: LazyLock<FxHashMap<&str, Header>> =
+    LazyLock::new(|| all().map(|(name, text)| (name, (text, OnceLock::new()))).collect());
+
 /// `name` is spelled as in an `#include`: `waveport/warp.h`.
 pub fn text(name: &str) -> Option<&'static str> {
-    HEADERS.get_file(name)?.contents_utf8()
+    Some(BY_NAME.get(name)?.0)
 }
 
 /// Each with its text.
@@ -22,7 +30,7 @@ pub fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
 
 /// The same name with a static lifetime, if it is a support header's.
 pub fn name(name: &str) -> Option<&'static str> {
-    HEADERS.get_file(name)?.path().to_str()
+    Some(BY_NAME.get_key_value(name)?.0)
 }
 
 /// The given headers, and everything that the support headers among them include in turn.
@@ -31,9 +39,17 @@ pub fn closure<'a>(headers: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a s
     let mut pending: Vec<_> = headers.into_iter().collect();
     while let Some(header) = pending.pop() {
         if found.insert(header) {
-            let lines = text(header).unwrap_or_default().lines();
-            pending.extend(lines.filter_map(|line| line.strip_prefix("#include <")?.split('>').next()));
+            pending.extend(
+                BY_NAME
+                    .get(header)
+                    .into_iter()
+                    .flat_map(|(text, includes)| includes.get_or_init(|| named_in(text))),
+            );
         }
     }
     found
+}
+
+fn named_in(text: &str) -> Vec<&str> {
+    text.lines().filter_map(|line| line.strip_prefix("#include <")?.split('>').next()).collect()
 }

@@ -5,6 +5,7 @@ use super::flags::Build;
 use super::inputs::{Inputs, Language, Origin};
 use crate::files;
 use crate::timings::Timings;
+use fixedbitset::FixedBitSet;
 use petgraph::Direction::Incoming;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
@@ -46,11 +47,11 @@ impl Source {
     }
 }
 
-/// A file and everything that it includes.
-pub fn closure(sources: &[Source], root: usize, follows: impl Fn(&Include) -> bool) -> BTreeSet<usize> {
-    let (mut found, mut pending) = (BTreeSet::new(), vec![root]);
+/// A file and everything that it includes, in the order of their indices.
+pub fn closure(sources: &[Source], root: usize, follows: impl Fn(&Include) -> bool) -> Vec<usize> {
+    let (mut found, mut pending) = (FixedBitSet::with_capacity(sources.len()), vec![root]);
     while let Some(index) = pending.pop() {
-        if found.insert(index) {
+        if !found.put(index) {
             pending.extend(sources[index].forced.iter().flatten());
             let edges = sources[index].port.includes.iter().zip(&sources[index].targets);
             pending.extend(
@@ -58,7 +59,7 @@ pub fn closure(sources: &[Source], root: usize, follows: impl Fn(&Include) -> bo
             );
         }
     }
-    found
+    found.ones().collect()
 }
 
 /// For each source, whether another reads it. Files that only include each other do not count, since then no
@@ -138,13 +139,14 @@ fn share_members(sources: &mut [Source]) {
         let again = |index: usize| {
             let source = &sources[index];
             let headers = closure(sources, index, |_| true).into_iter().filter(|&other| other != index);
-            let included: BTreeSet<_> =
-                headers.flat_map(|other| sources[other].port.members.clone()).collect();
-            if source.origin.is_verbatim || included.is_subset(&source.port.included_members) {
+            let included = headers.flat_map(|other| &sources[other].port.members);
+            let new: BTreeSet<_> =
+                included.filter(|member| !source.port.included_members.contains(member)).collect();
+            if source.origin.is_verbatim || new.is_empty() {
                 return None;
             }
             let text = source.text()?;
-            let known = included.union(&source.port.included_members).cloned().collect();
+            let known = new.into_iter().chain(&source.port.included_members).cloned().collect();
             Some((index, FilePort::find(&source.name, &text, &known)))
         };
         let ports: Vec<_> = (0..sources.len()).into_par_iter().filter_map(again).collect();

@@ -2,15 +2,18 @@
 
 use super::discover::{Source, are_read_by_others, closure};
 use super::inputs::Language;
+use indexmap::IndexSet;
+use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
-use std::collections::{BTreeMap, BTreeSet};
+use rustc_hash::FxBuildHasher;
+use std::collections::BTreeMap;
 use waveport_ir::{Finding, FindingId, Location, Severity};
 use waveport_port::{Vectors, define_names_vector, make_plain, needed_plain, refuse_broadcasts};
 
 /// A file that no other includes, with all that it includes.
 struct Unit {
     root: usize,
-    files: BTreeSet<usize>,
+    files: Vec<usize>,
     plain: Vectors,
 }
 
@@ -21,7 +24,10 @@ pub fn choose_types(sources: &mut [Source]) {
     };
     let roots: Vec<_> = (0..sources.len()).filter(is_root).collect();
     roots.iter().for_each(|&root| refuse_hidden_types(sources, root));
-    let mut units: Vec<_> = roots.into_par_iter().filter_map(|root| survey(sources, root)).collect();
+    let units: Vec<_> = roots.into_par_iter().filter_map(|root| with_named_types(sources, root)).collect();
+    let narrowed = |units| keep_needed_types(sources, units);
+    let mut units: Vec<_> =
+        by_shared_files(sources.len(), units).into_par_iter().flat_map_iter(narrowed).collect();
     let plain = spread(sources, &mut units);
     sources.par_iter_mut().zip(plain).for_each(|(source, plain)| {
         if let Some(text) = (!plain.is_empty() && !source.origin.is_verbatim).then(|| source.text()).flatten()
@@ -48,14 +54,36 @@ fn refuse_hidden_types(sources: &mut [Source], root: usize) {
 }
 
 /// `None` if the unit uses no vectors.
-fn survey(sources: &[Source], root: usize) -> Option<Unit> {
+fn with_named_types(sources: &[Source], root: usize) -> Option<Unit> {
     let files = closure(sources, root, |_| true);
     let named = files.iter().fold(Vectors::default(), |all, &file| all | sources[file].port.vectors.named);
-    (!named.is_empty()).then(|| {
-        let texts: Vec<_> = files.iter().filter_map(|&file| sources[file].text()).collect();
-        let plain = if sources[root].build.is_linked_unseen { named } else { needed_plain(&texts) & named };
-        Unit { root, plain, files }
-    })
+    (!named.is_empty()).then_some(Unit { root, files, plain: named })
+}
+
+/// Groups the units so that no two groups have a file in common.
+fn by_shared_files(file_count: usize, units: Vec<Unit>) -> Vec<Vec<Unit>> {
+    let mut sets = UnionFind::new(file_count);
+    for unit in &units {
+        unit.files.iter().for_each(|&file| _ = sets.union(unit.root, file));
+    }
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    units.into_iter().for_each(|unit| groups.entry(sets.find(unit.root)).or_default().push(unit));
+    groups.into_values().collect()
+}
+
+/// A unit that is linked with files which waveport does not see keeps all that it names.
+fn keep_needed_types(sources: &[Source], mut units: Vec<Unit>) -> Vec<Unit> {
+    let closed: Vec<_> = units.iter_mut().filter(|unit| !sources[unit.root].build.is_linked_unseen).collect();
+    let mut files = IndexSet::<usize, FxBuildHasher>::default();
+    let lists: Vec<Vec<_>> = closed
+        .iter()
+        .map(|unit| unit.files.iter().map(|&file| files.insert_full(file).0).collect())
+        .collect();
+    let texts: Vec<_> = files.iter().map(|&file| sources[file].text().unwrap_or_default()).collect();
+    for (unit, needed) in closed.into_iter().zip(needed_plain(&texts, &lists)) {
+        unit.plain = unit.plain & needed;
+    }
+    units
 }
 
 /// The plain types of each file. A header carries a type from one unit to all others that include it.

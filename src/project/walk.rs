@@ -1,6 +1,6 @@
 //! Searches a directory for source files.
 
-use super::inputs::{Language, identity};
+use super::inputs::Language;
 use super::unreadable;
 use crate::record::Written;
 use crate::{Error, Options, files};
@@ -20,6 +20,9 @@ pub fn exclusions(top: &Path, options: &Options) -> Result<impl Fn(&Path, bool) 
     let patterns = patterns.build().map_err(bad_pattern)?;
     let (top, here) = (top.to_owned(), std::env::current_dir().unwrap_or_default());
     Ok(move |path: &Path, is_dir| {
+        if patterns.is_empty() {
+            return false;
+        }
         // A pattern may start in `top`, where the user's path does, in the current folder, or at `/`.
         let whole = files::normalise(&here.join(path));
         let spellings =
@@ -36,12 +39,13 @@ pub fn sources(
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
     let ours = [Some(&options.output), options.dump_dir.as_ref()].into_iter().flatten();
-    let ours: Vec<_> = ours.filter_map(|folder| folder.canonicalize().ok()).collect();
-    let (is_excluded, resolved_top) = (exclusions(root, options)?, resolved.to_owned());
+    // A link may lead to an output folder, or back to the top or above it.
+    let astray: Vec<_> =
+        ours.map(PathBuf::as_path).chain(resolved.ancestors()).filter_map(files::id).collect();
+    let is_excluded = exclusions(root, options)?;
     let is_wanted = move |entry: &DirEntry| {
         let (path, is_dir) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
-        let leads_astray = |folder: PathBuf| ours.contains(&folder) || resolved_top.starts_with(folder);
-        !(is_excluded(path, is_dir) || is_dir && path.canonicalize().is_ok_and(leads_astray))
+        !(is_excluded(path, is_dir) || is_dir && files::id(path).is_some_and(|id| astray.contains(&id)))
     };
     // As for git, the ignore files further up count as far as the top of the repository.
     let is_in_repository = resolved.ancestors().any(|folder| folder.join(".git").exists());
@@ -52,13 +56,22 @@ pub fn sources(
 
     let is_source = |path: &Path| !matches!(Language::of(path), Language::Hip | Language::Other);
     let (mut found, mut other_outputs) = (Vec::new(), Vec::new());
+    // The resolved folder at each depth. Resolving each file's anew would take cubic time in a deep tree.
+    let mut folders = vec![resolved.to_owned()];
     for entry in walk.build() {
         match entry {
             Ok(entry) if is_source(entry.path()) && entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
-                let path = identity(entry.path()).map_err(Error::io(entry.path()))?;
+                let path = folders[entry.depth().saturating_sub(1)].join(entry.file_name());
                 found.push((entry.into_path(), path));
             }
             Ok(entry) if entry.depth() > 0 && entry.file_type().is_some_and(|kind| kind.is_dir()) => {
+                folders.truncate(entry.depth());
+                let folder = folders[entry.depth() - 1].join(entry.file_name());
+                folders.push(if entry.path_is_symlink() {
+                    folder.canonicalize().map_err(Error::io(entry.path()))?
+                } else {
+                    folder
+                });
                 other_outputs.extend(Written::if_any(entry.path()));
             }
             // A loop of links leads to nothing new, and a dead link matters only if it names a source file.

@@ -18,7 +18,7 @@ pub fn lexer_loses_no_byte(text: &[u8]) {
 pub fn port(text: &[u8]) -> (Vec<u8>, Vec<Finding>) {
     let mut port = FilePort::find("a.cu", text, &BTreeSet::new());
     if !port.vectors.named.is_empty() {
-        let plain = needed_plain(&[text.to_vec()]) & port.vectors.named;
+        let plain = needed_plain(&[text.to_vec()], &[vec![0]])[0] & port.vectors.named;
         make_plain(&mut port, "a.cu", text, plain);
     }
     assert!(port.edits.iter().all(|edit| !port.frozen.touches(&edit.range)), "a marked region is edited");

@@ -27,12 +27,33 @@ pub fn meaning(meanings: &Meanings<'_>, name: &[u8]) -> Vectors {
     meanings.get(name).copied().unwrap_or_default()
 }
 
-fn add<'a>(meanings: &mut Meanings<'a>, name: &'a [u8], vectors: Vectors) -> bool {
-    let is_new = !vectors.without(meaning(meanings, name)).is_empty();
-    if is_new {
-        *meanings.entry(name).or_default() |= vectors;
+/// A token, in its run.
+pub type Site<'a> = (Tokens<'a>, usize);
+
+/// What a declaration says about vectors.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Lesson {
+    #[default]
+    Nothing,
+    Known,
+    New,
+}
+
+fn add<'a>(meanings: &mut Meanings<'a>, name: &'a [u8], vectors: Vectors) -> Lesson {
+    if vectors.is_empty() {
+        return Lesson::Nothing;
     }
-    is_new
+    let known = meanings.entry(name).or_default();
+    let is_new = !vectors.without(*known).is_empty();
+    *known |= vectors;
+    if is_new { Lesson::New } else { Lesson::Known }
+}
+
+/// The identifiers of some runs.
+pub fn words<'a>(runs: &[Tokens<'a>]) -> impl Iterator<Item = Site<'a>> + Clone {
+    runs.iter().flat_map(|&tokens| {
+        (0..tokens.len()).filter(move |&index| tokens.is_identifier(index)).map(move |index| (tokens, index))
+    })
 }
 
 /// The end of the statement or the list that `from` is in.
@@ -51,9 +72,18 @@ pub fn end_of_declaration(tokens: Tokens<'_>, from: usize) -> usize {
 impl<'a> Names<'a> {
     pub fn of(runs: &[Tokens<'a>]) -> Self {
         let mut names = Self::default();
-        // Each round follows one more step of a chain of aliases.
-        while runs.iter().fold(false, |grew, &tokens| names.learn(tokens) | grew) {}
+        names.learn_all(words(runs));
         names
+    }
+
+    pub fn learn_all(&mut self, sites: impl Iterator<Item = Site<'a>> + Clone) {
+        // Each round follows one more step of a chain of aliases.
+        while sites.clone().map(|site| self.learn(site)).max() == Some(Lesson::New) {}
+    }
+
+    /// Whether a token declares something that has to do with vectors, as far as is known.
+    pub fn is_taught_by(&mut self, site: Site<'a>) -> bool {
+        self.learn(site) != Lesson::Nothing
     }
 
     pub fn vector(&self, word: &[u8]) -> Vectors {
@@ -64,39 +94,37 @@ impl<'a> Names<'a> {
         range.fold(Vectors::default(), |found, index| found | self.vector(tokens.word(index)))
     }
 
-    /// Whether anything new was learnt.
-    fn learn(&mut self, tokens: Tokens<'a>) -> bool {
-        let mut grew = false;
-        if tokens.word(0) == b"define" && tokens.len() == 3 {
-            let vectors = self.vector(tokens.word(2));
-            grew |= add(&mut self.aliases, tokens.word(1), vectors);
-        } else if let (b"define", true, Some(list)) =
-            (tokens.word(0), tokens.touches_next(1), tokens.arguments(2))
-        {
-            self.parameters.extend(list.into_iter().map(|parameter| tokens.word(parameter.start)));
-        }
-        for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
-            grew |= match tokens.word(index) {
-                b"typedef" | b"using" => self.learn_alias(tokens, index),
-                b"typename" | b"class" if matches!(tokens.before(index), b"<" | b",") => {
-                    if matches!(tokens.word(index + 2), b"," | b">" | b"=") {
-                        self.parameters.insert(tokens.after(index));
-                    }
-                    false
+    fn learn(&mut self, (tokens, index): Site<'a>) -> Lesson {
+        match tokens.word(index) {
+            b"define" if index == 0 => self.learn_macro(tokens),
+            b"typedef" | b"using" => self.learn_alias(tokens, index),
+            b"typename" | b"class" if matches!(tokens.before(index), b"<" | b",") => {
+                if matches!(tokens.word(index + 2), b"," | b">" | b"=") {
+                    self.parameters.insert(tokens.after(index));
                 }
-                b"struct" | b"class" | b"union" => self.learn_class(tokens, index),
-                _ => self.learn_values(tokens, index),
-            };
+                Lesson::Nothing
+            }
+            b"struct" | b"class" | b"union" => self.learn_class(tokens, index),
+            _ => self.learn_values(tokens, index),
         }
-        grew
     }
 
-    fn learn_alias(&mut self, tokens: Tokens<'a>, keyword: usize) -> bool {
+    fn learn_macro(&mut self, tokens: Tokens<'a>) -> Lesson {
+        if tokens.len() == 3 {
+            let vectors = self.vector(tokens.word(2));
+            return add(&mut self.aliases, tokens.word(1), vectors);
+        }
+        let list = tokens.touches_next(1).then(|| tokens.arguments(2)).flatten();
+        self.parameters.extend(list.into_iter().flatten().map(|parameter| tokens.word(parameter.start)));
+        Lesson::Nothing
+    }
+
+    fn learn_alias(&mut self, tokens: Tokens<'a>, keyword: usize) -> Lesson {
         let end = end_of_declaration(tokens, keyword);
         let is_last = |&index: &usize| tokens.is_identifier(index);
         let name = match tokens.word(keyword) {
             b"using" if tokens.word(keyword + 2) == b"=" => keyword + 1,
-            b"using" => return false,
+            b"using" => return Lesson::Nothing,
             _ => (keyword..end).rfind(is_last).unwrap_or(keyword),
         };
         let vectors = self.within(tokens, keyword..name) | self.within(tokens, name + 1..end);
@@ -110,17 +138,19 @@ impl<'a> Names<'a> {
         let others = others.filter(|&index| !matches!(tokens.before(index), b"<" | b"("));
         others
             .chain([name])
-            .fold(false, |grew, name| add(&mut self.aliases, tokens.word(name), vectors) | grew)
+            .map(|name| add(&mut self.aliases, tokens.word(name), vectors))
+            .max()
+            .unwrap_or_default()
     }
 
-    fn learn_class(&mut self, tokens: Tokens<'a>, keyword: usize) -> bool {
+    fn learn_class(&mut self, tokens: Tokens<'a>, keyword: usize) -> Lesson {
         let mut name = keyword + 1;
         if tokens.after(name) == b"(" {
             name = tokens.closing(name + 1).unwrap_or(name) + 1;
         }
         let open = name + 1;
         let Some(close) = (tokens.word(open) == b"{").then(|| tokens.closing(open)).flatten() else {
-            return false;
+            return Lesson::Nothing;
         };
         self.classes.insert(tokens.word(name));
         let (mut held, mut converted, mut depth) = (Vectors::default(), Vectors::default(), 0);
@@ -133,19 +163,20 @@ impl<'a> Names<'a> {
             }
             depth += nesting(word);
         }
-        add(&mut self.holders, tokens.word(name), held)
-            | add(&mut self.wrappers, tokens.word(name), converted)
+        add(&mut self.holders, tokens.word(name), held).max(add(
+            &mut self.wrappers,
+            tokens.word(name),
+            converted,
+        ))
     }
 
-    fn learn_values(&mut self, tokens: Tokens<'a>, type_name: usize) -> bool {
+    fn learn_values(&mut self, tokens: Tokens<'a>, type_name: usize) -> Lesson {
         let vectors = self.vector(tokens.word(type_name));
-        let mut grew = false;
-        if !vectors.is_empty() {
-            for name in declarators(tokens, type_name) {
-                grew |= add(&mut self.values, tokens.word(name), vectors);
-            }
+        if vectors.is_empty() {
+            return Lesson::Nothing;
         }
-        grew
+        let names = declarators(tokens, type_name).into_iter();
+        names.map(|name| add(&mut self.values, tokens.word(name), vectors)).max().unwrap_or_default()
     }
 }
 

@@ -1,26 +1,71 @@
 //! Finds the vector types whose HIP form a unit could tell from CUDA's.
 
-use super::names::{Names, end_of_declaration, meaning};
+use super::names::{Names, Site, end_of_declaration, meaning, words};
 use super::{Vectors, is_whole_index, runs};
 use crate::tokens::{Lexed, Tokens, nesting};
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 
-/// `texts` are a unit and everything that it includes.
-pub fn needed_plain(texts: &[Vec<u8>]) -> Vectors {
-    let files: Vec<_> = texts.iter().map(|text| Lexed::new(text)).collect();
-    let runs: Vec<_> = files.iter().flat_map(runs).collect();
-    let names = Names::of(&runs);
-    let mut needed = Vectors::WIDE;
-    for &tokens in &runs {
-        (0..tokens.len()).for_each(|index| needed |= names.needed_at(tokens, index));
+/// The few places in a file that can matter to a unit, so that a header is not read whole for each of its units.
+struct Outline<'a> {
+    parameters: FxHashSet<&'a [u8]>,
+    classes: FxHashSet<&'a [u8]>,
+    declarations: Vec<Site<'a>>,
+    uses: Vec<Site<'a>>,
+    has_whole_index: bool,
+    redefined: Vectors,
+}
+
+impl<'a> Outline<'a> {
+    /// `all` has what every file declares, but no class. So it finds too much, whichever files a unit has.
+    fn of(file: &'a Lexed<'_>, runs: &[Tokens<'a>], all: &mut Names<'a>) -> Self {
+        let of_all = std::mem::take(&mut all.parameters);
+        let declarations = words(runs).filter(|&site| all.is_taught_by(site)).collect();
+        let (parameters, classes) =
+            (std::mem::replace(&mut all.parameters, of_all), std::mem::take(&mut all.classes));
+        let sites = || runs.iter().flat_map(|&tokens| (0..tokens.len()).map(move |index| (tokens, index)));
+        let matters = |&(tokens, index): &Site<'_>| {
+            tokens.word(index) == b"operator" || !all.needed_for(tokens, index).is_empty()
+        };
+        Self {
+            parameters,
+            classes,
+            declarations,
+            uses: sites().filter(matters).collect(),
+            has_whole_index: words(runs).any(|(tokens, index)| is_whole_index(tokens, index)),
+            redefined: redefined(file),
+        }
     }
-    if runs.iter().any(|&tokens| (0..tokens.len()).any(|index| is_whole_index(tokens, index))) {
+}
+
+/// For each unit, which is a list of the indices of its files in `texts`.
+pub fn needed_plain(texts: &[Vec<u8>], units: &[Vec<usize>]) -> Vec<Vectors> {
+    let files: Vec<_> = texts.iter().map(|text| Lexed::new(text)).collect();
+    let runs: Vec<Vec<_>> = files.iter().map(|file| runs(file).collect()).collect();
+    let mut all = Names::of(&runs.concat());
+    all.classes.clear();
+    let outlines: Vec<_> =
+        files.iter().zip(&runs).map(|(file, runs)| Outline::of(file, runs, &mut all)).collect();
+    units.iter().map(|unit| needed_by(unit.iter().map(|&file| &outlines[file]))).collect()
+}
+
+fn needed_by<'a>(files: impl Iterator<Item = &'a Outline<'a>> + Clone) -> Vectors {
+    let mut names = Names::default();
+    for file in files.clone() {
+        names.parameters.extend(&file.parameters);
+        names.classes.extend(&file.classes);
+    }
+    names.learn_all(files.clone().flat_map(|file| file.declarations.iter().copied()));
+    let mut needed = Vectors::WIDE;
+    for &(tokens, index) in files.clone().flat_map(|file| &file.uses) {
+        if needed != Vectors::ALL {
+            needed |= names.needed_for(tokens, index);
+        }
+    }
+    if files.clone().any(|file| file.has_whole_index) {
         needed |= Vectors::spelled(b"uint3");
     }
-    if runs.iter().any(|&tokens| (0..tokens.len()).any(|index| names.may_broadcast(tokens, index))) {
-        needed = Vectors::ALL;
-    }
-    files.iter().fold(needed, |needed, file| needed.without(redefined(file)))
+    files.fold(needed, |needed, file| needed.without(file.redefined))
 }
 
 /// A program that never sees CUDA's headers may have a global `float3` of its own.
@@ -39,6 +84,10 @@ fn redefined(file: &Lexed<'_>) -> Vectors {
 }
 
 impl Names<'_> {
+    fn needed_for(&self, tokens: Tokens<'_>, index: usize) -> Vectors {
+        if self.may_broadcast(tokens, index) { Vectors::ALL } else { self.needed_at(tokens, index) }
+    }
+
     fn needed_at(&self, tokens: Tokens<'_>, index: usize) -> Vectors {
         let word = tokens.word(index);
         match (tokens.before(index), word) {

@@ -8,7 +8,8 @@ use waveport_ir::{EditSet, FindingId};
 
 fn port(text: &str) -> FilePort {
     let mut port = FilePort::find("a.cu", text.as_bytes(), &BTreeSet::new());
-    let plain = needed_plain(&[text.into()]) & VectorUse::find(&Lexed::new(text.as_bytes())).named;
+    let plain =
+        needed_plain(&[text.into()], &[vec![0]])[0] & VectorUse::find(&Lexed::new(text.as_bytes())).named;
     make_plain(&mut port, "a.cu", text.as_bytes(), plain);
     port
 }

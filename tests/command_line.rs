@@ -125,7 +125,7 @@ fn bash_completes_commands_flags_and_values() {
         bash.current_dir(sandbox.path("")).args(["-c", script, "bash"]).args(line.split(' '));
         Outcome::of(&mut bash).expect(0).stdout
     };
-    assert_eq!(complete("waveport h"), "help\n");
+    assert_eq!(complete("waveport h"), "hipify help\n");
     assert_eq!(complete("waveport compile --for"), "--force --format\n");
     assert_eq!(complete("waveport compile --arch gfx11"), "gfx1100\n");
     for shell in ["zsh", "fish"] {

@@ -157,7 +157,7 @@ fn what_cannot_run_gets_a_plain_error() {
         ("run lone.c", 1, "the program has no `main`"),
         ("run needy.c", 1, "undefined symbol: absent"),
         ("run broken.cpp", 1, "broken.cpp:2:10"),
-        ("run nowhere.cu", 1, "nowhere.cu"),
+        ("run nowhere.cu", 2, "nowhere.cu"),
         ("run crash.c", 139, "SIGSEGV"),
         ("run lone.c --arch gfx942,gfx1100", 2, "a single target"),
         ("run lone.c --block-order sideways", 2, "forward, reverse or a number"),

@@ -3,23 +3,31 @@
 use crate::cache::Usage;
 use crate::process::{Event, Step, announce};
 use serde::{Deserialize, Serialize};
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use strum::{EnumCount, VariantArray};
 
-/// Elapsed time in each step, summed over the threads. Steps must not nest.
+thread_local! {
+    /// All the time that this thread has spent in steps that have ended.
+    static TIMED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// Elapsed time in each step, summed over the threads. A step within another counts only for itself.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Timings([AtomicU64; Step::COUNT], Mutex<Usage>);
 
 impl Timings {
     /// A worker also tells its parent, which so knows whom to blame for a crash or a hang.
     pub fn time<T>(&self, step: Step, work: impl FnOnce() -> T) -> T {
-        let start = Instant::now();
+        let (start, nested_before) = (Instant::now(), TIMED.get());
         announce(Event::Began(step));
         let result = work();
         announce(Event::Ended(step));
-        self.0[step as usize].fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        let elapsed = start.elapsed();
+        let nested = TIMED.replace(nested_before + elapsed) - nested_before;
+        self.0[step as usize].fetch_add(elapsed.saturating_sub(nested).as_nanos() as u64, Ordering::Relaxed);
         result
     }
 

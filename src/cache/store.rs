@@ -104,7 +104,15 @@ impl Store {
 
     /// Stores a whole entry or nothing. A failure costs only time, so callers may pass over it.
     pub fn put(&self, kind: Kind, key: Key, value: &impl Serialize) -> io::Result<()> {
-        let payload = rmp_serde::to_vec_named(value).map_err(io::Error::other)?;
+        self.write(kind, key, rmp_serde::to_vec_named(value).map_err(io::Error::other)?)
+    }
+
+    /// Without the names of fields, and so only for a value that skips none by its contents.
+    pub fn put_compactly(&self, kind: Kind, key: Key, value: &impl Serialize) -> io::Result<()> {
+        self.write(kind, key, rmp_serde::to_vec(value).map_err(io::Error::other)?)
+    }
+
+    fn write(&self, kind: Kind, key: Key, payload: Vec<u8>) -> io::Result<()> {
         let mut partial = tempfile::Builder::new()
             .prefix(&format!("{}.", key.name()))
             .suffix(".partial")

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::time::SystemTime;
 use waveport_ir::{Finding, FindingId};
 
 /// Stands for a file's name while a unit is compiled, so that the result serves any checkout.
@@ -46,6 +47,8 @@ pub struct Request {
     pub dump_dir: Option<OsString>,
     pub cache: Option<Store>,
     pub identity: Identity,
+    /// When the run began. A header that has changed since may have been read in either state.
+    pub began: SystemTime,
     /// If the result is to be kept: the headers that the user's files name and the project lacks.
     pub system_names: Option<BTreeSet<OsString>>,
 }

@@ -2,6 +2,7 @@
 
 use crate::files::normalise;
 use crate::pipeline::{self, Summary};
+use crate::process::Step;
 use crate::project::{EditLayer, Tuning};
 use crate::toolchain::Workspace;
 use crate::toolchain::diagnostics::Diagnostic;
@@ -39,10 +40,8 @@ fn mend<'a>(workspace: &Workspace<'a>) -> Option<(Mends, Workspace<'a>)> {
     let (mut all, mut mended) = (Mends::new(), workspace.clone());
     for _ in 0..MOST_ROUNDS {
         let target = workspace.settings.clang_targets()[0];
-        let errors = mended
-            .compile_for_device(target, &["-fsyntax-only", "-ferror-limit=0"])
-            .err()
-            .unwrap_or_default();
+        let read = || mended.compile_for_device(target, &["-fsyntax-only", "-ferror-limit=0"]);
+        let errors = workspace.timings.time(Step::Clang, read).err().unwrap_or_default();
         let mut has_grown = false;
         for (file, repair) in errors.iter().flat_map(|error| remedy(&mended, error)) {
             has_grown |= all.entry(file).or_default().insert(repair);

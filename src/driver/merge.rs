@@ -20,6 +20,15 @@ pub fn settle_needs(summaries: &mut Summaries) {
     }
 }
 
+/// Spares each unit's later jobs from asking again which headers it reads.
+pub fn note_headers(project: &mut Project, summaries: &Summaries) {
+    for (&unit, summary) in summaries {
+        let facts = &mut project.files[unit].unit;
+        facts.fixed_headers.clone_from(&summary.fixed_headers);
+        facts.possible_headers.clear();
+    }
+}
+
 /// For each file, the repairs that any unit asks for.
 pub fn repairs(project: &Project, summaries: &Summaries) -> Vec<BTreeSet<Repair>> {
     let mut by_file = vec![BTreeSet::new(); project.files.len()];

@@ -67,7 +67,7 @@ fn attempt(
     }
     in_pool(options, || {
         let timings = Timings::default();
-        let mut project = Project::load_knowing(options, computed, &timings)?;
+        let mut project = timings.time(Step::Lex, || Project::load_knowing(options, computed, &timings))?;
         instances::add(&mut project, options)?;
         let mut findings = std::mem::take(&mut project.findings);
         let output = Output::open(options, &project)?;
@@ -101,6 +101,7 @@ fn attempt(
             return Ok(None);
         }
         findings.append(&mut summarised.findings);
+        merge::note_headers(&mut project, &summarised.summaries);
         let (lexed, own_repairs) = (project.clone(), merge::repairs(&project, &summarised.summaries));
         let claims = output.shared_files(&lexed)?.claims;
         let repairs = with_claims(&own_repairs, &claims);

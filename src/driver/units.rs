@@ -79,7 +79,8 @@ impl Units<'_> {
         });
         let mut pending: Vec<_> =
             units.iter().copied().filter(|unit| !summarised.failed.contains(unit)).collect();
-        let readers = Readers::of(&Reach::new(project, &self.workers.toolchain));
+        let readers =
+            self.timings.time(Step::Cache, || Readers::of(&Reach::new(project, &self.workers.toolchain)));
         let tunable = readers.tunable(project, &pending, claims, self.settings.merges);
         project.files.iter_mut().zip(tunable).for_each(|(file, is_tunable)| file.is_tunable = is_tunable);
 

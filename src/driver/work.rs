@@ -21,7 +21,6 @@ use waveport_ir::{FileRole, Finding};
 pub fn do_job(request: &[u8], scratch: &Path) -> Vec<u8> {
     static SESSION: OnceLock<Result<Session, String>> = OnceLock::new();
     const SAME_BUILD: &str = "a worker and its parent are the same build";
-    let began = SystemTime::now();
     let request: Request = rmp_serde::from_slice(request).expect(SAME_BUILD);
     let Job { work, settings, mut project, unit } = rmp_serde::from_slice(&request.job).expect(SAME_BUILD);
     for (file, whereabouts) in project.files.iter_mut().zip(request.whereabouts) {
@@ -38,8 +37,8 @@ pub fn do_job(request: &[u8], scratch: &Path) -> Vec<u8> {
         let port = Port::new(workspace.map_err(|error| error.to_string())?);
         let mut product = produce(work, &port, request.dump_dir.as_deref().map(Path::new));
         let names = request.system_names.filter(|_| product.is_repeatable());
-        product.snapshots =
-            names.and_then(|names| timings.time(Step::Cache, || snapshots(&port.workspace, names, began)));
+        product.snapshots = names
+            .and_then(|names| timings.time(Step::Cache, || snapshots(&port.workspace, names, request.began)));
         Ok(product)
     };
     // What an earlier unit left is not this one's.

@@ -12,6 +12,7 @@ use crate::toolchain::{Identity, Toolchain};
 use crate::{Error, Options, files};
 use rayon::prelude::*;
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 use tempfile::TempDir;
 use waveport_ir::{Finding, FindingId};
 
@@ -23,6 +24,7 @@ pub struct Workers<'a> {
     pub toolchain: Toolchain,
     timings: &'a Timings,
     identity: Identity,
+    began: SystemTime,
     cache: Option<Store>,
     snapshots: Snapshots,
     cores: Cores,
@@ -49,6 +51,7 @@ impl<'a> Workers<'a> {
         Ok(Self {
             options,
             identity: Identity::of(&toolchain)?,
+            began: SystemTime::now(),
             toolchain,
             timings,
             cache: Store::open(&options.cache),
@@ -124,6 +127,7 @@ impl<'a> Workers<'a> {
             dump_dir: self.options.dump_dir.clone().filter(|_| writes_dumps).map(Into::into),
             cache: self.cache.clone(),
             identity: self.identity,
+            began: self.began,
             system_names: entry.map(|_| part.system_names.clone()),
         })?;
         let product = self.ask_worker(batch, unit, &request)?;

@@ -8,25 +8,23 @@ use super::survey::{LaunchSite, Survey, stripped};
 use super::syntax::Copier;
 use clang_sys::*;
 use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 use waveport_ir::syntax::Syntax;
 use waveport_ir::{Extent, Kernel, KernelId, Launch, LaunchArgument, Location, Parameter, Span};
 
-pub fn convert<'a>(
-    survey: &Survey<'a>,
-    files: &mut UserFiles<'a>,
-    with_syntax: bool,
-) -> (Vec<Kernel>, Vec<Launch>, Syntax) {
+pub fn convert<'a>(survey: &Survey<'a>, files: &mut UserFiles<'a>) -> (Vec<Kernel>, Vec<Launch>, Syntax) {
     // A template stands for itself only until an instance of it is known.
-    let has_instance = |site: &LaunchSite<'a>| {
-        let place = site.call.extent();
-        survey.launches.iter().any(|other| !other.is_pattern && other.call.extent() == place)
-    };
-    let sites: Vec<_> =
-        survey.launches.iter().filter(|site| !site.is_pattern || !has_instance(site)).collect();
-    let is_needed = |&kernel: &Cursor<'a>| {
+    let instances = survey.launches.iter().filter(|site| !site.is_pattern);
+    let instance_places: FxHashSet<_> = instances.map(|site| site.call.extent()).collect();
+    let stands = |site: &&LaunchSite<'a>| !site.is_pattern || !instance_places.contains(&site.call.extent());
+    let sites: Vec<_> = survey.launches.iter().filter(stands).collect();
+    let launched: FxHashSet<_> = sites.iter().filter_map(|site| site.kernel).collect();
+    let instantiated: FxHashSet<_> =
+        survey.kernels.iter().filter_map(|kernel| kernel.template()).map(Cursor::canonical).collect();
+    let is_needed = |kernel: &Cursor<'a>| {
         kernel.kind() != CXCursor_FunctionTemplate
-            || sites.iter().any(|site| site.kernel == Some(kernel))
-            || !survey.kernels.iter().any(|other| other.template().map(Cursor::canonical) == Some(kernel))
+            || launched.contains(kernel)
+            || !instantiated.contains(kernel)
     };
     let needed = survey.kernels.iter().copied().filter(is_needed);
     let mut kernels: IndexMap<_, _> =
@@ -34,14 +32,13 @@ pub fn convert<'a>(
     let id = |site: &LaunchSite<'a>| Some(KernelId(kernels.get_index_of(&site.kernel?)? as u32));
     let launches = sites.iter().filter_map(|site| Some((site.call, launch(site, id(site), survey, files)?)));
     let (calls, mut launches): (Vec<_>, Vec<_>) = launches.unzip();
-    let mut syntax = Syntax::default();
-    if with_syntax {
-        let mut copier = Copier::copy(&survey.declarations, files);
-        kernels.iter_mut().for_each(|(&cursor, it)| it.declaration = Some(copier.declaration(cursor)));
-        launches.iter_mut().zip(calls).for_each(|(it, call)| it.node = copier.launches.get(&call).copied());
-        syntax = copier.syntax;
-    }
-    (kernels.into_values().collect(), launches, syntax)
+    let mut copier = Copier::copy(&survey.declarations, files);
+    kernels.iter_mut().for_each(|(&cursor, kernel)| kernel.declaration = Some(copier.declaration(cursor)));
+    launches
+        .iter_mut()
+        .zip(calls)
+        .for_each(|(launch, call)| launch.node = copier.launches.get(&call).copied());
+    (kernels.into_values().collect(), launches, copier.syntax)
 }
 
 /// With namespaces, classes and template arguments, and without parameters.

@@ -6,11 +6,13 @@ mod convert;
 mod ffi;
 mod fields;
 pub mod flow;
+mod kept;
 mod port;
 mod survey;
 mod syntax;
 mod tokens;
 
+pub use kept::keep;
 pub use port::Port;
 
 use crate::files::{display, normalise};
@@ -19,55 +21,47 @@ use crate::project::{File, INCLUDE_DIR, Locator, Project};
 use crate::toolchain::diagnostics::Diagnostic;
 use crate::toolchain::{Workspace, joined};
 use ffi::{Cursor, FileHandle, Unit};
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::path::Path;
 use survey::Survey;
 use waveport_facts::text::Setting;
 use waveport_ir::{FileId, Finding, FindingId, Location, Module, SourceFile, Span};
+use waveport_port::find_word;
 
-/// How much of a unit is read.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Depth {
-    /// Its kernels and launches.
-    Kernels,
-    /// For the passes: the syntax tree too, if it has a kernel.
-    Syntax,
-    /// For the fixes: the syntax tree, with every instance of a template.
-    Instances,
-}
-
+#[derive(Serialize, Deserialize)]
 pub struct Parsed {
     pub module: Module,
     /// For each file of the module, its index in the project.
     pub files: Vec<usize>,
     pub findings: Vec<Finding>,
+    /// Only the first job has a use for these.
+    #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
 }
 
-pub fn parse(workspace: &Workspace<'_>, depth: Depth) -> Result<Parsed, Vec<Finding>> {
-    parse_with(workspace, depth, &[])
+pub fn parse(workspace: &Workspace<'_>) -> Result<Parsed, Vec<Finding>> {
+    let kept = workspace.timings.time(Step::Cache, || kept::take(workspace));
+    kept.map_or_else(|| parse_with(workspace, &[]), Ok)
 }
 
 /// Reads the unit as a build with these settings would.
-pub fn parse_with(
-    workspace: &Workspace<'_>,
-    depth: Depth,
-    settings: &[Setting],
-) -> Result<Parsed, Vec<Finding>> {
+pub fn parse_with(workspace: &Workspace<'_>, settings: &[Setting]) -> Result<Parsed, Vec<Finding>> {
     let (Workspace { project, root, session, .. }, unit) = (workspace, workspace.unit());
     let overrides = override_flags(workspace, settings).map_err(|cause| workspace.fault(cause))?;
     let read = |flags: &[OsString]| {
         // libclang runs in this process, whose current folder is not the port's.
-        let place = [joined("-I", &root.join(INCLUDE_DIR)), root.join(&unit.output).into()];
-        let flags = flags.iter().filter(|flag| !flag.as_encoded_bytes().starts_with(b"-I")).cloned();
+        let (relative, absolute) =
+            (joined("-I", Path::new(INCLUDE_DIR)), joined("-I", &root.join(INCLUDE_DIR)));
+        let flags = flags.iter().map(|flag| if *flag == relative { &absolute } else { flag }).cloned();
         let command: Vec<_> = [session.toolchain.clang.clone().into()]
             .into_iter()
             .chain(flags)
             .chain(overrides.clone())
-            .chain(place)
+            .chain([root.join(&unit.output).into()])
             .collect();
-        read_unit(&command, project, root, unit, depth)
+        read_unit(&command, project, root, unit)
     };
     let target = workspace.settings.clang_targets()[0];
     let parsed = workspace.timings.time(Step::Libclang, || workspace.with_device_flags(target, read));
@@ -94,10 +88,11 @@ fn read_unit(
     project: &Project,
     root: &Path,
     file: &File,
-    depth: Depth,
 ) -> Result<Parsed, Vec<Diagnostic>> {
-    // Instantiating templates can be most of a parse, and the passes need it only if a template launches a kernel.
-    let mut instantiate = depth == Depth::Instances;
+    // Instantiating a library's templates can be most of a parse, and matters only if that reaches one of the user's.
+    let declares_template =
+        |file: &&File| file.original().is_ok_and(|text| find_word(&text, "template").is_some());
+    let mut instantiate = project.files_of(file).iter().any(declares_template);
     loop {
         let unit = Unit::parse(command, instantiate).map_err(|failure| vec![failure])?;
         let errors = unit.errors();
@@ -105,14 +100,13 @@ fn read_unit(
             return Err(errors);
         }
         let mut files =
-            UserFiles { project, root, known: HashMap::new(), used: vec![(file, Locator::new(file))] };
+            UserFiles { project, root, known: FxHashMap::default(), used: vec![(file, Locator::new(file))] };
         let survey = survey::survey(unit.root(), |handle| files.file(handle).is_some());
-        if !instantiate && survey.launches.iter().any(|site| site.is_pattern) {
+        if !instantiate && survey.has_templates {
             instantiate = true;
             continue;
         }
-        let with_syntax = depth == Depth::Instances || depth == Depth::Syntax && !survey.kernels.is_empty();
-        let (kernels, launches, syntax) = convert::convert(&survey, &mut files, with_syntax);
+        let (kernels, launches, syntax) = convert::convert(&survey, &mut files);
         let request = |&call| convert::shared_memory_request(call, &survey, &mut files);
         let shared_memory_requests = survey.attribute_calls.iter().filter_map(request).collect();
         let mut findings: Vec<_> =
@@ -126,8 +120,7 @@ fn read_unit(
                 root,
             ));
         }
-        let tokens =
-            if syntax.nodes.is_empty() { Default::default() } else { tokens::read(&mut files, file) };
+        let tokens = tokens::read(&mut files, file);
         let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
             path: display(&it.output),
             text: locator.port().to_vec(),
@@ -162,7 +155,7 @@ fn misnamed_warp_sizes(
     let Ok(unit) = Unit::parse(&[command, &["-DWP_WARP_SIZE=warpSize".into()]].concat(), instantiate) else {
         return Vec::new();
     };
-    let mut files = UserFiles { project, root, known: HashMap::new(), used: Vec::new() };
+    let mut files = UserFiles { project, root, known: FxHashMap::default(), used: Vec::new() };
     let survey = survey::survey(unit.root(), |handle| files.file(handle).is_some());
     let message = "this `warpSize` is the program's own, but was ported as CUDA's";
     let finding = |place| {
@@ -188,7 +181,7 @@ fn wide_operation<'a>(name: Cursor<'a>, files: &mut UserFiles<'a>) -> Option<Fin
 struct UserFiles<'a> {
     project: &'a Project,
     root: &'a Path,
-    known: HashMap<FileHandle<'a>, Option<&'a File>>,
+    known: FxHashMap<FileHandle<'a>, Option<&'a File>>,
     /// Indexed by `FileId`.
     used: Vec<(&'a File, Locator<'a>)>,
 }

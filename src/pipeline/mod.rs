@@ -15,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use std::ops::ControlFlow;
 use std::path::Path;
 use unit::{Stop, Unit};
-use waveport_facts::Program;
 use waveport_ir::{Finding, GroupRecord, Stage};
 
 /// All that comes of a unit.
@@ -38,7 +37,7 @@ fn run_stages(unit: &mut Unit<'_>) -> Result<(), Stop> {
     let module = unit.parse()?;
     unit.complete(Stage::Parse)?;
 
-    let program = Program::of(&module);
+    let program = unit.facts(&module);
     let survey = unit.survey(&program);
     let mut graph = unit.graph(&program, &survey, &Rulings::default())?;
     let mut rulings = Rulings::of_slowdowns(&module, &graph, &unit.settings.slowdowns);

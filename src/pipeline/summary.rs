@@ -1,6 +1,6 @@
 //! A unit's first job: it reads the lexer's port, and says what the other units and its own second job must know.
 
-use crate::parse::{self, Depth, Parsed};
+use crate::parse::{self, Parsed};
 use crate::process::Step;
 use crate::project::Locator;
 use crate::settings::Purpose;
@@ -23,6 +23,8 @@ pub struct Summary {
     pub contingent: Vec<(BTreeSet<Habit>, Needs)>,
     /// Empty unless the run has the whole program.
     pub interface: Interface,
+    /// The headers that later jobs may precompile.
+    pub fixed_headers: Option<BTreeSet<String>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,15 +43,21 @@ impl Summary {
 
 /// The error is what kept clang from reading the unit.
 pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
-    let parsed = parse::parse(workspace, Depth::Instances)?;
-    let program = Program::of(&parsed.module);
+    let parsed = parse::parse_with(workspace, &[])?;
+    let program = workspace.timings.time(Step::Facts, || Program::of(&parsed.module));
     let mut summary = fix(workspace, &parsed, &program);
     if workspace.settings.is_whole_program {
         summary.interface = program.interface();
     }
     // A port that becomes a program is built in one way only.
     if workspace.settings.purpose != Purpose::Run {
-        summary.needs.repairs.extend(other_builds(workspace, &program, parsed.files[0]));
+        summary
+            .needs
+            .repairs
+            .extend(workspace.timings.time(Step::Fix, || other_builds(workspace, &program, parsed.files[0])));
+    }
+    if summary.needs.repairs.is_empty() {
+        workspace.timings.time(Step::Cache, || parse::keep(workspace, &parsed));
     }
     Ok(summary)
 }
@@ -80,12 +88,13 @@ fn fix(workspace: &Workspace<'_>, parsed: &Parsed, program: &Program<'_>) -> Sum
     needs.findings.extend_from_slice(&parsed.findings);
     let pragmas = leniency::pragmas(&parsed.module.files[0].text, &parsed.warnings);
     needs.repairs.extend(pragmas.map(|repair| (parsed.files[0], repair)));
-    Summary { needs, habits, contingent, interface: Interface::default() }
+    let fixed_headers = workspace.unit().unit.fixed_headers.clone();
+    Summary { needs, habits, contingent, interface: Interface::default(), fixed_headers }
 }
 
 /// The repairs that the unit needs under other `-D` options, and the tests that stop the builds which they do not cover.
 fn other_builds(workspace: &Workspace<'_>, program: &Program<'_>, unit: usize) -> Vec<(usize, Repair)> {
-    let repairs_for = |build: &Vec<Setting>| match parse::parse_with(workspace, Depth::Instances, build) {
+    let repairs_for = |build: &Vec<Setting>| match parse::parse_with(workspace, build) {
         Ok(parsed) => {
             let Needs { repairs, findings } = fix(workspace, &parsed, &Program::of(&parsed.module)).needs;
             (!findings.iter().any(Finding::is_error)).then_some(repairs)
@@ -95,7 +104,7 @@ fn other_builds(workspace: &Workspace<'_>, program: &Program<'_>, unit: usize) -
     };
     // At the top of a file that another includes, that one's macros would be taken for the command line's.
     let stop = |repair| Vec::from_iter((!workspace.unit().is_included).then_some((unit, repair)));
-    match workspace.timings.time(Step::Fix, || Builds::of(program)) {
+    match Builds::of(program) {
         Builds::Few(others) => {
             let each = |build| repairs_for(build).unwrap_or_else(|| stop(builds::refuse(program, build)));
             others.iter().flat_map(each).collect()

@@ -5,7 +5,7 @@ use super::dumps::Dumps;
 use crate::codegen::{BackEnd, Build};
 use crate::instruction::{self, CodeObjectKernels};
 use crate::lowering::{self, Lowering, Rulings, judge};
-use crate::parse::{self, Depth, Port};
+use crate::parse::{self, Port};
 use crate::process::{Milestone, Step, tasks};
 use crate::project::{File, Tuning};
 use crate::settings::{Purpose, Settings, Vendor};
@@ -82,8 +82,7 @@ impl<'a> Unit<'a> {
     }
 
     pub fn parse(&mut self) -> Result<Module, Stop> {
-        let depth = if self.passes.is_empty() { Depth::Kernels } else { Depth::Syntax };
-        let parsed = match parse::parse(self.workspace, depth) {
+        let parsed = match parse::parse(self.workspace) {
             Ok(parsed) => parsed,
             Err(errors) => {
                 self.outcome.findings.extend(self.back_end.unparsed(errors)?);
@@ -104,6 +103,10 @@ impl<'a> Unit<'a> {
         Ok(parsed.module)
     }
 
+    pub fn facts<'m>(&self, module: &'m Module) -> Program<'m> {
+        self.workspace.timings.time(Step::Facts, || Program::of(module))
+    }
+
     /// The facts that the graph is built from.
     pub fn survey<'m>(&self, program: &Program<'m>) -> Survey<'m>
     where
@@ -122,14 +125,15 @@ impl<'a> Unit<'a> {
         };
         let support_texts: Vec<_> =
             support::closure([fuse::HEADER]).into_iter().filter_map(support::text).collect();
-        Survey::of(&fuse::Request {
+        let request = fuse::Request {
             program,
             inputs: &|| self.workspace.project.files_of(unit).into_iter().map(input).collect(),
             flows: &|| exact.flows(),
             support_texts: &support_texts,
             is_for_nvidia: self.settings.vendor == Vendor::Nvidia,
             reassociate: self.settings.reassociate,
-        })
+        };
+        self.workspace.timings.time(Step::Graph, || Survey::of(&request))
     }
 
     pub fn graph(

@@ -1,7 +1,7 @@
 //! Measures the time and the memory of a worker and its children.
 
 use super::{Cause, Event, Step};
-use procfs::process::Stat;
+use procfs::process::{Process, Stat};
 use rustix::process::Pid;
 use std::time::{Duration, Instant};
 
@@ -106,9 +106,14 @@ impl Watch {
     }
 }
 
+/// Asking for a process's group is much cheaper than reading its `stat`.
+#[allow(unsafe_code, reason = "rustix's `getpgid` cannot return the 0 of a kernel thread")]
 fn members(group: Pid) -> Vec<Stat> {
-    let all = procfs::process::all_processes().into_iter().flatten().flatten();
-    all.filter_map(|process| process.stat().ok()).filter(|stat| stat.pgrp == group.as_raw_pid()).collect()
+    let listing = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let all = listing.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    // SAFETY: the call takes any number, and touches no memory.
+    let members = all.filter(|&process| unsafe { libc::getpgid(process) } == group.as_raw_pid());
+    members.filter_map(|member| Process::new(member).ok()?.stat().ok()).collect()
 }
 
 /// With that of the children that it has waited for.

@@ -19,6 +19,8 @@ pub enum Step {
     Precompile,
     #[strum(serialize = "parse: libclang")]
     Libclang,
+    #[strum(serialize = "parse: facts")]
+    Facts,
     #[strum(serialize = "graph")]
     Graph,
     #[strum(serialize = "lowering")]

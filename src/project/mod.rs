@@ -79,6 +79,8 @@ pub struct File {
     pub is_included: bool,
     /// Whether it is included inside braces, where no support header can be.
     pub is_fragment: bool,
+    /// Whether it defines a macro that changes a library's headers, or asks whether they were included.
+    pub configures_libraries: bool,
     /// Whether passes may edit it.
     pub is_tunable: bool,
     pub size: usize,
@@ -107,9 +109,11 @@ pub struct File {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UnitFacts {
-    /// Library headers that every build reads and that none of the user's macros configures.
+    /// Library headers that the build reads ahead of the including file's code, and that none of the user's macros configures.
     /// `None` if not even HIP's runtime header can be read ahead of the user's text.
     pub fixed_headers: Option<BTreeSet<String>>,
+    /// Those that an `#if` decides on, until the preprocessor has been asked which of them this build reads.
+    pub possible_headers: BTreeSet<String>,
     /// Set once the summaries are merged.
     pub linkage: Linkage,
 }

@@ -13,6 +13,9 @@ use waveport_port::{FindingBudget, Include, header_counterpart};
 
 const RUNTIME_HEADER: &str = "hip/hip_runtime.h";
 
+/// A source, and all that it reaches by including.
+type Closure<'a> = (usize, &'a [usize]);
+
 pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<Finding>) -> Project {
     let mut ported_flags = BTreeMap::new();
     let mut is_included = vec![false; sources.len()];
@@ -41,7 +44,8 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         let role = role(source, is_read_by_others[index]);
         edits.extend(respell_includes(&sources, index, &mut layout, &mut own_findings));
         findings.extend(without_dead_code(source, own_findings));
-        let mut support = needed_headers(&sources, index, role, &is_fragment);
+        let reached = closure(&sources, index, |_| true);
+        let mut support = needed_headers(&sources, (index, &reached), role, &is_fragment);
         let mut flags = source.build.flags.clone();
         if !source.origin.is_verbatim && role != FileRole::Included {
             let (ported, headers) = ported_flags.entry(flags).or_insert_with_key(|flags| flags.ported());
@@ -52,9 +56,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             edits.extend(prologue(source, role, &support, &forced_includes(source, &output, &layout)));
         }
         support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
-        let libraries = || {
-            closure(&sources, index, |_| true).into_iter().flat_map(|file| library_includes(&sources[file]))
-        };
+        let libraries = || reached.iter().flat_map(|&file| library_includes(&sources[file]));
         if role == FileRole::Device
             && flags.standard.ends_with("++11")
             && libraries().any(|(_, header)| needs_cxx14(header))
@@ -62,7 +64,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             flags.standard = flags.standard.replace("11", "14");
         }
         let unit = if role == FileRole::Device {
-            unit_facts(&sources, index, &support)
+            unit_facts(&sources, (index, &reached), &support)
         } else {
             UnitFacts::default()
         };
@@ -80,6 +82,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
                 is_verbatim: source.origin.is_verbatim,
                 is_included: is_included[index],
                 is_fragment: role == FileRole::Included && is_fragment[index],
+                configures_libraries: source.port.configures_libraries,
                 is_tunable: false,
                 size,
                 apis: source.port.apis.clone(),
@@ -183,34 +186,32 @@ fn respell_includes(
 /// A header includes its own, and those of any fragment that it includes inside braces.
 fn needed_headers(
     sources: &[Source],
-    index: usize,
+    (index, reached): Closure<'_>,
     role: FileRole,
     is_fragment: &[bool],
 ) -> BTreeSet<&'static str> {
-    let served = closure(sources, index, |_| true).into_iter();
+    let served = reached.iter().copied();
     let served = served.filter(|&other| other == index || role == FileRole::Device || is_fragment[other]);
     let mut headers: BTreeSet<_> =
         served.flat_map(|other| sources[other].port.headers.iter().copied()).collect();
     if role == FileRole::Device && !sources[index].origin.is_verbatim {
-        headers.extend(
-            closure(sources, index, |_| true).into_iter().flat_map(|file| &sources[file].port.unit_headers),
-        );
+        headers.extend(reached.iter().flat_map(|&file| &sources[file].port.unit_headers));
     }
-    let postponed = configured_headers(sources, index);
-    headers.retain(|header| !postponed.contains(header));
+    let postponed = LazyCell::new(|| included_headers_if_configured(sources, reached));
+    headers.retain(|&header| {
+        !(support::closure([header]).contains("hip/hip_fp16.h") && postponed.contains(header))
+    });
     headers
 }
 
-/// The support headers for 16-bit floats that a file includes by itself, if one of the user's macros, such as
-/// `__CUDA_NO_HALF_OPERATORS__`, may have to come first.
-fn configured_headers(sources: &[Source], index: usize) -> BTreeSet<&str> {
-    let files = || closure(sources, index, |_| true).into_iter().map(|other| &sources[other]);
+/// The headers that some files include by themselves, if one of the user's macros may have to come first. That matters
+/// for 16-bit floats, with such macros as `__CUDA_NO_HALF_OPERATORS__`.
+fn included_headers_if_configured<'a>(sources: &'a [Source], files: &[usize]) -> BTreeSet<&'a str> {
+    let files = || files.iter().map(|&file| &sources[file]);
     if !files().any(|file| file.port.configures_libraries) {
         return BTreeSet::new();
     }
-    let mut headers = support::closure(files().flat_map(library_includes).map(|(_, header)| header));
-    headers.retain(|&header| support::closure([header]).contains("hip/hip_fp16.h"));
-    headers
+    support::closure(files().flat_map(library_includes).map(|(_, header)| header))
 }
 
 /// nvcc reads the runtime's header before a `.cu` file, asked or not.
@@ -252,17 +253,22 @@ fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>, forced: &
     runtime.map_or(source.port.prologue, |include| source.port.prologue.after(include)).insert(&names)
 }
 
-fn unit_facts(sources: &[Source], unit: usize, support: &BTreeSet<&'static str>) -> UnitFacts {
-    let all = closure(sources, unit, |_| true);
-    let is_fixed = |include: &Include| !include.is_conditional && !include.follows_code;
-    let mut headers = BTreeSet::new();
-    if !all.iter().any(|&index| sources[index].port.configures_libraries) {
+fn unit_facts(sources: &[Source], (unit, all): Closure<'_>, support: &BTreeSet<&'static str>) -> UnitFacts {
+    let headers_named = |follows: &dyn Fn(&Include) -> bool| -> BTreeSet<_> {
         let includes =
-            closure(sources, unit, is_fixed).into_iter().flat_map(|index| library_includes(&sources[index]));
-        let named = includes.filter(|(include, _)| is_fixed(include)).map(|(_, header)| header);
-        headers.extend(support::closure(named.chain(support.iter().copied())).into_iter().map(str::to_owned));
-    }
+            closure(sources, unit, follows).into_iter().flat_map(|index| library_includes(&sources[index]));
+        let named = includes.filter(|(include, _)| follows(include)).map(|(_, header)| header);
+        support::closure(named.chain(support.iter().copied())).into_iter().map(str::to_owned).collect()
+    };
+    let is_configured = all.iter().any(|&index| sources[index].port.configures_libraries);
+    let is_fixed = |include: &Include| !include.is_conditional && !include.follows_code;
+    let headers = if is_configured { BTreeSet::new() } else { headers_named(&is_fixed) };
+    let possible_headers = &headers_named(&|include| !include.follows_code && !include.is_probe) - &headers;
     let starts_with_runtime =
         !sources[unit].origin.is_verbatim || leading_runtime_include(&sources[unit]).is_some();
-    UnitFacts { linkage: Default::default(), fixed_headers: starts_with_runtime.then_some(headers) }
+    UnitFacts {
+        linkage: Default::default(),
+        fixed_headers: starts_with_runtime.then_some(headers),
+        possible_headers,
+    }
 }

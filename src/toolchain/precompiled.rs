@@ -1,20 +1,23 @@
 //! Precompiled headers. Reading headers is most of the time that clang spends on a typical file.
 //!
 //! A unit gets only headers that it includes itself, so no foreign name can collide with the user's or hide a
-//! missing include. The base layer is HIP's runtime header; a second layer adds the unit's other slow headers.
+//! missing include. The base layer is HIP's runtime header; a second layer adds the unit's other slow headers, and a
+//! third its support headers.
 
 use super::search_path::SearchPath;
 use super::{Toolchain, run};
 use crate::cache::{Key, Kind, Snapshot, Store, inputs};
+use crate::support;
+use indexmap::IndexSet;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
+use std::{fs, io};
 use waveport_facts::text::words_in;
 use waveport_port::is_library_switch;
 
@@ -41,15 +44,89 @@ const SLOW_HEADERS: &[&str] = &[
     "hip/hip_cooperative_groups.h",
     "hip/hip_fp16.h",
     "hip/hip_fp8.h",
-    "hipblas/",
     "hipcub/",
     "rocprim/",
     "thrust/",
 ];
 
+/// Those that are not worth a second layer of their own, or that a unit may name only in one of its headers.
+const LAST_HEADERS: &[&str] = &[
+    "atomic",
+    "complex",
+    "numeric",
+    "sstream",
+    "waveport/bf16.h",
+    "waveport/blas.h",
+    "waveport/fp16.h",
+    "waveport/fp8.h",
+    "waveport/groups.h",
+    "waveport/random.h",
+    "waveport/wmma.h",
+];
+
+/// A precompiled header holds the paths of its files, and each unit stages the support headers in a folder of its own.
+/// So clang is shown them in this one, which does not exist.
+const SUPPORT_FOLDER: &str = "/waveport/include";
+
+/// Whether precompiling one of them would repay a run of the preprocessor.
+pub fn has_slow_header(headers: &BTreeSet<String>) -> bool {
+    !slow_headers(headers).is_empty() || LAST_HEADERS.iter().any(|&header| headers.contains(header))
+}
+
+/// Whether one of the files that clang has read is the one that `#include <header>` names.
+pub fn is_among(read: &BTreeSet<PathBuf>, header: &str) -> bool {
+    read.iter().any(|file| file.ends_with(header) && is_search_folder(file, Path::new(header)))
+}
+
+/// What the third layer holds for a unit with this port. The support headers keep the order in which it includes them.
+pub fn last_headers(port: &[u8], fixed_headers: &BTreeSet<String>) -> Vec<String> {
+    // A fix may define a macro for the support headers ahead of them.
+    if memmem::find(port, b"#define WP_").is_some() {
+        return Vec::new();
+    }
+    let lines = port.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"#include <waveport/"));
+    let named = lines.filter_map(|line| str::from_utf8(line).ok()?.split(['<', '>']).nth(1));
+    let headers: IndexSet<_> = named.chain(LAST_HEADERS.iter().copied()).collect();
+    headers.into_iter().filter(|&header| fixed_headers.contains(header)).map(str::to_owned).collect()
+}
+
+/// Writes the file that shows clang the support headers under `include_dir` in [`SUPPORT_FOLDER`], and returns its flags.
+pub fn show_support_headers(include_dir: &Path, overlay: &Path) -> io::Result<Vec<OsString>> {
+    let root = serde_json::json!({
+        "type": "directory-remap",
+        "name": format!("{SUPPORT_FOLDER}/waveport"),
+        "external-contents": include_dir.join("waveport").to_string_lossy(),
+    });
+    fs::write(
+        overlay,
+        serde_json::json!({"version": 0, "use-external-names": false, "roots": [root]}).to_string(),
+    )?;
+    Ok(vec!["-ivfsoverlay".into(), overlay.into(), "-I".into(), SUPPORT_FOLDER.into()])
+}
+
+/// What a unit would have precompiled.
+#[derive(Clone, Copy)]
+pub struct Wish<'a> {
+    pub flags: &'a [OsString],
+    pub fixed_headers: &'a BTreeSet<String>,
+    /// From [`last_headers`].
+    pub last_headers: &'a [String],
+    /// From [`show_support_headers`].
+    pub overlay_flags: &'a [OsString],
+    /// What the include path offers.
+    pub user_headers: &'a [&'a Path],
+}
+
 pub fn slow_headers(headers: &BTreeSet<String>) -> Vec<String> {
     let covers = |slow: &str, header: &str| header == slow || slow.ends_with('/') && header.starts_with(slow);
-    headers.iter().filter(|header| SLOW_HEADERS.iter().any(|slow| covers(slow, header))).cloned().collect()
+    // A support header may have to configure one of HIP's, which then waits for the last layer.
+    let is_wrapped = |header: &str| {
+        header.starts_with("hip/")
+            && headers.iter().filter_map(|name| support::text(name)).any(|text| text.contains(header))
+    };
+    let is_slow =
+        |header: &&String| SLOW_HEADERS.iter().any(|slow| covers(slow, header)) && !is_wrapped(header);
+    headers.iter().filter(is_slow).cloned().collect()
 }
 
 /// The cache's entry for a layer. clang's file stands beside it.
@@ -83,7 +160,9 @@ impl Layer {
             if words.is_empty() {
                 return;
             }
-            let text = fs::read(path).unwrap_or_default();
+            let embedded =
+                path.strip_prefix(SUPPORT_FOLDER).ok().and_then(Path::to_str).and_then(support::text);
+            let text = embedded.map_or_else(|| fs::read(path).unwrap_or_default(), Vec::from);
             // The search is much quicker than the lexer, which tells code from comments.
             let is_in_word =
                 |at: usize| text.get(at).is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
@@ -120,29 +199,26 @@ impl Layers {
     }
 
     /// The best layer for a unit, built if the store lacks it. Going without one costs only time.
-    ///
-    /// `user_headers` is what the include path offers.
-    pub fn best(
-        &self,
-        toolchain: &Toolchain,
-        flags: &[OsString],
-        fixed_headers: &BTreeSet<String>,
-        user_headers: &[&Path],
-    ) -> Option<Arc<Layer>> {
-        let headers = slow_headers(fixed_headers);
+    pub fn best(&self, toolchain: &Toolchain, wish: &Wish<'_>) -> Option<Arc<Layer>> {
+        let (Wish { flags, last_headers, overlay_flags, user_headers, .. }, headers) =
+            (*wish, slow_headers(wish.fixed_headers));
         // Units share a layer if they differ only in macros that none of its headers names. clang defines those after it.
         let mut unnamed: BTreeSet<_> = flags.iter().filter_map(defined_macro).collect();
         unnamed.retain(|name| !name.starts_with('_') && !is_library_switch(name.as_bytes()));
         loop {
             let mut shared = flags.to_vec();
             shared.retain(|flag| defined_macro(flag).is_none_or(|name| !unnamed.contains(name)));
-            let usable = |headers: &[String], base| {
-                self.layer(toolchain, &shared, headers, base)
+            let usable = |headers: &[String], overlay_flags: &[OsString], base| {
+                self.layer(toolchain, [&shared[..], overlay_flags], headers, base)
                     .filter(|layer| !layer.is_hidden_by(user_headers))
             };
-            let base = usable(&["hip/hip_runtime.h".to_owned()], None)?;
-            let upper = (!headers.is_empty()).then(|| usable(&headers, Some(Arc::clone(&base)))).flatten();
-            let (best, count) = (upper.unwrap_or(base), unnamed.len());
+            let mut best = usable(&["hip/hip_runtime.h".to_owned()], &[], None)?;
+            for (headers, overlay_flags) in [(&headers[..], &[][..]), (last_headers, overlay_flags)] {
+                if !headers.is_empty() {
+                    best = usable(headers, overlay_flags, Some(Arc::clone(&best))).unwrap_or(best);
+                }
+            }
+            let count = unnamed.len();
             best.chain().for_each(|layer| layer.strike_out(&mut unnamed));
             if unnamed.len() == count {
                 best.chain().for_each(|layer| inputs::rely_on(layer.record.snapshot));
@@ -166,13 +242,15 @@ impl Layers {
     fn layer(
         &self,
         toolchain: &Toolchain,
-        flags: &[OsString],
+        [flags, overlay_flags]: [&[OsString]; 2],
         headers: &[String],
         base: Option<Arc<Layer>>,
     ) -> Option<Arc<Layer>> {
         // A layer holds the paths of its source and of its base.
         let under = (&self.store, base.as_ref().map(|base| base.record.checksum));
-        let key = Key::of(&(self.toolchain, &self.search_path.folders, under, flags, headers));
+        let support: Vec<_> =
+            support::closure(headers.iter().map(String::as_str)).into_iter().map(support::text).collect();
+        let key = Key::of(&(self.toolchain, &self.search_path.folders, under, flags, headers, support));
         let is_there = |known: &Option<Arc<Layer>>| known.iter().all(|layer| layer.path.exists());
         if let Some(known) = self.known().get(&key).cloned().filter(is_there) {
             return known;
@@ -183,7 +261,7 @@ impl Layers {
             let _alone = self.store.lock(Kind::Headers, key).ok()?;
             self.load(key, &path).or_else(|| {
                 let mut clang = Command::new(&toolchain.clang);
-                clang.args(flags).args(base.iter().flat_map(|base| base.flags()));
+                clang.args(flags).args(overlay_flags).args(base.iter().flat_map(|base| base.flags()));
                 self.build(key, &path, clang, headers)
             })
         });

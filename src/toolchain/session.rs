@@ -16,6 +16,8 @@ pub struct Session {
     pub layers: Option<Layers>,
     /// `None` if it is off, or cannot be written.
     pub cache: Option<Store>,
+    /// Shared by the workers of the run, and gone after it.
+    pub scratch: Store,
     identity: Identity,
 }
 
@@ -29,8 +31,9 @@ impl Session {
         };
         let kept = cache.clone().and_then(layers_in);
         let cache = cache.filter(|_| kept.is_some());
-        let layers = kept.or_else(|| layers_in(Store { folder: scratch.to_owned() }));
-        Ok(Self { toolchain, layers, cache, identity })
+        let scratch = Store { folder: scratch.to_owned() };
+        let layers = kept.or_else(|| layers_in(scratch.clone()));
+        Ok(Self { toolchain, layers, cache, scratch, identity })
     }
 
     /// The machine code for `input`, from the cache or else from `generate`.

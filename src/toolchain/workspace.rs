@@ -1,7 +1,7 @@
 //! A temporary copy of one port of a unit and its headers, and the ways to have clang read it.
 
 use super::diagnostics::Diagnostic;
-use super::precompiled::Layer;
+use super::precompiled::{self, Layer, Wish};
 use super::{Session, joined, run};
 use crate::cache::inputs::{self, header_log_flags};
 use crate::process::{Step, tasks};
@@ -37,6 +37,9 @@ pub struct Workspace<'a> {
     /// Laid out as the output folder is.
     pub root: PathBuf,
     precompiled: BTreeMap<Target, Arc<Layer>>,
+    /// The headers of their last layer. `None` until they are chosen.
+    last_headers: Option<Vec<String>>,
+    overlay_flags: Vec<OsString>,
     /// Shared by all ports of the unit.
     scratch: Arc<TempDir>,
 }
@@ -49,15 +52,21 @@ impl<'a> Workspace<'a> {
         project: Project,
         unit: usize,
     ) -> Result<Self, Error> {
-        let (scratch, root, precompiled) =
-            (Arc::new(files::scratch_folder()?), PathBuf::new(), BTreeMap::new());
-        let mut workspace =
-            Self { session, settings, timings, project, unit, root, precompiled, scratch }.staged()?;
-        let layer = |&target: &Target| {
-            Some((target, workspace.layer(&session.toolchain.device_flags(target, &workspace.unit().flags))?))
-        };
-        workspace.precompiled = tasks(settings.clang_targets(), layer).into_iter().flatten().collect();
-        Ok(workspace)
+        let scratch = Arc::new(files::scratch_folder()?);
+        let (root, precompiled, last_headers, overlay_flags) = Default::default();
+        Self {
+            session,
+            settings,
+            timings,
+            project,
+            unit,
+            root,
+            precompiled,
+            last_headers,
+            overlay_flags,
+            scratch,
+        }
+        .staged()
     }
 
     /// Another port of the same unit, in a folder of its own.
@@ -74,10 +83,61 @@ impl<'a> Workspace<'a> {
         let failures = self.project.put_tree(self.timings, false, |path, text, source| {
             write_text(&self.root.join(path), text, source.unwrap_or(&files::display(path)))
         });
-        match failures.first() {
-            Some(failure) => Err(Error::Tool(format!("{}: {}", failure.location, failure.message))),
-            None => Ok(self),
+        if let Some(failure) = failures.first() {
+            return Err(Error::Tool(format!("{}: {}", failure.location, failure.message)));
         }
+        self.settle_possible_headers();
+        self.choose_layers().map_err(Error::io(&self.root))?;
+        Ok(self)
+    }
+
+    /// Asks the preprocessor which of the headers under an `#if` this build reads, so that they can be precompiled.
+    fn settle_possible_headers(&mut self) {
+        let possible = std::mem::take(&mut self.project.files[self.unit].unit.possible_headers);
+        let (unit, target) = (self.unit(), self.settings.clang_targets()[0]);
+        let is_worth_asking = unit.role == FileRole::Device
+            && !unit.configures_libraries
+            && precompiled::has_slow_header(&possible);
+        let ask = || {
+            let flags = self.session.toolchain.device_flags(target, &unit.flags);
+            self.with_layer(flags, None, |flags| {
+                self.run_clang(flags, &["-M", "-MF", "/dev/null"].map(OsString::from))
+            })
+            .ok()?;
+            inputs::logged_headers(&self.header_log()).ok()
+        };
+        let Some(read) = is_worth_asking.then(|| self.timings.time(Step::Precompile, ask)).flatten() else {
+            return;
+        };
+        let mut users = read.iter().filter_map(|path| self.project.file_at(&files::normalise(path)));
+        if !users.any(|file| file.configures_libraries)
+            && let Some(fixed) = &mut self.project.files[self.unit].unit.fixed_headers
+        {
+            fixed.extend(possible.into_iter().filter(|header| precompiled::is_among(&read, header)));
+        }
+    }
+
+    fn choose_layers(&mut self) -> std::io::Result<()> {
+        let (unit, overlay) = (self.unit(), self.root.with_extension("yaml"));
+        let Some(fixed_headers) = &unit.unit.fixed_headers else { return Ok(()) };
+        // A port that is compiled again brings its own support headers, which the user may have edited.
+        let has_own =
+            self.project.outputs().any(|output| output.starts_with(Path::new(INCLUDE_DIR).join("waveport")));
+        let last_headers =
+            if has_own { Vec::new() } else { precompiled::last_headers(&unit.port()?, fixed_headers) };
+        self.overlay_flags = if last_headers.is_empty() {
+            Vec::new()
+        } else {
+            precompiled::show_support_headers(&self.root.join(INCLUDE_DIR), &overlay)?
+        };
+        if self.last_headers.as_ref() != Some(&last_headers) {
+            self.last_headers = Some(last_headers);
+            let layer = |&target: &Target| {
+                Some((target, self.layer(&self.session.toolchain.device_flags(target, &self.unit().flags))?))
+            };
+            self.precompiled = tasks(self.settings.clang_targets(), layer).into_iter().flatten().collect();
+        }
+        Ok(())
     }
 
     pub fn unit(&self) -> &File {
@@ -85,11 +145,13 @@ impl<'a> Workspace<'a> {
     }
 
     fn layer(&self, flags: &[OsString]) -> Option<Arc<Layer>> {
-        let (layers, headers) = (self.session.layers.as_ref()?, self.unit().unit.fixed_headers.as_ref()?);
+        let (layers, fixed_headers) =
+            (self.session.layers.as_ref()?, self.unit().unit.fixed_headers.as_ref()?);
         let user_headers: Vec<_> =
             self.project.outputs().filter_map(|output| output.strip_prefix(INCLUDE_DIR).ok()).collect();
-        self.timings
-            .time(Step::Precompile, || layers.best(&self.session.toolchain, flags, headers, &user_headers))
+        let (last_headers, overlay_flags) = (self.last_headers.as_deref()?, &self.overlay_flags[..]);
+        let wish = Wish { flags, fixed_headers, last_headers, overlay_flags, user_headers: &user_headers };
+        self.timings.time(Step::Precompile, || layers.best(&self.session.toolchain, &wish))
     }
 
     /// Lists the headers that any run of clang on this unit has opened.
@@ -123,8 +185,16 @@ impl<'a> Workspace<'a> {
         let Some((layers, layer)) = self.session.layers.as_ref().zip(layer) else {
             return compile(&flags);
         };
-        match compile(&[&flags[..], &layer.flags()].concat()) {
-            Err(errors) if !errors.iter().any(Diagnostic::is_missing_header) => {
+        // A layer only adds names.
+        let lacks_name = |error: &Diagnostic| {
+            ["use of undeclared identifier", "unknown type name"]
+                .iter()
+                .any(|start| error.message.starts_with(start))
+        };
+        match compile(&[&self.overlay_flags[..], &flags, &layer.flags()].concat()) {
+            Err(errors)
+                if !errors.iter().any(Diagnostic::is_missing_header) && !errors.iter().all(lacks_name) =>
+            {
                 if errors.iter().any(Diagnostic::blames_precompiled_header) {
                     layers.discard(layer);
                 }

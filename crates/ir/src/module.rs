@@ -44,7 +44,6 @@ pub struct Module {
     pub launches: Vec<Launch>,
     /// Each call of the runtime that asks for a known number of bytes of dynamic shared memory.
     pub shared_memory_requests: Vec<(Location, u64)>,
-    /// Empty unless the unit has a kernel and a pass is to run.
     #[serde(skip)]
     pub syntax: Syntax,
     #[serde(skip)]

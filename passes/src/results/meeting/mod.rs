@@ -2,6 +2,7 @@
 
 mod apart;
 mod contents;
+mod implicit;
 mod leavers;
 mod loops;
 mod progress;

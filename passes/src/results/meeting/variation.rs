@@ -5,11 +5,12 @@
 use super::contents::{
     Contents, Meeting, is_function, is_loop, is_within, jump_target, loop_body, meeting, operand_types,
 };
+use super::implicit::telling_types;
 use rustc_hash::{FxHashMap, FxHashSet};
 use waveport_facts::device::Builtin;
 use waveport_facts::flood;
 use waveport_facts::host::Access;
-use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, Syntax, TypeKind};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, Syntax, TypeId, TypeKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Variation {
@@ -30,6 +31,7 @@ pub struct Variations<'a> {
     variables: FxHashMap<DeclarationId, Variation>,
     /// The functions that can tell threads apart by more than their arguments.
     telling: FxHashSet<NodeId>,
+    telling_types: FxHashSet<TypeId>,
 }
 
 /// The children that decide which parts of a statement or an expression run.
@@ -53,18 +55,14 @@ pub fn tests(syntax: &Syntax, node: NodeId) -> Vec<NodeId> {
     }
 }
 
-/// Whether a member is a field such as `int lane = threadIdx.x % 32`, which is set by no code that the tree shows.
-fn has_computed_default(syntax: &Syntax, member: NodeId) -> bool {
-    let field =
-        syntax[member].declaration.map(|field| &syntax[field]).filter(|field| field.kind == Kind::Field);
-    let mut parts =
-        field.and_then(|field| field.definition).into_iter().flat_map(|field| syntax.descendants(field));
-    parts.any(|part| matches!(syntax[part].kind, Kind::Call { .. }))
-}
-
-fn telling_functions(contents: &Contents<'_>, functions: &FxHashSet<NodeId>) -> FxHashSet<NodeId> {
+fn telling_functions(
+    contents: &Contents<'_>,
+    functions: &FxHashSet<NodeId>,
+    types: &FxHashSet<TypeId>,
+) -> FxHashSet<NodeId> {
     let (program, syntax) = (contents.program, contents.program.syntax);
     let tells = |node: NodeId| match syntax[node].kind {
+        _ if types.contains(&syntax[node].ty) => true,
         Kind::Lambda | Kind::This => true,
         Kind::Member => syntax[node].children.is_empty(),
         Kind::Name => matches!(program.builtin(node), Some((Builtin::ThreadIdx, ..))),
@@ -95,11 +93,13 @@ impl<'a> Variations<'a> {
         let mut nodes: Vec<_> = functions.iter().flat_map(|&function| syntax.descendants(function)).collect();
         nodes.sort_by_key(|&node| std::cmp::Reverse(node));
         nodes.dedup();
+        let telling_types = telling_types(contents);
         let mut known = Self {
             contents,
             nodes: vec![Variation::None; syntax.nodes.len()],
             variables: FxHashMap::default(),
-            telling: telling_functions(contents, &functions),
+            telling: telling_functions(contents, &functions, &telling_types),
+            telling_types,
         };
         let callees: FxHashSet<_> = nodes.iter().flat_map(|&node| contents.bodies(node)).collect();
         for &function in &functions {
@@ -152,6 +152,11 @@ impl<'a> Variations<'a> {
         match (&syntax[node].kind, &children[..]) {
             (Kind::SizeOf, _) => Variation::None,
             (Kind::This, _) => Variation::Lanes,
+            (Kind::Variable | Kind::Name | Kind::Call { .. } | Kind::List | Kind::Cast, _)
+                if self.telling_types.contains(&syntax[node].ty) && syntax[node].value.is_none() =>
+            {
+                Variation::Lanes
+            }
             (Kind::Name, _) => match program.builtin(node) {
                 Some((Builtin::ThreadIdx, Some(0), _)) => Variation::ThreadNumber,
                 Some((Builtin::ThreadIdx, ..)) => Variation::Lanes,
@@ -161,7 +166,6 @@ impl<'a> Variations<'a> {
                     .unwrap_or_default(),
             },
             (Kind::Member, []) if syntax[node].value.is_none() => Variation::Lanes,
-            (Kind::Member, _) if has_computed_default(syntax, node) => Variation::Lanes,
             (Kind::Call { .. }, _) => self.of_call(node, inner),
             (Kind::Binary(operator), &[left, right]) if self.of_node(left) == Variation::ThreadNumber => {
                 match operator.as_str() {
@@ -197,6 +201,8 @@ impl<'a> Variations<'a> {
         let is_whole_warp = arguments.first().is_some_and(|&mask| self.of_node(mask) <= Variation::Warps);
         let bodies = self.contents.bodies(call);
         match meeting(program, call) {
+            // A fix has put these into a loop's head, and they change no value.
+            _ if matches!(name, "wp_converge" | "wp_converged") => operands,
             Some(Meeting::Barrier) if name.contains("syncthreads") => Variation::None,
             Some(_) if name == "wp_shfl_sync" => match arguments {
                 [_, _, source, width] if syntax[*width].value.is_none_or(|width| width == 32) => {

@@ -15,7 +15,7 @@ fn groups(program: &str, flags: &str) -> Vec<GroupRecord> {
 
 #[test]
 fn the_recorded_loops_are_kept_and_reach_matrix_instructions() {
-    let groups = groups("tests/recordings/matrix_kept.cu", "");
+    let groups = groups("tests/recordings/matrix_kept.cu", "--emit object");
     assert!(groups.len() >= 4);
     for group in groups {
         assert!(matches!(&group.remarks[..], [remark] if remark.applied), "{:?}", group.remarks);
@@ -41,4 +41,16 @@ fn a_loop_that_cannot_be_kept_says_why() {
             remarks.iter().find(|remark| remark.message.starts_with(&format!("`{kernel}`"))).unwrap();
         assert!(!remark.applied && remark.message.contains(words), "{}", remark.message);
     }
+}
+
+/// The loop has 16 `ldmatrix`, and their addresses lie a constant apart from the first of each operand.
+#[test]
+fn a_kept_loop_fetches_the_rows_of_each_operand_once() {
+    let sandbox = Sandbox::with(&[]);
+    let mut command = sandbox.command("compile -o out --emit asm");
+    Outcome::of(command.arg(repository().join("benches/inputs/hgemm_mma.cu"))).expect(0);
+    let assembly = sandbox.read("out/hgemm_mma.gfx942.s");
+    let kept = assembly.split("\n.LBB").find(|block| block.contains("v_smfmac")).unwrap();
+    let trip = kept.split("s_cbranch").next().unwrap();
+    assert_eq!(["v_smfmac", "ds_bpermute"].map(|mnemonic| trip.matches(mnemonic).count()), [32, 4]);
 }

@@ -1,77 +1,100 @@
 // Keeps the sums of a loop in the layout of CDNA's matrix cores, so that its products permute nothing.
 //
-// In that layout all 64 lanes hold each warp's matrices. Where lane 4g + t of warp w has the sums of rows g and 8 + g,
-// lane 16t + i has row i of both warps. Lane 16q + i has elements 4q to 4q + 3 of a line of each operand.
-//
 // The pass `matrix` wraps a loop in `wp_keeping_sums`, and hands `wp_layout` to the loads and products in it. It has
 // proved that both warps take the same way to each of them, and that nothing else there touches their registers.
 #pragma once
 
 #include <waveport/matrix.h>
+#include <waveport/matrix_moves.h>
 
-enum class wp_matrix_layout {
-    cuda,
-    // CUDA's, in a wavefront that lacks its other warp.
-    lone_warp,
-    kept,
+namespace waveport {
+namespace detail {
+
+// A wavefront that lacks its other warp stays in CUDA's layout.
+enum class Keeping { outside, lone_warp, kept };
+
+// The address that a load last fetched from another lane, with the caller's own at that time.
+struct Fetch {
+    uint32_t own, lane, fetched;
+};
+constexpr int fetches_of_operand = 4;
+
+enum class Role { sums, left, right };
+
+// An array of mma.sync's registers. Each `Count` of a row belong to one matrix.
+template <Role Use, int Count, class Array>
+struct Registers {
+    Array &array;
+};
+
+}  // namespace detail
+}  // namespace waveport
+
+struct wp_matrix_layout {
+    waveport::detail::Keeping keeping;
     // Tells an ldmatrix of four matrices that they are right operands.
-    kept_right,
+    bool loads_right;
+    // Those of the right operands, then those of the left ones.
+    waveport::detail::Fetch *fetches;
 };
 
 // What macros and functions that are shared with other code see outside such a loop.
-constexpr wp_matrix_layout wp_layout = wp_matrix_layout::cuda;
+constexpr wp_matrix_layout wp_layout = {};
 
 WP_DETAIL_DEVICE wp_matrix_layout wp_right_operands(wp_matrix_layout layout) {
-    return layout == wp_matrix_layout::kept ? wp_matrix_layout::kept_right : layout;
+    return {layout.keeping, true, layout.fetches};
 }
 
 #define WP_KEPT_LOOP [&](wp_matrix_layout wp_layout) __attribute__((always_inline))
+// Declares `wp_layout` anew, for the macros in the rest of a block.
+#define WP_RIGHT_OPERANDS \
+    const wp_matrix_layout wp_outer_layout = wp_layout, wp_layout = wp_right_operands(wp_outer_layout)
+
+template <int Count, class Array>
+WP_DETAIL_DEVICE waveport::detail::Registers<waveport::detail::Role::sums, Count, Array> wp_sums(Array &array) {
+    return {array};
+}
+template <class Array>
+WP_DETAIL_DEVICE waveport::detail::Registers<waveport::detail::Role::left, 4, Array> wp_left(Array &array) {
+    return {array};
+}
+template <class Array>
+WP_DETAIL_DEVICE waveport::detail::Registers<waveport::detail::Role::right, 2, Array> wp_right(Array &array) {
+    return {array};
+}
 
 #ifdef WP_DETAIL_MFMA
 namespace waveport {
 namespace detail {
 
-WP_DETAIL_DEVICE bool is_kept(wp_matrix_layout layout) { return layout >= wp_matrix_layout::kept; }
+WP_DETAIL_DEVICE bool is_kept(wp_matrix_layout layout) { return layout.keeping == Keeping::kept; }
 
-// Moves a tile of 16 by 8 into the kept layout, or out of it. Either way a lane's two values come from two lanes.
-template <class Pair>
-WP_DETAIL_DEVICE void trade_rows_and_warps(Pair (&pairs)[2], bool is_entering) {
-    const unsigned lane = wave_lane(), own = is_entering ? lane / 8 % 2 : lane / 32;
-    const unsigned as_source = is_entering ? lane / 32 : lane / 8 % 2;
-    const unsigned first = is_entering ? lane % 8 * 4 + lane / 16 : lane % 4 * 16 + lane / 4 % 8;
-    const unsigned distance = is_entering ? 32 : 8;
-    const Pair lower = pairs[0], upper = pairs[1];
-    const Pair same = read_wave_lane(either(as_source, upper, lower), first + own * distance);
-    const Pair crossed = read_wave_lane(either(as_source, lower, upper), first + (1 - own) * distance);
-    pairs[0] = either(own, crossed, same);
-    pairs[1] = either(own, same, crossed);
+WP_DETAIL_DEVICE Fetch *fetches_of(wp_matrix_layout layout, bool is_left) {
+    return layout.fetches + is_left * fetches_of_operand;
 }
 
-// `Size` counts the bytes of a lane's four sums.
-template <int Size>
-WP_DETAIL_DEVICE void move_tile(void *sums, bool is_entering) {
-    static_assert(Size == 8 || Size == 16, "a tile has four sums in each lane");
-    vector_of<uint32_t, Size / 8> pairs[2];
-    __builtin_memcpy(pairs, sums, Size);
-    trade_rows_and_warps(pairs, is_entering);
-    __builtin_memcpy(sums, pairs, Size);
+// The shared address that `lane` has in place of `own`, given as `fetched`. The loads of an unrolled loop mostly lie a
+// constant apart. Where the compiler sees that, it drops the move between lanes, and puts the constant in the load.
+WP_DETAIL_DEVICE uint32_t fetch_once(Fetch &last, uint32_t own, uint32_t lane, uint32_t fetched) {
+    const uint32_t distance = own - last.own, lane_distance = lane - last.lane;
+    const bool is_known = (lane_distance == 0) & __builtin_constant_p(lane_distance) & __builtin_constant_p(distance);
+    last = {own, lane, either(is_known, last.fetched + distance, fetched)};
+    return last.fetched;
 }
 
-// The registers of one mma.sync, and arrays of those. wmma_kept.h adds fragments.
-template <class T, class = void>
-struct KeptSums {
-    static WP_DETAIL_DEVICE void move(T &sums, bool is_entering) { move_tile<sizeof(T)>(&sums, is_entering); }
-};
-template <class T, size_t Count>
-struct KeptSums<T[Count], only_if<!std::is_arithmetic<T>::value>> {
-    static WP_DETAIL_DEVICE void move(T (&all)[Count], bool is_entering) {
-        WP_DETAIL_EACH(index, int(Count)) KeptSums<T>::move(all[index], is_entering);
+// Moves a variable into the kept layout, or out of it. The headers for wmma and mma.sync each add their own.
+template <class Variable>
+struct Movable;
+template <class Element, size_t Count>
+struct Movable<Element[Count]> {
+    static WP_DETAIL_DEVICE void move(Element (&all)[Count], bool is_entering) {
+        WP_DETAIL_EACH(index, int(Count)) Movable<Element>::move(all[index], is_entering);
     }
 };
 
 template <class... Variables>
-WP_DETAIL_DEVICE void move_sums(bool is_entering, Variables &...variables) {
-    const int in_order[] = {(KeptSums<Variables>::move(variables, is_entering), 0)...};
+WP_DETAIL_DEVICE void move_all(bool is_entering, Variables &...variables) {
+    const int in_order[] = {(Movable<Variables>::move(variables, is_entering), 0)...};
     (void)in_order;
 }
 
@@ -114,14 +137,15 @@ WP_DETAIL_DEVICE Ints4 multiply_in_place(const Lines<X, 1, Words> &x, const Line
 
 // Runs a loop, with these variables in the kept layout if both warps of the wavefront are here.
 template <class Loop, class... Variables>
-WP_DETAIL_DEVICE void wp_keeping_sums(Loop loop, __attribute__((unused)) Variables &...sums) {
+WP_DETAIL_DEVICE void wp_keeping_sums(Loop loop, __attribute__((unused)) Variables &&...variables) {
 #ifdef WP_DETAIL_MFMA
     using namespace waveport::detail;
-    if (__builtin_expect(wave_ballot(true) != all_lanes, false)) return loop(wp_matrix_layout::lone_warp);
-    move_sums(true, sums...);
-    loop(wp_matrix_layout::kept);
-    move_sums(false, sums...);
+    if (__builtin_expect(wave_ballot(true) != all_lanes, false)) return loop({Keeping::lone_warp, false, nullptr});
+    Fetch fetches[2 * fetches_of_operand] = {};
+    move_all(true, variables...);
+    loop({Keeping::kept, false, fetches});
+    move_all(false, variables...);
 #else
-    loop(wp_matrix_layout::cuda);
+    loop(wp_matrix_layout());
 #endif
 }

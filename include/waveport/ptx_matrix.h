@@ -54,15 +54,16 @@ template <class Sum, int Count>
 using sum_registers_t = typename std::conditional<std::is_same<Sum, HalfFormat>::value,
                                                   wp_ptx::Vector<uint32_t, Count / 2>, wp_ptx::Vector<Sum, Count>>::type;
 
-template <int M, class D, class A, class B, class C, class Word, int LeftCount, int RightCount, class Start>
-WP_DETAIL_DEVICE sum_registers_t<D, M / 4> multiply_registers(wp_ptx::Vector<Word, LeftCount> a,
-                                                              wp_ptx::Vector<Word, RightCount> b, Start c, Manner manner) {
-    using Left = MmaOperand<A, M / 8, LeftCount>;
+template <int Height, class Out, class A, class B, class C, class Word, int LeftCount, int RightCount, class Start>
+WP_DETAIL_DEVICE sum_registers_t<Out, Height / 4> multiply_registers(wp_ptx::Vector<Word, LeftCount> a,
+                                                                     wp_ptx::Vector<Word, RightCount> b, Start c,
+                                                                     Manner manner) {
+    using Left = MmaOperand<A, Height / 8, LeftCount>;
     using Right = MmaOperand<B, 1, RightCount>;
-    auto sums = converted<sum_t<multiplied_t<A>>>(reinterpret<Sums<stored_sum_t<C>, M / 8, 1>>(c));
+    auto sums = converted<sum_t<multiplied_t<A>>>(reinterpret<Sums<stored_sum_t<C>, Height / 8, 1>>(c));
     WP_DETAIL_EACH(step, Left::steps)
         sums = multiply_add(Left::lines(a, step), Right::lines(b, step), sums, manner);
-    return reinterpret<sum_registers_t<D, M / 4>>(converted<stored_sum_t<D>>(sums));
+    return reinterpret<sum_registers_t<Out, Height / 4>>(converted<stored_sum_t<Out>>(sums));
 }
 
 WP_DETAIL_DEVICE char *row_given_by(const void *own_row, unsigned lane) {
@@ -97,21 +98,22 @@ enum Arrangement { plain, transposed };
 enum Major { by_rows, by_columns };
 
 // The template's arguments are the instruction's: the shape's rows, and the types of d, a, b and c.
-template <int M, class D, class A, class B, class C, class Word, int LeftCount, int RightCount, class Start>
-WP_DETAIL_DEVICE waveport::detail::sum_registers_t<D, M / 4> mma(Vector<Word, LeftCount> a, Vector<Word, RightCount> b,
-                                                                 Start c, Saturation saturation = wrapping) {
-    return waveport::detail::multiply_registers<M, D, A, B, C>(a, b, c, {saturation == saturating, false});
+template <int Height, class Out, class A, class B, class C, class Word, int LeftCount, int RightCount, class Start>
+WP_DETAIL_DEVICE waveport::detail::sum_registers_t<Out, Height / 4> mma(Vector<Word, LeftCount> a,
+                                                                        Vector<Word, RightCount> b, Start c,
+                                                                        Saturation saturation = wrapping) {
+    return waveport::detail::multiply_registers<Height, Out, A, B, C>(a, b, c, {saturation == saturating, false});
 }
 
 // m8n8k4 on halves. NVIDIA's recent GPUs emulate it too.
-template <class D, class C, class Start>
-WP_DETAIL_DEVICE waveport::detail::sum_registers_t<D, 8> mma_quad_pairs(v2<uint32_t> a, v2<uint32_t> b, Start c,
-                                                                        Major a_major, Major b_major) {
+template <class Out, class C, class Start>
+WP_DETAIL_DEVICE waveport::detail::sum_registers_t<Out, 8> mma_quad_pairs(v2<uint32_t> a, v2<uint32_t> b, Start c,
+                                                                          Major a_major, Major b_major) {
     using namespace waveport::detail;
     // With halves a lane holds one row of the sums, and with floats four columns of two rows.
-    constexpr bool gives_row = std::is_same<D, f16>::value, takes_row = std::is_same<C, f16>::value;
+    constexpr bool gives_row = std::is_same<Out, f16>::value, takes_row = std::is_same<C, f16>::value;
     const unsigned member = wp_lane_id() / 16 * 4 + wp_lane_id() % 4;
-    stored_sum_t<D> sums[8];
+    stored_sum_t<Out> sums[8];
     WP_DETAIL_EACH(index, 8) {
         const unsigned row = gives_row ? member : (member & 5) + (index & 2);
         const unsigned column = gives_row ? index : (index & 5) + (member & 2);
@@ -122,9 +124,9 @@ WP_DETAIL_DEVICE waveport::detail::sum_registers_t<D, 8> mma_quad_pairs(v2<uint3
         WP_DETAIL_EACH(k, 4)
             sum = add_product(quad_pair_element(a, a_major == by_rows, row, k),
                               quad_pair_element(b, b_major == by_columns, column, k), sum);
-        sums[index] = stored_sum_t<D>(add_to_sum(start, sum, false));
+        sums[index] = stored_sum_t<Out>(add_to_sum(start, sum, false));
     }
-    sum_registers_t<D, 8> result;
+    sum_registers_t<Out, 8> result;
     __builtin_memcpy(&result, sums, sizeof result);
     return result;
 }

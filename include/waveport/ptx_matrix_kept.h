@@ -12,35 +12,74 @@
 namespace waveport {
 namespace detail {
 
+template <Role Use, int Count, class Element, size_t Length>
+struct Movable<Registers<Use, Count, Element[Length]>> {
+    static WP_DETAIL_DEVICE void move(Registers<Use, Count, Element[Length]> registers, bool is_entering) {
+        move_rows(registers.array, is_entering);
+    }
+
+    template <class Row, size_t Rows>
+    static WP_DETAIL_DEVICE only_if<std::is_array<Row>::value> move_rows(Row (&rows)[Rows], bool is_entering) {
+        WP_DETAIL_EACH(index, int(Rows)) move_rows(rows[index], is_entering);
+    }
+
+    template <class Word, size_t Words>
+    static WP_DETAIL_DEVICE only_if<!std::is_array<Word>::value> move_rows(Word (&row)[Words], bool is_entering) {
+        static_assert(sizeof(Word) == 4, "a register has 32 bits");
+        WP_DETAIL_EACH(matrix, int(Words) / Count) {
+            uint32_t words[Count];
+            __builtin_memcpy(words, row + Count * matrix, sizeof words);
+            if (Use == Role::sums) trade_lines_and_warps<Count>(words, is_entering);
+            if (Use == Role::left) move_left<Count>(words, is_entering);
+            if (Use == Role::right) move_right(words, is_entering);
+            __builtin_memcpy(row + Count * matrix, words, sizeof words);
+        }
+    }
+
+    static WP_DETAIL_DEVICE void move_right(uint32_t *words, bool is_entering) {
+        if (!is_entering) trade_depths(words, false);
+        const unsigned source = is_entering ? lane_stood_for() : place_in_mfma();
+        WP_DETAIL_EACH(word, 2) words[word] = read_wave_lane(words[word], source);
+        if (is_entering) trade_depths(words, true);
+    }
+};
+
+WP_DETAIL_DEVICE char *row_fetched_once(Fetch &last, const void *own_row, unsigned lane) {
+    const uint32_t own = uint32_t(wp_cvta_generic_to_shared(own_row));
+    return wp_ptx::shared(fetch_once(last, own, lane, read_wave_lane(own, lane)));
+}
+
 // The caller's quarter of a line of 16, from the matrix whose rows' addresses start at lane `first`.
-WP_DETAIL_DEVICE wp_ptx::v2<uint32_t> load_quarter(const void *own_row, unsigned first, unsigned line,
+WP_DETAIL_DEVICE wp_ptx::v2<uint32_t> load_quarter(Fetch *fetches, const void *own_row, unsigned first, unsigned line,
                                                    wp_ptx::Arrangement arrangement) {
     const unsigned start = wave_lane() / 16 % 2 * 4;
     if (arrangement == wp_ptx::plain)
-        return wp_ptx::ld<wp_ptx::v2<uint32_t>>(row_given_by(own_row, first + line) + 2 * start);
-    // Neighbouring lanes want neighbouring columns of the same four rows, so each reads both columns of two.
+        return wp_ptx::ld<wp_ptx::v2<uint32_t>>(row_fetched_once(fetches[0], own_row, first + line) + 2 * start);
+    // Neighbouring lanes want neighbouring columns of the same four rows, so each reads both columns of every other row.
     const bool is_odd = line % 2;
-    uint32_t rows[2];
-    WP_DETAIL_EACH(k, 2)
-        rows[k] = wp_ptx::ld<uint32_t>(row_given_by(own_row, first + start + 2 * is_odd + k) + line / 2 * 4);
-    constexpr uint32_t low_halves = 0x05040100, high_halves = 0x07060302;
-    const uint32_t own = __builtin_amdgcn_perm(rows[1], rows[0], is_odd ? high_halves : low_halves);
-    const uint32_t sent = __builtin_amdgcn_perm(rows[1], rows[0], is_odd ? low_halves : high_halves);
-    const uint32_t got = dpp_move<dpp::quad(1, 0, 3, 2)>(sent, true);
-    return {{either(is_odd, got, own), either(is_odd, own, got)}};
+    constexpr uint32_t own_low_then_others = 0x05040100, others_high_then_own = 0x03020706;
+    wp_ptx::v2<uint32_t> quarter;
+    WP_DETAIL_EACH(word, 2) {
+        const char *row = row_fetched_once(fetches[word], own_row, first + start + 2 * word + is_odd);
+        const uint32_t own = wp_ptx::ld<uint32_t>(row + line / 2 * 4);
+        const uint32_t others = dpp_move<dpp::quad(1, 0, 3, 2)>(own, true);
+        quarter.at[word] = __builtin_amdgcn_perm(others, own, is_odd ? others_high_then_own : own_low_then_others);
+    }
+    return quarter;
 }
 
 template <int Count>
-WP_DETAIL_DEVICE wp_ptx::Vector<uint32_t, Count> load_kept_matrices(bool is_left, const void *own_row,
+WP_DETAIL_DEVICE wp_ptx::Vector<uint32_t, Count> load_kept_matrices(wp_matrix_layout layout, const void *own_row,
                                                                     wp_ptx::Arrangement arrangement) {
     static_assert(Count == 2 || Count == 4, "an operand has two matrices or four");
+    const bool is_left = Count == 4 && !layout.loads_right;
     const unsigned row = wave_lane() % 16, half = wave_lane() / 32;
+    const unsigned line = is_left ? row % 8 : row / 4 * 2 + row % 2;
     wp_ptx::Vector<uint32_t, Count> loaded;
     WP_DETAIL_EACH(pair, Count / 2) {
-        const auto quarter =
-            is_left ? load_quarter(own_row, 32 * pair + 16 * half + row / 8 * 8, row % 8, arrangement)
-                    : load_quarter(own_row, stands_for_upper_warp() * 32 + 16 * pair + 8 * half, row / 4 * 2 + row % 2,
-                                   arrangement);
+        const unsigned first =
+            is_left ? 32 * pair + 16 * half + row / 8 * 8 : stands_for_upper_warp() * 32 + 16 * pair + 8 * half;
+        const auto quarter = load_quarter(fetches_of(layout, is_left) + 2 * pair, own_row, first, line, arrangement);
         WP_DETAIL_EACH(word, 2) loaded.at[2 * pair + word] = quarter.at[word];
     }
     return loaded;
@@ -84,25 +123,25 @@ WP_DETAIL_DEVICE Vector<uint32_t, Count> ldmatrix(__attribute__((unused)) wp_mat
                                                   Arrangement arrangement = plain) {
 #ifdef WP_DETAIL_MFMA
     using namespace waveport::detail;
-    if (is_kept(layout))
-        return load_kept_matrices<Count>(Count == 4 && layout == wp_matrix_layout::kept, own_row, arrangement);
+    if (is_kept(layout)) return load_kept_matrices<Count>(layout, own_row, arrangement);
 #endif
     return ldmatrix<Count>(own_row, arrangement);
 }
 
-template <int M, class D, class A, class B, class C, class Start>
-WP_DETAIL_DEVICE waveport::detail::sum_registers_t<D, 4> mma(wp_matrix_layout layout, v4<uint32_t> a, v2<uint32_t> b,
-                                                             Start c, Saturation saturation = wrapping) {
+template <int Height, class Out, class A, class B, class C, class Start>
+WP_DETAIL_DEVICE waveport::detail::sum_registers_t<Out, 4> mma(wp_matrix_layout layout, v4<uint32_t> a, v2<uint32_t> b,
+                                                               Start c, Saturation saturation = wrapping) {
     using namespace waveport::detail;
 #ifdef WP_DETAIL_MFMA
     if (is_kept(layout)) {
         const auto start =
             __builtin_convertvector((reinterpret<vector_of<stored_sum_t<C>, 4>>(c)), vector_of<sum_t<A>, 4>);
         const auto sums = multiply_kept_registers(A(), B(), a, b, start, saturation == saturating);
-        return reinterpret<sum_registers_t<D, 4>>(__builtin_convertvector(sums, vector_of<stored_sum_t<D>, 4>));
+        return reinterpret<sum_registers_t<Out, 4>>(__builtin_convertvector(sums, vector_of<stored_sum_t<Out>, 4>));
     }
 #endif
-    return multiply_registers<M, D, A, B, C>(a, b, c, Manner{saturation == saturating, layout == wp_matrix_layout::lone_warp});
+    const Manner manner = {saturation == saturating, layout.keeping == Keeping::lone_warp};
+    return multiply_registers<Height, Out, A, B, C>(a, b, c, manner);
 }
 
 }  // namespace wp_ptx

@@ -20,7 +20,7 @@ struct matrix_b;
 struct accumulator;
 enum layout_t { mem_row_major, mem_col_major };
 
-template <class Use, int M, int N, int K, class T, class Layout = void>
+template <class Use, int Height, int Width, int Depth, class T, class Layout = void>
 class fragment;
 
 namespace precision {
@@ -70,28 +70,28 @@ template <class T>
 using stored_t = typename FragmentType<T>::Stored;
 
 // The shape 8 by 32 is the transpose of 32 by 8, in which B is the left operand.
-template <class Use, int M, int N, int K, class T>
+template <class Use, int Height, int Width, int Depth, class T>
 struct FragmentShape {
     static constexpr bool is_sum = std::is_same<Use, nvcuda::wmma::accumulator>::value;
     static constexpr bool is_a = std::is_same<Use, nvcuda::wmma::matrix_a>::value;
-    static constexpr bool is_transposed = M < N, is_left = is_a != is_transposed;
-    static constexpr int rows = (M < N ? N : M) / 8, columns = (M < N ? M : N) / 8;
+    static constexpr bool is_transposed = Height < Width, is_left = is_a != is_transposed;
+    static constexpr int rows = (Height < Width ? Width : Height) / 8, columns = (Height < Width ? Height : Width) / 8;
     static constexpr int groups = is_left ? rows : columns;
-    static constexpr int distinct = is_sum ? M * N / 32 : groups * K / 4;
+    static constexpr int distinct = is_sum ? Height * Width / 32 : groups * Depth / 4;
     // An operand of halves repeats its elements up to 16. Only the first of each is multiplied.
     static constexpr int count = !is_sum && std::is_same<T, __half>::value ? 16 : distinct;
 
-    static constexpr bool is_square = M == N && M == (K == 16 || K == 8 ? 16 : 8);
-    static constexpr bool exists = (is_square || (K == 16 && M * N == 256 && rows == 4)) &&
-                                   (is_sum || FragmentType<T>::depth == K);
+    static constexpr bool is_square = Height == Width && Height == (Depth == 16 || Depth == 8 ? 16 : 8);
+    static constexpr bool exists = (is_square || (Depth == 16 && Height * Width == 256 && rows == 4)) &&
+                                   (is_sum || FragmentType<T>::depth == Depth);
 };
 
 // Where an operand's words lie in its fragment. The left one's groups come in pairs.
-template <class Use, int M, int N, int K, class T>
-struct FragmentOperand : FragmentShape<Use, M, N, K, T> {
-    using Shape = FragmentShape<Use, M, N, K, T>;
+template <class Use, int Height, int Width, int Depth, class T>
+struct FragmentOperand : FragmentShape<Use, Height, Width, Depth, T> {
+    using Shape = FragmentShape<Use, Height, Width, Depth, T>;
     using Element = typename FragmentType<T>::Element;
-    static constexpr int per_word = MatrixElement<Element>::count, words = K / 4 / per_word;
+    static constexpr int per_word = MatrixElement<Element>::count, words = Depth / 4 / per_word;
     using Held = Lines<Element, Shape::groups, words>;
 
     static constexpr int first_of(int group, int word) {
@@ -149,15 +149,16 @@ WP_DETAIL_DEVICE C multiply_add_oriented(std::true_type, const A &a, const B &b,
     return multiply_add(b, a, sums, manner);
 }
 
-template <int M, int N, int K, class T, class LayoutA, class D, class Right, class C>
-WP_DETAIL_DEVICE void multiply_fragments(D &d, const nvcuda::wmma::fragment<nvcuda::wmma::matrix_a, M, N, K, T, LayoutA> &a,
-                                         const Right &b, const C &c, Manner manner) {
-    using A = FragmentOperand<nvcuda::wmma::matrix_a, M, N, K, T>;
-    using B = FragmentOperand<nvcuda::wmma::matrix_b, M, N, K, T>;
+template <int Height, int Width, int Depth, class T, class LayoutA, class Out, class Right, class C>
+WP_DETAIL_DEVICE void multiply_fragments(
+    Out &d, const nvcuda::wmma::fragment<nvcuda::wmma::matrix_a, Height, Width, Depth, T, LayoutA> &a, const Right &b,
+    const C &c, Manner manner) {
+    using A = FragmentOperand<nvcuda::wmma::matrix_a, Height, Width, Depth, T>;
+    using B = FragmentOperand<nvcuda::wmma::matrix_b, Height, Width, Depth, T>;
     const auto start = reinterpret<Sums<fragment_sum_t<typename C::element_type>, A::rows, A::columns>>(c);
     const auto sums = multiply_add_oriented(std::integral_constant<bool, A::is_transposed>(), A::lines(a.x),
                                             B::lines(b.x), converted<sum_t<typename A::Element>>(start), manner);
-    d = reinterpret<D>(converted<fragment_sum_t<typename D::element_type>>(sums));
+    d = reinterpret<Out>(converted<fragment_sum_t<typename Out::element_type>>(sums));
 }
 
 template <class T>
@@ -171,9 +172,9 @@ using if_sub_byte = only_if<(FragmentType<T>::packed > 1)>;
 namespace nvcuda {
 namespace wmma {
 
-template <class Use, int M, int N, int K, class T, class Layout>
+template <class Use, int Height, int Width, int Depth, class T, class Layout>
 class alignas(8) fragment {
-    using Shape = waveport::detail::FragmentShape<Use, M, N, K, T>;
+    using Shape = waveport::detail::FragmentShape<Use, Height, Width, Depth, T>;
     static_assert(Shape::exists && Shape::is_sum == std::is_void<Layout>::value, "CUDA has no such fragment");
 
 public:
@@ -191,19 +192,19 @@ WP_DETAIL_DEVICE float __float_to_tf32(float value) {
     return reinterpret<float>(narrow<TensorFormat>(value, to_nearest_away) << 13);
 }
 
-template <class Use, int M, int N, int K, class T, class Layout>
-WP_DETAIL_DEVICE waveport::detail::if_whole_bytes<T> fill_fragment(fragment<Use, M, N, K, T, Layout> &filled,
-                                                                   const waveport::detail::stored_t<T> &value) {
+template <class Use, int Height, int Width, int Depth, class T, class Layout>
+WP_DETAIL_DEVICE waveport::detail::if_whole_bytes<T> fill_fragment(
+    fragment<Use, Height, Width, Depth, T, Layout> &filled, const waveport::detail::stored_t<T> &value) {
     const auto copy = value;
     WP_DETAIL_EACH(index, filled.num_elements) filled.x[index] = copy;
 }
 
 // Loads and stores are ordered with the other lanes' accesses, as on NVIDIA's GPUs, where the warp meets at them.
-template <class Use, int M, int N, int K, class T, class Layout>
-WP_DETAIL_DEVICE waveport::detail::if_whole_bytes<T> load_matrix_sync(fragment<Use, M, N, K, T, Layout> &operand,
-                                                                      const waveport::detail::stored_t<T> *matrix,
-                                                                      unsigned stride) {
-    using Operand = waveport::detail::FragmentOperand<Use, M, N, K, T>;
+template <class Use, int Height, int Width, int Depth, class T, class Layout>
+WP_DETAIL_DEVICE waveport::detail::if_whole_bytes<T> load_matrix_sync(
+    fragment<Use, Height, Width, Depth, T, Layout> &operand, const waveport::detail::stored_t<T> *matrix,
+    unsigned stride) {
+    using Operand = waveport::detail::FragmentOperand<Use, Height, Width, Depth, T>;
     static_assert(!Operand::is_sum, "an accumulator is loaded with a layout");
     const waveport::detail::Spacing spacing = {stride, Operand::is_a == std::is_same<Layout, row_major>::value};
     matrix += spacing.to(wp_lane_id() / 4, wp_lane_id() % 4 * Operand::per_word);
@@ -214,43 +215,44 @@ WP_DETAIL_DEVICE waveport::detail::if_whole_bytes<T> load_matrix_sync(fragment<U
     WP_DETAIL_EACH(index, Operand::count - Operand::distinct) operand.x[Operand::distinct + index] = operand.x[index];
 }
 
-template <int M, int N, int K, class T>
-WP_DETAIL_DEVICE void load_matrix_sync(fragment<accumulator, M, N, K, T> &sums,
+template <int Height, int Width, int Depth, class T>
+WP_DETAIL_DEVICE void load_matrix_sync(fragment<accumulator, Height, Width, Depth, T> &sums,
                                        const waveport::detail::same<T> *matrix, unsigned stride, layout_t layout) {
     using namespace waveport::detail;
-    using Shape = FragmentShape<accumulator, M, N, K, T>;
+    using Shape = FragmentShape<accumulator, Height, Width, Depth, T>;
     wp_syncwarp();
     WP_DETAIL_EACH(index, Shape::count)
         sums.x[index] = load<T>(place_of_sum<Shape>(matrix, stride, layout, index), cached);
 }
 
-template <int M, int N, int K, class T>
-WP_DETAIL_DEVICE void store_matrix_sync(waveport::detail::same<T> *matrix, const fragment<accumulator, M, N, K, T> &sums,
-                                        unsigned stride, layout_t layout) {
+template <int Height, int Width, int Depth, class T>
+WP_DETAIL_DEVICE void store_matrix_sync(waveport::detail::same<T> *matrix,
+                                        const fragment<accumulator, Height, Width, Depth, T> &sums, unsigned stride,
+                                        layout_t layout) {
     using namespace waveport::detail;
-    using Shape = FragmentShape<accumulator, M, N, K, T>;
+    using Shape = FragmentShape<accumulator, Height, Width, Depth, T>;
     wp_syncwarp();
     WP_DETAIL_EACH(index, Shape::count) store(place_of_sum<Shape>(matrix, stride, layout, index), sums.x[index], cached);
     wp_syncwarp();
 }
 
-template <int M, int N, int K, class D, class T, class LayoutA, class LayoutB, class C>
-WP_DETAIL_DEVICE waveport::detail::if_whole_bytes<T> mma_sync(fragment<accumulator, M, N, K, D> &d,
-                                                              const fragment<matrix_a, M, N, K, T, LayoutA> &a,
-                                                              const fragment<matrix_b, M, N, K, T, LayoutB> &b,
-                                                              const fragment<accumulator, M, N, K, C> &c,
-                                                              bool saturates = false) {
+template <int Height, int Width, int Depth, class Out, class T, class LayoutA, class LayoutB, class C>
+WP_DETAIL_DEVICE waveport::detail::if_whole_bytes<T> mma_sync(
+    fragment<accumulator, Height, Width, Depth, Out> &d, const fragment<matrix_a, Height, Width, Depth, T, LayoutA> &a,
+    const fragment<matrix_b, Height, Width, Depth, T, LayoutB> &b,
+    const fragment<accumulator, Height, Width, Depth, C> &c, bool saturates = false) {
     waveport::detail::multiply_fragments(d, a, b, c, {saturates, false});
 }
 
 // Elements of fewer than 8 bits are an error where a kernel uses them.
-template <class Use, int M, int N, int K, class T, class Layout>
-WP_DETAIL_DEVICE waveport::detail::if_sub_byte<T> fill_fragment(fragment<Use, M, N, K, T, Layout> &, unsigned) {
+template <class Use, int Height, int Width, int Depth, class T, class Layout>
+WP_DETAIL_DEVICE waveport::detail::if_sub_byte<T> fill_fragment(fragment<Use, Height, Width, Depth, T, Layout> &,
+                                                                unsigned) {
     wp_unsupported_tensor_core();
 }
-template <class Use, int M, int N, int K, class T, class Layout>
-WP_DETAIL_DEVICE waveport::detail::if_sub_byte<T> load_matrix_sync(fragment<Use, M, N, K, T, Layout> &, const void *,
-                                                                   unsigned) {
+template <class Use, int Height, int Width, int Depth, class T, class Layout>
+WP_DETAIL_DEVICE waveport::detail::if_sub_byte<T> load_matrix_sync(fragment<Use, Height, Width, Depth, T, Layout> &,
+                                                                   const void *, unsigned) {
     wp_unsupported_tensor_core();
 }
 template <class Sum, class A, class B>

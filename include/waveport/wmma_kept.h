@@ -10,8 +10,8 @@
 namespace waveport {
 namespace detail {
 
-template <int M, int N, int K>
-using IsKeptShape = std::integral_constant<bool, M == 16 && N == 16 && K == 16>;
+template <int Height, int Width, int Depth>
+using IsKeptShape = std::integral_constant<bool, Height == 16 && Width == 16 && Depth == 16>;
 
 template <class... Arguments>
 WP_DETAIL_DEVICE bool load_kept(Arguments &&...) {
@@ -23,23 +23,50 @@ WP_DETAIL_DEVICE bool multiply_kept(Arguments &&...) {
 }
 
 #ifdef WP_DETAIL_MFMA
-template <int M, int N, int K, class T>
-struct KeptSums<nvcuda::wmma::fragment<nvcuda::wmma::accumulator, M, N, K, T>> {
-    static WP_DETAIL_DEVICE void move(nvcuda::wmma::fragment<nvcuda::wmma::accumulator, M, N, K, T> &sums,
-                                      bool is_entering) {
-        WP_DETAIL_EACH(tile, (IsKeptShape<M, N, K>::value ? 2 : 0))
-            move_tile<sizeof(T) == 2 ? 8 : 16>(sums.x + 4 * tile, is_entering);
+// Row 4t + 2u + e of X is column 8u + 2t + e of B, which leaves each sum in the tile that it belongs to.
+WP_DETAIL_DEVICE unsigned column_in_row(unsigned row) { return row / 2 % 2 * 8 + row / 4 * 2 + row % 2; }
+WP_DETAIL_DEVICE unsigned row_of_column(unsigned column) { return column / 2 % 4 * 4 + column / 8 * 2 + column % 2; }
+
+template <int Count>
+WP_DETAIL_DEVICE void move_words(nvcuda::wmma::accumulator *, uint32_t *words, bool is_entering) {
+    trade_lines_and_warps<Count>(words, is_entering);
+}
+template <int Count>
+WP_DETAIL_DEVICE void move_words(nvcuda::wmma::matrix_a *, uint32_t *words, bool is_entering) {
+    move_left<Count>(words, is_entering);
+}
+template <int Count>
+WP_DETAIL_DEVICE void move_words(nvcuda::wmma::matrix_b *, uint32_t *words, bool is_entering) {
+    const unsigned row = wave_lane() % 16;
+    const unsigned source = wave_lane() - row + (is_entering ? column_in_row(row) : row_of_column(row));
+    if (is_entering) move_lines<Count>(words, true);
+    WP_DETAIL_EACH(word, Count) words[word] = read_wave_lane(words[word], source);
+    if (!is_entering) move_lines<Count>(words, false);
+}
+
+template <class Use, int Height, int Width, int Depth, class T, class Layout>
+struct Movable<nvcuda::wmma::fragment<Use, Height, Width, Depth, T, Layout>> {
+    template <class Fragment>
+    static WP_DETAIL_DEVICE void move(Fragment &fragment, bool is_entering) {
+        // Sums are two tiles of 16 by 8, and an operand of halves is there twice.
+        constexpr int part = std::is_void<Layout>::value ? 4 : 8, count = part * sizeof fragment.x[0] / 4;
+        WP_DETAIL_EACH(index, (IsKeptShape<Height, Width, Depth>::value ? Fragment::num_elements / part : 0)) {
+            uint32_t words[count];
+            void *const elements = fragment.x + part * index;
+            __builtin_memcpy(words, elements, sizeof words);
+            move_words<count>(static_cast<Use *>(nullptr), words, is_entering);
+            __builtin_memcpy(elements, words, sizeof words);
+        }
     }
 };
 
 // The pointer that the lanes of `warp` have in place of `own`, plus an offset of the caller's.
 template <class T>
-WP_DETAIL_DEVICE const T *in_matrix_of_warp(const T *own, int warp, size_t offset) {
+WP_DETAIL_DEVICE const T *in_matrix_of_warp(Fetch &last, const T *own, int warp, size_t offset) {
     const bool is_shared = wp_isShared(own);
     if (__builtin_constant_p(is_shared) && is_shared) {
-        uint32_t address = __builtin_amdgcn_readlane(wp_cvta_generic_to_shared(own), 32 * warp);
-        // In an unrolled loop LLVM would otherwise hold every load's address in a vector register throughout.
-        asm volatile("" : "+s"(address));
+        const uint32_t own_address = uint32_t(wp_cvta_generic_to_shared(own));
+        const uint32_t address = fetch_once(last, own_address, 0, __builtin_amdgcn_readlane(own_address, 32 * warp));
         return static_cast<const T *>(wp_cvta_shared_to_generic(address + uint32_t(offset * sizeof(T))));
     }
     // As a distance from the caller's own, so that the compiler still knows the address space.
@@ -52,18 +79,20 @@ template <class T>
 WP_DETAIL_DEVICE bool load_kept(std::true_type, wp_matrix_layout layout, T *x, const T *matrix, unsigned stride,
                                 bool is_a, bool line_is_contiguous) {
     if (!is_kept(layout)) return false;
-    // Row 4t + 2u + e of X is column 8u + 2t + e of B, which leaves each sum in the tile that it belongs to.
-    const unsigned row = wave_lane() % 16, line = is_a ? row : row / 2 % 2 * 8 + row / 4 * 2 + row % 2;
+    const unsigned row = wave_lane() % 16, line = is_a ? row : column_in_row(row);
     wp_syncwarp();
     WP_DETAIL_EACH(warp, 2) {
         const Spacing spacing = {uint32_t(__builtin_amdgcn_readlane(stride, 32 * warp)), line_is_contiguous};
-        load_along_line<4>(x + 4 * warp, in_matrix_of_warp(matrix, warp, spacing.to(line, wave_lane() / 16 * 4)), spacing);
+        const size_t offset = spacing.to(line, wave_lane() / 16 * 4);
+        const T *first = in_matrix_of_warp(fetches_of(layout, is_a)[warp], matrix, warp, offset);
+        load_along_line<4>(x + 4 * warp, first, spacing);
     }
+    WP_DETAIL_EACH(index, (std::is_same<T, __half>::value ? 8 : 0)) x[8 + index] = x[index];
     return true;
 }
 
-template <class D, class T, class C>
-WP_DETAIL_DEVICE bool multiply_kept(std::true_type, wp_matrix_layout layout, D *d, const T *a, const T *b, const C *c,
+template <class Out, class T, class C>
+WP_DETAIL_DEVICE bool multiply_kept(std::true_type, wp_matrix_layout layout, Out *d, const T *a, const T *b, const C *c,
                                     bool saturates) {
     if (!is_kept(layout)) return false;
     using Element = typename FragmentType<T>::Element;
@@ -74,7 +103,7 @@ WP_DETAIL_DEVICE bool multiply_kept(std::true_type, wp_matrix_layout layout, D *
         vector_of<sum_t<Element>, 4> sums;
         WP_DETAIL_EACH(r, 4) sums[r] = reinterpret<fragment_sum_t<C>>(c[r / 2 * 4 + 2 * warp + r % 2]);
         sums = multiply_in_place(x, y, sums, saturates);
-        WP_DETAIL_EACH(r, 4) d[r / 2 * 4 + 2 * warp + r % 2] = reinterpret<D>(fragment_sum_t<D>(sums[r]));
+        WP_DETAIL_EACH(r, 4) d[r / 2 * 4 + 2 * warp + r % 2] = reinterpret<Out>(fragment_sum_t<Out>(sums[r]));
     }
     return true;
 }
@@ -86,23 +115,24 @@ WP_DETAIL_DEVICE bool multiply_kept(std::true_type, wp_matrix_layout layout, D *
 namespace nvcuda {
 namespace wmma {
 
-template <class Use, int M, int N, int K, class T, class Layout>
-WP_DETAIL_DEVICE void load_matrix_sync(wp_matrix_layout layout, fragment<Use, M, N, K, T, Layout> &operand,
+template <class Use, int Height, int Width, int Depth, class T, class Layout>
+WP_DETAIL_DEVICE void load_matrix_sync(wp_matrix_layout layout, fragment<Use, Height, Width, Depth, T, Layout> &operand,
                                        const waveport::detail::stored_t<T> *matrix, unsigned stride) {
     using namespace waveport::detail;
     constexpr bool is_a = std::is_same<Use, matrix_a>::value, is_by_rows = std::is_same<Layout, row_major>::value;
-    if (!load_kept(IsKeptShape<M, N, K>(), layout, +operand.x, matrix, stride, bool(is_a), is_a == is_by_rows))
+    const IsKeptShape<Height, Width, Depth> has_shape = {};
+    if (!load_kept(has_shape, layout, +operand.x, matrix, stride, bool(is_a), is_a == is_by_rows))
         load_matrix_sync(operand, matrix, stride);
 }
 
-template <int M, int N, int K, class D, class T, class LayoutA, class LayoutB, class C>
-WP_DETAIL_DEVICE void mma_sync(wp_matrix_layout layout, fragment<accumulator, M, N, K, D> &d,
-                               const fragment<matrix_a, M, N, K, T, LayoutA> &a,
-                               const fragment<matrix_b, M, N, K, T, LayoutB> &b,
-                               const fragment<accumulator, M, N, K, C> &c, bool saturates = false) {
+template <int Height, int Width, int Depth, class Out, class T, class LayoutA, class LayoutB, class C>
+WP_DETAIL_DEVICE void mma_sync(wp_matrix_layout layout, fragment<accumulator, Height, Width, Depth, Out> &d,
+                               const fragment<matrix_a, Height, Width, Depth, T, LayoutA> &a,
+                               const fragment<matrix_b, Height, Width, Depth, T, LayoutB> &b,
+                               const fragment<accumulator, Height, Width, Depth, C> &c, bool saturates = false) {
     using namespace waveport::detail;
-    if (!multiply_kept(IsKeptShape<M, N, K>(), layout, +d.x, +a.x, +b.x, +c.x, saturates))
-        multiply_fragments(d, a, b, c, Manner{saturates, layout == wp_matrix_layout::lone_warp});
+    if (!multiply_kept(IsKeptShape<Height, Width, Depth>(), layout, +d.x, +a.x, +b.x, +c.x, saturates))
+        multiply_fragments(d, a, b, c, Manner{saturates, layout.keeping == Keeping::lone_warp});
 }
 
 }  // namespace wmma

@@ -2,25 +2,34 @@
 //!
 //! Outside such a loop `wp_layout` names CUDA's layout, so a macro or a helper stays right for its other users.
 
-use super::operations::{Operations, Role};
+use super::operations::{Load, Operations, Role};
+use super::variables::Moved;
 use crate::lanes::{PlacedEdit, indentation, place};
 use waveport_facts::{Obstacle, Program};
 use waveport_ir::syntax::{Kind, NodeId, Origin};
 use waveport_ir::{Edit, FileId, Span};
 
 const LAYOUT: &str = "wp_layout";
+const FUNCTION_NAMES: [&str; 3] = ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"];
 const CANNOT_ENCLOSE: &str = "has the loop in a form that cannot be enclosed";
 
 pub fn all(
     program: &Program<'_>,
     cycle: NodeId,
     operations: &Operations,
-    sums: &[&str],
+    moved: &[Moved<'_>],
 ) -> Result<Vec<PlacedEdit>, Obstacle> {
-    let mut edits = enclose(program, cycle, sums)?;
+    let mut edits = enclose(program, cycle, moved)?;
     for &call in &operations.library_calls {
         let callee = callee_text(program, call).ok_or("has an operation whose text cannot be found")?;
-        let argument = format!("{}, ", layout_for(program, operations, call)?);
+        let is_in_macro = program.syntax[call].origin != Origin::Plain;
+        if is_in_macro && loads_right(program, operations, call)? {
+            edits.extend(
+                mark_macro_as_right(program, call).ok_or("loads a right operand in the midst of a macro")?,
+            );
+        }
+        let layout = if is_in_macro { LAYOUT.to_owned() } else { layout_for(program, operations, call)? };
+        let argument = format!("{layout}, ");
         edits.push((callee.file, Edit::insert(callee.arguments_start, argument)));
     }
     for (&call, &helper) in &operations.helper_calls {
@@ -52,32 +61,86 @@ pub fn callee_text<'a>(program: &Program<'a>, call: NodeId) -> Option<CalleeText
     is_whole.then_some(CalleeText { text, file, arguments_start: start + text.len() + 1 })
 }
 
-/// Four matrices are a left operand, unless the call in the loop says otherwise.
 fn layout_for(program: &Program<'_>, operations: &Operations, call: NodeId) -> Result<String, Obstacle> {
-    let loads_four = |role| {
-        let mut loads = operations.loads.iter().filter(|load| load.call_in_loop == call);
-        loads.any(|load| load.registers == Some(4) && operations.role_of(load.variable) == Some(role))
-    };
-    if !loads_four(Role::Right) {
-        return Ok(LAYOUT.to_owned());
-    }
-    if loads_four(Role::Left) || program.syntax[call].origin != Origin::Plain {
-        return Err("loads four matrices of a right operand in a macro, or in one call with a left operand"
-            .to_owned());
-    }
-    Ok(format!("wp_right_operands({LAYOUT})"))
+    let is_right = loads_right(program, operations, call)?;
+    Ok(if is_right { format!("wp_right_operands({LAYOUT})") } else { LAYOUT.to_owned() })
 }
 
-fn enclose(program: &Program<'_>, cycle: NodeId, sums: &[&str]) -> Result<Vec<PlacedEdit>, Obstacle> {
-    let ((file, range), text) = (place(program, cycle)?, &program.text);
-    let before = text.index_at((file, range.start)).wrapping_sub(1);
+/// Four matrices are a left operand, unless the call or the macro in the loop says otherwise.
+fn loads_right(program: &Program<'_>, operations: &Operations, call: NodeId) -> Result<bool, Obstacle> {
+    let loads_four = |role| {
+        let is_here = |load: &&Load| program.place(load.call_in_loop) == program.place(call);
+        let mut loads = operations.loads.iter().filter(is_here);
+        loads.any(|load| load.registers == Some(4) && operations.role_of(load.variable) == Some(role))
+    };
+    match (loads_four(Role::Left), loads_four(Role::Right)) {
+        (true, true) => Err("loads four matrices of both operands in one call or macro".to_owned()),
+        (_, is_right) => Ok(is_right),
+    }
+}
+
+/// A macro's text may serve left operands too, so its use gets a block with a layout of its own.
+fn mark_macro_as_right(program: &Program<'_>, call: NodeId) -> Option<[PlacedEdit; 2]> {
+    let (syntax, text) = (program.syntax, &program.text);
+    let place @ (file, start) = program.place(call).filter(|&place| !text.is_macro_argument(place))?;
+    let is_from_macro = |node: &NodeId| program.place(*node) == Some(place);
+    let statement = syntax.ancestors(call).take_while(is_from_macro).last()?;
+    let is_all_of_macro = matches!(syntax[statement].kind, Kind::Do | Kind::Block)
+        && syntax[syntax[statement].parent?].children.iter().filter(|part| is_from_macro(part)).count() == 1;
+    let name = text.token_at(place).filter(|&name| text.token(file, name + 1) == "(")?;
+    let end = text.partner(file, name + 1)? + 1;
+    (is_all_of_macro && text.token(file, end) == ";").then(|| {
+        [
+            (file, Edit::insert(start, "{ WP_RIGHT_OPERANDS; ")),
+            (file, Edit::insert(text.end(file, end), " }")),
+        ]
+    })
+}
+
+/// Whether a statement can start after a token.
+fn ends_head_or_statement(program: &Program<'_>, file: FileId, index: usize) -> bool {
+    let text = &program.text;
+    let is_head =
+        |open: usize| matches!(text.token(file, open.wrapping_sub(1)), "if" | "constexpr" | "for" | "while");
+    match text.token(file, index) {
+        ")" => text.partner(file, index).is_some_and(is_head),
+        token => matches!(token, "{" | "}" | ";" | "else"),
+    }
+}
+
+fn is_pragma_macro<'a>(program: &Program<'a>, token: &'a str) -> bool {
+    let words = program.text.expanded([token]);
+    words.contains("_Pragma") && words.iter().all(|&word| word == "_Pragma" || program.text.is_macro(word))
+}
+
+fn argument_for(variable: &Moved<'_>) -> String {
+    let name = variable.name;
+    match (variable.registers, variable.role) {
+        (None, _) => name.to_owned(),
+        (Some(count), Role::Sum) => format!("wp_sums<{count}>({name})"),
+        (Some(_), Role::Left) => format!("wp_left({name})"),
+        (Some(_), Role::Right) => format!("wp_right({name})"),
+    }
+}
+
+fn enclose(program: &Program<'_>, cycle: NodeId, moved: &[Moved<'_>]) -> Result<Vec<PlacedEdit>, Obstacle> {
+    let ((file, mut range), text) = (place(program, cycle)?, &program.text);
+    // The loop becomes a lambda's body.
+    if text.may_have_token(&Span { file, range: range.clone() }, &FUNCTION_NAMES) {
+        return Err("uses its own name in the loop".to_owned());
+    }
+    let mut before = text.index_at((file, range.start)).wrapping_sub(1);
+    if is_pragma_macro(program, text.token(file, before)) {
+        range.start = text.start(file, before);
+        before = before.wrapping_sub(1);
+    }
     let after = text.index_at((file, range.end));
     let end = match (text.token(file, after.wrapping_sub(1)), text.token(file, after)) {
         ("}" | ";", _) => range.end,
         (_, ";") => text.end(file, after),
         _ => return Err(CANNOT_ENCLOSE.to_owned()),
     };
-    if !matches!(text.token(file, before), "{" | "}" | ";") {
+    if !ends_head_or_statement(program, file, before) {
         return Err(CANNOT_ENCLOSE.to_owned());
     }
     let gap = Span { file, range: text.end(file, before)..range.start };
@@ -93,7 +156,7 @@ fn enclose(program: &Program<'_>, cycle: NodeId, sums: &[&str]) -> Result<Vec<Pl
         }
         None => Edit::insert(range.start, [head, line_end, indent].concat()),
     };
-    let tail = format!("}}, {});", sums.join(", "));
+    let tail = format!("}}, {});", moved.iter().map(argument_for).collect::<Vec<_>>().join(", "));
     Ok(vec![(file, opening), (file, Edit::insert(end, [line_end, indent, tail.as_bytes()].concat()))])
 }
 

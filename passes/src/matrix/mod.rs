@@ -13,14 +13,16 @@
 //! The header tests on entry that both warps of the wavefront are there. The pass proves that they then stay together,
 //! and that nothing else in the loop sees the registers.
 
+mod aliases;
 mod edits;
+mod elements;
 mod operations;
 mod variables;
 
 use crate::results::meeting::{Contents, Variations, is_loop};
 use crate::verdict::{Verdict, for_each_kernel};
 use crate::{Cost, Pass, Unit};
-use operations::{Calls, Operations};
+use operations::{Calls, Operations, Role};
 use waveport_facts::{Family, Obstacle, Program};
 use waveport_ir::syntax::{Kind, NodeId};
 use waveport_ir::{Group, Lowered};
@@ -116,8 +118,9 @@ impl Kernel<'_> {
 
     fn keep(self, cycle: NodeId) -> Result<Verdict, Failure> {
         let operations = Operations::of(self, cycle)?;
-        let sums = variables::check(self, cycle, &operations)?;
-        let edits = edits::all(self.program, cycle, &operations, &sums)?;
+        let moved = variables::check(self, cycle, &operations)?;
+        let edits = edits::all(self.program, cycle, &operations, &moved)?;
+        let sums: Vec<_> = moved.iter().filter(|it| it.role == Role::Sum).map(|it| it.name).collect();
         let what =
             format!("keeps {} in the matrix cores' layout across a loop", waveport_facts::listed(&sums));
         let verdict = Verdict::did(edits, what);

@@ -1,10 +1,10 @@
 //! The loads and products of a loop, those in its helpers included, and the variables that hold their registers.
 
 use super::Kernel;
+use super::elements::{Element, is_run, operands_of};
 use crate::results::meeting::{Contents, Variation, jump_target, tests};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
-use waveport_facts::host::is_assignment;
 use waveport_facts::text::words_in;
 use waveport_facts::{Obstacle, Program, flood};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Syntax, TypeKind};
@@ -62,12 +62,6 @@ pub enum Role {
     Left,
     Right,
     Sum,
-}
-
-/// A variable with the subscripts that are applied to it.
-pub struct Element {
-    pub variable: DeclarationId,
-    pub indices: Vec<NodeId>,
 }
 
 pub struct Operand {
@@ -270,12 +264,13 @@ impl Reader<'_> {
         let node = syntax.stripped(expression);
         match (&syntax[node].kind, &syntax[node].children[..]) {
             (Kind::Subscript, &[array, index]) => {
-                if self.kernel.variations.of_node(index) != Variation::None {
-                    return Err("picks an operand by an index that may differ between warps".to_owned());
-                }
-                let mut element = self.element(array, call, frames)?;
-                element.indices.push(index);
-                Ok(element)
+                Ok(self.advanced(array, index, call, frames)?.dereferenced())
+            }
+            (Kind::Binary(operator), &[pointer, distance]) if operator == "+" => {
+                self.advanced(pointer, distance, call, frames)
+            }
+            (Kind::Unary(operator), &[object]) if operator == "&" => {
+                self.element(object, call, frames)?.address().ok_or(UNKNOWN_REGISTERS.to_owned())
             }
             (Kind::Call { arguments: 1 }, &[.., bits])
                 if program.library_callee(node) == Some("__uint_as_float") =>
@@ -295,7 +290,7 @@ impl Reader<'_> {
                 }
                 let (Kind::Parameter, Some((frame, outer))) = (&syntax[variable].kind, frames.split_last())
                 else {
-                    return Ok(Element { variable, indices: Vec::new() });
+                    return Ok(Element::whole(variable));
                 };
                 let parameters = program.parameters(frame.helper);
                 let position =
@@ -311,94 +306,26 @@ impl Reader<'_> {
         }
     }
 
-    /// The first of some registers that follow each other in one array, from a multiple of their number. The kept layout
-    /// deals a matrix out among them anew, so they must always be used together and in order.
+    fn advanced(
+        &mut self,
+        pointer: NodeId,
+        distance: NodeId,
+        call: NodeId,
+        frames: &[Frame],
+    ) -> Result<Element, Obstacle> {
+        if self.kernel.variations.of_node(distance) != Variation::None {
+            return Err("picks an operand by an index that may differ between warps".to_owned());
+        }
+        Ok(self.element(pointer, call, frames)?.advanced(distance))
+    }
+
+    /// The first of the registers of one matrix.
     fn run_of(&mut self, registers: &[NodeId], call: NodeId, frames: &[Frame]) -> Result<Element, Obstacle> {
-        let (program, syntax) = (self.kernel.program, self.syntax);
         let elements = registers.iter().map(|&register| self.element(register, call, frames));
         let elements = elements.collect::<Result<Vec<_>, _>>()?;
-        let count = elements.len() as i64;
-        let follows = |(position, element): (i64, &Element)| {
-            let (&last, row) = element.indices.split_last()?;
-            let (&first_last, first_row) = elements[0].indices.split_last()?;
-            let (own, first) = (Index::of(program, last), Index::of(program, first_last));
-            let is_in_row = element.variable == elements[0].variable
-                && are_alike(syntax, row, first_row)
-                && are_alike(syntax, own.variable.as_slice(), first.variable.as_slice());
-            Some(
-                is_in_row
-                    && first.is_multiple_of(program, count)
-                    && own.constant == first.constant + position,
-            )
-        };
-        let is_run = (0..).zip(&elements).all(|placed| follows(placed) == Some(true));
-        elements.into_iter().next().filter(|_| is_run).ok_or(UNKNOWN_REGISTERS.to_owned())
+        let is_one_run = is_run(self.kernel.program, &elements);
+        elements.into_iter().next().filter(|_| is_one_run).ok_or(UNKNOWN_REGISTERS.to_owned())
     }
-}
-
-/// A subscript as a sum of two parts.
-struct Index {
-    variable: Option<NodeId>,
-    constant: i64,
-}
-
-impl Index {
-    fn of(program: &Program<'_>, index: NodeId) -> Self {
-        let node = program.syntax.stripped(index);
-        if let Some(constant) = constant(program, node) {
-            return Self { variable: None, constant };
-        }
-        let split = |[left, right]: [NodeId; 2]| {
-            Some(Self { variable: Some(left), constant: constant(program, right)? })
-        };
-        operands_of(program.syntax, node, "+")
-            .and_then(split)
-            .unwrap_or(Self { variable: Some(node), constant: 0 })
-    }
-
-    fn is_multiple_of(&self, program: &Program<'_>, count: i64) -> bool {
-        let divides = |factor| constant(program, factor).is_some_and(|factor| factor % count == 0);
-        let has_factor = |product| {
-            operands_of(program.syntax, product, "*").is_some_and(|both| both.into_iter().any(divides))
-        };
-        self.constant % count == 0 && self.variable.is_none_or(has_factor)
-    }
-}
-
-fn constant(program: &Program<'_>, node: NodeId) -> Option<i64> {
-    let syntax = program.syntax;
-    // A number that a macro gives could be another in another build.
-    let is_in_code = syntax[node].spelled_at.is_some_and(|place| program.text.token_at(place).is_some());
-    syntax[node].value.filter(|_| syntax[node].kind == Kind::Literal && is_in_code || program.is_fixed(node))
-}
-
-fn operands_of(syntax: &Syntax, node: NodeId, operator: &str) -> Option<[NodeId; 2]> {
-    match (&syntax[node].kind, &syntax[node].children[..]) {
-        (Kind::Binary(own), &[left, right]) if own == operator => {
-            Some([left, right].map(|side| syntax.stripped(side)))
-        }
-        _ => None,
-    }
-}
-
-/// Whether two lists of expressions are the same arithmetic on the same variables.
-fn are_alike(syntax: &Syntax, some: &[NodeId], others: &[NodeId]) -> bool {
-    let is_alike = |(&one, &other): (&NodeId, &NodeId)| {
-        if one == other {
-            return true;
-        }
-        let (one, other) = (&syntax[syntax.stripped(one)], &syntax[syntax.stripped(other)]);
-        one.kind == other.kind
-            && match &one.kind {
-                Kind::Literal => one.value.is_some() && one.value == other.value,
-                Kind::Name => one.declaration.is_some() && one.declaration == other.declaration,
-                Kind::Binary(operator) => {
-                    !is_assignment(operator) && are_alike(syntax, &one.children, &other.children)
-                }
-                _ => false,
-            }
-    };
-    some.len() == others.len() && some.iter().zip(others).all(is_alike)
 }
 
 /// The left side of the assignment that a node is part of.

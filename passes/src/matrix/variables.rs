@@ -1,31 +1,41 @@
 //! Proves that only loads and products see a loop's operands and sums while those are in another layout.
 
 use super::operations::{Operand, Operations, Role};
-use super::{Failure, Kernel};
+use super::{Failure, Kernel, aliases};
 use crate::results::meeting::{is_loop, is_within};
 use std::collections::BTreeMap;
+use waveport_facts::host::Access;
 use waveport_facts::{Obstacle, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, Syntax};
 
-const DEEPEST_CALL: usize = 4;
+/// A variable that is moved into the layout before the loop, and back after it.
+pub struct Moved<'a> {
+    pub name: &'a str,
+    pub role: Role,
+    /// How many registers hold one of its matrices. `None` for fragments.
+    pub registers: Option<usize>,
+}
 
-/// Returns the names of the variables that hold the sums.
 pub fn check<'a>(
     kernel: Kernel<'a>,
     cycle: NodeId,
     operations: &Operations,
-) -> Result<Vec<&'a str>, Failure> {
+) -> Result<Vec<Moved<'a>>, Failure> {
     let (program, syntax) = (kernel.program, kernel.program.syntax);
     let mut variables = BTreeMap::new();
     for operand in &operations.operands {
         let name = &syntax[operand.element.variable].name;
         let definition =
             check_form(program, operand).map_err(|cause| format!("has `{name}`, which {cause}"))?;
-        if *variables.entry(definition).or_insert(operand.role) != operand.role {
+        let usage = (operand.role, operand.registers);
+        if *variables.entry(definition).or_insert(usage) != usage {
             return Err(format!("uses `{name}` as two kinds of operand").into());
         }
-        if operand.role == Role::Sum {
-            check_spans_loop(kernel, cycle, operand, definition)?;
+        if operand.role == Role::Sum && !is_outside(kernel, cycle, definition) {
+            return Err(Failure::OwnsItsSums(format!("starts `{name}` afresh in each trip of the loop")));
+        }
+        if must_move(kernel, cycle, operand.role, definition) {
+            check_is_used_whole(kernel, cycle, operand)?;
         }
     }
     for load in &operations.loads {
@@ -46,27 +56,47 @@ pub fn check<'a>(
     for &alias in &operations.aliases {
         check_uses(program, operations, alias, |_| true)?;
     }
-    let mut sums = Vec::new();
-    for (definition, role) in variables {
+    let mut moved = Vec::new();
+    for (definition, (role, registers)) in variables {
         let Some(variable) = syntax[definition].declaration else { continue };
         let name = syntax.name(definition);
         let function = syntax.function_around(definition).and_then(|function| syntax[function].span.as_ref());
         if program.has_unseen_use(name, function) {
             return Err(format!("may use `{name}` otherwise in another build").into());
         }
-        if role == Role::Sum {
+        if must_move(kernel, cycle, role, definition) {
             check_uses(program, operations, variable, |name| is_within(syntax, name, cycle))?;
-            check_has_no_alias(program, cycle, variable)?;
-            sums.push(name);
+            aliases::check_has_none(program, cycle, variable)?;
+            moved.push(Moved { name, role, registers });
         } else {
             check_uses(program, operations, variable, |_| true)?;
-            check_starts_empty(kernel, cycle, definition)?;
+            if has_first_value(program, definition) {
+                return Err(format!("gives `{name}` a value that no load has read").into());
+            }
         }
     }
-    Ok(sums)
+    moved.sort_by_key(|variable| variable.role != Role::Sum);
+    Ok(moved)
 }
 
-fn dimensions(syntax: &Syntax, variable: DeclarationId) -> usize {
+fn is_outside(kernel: Kernel<'_>, cycle: NodeId, definition: NodeId) -> bool {
+    let syntax = kernel.program.syntax;
+    syntax.function_around(definition) == Some(kernel.definition) && !is_within(syntax, definition, cycle)
+}
+
+/// Whether a variable may bring a value into the loop, or take one out of it.
+fn must_move(kernel: Kernel<'_>, cycle: NodeId, role: Role, definition: NodeId) -> bool {
+    let (program, syntax) = (kernel.program, kernel.program.syntax);
+    let mut uses = syntax[definition].declaration.into_iter().flat_map(|variable| program.uses(variable));
+    let outlives_run = |outer: NodeId| is_loop(syntax, outer) && !is_within(syntax, definition, outer);
+    is_outside(kernel, cycle, definition)
+        && (role == Role::Sum
+            || has_first_value(program, definition)
+            || uses.any(|&name| !is_within(syntax, name, cycle))
+            || syntax.ancestors(cycle).any(outlives_run))
+}
+
+pub fn dimensions(syntax: &Syntax, variable: DeclarationId) -> usize {
     syntax[syntax[variable].ty].name.matches('[').count()
 }
 
@@ -77,13 +107,19 @@ fn check_form(program: &Program<'_>, operand: &Operand) -> Result<NodeId, &'stat
     let ty = &syntax[variable.ty];
     let is_own = variable.kind == Kind::Variable && !variable.is_static && variable.space == Space::Host;
     let is_array = !ty.name.contains(['*', '&'])
+        && !ty.name.starts_with("const ")
+        && operand.element.offset.is_empty()
         && dimensions(syntax, operand.element.variable) == operand.element.indices.len();
+    // A run may reach into the next row, which is safe only if that starts a matrix too.
+    let row_length =
+        ty.name.strip_suffix(']').and_then(|name| name.rsplit('[').next()?.parse::<usize>().ok());
+    let has_whole_rows = |count| {
+        operand.element.indices.len() == 1 || row_length.is_some_and(|length| length.is_multiple_of(count))
+    };
     let definition =
         variable.definition.filter(|_| is_own && is_array).ok_or("is not a plain local variable")?;
     match operand.registers {
-        Some(count) if operand.role == Role::Sum && !ty.name.ends_with(&format!("[{count}]")) => {
-            Err("does not have a row for each tile of sums")
-        }
+        Some(count) if !has_whole_rows(count) => Err("may have a part of a matrix in a row"),
         None if ty.name.contains("tf32") || ty.bytes.is_some() && !ty.name.contains(" 16, 16, 16,") => {
             Err("has another shape than 16x16x16")
         }
@@ -91,26 +127,22 @@ fn check_form(program: &Program<'_>, operand: &Operand) -> Result<NodeId, &'stat
     }
 }
 
-/// Moving a variable pays only if the loop adds to all of it, trip after trip.
-fn check_spans_loop(
-    kernel: Kernel<'_>,
-    cycle: NodeId,
-    sum: &Operand,
-    definition: NodeId,
-) -> Result<(), Failure> {
-    let (syntax, name) = (kernel.program.syntax, kernel.program.syntax.name(definition));
-    let is_outside = |definition: NodeId| {
-        syntax.function_around(definition) == Some(kernel.definition) && !is_within(syntax, definition, cycle)
+/// Moving a variable pays only if the loop works on all of it, and not on a part that an outer loop picks.
+fn check_is_used_whole(kernel: Kernel<'_>, cycle: NodeId, operand: &Operand) -> Result<(), Obstacle> {
+    let (program, syntax) = (kernel.program, kernel.program.syntax);
+    let picks_part = |variable: DeclarationId| {
+        let changes = |&name: &NodeId| is_within(syntax, name, cycle) && program.access(name) != Access::Read;
+        syntax[variable].kind == Kind::Variable
+            && !syntax[syntax[variable].ty].is_const
+            && syntax[variable].definition.is_some_and(|definition| is_outside(kernel, cycle, definition))
+            && !program.uses(variable).iter().any(changes)
     };
-    if !is_outside(definition) {
-        return Err(Failure::OwnsItsSums(format!("starts `{name}` afresh in each trip of the loop")));
-    }
-    let named = sum.element.indices.iter().flat_map(|&index| syntax.descendants(index));
-    let mut variables = named.filter_map(|node| syntax[syntax[node].declaration?].definition);
-    if variables.any(|variable| {
-        is_outside(variable) && syntax[variable].kind == Kind::Variable && !syntax.type_of(variable).is_const
-    }) {
-        return Err(format!("adds to only a part of `{name}` in the loop").into());
+    let named = operand.element.indices.iter().flatten().flat_map(|&index| syntax.descendants(index));
+    if named.filter_map(|node| syntax[node].declaration).any(picks_part) {
+        return Err(format!(
+            "works on only a part of `{}` in the loop",
+            syntax[operand.element.variable].name
+        ));
     }
     Ok(())
 }
@@ -127,10 +159,10 @@ fn check_uses(
     Err(format!("uses `{}` for more than the loop's loads and products", program.syntax[variable].name))
 }
 
-/// An operand is not moved into the layout, so it may bring nothing into the loop.
-fn check_starts_empty(kernel: Kernel<'_>, cycle: NodeId, definition: NodeId) -> Result<(), Obstacle> {
-    let (program, syntax) = (kernel.program, kernel.program.syntax);
-    let has_value = syntax[definition].children.last().is_some_and(|&start| match syntax[start].kind {
+/// Zeros do not count, since they are the same in every layout.
+fn has_first_value(program: &Program<'_>, definition: NodeId) -> bool {
+    let syntax = program.syntax;
+    syntax[definition].children.last().is_some_and(|&start| match syntax[start].kind {
         Kind::List => !program.spelling(start).chars().all(|letter| "{0, }".contains(letter)),
         Kind::Call { arguments } => arguments > 0,
         // An array's bound may stand here too.
@@ -139,73 +171,5 @@ fn check_starts_empty(kernel: Kernel<'_>, cycle: NodeId, definition: NodeId) -> 
                 && syntax[start].kind != Kind::Reference
                 && program.spelling(definition).contains('=')
         }
-    });
-    let outlives_run = |outer: NodeId| is_loop(syntax, outer) && !is_within(syntax, definition, outer);
-    let is_in_kernel = syntax.function_around(definition) == Some(kernel.definition);
-    if has_value || is_in_kernel && syntax.ancestors(cycle).any(outlives_run) {
-        return Err(format!("may bring a value into the loop in `{}`", syntax.name(definition)));
-    }
-    Ok(())
-}
-
-/// No pointer or reference to the sums may exist while the loop runs.
-fn check_has_no_alias(program: &Program<'_>, cycle: NodeId, sums: DeclarationId) -> Result<(), Obstacle> {
-    let syntax = program.syntax;
-    let outermost = syntax.ancestors(cycle).filter(|&outer| is_loop(syntax, outer)).last().unwrap_or(cycle);
-    let may_come_first = |&&name: &&NodeId| {
-        (name < outermost || is_within(syntax, name, outermost)) && !is_within(syntax, name, cycle)
-    };
-    if program.uses(sums).iter().filter(may_come_first).all(|&name| leaves_no_alias(program, name, 0)) {
-        return Ok(());
-    }
-    Err(format!("may have a pointer or a reference to `{}` before the loop", syntax[sums].name))
-}
-
-fn leaves_no_alias(program: &Program<'_>, name: NodeId, depth: usize) -> bool {
-    let syntax = program.syntax;
-    let Some(variable) = syntax[name].declaration else { return false };
-    if syntax[variable].definition.and_then(|definition| syntax.function_around(definition))
-        != syntax.function_around(name)
-    {
-        return false;
-    }
-    // How many more subscripts it takes to come to one value.
-    let mut open = dimensions(syntax, variable) + syntax[syntax[variable].ty].name.matches('*').count();
-    let (mut part, mut user) = program.context(name);
-    while let Some(selection) = user.filter(|&user| syntax[user].children.first() == Some(&part)) {
-        match syntax[selection].kind {
-            Kind::Subscript => open = open.saturating_sub(1),
-            Kind::Member => open += usize::from(program.word_at(selection) == "x"),
-            _ => break,
-        }
-        (part, user) = program.context(selection);
-    }
-    let Some(user) = user else { return false };
-    match &syntax[user].kind {
-        Kind::SizeOf => true,
-        Kind::Call { .. } => match program.library_callee(user) {
-            Some(callee) => program.is_statement(user) || callee == "elements" || callee.starts_with("__"),
-            None => depth < DEEPEST_CALL && callee_leaves_no_alias(program, user, part, depth),
-        },
-        _ if open > 0 => false,
-        Kind::Binary(_) => true,
-        Kind::Unary(operator) => operator != "&",
-        Kind::Cast => !program.is_reference_cast(user),
-        Kind::Variable => !syntax.type_of(user).name.contains('&'),
-        _ => false,
-    }
-}
-
-fn callee_leaves_no_alias(program: &Program<'_>, call: NodeId, argument: NodeId, depth: usize) -> bool {
-    let syntax = program.syntax;
-    let position = syntax.arguments(call).iter().position(|&given| given == argument);
-    let is_harmless = |&callee: &DeclarationId| {
-        let parameters = program.parameters(syntax.definition(callee)?);
-        let parameter =
-            parameters.get(position?).filter(|_| parameters.len() == syntax.arguments(call).len())?;
-        let uses = program.uses(syntax[*parameter].declaration?);
-        Some(uses.iter().all(|&name| leaves_no_alias(program, name, depth + 1)))
-    };
-    let callees = program.callees(call);
-    !callees.is_empty() && callees.iter().all(|callee| is_harmless(callee) == Some(true))
+    })
 }

@@ -62,6 +62,18 @@ __global__ void counted_by_field(const half *in) {  //~ `k < place.warp`, which 
     for (int k = 0; k < place.warp; ++k) step(sum, in);
 }
 
+struct Start {
+    int step;
+    __device__ Start() : step(threadIdx.y) {}
+};
+struct Range : Start {};
+
+__global__ void counted_by_base(const half *in) {  //~ may differ between warps
+    Sum sum = {};
+    Range range;
+    for (int k = range.step; k < 4; ++k) step(sum, in);
+}
+
 __global__ void returning_helper(const half *in, int n) {  //~ may differ between warps
     Sum sum = {};
     for (int k = 0; k < n; ++k) step_unless(threadIdx.x < 32, sum, in);
@@ -110,18 +122,37 @@ __global__ void captured(const half *in, int n) {  //~ a pointer or a reference 
     for (int k = 0; k < n; ++k) step(sum, in), clear();
 }
 
-__global__ void loaded_before(const half *in, int n) {  //~ uses `left` for more
+__global__ void operand_pointed_to(const half *in, int n) {  //~ a pointer or a reference to `left`
     Sum sum = {};
     Left left;
     wmma::load_matrix_sync(left, in, 16);
+    half2 *pairs = (half2 *)&left.x[0];
     for (int k = 0; k < n; ++k) {
+        pairs[0] = pairs[1];
         Right right;
         wmma::load_matrix_sync(right, in, 16);
         wmma::mma_sync(sum, left, right, sum);
     }
 }
 
-__global__ void copied_in(const half *in, int n, Left given) {  //~ a value into the loop in `left`
+__global__ void named(const half *in, int n, char *letter) {  //~ uses its own name
+    Sum sum = {};
+    for (int k = 0; k < n; ++k) step(sum, in), *letter = __func__[0];
+}
+
+__global__ void operand_changed(const half *in, int n) {  //~ uses `left` for more
+    Sum sum = {};
+    Left left;
+    wmma::load_matrix_sync(left, in, 16);
+    for (int k = 0; k < n; ++k) {
+        left.x[0] = left.x[1];
+        Right right;
+        wmma::load_matrix_sync(right, in, 16);
+        wmma::mma_sync(sum, left, right, sum);
+    }
+}
+
+__global__ void copied_in(const half *in, int n, Left given) {  //~ gives `left` a value
     Sum sum = {};
     for (int k = 0; k < n; ++k) {
         Left left = given;
@@ -186,5 +217,34 @@ __global__ void squared(uint32_t row, int n) {  //~ two kinds of operand
     for (int k = 0; k < n; ++k) {
         LOAD(a[0], a[1], a[2], a[3]);
         MULTIPLY(sum[0], sum[1], a, a[0], a[1]);
+    }
+}
+
+__device__ __forceinline__ void multiply(uint32_t *sum, const uint32_t *a, const uint32_t *b) {
+    MULTIPLY(sum[0], sum[1], a, b[0], b[1]);
+}
+
+__global__ void straddling(uint32_t row, int n) {  //~ not a run
+    uint32_t sum[2] = {}, a[4] = {row}, b[4] = {row};
+    for (int k = 0; k < n; ++k) multiply(sum, a, b + 1);
+}
+
+__global__ void in_short_rows(uint32_t row, int n) {  //~ a part of a matrix in a row
+    uint32_t sum[2] = {}, a[3][2] = {{row}}, b[2] = {row};
+    for (int k = 0; k < n; ++k) multiply(sum, a[1], b);
+}
+
+__global__ void incremented(uint32_t row, int n) {  //~ not a run
+    uint32_t sum[2] = {}, a[4] = {row}, b[2] = {row};
+    for (int k = 0; k < n; ++k) MULTIPLY(sum[0], sum[1], a, b[0] + 1, b[1]);
+}
+
+#define LOAD_BOTH(a, b) do { LOAD(a[0], a[1], a[2], a[3]); LOAD(b[0], b[1], b[2], b[3]); } while (0)
+
+__global__ void loaded_together(uint32_t row, int n) {  //~ both operands in one call or macro
+    uint32_t sum[2] = {}, a[4], b[4];
+    for (int k = 0; k < n; ++k) {
+        LOAD_BOTH(a, b);
+        multiply(sum, a, b);
     }
 }

@@ -195,6 +195,12 @@ impl Program<'_> {
             (Some("min" | "max" | "dim3" | "__hipPushCallConfiguration" | "printf"), _) => true,
             // The runtime takes numbers and pointers by value.
             (Some(name), _) if name.starts_with("hip") || name.starts_with("atomic") => true,
+            // A template leaves these open, and none of their forms changes an integer.
+            (Some("operator+" | "operator-" | "operator*" | "load_matrix_sync" | "store_matrix_sync"), _)
+                if matches!(syntax.type_of(object).kind, TypeKind::Integer { .. }) =>
+            {
+                true
+            }
             (Some(name), _) => {
                 syntax.type_of(object).is_const && !["ref", "cref", "addressof"].contains(&name)
             }

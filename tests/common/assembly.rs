@@ -19,8 +19,18 @@ impl Assembly {
         let chosen =
             functions.filter(move |it| it.lines().next().is_some_and(|symbol| symbol.contains(function)));
         let code = chosen.flat_map(|it| it.lines().take_while(|line| !line.starts_with(".Lfunc_end")));
-        let words = code.filter_map(|line| line.strip_prefix('\t')?.split_whitespace().next());
-        words.filter(|word| word.starts_with(|first: char| first.is_ascii_lowercase()))
+        code.filter_map(mnemonic)
+    }
+
+    /// Of the loop that has matrix instructions, without the blocks that call the product by shuffles.
+    #[allow(dead_code, reason = "only matrix code has such a loop")]
+    pub fn matrix_loop(&self) -> Vec<&str> {
+        let blocks: Vec<_> = self.0.split("\n.L").flat_map(|it| it.split("\n; %bb.")).collect();
+        let header =
+            blocks.iter().filter(|block| block.contains("mfma")).find_map(|block| loop_header(block));
+        let is_fast = |block: &&str| loop_header(block) == header && !block.contains("s_swappc");
+        assert!(header.is_some(), "no loop has a matrix instruction");
+        blocks.into_iter().filter(is_fast).flat_map(str::lines).filter_map(mnemonic).collect()
     }
 
     /// The moves between lanes that pass through the LDS crossbar.
@@ -39,5 +49,18 @@ impl Assembly {
             .lines()
             .filter_map(|line| line.split_once("gpr_spill_count:")?.1.trim().parse::<usize>().ok())
             .sum()
+    }
+}
+
+fn mnemonic(line: &str) -> Option<&str> {
+    let word = line.strip_prefix('\t')?.split_whitespace().next()?;
+    word.starts_with(|first: char| first.is_ascii_lowercase()).then_some(word)
+}
+
+/// The label that starts the innermost loop around a block, from clang's comments.
+fn loop_header(block: &str) -> Option<&str> {
+    match block.split_once("in Loop: Header=") {
+        Some((_, rest)) => rest.split_whitespace().next(),
+        None => block.split(':').next().filter(|_| block.contains("Loop Header")),
     }
 }

@@ -2,6 +2,7 @@
 // its conditions see, and CUDA's limits on a launch. This header is also C.
 #pragma once
 
+#include <stddef.h>
 #include <waveport/arch.h>
 #include <waveport/launch_limits.h>
 
@@ -40,9 +41,19 @@ static inline hipError_t wp_getDeviceProperties(hipDeviceProp_t *properties, int
     return status;
 }
 
+// HIP lacks an attribute for most limits of textures. Such an attribute is the place of its property, beyond HIP's own.
+enum { WP_FIRST_LIMIT = 24000 };
+#define WP_LIMIT_ATTRIBUTE(field) ((hipDeviceAttribute_t)(WP_FIRST_LIMIT + offsetof(hipDeviceProp_t, field)))
+
 // It also answers for the attributes that HIP has only as properties.
 static inline hipError_t wp_deviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
     hipDeviceProp_t properties;
+    const size_t place = (size_t)attribute - WP_FIRST_LIMIT;
+    if (place <= sizeof properties - sizeof *value && value) {
+        const hipError_t status = wp_getDeviceProperties(&properties, device);
+        if (status == hipSuccess) __builtin_memcpy(value, (const char *)&properties + place, sizeof *value);
+        return status;
+    }
 #define WP_ANSWER(name, field)                                                 \
     if (attribute == hipDeviceAttribute##name && value) {                      \
         const hipError_t status = wp_getDeviceProperties(&properties, device); \

@@ -153,7 +153,7 @@ static inline unsigned wp_detail_encoding(hipChannelFormatDesc format, const wp_
 // A larger image keeps more bits of a normalised coordinate. A simple one has neither layers nor levels.
 static inline void wp_detail_set_coordinate_bits(wp_detail_texture *texture, unsigned level, int is_simple) {
     const unsigned longest = (texture->width > texture->height ? texture->width : texture->height) >> level;
-    const unsigned depth = texture->depth >> level, depth_bits = 21u + (depth > 2049) + (depth > 16384);
+    const unsigned depth = texture->depth >> level, depth_bits = 21u + (depth > 2300) + (depth > 16384);
     const unsigned plane_bits = 21u + (longest > 8192) + (longest > (is_simple ? 65536u : 16384u));
     texture->levels[level].plane_bits = plane_bits > depth_bits ? plane_bits : depth_bits;
     texture->levels[level].depth_bits = depth_bits;

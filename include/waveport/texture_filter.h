@@ -100,24 +100,30 @@ public:
             sum += 1ll * int(__builtin_ldexpf(counted[corner], kept_bits(encoding) - exponent)) * weights.of[corner];
         // The running sum has three more bits, and its exponent moves in steps of four.
         const int stepped = greater(((exponent + 6) & ~3) - 3, exponent_);
-        sum_ = (sum_ >> lesser(stepped - exponent_, 63)) + (sum * 8 >> lesser(stepped - exponent, 63));
+        const int raised_by = lesser(stepped - exponent_, 63);
+        finer_level_ >>= raised_by;
+        sum_ = (sum_ >> raised_by) + (sum * 8 >> lesser(stepped - exponent, 63));
         exponent_ = stepped;
     }
+
+    // The two slices of the next level are cut off separately from what came before.
+    WP_DETAIL_SAMPLING void end_level() { finer_level_ += sum_, sum_ = 0; }
 
     // The sum is rounded to the texels' own precision, with ties away from zero.
     WP_DETAIL_SAMPLING float result(unsigned encoding) const {
         const bool is_float = encoding == WP_DETAIL_FLOAT;
         if (unbounded_ != 0)
             return unbounded_ == unbounded_ ? unbounded_ : float_of(is_float ? 0x7fffffffu : 0x7fffe000u);
-        if (sum_ == 0) return float_of(signs_ & sign_bit);
-        const unsigned long long magnitude = sum_ < 0 ? -sum_ : sum_;
+        const long long total = finer_level_ + sum_;
+        if (total == 0) return float_of(signs_ & sign_bit);
+        const unsigned long long magnitude = total < 0 ? -total : total;
         const int unit = exponent_ - kept_bits(encoding) - 11, length = 64 - __builtin_clzll(magnitude);
         const int dropped =
             greater(is_float ? length - 24 : greater(length, least_exponent(WP_DETAIL_HALF) - unit) - 11, 0);
         const unsigned rounded = (unsigned(magnitude * 2 >> dropped) + 1) >> 1;
         const bool is_denormal = 32 - __builtin_clz(rounded | 1) + unit + dropped < least_exponent(WP_DETAIL_FLOAT);
         const float value = is_denormal ? 0 : __builtin_ldexpf(float(rounded), unit + dropped);
-        return sum_ < 0 ? -value : value;
+        return total < 0 ? -value : value;
     }
 
 private:
@@ -129,12 +135,29 @@ private:
         return encoding == WP_DETAIL_FLOAT ? -125 : encoding == WP_DETAIL_HALF ? -13 : -6;
     }
 
-    long long sum_ = 0;
+    long long sum_ = 0, finer_level_ = 0;
     int exponent_ = -127;
     float unbounded_ = 0;
     // The result is -0 only if every corner is.
     unsigned signs_ = sign_bit;
 };
+
+// The blend of one square of floats. Doubles hold its sum exactly, which is shorter where no value is extreme.
+WP_DETAIL_SAMPLING float blended_floats(const float (&corners)[4], Weights weights) {
+    float largest = 0;
+    for (int corner = 0; corner < 4; ++corner)
+        largest = __builtin_fmaxf(largest, weights.of[corner] != 0 ? __builtin_fabsf(corners[corner]) : 0);
+    const int exponent = int(bits_of(largest) >> 23) - 126;
+    double sum = 0;
+    for (int corner = 0; corner < 4; ++corner)
+        sum = __builtin_fma(__builtin_truncf(__builtin_ldexpf(corners[corner], 28 - exponent)), weights.of[corner], sum);
+    // The factor moves a tie away from zero, and no other sum across a boundary.
+    const float blend = float(__builtin_ldexp(sum * (1 + 1.0 / (1ll << 45)), exponent - 36));
+    if (__builtin_expect(exponent > -80 && __builtin_isfinite(blend), 1)) return blend;
+    FloatBlend general;
+    general.add(corners, weights, WP_DETAIL_FLOAT, 0);
+    return general.result(WP_DETAIL_FLOAT);
+}
 
 }  // namespace sampling
 }  // namespace detail

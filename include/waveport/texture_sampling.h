@@ -4,6 +4,7 @@
 #pragma once
 
 #include <waveport/texture_filter.h>
+#include <waveport/texture_reciprocal.h>
 
 // A description in constant memory is read once for the wavefront, and outside loops. Texels are not marked as
 // constant, since a thread may fetch one and then overwrite it.
@@ -229,6 +230,8 @@ public:
             integers_ += sign_extended(corners[corner], signed_bytes) * weights.of[corner];
     }
 
+    WP_DETAIL_SAMPLING void end_level() { floats_.end_level(); }
+
     WP_DETAIL_SAMPLING float result(Texture texture, int channel) const {
         const unsigned encoding = encoding_of(texture, channel);
         if (is_floating(encoding)) return floats_.result(encoding);
@@ -275,12 +278,9 @@ WP_DETAIL_SAMPLING Words<Channels> plain_bilinear(Texture texture, Place place) 
     }
     const Weights weights = split(whole_weight, x.fraction, y.fraction);
     Words<Channels> result;
-    for (int channel = 0; channel < Channels; ++channel) {
-        FloatBlend blend;
-        blend.add({corners[0][channel], corners[1][channel], corners[2][channel], corners[3][channel]}, weights,
-                  WP_DETAIL_FLOAT, 0);
-        result.at[channel] = bits_of(blend.result(WP_DETAIL_FLOAT));
-    }
+    for (int channel = 0; channel < Channels; ++channel)
+        result.at[channel] = bits_of(
+            blended_floats({corners[0][channel], corners[1][channel], corners[2][channel], corners[3][channel]}, weights));
     return result;
 }
 
@@ -314,6 +314,8 @@ inline Words<Channels> sample(Texture texture, Place place, int level) {
             for (int channel = 0; channel < Channels; ++channel)
                 blends[channel].add(texture, channel, square.at[channel], weights);
         }
+        if (Shape == WP_DETAIL_VOLUME)
+            for (Blend &blend : blends) blend.end_level();
     }
     for (int channel = 0; channel < Channels; ++channel)
         result.at[channel] = bits_of(blends[channel].result(texture, channel));
@@ -330,7 +332,7 @@ WP_DETAIL_SAMPLING float reach(float value) { return value == value ? __builtin_
 // The face that a direction points at, and the place on it.
 WP_DETAIL_SAMPLING Place on_cube(float x, float y, float z, unsigned layer) {
     const float longest = __builtin_fmaxf(__builtin_fmaxf(__builtin_fabsf(x), __builtin_fabsf(y)), __builtin_fabsf(z));
-    const float scale = flushed(1 / flushed(longest));
+    const float scale = flushed(approximate_reciprocal(flushed(longest)));
     x *= scale, y *= scale, z *= scale;
     const float across = reach(x), up = reach(y), deep = reach(z);
     x = flushed(x), y = flushed(y), z = flushed(z);

@@ -54,7 +54,7 @@ fn a_hazard_between_warps_needs_64_lanes() {
     let found = check("tests/checks", &["--arch", "gfx1100"]);
     let has = |text: &str| found.iter().any(|it| it.contains(text));
     assert!(has("spin-lock") && has("divergent-sync") && has("shared-memory-limit"));
-    // The one in this file parts the lanes of a single warp.
+    // Those in this file part the lanes of a single warp.
     let parts_warps =
         found.iter().any(|line| line.contains("partial-barrier") && !line.starts_with("meetings.cu"));
     assert!(

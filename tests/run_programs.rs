@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 /// One target of each wavefront width.
 const WIDE: &str = "--arch=gfx942";
 const NARROW: &str = "--arch=gfx1100";
-const FOLDERS: [(&str, &[&str]); 8] = [
+const FOLDERS: [(&str, &[&str]); 9] = [
     ("conformance", &[WIDE, NARROW, "--passes=none"]),
     ("results", &[WIDE, NARROW, "--passes=none"]),
     ("port", &[WIDE, NARROW]),
@@ -17,6 +17,7 @@ const FOLDERS: [(&str, &[&str]); 8] = [
     ("builds", &[WIDE]),
     ("fusion", &[WIDE]),
     ("textures", &[WIDE]),
+    ("sync", &[WIDE]),
     ("matrix", &[WIDE]),
 ];
 

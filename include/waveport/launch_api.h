@@ -52,7 +52,9 @@ static inline hipError_t wp_launchKernel(const void *kernel, dim3 grid, dim3 blo
     return hipLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 #else
     const wp_detail_launch launch = {grid, block, shared_bytes};
-    WP_DETAIL_RETURN_CHECKED(kernel, launch, hipLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream));
+    WP_DETAIL_RETURN_CHECKED(
+        kernel, launch,
+        hipLaunchKernel(kernel, grid, wp_detail_launched_block(kernel, launch), arguments, shared_bytes, stream));
 #endif
 }
 
@@ -60,8 +62,9 @@ static inline hipError_t wp_launchCooperativeKernel(const void *kernel, dim3 gri
                                                     size_t shared_bytes WP_DEFAULT(0),
                                                     hipStream_t stream WP_DEFAULT(0)) {
     const wp_detail_launch launch = {grid, block, shared_bytes};
-    WP_DETAIL_RETURN_CHECKED(
-        kernel, launch, hipLaunchCooperativeKernel(kernel, grid, block, arguments, (unsigned)shared_bytes, stream));
+    WP_DETAIL_RETURN_CHECKED(kernel, launch,
+                             hipLaunchCooperativeKernel(kernel, grid, wp_detail_launched_block(kernel, launch),
+                                                        arguments, (unsigned)shared_bytes, stream));
 }
 
 // The driver has one error for every launch that it refuses.
@@ -84,6 +87,8 @@ WP_MODULE_LAUNCH(wp_moduleLaunchCooperativeKernel,
 #define WP_RETURN_CHECKED_NODE(call)                                                                         \
     if (!parameters) return call;                                                                            \
     const wp_detail_launch launch = {parameters->gridDim, parameters->blockDim, parameters->sharedMemBytes}; \
+    if (wp_detail_is_apart(parameters->func))                                                                \
+        wp_detail_stop(launch, "a kernel whose warps wait for each other enters a graph only by capture");   \
     WP_DETAIL_RETURN_CHECKED(parameters->func, launch, call)
 
 static inline hipError_t wp_graphAddKernelNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *before,

@@ -32,7 +32,15 @@ typedef struct {
     size_t dynamic_shared_bytes;
 } wp_detail_launch;
 
-static inline unsigned long long wp_detail_count(dim3 size) { return 1ull * size.x * size.y * size.z; }
+#ifdef __HIPCC__
+#define WP_DETAIL_EITHER_SIDE __attribute__((host, device))
+#else
+#define WP_DETAIL_EITHER_SIDE
+#endif
+
+WP_DETAIL_EITHER_SIDE static inline unsigned long long wp_detail_count(dim3 size) {
+    return 1ull * size.x * size.y * size.z;
+}
 
 __attribute__((noreturn)) static inline void wp_detail_stop(wp_detail_launch launch, const char *cause) {
     fprintf(stderr,
@@ -43,7 +51,7 @@ __attribute__((noreturn)) static inline void wp_detail_stop(wp_detail_launch lau
     exit(EXIT_FAILURE);
 }
 
-static inline int wp_detail_has_cuda_shape(wp_detail_launch launch) {
+WP_DETAIL_EITHER_SIDE static inline int wp_detail_has_cuda_shape(wp_detail_launch launch) {
     const dim3 grid = launch.grid, block = launch.block;
     return grid.x - 1 < WP_MOST_BLOCKS_X && grid.y - 1 < WP_MOST_BLOCKS_YZ && grid.z - 1 < WP_MOST_BLOCKS_YZ &&
            block.x - 1 < WP_MOST_THREADS && block.y - 1 < WP_MOST_THREADS && block.z - 1 < WP_MOST_THREADS_Z &&
@@ -77,6 +85,34 @@ static inline hipError_t wp_detail_check(const void *kernel, wp_detail_launch la
         }
     }
     return hipSuccess;
+}
+
+// The kernels that give each warp a wavefront.
+typedef struct wp_detail_apart_kernel {
+    const void *kernel;
+    struct wp_detail_apart_kernel *next;
+} wp_detail_apart_kernel;
+__attribute__((weak, visibility("default"))) wp_detail_apart_kernel *wp_detail_apart_kernels;
+
+static inline int wp_detail_has_64_lanes(void) {
+    int device = 0, lanes = 0;
+    return hipGetDevice(&device) == hipSuccess &&
+           hipDeviceGetAttribute(&lanes, hipDeviceAttributeWarpSize, device) == hipSuccess && lanes == 64;
+}
+
+static inline int wp_detail_is_apart(const void *kernel) {
+    const wp_detail_apart_kernel *entry = wp_detail_apart_kernels;
+    while (entry && entry->kernel != kernel) entry = entry->next;
+    return entry && wp_detail_has_64_lanes();
+}
+
+// The block that HIP is given for a launch that CUDA takes.
+static inline dim3 wp_detail_launched_block(const void *kernel, wp_detail_launch launch) {
+    if (!wp_detail_is_apart(kernel)) return launch.block;
+    if (wp_detail_count(launch.block) > WP_MOST_THREADS / 2)
+        wp_detail_stop(launch, "warps that wait for each other need a wavefront each, which halves the largest block");
+    launch.block.z *= 2;
+    return launch.block;
 }
 
 // Takes the outcome of a launch, or of its check.

@@ -72,6 +72,17 @@ WP_DETAIL_WAITING void await(const PhaseWord *word, PhaseWord earlier, PhaseWord
     spin_until<Scope>([&] { return ((shared.load(std::memory_order_acquire) ^ earlier) & bits) != 0; });
 }
 
+template <wp_cuda::thread_scope Scope>
+WP_DETAIL_WAITING void arrive_at_semaphore(wp_cuda::atomic<int, Scope> *count, int added) {
+    count->fetch_add(added, std::memory_order_release);
+    wp_converge();
+}
+
+template <wp_cuda::thread_scope Scope, typename Attempt>
+WP_DETAIL_WAITING void await_semaphore(wp_cuda::atomic<int, Scope> *, Attempt &takes) {
+    spin_until<Scope>(takes);
+}
+
 #ifdef __HIPCC__
 // The caller's whole warp arrives at a barrier for `threads`. Its word starts as 0, and counts upwards.
 __device__ __forceinline__ PhaseWord arrive_as_warp(PhaseWord *word, unsigned threads) {

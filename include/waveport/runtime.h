@@ -44,18 +44,29 @@ typedef HIP_MEMSET_NODE_PARAMS wp_memsetNodeParams;
 typedef hipMemsetParams wp_memsetNodeParams;
 #endif
 
-// HIP's printf needs no buffer, and HIP refuses the limit. The value is kept for the program to read back.
+#define WP_LIMIT_LAUNCH_DEPTH ((enum hipLimit_t)3)
+#define WP_LIMIT_PENDING_LAUNCHES ((enum hipLimit_t)4)
+
+// HIP refuses these limits, and the port has no use for them. Their values are kept for the program to read back.
 __attribute__((weak, visibility("default"))) size_t wp_detail_printf_bytes = 8650752;
+__attribute__((weak, visibility("default"))) size_t wp_detail_pending_launches = 2048;
+
+static inline size_t *wp_detail_kept_limit(enum hipLimit_t limit) {
+    if (limit == WP_LIMIT_PENDING_LAUNCHES) return &wp_detail_pending_launches;
+    return limit == hipLimitPrintfFifoSize ? &wp_detail_printf_bytes : NULL;
+}
 
 static inline hipError_t wp_deviceSetLimit(enum hipLimit_t limit, size_t value) {
-    if (limit != hipLimitPrintfFifoSize) return hipDeviceSetLimit(limit, value);
-    wp_detail_printf_bytes = value;
+    size_t *const kept = wp_detail_kept_limit(limit);
+    if (!kept) return hipDeviceSetLimit(limit, value);
+    *kept = value;
     return hipSuccess;
 }
 
 static inline hipError_t wp_deviceGetLimit(size_t *value, enum hipLimit_t limit) {
-    if (limit != hipLimitPrintfFifoSize || !value) return hipDeviceGetLimit(value, limit);
-    *value = wp_detail_printf_bytes;
+    const size_t *const kept = wp_detail_kept_limit(limit);
+    if (!kept || !value) return hipDeviceGetLimit(value, limit);
+    *value = *kept;
     return hipSuccess;
 }
 
@@ -184,12 +195,13 @@ inline hipError_t wp_memPrefetchAsync(const void *memory, size_t bytes, waveport
 }
 
 #ifdef __HIPCC__
-// CUDA's device code can describe an error. HIP's texts are on the host, so these tell only success from failure.
+// CUDA's device code can describe an error. HIP's texts are on the host, so these know only the errors that it can come by.
 __attribute__((device)) inline const char *hipGetErrorName(hipError_t error) {
     return error == hipSuccess ? "hipSuccess" : "hipError";
 }
 __attribute__((device)) inline const char *hipGetErrorString(hipError_t error) {
-    return error == hipSuccess ? "no error" : "error";
+    if (error == hipErrorInvalidConfiguration) return "invalid configuration argument";
+    return error == hipSuccess ? "no error" : error == hipErrorOutOfMemory ? "out of memory" : "error";
 }
 #endif
 

@@ -14,8 +14,7 @@ public:
     static constexpr ::std::ptrdiff_t max() noexcept { return Most; }
 
     WP_DETAIL_WAITING void release(::std::ptrdiff_t count = 1) {
-        count_.fetch_add(int(count), memory_order_release);
-        wp_converge();
+        waveport::detail::phases::arrive_at_semaphore(&count_, int(count));
     }
     WP_DETAIL_WAITING bool try_acquire() {
         int count = count_.load(memory_order_relaxed);
@@ -24,7 +23,8 @@ public:
         return count > 0;
     }
     WP_DETAIL_WAITING void acquire() {
-        waveport::detail::spin_until<Scope>([this] { return try_acquire(); });
+        auto takes = [this] { return try_acquire(); };
+        waveport::detail::phases::await_semaphore(&count_, takes);
     }
 
 private:

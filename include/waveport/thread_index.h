@@ -26,8 +26,10 @@ __device__ __forceinline__ bool &is_kernel_apart() {
     __shared__ bool is_apart;
     return is_apart;
 }
+// The hazard checks know this function by name.
+__device__ __forceinline__ bool is_marked_apart() { return is_kernel_apart(); }
 __device__ __forceinline__ bool are_warps_apart() {
-    return warps_share_wavefronts && (WP_WARPS_APART == 1 || is_kernel_apart());
+    return warps_share_wavefronts && (WP_WARPS_APART == 1 || is_marked_apart());
 }
 
 __device__ __forceinline__ unsigned launched_rank() {

@@ -7,41 +7,64 @@
 
 #ifdef __HIPCC__
 #ifndef WP_WARPS_APART
-#define WP_START_APART ((void)0)
+#define WP_START_APART(...) ((void)0)
 #define WP_START_TOGETHER ((void)0)
-#define wp_apart(...) __VA_ARGS__
+#define wp_apart_threads(...) (__VA_ARGS__)
 #define wp_apart_bound(...) (__VA_ARGS__)
 #else
-#include <waveport/launch_limits.h>
+#include <waveport/launch.h>
+
+namespace waveport {
+namespace detail {
+
+// Holds a kernel's entry in the list that each launch consults, for as long as the kernel's code is loaded.
+class ApartEntry {
+public:
+    explicit ApartEntry(const void *kernel) : entry_(new wp_detail_apart_kernel{kernel, wp_detail_apart_kernels}) {
+        wp_detail_apart_kernels = entry_;
+    }
+    ~ApartEntry() { entry_->kernel = nullptr; }
+
+private:
+    wp_detail_apart_kernel *entry_;
+};
+
+// To name this class is to have the kernel entered when the program starts.
+template <typename Kernel, Kernel Address>
+struct ApartKernel {
+    static ApartEntry entry;
+    using Use = std::integral_constant<ApartEntry *, &entry>;
+};
+template <typename Kernel, Kernel Address>
+ApartEntry ApartKernel<Kernel, Address>::entry((const void *)Address);
+
+}  // namespace detail
+}  // namespace waveport
 
 // Whether the thread stands for one of the program's.
 __device__ __forceinline__ bool wp_start_apart(const char *file, unsigned line) {
     using namespace waveport::detail;
     if (!warps_share_wavefronts) return true;
     if (blockDim.z % 2 != 0)
-        __assert_fail("this kernel's block has to be given as wp_apart(block)", file, line, "warp-wait");
+        __assert_fail("on this GPU, the kernel's block has to be doubled along z", file, line, "warp-wait");
     if (WP_WARPS_APART == 2) is_kernel_apart() = true;
     // The last warp need not be full.
     return launched_rank() % 64 < 32 && 2 * rank_apart() < blockDim.x * blockDim.y * blockDim.z;
 }
 
-#define WP_START_APART \
+// It takes the kernel's own name.
+#ifdef __HIP_DEVICE_COMPILE__
+#define WP_START_APART(...) \
     if (!wp_start_apart(__FILE__, __LINE__)) return
+#else
+#define WP_START_APART(...) (void)sizeof(waveport::detail::ApartKernel<decltype(&__VA_ARGS__), &__VA_ARGS__>)
+#endif
 // For another kernel that shares code with such a one.
 #define WP_START_TOGETHER \
     if (waveport::detail::warps_share_wavefronts) waveport::detail::is_kernel_apart() = false
 
-// The block to launch such a kernel with.
-static inline dim3 wp_apart(dim3 block) {
-    const wp_detail_launch launch = {dim3(), block, 0};
-    int device = 0, lanes = 0;
-    if (!wp_detail_has_cuda_shape(launch) || hipGetDevice(&device) != hipSuccess ||
-        hipDeviceGetAttribute(&lanes, hipDeviceAttributeWarpSize, device) != hipSuccess || lanes != 64)
-        return block;
-    if (wp_detail_count(block) > WP_MOST_THREADS / 2 || block.z > WP_MOST_THREADS_Z / 2)
-        wp_detail_stop(launch, "warps that wait for each other need a wavefront each, which halves the largest block");
-    return dim3(block.x, block.y, 2 * block.z);
-}
+// The lanes that a block of such a kernel takes up.
+static inline int wp_apart_threads(int threads) { return wp_detail_has_64_lanes() ? 2 * threads : threads; }
 
 constexpr int wp_apart_bound(int threads) {
     return !waveport::detail::warps_share_wavefronts ? threads : threads < 512 ? 2 * threads : 1024;

@@ -191,6 +191,16 @@ fn record_assumptions(
             *limit = assumed.most_threads.unwrap_or(u32::MAX).min(*limit);
             (instruction.assumed_blocks, instruction.assumes_distinct_buffers) =
                 (assumed.blocks, assumed.distinct_buffers);
+            // Only the support headers double such a kernel's block. It can tell that they have not, unless z is even.
+            let kernels = group
+                .kernels
+                .iter()
+                .filter(|&&kernel| is_code_of(module, &module[kernel], &instruction.symbol));
+            let mut declarations = kernels.filter_map(|&kernel| module[kernel].declaration);
+            let is_wide = instruction.target.wavefront_size() == 64;
+            if is_wide && declarations.any(|kernel| waveport_facts::has_warps_apart(&module.syntax, kernel)) {
+                instruction.assumed_blocks = vec![Some([0, 0, 1])];
+            }
         }
     }
 }

@@ -138,3 +138,13 @@ __device__ int sum_or_pad(int *tile, int value) {
     __syncthreads();
     return tile[threadIdx.x + 28];
 }
+
+__global__ void barriers_in_later_blocks(int *v) {
+    if (blockIdx.x == 5 && threadIdx.x % 2) {
+        __syncthreads();  //~ warning partial-barrier
+        v[threadIdx.x] = v[0];
+    } else {
+        v[threadIdx.x] = 1;
+        __syncthreads();  //~ warning partial-barrier
+    }
+}

@@ -4,7 +4,7 @@ __global__ void consumer_first(int *out) {
     if (threadIdx.x == 0) ready = 0;
     __syncthreads();
     if (threadIdx.x / 32 == 0) {
-        while (!ready) {}  //~ error warp-wait
+        while (!ready) {}  //~ note warp-wait
         out[threadIdx.x] = value;
     } else if (threadIdx.x == 32) {
         value = 7;
@@ -18,7 +18,7 @@ __global__ void warp_after_warp(int *out) {
     const int warp = threadIdx.x / warpSize;
     if (threadIdx.x == 0) turn = 0;
     __syncthreads();
-    while (atomicAdd(&turn, 0) != warp) {}  //~ note spin-lock
+    while (atomicAdd(&turn, 0) != warp) {}  //~ note warp-wait
     out[threadIdx.x % 32] += warp;
     if (threadIdx.x % 32 == 0) atomicExch(&turn, warp + 1);
 }
@@ -26,14 +26,14 @@ __global__ void warp_after_warp(int *out) {
 __global__ void neighbour_flags(volatile int *flags) {
     const int warp = threadIdx.y;
     if (warp > 0)
-        while (flags[warp - 1] == 0) {}  //~ error warp-wait
+        while (flags[warp - 1] == 0) {}  //~ note warp-wait
     flags[warp] = 1;
 }
 
 __global__ void producer_first(volatile int *flag) {
     if (threadIdx.x == 0) *flag = 1;
     if (threadIdx.x == 40)
-        while (!*flag) {}  //~ warning warp-wait
+        while (!*flag) {}
 }
 
 __global__ void producer_in_another_wavefront(volatile int *flag) {
@@ -68,4 +68,12 @@ __global__ void until_nothing_changes(int *values) {
         if (values[threadIdx.x] > 1) values[threadIdx.x] /= 2, changed = true;
         __syncthreads();
     } while (changed);
+}
+
+// Nothing in this file launches it, so its warps cannot get a wavefront each.
+__global__ void with_a_vote_between(volatile int *flags) {
+    const int warp = threadIdx.x / 32;
+    if (warp > 0)
+        while (flags[warp - 1] == 0) {}  //~ error warp-wait
+    flags[warp] = __ballot_sync(~0u, 1);
 }

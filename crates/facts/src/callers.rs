@@ -1,6 +1,6 @@
 //! Whether all the calls of a function, or all the launches of a kernel, are known.
 
-use crate::{Family, Obstacle, Program};
+use crate::{Family, Obstacle, Program, has_warps_apart};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
 use waveport_ir::{Linkage, OtherUse};
 
@@ -14,6 +14,11 @@ impl Program<'_> {
 
     /// Every launch that any build of this unit can make. Other units may make more.
     pub fn launches_here(&self, kernel: DeclarationId) -> Result<Vec<NodeId>, Obstacle> {
+        if has_warps_apart(self.syntax, kernel) {
+            return Err(
+                "gets a wavefront for each warp, so its block is not the one that is written".to_owned()
+            );
+        }
         let launches = self.calls_here(kernel)?;
         // A captured launch gives its kernel away.
         if self.text.has_word("hipGraphKernelNodeGetParams") {

@@ -2,7 +2,7 @@
 
 use crate::{Obstacle, Program};
 use waveport_ir::KernelId;
-use waveport_ir::syntax::{DeclarationId, NodeId};
+use waveport_ir::syntax::{DeclarationId, NodeId, Syntax};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Family {
@@ -18,6 +18,12 @@ pub struct Family {
     pub fused: Vec<NodeId>,
     /// The earlier passes that changed the kernel.
     pub changed_by: Vec<String>,
+}
+
+/// Whether the fix `warps-apart` has given the kernel twice the threads where a wavefront holds two warps.
+pub fn has_warps_apart(syntax: &Syntax, kernel: DeclarationId) -> bool {
+    let nodes = syntax.definition(kernel).into_iter().flat_map(|definition| syntax.descendants(definition));
+    nodes.map(|node| syntax.name(node)).any(|name| name == "wp_start_apart")
 }
 
 impl Program<'_> {

@@ -20,5 +20,5 @@ mod program;
 pub mod text;
 pub mod values;
 
-pub use kernels::Family;
+pub use kernels::{Family, has_warps_apart};
 pub use program::{Obstacle, Program, flood, listed};

@@ -9,6 +9,15 @@ pub const UNSUPPORTED_TENSOR_CORE: &str = "wp_unsupported_tensor_core";
 /// How the symbols of the support headers' barriers for part of a block start. A flow keeps their calls.
 pub const PHASE_FUNCTIONS: &str = "_ZN8waveport6detail6phases";
 
+/// The symbol of the function at which a lane that waits may pause. A flow keeps its calls.
+pub const PAUSE_POINT: &str = "_ZN8waveport6detail11pause_pointEv";
+
+/// The symbol of the function that says whether the kernel's warps have a wavefront each. A flow keeps its calls.
+pub const IS_MARKED_APART: &str = "_ZN8waveport6detail15is_marked_apartEv";
+
+/// How the symbol starts of the variable in which kernels leave their launches.
+pub const LAUNCH_QUEUE: &str = "_ZN8waveport6detail12_GLOBAL__N_112launch_queueE";
+
 /// An index into [`Flow::values`].
 pub type ValueId = usize;
 /// An index into [`Flow::blocks`]. The entry is 0.
@@ -25,6 +34,12 @@ pub struct Flow {
     pub variables: BTreeMap<String, Variable>,
     /// What the functions that it calls ask of the launch themselves.
     pub asked_by_callees: LaunchQueries,
+}
+
+impl Flow {
+    pub fn launches_kernels(&self) -> bool {
+        self.variables.keys().any(|symbol| symbol.starts_with(LAUNCH_QUEUE))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -78,6 +93,13 @@ pub struct Value {
     pub block: Option<BlockId>,
     /// In the port, innermost call first. Empty without line tables.
     pub places: Vec<Place>,
+}
+
+impl Value {
+    /// Whether it calls a function whose symbol starts like this.
+    pub fn calls(&self, start: &str) -> bool {
+        matches!(&self.detail, Detail::Call(symbol) if symbol.starts_with(start))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

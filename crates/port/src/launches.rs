@@ -1,30 +1,37 @@
 //! Launches. HIP has their brackets too, but clang wants no space inside them, and AMD has other limits.
 
+use super::asm::is_device_only;
+use super::device_launches;
 use super::port::Port;
+use super::scopes::Scopes;
 use super::tokens::{Tokens, nesting};
 use std::ops::Range;
 
 /// Closes up `<< <` and `>> >`, and has the launches checked. Returns whether the tokens hold one.
-pub fn port(tokens: Tokens<'_>, port: &mut Port<'_>) -> bool {
-    let mut has_launch = false;
+/// A macro's body has no `scopes`.
+pub fn port(tokens: Tokens<'_>, scopes: Option<&Scopes<'_>>, port: &mut Port<'_>) -> bool {
+    let mut launches = 0;
     let mut index = 0;
     while index < tokens.len() {
         // `operator<< <T>` names a template.
         if is_triple(tokens, index, b"<") && tokens.before(index) != b"operator" {
             if let Some(close) = closing(tokens, index + 3) {
-                join(tokens, index, port);
-                join(tokens, close, port);
+                let is_on_device = scopes.is_some_and(|scopes| is_device_only(tokens, scopes, index));
+                if !(is_on_device && device_launches::queue(tokens, index..close, launches, port)) {
+                    join(tokens, index, port);
+                    join(tokens, close, port);
+                }
                 if !is_plainly_valid(tokens, index + 3..close) {
                     port.require("waveport/launch.h");
                 }
-                has_launch = true;
+                launches += 1;
                 index = close;
             }
             index += 2;
         }
         index += 1;
     }
-    has_launch
+    launches > 0
 }
 
 /// Whether a configuration is two numbers that both vendors take.

@@ -7,6 +7,7 @@ mod asm;
 mod budget;
 mod conditions;
 mod declarators;
+mod device_launches;
 mod device_part;
 mod device_query;
 mod dialect;

@@ -11,7 +11,7 @@ use super::scopes::Scopes;
 use super::tables::Counterpart;
 use super::tokens::Lexed;
 use super::vectors::VectorUse;
-use super::{dialect, launches, namespaces, nesting, overloads, random, rename, std_names};
+use super::{device_launches, dialect, launches, namespaces, nesting, overloads, random, rename, std_names};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
@@ -165,10 +165,11 @@ impl FilePort {
         namespaces::rename(&lexed, &mut port);
         let identity = identity::hide(&lexed, &mut port);
         let mut has_launch = false;
-        for tokens in macros.clone().chain([code]) {
-            has_launch |= launches::port(tokens, &mut port);
+        for (tokens, scopes) in macros.clone().map(|body| (body, None)).chain([(code, Some(&scopes))]) {
+            has_launch |= launches::port(tokens, scopes, &mut port);
             random::report_stand_ins(tokens, &mut port);
         }
+        device_launches::provide_runtime(code, &scopes, &mut port);
         super::line_numbers::keep(&lexed, &mut port);
         dialect::adapt(&lexed, &scopes, &mut port);
         overloads::require(name, &lexed, &scopes, &mut port);

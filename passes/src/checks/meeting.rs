@@ -69,13 +69,21 @@ fn may_split(
     meet: impl Fn(&(usize, usize)) -> bool,
 ) -> bool {
     let above: BTreeSet<_> = threads.control.dominators(here).collect();
-    let fork = threads.control.dominators(there).find(|block| above.contains(block));
-    let Some(choice) = fork.and_then(|fork| threads.flow.blocks[fork].selector).map(|it| threads.value(it))
-    else {
+    let Some(fork) = threads.control.dominators(there).find(|block| above.contains(block)) else {
         return false;
     };
-    choice.iter().any(|it| *it != choice[0])
-        && threads
-            .pairs(width, |a| threads.may_reach(here, a), |b| threads.may_reach(there, b))
-            .any(|(a, b)| choice[a] != choice[b] && meet(&(a, b)))
+    let forks = &threads.control.between(fork, here) & &threads.control.between(fork, there);
+    let leads_to_one = |&block: &BlockId| {
+        block == fork || threads.flow.blocks[block].successors().any(|next| !forks.contains(&next))
+    };
+    let choices = forks
+        .iter()
+        .filter(|&block| leads_to_one(block))
+        .filter_map(|&block| threads.flow.blocks[block].selector);
+    choices.map(|selector| threads.value(selector)).any(|choice| {
+        choice.iter().any(|it| *it != choice[0])
+            && threads
+                .pairs(width, |a| threads.may_reach(here, a), |b| threads.may_reach(there, b))
+                .any(|(a, b)| choice[a] != choice[b] && meet(&(a, b)))
+    })
 }

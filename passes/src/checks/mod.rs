@@ -1,5 +1,6 @@
 //! Finds code that a port cannot keep faithfully. Each file holds one finding.
 
+mod device_launch;
 mod divergent_sync;
 mod late_store;
 mod meeting;
@@ -12,9 +13,11 @@ mod spin_lock;
 mod tensor_core;
 mod warp_wait;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
-use waveport_facts::device::{Control, Threads};
-use waveport_ir::flow::{Flow, Operation, ValueId};
+use waveport_facts::device::{Blocks, Control, Threads};
+use waveport_facts::has_warps_apart;
+use waveport_ir::flow::{Flow, IS_MARKED_APART, Operation, PHASE_FUNCTIONS, ValueId};
 use waveport_ir::{Finding, FindingId, KernelId, Module, Severity, Target, is_code_of};
 
 /// A finding at a value of a kernel's flow.
@@ -40,32 +43,51 @@ pub fn check_flow(module: &Module, flow: &Flow, target: Target) -> Vec<Hazard> {
     if shapes.is_empty() {
         shapes.insert(typical_shape(flow));
     }
-    if has_warps_apart(module, flow) {
-        shapes = BTreeSet::from([[256, 1, target.wavefront_size() / 32]]);
-    }
-    let control = Control::of(flow);
+    let mut kernels = module.kernels.iter().filter(|kernel| is_code_of(module, kernel, &flow.symbol));
+    let is_apart = kernels
+        .any(|kernel| kernel.declaration.is_some_and(|kernel| has_warps_apart(&module.syntax, kernel)));
+    let flow = &*with_mark(flow, is_apart);
+    let (control, lanes) = (Control::of(flow), target.wavefront_size());
+    let may_spin =
+        flow.values.iter().any(|value| polling::looks(&value.operation) || value.calls(PHASE_FUNCTIONS));
     let mut hazards: Vec<_> = tensor_core::check(flow).collect();
-    for shape in shapes {
-        let threads = Threads::new(flow, &control, shape, target.wavefront_size() as usize);
-        hazards.extend(divergent_sync::check(&threads));
-        hazards.extend(partial_barrier::check(&threads));
-        hazards.extend(late_store::check(&threads));
-        hazards.extend(phase_wait::check(&threads));
-        for poll in polling::find(&threads) {
-            hazards.extend(spin_lock::check(&threads, &poll).or_else(|| warp_wait::check(&threads, &poll)));
+    for [x, y, z] in shapes {
+        let shape = [x, y, if is_apart { z * lanes / 32 } else { z }];
+        let check =
+            |blocks| check_threads(module, &Threads::new(flow, &control, shape, blocks, lanes as usize));
+        let in_any_block = check(Blocks::Any);
+        // The first block's indices are plain numbers, which can prove what the others only suggest.
+        if may_spin || !in_any_block.is_empty() {
+            hazards.extend(check(Blocks::First));
         }
+        hazards.extend(in_any_block);
     }
+    hazards.sort_by_key(|hazard| (hazard.value, hazard.id, hazard.severity));
+    hazards.dedup_by_key(|hazard| (hazard.value, hazard.id));
     hazards
 }
 
-/// Whether the fix `warps-apart` has given the kernel twice the threads where a wavefront holds two warps.
-fn has_warps_apart(module: &Module, flow: &Flow) -> bool {
-    let syntax = &module.syntax;
-    let kernels = module.kernels.iter().filter(|kernel| is_code_of(module, kernel, &flow.symbol));
-    let definitions = kernels.filter_map(|kernel| syntax.definition(kernel.declaration?));
-    definitions
-        .flat_map(|definition| syntax.descendants(definition))
-        .any(|node| syntax.name(node) == "wp_start_apart")
+fn check_threads(module: &Module, threads: &Threads<'_>) -> Vec<Hazard> {
+    let check_poll = |poll| {
+        spin_lock::check(threads, &poll)
+            .or_else(|| warp_wait::check(threads, &poll))
+            .or_else(|| device_launch::check(module, threads, &poll))
+    };
+    let checks = [divergent_sync::check, partial_barrier::check, late_store::check, phase_wait::check];
+    checks
+        .iter()
+        .flat_map(|check| check(threads))
+        .chain(polling::find(threads).into_iter().filter_map(check_poll))
+        .collect()
+}
+
+/// Code that kernels share asks whether the warps are apart, and the answer is known for each kernel.
+fn with_mark(flow: &Flow, is_apart: bool) -> Cow<'_, Flow> {
+    let mut marked = Cow::Borrowed(flow);
+    for (id, _) in flow.values.iter().enumerate().filter(|(_, value)| value.calls(IS_MARKED_APART)) {
+        marked.to_mut().values[id].operation = Operation::Constant(is_apart.into());
+    }
+    marked
 }
 
 /// For a launch whose block is not known: rows of one warp if the kernel looks at `threadIdx.y`.

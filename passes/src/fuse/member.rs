@@ -65,6 +65,9 @@ impl Written {
         if !kernel.is_defined || kernel.symbol.is_none() {
             return Err(refusal(Cause::NotUnderstood, format!("the code of `{name}` is not in this file")));
         }
+        if kernel.declaration.is_some_and(|kernel| waveport_facts::has_warps_apart(syntax, kernel)) {
+            return Err(about_text("gets a wavefront for each warp"));
+        }
         let launch =
             LaunchText::read(source, &module[id]).ok_or_else(|| about_text("is launched by a macro"))?;
         let definition = KernelText::read(source, &module[id], kernel).map_err(about_text)?;
@@ -144,6 +147,9 @@ impl Member {
         let flow =
             flow.filter(|flow| [site.arguments.len(), written.parameters.len()] == [flow.parameters; 2]);
         let flow = flow.ok_or_else(|| not_understood("did not compile, or has a pack of parameters"))?;
+        if flow.launches_kernels() {
+            return Err(not_understood("launches other kernels"));
+        }
         let threads = u32::try_from(site.block.offset).ok().filter(|_| site.block.root.is_none());
         let block = launch.block.value.or(threads.map(|threads| [threads, 1, 1]));
         let is_one_block = launch.grid.value == Some([1; 3]);

@@ -2,8 +2,8 @@
 
 use waveport_ir::FindingId::{self, *};
 
-const LAUNCH_FROM_HOST: &str =
-    "HIP has no dynamic parallelism: do this from the host, or call a __device__ function";
+const LAUNCH_FROM_HOST: &str = "device code can launch a kernel by its name, outside macros and __host__ __device__ functions, \
+                                and cannot wait for it: put what has to follow into a tail launch";
 
 pub const CRASH_ADVICE: &str = "split any expression of thousands of terms, which overflows the compiler's stack; \
                                 if there is none, please report this with the file";

@@ -4,8 +4,9 @@ use crate::flood;
 use petgraph::algo::dominators::{Dominators, simple_fast};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Reversed, Walker};
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use waveport_ir::flow::{BlockId, Flow};
+use waveport_ir::flow::{BlockId, Flow, ValueId};
 
 pub struct Control<'a> {
     flow: &'a Flow,
@@ -14,8 +15,10 @@ pub struct Control<'a> {
     post_dominators: Dominators<NodeIndex>,
     /// Each block's place in reverse post-order. An edge to the same or an earlier place closes a loop.
     rank: Vec<usize>,
+    loops: OnceCell<Vec<Loop>>,
 }
 
+#[derive(Clone)]
 pub struct Loop {
     pub header: BlockId,
     pub blocks: BTreeSet<BlockId>,
@@ -38,7 +41,7 @@ impl<'a> Control<'a> {
         }
         let dominators = simple_fast(&graph, NodeIndex::new(0));
         let post_dominators = simple_fast(Reversed(&graph), end);
-        Self { flow, graph, dominators, post_dominators, rank }
+        Self { flow, graph, dominators, post_dominators, rank, loops: OnceCell::new() }
     }
 
     pub fn is_forward(&self, from: BlockId, to: BlockId) -> bool {
@@ -65,6 +68,47 @@ impl<'a> Control<'a> {
         let next =
             |from: BlockId| self.flow.blocks[from].successors().filter(move |&to| self.is_forward(from, to));
         flood([block], next).into_iter().collect()
+    }
+
+    /// The same, with those that follow the loops around it, whichever way these are left.
+    pub fn after(&self, block: BlockId) -> BTreeSet<BlockId> {
+        let next = |from: BlockId| {
+            let (forward, back): (Vec<_>, Vec<_>) =
+                self.flow.blocks[from].successors().partition(|&to| self.is_forward(from, to));
+            let closed = back.into_iter().filter_map(|header| self.loop_at(header));
+            let exits = closed.flat_map(|cycle| {
+                let targets = cycle.blocks.iter().flat_map(|&inside| self.flow.blocks[inside].successors());
+                targets.filter(move |&to| !cycle.blocks.contains(&to) && self.is_forward(cycle.header, to))
+            });
+            forward.into_iter().chain(exits)
+        };
+        flood([block], next).into_iter().collect()
+    }
+
+    pub fn loop_at(&self, header: BlockId) -> Option<&Loop> {
+        self.loops_around(header).into_iter().find(|cycle| cycle.header == header)
+    }
+
+    /// Innermost first.
+    pub fn loops_around(&self, block: BlockId) -> Vec<&Loop> {
+        let all = self.loops.get_or_init(|| self.loops().collect());
+        let mut around: Vec<_> = all.iter().filter(|cycle| cycle.blocks.contains(&block)).collect();
+        around.sort_by_key(|cycle| cycle.blocks.len());
+        around
+    }
+
+    /// The blocks on the ways from a dominator of a block to that block, both included.
+    pub fn between(&self, above: BlockId, block: BlockId) -> BTreeSet<BlockId> {
+        let before =
+            |to: BlockId| self.predecessors(to).filter(move |&from| to != above && self.is_forward(from, to));
+        flood([block], before).into_iter().collect()
+    }
+
+    /// What decides by which way a thread comes to a block, unless that block starts a loop.
+    pub fn choices_before(&self, block: BlockId) -> impl Iterator<Item = ValueId> {
+        let ways =
+            self.dominators(block).nth(1).into_iter().flat_map(move |above| self.between(above, block));
+        ways.filter(move |&on_the_way| on_the_way != block).filter_map(|fork| self.flow.blocks[fork].selector)
     }
 
     pub fn loops(&self) -> impl Iterator<Item = Loop> {

@@ -11,6 +11,7 @@ mod origins;
 mod polynomial;
 mod reach;
 mod rounding;
+mod symbol;
 mod threads;
 
 pub use behaviour::{Access, Behaviour, Call, Guard, Induction, Value, analyse};
@@ -21,4 +22,4 @@ pub use origins::{Base, roots};
 pub use polynomial::{Atom, Coordinate, Field, Fit, Index, Polynomial, common_divisor};
 pub use reach::{Builtin, Reach};
 pub use rounding::{Product, Rounding};
-pub use threads::Threads;
+pub use threads::{Blocks, Threads};

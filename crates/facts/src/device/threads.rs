@@ -1,64 +1,21 @@
-//! What each thread of a grid's first block computes, and which basic blocks it reaches.
+//! What each thread of a block computes, and which basic blocks it reaches.
 //!
 //! Whatever follows from thread indices and constants is computed outright. The rest gets a symbol, made so that
-//! threads with equal symbols have equal values. A loop is seen in its first trip.
+//! threads with equal symbols have equal values, in every trip of a loop.
 
 use super::Control;
-use super::folding::{arithmetic, compare, unsigned, wrapped};
+use super::folding::{compare, unsigned, wrapped};
+use super::symbol::Symbol;
+use crate::flood;
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use waveport_ir::flow::{Arithmetic, BlockId, Comparison, Flow, Operation, ValueId};
+use waveport_ir::flow::{BlockId, Comparison, Flow, Operation, ValueId};
 
-/// `unknown + offset`. An `unknown` of 0 stands for the number 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Symbol {
-    unknown: u64,
-    offset: i64,
-}
-
-impl Symbol {
-    const FALSE: Self = Self::number(0);
-    const TRUE: Self = Self::number(-1);
-
-    const fn number(offset: i64) -> Self {
-        Self { unknown: 0, offset }
-    }
-
-    fn named(parts: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        parts.hash(&mut hasher);
-        Self { unknown: hasher.finish() | 1, offset: 0 }
-    }
-
-    pub fn known(self) -> Option<i64> {
-        (self.unknown == 0).then_some(self.offset)
-    }
-
-    /// Whether the two cannot be equal, as with different elements of one array.
-    pub fn is_apart_from(self, other: Self) -> bool {
-        self.unknown == other.unknown && self.offset != other.offset
-    }
-
-    fn truth(holds: bool) -> Self {
-        if holds { Self::TRUE } else { Self::FALSE }
-    }
-
-    fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::FALSE, _) | (_, Self::FALSE) => Self::FALSE,
-            (Self::TRUE, only) | (only, Self::TRUE) => only,
-            _ => Self::named(("and", self, other)),
-        }
-    }
-
-    fn or(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::TRUE, _) | (_, Self::TRUE) => Self::TRUE,
-            (Self::FALSE, only) | (only, Self::FALSE) => only,
-            _ => Self::named(("or", self, other)),
-        }
-    }
+/// Which block of the grid the threads are in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blocks {
+    First,
+    Any,
 }
 
 pub struct Threads<'a> {
@@ -66,15 +23,22 @@ pub struct Threads<'a> {
     pub control: &'a Control<'a>,
     pub wavefront_size: usize,
     shape: [u32; 3],
+    blocks: Blocks,
     values: Vec<OnceCell<Vec<Symbol>>>,
     reached: Vec<OnceCell<Vec<Symbol>>>,
 }
 
 impl<'a> Threads<'a> {
-    pub fn new(flow: &'a Flow, control: &'a Control<'a>, shape: [u32; 3], wavefront_size: usize) -> Self {
+    pub fn new(
+        flow: &'a Flow,
+        control: &'a Control<'a>,
+        shape: [u32; 3],
+        blocks: Blocks,
+        wavefront_size: usize,
+    ) -> Self {
         let (values, reached) =
             (vec![OnceCell::new(); flow.values.len()], vec![OnceCell::new(); flow.blocks.len()]);
-        Self { flow, control, wavefront_size, shape, values, reached }
+        Self { flow, control, wavefront_size, shape, blocks, values, reached }
     }
 
     pub fn count(&self) -> usize {
@@ -138,7 +102,7 @@ impl<'a> Threads<'a> {
             let value = &self.flow.values[id];
             let operand = |index: usize| self.value(value.operands[index]);
             match &value.operation {
-                Operation::Phi(sources) => self.each(|thread| self.merge(id, sources, thread)),
+                Operation::Phi(sources) => self.merges(id, sources),
                 Operation::Compare(comparison) => {
                     self.elect(*comparison, operand(0), operand(1)).unwrap_or_else(|| self.plain(id))
                 }
@@ -175,7 +139,8 @@ impl<'a> Threads<'a> {
         let known = |index: usize| operands.get(index)?.known();
         let number = match value.operation {
             Operation::Constant(bits) => bits as i64,
-            Operation::BlockIndex => 0,
+            Operation::BlockIndex if self.blocks == Blocks::First => 0,
+            Operation::BlockIndex => return Some(Symbol::named(("block", operands))),
             Operation::BlockSize => i64::from(*self.shape.get(known(0)? as usize)?),
             Operation::ThreadIndex => {
                 let (faster, rest) = self.shape.split_at_checked(known(0)? as usize)?;
@@ -187,7 +152,10 @@ impl<'a> Threads<'a> {
                 known(1)? + i64::from((below as u32 & known(0)? as u32).count_ones())
             }
             Operation::Arithmetic(operation) => {
-                return combine(operation, operands[0], operands[1], value.bits);
+                return operands[0].combined(operation, operands[1], value.bits);
+            }
+            Operation::Compare(comparison) if known(0).is_none() => {
+                return operands[0].compared(comparison, known(1)?);
             }
             Operation::Compare(comparison) => -i64::from(compare(comparison, known(0)?, known(1)?)),
             Operation::Convert { signed } => match known(0) {
@@ -204,31 +172,81 @@ impl<'a> Threads<'a> {
 
     /// `threadIdx.x == leader` holds in at most one thread. Which one does not matter, so the first is taken.
     fn elect(&self, comparison: Comparison, a: &[Symbol], b: &[Symbol]) -> Option<Vec<Symbol>> {
-        let is_unknown_constant =
-            |side: &[Symbol]| side.iter().all(|symbol| *symbol == side[0] && symbol.known().is_none());
+        let is_constant = |side: &[Symbol]| side.iter().all(|symbol| *symbol == side[0]);
         let is_index = |side: &[Symbol]| {
-            side.iter().all(|symbol| symbol.unknown == side[0].unknown)
+            side[1..].iter().all(|symbol| symbol.is_apart_from(side[0]))
                 && side.iter().collect::<HashSet<_>>().len() == side.len()
         };
-        let elects = is_unknown_constant(a) && is_index(b) || is_unknown_constant(b) && is_index(a);
+        let is_open = a[0].known().is_none() || b[0].known().is_none();
+        let elects = is_open && (is_constant(a) && is_index(b) || is_constant(b) && is_index(a));
         (comparison.less == comparison.greater && elects)
             .then(|| self.each(|thread| Symbol::truth((thread == 0) == comparison.equal)))
+    }
+
+    fn merges(&self, id: ValueId, sources: &[BlockId]) -> Vec<Symbol> {
+        let here = self.flow.values[id].block.unwrap_or_default();
+        if sources.iter().all(|&from| self.control.is_forward(from, here)) {
+            return self.each(|thread| self.merge(id, sources, thread));
+        }
+        // It changes from trip to trip, alike in the threads that bring the same into the loop.
+        let (inputs, alike) = self.inputs_of_trips(id, here);
+        self.each(|thread| {
+            let symbols: Vec<_> = inputs.iter().map(|&input| self.value(input)[thread]).collect();
+            Symbol::named((id, symbols, thread / alike))
+        })
+    }
+
+    /// What a loop computes one of its variables from, and how many threads in a row can agree on that variable.
+    fn inputs_of_trips(&self, variable: ValueId, header: BlockId) -> (Vec<ValueId>, usize) {
+        let Some(cycle) = self.control.loop_at(header) else { return (Vec::new(), 1) };
+        let values = &self.flow.values;
+        let is_input = |id: ValueId| {
+            values[id].operation == Operation::ThreadIndex
+                || values[id].block.is_none_or(|block| !cycle.blocks.contains(&block))
+        };
+        let alike = |id: ValueId| match &values[id].operation {
+            _ if is_input(id) => None,
+            Operation::Barrier | Operation::Uniform => Some(self.count()),
+            Operation::WarpSync(name) if name == "__shfl_sync" => {
+                Some(if values[values[id].operands[2]].block.is_none() { 32 } else { 1 })
+            }
+            Operation::WarpSync(name) if !name.starts_with("__shfl") && name != "__match_any_sync" => {
+                Some(32)
+            }
+            Operation::Varying
+            | Operation::CountLanesBelow { .. }
+            | Operation::WarpSync(_)
+            | Operation::Exchange
+            | Operation::CompareExchange
+            | Operation::Update => Some(1),
+            _ => None,
+        };
+        let sources = |id: ValueId| {
+            let is_computed = !is_input(id) && alike(id).is_none();
+            let is_merge = |&block: &BlockId| {
+                matches!(values[id].operation, Operation::Phi(_)) && self.control.loop_at(block).is_none()
+            };
+            let choice = values[id]
+                .block
+                .filter(is_merge)
+                .into_iter()
+                .flat_map(|block| self.control.choices_before(block));
+            values[id].operands.iter().copied().chain(choice).filter(move |_| is_computed)
+        };
+        let mut all = Vec::from_iter(flood([variable], sources));
+        all.sort();
+        let width = all.iter().filter_map(|&id| alike(id)).min().unwrap_or(self.count());
+        all.retain(|&id| is_input(id));
+        (all, width)
     }
 
     fn merge(&self, id: ValueId, sources: &[BlockId], thread: usize) -> Symbol {
         let value = &self.flow.values[id];
         let here = value.block.unwrap_or_default();
-        let edges =
-            sources.iter().zip(&value.operands).filter(|&(&from, _)| self.control.is_forward(from, here));
-        let incoming: Vec<_> = edges.map(|(&from, &operand)| (from, self.value(operand)[thread])).collect();
-        if incoming.len() < sources.len() {
-            // It changes from trip to trip, but starts from these.
-            return Symbol::named((id, incoming));
-        }
-        let taken: Vec<_> = incoming
-            .into_iter()
-            .filter(|&(from, _)| self.takes(from, here, thread) != Symbol::FALSE)
-            .collect();
+        let incoming =
+            sources.iter().zip(&value.operands).map(|(&from, &operand)| (from, self.value(operand)[thread]));
+        let taken: Vec<_> =
+            incoming.filter(|&(from, _)| self.takes(from, here, thread) != Symbol::FALSE).collect();
         match taken[..] {
             [(_, first), ..] if taken.iter().all(|&(_, other)| other == first) => first,
             _ => {
@@ -238,20 +256,4 @@ impl<'a> Threads<'a> {
             }
         }
     }
-}
-
-/// Sums and multiples keep their offsets, so that `base + 4 * threadIdx.x` stays apart between threads.
-fn combine(operation: Arithmetic, a: Symbol, b: Symbol, bits: u32) -> Option<Symbol> {
-    let unknown = match (operation, a.known(), b.known()) {
-        (_, Some(_), Some(_)) => 0,
-        (Arithmetic::And, ..) if bits == 1 => return Some(a.and(b)),
-        (Arithmetic::Or, ..) if bits == 1 => return Some(a.or(b)),
-        (Arithmetic::Add, ..) => a.unknown.wrapping_add(b.unknown),
-        (Arithmetic::Subtract, ..) => a.unknown.wrapping_sub(b.unknown),
-        (Arithmetic::Multiply, Some(factor), _) => b.unknown.wrapping_mul(factor as u64),
-        (Arithmetic::Multiply, _, Some(factor)) => a.unknown.wrapping_mul(factor as u64),
-        (Arithmetic::ShiftLeft, _, Some(shift)) => a.unknown.checked_shl(shift as u32)?,
-        _ => return None,
-    };
-    Some(Symbol { unknown, offset: arithmetic(operation, a.offset, b.offset, bits)? })
 }

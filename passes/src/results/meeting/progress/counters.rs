@@ -21,7 +21,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         if reach.opaque.is_none() && !reach.nodes.iter().any(|&node| needs_counters(program, node)) {
             continue;
         }
-        match start_with(program, &family, "wp_reset_barriers()") {
+        match start_with(program, &family, |_| Some("wp_reset_barriers()".to_owned())) {
             Some(repairs) => {
                 fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))))
             }

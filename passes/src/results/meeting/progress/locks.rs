@@ -8,15 +8,15 @@
 //! lock(m); ++*total; unlock(m);     wp_in_turns([&] { lock(m); ++*total; unlock(m); });
 //! ```
 //!
-//! A lock that cannot be rewritten is left for the check `spin-lock` to judge.
+//! A lane that waits for a flag [pauses](super::pauses). What cannot be rewritten is left for the checks to judge.
 
-use super::sections::{Form, Section};
-use super::waits::{Waits, may_wait};
+use super::sections::{Form, Section, without_overlaps};
+use super::waits::{Awaited, Waits, may_wait};
 use crate::results::meeting::contents::{Contents, loop_body};
 use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
 use waveport_facts::Program;
-use waveport_ir::syntax::{NodeId, TypeKind};
+use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair, Severity, Span};
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
@@ -24,7 +24,13 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         return;
     }
     let contents = Contents::of_all(program);
-    for section in without_overlaps(program, Waits::of(&contents).sections) {
+    let waits = Waits::of(&contents);
+    let note = |id, node: NodeId, message: &str, advice: &str| {
+        let (span, message, advice) =
+            (program.syntax[node].span.clone()?, message.to_owned(), advice.to_owned());
+        Some(Problem { id, severity: Severity::Note, span, message, advice })
+    };
+    for section in without_overlaps(program.syntax, waits.sections.clone()) {
         let Some((file, repairs)) = rewrite(program, section) else { continue };
         fixed.repairs.extend(repairs.into_iter().map(|repair| (file, repair.needing("waveport/locks.h"))));
         let message = match section.form {
@@ -35,29 +41,60 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
                 "the lanes of a wavefront now take this lock and release it one after another, which takes up to 64 times as long"
             }
         };
-        fixed.problems.extend(program.syntax[section.first].span.clone().map(|span| Problem {
-            id: FindingId::SpinLock,
-            severity: Severity::Note,
-            span,
-            message: message.to_owned(),
-            advice: "an atomic or a compare-and-swap loop is faster than a lock".to_owned(),
-        }));
+        let advice = "an atomic or a compare-and-swap loop is faster than a lock";
+        fixed.problems.extend(note(FindingId::SpinLock, section.first, message, advice));
     }
+    for paused in &waits.paused {
+        fixed.repairs.extend(
+            paused.repairs.iter().map(|repair| (paused.file, repair.clone().needing("waveport/pauses.h"))),
+        );
+        let message = "a lane that has to wait here now pauses while those beside it go on, which takes a ballot for each look";
+        let advice = "where all threads can reach one __syncthreads(), that is faster";
+        fixed.problems.extend(
+            paused.loops.iter().filter_map(|&cycle| note(FindingId::WarpWait, cycle, message, advice)),
+        );
+    }
+    fixed
+        .repairs
+        .extend(waits.earlier_writers.iter().filter_map(|&statement| join_after(program, statement)));
+    fixed.problems.extend(program.syntax.ids().filter_map(|function| out_of_sight(&waits, function)));
 }
 
-/// Within a turn there is one lane, so a section inside another needs nothing. Two that cross become one.
-fn without_overlaps(program: &Program<'_>, mut sections: Vec<Section>) -> Vec<Section> {
+fn join_after(program: &Program<'_>, statement: NodeId) -> Option<(FileId, Repair)> {
     let syntax = program.syntax;
-    sections.sort_by_key(|section| (section.first, std::cmp::Reverse(section.end(syntax))));
-    let mut kept: Vec<Section> = Vec::new();
-    for section in sections {
-        match kept.last_mut().filter(|outer| outer.holds(syntax, section.first)) {
-            Some(outer) if outer.holds(syntax, section.end(syntax)) => {}
-            Some(outer) => (outer.last, outer.form) = (section.last, section.form.max(Form::Turns)),
-            None => kept.push(section),
-        }
-    }
-    kept
+    let code = Token::first_of(program, syntax[statement].parent?)?;
+    Some((
+        code.file,
+        Repair::insert(code.extent(statement)?.end, " wp_converge();").needing("waveport/meeting.h"),
+    ))
+}
+
+/// Neither the fixes nor the checks follow a call through a pointer, or one from another file.
+fn out_of_sight(waits: &Waits<'_>, function: NodeId) -> Option<Problem> {
+    let (program, syntax) = (waits.program, waits.program.syntax);
+    let wait = waits.left_open_by(function).find(|wait| wait.is_split && !wait.is_elected)?;
+    let (name, span) = (syntax[function].declaration?, program.header(function)?);
+    let is_called = |&user: &NodeId| {
+        let (callee, call) = program.context(program.whole_name(user));
+        call.is_some_and(|call| {
+            matches!(syntax[call].kind, Kind::Call { .. }) && !syntax.arguments(call).contains(&callee)
+        })
+    };
+    let is_in_header = |&node: &NodeId| program.place(node).is_some_and(|(file, _)| file != FileId(0));
+    let is_for_others = span.file == FileId(0) && program.declaring(name).iter().any(is_in_header);
+    let is_hidden =
+        program.uses(name).iter().any(|user| syntax[*user].kind == Kind::Name && !is_called(user))
+            || program.text.may_have_token(&span, &["virtual", "override"])
+            || is_for_others && program.uses(name).is_empty();
+    (is_hidden && syntax[name].space != Space::Kernel).then(|| Problem {
+        id: if matches!(wait.awaited, Awaited::Lock(_)) { FindingId::SpinLock } else { FindingId::WarpWait },
+        severity: Severity::Error,
+        span,
+        message: "this function waits for another thread, and is called through a pointer or from another file, where \
+                  the port cannot keep that thread running"
+            .to_owned(),
+        advice: "call it by its name from the kernel's file, or allow this if only one thread of a block calls it".to_owned(),
+    })
 }
 
 fn rewrite(program: &Program<'_>, section: Section) -> Option<(FileId, Vec<Repair>)> {

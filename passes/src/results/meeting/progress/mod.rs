@@ -1,15 +1,21 @@
 //! Fixes for threads that wait for each other, which NVIDIA's GPUs schedule independently and a wavefront does not.
 
+mod answers;
 pub mod counters;
+mod elections;
 pub mod locks;
+mod pauses;
 mod places;
+mod roles;
 mod sections;
 pub mod signals;
+mod spins;
 mod waits;
 pub mod warps_apart;
 
 use crate::results::token::Token;
 use waveport_facts::{Family, Program};
+use waveport_ir::syntax::NodeId;
 use waveport_ir::{FileId, Repair};
 
 /// Each kernel that the unit defines, once for all its instances.
@@ -21,16 +27,20 @@ fn families(program: &Program<'_>) -> Vec<Family> {
     families
 }
 
-/// Makes a statement the first of a kernel, and of each of its specialisations.
-fn start_with(program: &Program<'_>, family: &Family, statement: &str) -> Option<Vec<(FileId, Repair)>> {
+/// Makes a statement the first of a kernel, and of each of its specialisations. It is given each one's definition.
+fn start_with(
+    program: &Program<'_>,
+    family: &Family,
+    statement: impl Fn(NodeId) -> Option<String>,
+) -> Option<Vec<(FileId, Repair)>> {
     let syntax = program.syntax;
     let definitions =
         program.relatives(family.root).iter().filter_map(|&instance| syntax[instance].definition);
-    let insert = |body| {
+    let insert = |(definition, body)| {
         let brace = Token::first_of(program, body)?;
-        Some((brace.file, Repair::insert(brace.expect("{")?.end, format!(" {statement};"))))
+        Some((brace.file, Repair::insert(brace.expect("{")?.end, format!(" {};", statement(definition)?))))
     };
-    definitions.filter_map(|definition| syntax.body(definition)).map(insert).collect()
+    definitions.filter_map(|definition| Some((definition, syntax.body(definition)?))).map(insert).collect()
 }
 
 /// Defines a macro ahead of every support header. Only this unit sees it, whatever headers it shares.

@@ -42,6 +42,12 @@ pub fn last_release(waits: &Waits<'_>, site: NodeId, releases: Releases<'_>) -> 
     }
     let mut found = None;
     for holder in outwards(syntax, site) {
+        if waits.signals_at_end_of(holder).any(|(signal, place)| releases(signal, place)) {
+            return Some(Release {
+                statement: *following(syntax, holder).last().unwrap_or(&holder),
+                is_certain: true,
+            });
+        }
         let later = following(syntax, holder).iter().take_while(|&&next| !waits.contents.holds(next).meeting);
         let releasing: Vec<_> = later.copied().filter(|&next| may_release(waits, next, releases)).collect();
         let is_certain = releasing.iter().any(|&next| must_release(waits, next, releases));
@@ -70,16 +76,26 @@ fn must_release(waits: &Waits<'_>, statement: NodeId, releases: Releases<'_>) ->
 }
 
 /// A node and its ancestors within the function's body.
-fn outwards(syntax: &Syntax, node: NodeId) -> impl Iterator<Item = NodeId> {
+pub fn outwards(syntax: &Syntax, node: NodeId) -> impl Iterator<Item = NodeId> {
     let is_inside = |inner: &NodeId| syntax[*inner].parent.is_some_and(|parent| !is_function(syntax, parent));
     std::iter::once(node).chain(syntax.ancestors(node)).take_while(is_inside)
 }
 
-/// The statements after one in its block.
-fn following(syntax: &Syntax, statement: NodeId) -> &[NodeId] {
+fn siblings(syntax: &Syntax, statement: NodeId) -> &[NodeId] {
     let block = syntax[statement].parent.filter(|&parent| syntax[parent].kind == Kind::Block);
-    let siblings = block.map_or(&[][..], |block| &syntax[block].children);
+    block.map_or(&[], |block| &syntax[block].children)
+}
+
+/// The statements after one in its block.
+pub fn following(syntax: &Syntax, statement: NodeId) -> &[NodeId] {
+    let siblings = siblings(syntax, statement);
     &siblings[siblings.partition_point(|&sibling| sibling <= statement)..]
+}
+
+/// The statements before one in its block.
+pub fn preceding(syntax: &Syntax, statement: NodeId) -> &[NodeId] {
+    let siblings = siblings(syntax, statement);
+    &siblings[..siblings.partition_point(|&sibling| sibling < statement)]
 }
 
 impl Section {
@@ -141,7 +157,7 @@ impl Section {
         section.can_move(waits).then_some(section)
     }
 
-    fn nodes(self, syntax: &Syntax) -> impl Iterator<Item = NodeId> + use<> {
+    pub fn nodes(self, syntax: &Syntax) -> impl Iterator<Item = NodeId> + use<> {
         (self.first.0..=self.end(syntax).0).map(NodeId)
     }
 
@@ -198,4 +214,18 @@ impl Section {
         };
         !self.nodes(syntax).any(|node| waits.contents.holds(node).meeting || is_outer_case(node))
     }
+}
+
+/// Within a turn there is one lane, so a section inside another needs nothing. Two that cross become one.
+pub fn without_overlaps(syntax: &Syntax, mut sections: Vec<Section>) -> Vec<Section> {
+    sections.sort_by_key(|section| (section.first, std::cmp::Reverse(section.end(syntax))));
+    let mut kept: Vec<Section> = Vec::new();
+    for section in sections {
+        match kept.last_mut().filter(|outer| outer.holds(syntax, section.first)) {
+            Some(outer) if outer.holds(syntax, section.end(syntax)) => {}
+            Some(outer) => (outer.last, outer.form) = (section.last, section.form.max(Form::Turns)),
+            None => kept.push(section),
+        }
+    }
+    kept
 }

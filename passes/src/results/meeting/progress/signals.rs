@@ -53,6 +53,12 @@ pub enum Signal {
     ReleasesSemaphore,
 }
 
+impl Signal {
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::Reads | Self::AwaitsChange | Self::AcquiresSemaphore)
+    }
+}
+
 /// What a node does, and the expression for the memory that it does it to.
 pub fn signal(program: &Program<'_>, node: NodeId) -> Option<(Signal, NodeId)> {
     let syntax = program.syntax;

@@ -1,15 +1,19 @@
 //! Finds where device code waits for another thread, and where it then releases what it waited for.
 
+use super::answers::{answers, earlier_writers};
+use super::elections::Election;
+use super::pauses::Paused;
 use super::places::Place;
-use super::sections::{Section, last_release};
+use super::roles::keeps_wavefronts_whole;
+use super::sections::{Section, last_release, without_overlaps};
 use super::signals::{PhaseCall, Signal, phase_call, signal};
-use crate::results::meeting::contents::{Contents, is_within, loop_body, own_nodes, repeats};
+use super::spins::{awaited_by, ticket_of};
+use crate::results::meeting::contents::{Contents, is_within, own_nodes, repeats};
 use crate::results::meeting::variation::{Variation, Variations, tests};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
-use waveport_facts::host::Access;
 use waveport_facts::{Program, flood};
-use waveport_ir::syntax::{Kind, NodeId, Space, Syntax};
+use waveport_ir::syntax::{Kind, NodeId, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Awaited {
@@ -28,6 +32,10 @@ pub struct Wait {
     pub awaited: Awaited,
     /// Whether the threads of a block may come to it apart, or wait there for different things.
     pub is_split: bool,
+    /// Whether only one warp of a block comes to it.
+    pub is_elected: bool,
+    /// Whether another warp of the block may have to run for it to end.
+    pub needs_other_warp: bool,
 }
 
 /// What a caller needs to know of a function.
@@ -41,10 +49,13 @@ struct Summary {
 pub struct Waits<'a> {
     pub program: &'a Program<'a>,
     pub contents: &'a Contents<'a>,
-    variations: Variations<'a>,
+    pub variations: Variations<'a>,
     summaries: FxHashMap<NodeId, Summary>,
     /// The code from each taking of a lock to its release.
     pub sections: Vec<Section>,
+    pub paused: Vec<Paused>,
+    /// The statements that set a flag and have to stay ahead of the wait for it.
+    pub earlier_writers: Vec<NodeId>,
 }
 
 /// Whether anything in the unit could be a wait. Most units need no more than this look.
@@ -67,8 +78,9 @@ impl<'a> Waits<'a> {
         };
         let functions: Vec<_> = syntax.ids().filter(is_device_code).collect();
         let variations = Variations::starting_at(contents, functions.iter().copied());
-        let mut waits =
-            Self { program, contents, variations, summaries: FxHashMap::default(), sections: Vec::new() };
+        let (summaries, sections, paused, earlier_writers) = Default::default();
+        let mut waits = Self { program, contents, variations, summaries, sections, paused, earlier_writers };
+
         let called =
             |function| syntax.descendants(function).flat_map(|node| contents.bodies(node).iter().copied());
         for function in BTreeSet::from_iter(flood(functions, called)) {
@@ -97,6 +109,33 @@ impl<'a> Waits<'a> {
         })
     }
 
+    /// The signals that the destructors of a statement's variables give.
+    pub fn signals_at_end_of(&self, statement: NodeId) -> impl Iterator<Item = (Signal, Place)> {
+        let variables = self.program.syntax[statement].children.iter();
+        let destructors = variables.flat_map(|&variable| self.destructors(variable));
+        destructors
+            .filter_map(|body| self.summaries.get(&body))
+            .flat_map(|summary| summary.signals.iter().copied())
+    }
+
+    /// The tree has no calls of them, so they are found by their names.
+    fn destructors(&self, variable: NodeId) -> Vec<NodeId> {
+        let syntax = self.program.syntax;
+        let class =
+            syntax.type_of(variable).class.as_ref().filter(|_| syntax[variable].kind == Kind::Variable);
+        let Some(class) = class.map(|class| &syntax[class.declaration]).filter(|class| class.is_users) else {
+            return Vec::new();
+        };
+        let destroys =
+            |name: &str| name.strip_prefix('~').and_then(|name| name.split('<').next()) == Some(&class.name);
+        syntax
+            .declarations
+            .iter()
+            .filter(|function| destroys(&function.name))
+            .filter_map(|function| function.definition)
+            .collect()
+    }
+
     fn callees(&self, call: NodeId) -> impl Iterator<Item = (NodeId, &Summary)> {
         self.contents.bodies(call).iter().filter_map(|&callee| Some((callee, self.summaries.get(&callee)?)))
     }
@@ -108,21 +147,36 @@ impl<'a> Waits<'a> {
             return;
         }
         self.summaries.insert(function, Summary::default());
-        for &callee in own_nodes(syntax, function).flat_map(|node| self.contents.bodies(node)) {
-            self.summarise(callee);
+        for node in own_nodes(syntax, function) {
+            for callee in [self.contents.bodies(node), &self.destructors(node)].concat() {
+                self.summarise(callee);
+            }
         }
         let sites: Vec<_> = own_nodes(syntax, function)
-            .flat_map(|node| self.waits_at(node).into_iter().map(move |wait| (node, wait)))
+            .flat_map(|node| self.waits_at(node, function).into_iter().map(move |wait| (node, wait)))
             .collect();
+        let paused = self.pauses_for(&sites);
         let mut summary = Summary::default();
         for &(site, wait) in &sites {
-            let is_split = wait.is_split || self.is_reached_apart(site, function);
-            let others = sites.iter().map(|&(other, _)| other).filter(|&other| other != site);
+            if let (Awaited::Flag(place), true) = (wait.awaited, wait.is_split) {
+                let writers = earlier_writers(self, site, place);
+                self.earlier_writers.extend(writers);
+            }
+            let others: Vec<_> =
+                sites.iter().map(|&(other, _)| other).filter(|&other| other != site).collect();
             let (section, is_settled) =
-                self.section_from(site, Wait { is_split, ..wait }, &others.collect::<Vec<_>>());
-            self.sections.extend(section.filter(|_| !self.is_for_one_thread(site, function)));
-            summary.waits.extend((!is_settled).then_some(Wait { is_split, ..wait }));
+                if paused.is_empty() { self.section_from(site, wait, &others) } else { (None, false) };
+            let own = paused.iter().find(|paused| paused.loops.contains(&site)).map(|paused| paused.section);
+            let needs_other_warp = self.needs_other_warp(site, wait, own);
+            let is_kernel =
+                syntax[function].declaration.is_some_and(|name| syntax[name].space == Space::Kernel);
+            if !(is_settled || own.is_some() && is_kernel && !needs_other_warp) {
+                summary.waits.insert(Wait { needs_other_warp, ..wait });
+            }
+            let section = section.filter(|section| !self.is_for_one_thread(section.first));
+            self.sections.extend(section);
         }
+        self.paused.extend(paused);
         // What a loop of the function waits for is no attempt of its caller's.
         let is_in_wait = |node: NodeId| sites.iter().any(|&(site, _)| is_within(syntax, node, site));
         let is_for_caller = |&(node, signal, place): &(NodeId, Signal, Place)| {
@@ -139,6 +193,40 @@ impl<'a> Waits<'a> {
         self.summaries.insert(function, summary);
     }
 
+    /// A function that takes a lock gets no pauses, since the two kinds of section could cross.
+    fn pauses_for(&self, sites: &[(NodeId, Wait)]) -> Vec<Paused> {
+        let syntax = self.program.syntax;
+        if sites.iter().any(|(_, wait)| matches!(wait.awaited, Awaited::Lock(_) | Awaited::Semaphore(_))) {
+            return Vec::new();
+        }
+        let section_of = |&(site, wait): &(NodeId, Wait)| {
+            let Awaited::Flag(place) = wait.awaited else { return None };
+            let answers = (wait.is_split && repeats(syntax, site))
+                .then(|| answers(self, site, place, |holds| holds.meeting))?;
+            let section =
+                answers.iter().rev().find_map(|answer| Section::in_turns(self, site, answer.statement))?;
+            (!self.is_for_one_thread(section.first)).then_some((site, section))
+        };
+        let (loops, sections): (Vec<_>, Vec<_>) = sites.iter().filter_map(section_of).unzip();
+        let pause = |section: Section| {
+            let inside = loops.iter().copied().filter(|&cycle| section.holds(syntax, cycle));
+            Paused::new(self.program, section, inside.collect())
+        };
+        without_overlaps(syntax, sections).into_iter().filter_map(pause).collect()
+    }
+
+    /// Within `paused`, the wait holds no thread up.
+    fn needs_other_warp(&self, site: NodeId, wait: Wait, paused: Option<Section>) -> bool {
+        let (Awaited::Flag(place) | Awaited::Lock(place)) = wait.awaited else { return true };
+        let election = Election::around(self, site);
+        let is_held_up = |write: NodeId| {
+            !paused.is_some_and(|section| section.holds(self.program.syntax, write))
+                && !election.is_some_and(|election| election.covers(self, write))
+        };
+        wait.needs_other_warp && election.is_none()
+            || answers(self, site, place, |holds| holds.barrier).iter().any(|answer| is_held_up(answer.write))
+    }
+
     /// The section that starts at a wait, and whether it leaves nothing for other fixes or for callers to do.
     fn section_from(&self, site: NodeId, wait: Wait, other_waits: &[NodeId]) -> (Option<Section>, bool) {
         let writes = |wanted: Place| {
@@ -150,16 +238,16 @@ impl<'a> Waits<'a> {
             Awaited::Phase => (None, false),
             Awaited::Lock(place) => {
                 let Some(release) = last_release(self, site, &writes(place)) else { return (None, false) };
-                let start = self.ticket_of(site).unwrap_or(site);
+                let start = ticket_of(self, site).unwrap_or(site);
                 let section = Section::with_retries(self, site, release.statement, other_waits)
                     .or_else(|| Section::in_turns(self, start, release.statement));
-                (section, release.is_certain)
+                (section, section.is_some() && release.is_certain)
             }
             Awaited::Semaphore(place) => {
                 let own = last_release(self, site, &writes(place));
                 let any = last_release(self, site, &|signal, _| signal == Signal::ReleasesSemaphore);
                 let section = any.and_then(|release| Section::in_turns(self, site, release.statement));
-                (section, own.is_some_and(|release| release.is_certain))
+                (section, section.is_some() && own.is_some_and(|release| release.is_certain))
             }
             Awaited::Flag(place) => {
                 let release = last_release(self, site, &writes(place))
@@ -176,7 +264,7 @@ impl<'a> Waits<'a> {
         }
     }
 
-    fn waits_at(&self, node: NodeId) -> Vec<Wait> {
+    fn waits_at(&self, node: NodeId, function: NodeId) -> Vec<Wait> {
         let (program, syntax) = (self.program, self.program.syntax);
         let own = match (phase_call(program, node), signal(program, node)) {
             (Some(PhaseCall::Waits), _) => Some(Awaited::Phase),
@@ -184,10 +272,15 @@ impl<'a> Waits<'a> {
                 Place::of(program, object).map(Awaited::Semaphore)
             }
             (_, Some((Signal::AwaitsChange, object))) => Place::of(program, object).map(Awaited::Flag),
-            _ if repeats(syntax, node) => self.awaited_by_loop(node),
+            _ if repeats(syntax, node) => awaited_by(self, node),
             _ => None,
         };
-        let own = own.map(|awaited| Wait { awaited, is_split: self.varies(node) });
+        let own = own.map(|awaited| Wait {
+            awaited,
+            is_split: self.varies(node),
+            is_elected: false,
+            needs_other_warp: false,
+        });
         let called = self.callees(node).flat_map(|(callee, summary)| {
             summary.waits.iter().map(move |&wait| {
                 let outer = |place: Place| place.at_call(program, node, callee);
@@ -200,56 +293,12 @@ impl<'a> Waits<'a> {
                 Wait { awaited, ..wait }
             })
         });
-        own.into_iter().chain(called).collect()
-    }
-
-    /// What a loop waits for, unless it makes progress by itself.
-    fn awaited_by_loop(&self, cycle: NodeId) -> Option<Awaited> {
-        let (program, syntax) = (self.program, self.program.syntax);
-        let (header, body) = (tests(syntax, cycle), loop_body(syntax, cycle)?);
-        let header_nodes = || header.iter().flat_map(|&part| syntax.descendants(part));
-        let counts = header_nodes()
-            .any(|name| changes_in(program, name, cycle, |access| matches!(access, Access::Updated(_))));
-        if counts || syntax[cycle].kind == Kind::RangeFor || self.contents.holds(cycle).barrier {
-            return None;
-        }
-        let is_own =
-            |node: NodeId| syntax.ancestors(node).find(|&outer| repeats(syntax, outer)) == Some(cycle);
-        // A search moves on to another address.
-        let stays = |node: NodeId| {
-            let memory = signal(program, node).map_or(node, |(_, memory)| memory);
-            let assigns = |access| matches!(access, Access::Assigned(_) | Access::Updated(_));
-            !syntax
-                .descendants(memory)
-                .any(|name| is_declared_in(syntax, name, cycle) || changes_in(program, name, cycle, assigns))
+        let in_function = |wait: Wait| Wait {
+            is_split: wait.is_split || self.is_reached_apart(node, function),
+            is_elected: wait.is_elected || Election::around(self, node).is_some(),
+            ..wait
         };
-        let signals: Vec<_> =
-            self.signals_in(cycle).filter(|&(node, ..)| is_own(node) && stays(node)).collect();
-        if let Some(&(.., lock)) = signals.iter().find(|&&(_, signal, _)| signal == Signal::Tries) {
-            return Some(Awaited::Lock(lock));
-        }
-        let decides = |node: NodeId| !is_within(syntax, node, body) || !self.contents.holds(body).store;
-        let &(.., flag) =
-            signals.iter().find(|&&(node, signal, _)| signal == Signal::Reads && decides(node))?;
-        // A lock-free loop writes what it has read.
-        let is_written =
-            signals.iter().any(|&(_, signal, place)| signal != Signal::Reads && place.name == flag.name);
-        (!is_written)
-            .then(|| if self.ticket_of(cycle).is_some() { Awaited::Lock(flag) } else { Awaited::Flag(flag) })
-    }
-
-    /// The variable that holds the ticket which a loop waits to be called with.
-    fn ticket_of(&self, cycle: NodeId) -> Option<NodeId> {
-        let syntax = self.program.syntax;
-        let names = tests(syntax, cycle).into_iter().flat_map(|test| syntax.descendants(test));
-        let mut variables = names
-            .filter(|&name| syntax[name].kind == Kind::Name)
-            .filter_map(|name| syntax[syntax[name].declaration?].definition);
-        variables.find(|&variable| {
-            syntax[variable].kind == Kind::Variable
-                && syntax.function_around(variable) == syntax.function_around(cycle)
-                && self.signals_in(variable).any(|(_, signal, _)| signal == Signal::Counts)
-        })
+        own.into_iter().chain(called).map(in_function).collect()
     }
 
     /// Whether threads may wait for different values in a loop, or at different barriers in a call.
@@ -257,7 +306,9 @@ impl<'a> Waits<'a> {
         let syntax = self.program.syntax;
         let varies = |node: &NodeId| self.variations.of_node(*node) > Variation::None;
         if repeats(syntax, site) {
-            return self.variations.of_choice(site) > Variation::None;
+            return syntax
+                .descendants(site)
+                .any(|choice| self.variations.of_choice(choice) > Variation::None);
         }
         if self.program.callee_name(site) == "wp_barrier_sync_count" {
             return syntax.arguments(site).iter().any(varies);
@@ -273,8 +324,11 @@ impl<'a> Waits<'a> {
         let is_the_wait = |choice: NodeId| {
             repeats(syntax, choice) && tests(syntax, choice).iter().any(|&test| is_within(syntax, node, test))
         };
-        let splits =
-            |choice: &NodeId| self.variations.of_choice(*choice) > Variation::None && !is_the_wait(*choice);
+        let splits = |choice: &NodeId| {
+            self.variations.of_choice(*choice) > Variation::None
+                && !is_the_wait(*choice)
+                && !keeps_wavefronts_whole(self.program, &self.variations, *choice)
+        };
         let choices_around =
             |inner: NodeId| syntax.ancestors(inner).take_while(|&outer| outer > function).filter(splits);
         let leaves_after_work = |jump: NodeId| {
@@ -285,46 +339,8 @@ impl<'a> Waits<'a> {
             || own_nodes(syntax, function).take_while(|&other| other < node).any(leaves_after_work)
     }
 
-    /// Whether a node stands under `if (threadIdx.x == leader)`, where a lock has no rival in the wavefront.
-    fn is_for_one_thread(&self, node: NodeId, function: NodeId) -> bool {
-        let syntax = self.program.syntax;
-        let elects = |choice: NodeId| {
-            let (Kind::If, &[test, taken, ..]) = (&syntax[choice].kind, &syntax[choice].children[..]) else {
-                return false;
-            };
-            let test = &syntax[syntax.stripped(test)];
-            let sides = test.children.iter().map(|&side| self.variations.of_node(side));
-            matches!(&test.kind, Kind::Binary(operator) if operator == "==")
-                && sides.eq([Variation::ThreadNumber, Variation::None])
-                && is_within(syntax, node, taken)
-        };
-        syntax.ancestors(node).take_while(|&outer| outer > function).any(elects)
+    /// Such a thread has no rival in its wavefront.
+    fn is_for_one_thread(&self, node: NodeId) -> bool {
+        Election::around(self, node).is_some_and(Election::is_of_one_thread)
     }
-}
-
-/// Whether a node names a variable of the thread's own that is changed in this way within a loop.
-fn changes_in(
-    program: &Program<'_>,
-    name: NodeId,
-    cycle: NodeId,
-    is_change: impl Fn(Access) -> bool,
-) -> bool {
-    let syntax = program.syntax;
-    let variable = syntax[name].declaration.filter(|&variable| {
-        syntax[name].kind == Kind::Name
-            && !syntax[variable].is_static
-            && syntax[variable].space == Space::Host
-    });
-    variable.is_some_and(|variable| {
-        program
-            .uses(variable)
-            .iter()
-            .any(|&other| is_within(syntax, other, cycle) && is_change(program.access(other)))
-    })
-}
-
-fn is_declared_in(syntax: &Syntax, name: NodeId, cycle: NodeId) -> bool {
-    let definition = syntax[name].declaration.and_then(|variable| syntax[variable].definition);
-    syntax[name].kind == Kind::Name
-        && definition.is_some_and(|definition| is_within(syntax, definition, cycle))
 }

@@ -1,23 +1,24 @@
 //! `warps-apart`: a kernel whose warps wait for each other gets a wavefront for each warp.
 //!
 //! ```text
-//! __global__ void k() {                     __global__ void k() { WP_START_APART;
+//! __global__ void k() {                     __global__ void k() { WP_START_APART(k);
 //!   if (threadIdx.x < 32) produce();          if (wp_apart_threadIdx.x < 32) produce();
 //!   else consume();                           else consume();
 //! }                                         }
-//! k<<<grid, 96>>>();                        k<<<grid, wp_apart(96)>>>();
 //! ```
 //!
+//! That enters the kernel in a list, and the support headers double the block of each launch of a kernel in it.
 //! The hardware then schedules the warps, so the result does not depend on how LLVM lays out the branches. A kernel
 //! that cannot be changed like this is left for the check `warp-wait` to judge.
 
 use super::waits::{Awaited, Wait, Waits, may_wait};
-use super::{define_for_unit, families, start_with};
-use crate::results::meeting::contents::{Contents, is_within};
+use super::{define_for_unit, families, roles, start_with};
+use crate::results::meeting::contents::Contents;
+use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
 use waveport_facts::device::{Builtin, Reach};
 use waveport_facts::{Family, Program};
-use waveport_ir::syntax::{Kind, NodeId, Origin};
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
 use waveport_ir::{FileId, FindingId, Repair, Severity};
 
 /// Half of the largest block, since each warp takes 64 lanes.
@@ -26,22 +27,26 @@ const MOST_THREADS: u32 = 512;
 type Repairs = Vec<(FileId, Repair)>;
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    if !may_wait(program) {
+    let may_wait = may_wait(program);
+    let contents = if may_wait { Some(Contents::of_all(program)) } else { Contents::of(program) };
+    let Some(contents) = contents else { return };
+    let (roles, waits) = (roles::find(&contents), may_wait.then(|| Waits::of(&contents)));
+    if roles.is_empty() && waits.is_none() {
         return;
     }
-    let contents = Contents::of_all(program);
-    let waits = Waits::of(&contents);
     let (mut repairs, mut apart, mut together) = (Repairs::new(), Vec::new(), Vec::new());
     for family in families(program) {
         let definitions =
             program.relatives(family.root).iter().filter_map(|&instance| program.syntax[instance].definition);
-        let mut open = definitions.flat_map(|definition| waits.left_open_by(definition));
+        let mut open = definitions
+            .flat_map(|definition| waits.iter().flat_map(move |waits| waits.left_open_by(definition)));
         let reach = program.reach(&family);
-        match open
-            .any(|wait| needs_own_wavefront(program, wait))
-            .then(|| spread(program, &family, &reach))
-            .flatten()
-        {
+        let has_wide_rows = || blocks(program, &family).all(|block| block.is_some_and(|[x, ..]| x % 64 == 0));
+        let is_needed = open.any(|wait| needs_own_wavefront(program, wait))
+            || roles.iter().any(|roles| {
+                reach.nodes.binary_search(&roles.choice).is_ok() && !(roles.is_by_rows && has_wide_rows())
+            });
+        match is_needed.then(|| spread(program, &family, &reach)).flatten() {
             Some(own) => {
                 repairs.extend(own);
                 apart.push(family);
@@ -56,7 +61,9 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let mut sharers = Repairs::new();
     for (family, reach) in &together {
         if reach.opaque.is_some() || reach.nodes.iter().any(|&node| may_ask_which(program, node, &repairs)) {
-            let Some(start) = start_with(program, family, "WP_START_TOGETHER") else { return };
+            let Some(start) = start_with(program, family, |_| Some("WP_START_TOGETHER".to_owned())) else {
+                return;
+            };
             sharers.extend(start);
         }
     }
@@ -79,24 +86,29 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     }));
 }
 
-/// A flag in global memory is mostly another block's to write, which needs nothing.
+/// Only the block's own threads can set a flag in shared memory, even if their writes were not found.
 fn needs_own_wavefront(program: &Program<'_>, wait: Wait) -> bool {
-    wait.is_split
-        && match wait.awaited {
-            Awaited::Phase | Awaited::Semaphore(_) => true,
-            Awaited::Flag(place) => place.is_shared(program),
-            Awaited::Lock(_) => false,
-        }
+    let is_in_block = matches!(wait.awaited, Awaited::Flag(place) if place.is_shared(program));
+    wait.is_split && (wait.needs_other_warp || is_in_block)
+}
+
+/// The block of each launch in the unit, if it is known.
+fn blocks(program: &Program<'_>, family: &Family) -> impl Iterator<Item = Option<[u32; 3]>> {
+    let launches = program.module.launches.iter();
+    launches
+        .filter(|launch| launch.node.is_some_and(|node| family.launches.contains(&node)))
+        .map(|launch| launch.block.value)
 }
 
 fn spread(program: &Program<'_>, family: &Family, reach: &Reach) -> Option<Repairs> {
-    let launches = program
-        .module
-        .launches
-        .iter()
-        .filter(|launch| launch.node.is_some_and(|node| family.launches.contains(&node)));
-    let sizes: Vec<_> = launches.map(|launch| launch.block.count()).collect();
-    let is_one_warp = !sizes.is_empty() && sizes.iter().all(|size| size.is_some_and(|size| size <= 32));
+    let sizes: Vec<_> = blocks(program, family)
+        .map(|block| block.map(|sizes| sizes.into_iter().fold(1, u32::saturating_mul)))
+        .collect();
+    let is_in_header = |&node: &NodeId| program.place(node).is_some_and(|(file, _)| file != FileId(0));
+    // Units that share a kernel's text have to agree on it.
+    let is_one_warp = !is_in_header(&family.definition)
+        && !sizes.is_empty()
+        && sizes.iter().all(|size| size.is_some_and(|size| size <= 32));
     // CUB reads the thread's index itself, and so may code that the unit does not show.
     let is_unchangeable = |&node: &NodeId| {
         let ty = &program.syntax.type_of(node).name;
@@ -111,43 +123,69 @@ fn spread(program: &Program<'_>, family: &Family, reach: &Reach) -> Option<Repai
     {
         return None;
     }
+    // A kernel that no C++ can name is launched through the driver's API or from Rust, where nothing doubles its block.
+    let is_named = program.relatives(family.root).iter().any(|&instance| !program.uses(instance).is_empty());
+    if !is_named && !program.declaring(family.root).iter().any(is_in_header) {
+        return None;
+    }
+    let start = |definition| Some(format!("WP_START_APART({})", own_name(program, family, definition)?));
     let parts = [
-        start_with(program, family, "WP_START_APART")?,
-        widen_launches(program, family)?,
+        start_with(program, family, start)?,
+        widen_queries(program, family)?,
         widen_bounds(program, family)?,
         rename_indices(program, family, reach)?,
     ];
     Some(parts.concat())
 }
 
-/// `None` unless the unit launches the kernel, and every use of its name is understood.
-fn widen_launches(program: &Program<'_>, family: &Family) -> Option<Repairs> {
+/// How a definition's body names the very kernel that it is. `None` if an overload or a parameter has the same name.
+fn own_name(program: &Program<'_>, family: &Family, definition: NodeId) -> Option<String> {
     let syntax = program.syntax;
-    let names = program.relatives(family.root).iter().flat_map(|&instance| program.uses(instance));
-    let mut repairs = Repairs::new();
-    for &name in names.filter(|&&name| !program.is_superseded(program.whole_name(name))) {
-        let user = syntax
-            .ancestors(name)
-            .find(|&outer| matches!(syntax[outer].kind, Kind::Launch | Kind::Call { .. }))?;
-        let sizes = match program.library_callee(user) {
-            _ if syntax[user].kind == Kind::Launch
-                && is_within(syntax, name, *syntax[user].children.first()?) =>
-            {
-                program.configuration(user)
-            }
-            Some("wp_launchKernel" | "wp_launchCooperativeKernel") => syntax.arguments(user).get(1..)?,
-            Some(query) if ["uncSet", "uncGet", "Occupancy"].iter().any(|part| query.contains(part)) => {
-                continue;
-            }
-            _ => return None,
-        };
-        let (grid, block) = (syntax[*sizes.first()?].span.as_ref()?, syntax[*sizes.get(1)?].span.as_ref()?);
-        if syntax[user].origin == Origin::MacroBody || block.range.start < grid.range.end {
-            return None;
-        }
-        repairs.push((block.file, Repair::wrap(block.range.clone(), "wp_apart(", ")")));
+    let name = Token::name_of(program, definition).filter(|name| name.word() == family.name)?;
+    let is_overload =
+        |&other: &DeclarationId| syntax[other].space == Space::Kernel && program.root(other) != family.root;
+    let hides_it = |&parameter: &NodeId| syntax.name(parameter) == family.name;
+    if program.named(&family.name).iter().any(is_overload)
+        || program.parameters(definition).iter().any(hides_it)
+    {
+        return None;
     }
-    (!repairs.is_empty()).then_some(repairs)
+    // A specialisation spells its arguments out.
+    if name.next().word() == "<" {
+        return Some(
+            program
+                .text
+                .slice(name.file, &(name.start()..name.find("(")?.previous().end()))
+                .replace('\n', " "),
+        );
+    }
+    let parameters = syntax[family.definition]
+        .children
+        .iter()
+        .filter(|&&child| syntax[child].kind == Kind::TemplateParameter);
+    let argument = |&parameter: &NodeId| {
+        let name = Token::name_of(program, parameter).filter(|name| name.word() == syntax.name(parameter))?;
+        Some(format!("{}{}", name.word(), if name.previous().word().ends_with('.') { "..." } else { "" }))
+    };
+    let arguments: Vec<_> = parameters.map_while(argument).collect();
+    Some(if program.is_template(family) {
+        format!("{}<{}>", family.name, arguments.join(", "))
+    } else {
+        family.name.clone()
+    })
+}
+
+/// A grid that is sized to fill the GPU has to count the idle lanes, or its blocks would not all run at once.
+fn widen_queries(program: &Program<'_>, family: &Family) -> Option<Repairs> {
+    let syntax = program.syntax;
+    let is_query =
+        |&call: &NodeId| program.library_callee(call).is_some_and(|name| name.contains("MaxActiveBlocks"));
+    let names = program.relatives(family.root).iter().flat_map(|&instance| program.uses(instance));
+    let widen = |query: NodeId| {
+        let threads = syntax[*syntax.arguments(query).get(2)?].span.as_ref()?;
+        Some((threads.file, Repair::wrap(threads.range.clone(), "wp_apart_threads(", ")")))
+    };
+    names.filter_map(|&name| syntax.ancestors(name).find(is_query)).map(widen).collect()
 }
 
 fn widen_bounds(program: &Program<'_>, family: &Family) -> Option<Repairs> {

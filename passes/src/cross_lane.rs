@@ -24,7 +24,7 @@ pub(crate) const PASS: Pass = Pass { unit_wide_header: HEADER, ..Pass::new("cros
 const HEADER: Option<&str> = Some("waveport/cross_lane.h");
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
-    if !lanes::may_shuffle(unit) {
+    if !unit.program.may_shuffle() {
         return Lowered::default();
     }
     for_each_kernel(unit, group, PASS.name, |_, family| judge(Kernels::of(unit), family))

@@ -20,7 +20,7 @@ use waveport_ir::{Group, Lowered};
 pub(crate) const PASS: Pass = Pass::new("widen", run, Cost::SAVING);
 
 fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
-    if !lanes::may_shuffle(unit) {
+    if !unit.program.may_shuffle() {
         return Lowered::default();
     }
     for_each_kernel(unit, group, PASS.name, |_, family| judge(Kernels::of(unit), family))

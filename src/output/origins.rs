@@ -42,17 +42,17 @@ impl Origins {
             by_name: HashMap::new(),
         };
         let text_hash = |file: &File| record::hash("", &file.original().unwrap_or_default());
-        let hashes: HashMap<_, _> =
-            project.files.par_iter().map(|file| (&file.path, text_hash(file))).collect();
-        let origin = |file: &File| {
+        let (hashes, reach): (Vec<_>, _) =
+            (project.files.par_iter().map(text_hash).collect(), project.reach_by_index());
+        let origin = |(index, file): (usize, &File)| {
             // A file that a link brings into a directory must be missed when it leaves that directory.
             let listed = origins.in_directory(Path::new(&file.name));
             let listed = listed.filter(|path| files::id(path) == files::id(&file.path));
-            let texts: String = project.files_of(file).iter().map(|read| &*hashes[&read.path]).collect();
+            let texts: String = reach(index).into_iter().map(|read| &*hashes[read]).collect();
             let path = origins.spelling(listed.as_ref().unwrap_or(&file.path));
             (file.name.clone(), Origin { path, inputs: record::hash("", texts.as_bytes()) })
         };
-        origins.by_name = project.files.par_iter().map(origin).collect();
+        origins.by_name = project.files.par_iter().enumerate().map(origin).collect();
         origins
     }
 

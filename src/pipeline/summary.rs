@@ -102,17 +102,18 @@ fn other_builds(workspace: &Workspace<'_>, program: &Program<'_>, unit: usize) -
         // Any other error stops that build by itself.
         Err(errors) => errors.iter().all(|error| error.id != FindingId::MissingHeader).then(Vec::new),
     };
-    // At the top of a file that another includes, that one's macros would be taken for the command line's.
-    let stop = |repair| Vec::from_iter((!workspace.unit().is_included).then_some((unit, repair)));
+    let (is_included, stop) = (workspace.unit().is_included, |repair| vec![(unit, repair)]);
     match Builds::of(program) {
         Builds::Few(others) => {
-            let each = |build| repairs_for(build).unwrap_or_else(|| stop(builds::refuse(program, build)));
+            let each = |build| {
+                repairs_for(build).unwrap_or_else(|| stop(builds::refuse(program, build, is_included)))
+            };
             others.iter().flat_map(each).collect()
         }
         Builds::Many(mut own) => {
             let predefined = workspace.predefined_macros();
             own.retain(|setting| setting.value.is_some() || !predefined.contains(&setting.name));
-            if own.is_empty() { Vec::new() } else { stop(builds::allow_only(program, &own)) }
+            if own.is_empty() { Vec::new() } else { stop(builds::allow_only(program, &own, is_included)) }
         }
     }
 }

@@ -35,6 +35,7 @@ pub use tree::write_text;
 
 use crate::timings::Timings;
 use crate::{Error, Options, codec, files, support};
+use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -178,6 +179,21 @@ impl Project {
             found.extend(file.included.iter().filter(|it| seen.insert(it)).filter_map(|it| self.file_at(it)));
         }
         found
+    }
+
+    /// [`Self::files_of`] by indices, for a caller that asks about every file.
+    pub fn reach_by_index(&self) -> impl Fn(usize) -> Vec<usize> + Sync {
+        let indices = |file: &File| file.included.iter().filter_map(|output| self.index_of(output)).collect();
+        let included: Vec<Vec<_>> = self.files.iter().map(indices).collect();
+        move |root| {
+            let (mut found, mut seen) = (vec![root], FixedBitSet::with_capacity(included.len()));
+            seen.insert(root);
+            for next in 0.. {
+                let Some(&file) = found.get(next) else { break };
+                found.extend(included[file].iter().filter(|&&other| !seen.put(other)));
+            }
+            found
+        }
     }
 
     fn refuse_to_overwrite_inputs(&self, output: &Path) -> Result<(), Error> {

@@ -1,9 +1,11 @@
 //! What holds of a unit's program in every build of it: who can launch a kernel, with which blocks and which
 //! buffers, and what code the kernel reaches. All of it comes from the syntax tree and the tokens.
 
+use crate::library::Effect;
 use crate::text::{Place, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
 use waveport_ir::Module;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Syntax};
 
@@ -29,7 +31,10 @@ pub struct Program<'a> {
     instantiated: FxHashSet<(Option<Place>, Option<Place>)>,
     /// The names and members whose meaning a template leaves open.
     pub(crate) unresolved: Vec<NodeId>,
-    pub(crate) device_nodes: std::sync::OnceLock<Vec<NodeId>>,
+    /// These are worked out when they are first asked for.
+    pub(crate) device_nodes: OnceLock<Vec<NodeId>>,
+    pub(crate) effects: Mutex<FxHashMap<&'a str, Option<Effect>>>,
+    pub(crate) may_shuffle: OnceLock<bool>,
 }
 
 impl<'a> Program<'a> {
@@ -52,7 +57,9 @@ impl<'a> Program<'a> {
             started,
             instantiated,
             unresolved: Vec::new(),
-            device_nodes: Default::default(),
+            device_nodes: OnceLock::new(),
+            effects: Mutex::default(),
+            may_shuffle: OnceLock::new(),
         };
         for id in (0..count as u32).map(DeclarationId).filter(|&id| syntax[id].is_users) {
             let root = program.root(id);

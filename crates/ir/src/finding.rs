@@ -164,10 +164,8 @@ impl Location {
     /// The offset of each line. As for compilers, a line ends with LF, CRLF or CR.
     #[doc(hidden)]
     pub fn line_starts(text: &[u8]) -> impl Iterator<Item = usize> {
-        let ends = move |&(at, &byte): &(usize, &u8)| {
-            byte == b'\n' || byte == b'\r' && text.get(at + 1) != Some(&b'\n')
-        };
-        std::iter::once(0).chain(text.iter().enumerate().filter(ends).map(|(at, _)| at + 1))
+        let ends_line = move |&at: &usize| text[at] == b'\n' || text.get(at + 1) != Some(&b'\n');
+        std::iter::once(0).chain(memchr::memchr2_iter(b'\n', b'\r', text).filter(ends_line).map(|at| at + 1))
     }
 
     /// The place of a byte range of `text`, cut to its first line.

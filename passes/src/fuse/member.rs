@@ -264,8 +264,7 @@ fn can_be_named(source: Source<'_>, names: &str) -> bool {
     let syntax = source.syntax;
     let is_hidden = |word: &str| {
         let is_type = |&node: &NodeId| {
-            syntax.name(node) == word
-                && matches!(syntax.type_of(node).kind, TypeKind::Record { .. } | TypeKind::Enum)
+            matches!(syntax.type_of(node).kind, TypeKind::Record { .. } | TypeKind::Enum)
                 && matches!(syntax[node].kind, Kind::Record | Kind::OtherDeclaration)
         };
         let hides = |outer: NodeId| match syntax[outer].kind {
@@ -275,7 +274,8 @@ fn can_be_named(source: Source<'_>, names: &str) -> bool {
             Kind::Function => source.program.outer_named(word).is_empty(),
             _ => false,
         };
-        syntax.ids().filter(is_type).flat_map(|node| syntax.ancestors(node)).any(hides)
+        let declaring = source.program.named(word).iter().flat_map(|&named| source.program.declaring(named));
+        declaring.copied().filter(is_type).flat_map(|node| syntax.ancestors(node)).any(hides)
     };
     !UNNAMED.iter().any(|mark| names.contains(mark))
         && !words_in(names.as_bytes()).filter(|word| source.text.has_word(word)).any(is_hidden)

@@ -16,4 +16,4 @@ pub use scans::scans_in;
 pub use shuffles::{Direction, Shuffle};
 pub use trees::Plan;
 pub use two_levels::two_level_reductions;
-pub use users::{Kernels, may_shuffle};
+pub use users::Kernels;

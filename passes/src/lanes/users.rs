@@ -10,14 +10,6 @@ use waveport_ir::KernelId;
 use waveport_ir::flow::Flow;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
 
-/// From the text alone, so that other units need no flows.
-pub fn may_shuffle(unit: &Unit<'_>) -> bool {
-    let signs = ["shfl", "wp_reduce_", "wp_cub::Shuffle", "WarpReduce", "WarpScan", "group_collectives.h"];
-    let has_sign =
-        |text: &[u8]| signs.iter().any(|sign| memchr::memmem::find(text, sign.as_bytes()).is_some());
-    unit.module.files.iter().any(|file| has_sign(&file.text))
-}
-
 #[derive(Clone, Copy)]
 pub struct Kernels<'a> {
     pub unit: Unit<'a>,

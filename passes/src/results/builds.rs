@@ -37,19 +37,21 @@ impl Builds {
 }
 
 /// Stops any build that differs from this one.
-pub fn allow_only(program: &Program<'_>, build: &[Setting]) -> Repair {
+pub fn allow_only(program: &Program<'_>, build: &[Setting], is_included: bool) -> Repair {
     let tests: Vec<_> = build.iter().map(Setting::differs).collect();
-    stop_if(program, &tests.join(" || "))
+    stop_if(program, &tests.join(" || "), is_included)
 }
 
 /// Stops this build.
-pub fn refuse(program: &Program<'_>, build: &[Setting]) -> Repair {
+pub fn refuse(program: &Program<'_>, build: &[Setting], is_included: bool) -> Repair {
     let tests: Vec<_> = build.iter().map(Setting::differs).collect();
-    stop_if(program, &format!("!({})", tests.join(" || ")))
+    stop_if(program, &format!("!({})", tests.join(" || ")), is_included)
 }
 
-/// The test stands at the very top, where only the command line has defined macros.
-fn stop_if(program: &Program<'_>, test: &str) -> Repair {
+/// The test stands at the very top, where only the command line has defined macros. That is not so where another
+/// file includes this one, and that file has a test of its own.
+fn stop_if(program: &Program<'_>, test: &str, is_included: bool) -> Repair {
+    let test = if is_included { format!("__INCLUDE_LEVEL__ == 0 && ({test})") } else { test.to_owned() };
     let message =
         "CUDA's results are not assured with these -D options: give them to waveport, and port again";
     Repair::insert(program.text.top(), format!("#if {test}\n#error \"{message}\"\n#endif\n"))

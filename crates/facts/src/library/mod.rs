@@ -5,6 +5,7 @@ mod table;
 pub use table::{Effect, GRID_SIZE, effect};
 
 use crate::Program;
+use std::sync::PoisonError;
 use table::{is_number, lists};
 use waveport_ir::flow::{Detail, Operation, Value};
 use waveport_ir::syntax::{Kind, NodeId, TypeId, TypeKind};
@@ -51,7 +52,22 @@ pub fn effect_in_flow(value: &Value) -> Option<Effect> {
 impl Program<'_> {
     /// What a call does, if it can only be of a function of the libraries.
     pub fn effect(&self, call: NodeId) -> Option<Effect> {
-        effect(self.library_callee(call)?)
+        let name = self.library_callee(call)?;
+        *self
+            .effects
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(name)
+            .or_insert_with(|| effect(name))
+    }
+
+    /// From the text alone, so that other units need no flows.
+    pub fn may_shuffle(&self) -> bool {
+        let signs =
+            ["shfl", "wp_reduce_", "wp_cub::Shuffle", "WarpReduce", "WarpScan", "group_collectives.h"];
+        let has_sign =
+            |text: &[u8]| signs.iter().any(|sign| memchr::memmem::find(text, sign.as_bytes()).is_some());
+        *self.may_shuffle.get_or_init(|| self.module.files.iter().any(|file| has_sign(&file.text)))
     }
 
     /// Whether a call is an atomic update whose old value is not used, so that no thread can wait on it.

@@ -1,4 +1,4 @@
-//! Times waveport beside hipify-perl and clang: `cargo bench --bench compile_speed -- DIR`.
+//! Times waveport beside hipify-perl and clang: `cargo bench --bench compile_speed -- [-I DIR] DIR`.
 
 mod support;
 
@@ -6,6 +6,8 @@ use clap::Parser;
 use rayon::prelude::*;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use support::common::stock_clang;
 use support::{JOBS, Measured, copy_sources, hipify, manifest, measure, peer_clang};
 use waveport::FileRole;
 
@@ -14,18 +16,22 @@ struct Args {
     /// A directory of CUDA
     #[arg(default_value = "tests/programs")]
     directory: PathBuf,
-    /// Compile only every Nth file to a code object. Files with CUB or Thrust are all compiled
+    /// A folder of headers, as a path within that directory
+    #[arg(short = 'I')]
+    include_dirs: Vec<PathBuf>,
+    /// Compile only every Nth file to a code object
     #[arg(long, default_value = "1")]
     every: usize,
-    /// Time only the generated file of heavy kernels
+    /// Also time a generated file of heavy kernels, and ten times the files
     #[arg(long)]
-    heavy: bool,
+    scaling: bool,
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 struct Bench {
     scratch: tempfile::TempDir,
+    include_dirs: Vec<PathBuf>,
 }
 
 /// A translation unit that both sides compile, and the peer's time for it.
@@ -66,11 +72,22 @@ impl Bench {
         self.scratch.path().join(name)
     }
 
+    /// For the copy of the tree in the folder `root`.
+    fn include_flags(&self, root: &str) -> Vec<String> {
+        let folders = self.include_dirs.iter().map(|folder| self.path(root).join(folder));
+        folders.filter(|folder| folder.is_dir()).map(|folder| format!("-I{}", folder.display())).collect()
+    }
+
+    fn forget_results(&self) {
+        for kind in ["results", "summaries", "kernels"] {
+            let _ = fs::remove_dir_all(self.path("cache/store-v1").join(kind));
+        }
+    }
+
     /// Writes into an empty folder, and finds nothing in the cache but precompiled headers.
     fn waveport(&self, input: &str, flags: &[&str]) -> Measured {
-        for folder in ["out", "cache/store-v1/results", "cache/store-v1/kernels"] {
-            let _ = fs::remove_dir_all(self.path(folder));
-        }
+        let _ = fs::remove_dir_all(self.path("out"));
+        self.forget_results();
         let before = self.hits();
         let measured = self.rebuild(input, flags);
         assert_eq!(self.hits(), before, "the cache has kept results");
@@ -96,6 +113,7 @@ impl Bench {
             "--cache-dir",
             "cache",
         ]);
+        command.args(self.include_flags(input));
         measure(command.args((!flags.contains(&"-j1")).then(|| format!("-j{JOBS}"))).args(flags))
     }
 
@@ -108,7 +126,7 @@ impl Bench {
         let _ = fs::remove_dir_all(self.path(name));
         let mut command = support::common::waveport();
         command.current_dir(self.scratch.path()).args(["compile", "cuda", "-o", "listing"]).args(SOURCE_ONLY);
-        measure(&mut command);
+        measure(command.args(self.include_flags("cuda")));
         let files = manifest(&self.path("listing")).files;
         let folders: Vec<_> = units.iter().filter_map(|unit| unit.parent()).collect();
         for copy in 0..copies {
@@ -128,14 +146,46 @@ impl Bench {
     fn source_only(&self, directory: &Path) {
         let files = copy_sources(directory, &self.path("hipified"));
         let ours = self.median_of_five("cuda");
-        let peer = measure(hipify().arg("-inplace").args(&files));
-        println!("Source only, {} files", files.len());
-        println!("  hipify-perl in one process {:.2} s, waveport {:.3} s", peer.seconds, ours.seconds);
-        println!(
-            "  {:.0} times (target 100); {:.0} times in CPU time",
-            peer.seconds / ours.seconds,
-            peer.cpu_seconds / ours.cpu_seconds
-        );
+        let port_share =
+            |job: usize| measure(hipify().arg("-inplace").args(files.iter().skip(job).step_by(JOBS)));
+        let shares: Vec<_> = support::pool().install(|| (0..JOBS).into_par_iter().map(port_share).collect());
+        // As if the peer's files were dealt out perfectly.
+        let peer = shares.iter().map(|share| share.seconds).sum::<f64>() / JOBS as f64;
+        println!("Source only, {} files\n  peer {peer:.2} s", files.len());
+        println!("  waveport {:.3} s: {:.0} times (target 100)", ours.seconds, peer / ours.seconds);
+    }
+
+    /// Each file as a Makefile would have it compiled, host and device: by the toolkit, and by clang once it is ported.
+    fn make(&self, units: &[Unit]) {
+        assert!(measure(support::common::waveport().arg("toolkit").arg(self.path("toolkit"))).succeeded);
+        let time_each = |root: &str, compiler: &(dyn Fn() -> Command + Sync)| -> Vec<_> {
+            let compile = |unit: &Unit| {
+                let source = self.path(root).join(&unit.path);
+                let mut command = compiler();
+                command
+                    .args(self.include_flags(root))
+                    .args(["-O3", "-c", "-o"])
+                    .arg(source.with_extension("o"));
+                Some(measure(command.arg(source))).filter(|run| run.succeeded).map(|run| run.seconds)
+            };
+            support::pool().install(|| units.par_iter().with_max_len(1).map(compile).collect())
+        };
+        let nvcc = || {
+            let mut nvcc = Command::new(self.path("toolkit/bin/nvcc"));
+            nvcc.env("WAVEPORT_CACHE_DIR", self.path("cache"));
+            nvcc
+        };
+        let peer = time_each("hipified", &|| stock_clang("gfx942"));
+        let _ = fs::remove_dir_all(self.path("cache"));
+        for state in ["with an empty cache", "with precompiled headers"] {
+            let pairs: Vec<_> =
+                peer.iter().zip(time_each("cuda", &nvcc)).filter_map(|(peer, ours)| peer.zip(ours)).collect();
+            let (peer, ours) = pairs.iter().fold((0.0, 0.0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
+            let [peer, ours] = [peer, ours].map(|seconds| seconds / JOBS as f64);
+            println!("Objects as under Make {state}, {} files\n  peer {peer:.1} s", pairs.len());
+            println!("  waveport {ours:.1} s: {:.2} times (target 3)", peer / ours);
+            self.forget_results();
+        }
     }
 
     /// The peer ports one file and compiles it. Its headers were ported beforehand, at no cost to it.
@@ -143,7 +193,7 @@ impl Bench {
         let compile = |path: &PathBuf| {
             let ported = self.path("hipified").join(path);
             let port = measure(hipify().arg(self.path("cuda").join(path)));
-            let build = measure(&mut peer_clang(&ported));
+            let build = measure(peer_clang(&ported).args(self.include_flags("hipified")));
             build.succeeded.then(|| Unit { path: path.clone(), peer_seconds: port.seconds + build.seconds })
         };
         support::pool().install(|| units.par_iter().with_max_len(1).filter_map(compile).collect())
@@ -189,7 +239,7 @@ impl Bench {
         let before = self.hits()[0];
         let unchanged = median_of_five(|| self.rebuild("subset/0", &[]));
         println!(
-            "  unchanged {:.3} s: {:.0} times (target 100), with {} of {} units from the cache",
+            "  unchanged {:.3} s: {:.0} times (target 1000), with {} of {} units from the cache",
             unchanged.seconds,
             peer / unchanged.seconds,
             (self.hits()[0] - before) / 5,
@@ -223,7 +273,7 @@ impl Bench {
     fn scaling(&self, units: &[Unit]) {
         let report = |title: &str, one: Measured, ten: Measured| {
             println!(
-                "{title}: {:.3} s, then {:.3} s: {:.1} times (target at most 11)",
+                "{title}: {:.3} s, then {:.3} s: {:.1} times (target at most 12)",
                 one.seconds,
                 ten.seconds,
                 ten.seconds / one.seconds
@@ -276,16 +326,16 @@ impl Bench {
 
 fn main() {
     let args = Args::parse();
-    let bench = Bench { scratch: tempfile::tempdir().unwrap() };
-    bench.heavy();
-    if args.heavy {
-        return;
-    }
+    let bench = Bench { scratch: tempfile::tempdir().unwrap(), include_dirs: args.include_dirs };
     copy_sources(&args.directory, &bench.path("cuda"));
     bench.source_only(&args.directory);
     let (plain, with_libraries) = bench.units();
-    let plain: Vec<_> = plain.into_iter().step_by(args.every.max(1)).collect();
-    bench.code_objects("Code objects with CUB or Thrust", "above 1", &with_libraries);
-    let timed = bench.code_objects("Code objects without", "3", &plain);
-    bench.scaling(&timed);
+    let sample = |units: Vec<PathBuf>| Vec::from_iter(units.into_iter().step_by(args.every.max(1)));
+    bench.code_objects("Code objects with CUB or Thrust", "3", &sample(with_libraries));
+    let timed = bench.code_objects("Code objects without", "5", &sample(plain));
+    bench.make(&timed);
+    if args.scaling {
+        bench.heavy();
+        bench.scaling(&timed);
+    }
 }

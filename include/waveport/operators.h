@@ -3,6 +3,7 @@
 //
 //     wp_shl(a, n)           a WP_SHL n           a << n, and wp_shr for >>
 //     wp_idiv(a, n)          a WP_IDIV n          a / n, and wp_imod for %
+//     wp_irest(a, n)         a WP_IREST n         a % n where a / n is computed too
 //     wp_imul(a, n)          a WP_IMUL n          a * n
 //     wp_shl_wrap(a, n)      a WP_SHL_WRAP n      one half of a rotation, and wp_shr_wrap for the other
 //     wp_shl_assign(a, n)    a WP_SHL_ASSIGN n    a <<= n, and so on
@@ -42,13 +43,23 @@ WP_DETAIL_HELPER auto shr_wrap(T a, unsigned n) -> decltype(+a) {
     return shr(+a, turn<T>(n));
 }
 
+// NVIDIA's divide 64-bit numbers as 32-bit ones if they fit.
+template <typename Result, typename T>
+WP_DETAIL_HELPER Result by_zero(T a) {
+    return sizeof(Result) == 8 && (unsigned long long)Result(a) >> 32 == 0 ? Result(0xffffffffu) : Result(-1);
+}
 template <typename T, typename Rhs>
 WP_DETAIL_HELPER auto idiv(T a, Rhs n) -> decltype(a / n) {
-    return !is_fractional<decltype(a / n)>::value && n == 0 ? decltype(a / n)(-1) : a / n;
+    return !is_fractional<decltype(a / n)>::value && n == 0 ? by_zero<decltype(a / n)>(a) : a / n;
 }
 template <typename T, typename Rhs>
 WP_DETAIL_HELPER auto imod(T a, Rhs n) -> decltype(a % n) {
-    return n == 0 ? decltype(a % n)(-1) : a % n;
+    return n == 0 ? by_zero<decltype(a % n)>(a) : a % n;
+}
+// Beside the quotient, nvcc computes the remainder from that.
+template <typename T, typename Rhs>
+WP_DETAIL_HELPER auto irest(T a, Rhs n) -> decltype(a % n) {
+    return n == 0 ? a : a % n;
 }
 
 template <typename T, typename Rhs, typename Result = decltype(T() * Rhs()), only_if<std::is_integral<Result>::value> = 0>
@@ -141,11 +152,18 @@ WP_DETAIL_GUARD(shl_wrap, <<, true, )
 WP_DETAIL_GUARD(shr_wrap, >>, true, )
 WP_DETAIL_GUARD(idiv, /, false, +)
 WP_DETAIL_GUARD(imod, %, false, +)
+WP_DETAIL_GUARD(irest, %, true, +)
 WP_DETAIL_GUARD(imul, *, false, +)
 #undef WP_DETAIL_GUARD
 
 namespace waveport {
 namespace operand {
+// The first half of WP_IREST.
+template <typename Lhs>
+WP_DETAIL_HELPER guarded_value<Lhs, true> operator/(Lhs a, any_value<true>) {
+    return {a};
+}
+
 #define WP_DETAIL_GUARD(name, op)                                                                          \
     template <typename Lhs, typename Rhs, only_if<is_number<Lhs>::value> = 0>                              \
     WP_DETAIL_HELPER auto operator op(Lhs a, guarded_operand<Rhs> n)->decltype(a op n.value) {             \
@@ -172,6 +190,7 @@ WP_DETAIL_GUARD(imul, *)
 #define WP_SHR_ASSIGN >>= wp_any_value =
 #define WP_IDIV / !wp_any_value /
 #define WP_IMOD / !wp_any_value %
+#define WP_IREST / !wp_any_turn %
 #define WP_IDIV_ASSIGN /= wp_any_value =
 #define WP_IMOD_ASSIGN %= wp_any_value =
 #define WP_IMUL * !wp_any_value *
@@ -187,6 +206,7 @@ WP_DETAIL_GUARD(imul, *)
 #define wp_shr_assign(a, n) ((a) >>= (n))
 #define wp_idiv(a, n) ((a) / (n))
 #define wp_imod(a, n) ((a) % (n))
+#define wp_irest wp_imod
 #define wp_idiv_assign(a, n) ((a) /= (n))
 #define wp_imod_assign(a, n) ((a) %= (n))
 #define wp_imul(a, n) ((a) * (n))
@@ -199,6 +219,7 @@ WP_DETAIL_GUARD(imul, *)
 #define WP_SHR_ASSIGN >>=
 #define WP_IDIV /
 #define WP_IMOD %
+#define WP_IREST %
 #define WP_IDIV_ASSIGN /=
 #define WP_IMOD_ASSIGN %=
 #define WP_IMUL *

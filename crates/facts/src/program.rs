@@ -33,7 +33,7 @@ pub struct Program<'a> {
     pub(crate) unresolved: Vec<NodeId>,
     /// These are worked out when they are first asked for.
     pub(crate) device_nodes: OnceLock<Vec<NodeId>>,
-    pub(crate) effects: Mutex<FxHashMap<&'a str, Option<Effect>>>,
+    pub(crate) effects: Mutex<FxHashMap<String, Option<Effect>>>,
     pub(crate) may_shuffle: OnceLock<bool>,
 }
 

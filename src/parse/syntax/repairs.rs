@@ -43,7 +43,7 @@ pub fn operation<'a>(call: Cursor<'a>, children: &[Cursor<'a>]) -> Option<Operat
         "wp_imul" => "*",
         "wp_imul_assign" => "*=",
         "wp_idiv" => "/",
-        "wp_imod" => "%",
+        "wp_imod" | "wp_irest" => "%",
         "wp_idiv_assign" => "/=",
         "wp_imod_assign" => "%=",
         "wp_shl_assign" => "<<=",

@@ -57,7 +57,7 @@ impl Program<'_> {
             .effects
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .entry(name)
+            .entry(name.to_owned())
             .or_insert_with(|| effect(name))
     }
 

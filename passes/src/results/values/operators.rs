@@ -1,6 +1,6 @@
 //! Shifts whose amount may be negative or too large, divisions by what may be zero, and products that are meant to overflow.
 
-use super::written::{call_around, exact_span, is_generic, starts_of};
+use super::written::{call_around, exact_span, is_generic, is_same, starts_of};
 use super::{Fixed, rotations, unrepairable};
 use crate::results::token::Token;
 use waveport_facts::Program;
@@ -75,13 +75,18 @@ pub fn wrap_products(program: &Program<'_>, fixed: &mut Fixed) {
 pub fn guard_divisions(program: &Program<'_>, fixed: &mut Fixed) {
     let (syntax, bounder) = (program.syntax, Bounder::new(program));
     let is_integer = |node| matches!(syntax.type_of(node).kind, TypeKind::Integer { .. });
-    for division in operations(program, DIVISIONS).filter(|it| is_integer(it.node) && is_integer(it.amount)) {
+    for mut division in
+        operations(program, DIVISIONS).filter(|it| is_integer(it.node) && is_integer(it.amount))
+    {
         let may_be_zero = bounder.bounds(division.amount).is_none_or(|it| it.least <= 0.0 && it.most >= 0.0);
         let is_constant = syntax[division.amount].value.is_some_and(|value| value != 0);
         // A size of zero would make an index of -1 on NVIDIA's GPUs, so there is no result to keep.
         let splits_index =
             || !program.comes_from_data(division.amount) && program.becomes_index(division.node);
         if may_be_zero && !is_constant && !splits_index() {
+            if division.operator == "%" && division.has_quotient_beside(program) {
+                division.name = "irest";
+            }
             let message = "this may divide by zero, and its operator cannot be rewritten";
             division.guard(program, fixed, FindingId::UndefinedValue, message);
         }
@@ -139,6 +144,21 @@ impl<'p> Operation<'p> {
                 is_open && is_generic(program, self.node) && syntax.descendants(self.amount).all(is_parameter)
             }
         }
+    }
+
+    /// Whether the block around it divides the same operands.
+    fn has_quotient_beside(&self, program: &Program<'_>) -> bool {
+        let syntax = program.syntax;
+        let block = syntax.ancestors(self.node).find(|&outer| syntax[outer].kind == Kind::Block);
+        let nodes = block.into_iter().flat_map(|block| syntax.descendants(block));
+        let mut quotients = nodes
+            .filter_map(|node| Operation::at(program, node, DIVISIONS))
+            .filter(|other| other.operator == "/");
+        // The uses of a macro share one text.
+        syntax[self.node].origin != Origin::MacroBody
+            && quotients.any(|other| {
+                is_same(syntax, other.value, self.value) && is_same(syntax, other.amount, self.amount)
+            })
     }
 
     fn is_of_bit_field(&self, program: &Program<'_>) -> bool {

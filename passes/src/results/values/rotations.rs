@@ -1,6 +1,6 @@
 //! Finds the pairs of shifts that nvcc makes one rotation of, which takes its amount modulo the width.
 
-use super::written::{exact_span, is_generic};
+use super::written::{exact_span, is_generic, is_same};
 use waveport_facts::Program;
 use waveport_facts::host::Access;
 use waveport_facts::values::{Bounder, Bounds};
@@ -126,12 +126,4 @@ pub fn modulus(syntax: &Syntax, amount: NodeId) -> Option<u64> {
     let amount = &syntax[syntax.stripped(amount)];
     let divisor = amount.children.last().filter(|_| amount.kind == Kind::Binary("%".into()))?;
     syntax[*divisor].value?.try_into().ok()
-}
-
-/// Whether two expressions are written alike, apart from brackets and implicit conversions.
-fn is_same(syntax: &Syntax, one: NodeId, other: NodeId) -> bool {
-    let (one, other) = (&syntax[syntax.stripped(one)], &syntax[syntax.stripped(other)]);
-    (&one.kind, one.declaration, one.value) == (&other.kind, other.declaration, other.value)
-        && one.children.len() == other.children.len()
-        && one.children.iter().zip(&other.children).all(|(&one, &other)| is_same(syntax, one, other))
 }

@@ -7,7 +7,7 @@ use crate::results::token::Token;
 use std::ops::Range;
 use waveport_facts::Program;
 use waveport_facts::text::{is_word, nesting};
-use waveport_ir::syntax::{Kind, NodeId, Origin};
+use waveport_ir::syntax::{Kind, NodeId, Origin, Syntax};
 use waveport_ir::{FileId, Repair, Span};
 
 /// Puts a call of a function around some bytes. It is kept apart from a word such as `return` before it.
@@ -154,4 +154,12 @@ pub fn is_generic(program: &Program<'_>, node: NodeId) -> bool {
         || syntax
             .ancestors(node)
             .any(|scope| matches!(syntax[scope].kind, Kind::Function | Kind::Record) && has_parameters(scope))
+}
+
+/// Whether two expressions are written alike, apart from brackets and implicit conversions.
+pub fn is_same(syntax: &Syntax, one: NodeId, other: NodeId) -> bool {
+    let (one, other) = (&syntax[syntax.stripped(one)], &syntax[syntax.stripped(other)]);
+    (&one.kind, one.declaration, one.value) == (&other.kind, other.declaration, other.value)
+        && one.children.len() == other.children.len()
+        && one.children.iter().zip(&other.children).all(|(&one, &other)| is_same(syntax, one, other))
 }

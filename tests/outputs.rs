@@ -349,6 +349,50 @@ fn a_deleted_input_is_missed_however_its_directory_is_spelled() {
 }
 
 #[test]
+fn a_deleted_input_is_missed_after_its_directory_has_moved() {
+    let sandbox = Sandbox::with(&[("old/a.cu", "int a;"), ("old/b.cu", ""), ("other/c.cu", "")]);
+    for directory in ["old", "other"] {
+        sandbox.run(&format!("compile {directory} -o out --emit hip --passes none")).expect(0);
+    }
+    fs::rename(sandbox.path("old"), sandbox.path("in")).unwrap();
+    fs::remove_file(sandbox.path("in/b.cu")).unwrap();
+    // These ports are now all that is left of their sources.
+    fs::remove_dir_all(sandbox.path("other")).unwrap();
+    sandbox.run(&format!("{PORT} --check")).expect(1);
+    sandbox.run(PORT).expect(0);
+    assert_eq!(names(&sandbox), ["a.hip", "c.hip"]);
+}
+
+#[test]
+fn no_port_includes_another_file_in_place_of_its_header() {
+    const UNIT: &str = "#include \"size.h\"\n";
+    let sandbox = Sandbox::with(&[
+        ("p/a.cu", UNIT),
+        ("p/size.h", "int size = warpSize;\n"),
+        ("q/b.cu", UNIT),
+        ("q/size.h", "int size = 2;\n"),
+    ]);
+    let port = |paths: &str| sandbox.run(&format!("compile {paths} --emit hip --passes none"));
+    for (first, second) in
+        [("p -o one", "q/b.cu -o one"), ("q/b.cu -o two", "p -o two"), ("q -o o", "p/a.cu -o p")]
+    {
+        port(first).expect(0);
+        for _ in 0..2 {
+            let stderr = port(second).expect(1).stderr;
+            assert!(stderr.contains("size.h in place of its own header"), "{second}: {stderr}");
+        }
+    }
+    assert!(!sandbox.path("two/size.h").exists());
+
+    // A second port of the same header hides nothing, and neither does one that goes with its source.
+    for paths in ["p/a.cu -o out", "p -o out", "p/a.cu -o out", "p -o out"] {
+        port(paths).expect(0);
+    }
+    fs::remove_file(sandbox.path("p/size.h")).unwrap();
+    port("p -o out -I q").expect(0);
+}
+
+#[test]
 fn the_outputs_of_another_directory_are_neither_removed_nor_replaced() {
     let sandbox = Sandbox::with(&[("p/a.cu", "int p;"), ("p/b.cu", ""), ("q/c.cu", "")]);
     let port = |folder: &str, more: &str| {

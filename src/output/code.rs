@@ -125,6 +125,7 @@ impl Output<'_> {
             {
                 return Ok(());
             }
+            source.map_or(Ok(()), |source| self.refuse_to_hide(project, path, bytes, source))?;
             let Some(reason) = project.index_of(path).and_then(|index| kept.get(&index)) else {
                 return self.put(path, bytes, source, shared.lock.as_ref());
             };
@@ -136,6 +137,9 @@ impl Output<'_> {
             findings = project.put_tree(timings, self.options.is_for_nvidia(), put);
         }
         findings.extend(self.remove_stale(project));
+        if self.options.emits(Emit::Hip) {
+            findings.extend(self.report_hidden_headers(project));
+        }
         findings
     }
 

@@ -4,6 +4,7 @@ mod code;
 pub mod depfile;
 mod difference;
 mod dumps;
+mod hiding;
 mod listings;
 mod origins;
 mod shared_files;
@@ -84,7 +85,7 @@ impl<'a> Output<'a> {
         if writes {
             fs::create_dir_all(folder).map_err(Error::io(folder))?;
         }
-        let origins =
+        let mut origins =
             if writes || options.compare { Origins::of(options, project) } else { Origins::default() };
         let recorded = match (writes, options.compare) {
             (true, _) => Lock::take(folder).update(|_| {}),
@@ -93,6 +94,7 @@ impl<'a> Output<'a> {
         };
         let mut recorded = recorded.map_err(Error::io(&folder.join(record::RECORD)))?;
         origins.migrate(&mut recorded);
+        origins.follow_moves(project, &recorded);
         Ok(Self {
             options,
             recorded,

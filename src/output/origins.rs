@@ -5,8 +5,9 @@ use crate::project::{File, Project, identity};
 use crate::record::{self, Entries, Entry};
 use crate::{Options, files};
 use rayon::prelude::*;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
+use waveport_ir::FileRole;
 
 /// The record's terms for one of this run's sources.
 pub struct Origin {
@@ -21,6 +22,8 @@ pub struct Origins {
     /// The output folder, resolved.
     folder: PathBuf,
     directories: Vec<Directory>,
+    /// Where input directories were before the user moved or renamed them.
+    former_directories: BTreeSet<PathBuf>,
     /// By the name that the user knows the source by.
     by_name: HashMap<String, Origin>,
 }
@@ -39,7 +42,7 @@ impl Origins {
         let mut origins = Self {
             folder: options.output.canonicalize().unwrap_or_default(),
             directories: directories.collect(),
-            by_name: HashMap::new(),
+            ..Self::default()
         };
         let text_hash = |file: &File| record::hash("", &file.original().unwrap_or_default());
         let (hashes, reach): (Vec<_>, _) =
@@ -76,9 +79,24 @@ impl Origins {
         Some(files::normalise(&self.folder.join(entry.origin.as_ref()?)))
     }
 
-    /// Whether a path from [`Self::source_of`] lies in one of the input directories.
+    /// Whether a path from [`Self::source_of`] lies in one of the input directories, or where one of them was.
     pub fn is_in_directory(&self, source: &Path) -> bool {
-        self.directories.iter().any(|directory| source.starts_with(&directory.resolved))
+        let current = self.directories.iter().map(|directory| &directory.resolved);
+        current.chain(&self.former_directories).any(|directory| source.starts_with(directory))
+    }
+
+    /// A directory has moved if it is gone, and one of its units now has the same place and text in an input directory.
+    pub fn follow_moves(&mut self, project: &Project, recorded: &Entries) {
+        let former_directory = |unit: &File| {
+            let (origin, entry) = (self.named(&unit.name)?, recorded.get(&record::name(&unit.output))?);
+            let old = self.source_of(entry).filter(|_| entry.inputs.as_ref() == Some(&origin.inputs))?;
+            let new = files::normalise(&self.folder.join(&origin.path));
+            let inner = self.directories.iter().find_map(|it| new.strip_prefix(&it.resolved).ok())?;
+            let directory = old.ancestors().nth(inner.components().count())?;
+            (old != new && old.ends_with(inner) && !directory.exists()).then(|| directory.to_owned())
+        };
+        let units = project.files.iter().filter(|file| file.role == FileRole::Device);
+        self.former_directories = units.filter_map(former_directory).collect();
     }
 
     /// Gives the entries of version 1 their origins. Their paths start in the folder where that run was started,

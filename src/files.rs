@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -68,9 +68,15 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Writes a whole file or nothing. `token` sets this writer apart from others of the same file.
 pub fn replace(path: &Path, bytes: &[u8], token: &str) -> io::Result<()> {
     let partial = partial_path(path, token);
-    let written = match fs::write(&partial, bytes) {
+    let write_partial = || {
+        let mut file = fs::File::create(&partial)?;
+        // A private file must stay private. Some file systems have no permissions to set.
+        let _ = fs::metadata(path).and_then(|old| file.set_permissions(old.permissions()));
+        file.write_all(bytes)
+    };
+    let written = match write_partial() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(&partial, bytes))
+            fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| write_partial())
         }
         other => other,
     };

@@ -14,6 +14,8 @@ pub struct Hipified {
     /// For each input that could be read, in their order.
     pub ports: Vec<Port>,
     pub findings: Vec<Finding>,
+    /// The inputs, and the user's headers that they include.
+    pub sources: Vec<PathBuf>,
 }
 
 pub struct Port {
@@ -73,7 +75,7 @@ pub fn hipify(options: &Options) -> Result<Hipified, Error> {
             edits: file.exact_port.edits().len(),
         });
     }
-    Ok(Hipified { ports, findings })
+    Ok(Hipified { ports, findings, sources: project.files.into_iter().map(|file| file.path).collect() })
 }
 
 /// The fixes need a unit, so a header with device code that no input includes gets one that holds nothing else.

@@ -3,6 +3,8 @@
 mod common;
 
 use common::{Outcome, Sandbox, stock_clang, waveport};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 const HEADER: &str =
@@ -46,4 +48,23 @@ fn a_port_goes_to_standard_output_or_to_a_file() {
     sandbox.run("hipify a.c -o=b.c").expect(0);
     assert_eq!(sandbox.read("b.c"), port);
     sandbox.run("hipify a.c -o a.c").expect(2);
+}
+
+#[test]
+fn no_text_is_lost_and_a_private_file_stays_private() {
+    let sandbox = Sandbox::with(&[("a.h", ""), ("b.c", "#include \"a.h\"\n")]);
+    let versions = ["cudaError_t first;\n", "cudaError_t second;\n"];
+    fs::set_permissions(sandbox.path("a.h"), Permissions::from_mode(0o600)).unwrap();
+    for text in versions {
+        sandbox.write("a.h", text);
+        for _ in 0..2 {
+            sandbox.run("hipify -inplace a.h").expect(0);
+        }
+    }
+    assert_eq!(["a.h.prehip", "a.h.2.prehip"].map(|name| sandbox.read(name)), versions);
+    assert!(!sandbox.path("a.h.3.prehip").exists());
+    assert_eq!(sandbox.path("a.h").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    sandbox.run("hipify b.c -o a.h").expect(2);
+    assert!(sandbox.read("a.h").contains("hipError_t second;"));
 }

@@ -62,14 +62,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode, Error> {
         [OsString::from("hipify")].into_iter().chain(arguments.into_iter().map(with_two_dashes)),
     );
     let inputs: Vec<_> = args.inputs.iter().filter(|input| !args.excludes(input)).collect();
-    if args
-        .output
-        .as_ref()
-        .is_some_and(|output| inputs.len() > 1 || inputs.iter().any(|input| is_within(input, output)))
-    {
-        return Err(Error::Usage(
-            "-o takes one input, and must name another file; -inplace replaces them".to_owned(),
-        ));
+    if args.output.is_some() && inputs.len() > 1 {
+        return Err(Error::Usage("-o takes one input; -inplace replaces several".to_owned()));
     }
     if let Some(folder) = inputs.iter().find(|input| input.is_dir()) {
         return Err(Error::Usage(format!(
@@ -83,6 +77,11 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode, Error> {
     let mut options = Options::new(inputs, "");
     (options.include_dirs, options.defines) = (args.include.clone(), args.define.clone());
     let mut result = hipify(&options)?;
+    if let Some(output) = &args.output
+        && result.sources.iter().any(|source| is_within(source, output))
+    {
+        return Err(Error::Usage(format!("-o would overwrite the input {}", output.display())));
+    }
     result.findings.retain(|finding| finding.is_error() || !args.quiet_warnings);
     render::errors_and_warnings(&result.findings);
     let has_errors = result.findings.iter().any(Finding::is_error);
@@ -130,12 +129,25 @@ impl Args {
                 |output| write_file(output, text).map_err(Error::io(output)),
             );
         }
-        let mut original = path.clone().into_os_string();
-        original.push(".prehip");
-        // A copy from an earlier call is the true original.
-        if Path::new(&original).symlink_metadata().is_err() {
-            fs::copy(path, &original).map_err(Error::io(original.as_ref()))?;
-        }
+        keep_original(path, text)?;
         write_file(path, text).map_err(Error::io(path))
     }
+}
+
+/// Copies a file to `FILE.prehip` before its port replaces it. If that holds another text, from an earlier call, the
+/// copy is `FILE.2.prehip`, and so on.
+fn keep_original(path: &Path, port: &[u8]) -> Result<(), Error> {
+    let original = fs::read(path).map_err(Error::io(path))?;
+    for number in 1.. {
+        let mut copy = path.as_os_str().to_owned();
+        copy.push(if number == 1 { ".prehip".to_owned() } else { format!(".{number}.prehip") });
+        if Path::new(&copy).symlink_metadata().is_err() {
+            fs::copy(path, &copy).map_err(Error::io(copy.as_ref()))?;
+            break;
+        }
+        if original == port || fs::read(&copy).is_ok_and(|kept| kept == original) {
+            break;
+        }
+    }
+    Ok(())
 }

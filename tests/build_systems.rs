@@ -103,6 +103,23 @@ fn a_command_that_cannot_be_read_stops_only_its_file() {
 }
 
 #[test]
+fn a_command_inside_a_shell_is_read_and_one_with_a_variable_is_refused() {
+    let sandbox = Sandbox::with(&[("a.cu", "")]);
+    let port = |field: &str, command| {
+        sandbox.write("db.json", json!([{"directory": ".", "file": "a.cu", field: command}]).to_string());
+        sandbox.run("compile -p db.json -o out --emit hip --passes none")
+    };
+    port("command", json!("/bin/sh -c 'nvcc -DA,B -c a.cu -Xlinker -rpath=$ORIGIN'")).expect(0);
+    assert!(sandbox.read("out/compile_commands.json").contains("\"-DB\""));
+    port("arguments", json!(["bash", "-c", "nvcc -DC -c a.cu"])).expect(0);
+    assert!(sandbox.read("out/compile_commands.json").contains("\"-DC\""));
+    for flags in ["$(FLAGS)", "$FLAGS", "`flags`"] {
+        let stderr = port("command", json!(format!("nvcc {flags} -c a.cu"))).expect(1).stderr;
+        assert!(stderr.contains(&format!("{flags} has not been expanded")), "{stderr}");
+    }
+}
+
+#[test]
 fn make_and_ninja_read_the_depfile() {
     const HEADER: &str = "odd $name #1 é.h";
     let port = format!("'{WAVEPORT}' compile a.cu -o out --emit hip --passes none --depfile a.d");

@@ -87,9 +87,11 @@ impl Database {
         let listed = || (!self.entries.is_empty()).then(|| self.entries.get(&path.canonicalize().ok()?))?;
         let entry = own.as_ref().or_else(listed)?;
         let words = match (&entry.arguments, &entry.command) {
-            (Some(arguments), _) => windows::translate(arguments).unwrap_or_else(|| Ok(arguments.clone())),
+            (Some(arguments), _) => {
+                windows::translate(arguments).unwrap_or_else(|| without_shell(arguments.clone()))
+            }
             (None, Some(line)) => {
-                windows::translate(&windows::split(line)).unwrap_or_else(|| command::split(line))
+                windows::translate(&windows::split(line)).unwrap_or_else(|| shell_words(line))
             }
             (None, None) => Err(io::Error::other("it has neither `arguments` nor `command`")),
         };
@@ -100,5 +102,21 @@ impl Database {
             finding.advice = "configure the build again, or leave the file out with --exclude".to_owned();
             Box::new(finding)
         }))
+    }
+}
+
+/// A variable may stand for any option, so a command that still has one cannot be read.
+fn shell_words(line: &str) -> io::Result<Vec<String>> {
+    match line.split_whitespace().find(|word| word.starts_with(['$', '`'])) {
+        Some(word) => Err(io::Error::other(format!("{word} has not been expanded"))),
+        None => without_shell(command::split(line)?),
+    }
+}
+
+/// The compiler's own command, if `sh -c` or the like runs it.
+fn without_shell(words: Vec<String>) -> io::Result<Vec<String>> {
+    match &words[..] {
+        [program, option, script, ..] if program.ends_with("sh") && option == "-c" => shell_words(script),
+        _ => Ok(words),
     }
 }

@@ -49,7 +49,10 @@ CUDA
     [[ -s out/sum.gfx942.hsaco && -s out/include/waveport/warp.h ]] || fail "$1: an output is missing"
     [[ $("$waveport" run sum.cu) == "496 1520" ]] || fail "$1: the program printed something else"
     "$waveport" verify sum.cu
-    echo "$1: compiles, runs and verifies"
+    "$waveport" toolkit cuda --device cpu
+    cuda/bin/nvcc sum.cu -o sum
+    [[ $(./sum) == "496 1520" ]] || fail "$1: the toolkit's executable printed something else"
+    echo "$1: compiles, runs, verifies and makes a toolkit"
 }
 
 git clone --quiet "$checkout" "$work/clone"

@@ -1,7 +1,7 @@
 //! Steps a force-directed graph layout on any device, and compares it with the same steps in plain Rust.
 //!
 //! ```sh
-//! waveport compile runtime/examples/kernels -o out --arch gfx942    # or sm_90, or both
+//! waveport compile crates/runtime/examples/kernels -o out --arch gfx942    # or sm_90, or both
 //! cargo run -p waveport-runtime --example force_layout -- out cpu    # or gpu
 //! ```
 

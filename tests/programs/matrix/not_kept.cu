@@ -74,6 +74,25 @@ __global__ void counted_by_base(const half *in) {  //~ may differ between warps
     for (int k = range.step; k < 4; ++k) step(sum, in);
 }
 
+struct Steps {
+    int first, last;
+};
+
+__global__ void counted_by_binding(const half *in) {  //~ may differ between warps
+    Sum sum = {};
+    auto [first, last] = Steps{0, int(threadIdx.y)};
+    for (int k = first; k < last; ++k) step(sum, in);
+}
+
+__device__ int &last_of(Steps &steps) { return steps.last; }
+
+__global__ void counted_by_result(const half *in) {  //~ may differ between warps
+    Sum sum = {};
+    Steps steps = {0, 0};
+    last_of(steps) = threadIdx.y;
+    for (int k = 0; k < steps.last; ++k) step(sum, in);
+}
+
 __global__ void returning_helper(const half *in, int n) {  //~ may differ between warps
     Sum sum = {};
     for (int k = 0; k < n; ++k) step_unless(threadIdx.x < 32, sum, in);

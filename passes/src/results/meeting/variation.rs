@@ -55,6 +55,10 @@ pub fn tests(syntax: &Syntax, node: NodeId) -> Vec<NodeId> {
     }
 }
 
+fn is_mutable_reference(syntax: &Syntax, variable: NodeId) -> bool {
+    matches!(syntax.type_of(variable).kind, TypeKind::Reference(referred) if !syntax[referred].is_const)
+}
+
 fn telling_functions(
     contents: &Contents<'_>,
     functions: &FxHashSet<NodeId>,
@@ -247,6 +251,11 @@ impl<'a> Variations<'a> {
             (self.contents, self.contents.program, self.contents.program.syntax);
         match syntax[node].kind {
             Kind::Variable => self.raise(node, self.of_node(node)),
+            // The names of a structured binding vary as the whole does.
+            Kind::OtherDeclaration => {
+                let whole = syntax[node].parent.filter(|&whole| syntax[whole].kind == Kind::OtherDeclaration);
+                whole.is_some_and(|whole| self.raise(node, self.of_node(whole)))
+            }
             Kind::Call { .. } => {
                 let mut grew = false;
                 for &body in contents.bodies(node) {
@@ -282,11 +291,22 @@ impl<'a> Variations<'a> {
         }
     }
 
-    /// What a call may put into an object that it is handed.
+    /// What a call may put into an object that it is handed, then or through a reference that it returns.
     fn of_enclosing_call(&self, name: NodeId) -> Variation {
-        let syntax = self.contents.program.syntax;
+        let (program, syntax) = (self.contents.program, self.contents.program.syntax);
         let call = syntax.ancestors(name).find(|&outer| matches!(syntax[outer].kind, Kind::Call { .. }));
-        call.map_or(Variation::Lanes, |call| self.of_node(call))
+        let lends_object = |&call: &NodeId| {
+            let is_bound = program.context(call).1.is_some_and(|user| {
+                syntax[user].kind == Kind::Variable && is_mutable_reference(syntax, user)
+            });
+            is_bound
+                || matches!(
+                    program.access(call),
+                    Access::Assigned(_) | Access::Updated(_) | Access::Addressed(_)
+                )
+                || program.library_callee(call).is_none() && program.holds_pointer(syntax[call].ty)
+        };
+        call.filter(|call| !lends_object(call)).map_or(Variation::Lanes, |call| self.of_node(call))
     }
 
     fn of_enclosing_change(&self, name: NodeId) -> Variation {

@@ -38,6 +38,27 @@ __global__ void fragments(void *sums, const void *in, int steps, Clamp... clamp)
     for (int i = 0; i < 16; ++i) own[i] = sum[i / 8].x[i % 8];
 }
 
+// The operands come into the loop with values, and are used after it.
+template <class T, class Sum> __global__ void carried_fragments(void *sums, const void *in, int steps) {
+    const T *a = staged<T>(in), *b = a + AREA;
+    const int stride = pitch();
+    Sum *own = static_cast<Sum *>(sums) + 16 * threadIdx.x;
+    wmma::fragment<wmma::accumulator, 16, 16, 16, Sum> sum;
+    wmma::fragment<wmma::matrix_a, 16, 16, 16, T, wmma::row_major> left;
+    wmma::fragment<wmma::matrix_b, 16, 16, 16, T, wmma::col_major> right;
+    for (int i = 0; i < 8; ++i) sum.x[i] = own[i];
+    wmma::load_matrix_sync(left, a, stride);
+    wmma::load_matrix_sync(right, b, stride);
+    for (int k = 1; k < steps; ++k) {
+        wmma::mma_sync(sum, left, right, sum);
+        wmma::load_matrix_sync(left, a + 16 * k, stride);
+        wmma::load_matrix_sync(right, b + 16 * k * stride, stride);
+    }
+    left.x[0] = left.x[left.num_elements - 1];
+    wmma::mma_sync(sum, left, right, sum);
+    for (int i = 0; i < 8; ++i) own[i] = sum.x[i];
+}
+
 // The rows that lanes name are scattered, as in a swizzled tile.
 __device__ uint32_t row(const uint16_t *square, int k) {
     return __cvta_generic_to_shared(square + (threadIdx.x * 5 + k) % 32 * pitch() + (threadIdx.x + k) % 4 * 8);
@@ -114,6 +135,34 @@ __global__ void on_bytes(void *sums, const void *in, int steps) {
     for (int i = 0; i < 4; ++i) own[i] = sum[i];
 }
 
+#define UNROLLED _Pragma("unroll")
+
+static __device__ void multiply_at(float *d, const uint32_t *a, const uint32_t *b) {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
+// The same with registers, which helpers find by pointers into flat arrays. The rows of a trip lie a constant apart.
+__global__ void carried_registers(void *sums, const void *in, int steps) {
+    const uint16_t *a = staged<uint16_t>(in), *b = a + AREA;
+    const uint32_t rows = __cvta_generic_to_shared(b + threadIdx.x * 5 % 32 * pitch());
+    float *own = static_cast<float *>(sums) + 16 * threadIdx.x;
+    __align__(16) float sum[8];
+    uint32_t left[8], right[4];
+    for (int i = 0; i < 2; ++i) *(float4 *)&sum[4 * i] = ((float4 *)own)[i];
+    for (int i = 0; i < 8; ++i) left[i] = reinterpret_cast<const uint32_t *>(a)[threadIdx.x % 32 * 8 + i];
+    load(right, row(b, 0));
+    if (steps > 0)
+        UNROLLED for (int k = 0; k < 2; ++k) {
+            for (int j = 0; j < 2; ++j) multiply_at(sum + 4 * j, left + 4 * k, &right[2 * j]);
+            LOAD_4(right[0], right[1], right[2], right[3], rows + 32 * k);
+            load_transposed(&left[0], rows + 16 * k);
+        }
+    multiply_at(sum, left, right + 2);
+    for (int i = 0; i < 8; ++i) own[i] = sum[i];
+}
+
 template <class Launch> void record(const char *name, Format operands, Format result, Launch launch) {
     static uint16_t *const in = managed<uint16_t>(UNITS);
     static uint32_t *const sums = managed<uint32_t>(SUMS);
@@ -142,5 +191,8 @@ int main() {
     RECORD("macros", F16, F16, through_macros<2><<<1, THREADS>>>(sums, in, 2));
     RECORD("helpers", BF16, F32, through_helpers<<<1, THREADS>>>(sums, in, 2));
     RECORD("bytes", BYTE, S32, on_bytes<<<1, THREADS>>>(sums, in, 2));
+    RECORD("carried fragments of half", F16, F32, carried_fragments<half, float><<<1, THREADS>>>(sums, in, 2));
+    RECORD("carried fragments of bytes", BYTE, S32, carried_fragments<signed char, int><<<1, THREADS>>>(sums, in, 2));
+    RECORD("carried registers", F16, F32, carried_registers<<<1, THREADS>>>(sums, in, 2));
     return cudaGetLastError() != cudaSuccess;
 }

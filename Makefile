@@ -15,6 +15,7 @@ test: test-packages
 	cargo run --locked --quiet -- setup --nvrtc
 	cargo test --workspace --locked
 	scripts/test-runtime.sh hip
+	scripts/test-rocm7.sh
 
 lint: test-packages
 	cargo fmt --all --check

@@ -13,6 +13,9 @@ type Header = (&'static str, OnceLock<Vec<&'static str>>);
 static BY_NAME: LazyLock<FxHashMap<&str, Header>> =
     LazyLock::new(|| all().map(|(name, text)| (name, (text, OnceLock::new()))).collect());
 
+/// Compiled as C++, it defines what a C file calls of cuRAND. Those symbols end in `_for_c`.
+pub const RANDOM_FOR_C: &str = "waveport/random_for_c.h";
+
 /// `name` is spelled as in an `#include`: `waveport/warp.h`.
 pub fn text(name: &str) -> Option<&'static str> {
     Some(BY_NAME.get(name)?.0)

@@ -16,6 +16,24 @@ fn hipblas_declares_every_name_in_the_table() {
     assert_declared("cublas.tsv", 700, &["waveport/blas.h"]);
 }
 
+#[test]
+fn every_call_of_the_runtime_has_its_error_noted() {
+    let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
+    let noted = read("include/waveport/last_error_calls.h") + &read("include/waveport/last_error.h");
+    let mut clang = stock_clang("gfx942");
+    clang.args(["--cuda-host-only", "-E", "-P", "-include", "hip/hip_runtime_api.h", "/dev/null"]);
+    let declarations = Outcome::of(&mut clang).expect(0).stdout;
+    let is_function = |name: &&str| declarations.contains(&format!("hipError_t {name}("));
+    let of_runtime = waveport_port::cuda_names().filter(|(name, _)| name.starts_with("cuda"));
+    let calls: Vec<_> = of_runtime.filter_map(|(_, row)| row.replacement).filter(is_function).collect();
+    assert!(calls.len() > 150, "{calls:?}");
+    let missing: Vec<_> = calls
+        .iter()
+        .filter(|name| !noted.contains(&format!("({name},")) && !noted.contains(&format!("({name})")))
+        .collect();
+    assert_eq!(missing, [&""; 0]);
+}
+
 fn assert_declared(table: &str, fewest_names: usize, headers: &[&str]) {
     let table = std::fs::read_to_string(repository().join("crates/port/src/tables").join(table)).unwrap();
     let names: Vec<_> =
@@ -23,9 +41,13 @@ fn assert_declared(table: &str, fewest_names: usize, headers: &[&str]) {
     assert!(names.len() > fewest_names);
     let mut text: String = headers.iter().map(|header| format!("#include <{header}>\n")).collect();
     // A using-declaration accepts a function, a type or a constant, and nothing that is not declared.
-    text.extend(
-        names.iter().map(|name| format!("#ifndef {name}\nnamespace check {{ using ::{name}; }}\n#endif\n")),
-    );
+    for name in names {
+        text += &format!("#ifndef {name}\nnamespace check {{ using ::{name}; }}\n#endif\n");
+        // An adapted function is a macro.
+        if name.starts_with("wp_") {
+            text += &format!("#ifdef {name}\nstatic_assert(sizeof(&{name}) != 0);\n#endif\n");
+        }
+    }
     let sandbox = Sandbox::with(&[("names.hip", &text)]);
     let mut clang = stock_clang("gfx942");
     clang.arg("-I").arg(repository().join("include"));

@@ -102,6 +102,13 @@ fn check_reports_in_three_formats_and_writes_nothing() {
 }
 
 #[test]
+fn sarif_doubles_the_braces_in_a_message() {
+    let sandbox = Sandbox::with(&[("a.cu", "static_assert(false, \"{0}\");")]);
+    let log = sandbox.run("check a.cu --format sarif").expect(1).stdout;
+    assert!(log.contains("{{0}}"), "{log}");
+}
+
+#[test]
 fn a_comment_or_a_flag_allows_a_finding() {
     let sandbox = Sandbox::with(&[
         ("plain.cu", LOCK),

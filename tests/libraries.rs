@@ -60,7 +60,7 @@ fn cublas_takes_complex_numbers_that_have_the_programs_operators() {
     assert!(
         sandbox
             .read("out/blas.hip")
-            .contains("wp_taking_plain(hipblasCscal)(h, 4, &scale, x, 1);\nhipblasZcopy(h")
+            .contains("wp_taking_plain(wp_cublasCscal)(h, 4, &scale, x, 1);\nwp_cublasZcopy(h")
     );
 }
 
@@ -80,14 +80,14 @@ fn nvtx_needs_no_library_but_reaches_one_that_is_there() {
 #[test]
 fn libraries_are_renamed_and_their_gaps_reported() {
     let source = "#include <curand_kernel.h>\n#include <thrust/system/cuda/execution_policy.h>\n#include <nccl.h>\n\
-        #include <cuda/barrier>\n\
+        #include <cuda/ptx>\n\
         void f(curandState *s, cufftHandle p) { curand_poisson(s, 4); curand_poisson(s, 99); cufftExecC2C(p, x, x, CUFFT_INVERSE); }\n\
         void g() { cusolverDnSpotrf(); cusparseSpMV(); cublasSgemm_v2(); cublasCopyEx(); }\n";
     let expected = "#include <hip/hip_runtime.h>\n\
         #include <waveport/random.h>\n#include <thrust/system/hip/execution_policy.h>\n#include <rccl/rccl.h>\n\
-        #include <cuda/barrier>\n\
+        #include <cuda/ptx>\n\
         void f(wp_curandState *s, wp_cufftHandle p) { wp_curand_poisson(s, 4); wp_curand_poisson(s, 99); wp_cufftExecC2C(p, x, x, HIPFFT_BACKWARD); }\n\
-        void g() { hipsolverDnSpotrf(); hipsparseSpMV(); hipblasSgemm(); cublasCopyEx(); }\n";
+        void g() { wp_cusolverDnSpotrf(); hipsparseSpMV(); wp_cublasSgemm(); cublasCopyEx(); }\n";
     let sandbox = Sandbox::with(&[("a.cu", source)]);
     sandbox.run("compile a.cu -o out --emit hip").expect(1);
     assert_eq!(sandbox.read("out/a.hip"), expected);
@@ -106,15 +106,25 @@ fn the_stand_ins_for_unpublished_generators_have_the_right_distributions() {
 }
 
 #[test]
-fn a_library_call_that_the_cpu_device_lacks_or_that_overruns_stops_the_program() {
-    let program = "#include <cublas_v2.h>\nint main(int count, char **) {\n\
-        cublasHandle_t handle;\nfloat *x, two = 2;\ncublasCreate(&handle), cudaMalloc(&x, 16);\n\
-        if (count > 1) cublasSscal(handle, 5, &two, x, 1);\n\
-        cublasStpsv(handle, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_UNIT, 1, x, x + 1, 1);\n}";
-    let sandbox = Sandbox::with(&[("main.cu", program)]);
-    assert!(sandbox.run("run main.cu").expect(1).stderr.contains("`hipblasStpsv`"));
-    let overrun = sandbox.run("run main.cu -- overrun").expect(1).stderr;
-    assert!(overrun.contains("outside any allocation") && overrun.contains("main.cu:6"), "{overrun}");
+fn what_the_port_or_the_cpu_device_cannot_do_stops_the_program() {
+    let program = repository().join("tests/programs/libraries/stops.cu");
+    for (case, message) in [
+        ("lacking", "`hipblasSrotmg` is not implemented"),
+        ("overrun", "stops.cu:18"),
+        ("pivots", "getrsBatched without pivots"),
+        ("sobol", "reads past the 1111 dimensions"),
+        ("capture", "while a non-blocking stream is being captured"),
+    ] {
+        let said = Outcome::of(waveport().arg("run").arg(&program).args(["--", case])).expect(1).stderr;
+        assert!(said.contains(message), "{case}: {said}");
+    }
+}
+
+#[test]
+fn c_files_call_the_libraries_and_keep_their_errors() {
+    let folder = repository().join("tests/programs/libraries/with_c");
+    let printed = Outcome::of(waveport().arg("run").arg(&folder)).expect(0).stdout;
+    assert_eq!(printed, std::fs::read_to_string(folder.join("printed.txt")).unwrap());
 }
 
 #[test]
@@ -145,6 +155,15 @@ fn atomics_that_the_bus_lacks_may_reach_managed_and_pinned_memory() {
     let assembly = Outcome::of(clang.arg(sandbox.path("out/a.hip"))).expect(0).stdout;
     let atomics: Vec<_> = assembly.split_whitespace().filter(|word| word.contains("_atomic_")).collect();
     assert!(atomics.len() >= 7 && atomics.iter().all(|name| name.contains("cmpswap")), "{atomics:?}");
+}
+
+#[test]
+fn a_code_object_has_the_version_that_rocm_6_0_loads() {
+    let sandbox = Sandbox::with(&[("a.cu", "__global__ void k() {}")]);
+    sandbox.run("compile a.cu -o out").expect(0);
+    // ELF's header counts the versions from 2.
+    let abi_version = std::fs::read(sandbox.path("out/a.gfx942.hsaco")).unwrap()[8];
+    assert_eq!(abi_version + 2, 5);
 }
 
 #[test]

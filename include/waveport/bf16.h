@@ -4,6 +4,22 @@
 
 #include <waveport/fp16.h>
 
+// HIP 7 rounds on the host with the compiler's own type, for which GCC's runtime has no functions before version 13.
+#if HIP_VERSION_MAJOR >= 7 && defined(__clang__) && !defined(__HIP_DEVICE_COMPILE__)
+extern "C" __attribute__((weak)) __bf16 __truncsfbf2(float x) {
+    const unsigned bits = __builtin_bit_cast(unsigned, x);
+    const unsigned short upper = x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    return __builtin_bit_cast(__bf16, upper);
+}
+
+// An inexact float is made odd, so that the number is rounded as if only once.
+extern "C" __attribute__((weak)) __bf16 __truncdfbf2(double x) {
+    const float nearest = float(x);
+    const unsigned inward = __builtin_bit_cast(unsigned, nearest) - (__builtin_fabs(nearest) > __builtin_fabs(x));
+    return __truncsfbf2(__builtin_bit_cast(float, inward | (nearest != x)));
+}
+#endif
+
 #ifndef __HIPCC__
 #  include <hip/hip_bf16.h>
 #else

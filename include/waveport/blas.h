@@ -1,29 +1,9 @@
-// hipBLAS with the types that match cuBLAS's, and the calls of cuBLAS that hipBLAS refuses or lacks. This header is also C.
-//
-// ROCm 6 uses types of its own, in place of hipComplex, hipDataType and __half, unless it is asked before its header is read.
+// cuBLAS on hipBLAS. This file has the calls that hipBLAS refuses or lacks. This header is also C.
 #pragma once
 
-#ifndef HIPBLAS_V2
-#define HIPBLAS_V2
-#endif
-
-#include <hip/hip_complex.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <waveport/blas_routines.h>
+#include <waveport/blas_types.h>
 #include <waveport/library_versions.h>
-
-#if defined(__cplusplus) && !defined(HIPBLAS_USE_HIP_HALF)
-#define HIPBLAS_USE_HIP_HALF
-#endif
-
-// Indented, so that it is never precompiled without the macros above.
-#  include <hipblas/hipblas.h>
-
-// Programs often leave a status unchecked, and would go on with a result that was never computed.
-__attribute__((noreturn)) static inline void wp_detail_blas_lacks(const char *what) {
-    fprintf(stderr, "error: cuBLAS takes this call, but its port to hipBLAS cannot make it: %s\n", what);
-    exit(EXIT_FAILURE);
-}
 
 // Math modes. All but TF32 only allow or forbid shortcuts that hipBLAS never takes, and hipBLAS refuses them.
 
@@ -61,44 +41,44 @@ static inline wp_cublasMath_t wp_detail_exchange_math_mode(hipblasHandle_t handl
     return old;
 }
 
-static inline hipblasStatus_t wp_cublasSetMathMode(hipblasHandle_t handle, wp_cublasMath_t mode) {
-    if (!handle) return HIPBLAS_STATUS_NOT_INITIALIZED;
+static inline wp_cublasStatus_t wp_cublasSetMathMode(hipblasHandle_t handle, wp_cublasMath_t mode) {
+    if (!handle) return WP_CUBLAS_STATUS_NOT_INITIALIZED;
     wp_detail_exchange_math_mode(handle, &mode);
     // XF32 is AMD's TF32. A GPU without it keeps full precision, as an NVIDIA GPU without TF32 does.
     (void)hipblasSetMathMode(handle, (mode & 15) == WP_CUBLAS_TF32_TENSOR_OP_MATH ? HIPBLAS_XF32_XDL_MATH : HIPBLAS_DEFAULT_MATH);
-    return HIPBLAS_STATUS_SUCCESS;
+    return WP_CUBLAS_STATUS_SUCCESS;
 }
 
-static inline hipblasStatus_t wp_cublasGetMathMode(hipblasHandle_t handle, wp_cublasMath_t *mode) {
-    if (!handle) return HIPBLAS_STATUS_NOT_INITIALIZED;
-    if (!mode) return HIPBLAS_STATUS_INVALID_VALUE;
+static inline wp_cublasStatus_t wp_cublasGetMathMode(hipblasHandle_t handle, wp_cublasMath_t *mode) {
+    if (!handle) return WP_CUBLAS_STATUS_NOT_INITIALIZED;
+    if (!mode) return WP_CUBLAS_STATUS_INVALID_VALUE;
     *mode = wp_detail_exchange_math_mode(handle, NULL);
-    return HIPBLAS_STATUS_SUCCESS;
+    return WP_CUBLAS_STATUS_SUCCESS;
 }
 
-static inline hipblasStatus_t wp_cublasDestroy(hipblasHandle_t handle) {
+static inline wp_cublasStatus_t wp_cublasDestroy(hipblasHandle_t handle) {
     const wp_cublasMath_t mode = WP_CUBLAS_DEFAULT_MATH;
     wp_detail_exchange_math_mode(handle, &mode);
-    return hipblasDestroy(handle);
+    return wp_detail_blas_status(hipblasDestroy(handle));
 }
 
 // hipBLAS keeps a workspace of its own, so the program's stays unused.
-static inline hipblasStatus_t wp_cublasSetWorkspace(hipblasHandle_t handle, void *workspace, size_t bytes) {
+static inline wp_cublasStatus_t wp_cublasSetWorkspace(hipblasHandle_t handle, void *workspace, size_t bytes) {
     (void)workspace, (void)bytes;
-    return handle ? HIPBLAS_STATUS_SUCCESS : HIPBLAS_STATUS_NOT_INITIALIZED;
+    return handle ? WP_CUBLAS_STATUS_SUCCESS : WP_CUBLAS_STATUS_NOT_INITIALIZED;
 }
 
-static inline hipblasStatus_t wp_cublasGetVersion(hipblasHandle_t handle, int *version) {
+static inline wp_cublasStatus_t wp_cublasGetVersion(hipblasHandle_t handle, int *version) {
     (void)handle;
-    if (!version) return HIPBLAS_STATUS_INVALID_VALUE;
+    if (!version) return WP_CUBLAS_STATUS_INVALID_VALUE;
     *version = WP_CUBLAS_VERSION;
-    return HIPBLAS_STATUS_SUCCESS;
+    return WP_CUBLAS_STATUS_SUCCESS;
 }
 
-static inline hipblasStatus_t wp_cublasGetProperty(hipLibraryPropertyType property, int *value) {
+static inline wp_cublasStatus_t wp_cublasGetProperty(hipLibraryPropertyType property, int *value) {
     return wp_detail_version_part(WP_CUBLAS_VER_MAJOR, WP_CUBLAS_VER_MINOR, WP_CUBLAS_VERSION % 100, property, value)
-               ? HIPBLAS_STATUS_SUCCESS
-               : HIPBLAS_STATUS_INVALID_VALUE;
+               ? WP_CUBLAS_STATUS_SUCCESS
+               : WP_CUBLAS_STATUS_INVALID_VALUE;
 }
 
 // Products of mixed types.
@@ -127,51 +107,26 @@ typedef enum {
 } wp_cublasGemmAlgo_t;
 #undef WP_ALGORITHMS
 
-// hipBLAS takes only the plain compute types. The others allow less precision or forbid it, so the plain one serves.
-static inline hipblasComputeType_t wp_detail_plain_compute_type(hipblasComputeType_t type) {
-    switch (type) {
-    case HIPBLAS_COMPUTE_16F_PEDANTIC: return HIPBLAS_COMPUTE_16F;
-    case HIPBLAS_COMPUTE_32F_PEDANTIC:
-    case HIPBLAS_COMPUTE_32F_FAST_16F:
-    case HIPBLAS_COMPUTE_32F_FAST_16BF:
-    case HIPBLAS_COMPUTE_32F_FAST_TF32: return HIPBLAS_COMPUTE_32F;
-    case HIPBLAS_COMPUTE_64F_PEDANTIC: return HIPBLAS_COMPUTE_64F;
-    case HIPBLAS_COMPUTE_32I_PEDANTIC: return HIPBLAS_COMPUTE_32I;
-    default: return type;
-    }
-}
-
-static inline hipblasComputeType_t wp_detail_compute_type_for(hipDataType type) {
-    return type == HIP_R_16F                        ? HIPBLAS_COMPUTE_16F
-           : type == HIP_R_32I                      ? HIPBLAS_COMPUTE_32I
-           : type == HIP_R_64F || type == HIP_C_64F ? HIPBLAS_COMPUTE_64F
-                                                    : HIPBLAS_COMPUTE_32F;
-}
-
-#define WP_GEMM_HEAD(Int) hipblasHandle_t handle, hipblasOperation_t op_a, hipblasOperation_t op_b, Int m, Int n, Int k, const void *alpha
+#define WP_GEMM_HEAD(Int) hipblasHandle_t handle, wp_cublasOperation_t op_a, wp_cublasOperation_t op_b, Int m, Int n, Int k, const void *alpha
 #define WP_LIST(...) __VA_ARGS__
-#define WP_GEMM_PLAIN(name, Int, parameters, arguments)                                                                \
-    static inline hipblasStatus_t wp_cublas##name(WP_GEMM_HEAD(Int), WP_LIST parameters, hipblasComputeType_t compute, \
-                                                  wp_cublasGemmAlgo_t algorithm) {                                     \
-        (void)algorithm;                                                                                               \
-        if ((a_type == HIP_R_8I && c_type == HIP_R_32F) || (a_type == HIP_C_8I && c_type == HIP_C_32F))                \
-            wp_detail_blas_lacks("a product of bytes as floats");                                                      \
-        return hipblas##name(handle, op_a, op_b, m, n, k, alpha, WP_LIST arguments,                                    \
-                             wp_detail_plain_compute_type(compute), HIPBLAS_GEMM_DEFAULT);                             \
+#define WP_GEMM_WITH(Compute, name, Int, parameters, arguments)                                                      \
+    static inline wp_cublasStatus_t wp_cublas##name(WP_GEMM_HEAD(Int), WP_LIST parameters, Compute compute,          \
+                                                    wp_cublasGemmAlgo_t algorithm) {                                 \
+        (void)algorithm;                                                                                             \
+        if ((a_type == HIP_R_8I && c_type == HIP_R_32F) || (a_type == HIP_C_8I && c_type == HIP_C_32F))              \
+            wp_detail_blas_lacks("a product of bytes as floats");                                                    \
+        return wp_detail_blas_status(hipblas##name(handle, wp_detail_operation(op_a), wp_detail_operation(op_b), m,  \
+                                                   n, k, alpha, WP_LIST arguments, wp_detail_compute_type(compute),  \
+                                                   HIPBLAS_GEMM_DEFAULT));                                           \
     }
 #ifdef __cplusplus
-// Before CUDA 11 the compute type was a data type, which C++ may still pass.
-#define WP_GEMM(name, Int, parameters, arguments)                                                             \
-    WP_GEMM_PLAIN(name, Int, parameters, arguments)                                                           \
-    extern "C++" {                                                                                            \
-    static inline hipblasStatus_t wp_cublas##name(WP_GEMM_HEAD(Int), WP_LIST parameters, hipDataType compute, \
-                                                  wp_cublasGemmAlgo_t algorithm) {                            \
-        return wp_cublas##name(handle, op_a, op_b, m, n, k, alpha, WP_LIST arguments,                         \
-                               wp_detail_compute_type_for(compute), algorithm);                               \
-    }                                                                                                         \
+#define WP_GEMM(...)                                  \
+    WP_GEMM_WITH(wp_cublasComputeType_t, __VA_ARGS__) \
+    extern "C++" {                                    \
+    WP_GEMM_WITH(hipDataType, __VA_ARGS__)            \
     }
 #else
-#define WP_GEMM WP_GEMM_PLAIN
+#define WP_GEMM(...) WP_GEMM_WITH(wp_cublasComputeType_t, __VA_ARGS__)
 #endif
 #define WP_GEMMS(suffix, Int)                                                                                            \
     WP_GEMM(GemmEx##suffix, Int,                                                                                         \
@@ -192,13 +147,28 @@ WP_GEMMS(_64, int64_t)
 #endif
 #undef WP_GEMMS
 #undef WP_GEMM
-#undef WP_GEMM_PLAIN
+#undef WP_GEMM_WITH
 #undef WP_LIST
 
-static inline hipblasStatus_t wp_cublasSgemmEx(WP_GEMM_HEAD(int), const void *a, hipDataType a_type, int lda,
-                                               const void *b, hipDataType b_type, int ldb, const void *beta, void *c,
-                                               hipDataType c_type, int ldc) {
+static inline wp_cublasStatus_t wp_cublasSgemmEx(WP_GEMM_HEAD(int), const void *a, hipDataType a_type, int lda,
+                                                 const void *b, hipDataType b_type, int ldb, const void *beta, void *c,
+                                                 hipDataType c_type, int ldc) {
     return wp_cublasGemmEx(handle, op_a, op_b, m, n, k, alpha, a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc,
-                           HIPBLAS_COMPUTE_32F, WP_CUBLAS_GEMM_DEFAULT);
+                           WP_CUBLAS_COMPUTE_32F, WP_CUBLAS_GEMM_DEFAULT);
 }
 #undef WP_GEMM_HEAD
+
+// Unlike the routines that factorise and invert, hipBLAS's solver has no form without pivots.
+#define WP_SOLVE(letter, Number)                                                                                           \
+    static inline wp_cublasStatus_t wp_cublas##letter##getrsBatched(                                                       \
+        hipblasHandle_t handle, wp_cublasOperation_t op, int n, int columns, const Number *const a[], int lda,             \
+        const int *pivots, Number *const b[], int ldb, int *info, int count) {                                             \
+        if (!pivots && n > 0 && count > 0) wp_detail_blas_lacks("getrsBatched without pivots");                            \
+        return wp_detail_blas_outcome("getrsBatched", hipblas##letter##getrsBatched(handle, wp_detail_operation(op), n,    \
+                                                          columns, (Number *const *)a, lda, pivots, b, ldb, info, count)); \
+    }
+WP_SOLVE(S, float)
+WP_SOLVE(D, double)
+WP_SOLVE(C, hipComplex)
+WP_SOLVE(Z, hipDoubleComplex)
+#undef WP_SOLVE

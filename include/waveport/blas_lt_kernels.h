@@ -19,7 +19,8 @@ enum Step {
     gelu_gradient = 64,
     uses_aux = 128,
     sums_a = 256,
-    sums_b = 512
+    sums_b = 512,
+    uses_bias = adds_bias | sums_result | sums_a | sums_b
 };
 
 // A batch of matrices in device memory. The strides count elements.
@@ -32,18 +33,27 @@ struct Matrix {
     Matrix transposed() const { return {start, type, columns, rows, batches, column_stride, row_stride, batch_stride}; }
 };
 
-// A scalar in the memory of the host, whose value is copied, or of the device.
+// A scalar in the memory of the host, whose value is copied, or of the device. There each row may have one of its own.
 struct Scalar {
     double value;
-    const void *on_device;
+    Matrix on_device;
 };
 
 struct Epilogue {
     Matrix product, c, d, bias, aux;
     Scalar alpha, beta;
-    int scalar_type, steps;
-    const float *a_scale, *b_scale;
+    int steps;
+    const float *a_scale, *b_scale, *c_scale, *d_scale;
+    // Takes the largest magnitude of the result, before `d_scale`.
+    float *largest;
 };
+
+// Every fp8 number is also a half: e5m2 is a half's upper byte, and e4m3's exponent has a bias that is less by 8.
+__host__ __device__ inline float from_fp8(unsigned byte, int type) {
+    __half_raw half;
+    half.x = type == e5m2 ? byte << 8 : (byte & 0x7f) == 0x7f ? 0x7fff : (byte & 0x80) << 8 | (byte & 0x7f) << 7;
+    return __half2float(half) * (type == e5m2 ? 1 : 256);
+}
 
 template <class Real>
 __host__ __device__ Real load(const void *start, int type, int64_t index) {
@@ -51,6 +61,8 @@ __host__ __device__ Real load(const void *start, int type, int64_t index) {
     case HIP_R_64F: return static_cast<const double *>(start)[index];
     case HIP_R_32I: return static_cast<const int32_t *>(start)[index];
     case HIP_R_8I: return static_cast<const int8_t *>(start)[index];
+    case e4m3:
+    case e5m2: return from_fp8(static_cast<const uint8_t *>(start)[index], type);
     case HIP_R_16F: return __half2float(static_cast<const __half *>(start)[index]);
     case HIP_R_16BF: return __builtin_bit_cast(float, uint32_t(static_cast<const uint16_t *>(start)[index]) << 16);
     default: return static_cast<const float *>(start)[index];
@@ -59,6 +71,16 @@ __host__ __device__ Real load(const void *start, int type, int64_t index) {
 
 #ifdef __HIPCC__
 
+// Rounds to the nearest number, and gives the largest finite one for anything beyond it.
+__device__ inline uint8_t to_fp8(float value, int type) {
+    if (value != value) return 0x7f;
+    const int fraction_bits = type == e5m2 ? 2 : 3, least_exponent = type == e5m2 ? -14 : -6;
+    const float size = fminf(fabsf(value), type == e5m2 ? 57344 : 448);
+    const int exponent = ilogbf(fmaxf(size, ldexpf(1, least_exponent)));
+    const int significand = int(rintf(ldexpf(size, fraction_bits - exponent)));
+    return (__builtin_bit_cast(uint32_t, value) >> 24 & 0x80) | (((exponent - least_exponent) << fraction_bits) + significand);
+}
+
 template <class Real>
 __device__ void store(void *start, int type, int64_t index, Real value) {
     const uint32_t bits = __builtin_bit_cast(uint32_t, float(value));
@@ -66,6 +88,8 @@ __device__ void store(void *start, int type, int64_t index, Real value) {
     case HIP_R_64F: static_cast<double *>(start)[index] = value; break;
     case HIP_R_32I: static_cast<int32_t *>(start)[index] = int32_t(int64_t(value)); break;
     case HIP_R_8I: static_cast<int8_t *>(start)[index] = int8_t(fminf(fmaxf(rintf(value), -128), 127)); break;
+    case e4m3:
+    case e5m2: static_cast<uint8_t *>(start)[index] = to_fp8(value, type); break;
     case HIP_R_16F: static_cast<__half *>(start)[index] = __float2half(value); break;
     case HIP_R_16BF:
         static_cast<uint16_t *>(start)[index] = value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
@@ -85,6 +109,11 @@ struct Place {
 template <class Real>
 __device__ Real load(const Matrix &matrix, Place place) {
     return load<Real>(matrix.start, matrix.type, place.in(matrix));
+}
+
+template <class Real>
+__device__ Real load(const Scalar &scalar, Place place) {
+    return scalar.on_device.start ? load<Real>(scalar.on_device, place) : Real(scalar.value);
 }
 
 template <class Real>
@@ -110,11 +139,8 @@ __device__ Real gelu_or_slope(Real x, bool wants_slope) {
 // A thread takes eight rows, which share a byte of ReLU's mask.
 template <class Real>
 __global__ void finish(Epilogue given) {
-    const auto value_of = [&](Scalar scalar) {
-        return scalar.on_device ? load<Real>(scalar.on_device, given.scalar_type, 0) : Real(scalar.value);
-    };
-    const Real alpha = value_of(given.alpha) * (given.a_scale ? *given.a_scale : 1) * (given.b_scale ? *given.b_scale : 1);
-    const Real beta = value_of(given.beta);
+    const auto scale = [](const float *pointer) { return pointer ? *pointer : 1; };
+    float largest = 0;
     const int steps = given.steps;
     for_each_place((given.d.rows + 7) / 8, given.d.columns, given.d.batches, [&](Place place) {
         place.row *= 8;
@@ -122,6 +148,8 @@ __global__ void finish(Epilogue given) {
         unsigned passed = steps & relu_gradient ? *mask : 0;
 #pragma nounroll
         for (int bit = 0; bit < 8 && place.row < given.d.rows; ++bit, ++place.row) {
+            const Real alpha = load<Real>(given.alpha, place) * scale(given.a_scale) * scale(given.b_scale);
+            const Real beta = load<Real>(given.beta, place) * scale(given.c_scale);
             Real value = alpha * load<Real>(given.product, place);
             if (beta != 0) value += beta * load<Real>(given.c, place);
             if (steps & adds_bias) value += load<Real>(given.bias, place);
@@ -132,10 +160,13 @@ __global__ void finish(Epilogue given) {
             if (steps & gelu_gradient) value *= gelu_or_slope(load<Real>(given.aux, place), true);
             // The gradient of the bias is summed before the result is rounded.
             if (steps & sums_result) store(given.product, place, value);
-            store(given.d, place, value);
+            largest = fmaxf(largest, fabsf(float(value)));
+            store(given.d, place, value * scale(given.d_scale));
         }
         if (steps & relu && steps & uses_aux) *mask = passed;
     });
+    // Numbers that are not negative are ordered as their bits are.
+    if (given.largest) atomicMax(reinterpret_cast<unsigned *>(given.largest), __builtin_bit_cast(unsigned, largest));
 }
 
 template <class Real>
@@ -147,13 +178,13 @@ __global__ void sum_rows(Matrix from, Matrix sums) {
     });
 }
 
-// Every fp8 number is also a half: e5m2 is a half's upper byte, and e4m3's exponent has a bias that is less by 8.
-template <class = void>
-__global__ void widen(Matrix from, Matrix halves) {
-    for_each_place(from.rows, from.columns, from.batches, [&](Place place) {
-        const unsigned byte = static_cast<const uint8_t *>(from.start)[place.in(from)];
-        const uint16_t bits = from.type == e5m2 ? byte << 8 : (byte & 0x7f) == 0x7f ? 0x7fff : (byte & 0x80) << 8 | (byte & 0x7f) << 7;
-        store(halves, place, load<float>(&bits, HIP_R_16F, 0) * (from.type == e5m2 ? 1 : 256));
+// C = alpha A + beta B, between any types and orders. A term whose scalar is zero is not read.
+template <class Real>
+__global__ void combine(Scalar alpha, Matrix a, Scalar beta, Matrix b, Matrix c) {
+    for_each_place(c.rows, c.columns, c.batches, [&](Place place) {
+        const Real of_a = load<Real>(alpha, place), of_b = load<Real>(beta, place);
+        const Real first = of_a != 0 ? of_a * load<Real>(a, place) : 0;
+        store(c, place, of_b != 0 ? first + of_b * load<Real>(b, place) : first);
     });
 }
 

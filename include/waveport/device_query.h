@@ -2,8 +2,8 @@
 // its conditions see, and CUDA's limits on a launch. This header is also C.
 #pragma once
 
-#include <stddef.h>
 #include <waveport/arch.h>
+#include <waveport/device_attributes.h>
 #include <waveport/launch_limits.h>
 
 // The port's textures have an H100's limits on every target, with or without a texture unit.
@@ -30,6 +30,13 @@ static inline void wp_detail_set_texture_limits(hipDeviceProp_t *properties) {
 static inline hipError_t wp_getDeviceProperties(hipDeviceProp_t *properties, int device) {
     const hipError_t status = hipGetDeviceProperties(properties, device);
     if (status != hipSuccess) return status;
+    // HIP leaves this zero. The GPUs with wide wavefronts are those that are built for double precision.
+    properties->singleToDoublePrecisionPerfRatio = properties->warpSize == 64 ? 2 : 32;
+    // HIP counts only the largest blocks.
+    properties->maxBlocksPerMultiProcessor = properties->maxThreadsPerMultiProcessor / 64;
+    // ROCm 6 has the sum over all multiprocessors here, and a zero for unified addresses unless the host shares its memory.
+    properties->sharedMemPerMultiprocessor = properties->maxSharedMemoryPerMultiProcessor;
+    properties->unifiedAddressing = 1;
     properties->warpSize = 32;
     properties->major = WP_CAPABILITY_MAJOR;
     properties->minor = WP_CAPABILITY_MINOR;
@@ -41,52 +48,29 @@ static inline hipError_t wp_getDeviceProperties(hipDeviceProp_t *properties, int
     return status;
 }
 
-// HIP lacks an attribute for most limits of textures. Such an attribute is the place of its property, beyond HIP's own.
-enum { WP_FIRST_LIMIT = 24000 };
-#define WP_LIMIT_ATTRIBUTE(field) ((hipDeviceAttribute_t)(WP_FIRST_LIMIT + offsetof(hipDeviceProp_t, field)))
-
-// It also answers for the attributes that HIP has only as properties.
-static inline hipError_t wp_deviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
+static inline hipError_t wp_deviceGetAttribute(int *value, wp_deviceAttribute_t attribute, int device) {
     hipDeviceProp_t properties;
-    const size_t place = (size_t)attribute - WP_FIRST_LIMIT;
-    if (place <= sizeof properties - sizeof *value && value) {
-        const hipError_t status = wp_getDeviceProperties(&properties, device);
-        if (status == hipSuccess) __builtin_memcpy(value, (const char *)&properties + place, sizeof *value);
-        return status;
-    }
-#define WP_ANSWER(name, field)                                                 \
-    if (attribute == hipDeviceAttribute##name && value) {                      \
-        const hipError_t status = wp_getDeviceProperties(&properties, device); \
-        if (status == hipSuccess) *value = (int)properties.field;              \
-        return status;                                                         \
-    }
-    WP_ANSWER(WarpSize, warpSize)
-    WP_ANSWER(ComputeCapabilityMajor, major)
-    WP_ANSWER(ComputeCapabilityMinor, minor)
-    WP_ANSWER(MaxBlockDimZ, maxThreadsDim[2])
-    WP_ANSWER(MaxGridDimY, maxGridSize[1])
-    WP_ANSWER(MaxGridDimZ, maxGridSize[2])
-    WP_ANSWER(MaxSharedMemoryPerBlock, sharedMemPerBlock)
-    WP_ANSWER(SharedMemPerBlockOptin, sharedMemPerBlockOptin)
-    WP_ANSWER(TextureAlignment, textureAlignment)
-    WP_ANSWER(TexturePitchAlignment, texturePitchAlignment)
-    WP_ANSWER(SurfaceAlignment, surfaceAlignment)
-    WP_ANSWER(MaxTexture1DWidth, maxTexture1D)
-    WP_ANSWER(MaxTexture1DLinear, maxTexture1DLinear)
-    WP_ANSWER(MaxTexture2DWidth, maxTexture2D[0])
-    WP_ANSWER(MaxTexture2DHeight, maxTexture2D[1])
-    WP_ANSWER(MaxTexture3DWidth, maxTexture3D[0])
-    WP_ANSWER(MaxTexture3DHeight, maxTexture3D[1])
-    WP_ANSWER(MaxTexture3DDepth, maxTexture3D[2])
-    WP_ANSWER(MaxSurface1DLayered, maxSurface1DLayered[0])
-    WP_ANSWER(MaxSurfaceCubemap, maxSurfaceCubemap)
-    WP_ANSWER(MaxSurfaceCubemapLayered, maxSurfaceCubemapLayered[0])
-    WP_ANSWER(MaxTexture1DLayered, maxTexture1DLayered[0])
-    WP_ANSWER(MaxTextureCubemapLayered, maxTextureCubemapLayered[0])
-    WP_ANSWER(SingleToDoublePrecisionPerfRatio, singleToDoublePrecisionPerfRatio)
-    WP_ANSWER(TccDriver, tccDriver)
+    const hipError_t status = wp_getDeviceProperties(&properties, device);
+    if (status != hipSuccess) return status;
+    if (!value) return wp_detail_launch_error = hipErrorInvalidValue;
+    switch (attribute) {
+#define WP_ANSWER(name, number, property) \
+    case WP_DEVICE_ATTRIBUTE_##name: return *value = (int)properties.property, hipSuccess;
+        WP_DETAIL_DEVICE_ATTRIBUTES(WP_ANSWER)
 #undef WP_ANSWER
-    return hipDeviceGetAttribute(value, attribute, device);
+    case WP_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+        return hipDeviceGetAttribute(value, hipDeviceAttributeVirtualMemoryManagementSupported, device);
+    case WP_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR:
+        return hipDeviceGetAttribute(value, hipDeviceAttributeCanUseStreamWaitValue, device);
+    default: return wp_detail_launch_error = hipErrorInvalidValue;
+    }
+}
+
+// HIP has the same attributes in the same order, and counts them from 0.
+static inline hipError_t wp_deviceGetP2PAttribute(int *value, wp_peerAttribute_t attribute, int from, int to) {
+    if (attribute < WP_PEER_ATTRIBUTE_PERFORMANCE_RANK || attribute > WP_PEER_ATTRIBUTE_ARRAY_ACCESS_SUPPORTED)
+        return wp_detail_launch_error = hipErrorInvalidValue;
+    return hipDeviceGetP2PAttribute(value, (hipDeviceP2PAttr)(attribute - 1), from, to);
 }
 
 static inline hipError_t wp_deviceComputeCapability(int *major, int *minor, hipDevice_t device) {

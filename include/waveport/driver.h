@@ -18,7 +18,7 @@ typedef unsigned long long wp_deviceptr;
 #define WP_TAKES_POINTER(name, parameters, call) \
     static inline hipError_t name parameters { return call; }
 
-WP_GIVES_POINTER(wp_memAlloc, (wp_deviceptr *out, size_t bytes), hipMalloc(out ? &found : NULL, bytes))
+WP_GIVES_POINTER(wp_memAlloc, (wp_deviceptr *out, size_t bytes), hipMalloc(out && bytes ? &found : NULL, bytes))
 WP_GIVES_POINTER(wp_memAllocManaged, (wp_deviceptr *out, size_t bytes, unsigned flags),
                  hipMallocManaged(out ? &found : NULL, bytes, flags))
 WP_GIVES_POINTER(wp_memAllocPitch, (wp_deviceptr *out, size_t *pitch, size_t width, size_t height, unsigned element),
@@ -28,7 +28,8 @@ WP_GIVES_POINTER(wp_memAllocAsync, (wp_deviceptr *out, size_t bytes, hipStream_t
 WP_GIVES_POINTER(wp_memAllocFromPoolAsync, (wp_deviceptr *out, size_t bytes, hipMemPool_t pool, hipStream_t stream),
                  hipMallocFromPoolAsync(out ? &found : NULL, bytes, pool, stream))
 WP_TAKES_POINTER(wp_memFree, (wp_deviceptr memory), hipFree((void *)memory))
-WP_TAKES_POINTER(wp_memFreeAsync, (wp_deviceptr memory, hipStream_t stream), hipFreeAsync((void *)memory, stream))
+WP_TAKES_POINTER(wp_memFreeAsync, (wp_deviceptr memory, hipStream_t stream),
+                 memory ? hipFreeAsync((void *)memory, stream) : hipSuccess)
 WP_GIVES_POINTER(wp_memGetAddressRange, (wp_deviceptr *out, size_t *bytes, wp_deviceptr memory),
                  hipMemGetAddressRange(out ? &found : NULL, bytes, (void *)memory))
 WP_GIVES_POINTER(wp_memHostGetDevicePointer, (wp_deviceptr *out, void *host, unsigned flags),
@@ -57,12 +58,8 @@ WP_TAKES_POINTER(wp_memsetD16Async, (wp_deviceptr to, unsigned short value, size
                  hipMemsetD16Async((void *)to, value, count, stream))
 WP_TAKES_POINTER(wp_memsetD32Async, (wp_deviceptr to, unsigned value, size_t count, hipStream_t stream),
                  hipMemsetD32Async((void *)to, value, count, stream))
-WP_TAKES_POINTER(wp_pointerGetAttribute, (void *out, hipPointer_attribute attribute, wp_deviceptr memory),
-                 hipPointerGetAttribute(out, attribute, (void *)memory))
 WP_TAKES_POINTER(wp_pointerSetAttribute, (const void *value, hipPointer_attribute attribute, wp_deviceptr memory),
                  hipPointerSetAttribute(value, attribute, (void *)memory))
-WP_TAKES_POINTER(wp_pointerGetAttributes, (unsigned count, hipPointer_attribute *attributes, void **out, wp_deviceptr memory),
-                 hipDrvPointerGetAttributes(count, attributes, out, (void *)memory))
 WP_TAKES_POINTER(wp_drvMemPrefetchAsync, (wp_deviceptr memory, size_t bytes, int device, hipStream_t stream),
                  hipMemPrefetchAsync((void *)memory, bytes, device, stream))
 WP_TAKES_POINTER(wp_drvMemAdvise, (wp_deviceptr memory, size_t bytes, hipMemoryAdvise advice, int device),
@@ -100,6 +97,41 @@ WP_TAKES_POINTER(wp_drvMemcpyAsync, (wp_deviceptr to, wp_deviceptr from, size_t 
                  hipMemcpyAsync((void *)to, (void *)from, bytes, hipMemcpyDefault, stream))
 #undef WP_TAKES_POINTER
 #undef WP_GIVES_POINTER
+
+// HIP stores one byte of a flag and the lower half of a 64-bit number, and leaves the rest as it was.
+static inline void wp_detail_clear_answer(void *out, hipPointer_attribute attribute) {
+    const int is_flag = attribute == HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS || attribute == HIP_POINTER_ATTRIBUTE_IS_MANAGED ||
+                        attribute == HIP_POINTER_ATTRIBUTE_MAPPED;
+    const int is_wide = attribute == HIP_POINTER_ATTRIBUTE_BUFFER_ID || attribute == HIP_POINTER_ATTRIBUTE_RANGE_SIZE;
+    if (out && is_flag) __builtin_memset(out, 0, sizeof(unsigned));
+    if (out && is_wide) __builtin_memset(out, 0, sizeof(unsigned long long));
+}
+
+// HIP also cuts a size to 32 bits, and calls managed memory the host's.
+static inline void wp_detail_correct_answer(void *out, hipPointer_attribute attribute, void *memory) {
+    hipPointerAttribute_t all;
+    void *start;
+    const int is_size = attribute == HIP_POINTER_ATTRIBUTE_RANGE_SIZE;
+    if (!is_size && attribute != HIP_POINTER_ATTRIBUTE_MEMORY_TYPE) return;
+    if (hipPointerGetAttributes(&all, memory) != hipSuccess || all.type == hipMemoryTypeUnregistered) return;
+    if (is_size) (void)hipMemGetAddressRange(&start, (size_t *)out, memory);
+    else if (all.isManaged) *(unsigned *)out = hipMemoryTypeDevice;
+}
+
+static inline hipError_t wp_pointerGetAttribute(void *out, hipPointer_attribute attribute, wp_deviceptr memory) {
+    wp_detail_clear_answer(out, attribute);
+    const hipError_t status = hipPointerGetAttribute(out, attribute, (void *)memory);
+    if (status == hipSuccess) wp_detail_correct_answer(out, attribute, (void *)memory);
+    return status;
+}
+
+static inline hipError_t wp_pointerGetAttributes(unsigned count, hipPointer_attribute *attributes, void **out, wp_deviceptr memory) {
+    for (unsigned index = 0; attributes && out && index < count; ++index) wp_detail_clear_answer(out[index], attributes[index]);
+    const hipError_t status = hipDrvPointerGetAttributes(count, attributes, out, (void *)memory);
+    for (unsigned index = 0; status == hipSuccess && index < count; ++index)
+        wp_detail_correct_answer(out[index], attributes[index], (void *)memory);
+    return status;
+}
 
 // CUDA 13 creates a context with parameters, which HIP can serve if they ask for nothing.
 typedef struct wp_ctxCreateParams {

@@ -8,6 +8,7 @@
 #  include <omp.h>
 #else
 
+#include <sched.h>
 #include <sys/sysinfo.h>
 #include <time.h>
 
@@ -33,6 +34,23 @@ WP_ROUTINE(int, omp_get_dynamic, void, , 1)
 WP_ROUTINE(void, omp_set_num_threads, int count, count, count)
 WP_ROUTINE(void, omp_set_dynamic, int is_dynamic, is_dynamic, is_dynamic)
 WP_ROUTINE(void, omp_set_nested, int is_nested, is_nested, is_nested)
+WP_ROUTINE(int, omp_get_level, void, , 0)
+
+// A lock has the size of GCC's. The program may have threads of its own, so it locks even without OpenMP.
+typedef struct {
+    int is_held;
+} omp_lock_t;
+
+static inline int wp_detail_try_lock(omp_lock_t *lock) { return !__atomic_exchange_n(&lock->is_held, 1, __ATOMIC_ACQUIRE); }
+static inline void wp_detail_lock(omp_lock_t *lock) {
+    while (!wp_detail_try_lock(lock)) sched_yield();
+}
+
+WP_ROUTINE(void, omp_init_lock, omp_lock_t *lock, lock, lock->is_held = 0)
+WP_ROUTINE(void, omp_destroy_lock, omp_lock_t *lock, lock, lock)
+WP_ROUTINE(int, omp_test_lock, omp_lock_t *lock, lock, wp_detail_try_lock(lock))
+WP_ROUTINE(void, omp_set_lock, omp_lock_t *lock, lock, wp_detail_lock(lock))
+WP_ROUTINE(void, omp_unset_lock, omp_lock_t *lock, lock, __atomic_store_n(&lock->is_held, 0, __ATOMIC_RELEASE))
 #undef WP_ROUTINE
 
 #endif

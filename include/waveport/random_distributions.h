@@ -219,3 +219,10 @@ WP_DETAIL_RANDOM unsigned wp_curand_poisson(State *state, double lambda) {
     for (float product = expf(float(lambda)); (product *= wp_curand_uniform(state)) > 1;) ++count;
     return count;
 }
+
+// Frameworks that run Philox by themselves convert its bits with these parts of cuRAND's headers.
+#define WP_CURAND_2POW32_INV (float(waveport::random::per_32_bits))
+#define WP_CURAND_2POW32_INV_DOUBLE (waveport::random::per_32_bits)
+WP_DETAIL_RANDOM float wp_uniform_of_bits(unsigned bits) { return waveport::random::uniform(bits); }
+WP_DETAIL_RANDOM float wp_uniform_of_bits(unsigned long long bits) { return waveport::random::uniform(bits); }
+WP_DETAIL_RANDOM float2 wp_normals_of_bits(unsigned first, unsigned second) { return waveport::random::normal_pair(first, second); }

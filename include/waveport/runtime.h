@@ -44,30 +44,80 @@ typedef HIP_MEMSET_NODE_PARAMS wp_memsetNodeParams;
 typedef hipMemsetParams wp_memsetNodeParams;
 #endif
 
+// HIP has no names for these limits.
 #define WP_LIMIT_LAUNCH_DEPTH ((enum hipLimit_t)3)
 #define WP_LIMIT_PENDING_LAUNCHES ((enum hipLimit_t)4)
+#define WP_LIMIT_L2_FETCH_GRANULARITY ((enum hipLimit_t)5)
+#define WP_LIMIT_PERSISTING_L2_CACHE_SIZE ((enum hipLimit_t)6)
 
-// HIP refuses these limits, and the port has no use for them. Their values are kept for the program to read back.
-__attribute__((weak, visibility("default"))) size_t wp_detail_printf_bytes = 8650752;
-__attribute__((weak, visibility("default"))) size_t wp_detail_pending_launches = 2048;
+// The settings that HIP refuses or forgets, and that the port has no use for. They are kept for the program to read back.
+__attribute__((weak, visibility("default"))) struct wp_detail_settings {
+    size_t printf_bytes, pending_launches, fetch_bytes, persisting_bytes;
+    hipFuncCache_t cache;
+} wp_detail_kept = {8650752, 2048, 64, 0, hipFuncCachePreferNone};
 
 static inline size_t *wp_detail_kept_limit(enum hipLimit_t limit) {
-    if (limit == WP_LIMIT_PENDING_LAUNCHES) return &wp_detail_pending_launches;
-    return limit == hipLimitPrintfFifoSize ? &wp_detail_printf_bytes : NULL;
+    return limit == hipLimitPrintfFifoSize              ? &wp_detail_kept.printf_bytes
+           : limit == WP_LIMIT_PENDING_LAUNCHES         ? &wp_detail_kept.pending_launches
+           : limit == WP_LIMIT_L2_FETCH_GRANULARITY     ? &wp_detail_kept.fetch_bytes
+           : limit == WP_LIMIT_PERSISTING_L2_CACHE_SIZE ? &wp_detail_kept.persisting_bytes
+                                                        : NULL;
 }
 
 static inline hipError_t wp_deviceSetLimit(enum hipLimit_t limit, size_t value) {
-    size_t *const kept = wp_detail_kept_limit(limit);
-    if (!kept) return hipDeviceSetLimit(limit, value);
-    *kept = value;
+    if (!wp_detail_kept_limit(limit)) return hipDeviceSetLimit(limit, value);
+    *wp_detail_kept_limit(limit) = value;
     return hipSuccess;
 }
 
 static inline hipError_t wp_deviceGetLimit(size_t *value, enum hipLimit_t limit) {
-    const size_t *const kept = wp_detail_kept_limit(limit);
-    if (!kept || !value) return hipDeviceGetLimit(value, limit);
-    *value = *kept;
+    if (!wp_detail_kept_limit(limit) || !value) return hipDeviceGetLimit(value, limit);
+    *value = *wp_detail_kept_limit(limit);
     return hipSuccess;
+}
+
+static inline hipError_t wp_deviceSetCacheConfig(hipFuncCache_t cache) {
+    const hipError_t status = hipDeviceSetCacheConfig(cache);
+    if (status == hipSuccess) wp_detail_kept.cache = cache;
+    return status;
+}
+
+static inline hipError_t wp_deviceGetCacheConfig(hipFuncCache_t *cache) {
+    const hipError_t status = hipDeviceGetCacheConfig(cache);
+    if (status == hipSuccess) *cache = wp_detail_kept.cache;
+    return status;
+}
+
+typedef enum {
+    WP_SHARED_CARVEOUT_DEFAULT = -1,
+    WP_SHARED_CARVEOUT_MAX_L1 = 0,
+    WP_SHARED_CARVEOUT_MAX_SHARED = 100
+} wp_sharedCarveout_t;
+
+// The host's memory can always be mapped. CUDA says so, and HIP does not.
+static inline hipError_t wp_getDeviceFlags(unsigned *flags) {
+    const hipError_t status = hipGetDeviceFlags(flags);
+    if (status == hipSuccess) *flags |= hipDeviceMapHost;
+    return status;
+}
+
+// HIP's only returns an error. The flags of a primary context are those of its device.
+static inline hipError_t wp_devicePrimaryCtxSetFlags(hipDevice_t device, unsigned flags) {
+    int current;
+    hipError_t status = hipGetDevice(&current);
+    if (status != hipSuccess || (status = hipSetDevice(device)) != hipSuccess) return status;
+    status = hipSetDeviceFlags(flags);
+    return wp_detail_later_error(hipSetDevice(current), status);
+}
+
+// HIP refuses a null pointer in these two.
+static inline hipError_t wp_freeAsync(void *memory, hipStream_t stream) {
+    return memory ? hipFreeAsync(memory, stream) : hipSuccess;
+}
+
+static inline hipError_t wp_pointerAttributes(hipPointerAttribute_t *attributes, const void *memory) {
+    const char unregistered = 0;
+    return hipPointerGetAttributes(attributes, memory ? memory : &unregistered);
 }
 
 // HIP's copies to and from a symbol refuse hipMemcpyDefault, so the direction is found from the other side.

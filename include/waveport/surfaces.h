@@ -17,13 +17,13 @@ WP_DETAIL_SAMPLING Address surface_address(unsigned long long object, unsigned s
                    rows = surface->height;
     const unsigned slices = surface->depth * surface->layers;
     if (x % Bytes != 0) __builtin_trap();
-    if (mode == hipBoundaryModeClamp) {
+    if (mode == WP_BOUNDARY_CLAMP) {
         x = clamped(x, 0, int(columns - 1) * Bytes), y = clamped(y, 0, int(rows - 1));
         slice = clamped(slice, 0, int(slices - 1));
     }
     const bool is_inside =
         (surface->shape == shape) & (unsigned(x) / Bytes < columns) & (unsigned(y) < rows) & (unsigned(slice) < slices);
-    if (!is_inside && mode == hipBoundaryModeTrap) __builtin_trap();
+    if (!is_inside && mode == WP_BOUNDARY_TRAP) __builtin_trap();
     return is_inside ? surface->texels + 1ull * (slice * rows + y) * surface->pitch + unsigned(x) : 0;
 }
 
@@ -50,19 +50,19 @@ WP_DETAIL_SAMPLING void write_surface(Address address, T texel) {
 #define WP_DETAIL_SURFACE(name, parameters, ...)                                                               \
     template <typename T>                                                                                      \
     __device__ __forceinline__ T name##read(wp_surfaceObject_t object, WP_DETAIL_LIST parameters,              \
-                                            hipSurfaceBoundaryMode mode = hipBoundaryModeTrap) {               \
+                                            wp_surfaceBoundaryMode mode = WP_BOUNDARY_TRAP) {                  \
         namespace sampling = waveport::detail::sampling;                                                       \
         return sampling::read_surface<T>(sampling::surface_address<sizeof(T)>(object, __VA_ARGS__, mode));     \
     }                                                                                                          \
     template <typename T>                                                                                      \
     __device__ __forceinline__ void name##read(T *texel, wp_surfaceObject_t object, WP_DETAIL_LIST parameters, \
-                                               hipSurfaceBoundaryMode mode = hipBoundaryModeTrap) {            \
+                                               wp_surfaceBoundaryMode mode = WP_BOUNDARY_TRAP) {               \
         namespace sampling = waveport::detail::sampling;                                                       \
         *texel = sampling::read_surface<T>(sampling::surface_address<sizeof(T)>(object, __VA_ARGS__, mode));   \
     }                                                                                                          \
     template <typename T>                                                                                      \
     __device__ __forceinline__ void name##write(T texel, wp_surfaceObject_t object, WP_DETAIL_LIST parameters, \
-                                                hipSurfaceBoundaryMode mode = hipBoundaryModeTrap) {           \
+                                                wp_surfaceBoundaryMode mode = WP_BOUNDARY_TRAP) {              \
         namespace sampling = waveport::detail::sampling;                                                       \
         sampling::write_surface(sampling::surface_address<sizeof(T)>(object, __VA_ARGS__, mode), texel);       \
     }

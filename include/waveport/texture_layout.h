@@ -58,3 +58,6 @@ typedef struct {
     // For sRGB, the linear value of each byte in units of 2^-14.
     unsigned short linear_values[256];
 } wp_detail_texture;
+
+// HIP has the last two in the other order.
+typedef enum { WP_BOUNDARY_ZERO, WP_BOUNDARY_CLAMP, WP_BOUNDARY_TRAP } wp_surfaceBoundaryMode;

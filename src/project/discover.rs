@@ -91,6 +91,7 @@ pub fn follow_includes(inputs: &Inputs, computed: &ComputedIncludes, timings: &T
     super::letter_case::respell(&mut sources);
     super::conditions::settle(&mut sources);
     refuse_global_tests(&mut sources);
+    super::last_error::keep_across_units(&mut sources);
     super::vectors::choose_types(&mut sources);
     sources
 }

@@ -66,9 +66,11 @@ pub fn build(
         }
     }
     let (mut defined, mut undefined) = symbols(&objects)?;
-    if undefined.difference(&defined).any(|name| name.starts_with("hiprtc")) {
-        objects.push(run_time_compiler(toolchain, folder)?);
-        (defined, undefined) = symbols(&objects)?;
+    for stand_in in &STAND_INS {
+        if undefined.difference(&defined).any(|name| name.starts_with(stand_in.prefix)) {
+            objects.push(stand_in.build(toolchain, folder)?);
+            (defined, undefined) = symbols(&objects)?;
+        }
     }
     if !defined.contains("main") {
         return Ok(vec![unlinkable(NO_MAIN, "name all of the program's source files")]);
@@ -94,19 +96,49 @@ pub fn build(
     Ok(causes.map(|error| unlinkable(&error.message, advice)).collect())
 }
 
-/// An object with hipRTC's functions.
-fn run_time_compiler(toolchain: &Toolchain, folder: &Path) -> Result<PathBuf, Error> {
-    let folder = folder.join("hiprtc");
-    let headers = support::closure(["waveport/nvrtc.h"]).into_iter();
-    let headers = headers.filter_map(|name| Some((name, support::text(name)?)));
-    for (name, text) in headers.chain([("hiprtc.c", include_str!("hiprtc.c"))]) {
-        files::write(&folder.join(name), text.as_bytes()).map_err(Error::io(&folder))?;
+/// Functions that are compiled into a program which calls one of them.
+struct StandIn {
+    /// How their symbols start.
+    prefix: &'static str,
+    /// The support header that their source includes.
+    header: &'static str,
+    language: &'static str,
+    source: &'static str,
+}
+
+const STAND_INS: [StandIn; 2] = [
+    StandIn { prefix: "hiprtc", header: "waveport/nvrtc.h", language: "c", source: include_str!("hiprtc.c") },
+    StandIn {
+        prefix: "wp_curand",
+        header: support::RANDOM_FOR_C,
+        language: "c++",
+        source: "#include <waveport/random_for_c.h>\n",
+    },
+];
+
+impl StandIn {
+    fn build(&self, toolchain: &Toolchain, folder: &Path) -> Result<PathBuf, Error> {
+        let folder = folder.join(self.prefix);
+        let headers = support::closure([self.header]).into_iter();
+        let headers = headers.filter_map(|name| Some((name, support::text(name)?)));
+        for (name, text) in headers.chain([("source", self.source)]) {
+            files::write(&folder.join(name), text.as_bytes()).map_err(Error::io(&folder))?;
+        }
+        let mut clang = Command::new(&toolchain.clang);
+        clang.current_dir(&folder).args([
+            "-c",
+            "-O1",
+            "-fPIC",
+            "-D__HIP_PLATFORM_AMD__",
+            "-I.",
+            "-x",
+            self.language,
+            "source",
+        ]);
+        toolchain::run(clang.arg(joined("-isystem", &toolchain.rocm.root.join("include"))))
+            .map_err(Error::Tool)?;
+        Ok(folder.join("source.o"))
     }
-    let mut clang = Command::new(&toolchain.clang);
-    clang.current_dir(&folder).args(["-c", "-fPIC", "-I.", "-x", "c", "hiprtc.c"]);
-    toolchain::run(clang.arg(joined("-isystem", &toolchain.rocm.root.join("include"))))
-        .map_err(Error::Tool)?;
-    Ok(folder.join("hiprtc.o"))
 }
 
 fn linker(toolchain: &Toolchain, folder: &Path, output: &str) -> Command {

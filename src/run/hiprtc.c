@@ -1,5 +1,4 @@
 // hipRTC for a HIP program on the CPU device. It is NVRTC's stand-in, told to take the source as it is.
-#define __HIP_PLATFORM_AMD__
 #include <waveport/nvrtc.h>
 
 #define FORWARD(name, parameters, ...) \

@@ -19,6 +19,9 @@ const PACKAGES: &[&str] = &[
     // The peer in the benchmarks.
     "hipify-perl",
 ];
+/// Debian has these in the next suite, or not at all. A port that needs one says so if it is missing.
+const NEXT_SUITE: &str = "sid";
+const LIBRARIES: &[&str] = &["libhipfft-dev", "libhipsolver-dev", "libhipsparse-dev", "librccl-dev"];
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 /// Does nothing if the toolchain is complete already.
@@ -38,8 +41,7 @@ fn fetch(folder: &Path) -> Result<(), Error> {
         fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent)).map_err(Error::io(parent))?;
     let work = work.path();
     fs::create_dir_all(work.join("lists/partial")).map_err(Error::io(work))?;
-    let source = format!("deb [signed-by={KEYRING}] {} {SUITE} main\n", debian_mirror()?);
-    fs::write(work.join("sources.list"), source).map_err(Error::io(work))?;
+    let mirror = debian_mirror()?;
     let apt = |program: &str, arguments: &[&str]| {
         let mut command = Command::new(program);
         command.current_dir(work).args(["-oDir::Etc::SourceParts=/dev/null", "-oAcquire::Retries=3"]);
@@ -48,9 +50,22 @@ fn fetch(folder: &Path) -> Result<(), Error> {
         let output = run(command.args(arguments)).map_err(Error::Tool)?;
         Ok::<_, Error>(String::from_utf8_lossy(&output.bytes).into_owned())
     };
-    apt("apt-get", &["update", "--error-on=any"])?;
+    let open = |suite: &str| {
+        let source = format!("deb [signed-by={KEYRING} target=Packages] {mirror} {suite} main\n");
+        fs::write(work.join("sources.list"), source).map_err(Error::io(work))?;
+        apt("apt-get", &["update", "--error-on=any"])
+    };
+    open(SUITE)?;
     let libraries = newest_device_libraries(&apt("apt-cache", &["pkgnames", "rocm-device-libs"])?)?;
     apt("apt-get", &[&["download", &libraries], PACKAGES].concat())?;
+    let release = major_version(&apt("apt-cache", &["show", PACKAGES[0]])?);
+    if open(NEXT_SUITE).is_ok() {
+        for library in LIBRARIES {
+            if apt("apt-cache", &["show", library]).is_ok_and(|record| major_version(&record) == release) {
+                apt("apt-get", &["download", library])?;
+            }
+        }
+    }
     for entry in fs::read_dir(work).map_err(Error::io(work))?.flatten() {
         if entry.path().extension().is_some_and(|ending| ending == "deb") {
             run(Command::new("dpkg").arg("-x").arg(entry.path()).arg(work.join("root")))
@@ -63,6 +78,11 @@ fn fetch(folder: &Path) -> Result<(), Error> {
         fs::remove_dir_all(folder).map_err(Error::io(folder))?;
     }
     fs::rename(unpacked, folder).map_err(Error::io(folder))
+}
+
+/// `record` is what apt shows of a package. Debian gives each of ROCm's the number of the release.
+fn major_version(record: &str) -> Option<u32> {
+    record.lines().find_map(|line| line.strip_prefix("Version: ")?.split('.').next()?.parse().ok())
 }
 
 /// The mirror that the system's own packages come from.

@@ -23,7 +23,7 @@ const HOMES: &[(&[&str], &str)] = &[
     (&["cublasLt", "CUBLASLT"], "cublasLt.h"),
     (&["cublas", "CUBLAS"], "cublas_v2.h"),
     (&["cufft", "CUFFT", "_CUFFT", "cudaLibXt", "cudaXt"], "cufft.h"),
-    (&["curand", "CURAND"], "curand.h"),
+    (&["curand", "CURAND", "_curand"], "curand.h"),
     (&["cusolver", "CUSOLVER"], "cusolver_common.h"),
     (&["cusparse", "CUSPARSE"], "cusparse.h"),
     (&["nvrtc", "NVRTC"], "nvrtc.h"),

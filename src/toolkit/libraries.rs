@@ -19,6 +19,9 @@ struct Library {
     prefix: &'static str,
 }
 
+/// The port of cuBLASLt calls it beside hipBLAS, where it is installed.
+const HIPBLASLT: Library = Library { cuda_names: &[], rocm_name: "hipblaslt", prefix: "hipblasLt" };
+
 const LIBRARIES: &[Library] = &[
     Library {
         cuda_names: &["cudart", "cuda", "cudadevrt", "culibos", "nvToolsExt", "nvrtc", "curand", "nvidia-ml"],
@@ -26,6 +29,7 @@ const LIBRARIES: &[Library] = &[
         prefix: "",
     },
     Library { cuda_names: &["cublas", "cublasLt"], rocm_name: "hipblas", prefix: "hipblas" },
+    HIPBLASLT,
     Library { cuda_names: &["cufft"], rocm_name: "hipfft", prefix: "hipfft" },
     Library { cuda_names: &["cusolver"], rocm_name: "hipsolver", prefix: "hipsolver" },
     Library { cuda_names: &["cusparse"], rocm_name: "hipsparse", prefix: "hipsparse" },
@@ -52,17 +56,25 @@ pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
     let stand_in = |library| {
         cpu_runtime.clone().map_or_else(|| builder.of_rocm(library, &functions), |own| Ok(Some(own)))
     };
+    let (random, hipblaslt) = (builder.random_for_c()?, stand_in(&HIPBLASLT)?);
     for library in LIBRARIES {
         let stand_in = stand_in(library)?;
         if stand_in.is_none() && library.prefix.is_empty() {
             let part = format!("libamdhip64.so in {}", toolchain.rocm.root.display());
             return Err(Error::MissingTool { part, install: "waveport setup".to_owned() });
         }
-        // The objects of CUDA files are C++, even where a project links them as C.
-        let script = stand_in.map(|path| {
-            format!("INPUT(\"{}\" AS_NEEDED(\"{}\" -lstdc++ -lm))\n", path.display(), openmp.display())
-        });
         for name in library.cuda_names {
+            let further = match *name {
+                "curand" => Some(&random),
+                "cublasLt" => hipblaslt.as_ref(),
+                _ => None,
+            };
+            let optional: String =
+                further.into_iter().chain([&openmp]).map(|path| format!("\"{}\" ", path.display())).collect();
+            // The objects of CUDA files are C++, even where a project links them as C.
+            let script = stand_in
+                .as_ref()
+                .map(|path| format!("INPUT(\"{}\" AS_NEEDED({optional}-lstdc++ -lm))\n", path.display()));
             for file in [".so", ".a", "_static.a"].map(|ending| format!("lib64/lib{name}{ending}")) {
                 match &script {
                     Some(script) => toolkit.write(&file, script)?,
@@ -103,7 +115,7 @@ fn functions(toolchain: &Toolchain) -> BTreeSet<String> {
             let word =
                 piece.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
             // A macro may give a function the name that is linked, as `hipGetDevicePropertiesR0600`.
-            let may_be_function = piece.ends_with(['(', '\n']) || entry_point_exists(word);
+            let may_be_function = piece.ends_with(['(', ')', '\n']) || entry_point_exists(word);
             if is_hip_function(word) && may_be_function {
                 names.insert(word.to_owned());
             }
@@ -132,6 +144,19 @@ impl Builder<'_> {
         source += include_str!("files/cpu_runtime.c");
         source.extend(functions.iter().map(|name| format!("ENTRY({name})\n")));
         self.build("libwaveport-cpu.so", None, &source, &["-fno-builtin", "-ldl"])
+    }
+
+    fn random_for_c(&self) -> Result<PathBuf, Error> {
+        // The headers' digest is there so that the library is built again when they change.
+        let texts = support::closure([support::RANDOM_FOR_C]).into_iter().filter_map(support::text);
+        let source = format!(
+            "#include <{}>\n// {}\n",
+            support::RANDOM_FOR_C,
+            blake3::hash(String::from_iter(texts).as_bytes())
+        );
+        let include = format!("-I{}", self.toolkit.path("include").display());
+        let flags = ["-xc++", "-D__HIP_PLATFORM_AMD__", &include, "-lstdc++", "-lm"];
+        self.build("libwaveport-curand.so", None, &source, &flags)
     }
 
     /// Where only ROCm's headers are installed, executables link with a stub, and run on a machine that has the rest.
@@ -173,7 +198,7 @@ impl Builder<'_> {
                 .args(["--driver-mode=gcc", "-shared", "-fPIC", "-O1", "-w"])
                 .arg(joined("--ld-path=", &self.toolchain.lld));
             clang.arg("-Xlinker").arg(joined("-soname=", soname.unwrap_or(&path)));
-            toolchain::run(clang.arg(&file).args(flags).arg("-o").arg(output))
+            toolchain::run(clang.args(flags).arg(&file).arg("-o").arg(output))
                 .map(drop)
                 .map_err(io::Error::other)
         })?;

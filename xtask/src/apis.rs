@@ -53,6 +53,11 @@ impl Api {
         self.prefix.is_some()
     }
 
+    /// Whether its functions need [`adapters`](crate::adapters).
+    pub fn is_adapted(&self) -> bool {
+        matches!(self.name, "cublas" | "cusolver")
+    }
+
     /// Whether a name that its headers declare belongs in its table.
     pub fn owns(&self, name: &str, kind: &Kind) -> bool {
         // NVTX's header holds its whole implementation, with hundreds of internal types and macros.

@@ -26,17 +26,19 @@ struct Node {
 }
 
 /// Headers that the include path lacks are passed over, since versions differ in what they have.
-pub fn declared_names(clang: &str, flags: &[String], headers: &[&str]) -> Result<Names> {
+pub fn dump(clang: &str, flags: &[String], headers: &[&str], mode: &[&str]) -> Result<String> {
     let mut source = tempfile::Builder::new().suffix(".cpp").tempfile()?;
     for header in headers {
         writeln!(source, "#if __has_include(<{header}>)\n#include <{header}>\n#endif")?;
     }
-    let dump = |mode: &[&str]| {
-        let output = Command::new(clang).args(flags).args(mode).arg("-w").arg(source.path()).output();
-        let output = output.with_context(|| format!("cannot run {clang}"))?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-    };
+    let output = Command::new(clang).args(flags).args(mode).arg("-w").arg(source.path()).output();
+    let output = output.with_context(|| format!("cannot run {clang}"))?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub fn declared_names(clang: &str, flags: &[String], headers: &[&str]) -> Result<Names> {
+    let dump = |mode| dump(clang, flags, headers, mode);
     let tree = dump(&["-fsyntax-only", "-Xclang", "-ast-dump=json"])?;
     let mut reader = serde_json::Deserializer::from_str(&tree);
     reader.disable_recursion_limit();

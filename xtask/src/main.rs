@@ -1,5 +1,6 @@
 //! Derives a table of API names from CUDA's and HIP's headers, and prints it.
 
+mod adapters;
 mod apis;
 mod headers;
 mod matching;
@@ -7,9 +8,10 @@ mod matching;
 use anyhow::{Context, Result, ensure};
 use apis::APIS;
 use clap::Parser;
-use headers::{Names, declared_names};
+use headers::{Kind, Names, declared_names, dump};
 use matching::Matcher;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 /// Pairs that no rule finds, and likenesses that mislead.
 const EXCEPTIONS: &str = include_str!("exceptions.tsv");
@@ -28,6 +30,9 @@ struct Args {
     /// The folder that holds ROCm's `include`
     #[arg(long)]
     rocm: String,
+    /// Where to write the header of adapters, for cublas and cusolver
+    #[arg(long)]
+    adapters: Option<PathBuf>,
     #[arg(long, default_value = "clang++-22")]
     clang: String,
 }
@@ -54,6 +59,7 @@ fn main() -> Result<()> {
     let rows = EXCEPTIONS.lines().filter(|line| !line.starts_with('#'));
     let exceptions: BTreeMap<_, _> = rows.filter_map(|line| line.split_once('\t')).collect();
     let matcher = Matcher::new(&hip);
+    let mut adapted = BTreeSet::new();
 
     println!("# {}. Derived from the headers by xtask: see docs/development.md.", api.title);
     for (name, kind) in &cuda {
@@ -68,7 +74,18 @@ fn main() -> Result<()> {
             None => matcher.counterpart(&name.replace("_v2_64", "_64"), kind).unwrap_or("-"),
         };
         ensure!(counterpart == "-" || hip.contains_key(counterpart), "HIP does not declare {counterpart}");
-        println!("{name}\t{counterpart}");
+        if api.is_adapted() && matches!(hip.get(counterpart), Some(Kind::Function(_))) {
+            println!("{name}\t{}", adapters::name(counterpart));
+            adapted.insert(counterpart);
+        } else {
+            println!("{name}\t{counterpart}");
+        }
+    }
+    if let Some(path) = &args.adapters {
+        let declarations = dump(&args.clang, &hip_flags, api.hip_headers, &["-E", "-P"])?;
+        // The support header adapts some functions itself.
+        adapted.retain(|function| !matches!(hip.get(&adapters::name(function)), Some(Kind::Function(_))));
+        std::fs::write(path, adapters::header(api, &declarations, &adapted)?)?;
     }
     Ok(())
 }

@@ -18,6 +18,11 @@ impl Pointer {
         self.0
     }
 
+    /// `bytes` must be within what the library documents for the argument. Null stays null.
+    pub fn plus(self, bytes: usize) -> Pointer {
+        Pointer(if self.0 == 0 { 0 } else { self.0 + bytes as u64 })
+    }
+
     /// `index` must be within what the library documents for the argument.
     pub fn at<T: Copy>(self, index: usize) -> Option<T> {
         // SAFETY: the caller passes null or an array of that type and length.

@@ -154,6 +154,31 @@ fn read_sizes(array: Pointer, rank: c_int, least: usize) -> Result<Sizes, Status
     Ok(sizes)
 }
 
+/// The input or the output of a plan: its format, and its shape, stride and distance as the program gives them.
+struct Side(Format, Pointer, i64, i64);
+
+fn make_plan(
+    handle: usize,
+    lengths: Sizes,
+    rank: c_int,
+    [input, output]: [Side; 2],
+    batches: i64,
+    work_bytes: Pointer,
+) -> Result<(), Status> {
+    let layout = |&Side(_, shape, stride, distance): &Side| match read_sizes(shape, rank, 0)? {
+        _ if stride < 0 || distance < 0 => Err(Status::InvalidValue),
+        shape => Ok(Layout { shape, stride, distance }),
+    };
+    let layouts = match (input.1.address(), output.1.address()) {
+        (0, 0) => None,
+        _ => Some([layout(&input)?, layout(&output)?]),
+    };
+    let batches = batches.try_into().map_err(|_| Status::InvalidSize)?;
+    let transform = Transform { lengths, batches, from: input.0, to: output.0, layouts };
+    work_bytes.set(0_usize);
+    PLANS.with(handle, |plan| plan.transform = Some(transform)).ok_or(Status::InvalidPlan)
+}
+
 fn execute(
     name: &'static str,
     handle: usize,
@@ -202,18 +227,32 @@ entry_points! {
             0x6c => (Z, D),
             _ => return Err(Status::InvalidType),
         };
-        let layout = |shape, stride: i64, distance: i64| match read_sizes(shape, rank, 0)? {
-            _ if stride < 0 || distance < 0 => Err(Status::InvalidValue),
-            shape => Ok(Layout { shape, stride, distance }),
+        let sides = [Side(from, in_shape, in_stride, in_distance), Side(to, out_shape, out_stride, out_distance)];
+        make_plan(handle, read_sizes(lengths, rank, 1)?, rank, sides, batches, work_bytes)
+    }
+
+    fn XtMakePlanMany(
+        handle: usize, rank: c_int, lengths: Pointer, in_shape: Pointer, in_stride: i64, in_distance: i64, in_type: c_int,
+        out_shape: Pointer, out_stride: i64, out_distance: i64, out_type: c_int, batches: i64, work_bytes: Pointer,
+        precision: c_int,
+    ) {
+        let format = |data_type| Format::of_data_type(data_type).ok_or(Status::InvalidValue);
+        let (from, to, precision) = (format(in_type)?, format(out_type)?, format(precision)?);
+        if ![from, to].contains(&precision) || !precision.is_complex || from.element != to.element {
+            return Err(Status::InvalidValue);
+        }
+        let sides = [Side(from, in_shape, in_stride, in_distance), Side(to, out_shape, out_stride, out_distance)];
+        make_plan(handle, read_sizes(lengths, rank, 1)?, rank, sides, batches, work_bytes)
+    }
+
+    fn XtExec(handle: usize, from: u64, to: u64, direction: c_int) {
+        let made = PLANS.with(handle, |plan| plan.transform).flatten().ok_or(Status::InvalidPlan)?;
+        let direction = match (made.from.is_complex, made.to.is_complex) {
+            (false, _) => FORWARD,
+            (_, false) => BACKWARD,
+            _ => direction,
         };
-        let layouts = match (in_shape.address(), out_shape.address()) {
-            (0, 0) => None,
-            _ => Some([layout(in_shape, in_stride, in_distance)?, layout(out_shape, out_stride, out_distance)?]),
-        };
-        let batches = batches.try_into().map_err(|_| Status::InvalidSize)?;
-        let transform = Transform { lengths: read_sizes(lengths, rank, 1)?, batches, from, to, layouts };
-        work_bytes.set(0_usize);
-        PLANS.with(handle, |plan| plan.transform = Some(transform)).ok_or(Status::InvalidPlan)
+        execute("hipfftXtExec", handle, [made.from, made.to], [from, to], direction)
     }
 
     // A transform here works in the host's memory, and so needs no work area.

@@ -63,7 +63,7 @@ fn runtime() -> Result<&'static dyn Runtime, Refused> {
 
 /// The address of the function with this name, if it is implemented.
 pub fn entry_point(name: &str) -> Option<*const c_void> {
-    // ROCm 6 adds the ending to the functions that take HIP's own complex and data types.
-    let of_blas = |name: &str| blas::entry_point(name.strip_suffix("_v2").unwrap_or(name));
+    // ROCm 6 adds `_v2` to the functions that take HIP's own complex and data types.
+    let of_blas = |name: &str| blas::entry_point(&name.replace("_v2", ""));
     name.strip_prefix("hipblas").and_then(of_blas).or_else(|| fft::entry_point(name.strip_prefix("hipfft")?))
 }

@@ -2,7 +2,7 @@
 
 use crate::Memory;
 use crate::format::Format;
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, Triangle};
 use rustfft::num_complex::Complex64;
 use std::ops::Range;
 
@@ -15,6 +15,19 @@ pub enum Batch {
     Listed,
 }
 
+/// Which elements of a matrix lie in memory. The others are zero.
+#[derive(Clone, Copy)]
+pub enum Storage {
+    Whole,
+    /// Each diagonal is a row in memory, and the highest is the first.
+    Band {
+        below: usize,
+        above: usize,
+    },
+    /// The columns of one triangle follow each other without a gap.
+    Packed(Triangle),
+}
+
 /// A matrix, or the first of a batch. A vector has one column. The steps count elements.
 #[derive(Clone, Copy)]
 pub struct View {
@@ -25,6 +38,7 @@ pub struct View {
     pub row_step: i64,
     pub column_step: i64,
     pub batch: Batch,
+    pub storage: Storage,
 }
 
 impl View {
@@ -37,6 +51,7 @@ impl View {
             row_step: step,
             column_step: 0,
             batch: Batch::Strided(0),
+            storage: Storage::Whole,
         }
     }
 
@@ -64,10 +79,24 @@ impl View {
 
     /// As in BLAS, a vector with a negative step starts at its far end.
     fn address_of(self, row: usize, column: usize) -> u64 {
+        let (row, column) = match self.storage {
+            Storage::Whole => (row, column),
+            Storage::Band { above, .. } => (above + row - column, column),
+            Storage::Packed(Triangle::Upper) => (row + column * (column + 1) / 2, 0),
+            Storage::Packed(Triangle::Lower) => (row + column * (2 * self.rows - column - 1) / 2, 0),
+        };
         let steps = row as i64 - if self.row_step < 0 { self.rows as i64 - 1 } else { 0 };
         self.moved(steps.wrapping_mul(self.row_step))
             .moved(self.column_step.wrapping_mul(column as i64))
             .address
+    }
+
+    fn stored_rows(self, column: usize) -> Range<usize> {
+        match self.storage {
+            Storage::Whole => 0..self.rows,
+            Storage::Band { below, above } => column.saturating_sub(above)..self.rows.min(column + below + 1),
+            Storage::Packed(triangle) => triangle.rows(column, self.rows),
+        }
     }
 
     /// Splits some rows of a column into those that lie side by side.
@@ -78,12 +107,14 @@ impl View {
 
     pub fn load(self, memory: &mut dyn Memory) -> Matrix {
         // A size that is far too large must fault before it is allocated.
-        if self.rows > 0 && self.columns > 0 {
-            memory.read(self.address_of(self.rows - 1, self.columns - 1), &mut vec![0; self.format.bytes()]);
+        if let Some(column) = self.columns.checked_sub(1)
+            && let Some(row) = self.stored_rows(column).next_back()
+        {
+            memory.read(self.address_of(row, column), &mut vec![0; self.format.bytes()]);
         }
         let (mut matrix, mut bytes) = (self.zeros(), Vec::new());
         for column in 0..self.columns {
-            for run in self.runs(0..self.rows) {
+            for run in self.runs(self.stored_rows(column)) {
                 bytes.resize(run.len() * self.format.bytes(), 0);
                 memory.read(self.address_of(run.start, column), &mut bytes);
                 for (row, number) in run.zip(bytes.chunks(self.format.bytes())) {

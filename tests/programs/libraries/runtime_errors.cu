@@ -1,6 +1,8 @@
 // Calls on which HIP's runtime, in some release, does not answer as CUDA's does.
+// nvcc: -L/usr/local/cuda/lib64/stubs -lcuda
 #include <cuda.h>
 #include <cstdio>
+#include <initializer_list>
 
 __global__ void add(int *sum, long amount, const char *unused) { atomicAdd(sum, int(amount)); }
 
@@ -19,6 +21,44 @@ void last_error(int *sum) {
     printf("the later of two: %d\n", cudaGetLastError() == cudaErrorInvalidMemcpyDirection);
     cudaEventCreate(&never), cudaEventElapsedTime(&milliseconds, never, never), cudaEventDestroy(never);
     printf("event: %d\n", cudaGetLastError() == cudaErrorInvalidResourceHandle);
+    cudaDeviceCanAccessPeer(&device, 0, 99), cudaGetDevice(&device);
+    printf("a rare call: %d\n", cudaGetLastError() == cudaErrorInvalidDevice);
+}
+
+void settings() {
+    int value;
+    unsigned flags;
+    size_t bytes;
+    cudaFuncCache cache;
+    cudaDeviceGetAttribute(&value, cudaDeviceAttr(1), 0);
+    printf("attributes: %d %d %d %d", value, cudaDevAttrMultiProcessorCount, cudaDevP2PAttrAccessSupported, cudaBoundaryModeTrap);
+    for (cudaDeviceAttr attribute : {cudaDevAttrSingleToDoublePrecisionPerfRatio, cudaDevAttrMaxTexture2DLinearPitch, cudaDevAttrMaxBlocksPerMultiprocessor})
+        cudaDeviceGetAttribute(&value, attribute, 0), printf(" %d", value);
+    printf("\nflags: %d", cuDevicePrimaryCtxSetFlags(0, CU_CTX_SCHED_BLOCKING_SYNC));
+    cudaGetDeviceFlags(&flags), cudaDeviceSetCacheConfig(cudaFuncCachePreferL1), cudaDeviceGetCacheConfig(&cache);
+    cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, 32), cudaDeviceGetLimit(&bytes, cudaLimitMaxL2FetchGranularity);
+    printf(" %u, cache %d, fetch %zu", flags, cache, bytes);
+    printf(", carve-out %d", cudaFuncSetAttribute(add, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared));
+    printf(", status %d\n", cudaErrorMisalignedAddress);
+}
+
+void pointers() {
+    CUdeviceptr managed;
+    cudaPointerAttributes attributes;
+    printf("null: %d %d", cudaFreeAsync(nullptr, 0), cudaPointerGetAttributes(&attributes, nullptr));
+    printf(" %d %d\n", attributes.type, cuMemAlloc(&managed, 0));
+    cuMemAllocManaged(&managed, 1 << 21, CU_MEM_ATTACH_GLOBAL);
+    size_t bytes = ~size_t(0);
+    unsigned is_managed = ~0u, type;
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_MEMORY_TYPE};
+    void *answers[] = {&is_managed, &type};
+    cuPointerGetAttribute(&bytes, CU_POINTER_ATTRIBUTE_RANGE_SIZE, managed + 8), cuPointerGetAttributes(2, wanted, answers, managed);
+    printf("managed: %zu %u %u\n", bytes, is_managed, type);
+    const unsigned constant = 7;
+    CUcontext context;
+    cuCtxGetCurrent(&context);
+    printf("driver: %d", cuMemcpyHtoD(managed, &constant, sizeof constant));
+    printf(" %d\n", cuCtxGetApiVersion(context, &type));
 }
 
 template <class Call> void while_capturing(const char *name, cudaStreamCaptureMode mode, Call call) {
@@ -71,6 +111,8 @@ int main() {
     last_error(sum);
     captures(sum);
     extended_launches(sum);
+    settings();
+    pointers();
 
     const cuuint64_t constant = 7;
     printf("wrong direction: %d", cudaMemcpy(sum, &constant, sizeof(cuuint32_t), cudaMemcpyDeviceToHost));

@@ -62,7 +62,7 @@ const TABLE: &[(Effect, &str)] = &[
         "hipMallocManaged hipHostMalloc hipHostAlloc hipMallocHost MallocManaged HostMalloc HostAlloc MallocHost",
     ),
     (Effect::CreatesStream, "hipStreamCreate*"),
-    (Effect::ManagesBuffers, "hipMemcpy* hipMemset* hipFree*"),
+    (Effect::ManagesBuffers, "hipMemcpy* hipMemset* hipFree* wp_freeAsync"),
     (Effect::ReadsLastError, "hipGetLastError hipPeekAtLastError wp_getLastError wp_peekAtLastError"),
     (Effect::WaitsForDevice, "hipDeviceSynchronize"),
     (Effect::WaitsForStream, "hipStreamSynchronize"),

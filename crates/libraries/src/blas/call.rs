@@ -5,7 +5,7 @@ use super::handles::{Settings, settings};
 use crate::ffi::Pointer;
 use crate::format::{self, Format};
 use crate::matrix::{Operation, Triangle};
-use crate::view::View;
+use crate::view::{Storage, View};
 use crate::{Memory, runtime};
 use rustfft::num_complex::Complex64;
 use std::ffi::c_int;
@@ -16,6 +16,8 @@ pub(super) struct Call {
     settings: Settings,
     /// That of its operands, unless arguments give theirs.
     pub format: Format,
+    /// That of a position that it returns.
+    pub positions: Format,
 }
 
 /// A scalar on the host is read at the call, and one on the device when the work runs.
@@ -38,8 +40,17 @@ impl Scalar {
 }
 
 impl Call {
-    pub fn new(name: &'static str, handle: usize, format: Format) -> Result<Call, Status> {
-        Ok(Call { name, settings: settings(handle)?, format })
+    pub fn new(name: &'static str, handle: usize, format: Format, size_bytes: usize) -> Result<Call, Status> {
+        let positions = if size_bytes == size_of::<i64>() { format::INT64 } else { format::INT32 };
+        Ok(Call { name, settings: settings(handle)?, format, positions })
+    }
+
+    /// Stops the program for a use of the routine that hipBLAS serves and this device does not.
+    pub fn lacks(&self, what: &str) -> Status {
+        if let Ok(runtime) = runtime() {
+            runtime.unimplemented(format!("`{}` with {what}", self.name));
+        }
+        Status::NotSupported
     }
 
     /// The same call, for an argument that is real whatever the operands are.
@@ -54,21 +65,11 @@ impl Call {
     /// The same call, for an argument that has this `hipDataType`.
     pub fn of_type(&self, data_type: c_int) -> Result<Call, Status> {
         const FIRST_OF_HIPBLAS: c_int = 150;
-        Ok(self.of(match data_type {
-            0 => format::S,
-            1 => format::D,
-            2 => format::H,
-            3 => format::INT8,
-            4 => format::C,
-            5 => format::Z,
-            10 => format::INT32,
-            14 => format::BFLOAT16,
-            FIRST_OF_HIPBLAS..256 => {
-                runtime()?.unimplemented(format!("`{}` without `HIPBLAS_V2`", self.name));
-                return Err(Status::NotSupported);
-            }
-            _ => return Err(Status::NotSupported),
-        }))
+        match Format::of_data_type(data_type) {
+            Some(format) => Ok(self.of(format)),
+            None if data_type >= FIRST_OF_HIPBLAS => Err(self.lacks("the types from before `HIPBLAS_V2`")),
+            None => Err(Status::NotSupported),
+        }
     }
 
     pub fn scalar(&self, scalar: Pointer) -> Result<Scalar, Status> {
@@ -100,6 +101,31 @@ impl Call {
         Ok(View { columns: count(columns)?, column_step: pitch.into(), ..self.column(address, rows, 1)? })
     }
 
+    /// A matrix of which the diagonal is stored, with so many diagonals below and above it.
+    pub fn band(
+        &self,
+        address: u64,
+        [rows, columns]: [c_int; 2],
+        [below, above]: [c_int; 2],
+        pitch: c_int,
+    ) -> Result<View, Status> {
+        let (below, above) = (count(below)?, count(above)?);
+        let whole = self.matrix(address, rows, columns, rows)?;
+        if count(pitch)? <= below + above {
+            return Err(Status::InvalidValue);
+        }
+        // The work fills in the zeros.
+        const MOST_ELEMENTS: usize = 1 << 28;
+        if whole.rows * whole.columns > MOST_ELEMENTS {
+            return Err(self.lacks("a band matrix of more than 2^28 places"));
+        }
+        Ok(View { column_step: pitch.into(), storage: Storage::Band { below, above }, ..whole })
+    }
+
+    pub fn packed(&self, address: u64, size: c_int, stored: Triangle) -> Result<View, Status> {
+        Ok(View { storage: Storage::Packed(stored), ..self.matrix(address, size, size, size)? })
+    }
+
     /// The matrix that has these rows and columns after the operation.
     pub fn factor(
         &self,
@@ -123,21 +149,32 @@ impl Call {
         result: Pointer,
         compute: impl Fn(&mut dyn Memory) -> Complex64 + Send + Sync + 'static,
     ) -> Result<(), Status> {
+        self.answer_all([result], move |memory| [compute(memory)])
+    }
+
+    pub fn answer_all<const N: usize>(
+        &self,
+        results: [Pointer; N],
+        compute: impl Fn(&mut dyn Memory) -> [Complex64; N] + Send + Sync + 'static,
+    ) -> Result<(), Status> {
         let (format, is_for_device) = (self.format, self.settings.has_scalars_on_device());
-        if result.address() == 0 {
+        if results.iter().any(|result| result.address() == 0) {
             return Err(Status::InvalidValue);
         }
         let wait = || if is_for_device { Ok(()) } else { runtime()?.wait(self.settings.stream) };
         // The first wait refuses a stream that is being captured, whose work would outlive the result.
         wait()?;
         self.submit(move |memory| {
-            let (value, mut bytes) = (compute(memory), Vec::new());
-            if is_for_device {
-                return View::single(result.address(), format).store_value(memory, value);
-            }
-            format.encode(value, &mut bytes);
-            for (index, byte) in bytes.into_iter().enumerate() {
-                result.set_at(index, byte);
+            for (result, value) in results.into_iter().zip(compute(memory)) {
+                if is_for_device {
+                    View::single(result.address(), format).store_value(memory, value);
+                    continue;
+                }
+                let mut bytes = Vec::new();
+                format.encode(value, &mut bytes);
+                for (index, byte) in bytes.into_iter().enumerate() {
+                    result.set_at(index, byte);
+                }
             }
         })?;
         Ok(wait()?)

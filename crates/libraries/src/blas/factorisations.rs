@@ -1,7 +1,7 @@
 //! Batches of LU factorisations, and the solutions and inverses that they give.
 
 use super::call::{Call, count, operation};
-use super::{Status, routines};
+use super::{Int, Status, routines};
 use crate::Memory;
 use crate::ffi::Pointer;
 use crate::format::INT32;
@@ -85,7 +85,7 @@ impl Stored {
 
 routines! {
     fn [SgetrfBatched: S, DgetrfBatched: D, CgetrfBatched: C, ZgetrfBatched: Z](
-        call, n: c_int, a: u64, lda: c_int, pivots: u64, outcomes: u64, members: c_int,
+        call, n: Int, a: u64, lda: Int, pivots: u64, outcomes: u64, members: Int,
     ) {
         let (stored, members) = (Stored::new(call, n, a, lda, pivots)?, count(members)?);
         call.submit(move |memory| {
@@ -103,8 +103,8 @@ routines! {
     }
 
     fn [SgetrsBatched: S, DgetrsBatched: D, CgetrsBatched: C, ZgetrsBatched: Z](
-        call, on_a: c_int, n: c_int, columns: c_int, a: u64, lda: c_int, pivots: u64, b: u64, ldb: c_int, outcome: Pointer,
-        members: c_int,
+        call, on_a: c_int, n: Int, columns: Int, a: u64, lda: Int, pivots: u64, b: u64, ldb: Int, outcome: Pointer,
+        members: Int,
     ) {
         let (stored, on_a, members) = (Stored::new(call, n, a, lda, pivots)?, operation(on_a)?, count(members)?);
         let b = call.matrix(b, n, columns, ldb)?.in_batch(Batch::Listed);
@@ -120,7 +120,7 @@ routines! {
     }
 
     fn [SgetriBatched: S, DgetriBatched: D, CgetriBatched: C, ZgetriBatched: Z](
-        call, n: c_int, a: u64, lda: c_int, pivots: u64, c: u64, ldc: c_int, outcomes: u64, members: c_int,
+        call, n: Int, a: u64, lda: Int, pivots: u64, c: u64, ldc: Int, outcomes: u64, members: Int,
     ) {
         let (stored, members) = (Stored::new(call, n, a, lda, pivots)?, count(members)?);
         let c = call.matrix(c, n, n, ldc)?.in_batch(Batch::Listed);

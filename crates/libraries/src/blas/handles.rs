@@ -67,6 +67,11 @@ entry_points! {
         handle.set(HANDLES.add(Settings { atomics_mode: 1, ..Settings::default() })).ok_or(Status::InvalidValue)
     }
 
+    // hipBLASLt serves only some GPUs, and a port then does without it.
+    fn LtCreate() {
+        Err(Status::NotSupported)
+    }
+
     fn Destroy(handle: usize) {
         HANDLES.remove(handle).map(drop).ok_or(Status::NotInitialized)
     }

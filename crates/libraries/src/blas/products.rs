@@ -1,7 +1,7 @@
 //! Levels 2 and 3, on general matrices.
 
 use super::call::{Call, Scalar, count, is_left, operation};
-use super::{Status, routines};
+use super::{Int, Status, routines};
 use crate::Memory;
 use crate::ffi::Pointer;
 use crate::format::{BFLOAT16, C, D, Format, H, INT8, INT32, S, Z};
@@ -164,16 +164,16 @@ impl Types {
 // The routines whose names end in `Ex` take their formats from their arguments.
 routines! {
     fn [Sgemm: S, Dgemm: D, Cgemm: C, Zgemm: Z, Hgemm: H](
-        call, on_a: c_int, on_b: c_int, m: c_int, n: c_int, k: c_int, alpha: Pointer, a: u64, lda: c_int, b: u64, ldb: c_int,
-        beta: Pointer, c: u64, ldc: c_int,
+        call, on_a: c_int, on_b: c_int, m: Int, n: Int, k: Int, alpha: Pointer, a: u64, lda: Int, b: u64, ldb: Int,
+        beta: Pointer, c: u64, ldc: Int,
     ) {
         let operands = [Operand(a, lda), Operand(b, ldb), Operand(c, ldc)];
         Product::gemm(call, Shape([on_a, on_b], [m, n, k]), [alpha, beta], operands)?.submit(call)
     }
 
     fn [SgemmBatched: S, DgemmBatched: D, CgemmBatched: C, ZgemmBatched: Z, HgemmBatched: H](
-        call, on_a: c_int, on_b: c_int, m: c_int, n: c_int, k: c_int, alpha: Pointer, a: u64, lda: c_int, b: u64, ldb: c_int,
-        beta: Pointer, c: u64, ldc: c_int, members: c_int,
+        call, on_a: c_int, on_b: c_int, m: Int, n: Int, k: Int, alpha: Pointer, a: u64, lda: Int, b: u64, ldb: Int,
+        beta: Pointer, c: u64, ldc: Int, members: Int,
     ) {
         let operands = [Operand(a, lda), Operand(b, ldb), Operand(c, ldc)];
         Product::gemm(call, Shape([on_a, on_b], [m, n, k]), [alpha, beta], operands)?
@@ -181,8 +181,8 @@ routines! {
     }
 
     fn [SgemmStridedBatched: S, DgemmStridedBatched: D, CgemmStridedBatched: C, ZgemmStridedBatched: Z, HgemmStridedBatched: H](
-        call, on_a: c_int, on_b: c_int, m: c_int, n: c_int, k: c_int, alpha: Pointer, a: u64, lda: c_int, a_stride: i64,
-        b: u64, ldb: c_int, b_stride: i64, beta: Pointer, c: u64, ldc: c_int, c_stride: i64, members: c_int,
+        call, on_a: c_int, on_b: c_int, m: Int, n: Int, k: Int, alpha: Pointer, a: u64, lda: Int, a_stride: i64,
+        b: u64, ldb: Int, b_stride: i64, beta: Pointer, c: u64, ldc: Int, c_stride: i64, members: Int,
     ) {
         let operands = [Operand(a, lda), Operand(b, ldb), Operand(c, ldc)];
         Product::gemm(call, Shape([on_a, on_b], [m, n, k]), [alpha, beta], operands)?
@@ -190,8 +190,8 @@ routines! {
     }
 
     fn [GemmEx: S](
-        call, on_a: c_int, on_b: c_int, m: c_int, n: c_int, k: c_int, alpha: Pointer, a: u64, a_type: c_int, lda: c_int,
-        b: u64, b_type: c_int, ldb: c_int, beta: Pointer, c: u64, c_type: c_int, ldc: c_int, compute: c_int,
+        call, on_a: c_int, on_b: c_int, m: Int, n: Int, k: Int, alpha: Pointer, a: u64, a_type: c_int, lda: Int,
+        b: u64, b_type: c_int, ldb: Int, beta: Pointer, c: u64, c_type: c_int, ldc: Int, compute: c_int,
         algorithm: c_int,
     ) {
         let operands = [Operand(a, lda), Operand(b, ldb), Operand(c, ldc)];
@@ -200,8 +200,8 @@ routines! {
     }
 
     fn [GemmBatchedEx: S](
-        call, on_a: c_int, on_b: c_int, m: c_int, n: c_int, k: c_int, alpha: Pointer, a: u64, a_type: c_int, lda: c_int,
-        b: u64, b_type: c_int, ldb: c_int, beta: Pointer, c: u64, c_type: c_int, ldc: c_int, members: c_int,
+        call, on_a: c_int, on_b: c_int, m: Int, n: Int, k: Int, alpha: Pointer, a: u64, a_type: c_int, lda: Int,
+        b: u64, b_type: c_int, ldb: Int, beta: Pointer, c: u64, c_type: c_int, ldc: Int, members: Int,
         compute: c_int, algorithm: c_int,
     ) {
         let operands = [Operand(a, lda), Operand(b, ldb), Operand(c, ldc)];
@@ -211,9 +211,9 @@ routines! {
     }
 
     fn [GemmStridedBatchedEx: S](
-        call, on_a: c_int, on_b: c_int, m: c_int, n: c_int, k: c_int, alpha: Pointer, a: u64, a_type: c_int, lda: c_int,
-        a_stride: i64, b: u64, b_type: c_int, ldb: c_int, b_stride: i64, beta: Pointer, c: u64, c_type: c_int, ldc: c_int,
-        c_stride: i64, members: c_int, compute: c_int, algorithm: c_int,
+        call, on_a: c_int, on_b: c_int, m: Int, n: Int, k: Int, alpha: Pointer, a: u64, a_type: c_int, lda: Int,
+        a_stride: i64, b: u64, b_type: c_int, ldb: Int, b_stride: i64, beta: Pointer, c: u64, c_type: c_int, ldc: Int,
+        c_stride: i64, members: Int, compute: c_int, algorithm: c_int,
     ) {
         let operands = [Operand(a, lda), Operand(b, ldb), Operand(c, ldc)];
         let types = Types { a: a_type, b: b_type, c: c_type, compute, algorithm };
@@ -222,45 +222,53 @@ routines! {
     }
 
     fn [Sgemv: S, Dgemv: D, Cgemv: C, Zgemv: Z](
-        call, on_a: c_int, m: c_int, n: c_int, alpha: Pointer, a: u64, lda: c_int, x: u64, incx: c_int, beta: Pointer,
-        y: u64, incy: c_int,
+        call, on_a: c_int, m: Int, n: Int, alpha: Pointer, a: u64, lda: Int, x: u64, incx: Int, beta: Pointer,
+        y: u64, incy: Int,
     ) {
         Product::gemv(call, on_a, [m, n], [alpha, beta], [Operand(a, lda), Operand(x, incx), Operand(y, incy)])?.submit(call)
     }
 
+    fn [Sgbmv: S, Dgbmv: D, Cgbmv: C, Zgbmv: Z](
+        call, on_a: c_int, m: Int, n: Int, below: Int, above: Int, alpha: Pointer, a: u64, lda: Int, x: u64, incx: Int,
+        beta: Pointer, y: u64, incy: Int,
+    ) {
+        let whole = Product::gemv(call, on_a, [m, n], [alpha, beta], [Operand(a, m), Operand(x, incx), Operand(y, incy)])?;
+        Product { a: call.band(a, [m, n], [below, above], lda)?, ..whole }.submit(call)
+    }
+
     fn [SgemvBatched: S, DgemvBatched: D, CgemvBatched: C, ZgemvBatched: Z](
-        call, on_a: c_int, m: c_int, n: c_int, alpha: Pointer, a: u64, lda: c_int, x: u64, incx: c_int, beta: Pointer,
-        y: u64, incy: c_int, members: c_int,
+        call, on_a: c_int, m: Int, n: Int, alpha: Pointer, a: u64, lda: Int, x: u64, incx: Int, beta: Pointer,
+        y: u64, incy: Int, members: Int,
     ) {
         Product::gemv(call, on_a, [m, n], [alpha, beta], [Operand(a, lda), Operand(x, incx), Operand(y, incy)])?
             .submit_batch(call, [Batch::Listed; 3], members)
     }
 
     fn [SgemvStridedBatched: S, DgemvStridedBatched: D, CgemvStridedBatched: C, ZgemvStridedBatched: Z](
-        call, on_a: c_int, m: c_int, n: c_int, alpha: Pointer, a: u64, lda: c_int, a_stride: i64, x: u64, incx: c_int,
-        x_stride: i64, beta: Pointer, y: u64, incy: c_int, y_stride: i64, members: c_int,
+        call, on_a: c_int, m: Int, n: Int, alpha: Pointer, a: u64, lda: Int, a_stride: i64, x: u64, incx: Int,
+        x_stride: i64, beta: Pointer, y: u64, incy: Int, y_stride: i64, members: Int,
     ) {
         Product::gemv(call, on_a, [m, n], [alpha, beta], [Operand(a, lda), Operand(x, incx), Operand(y, incy)])?
             .submit_batch(call, [a_stride, x_stride, y_stride].map(Batch::Strided), members)
     }
 
     fn [Sger: S, Dger: D, Cgeru: C, Zgeru: Z](
-        call, m: c_int, n: c_int, alpha: Pointer, x: u64, incx: c_int, y: u64, incy: c_int, a: u64, lda: c_int,
+        call, m: Int, n: Int, alpha: Pointer, x: u64, incx: Int, y: u64, incy: Int, a: u64, lda: Int,
     ) {
         let operands = [Operand(x, incx), Operand(y, incy), Operand(a, lda)];
         Product::ger(call, Operation::Transpose, [m, n], alpha, operands)?.submit(call)
     }
 
     fn [Cgerc: C, Zgerc: Z](
-        call, m: c_int, n: c_int, alpha: Pointer, x: u64, incx: c_int, y: u64, incy: c_int, a: u64, lda: c_int,
+        call, m: Int, n: Int, alpha: Pointer, x: u64, incx: Int, y: u64, incy: Int, a: u64, lda: Int,
     ) {
         let operands = [Operand(x, incx), Operand(y, incy), Operand(a, lda)];
         Product::ger(call, Operation::Adjoint, [m, n], alpha, operands)?.submit(call)
     }
 
     fn [Sgeam: S, Dgeam: D, Cgeam: C, Zgeam: Z](
-        call, on_a: c_int, on_b: c_int, m: c_int, n: c_int, alpha: Pointer, a: u64, lda: c_int, beta: Pointer, b: u64,
-        ldb: c_int, c: u64, ldc: c_int,
+        call, on_a: c_int, on_b: c_int, m: Int, n: Int, alpha: Pointer, a: u64, lda: Int, beta: Pointer, b: u64,
+        ldb: Int, c: u64, ldc: Int,
     ) {
         let (on_a, on_b, alpha, beta) = (operation(on_a)?, operation(on_b)?, call.scalar(alpha)?, call.scalar(beta)?);
         let (a, b, c) = (call.factor(on_a, a, m, n, lda)?, call.factor(on_b, b, m, n, ldb)?, call.matrix(c, m, n, ldc)?);
@@ -275,7 +283,7 @@ routines! {
     }
 
     fn [Sdgmm: S, Ddgmm: D, Cdgmm: C, Zdgmm: Z](
-        call, side: c_int, m: c_int, n: c_int, a: u64, lda: c_int, x: u64, incx: c_int, c: u64, ldc: c_int,
+        call, side: c_int, m: Int, n: Int, a: u64, lda: Int, x: u64, incx: Int, c: u64, ldc: Int,
     ) {
         let (is_left, a, c) = (is_left(side)?, call.matrix(a, m, n, lda)?, call.matrix(c, m, n, ldc)?);
         let x = call.vector(x, if is_left { m } else { n }, incx);

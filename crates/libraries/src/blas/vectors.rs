@@ -1,11 +1,12 @@
 //! Level 1: vectors.
 
 use super::call::{Call, Scalar};
-use super::{Status, routines};
+use super::{Int, Status, routines};
+use crate::Memory;
 use crate::ffi::Pointer;
-use crate::format::INT32;
 use crate::matrix::{Operation, position_of_largest};
 use crate::view::View;
+use rustfft::num_complex::Complex64;
 use std::ffi::c_int;
 
 /// A routine on one vector takes it as empty unless its step is positive.
@@ -44,39 +45,69 @@ fn norm(call: &Call, x: View, result: Pointer) -> Result<(), Status> {
 /// Positions count from 1, and an empty vector gives 0. `sign` is -1 for the least value.
 fn search(call: &Call, sign: f64, x: View, result: Pointer) -> Result<(), Status> {
     let x = forward(x);
-    call.of(INT32).answer(result, move |memory| {
+    call.of(call.positions).answer(result, move |memory| {
         let found = position_of_largest(x.load(memory).values().map(|value| sign * value.l1_norm()));
         found.map_or(0.0, |position| position as f64 + 1.0).into()
     })
 }
 
+/// Multiplies each pair of elements by a matrix, which `rows` gives row by row.
+fn rotate(
+    call: &Call,
+    x: View,
+    y: View,
+    rows: impl Fn(&mut dyn Memory) -> [[Complex64; 2]; 2] + Send + Sync + 'static,
+) -> Result<(), Status> {
+    call.submit(move |memory| {
+        let (rows, of_x, of_y) = (rows(memory), x.load(memory), y.load(memory));
+        for (view, [times_x, times_y]) in [x, y].into_iter().zip(rows) {
+            view.store(
+                memory,
+                &of_x.clone().map(|row, _, value| times_x * value + times_y * of_y.get(row, 0)),
+            );
+        }
+    })
+}
+
+/// The length of `(a, b)`, the number from which BLAS can restore the rotation onto the first axis, its cosine and its sine.
+fn givens(a: f64, b: f64) -> [f64; 4] {
+    let is_flat = a.abs() > b.abs();
+    let length = a.hypot(b).copysign(if is_flat { a } else { b });
+    if length == 0.0 {
+        return [0.0, 0.0, 1.0, 0.0];
+    }
+    let (cosine, sine) = (a / length, b / length);
+    let steep = if cosine == 0.0 { 1.0 } else { cosine.recip() };
+    [length, if is_flat { sine } else { steep }, cosine, sine]
+}
+
 // The routines whose names end in `Ex` take their formats from their arguments.
 routines! {
-    fn [Saxpy: S, Daxpy: D, Caxpy: C, Zaxpy: Z](call, n: c_int, alpha: Pointer, x: u64, incx: c_int, y: u64, incy: c_int) {
+    fn [Saxpy: S, Daxpy: D, Caxpy: C, Zaxpy: Z](call, n: Int, alpha: Pointer, x: u64, incx: Int, y: u64, incy: Int) {
         add_scaled(call, call.scalar(alpha)?, call.vector(x, n, incx), call.vector(y, n, incy))
     }
 
     fn [AxpyEx: S](
-        call, n: c_int, alpha: Pointer, alpha_type: c_int, x: u64, x_type: c_int, incx: c_int, y: u64, y_type: c_int,
-        incy: c_int,
+        call, n: Int, alpha: Pointer, alpha_type: c_int, x: u64, x_type: c_int, incx: Int, y: u64, y_type: c_int,
+        incy: Int,
     ) {
         let (x, y) = (call.of_type(x_type)?.vector(x, n, incx), call.of_type(y_type)?.vector(y, n, incy));
         add_scaled(call, call.of_type(alpha_type)?.scalar(alpha)?, x, y)
     }
 
-    fn [Sscal: S, Dscal: D, Cscal: C, Zscal: Z](call, n: c_int, alpha: Pointer, x: u64, incx: c_int) {
+    fn [Sscal: S, Dscal: D, Cscal: C, Zscal: Z](call, n: Int, alpha: Pointer, x: u64, incx: Int) {
         scale(call, call.scalar(alpha)?, call.vector(x, n, incx))
     }
 
-    fn [Csscal: C, Zdscal: Z](call, n: c_int, alpha: Pointer, x: u64, incx: c_int) {
+    fn [Csscal: C, Zdscal: Z](call, n: Int, alpha: Pointer, x: u64, incx: Int) {
         scale(call, call.real().scalar(alpha)?, call.vector(x, n, incx))
     }
 
-    fn [ScalEx: S](call, n: c_int, alpha: Pointer, alpha_type: c_int, x: u64, x_type: c_int, incx: c_int) {
+    fn [ScalEx: S](call, n: Int, alpha: Pointer, alpha_type: c_int, x: u64, x_type: c_int, incx: Int) {
         scale(call, call.of_type(alpha_type)?.scalar(alpha)?, call.of_type(x_type)?.vector(x, n, incx))
     }
 
-    fn [Scopy: S, Dcopy: D, Ccopy: C, Zcopy: Z](call, n: c_int, x: u64, incx: c_int, y: u64, incy: c_int) {
+    fn [Scopy: S, Dcopy: D, Ccopy: C, Zcopy: Z](call, n: Int, x: u64, incx: Int, y: u64, incy: Int) {
         let (x, y) = (call.vector(x, n, incx), call.vector(y, n, incy));
         call.submit(move |memory| {
             let values = x.load(memory);
@@ -84,7 +115,7 @@ routines! {
         })
     }
 
-    fn [Sswap: S, Dswap: D, Cswap: C, Zswap: Z](call, n: c_int, x: u64, incx: c_int, y: u64, incy: c_int) {
+    fn [Sswap: S, Dswap: D, Cswap: C, Zswap: Z](call, n: Int, x: u64, incx: Int, y: u64, incy: Int) {
         let (x, y) = (call.vector(x, n, incx), call.vector(y, n, incy));
         call.submit(move |memory| {
             let (of_x, of_y) = (x.load(memory), y.load(memory));
@@ -94,51 +125,70 @@ routines! {
     }
 
     fn [Srot: S, Drot: D, Csrot: C, Zdrot: Z](
-        call, n: c_int, x: u64, incx: c_int, y: u64, incy: c_int, cosine: Pointer, sine: Pointer,
+        call, n: Int, x: u64, incx: Int, y: u64, incy: Int, cosine: Pointer, sine: Pointer,
     ) {
         let (x, y) = (call.vector(x, n, incx), call.vector(y, n, incy));
         let (cosine, sine) = (call.real().scalar(cosine)?, call.real().scalar(sine)?);
-        call.submit(move |memory| {
-            let (cosine, sine, of_x, of_y) = (cosine.get(memory), sine.get(memory), x.load(memory), y.load(memory));
-            x.store(memory, &of_x.clone().map(|row, _, value| cosine * value + sine * of_y.get(row, 0)));
-            y.store(memory, &of_y.map(|row, _, value| cosine * value - sine * of_x.get(row, 0)));
+        rotate(call, x, y, move |memory| {
+            let (cosine, sine) = (cosine.get(memory), sine.get(memory));
+            [[cosine, sine], [-sine, cosine]]
         })
     }
 
-    fn [Sdot: S, Ddot: D, Cdotu: C, Zdotu: Z](call, n: c_int, x: u64, incx: c_int, y: u64, incy: c_int, result: Pointer) {
+    fn [Srotm: S, Drotm: D](call, n: Int, x: u64, incx: Int, y: u64, incy: Int, parameters: Pointer) {
+        let parameter = |index| call.scalar(parameters.plus(index * call.format.bytes()));
+        let parameters = [parameter(0)?, parameter(1)?, parameter(2)?, parameter(3)?, parameter(4)?];
+        // The first parameter tells which of the others are left out.
+        rotate(call, call.vector(x, n, incx), call.vector(y, n, incy), move |memory| {
+            let (mut at, one, zero) = (|index: usize| parameters[index].get(memory), Complex64::ONE, Complex64::ZERO);
+            match at(0).re {
+                -2.0 => [[one, zero], [zero, one]],
+                0.0 => [[one, at(3)], [at(2), one]],
+                1.0 => [[at(1), one], [-one, at(4)]],
+                _ => [[at(1), at(3)], [at(2), at(4)]],
+            }
+        })
+    }
+
+    fn [Srotg: S, Drotg: D](call, a: Pointer, b: Pointer, cosine: Pointer, sine: Pointer) {
+        let (x, y) = (call.scalar(a)?, call.scalar(b)?);
+        call.answer_all([a, b, cosine, sine], move |memory| givens(x.get(memory).re, y.get(memory).re).map(Complex64::from))
+    }
+
+    fn [Sdot: S, Ddot: D, Cdotu: C, Zdotu: Z](call, n: Int, x: u64, incx: Int, y: u64, incy: Int, result: Pointer) {
         dot(call, Operation::Transpose, call.vector(x, n, incx), call.vector(y, n, incy), result)
     }
 
-    fn [Cdotc: C, Zdotc: Z](call, n: c_int, x: u64, incx: c_int, y: u64, incy: c_int, result: Pointer) {
+    fn [Cdotc: C, Zdotc: Z](call, n: Int, x: u64, incx: Int, y: u64, incy: Int, result: Pointer) {
         dot(call, Operation::Adjoint, call.vector(x, n, incx), call.vector(y, n, incy), result)
     }
 
     fn [DotEx: S](
-        call, n: c_int, x: u64, x_type: c_int, incx: c_int, y: u64, y_type: c_int, incy: c_int, result: Pointer,
+        call, n: Int, x: u64, x_type: c_int, incx: Int, y: u64, y_type: c_int, incy: Int, result: Pointer,
         result_type: c_int,
     ) {
         let (x, y) = (call.of_type(x_type)?.vector(x, n, incx), call.of_type(y_type)?.vector(y, n, incy));
         dot(&call.of_type(result_type)?, Operation::Transpose, x, y, result)
     }
 
-    fn [Snrm2: S, Dnrm2: D, Scnrm2: C, Dznrm2: Z](call, n: c_int, x: u64, incx: c_int, result: Pointer) {
+    fn [Snrm2: S, Dnrm2: D, Scnrm2: C, Dznrm2: Z](call, n: Int, x: u64, incx: Int, result: Pointer) {
         norm(&call.real(), call.vector(x, n, incx), result)
     }
 
-    fn [Nrm2Ex: S](call, n: c_int, x: u64, x_type: c_int, incx: c_int, result: Pointer, result_type: c_int) {
+    fn [Nrm2Ex: S](call, n: Int, x: u64, x_type: c_int, incx: Int, result: Pointer, result_type: c_int) {
         norm(&call.of_type(result_type)?, call.of_type(x_type)?.vector(x, n, incx), result)
     }
 
-    fn [Sasum: S, Dasum: D, Scasum: C, Dzasum: Z](call, n: c_int, x: u64, incx: c_int, result: Pointer) {
+    fn [Sasum: S, Dasum: D, Scasum: C, Dzasum: Z](call, n: Int, x: u64, incx: Int, result: Pointer) {
         let x = forward(call.vector(x, n, incx));
         call.real().answer(result, move |memory| x.load(memory).values().fold(0.0, |sum, value| sum + value.l1_norm()).into())
     }
 
-    fn [Isamax: S, Idamax: D, Icamax: C, Izamax: Z](call, n: c_int, x: u64, incx: c_int, result: Pointer) {
+    fn [Isamax: S, Idamax: D, Icamax: C, Izamax: Z](call, n: Int, x: u64, incx: Int, result: Pointer) {
         search(call, 1.0, call.vector(x, n, incx), result)
     }
 
-    fn [Isamin: S, Idamin: D, Icamin: C, Izamin: Z](call, n: c_int, x: u64, incx: c_int, result: Pointer) {
+    fn [Isamin: S, Idamin: D, Icamin: C, Izamin: Z](call, n: Int, x: u64, incx: Int, result: Pointer) {
         search(call, -1.0, call.vector(x, n, incx), result)
     }
 }

@@ -33,7 +33,8 @@ fn exchange(word: &[u8]) -> Option<Exchange> {
         b"curand_uniform4_double" | b"curand_normal4_double" | b"curand_log_normal4_double" => {
             returns(b"double4")
         }
-        b"curand4" | b"curand_poisson4" | b"curand_discrete4" => returns(b"uint4"),
+        b"_curand_box_muller" => returns(b"float2"),
+        b"curand4" | b"curand_Philox4x32_10" | b"curand_poisson4" | b"curand_discrete4" => returns(b"uint4"),
         [b'c', b'u', ..] => complex_library_call(word).map(Exchange::Takes),
         _ => None,
     }

@@ -92,6 +92,13 @@ hip_api! {
         context.set(FIRST_CONTEXT + runtime.check_device(device)? as usize)
     }
 
+    fn hipDevicePrimaryCtxGetState(runtime, device: c_int, flags: Out<c_uint>, is_active: Out<c_int>) {
+        runtime.check_device(device)?;
+        flags.set_if_wanted(0);
+        is_active.set_if_wanted(1);
+        Ok(())
+    }
+
     fn hipDevicePrimaryCtxRelease(runtime, device: c_int) {
         runtime.check_device(device).map(drop)
     }

@@ -82,6 +82,11 @@ impl Out<usize> {
 }
 
 impl Out<u8> {
+    /// For an argument whose type another argument tells.
+    pub fn cast<T>(&self) -> Out<T> {
+        Out(self.0.cast())
+    }
+
     /// Stores as much of `text` as fits beside a terminator.
     pub fn set_text(&self, text: &str, capacity: c_int) -> Result<(), Status> {
         let room = usize::try_from(capacity)
@@ -111,6 +116,12 @@ impl<T: Copy> In<T> {
 
     pub fn list(self, count: usize) -> Result<Vec<T>, Status> {
         (0..count).map(|index| self.at(index)).collect()
+    }
+}
+
+impl In<*mut u8> {
+    pub fn out_at(self, index: usize) -> Result<Out<u8>, Status> {
+        self.at(index).map(Out)
     }
 }
 

@@ -81,6 +81,7 @@ impl Memory for Operands<'_> {
         let element = match element {
             Element::Int8 => ElementType::Int8,
             Element::Int32 => ElementType::Int32,
+            Element::Int64 => ElementType::Int64,
             Element::Half => ElementType::Half,
             Element::BFloat16 => ElementType::BFloat16,
             Element::Float => ElementType::Float,

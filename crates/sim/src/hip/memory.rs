@@ -93,7 +93,7 @@ impl Runtime {
         Ok(())
     }
 
-    fn allocation_at(&self, address: u64) -> Result<Allocation, Status> {
+    pub(super) fn allocation_at(&self, address: u64) -> Result<Allocation, Status> {
         Ok(self.device.memory.region_at(address).ok_or(Status::InvalidValue)?.allocation.clone())
     }
 
@@ -164,7 +164,7 @@ hip_api! {
     }
 
     fn hipFreeAsync(runtime, address: u64, stream: usize) {
-        runtime.submit(stream, Operation::Free(address))
+        if address == 0 { Err(Status::InvalidValue) } else { runtime.submit(stream, Operation::Free(address)) }
     }
 
     // Allocations are not pooled, so a pool's thresholds have nothing to act on.
@@ -243,6 +243,9 @@ hip_api! {
     }
 
     fn hipPointerGetAttributes(runtime, out: Out<PointerAttributes>, address: u64) {
+        if address == 0 {
+            return Err(Status::InvalidValue);
+        }
         let Ok(allocation) = runtime.allocation_at(address) else {
             return out.set(PointerAttributes { device: -2, ..PointerAttributes::default() });
         };

@@ -14,6 +14,7 @@ mod modules;
 mod nodes;
 mod operation;
 pub(crate) mod ordering;
+mod pointers;
 mod properties;
 mod queue;
 mod status;
@@ -35,6 +36,7 @@ pub fn entry_point(name: &str) -> Option<*const c_void> {
         status::entry_point,
         properties::entry_point,
         memory::entry_point,
+        pointers::entry_point,
         copy::entry_point,
         devices::entry_point,
         streams::entry_point,

@@ -55,6 +55,8 @@ fn properties(runtime: &Runtime, device: c_int) -> Vec<(c_int, usize, usize, u64
         (19, 616, 4, 4 << 20), // l2CacheSize
         (57, 624, 4, THREADS_PER_COMPUTE_UNIT.into()), // maxThreadsPerMultiProcessor
         (78, 628, 4, 1), // streamPrioritiesSupported
+        (14, 632, 4, 1), // globalL1CacheSupported
+        (20, 636, 4, 1), // localL1CacheSupported
         (76, 640, 8, lds), // sharedMemPerMultiprocessor
         (72, 648, 4, 65536), // regsPerMultiprocessor
         (24, 652, 4, 1), // managedMemory
@@ -127,6 +129,7 @@ hip_api! {
         | hipCtxGetCacheConfig
         | hipCtxSetCacheConfig
         | hipCtxSetSharedMemConfig
+        | hipDevicePrimaryCtxSetFlags
         | hipCtxGetFlags(
         _,
     ) {
@@ -139,7 +142,8 @@ hip_api! {
     }
 
     fn hipSetDeviceFlags(runtime, flags: c_uint) {
-        runtime.device_flags = flags;
+        const SCHEDULE: c_uint = 7;
+        runtime.device_flags = flags & SCHEDULE;
         Ok(())
     }
 

@@ -96,9 +96,9 @@ fn access_surface(step: &mut Step<'_, '_>, geometry: &Geometry) -> Outcome {
     step.one_of(&["ca", "cg", "cs", "cv", "wb", "wt"]);
     let (length, ty) = (step.one_of(&["v2", "v4"]), step.integer_type()?);
     let mode = match step.require(&["trap", "clamp", "zero"])? {
-        "trap" => "hipBoundaryModeTrap",
-        "clamp" => "hipBoundaryModeClamp",
-        _ => "hipBoundaryModeZero",
+        "trap" => "WP_BOUNDARY_TRAP",
+        "clamp" => "WP_BOUNDARY_CLAMP",
+        _ => "WP_BOUNDARY_ZERO",
     };
     let is_load = step.opcode() == "suld";
     let [first, second] = step.operands()?;

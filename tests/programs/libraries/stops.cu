@@ -1,0 +1,22 @@
+// Each case is a call that CUDA takes, and that has to stop the program rather than pass with no result.
+#include <cublas_v2.h>
+#include <curand.h>
+#include <string>
+
+int main(int, char **arguments) {
+    const std::string wanted = arguments[1];
+    cublasHandle_t handle;
+    cudaStream_t stream;
+    curandDirectionVectors32_t *vectors;
+    float *x, two = 2, scalars[8] = {};
+    int info;
+    cublasCreate(&handle), cudaMalloc(&x, 16), cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    curandGetDirectionVectors32(&vectors, CURAND_DIRECTION_VECTORS_32_JOEKUO6);
+
+    if (wanted == "lacking") cublasSrotmg(handle, scalars, scalars + 1, scalars + 2, &two, scalars + 3);
+    // This one is the program's own fault.
+    if (wanted == "overrun") cublasSscal(handle, 5, &two, x, 1);
+    if (wanted == "pivots") cublasSgetrsBatched(handle, CUBLAS_OP_N, 1, 1, &x, 1, nullptr, &x, 1, &info, 1);
+    if (wanted == "sobol") cudaMemcpy(x, vectors + 1111, 16, cudaMemcpyHostToDevice);
+    if (wanted == "capture") cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), cudaMemset(x, 0, 4);
+}

@@ -68,3 +68,20 @@ fn no_text_is_lost_and_a_private_file_stays_private() {
     sandbox.run("hipify b.c -o a.h").expect(2);
     assert!(sandbox.read("a.h").contains("hipError_t second;"));
 }
+
+#[test]
+fn an_extension_is_read_with_the_headers_of_rocms_pytorch() {
+    let stream = "namespace at::hip { hipStream_t getCurrentHIPStreamMasqueradingAsCUDA(); }\n\
+                  #if !USE_ROCM\n#error\n#endif\n";
+    let extension = "#include <ATen/cuda/CUDAContext.h>\n\
+        __global__ void spread(int *x, int n) { x[threadIdx.x] = WARP_SHFL(1 << n, 0); }\n\
+        void run(int *x) { spread<<<1, at::cuda::warp_size(), 0, at::cuda::getCurrentCUDAStream()>>>(x, *x); }\n";
+    let sandbox = Sandbox::with(&[
+        ("torch/c10/macros/Macros.h", ""),
+        ("torch/ATen/hip/HIPContext.h", stream),
+        ("a.cu", extension),
+    ]);
+    let port = sandbox.run("hipify a.cu -I torch").expect(0).stdout;
+    let launch = "<<<1, wp_torch_warp_size(), 0, at::hip::getCurrentHIPStreamMasqueradingAsCUDA()>>>";
+    assert!(port.contains("wp_torch_shfl(wp_shl(1, n), 0)") && port.contains(launch), "{port}");
+}

@@ -2,7 +2,8 @@
 
 mod common;
 
-use common::{Outcome, Sandbox, repository, tree, waveport};
+use common::{Outcome, Sandbox, repository, stock_clang, tree, waveport};
+use rayon::prelude::*;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,12 +31,16 @@ fn shell(sandbox: &Sandbox, toolkit: &Path, command: &str) -> Outcome {
     Outcome::of(shell.envs(waveport().get_envs().filter_map(|(name, value)| Some((name, value?)))))
 }
 
-fn project() -> Sandbox {
+fn copy_of(folder: &str) -> Sandbox {
     let sandbox = Sandbox::with(&[]);
-    tree(&repository().join("tests/toolkit/project"))
+    tree(&repository().join("tests/toolkit").join(folder))
         .iter()
         .for_each(|(name, bytes)| sandbox.write(name, bytes));
     sandbox
+}
+
+fn project() -> Sandbox {
+    copy_of("project")
 }
 
 #[test]
@@ -71,6 +76,35 @@ fn an_executable_for_amd_holds_a_code_object_and_needs_hips_runtime() {
     }
 }
 
+/// Each program has its further options and files on a line that starts with `// nvcc:`.
+#[test]
+fn what_nvcc_accepts_prints_what_it_does_on_nvidias_gpus() {
+    let sandbox = copy_of("accepted");
+    let programs = tree(&sandbox.path(""));
+    let names: Vec<_> = programs.keys().filter_map(|name| name.strip_suffix(".expected")).collect();
+    assert!(!names.is_empty());
+    names.into_par_iter().for_each(|name| {
+        let source = sandbox.read(&format!("{name}.cu"));
+        let flags = source.lines().find_map(|line| line.strip_prefix("// nvcc:")).unwrap_or_default();
+        let command = format!("nvcc -arch=sm_90 -O3 {name}.cu {flags} -o {name}; ./{name}");
+        let printed = shell(&sandbox, &FOR_CPU, &command).expect(0).stdout;
+        assert_eq!(printed, sandbox.read(&format!("{name}.expected")), "{name}");
+    });
+}
+
+#[test]
+fn a_launch_before_hipcc_has_registered_its_kernel_stops_the_program() {
+    let early = "__global__ void nothing() {}\nint early = (nothing<<<1, 1>>>(), 0);\nint main() {}\n";
+    let sandbox = Sandbox::with(&[("early.cu", early)]);
+    sandbox.run("compile early.cu -o out --emit hip").expect(0);
+    shell(&sandbox, &FOR_CPU, "nvcc -cubin early.cu").expect(0);
+    let mut clang = stock_clang("gfx942");
+    clang.current_dir(sandbox.path("")).args(["-Iout/include", "--cuda-host-only", "-c", "out/early.hip"]);
+    Outcome::of(clang.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang", "early.cubin"])).expect(0);
+    let stopped = shell(&sandbox, &FOR_CPU, "nvcc early.o; ./a.out").expect(1).stderr;
+    assert!(stopped.contains("make the call from main"), "{stopped}");
+}
+
 #[test]
 fn faults_and_errors_name_the_users_lines() {
     let overrun = "#include <cstdio>\n__global__ void fill(int *p) {\n    p[threadIdx.x] = warpSize;\n}\n\
@@ -96,7 +130,7 @@ fn fast_math_means_what_it_does_to_nvcc() {
 
 #[test]
 fn the_headers_for_the_host_are_c_and_cxx() {
-    let headers = "cuda cuda_runtime cuda_fp16 cuda_bf16 cuComplex cublas_v2 cublasLt cufft curand nvml omp nvrtc nvToolsExt cuda_profiler_api math_constants";
+    let headers = "cuda cuda_runtime cuda_fp16 cuda_bf16 cuda_fp8 cuda_fp4 cuComplex cublas_v2 cublasLt cufft curand nvml omp nvrtc nvToolsExt cuda_profiler_api math_constants";
     let text: String = headers.split(' ').map(|name| format!("#include <{name}.h>\n")).collect();
     let sandbox = Sandbox::with(&[("all.h", &(text + "#ifdef __HIP_PLATFORM_AMD__\n#error\n#endif\n"))]);
     shell(

@@ -20,9 +20,7 @@ extern "C" __attribute__((weak)) __bf16 __truncdfbf2(double x) {
 }
 #endif
 
-#ifndef __HIPCC__
-#  include <hip/hip_bf16.h>
-#else
+#ifdef __HIPCC__
 #ifdef HIP_INCLUDE_HIP_HIP_BF16_H
 #error "include <waveport/bf16.h> before <hip/hip_bf16.h>, or casts of bfloat16 to integers would not saturate"
 #endif

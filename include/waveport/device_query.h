@@ -6,6 +6,11 @@
 #include <waveport/device_attributes.h>
 #include <waveport/launch_limits.h>
 
+// All files are told of one GPU: the oldest that runs the code of each.
+static inline int wp_detail_capability(void) {
+    return wp_detail_newest_capability ? wp_detail_newest_capability : WP_CAPABILITY;
+}
+
 // The port's textures have an H100's limits on every target, with or without a texture unit.
 static inline void wp_detail_set_texture_limits(hipDeviceProp_t *properties) {
 #define WP_LIMIT(field, ...)                                        \
@@ -38,8 +43,8 @@ static inline hipError_t wp_getDeviceProperties(hipDeviceProp_t *properties, int
     properties->sharedMemPerMultiprocessor = properties->maxSharedMemoryPerMultiProcessor;
     properties->unifiedAddressing = 1;
     properties->warpSize = 32;
-    properties->major = WP_CAPABILITY_MAJOR;
-    properties->minor = WP_CAPABILITY_MINOR;
+    properties->major = wp_detail_capability() / 10;
+    properties->minor = wp_detail_capability() % 10;
     properties->maxThreadsDim[2] = WP_MOST_THREADS_Z;
     properties->maxGridSize[1] = properties->maxGridSize[2] = WP_MOST_BLOCKS_YZ;
     properties->sharedMemPerBlockOptin = properties->sharedMemPerBlock;
@@ -75,7 +80,7 @@ static inline hipError_t wp_deviceGetP2PAttribute(int *value, wp_peerAttribute_t
 
 static inline hipError_t wp_deviceComputeCapability(int *major, int *minor, hipDevice_t device) {
     const hipError_t status = hipDeviceComputeCapability(major, minor, device);
-    if (status == hipSuccess) *major = WP_CAPABILITY_MAJOR, *minor = WP_CAPABILITY_MINOR;
+    if (status == hipSuccess) *major = wp_detail_capability() / 10, *minor = wp_detail_capability() % 10;
     return status;
 }
 

@@ -3,13 +3,10 @@
 
 #include <hip/hip_runtime.h>
 
-#include <hip/hip_fp16.h>
-
 #ifndef __HIPCC__
-// For the host's compiler, HIP's raw types are CUDA's.
-typedef __half_raw wp_half_raw;
-typedef __half2_raw wp_half2_raw;
+#  include <waveport/host_float16.h>
 #else
+#include <hip/hip_fp16.h>
 #include <waveport/float16.h>
 
 // HIP's raw types take a number in braces as a value, and CUDA's as bits.

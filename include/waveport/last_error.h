@@ -24,6 +24,7 @@ WP_ALWAYS_INLINE hipError_t wp_detail_later_error(hipError_t of_hip, hipError_t 
 __attribute__((weak, visibility("default"))) char wp_detail_captures_apart;
 
 __attribute__((weak, cold)) void wp_detail_note(hipError_t error) {
+    wp_detail_stop_if_unregistered(error);
     if (error == hipErrorStreamCaptureImplicit && __atomic_load_n(&wp_detail_captures_apart, __ATOMIC_RELAXED)) {
         fprintf(stderr, "error: CUDA takes a call that names no stream while a non-blocking stream is being captured, but HIP "
                         "does not: make the call before the capture, or on a stream of its own\n");

@@ -28,11 +28,19 @@ static inline hipError_t wp_funcSetAttribute(const void *kernel, hipFuncAttribut
     return hipFuncSetAttribute(kernel, attribute, value);
 }
 
+// A C or C++ file cannot tell which file a kernel is of, so it claims no more than all of them have.
+static inline int wp_detail_kernel_version(void) {
+#ifndef __HIPCC__
+    if (wp_detail_oldest_capability) return wp_detail_oldest_capability;
+#endif
+    return WP_CAPABILITY;
+}
+
 static inline hipError_t wp_funcGetAttributes(hipFuncAttributes *attributes, const void *kernel) {
     const hipError_t status = hipFuncGetAttributes(attributes, kernel);
     if (status == hipSuccess) {
         const int requested = __atomic_load_n(&wp_detail_requested_shared_bytes, __ATOMIC_RELAXED);
-        attributes->binaryVersion = attributes->ptxVersion = WP_CAPABILITY;
+        attributes->binaryVersion = attributes->ptxVersion = wp_detail_kernel_version();
         attributes->maxDynamicSharedSizeBytes =
             requested ? requested : WP_MOST_SHARED_BYTES - (int)attributes->sharedSizeBytes;
     }
@@ -42,7 +50,7 @@ static inline hipError_t wp_funcGetAttributes(hipFuncAttributes *attributes, con
 static inline hipError_t wp_funcGetAttribute(int *value, hipFunction_attribute attribute, hipFunction_t function) {
     const hipError_t status = hipFuncGetAttribute(value, attribute, function);
     const int is_version = attribute == HIP_FUNC_ATTRIBUTE_PTX_VERSION || attribute == HIP_FUNC_ATTRIBUTE_BINARY_VERSION;
-    if (status == hipSuccess && is_version) *value = WP_CAPABILITY;
+    if (status == hipSuccess && is_version) *value = wp_detail_kernel_version();
     return status;
 }
 

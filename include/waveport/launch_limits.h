@@ -26,6 +26,17 @@ enum {
 __attribute__((weak, visibility("default"))) __thread hipError_t wp_detail_launch_error;
 // The most dynamic shared memory that the program has asked for, for any kernel.
 __attribute__((weak, visibility("default"))) int wp_detail_requested_shared_bytes;
+// The range of compute capabilities that the toolkit has compiled the program's files for, or 0: see linked.h.
+__attribute__((weak, visibility("default"))) int wp_detail_oldest_capability, wp_detail_newest_capability;
+// Whether a file includes start_up.h.
+__attribute__((weak, visibility("default"))) int wp_detail_has_early_calls;
+
+static inline void wp_detail_stop_if_unregistered(hipError_t status) {
+    if (!wp_detail_has_early_calls || (status != hipErrorInvalidDeviceFunction && status != hipErrorInvalidSymbol)) return;
+    fputs("error: HIP does not know this kernel or device variable. hipcc registers those of a file only after it has\n"
+          "  initialised the file's globals: make the call from main, or build with `waveport nvcc`\n", stderr);
+    exit(EXIT_FAILURE);
+}
 
 typedef struct {
     dim3 grid, block;
@@ -123,6 +134,7 @@ static inline hipError_t wp_detail_conclude(wp_detail_launch launch, hipError_t 
         wp_detail_stop(launch, "the blocks of a cooperative launch do not all fit on the GPU at once");
     if (status == hipErrorOutOfMemory || status == hipErrorLaunchOutOfResources || status == hipErrorNoBinaryForGpu)
         wp_detail_stop(launch, hipGetErrorString(status));
+    wp_detail_stop_if_unregistered(status);
     if (status != hipSuccess) wp_detail_launch_error = status;
     return status;
 }

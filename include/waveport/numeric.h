@@ -107,9 +107,11 @@ template <class To>
 WP_DETAIL_ANYWHERE typename To::Bits narrow_to_nearest(To, float x) {
     return narrow<To>(x);
 }
+#ifdef __HIPCC__
 WP_DETAIL_ANYWHERE uint16_t narrow_to_nearest(HalfFormat, float x) {
     return reinterpret<uint16_t>(_Float16(x));
 }
+#endif
 WP_DETAIL_ANYWHERE uint16_t narrow_to_nearest(BrainFormat, float x) {
     const uint32_t bits = reinterpret<uint32_t>(x);
     return x != x ? uint32_t(BrainFormat::nan) : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
@@ -122,7 +124,17 @@ WP_DETAIL_ANYWHERE double sticky_double(T value) {
     return double(exact || value % 2048 == 0 ? value : T((value & ~T(2047)) | 2048));
 }
 
+#ifdef __HIPCC__
 WP_DETAIL_ANYWHERE float widen(HalfFormat, uint16_t bits) { return reinterpret<_Float16>(bits); }
+#else
+// Older compilers for the host have no _Float16.
+inline float widen(HalfFormat, uint16_t bits) {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const float finite = exponent ? __builtin_ldexpf(1024 + fraction, exponent - 25) : __builtin_ldexpf(fraction, -24);
+    const float magnitude = exponent < 31 ? finite : fraction ? __builtin_nanf("") : __builtin_inff();
+    return bits & HalfFormat::sign ? -magnitude : magnitude;
+}
+#endif
 WP_DETAIL_ANYWHERE float widen(BrainFormat, uint16_t bits) {
     return reinterpret<float>(uint32_t(bits) << 16);
 }

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <waveport/fast_math.h>
 
-// The attribute has these chosen over HIP's own.
+// One attribute has these chosen over HIP's own, and the second over those of math_library.h.
 #define WP_INSTEAD(signature, call) \
-    __device__ __forceinline__ signature __attribute__((enable_if(true, ""))) { return call; }
+    __device__ __forceinline__ signature __attribute__((enable_if(true, ""), enable_if(true, ""))) { return call; }
 #define WP_FAST(Result, name, parameters, ...)                      \
     WP_INSTEAD(Result name##f parameters, __##name##f(__VA_ARGS__)) \
     WP_INSTEAD(Result name parameters, __##name##f(__VA_ARGS__))    \

@@ -52,6 +52,9 @@ pub struct Args {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     define: Vec<String>,
+    /// The C++ standard
+    #[arg(long, value_name = "NAME")]
+    std: Option<String>,
     /// hipify-perl's options for what is always done
     #[arg(long, hide = true, alias = "cuda-kernel-execution-syntax", action = clap::ArgAction::Count)]
     experimental: u8,
@@ -76,6 +79,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode, Error> {
     }
     let mut options = Options::new(inputs, "");
     (options.include_dirs, options.defines) = (args.include.clone(), args.define.clone());
+    options.standard = args.std.clone().unwrap_or(options.standard);
     let mut result = hipify(&options)?;
     if let Some(output) = &args.output
         && result.sources.iter().any(|source| is_within(source, output))

@@ -2,18 +2,34 @@
 
 use crate::pipeline::Summary;
 use crate::project::{File, Project};
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use waveport_facts::text::words_in;
 use waveport_ir::{FileRole, Finding, Interface, Linkage, OtherUse, Repair};
+use waveport_passes::results::Habit;
 
 /// By unit. One that clang has not read has none.
 pub type Summaries = BTreeMap<usize, Summary>;
 
 /// Adds to each unit's needs those that the habits of the units bring about.
-pub fn settle_needs(summaries: &mut Summaries) {
+pub fn settle_needs(project: &Project, summaries: &mut Summaries) {
     let habits: BTreeSet<_> = summaries.values().flat_map(|summary| summary.habits.iter().cloned()).collect();
-    for summary in summaries.values_mut() {
-        for (_, needs) in summary.contingent.drain(..).filter(|(causes, _)| !causes.is_disjoint(&habits)) {
+    // clang has not read the C and C++ files, so they may pass anything to a function that they name.
+    let host_words = LazyCell::new(|| {
+        let units = project.indices(|file| file.role == FileRole::Host).into_iter();
+        units
+            .flat_map(|unit| interface_by_words(project, unit).uses)
+            .map(|(word, _)| word)
+            .collect::<BTreeSet<_>>()
+    });
+    for (&unit, summary) in summaries {
+        let may_hold = |habit: &Habit| match habit {
+            _ if habits.contains(habit) => true,
+            Habit::SharesArgumentsOf(_) if project.files[unit].build.is_for_toolkit => true,
+            Habit::AliasesArgumentsOf(name) | Habit::SharesArgumentsOf(name) => host_words.contains(name),
+            Habit::ReadsConstant(_) => false,
+        };
+        for (_, needs) in summary.contingent.drain(..).filter(|(causes, _)| causes.iter().any(may_hold)) {
             summary.needs.repairs.extend(needs.repairs);
             summary.needs.findings.extend(needs.findings);
         }

@@ -14,6 +14,7 @@ mod merge;
 mod object;
 mod order;
 mod reach;
+mod start_up;
 mod units;
 mod work;
 mod workers;

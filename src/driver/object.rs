@@ -1,6 +1,6 @@
 //! Compiles a unit's finished port for a program: host code, with the device's code inside it.
 
-use super::line_marks;
+use super::{line_marks, start_up};
 use crate::codegen::amd;
 use crate::files;
 use crate::parse::Port;
@@ -79,7 +79,9 @@ impl<'a> Builder<'a> {
         }
         flags.extend(["-c".into(), "-o".into(), object.clone().into()]);
         self.blaming(self.workspace.compile_for_host(&flags))?;
-        std::fs::read(&object).map_err(|error| self.accident(&error.to_string()))
+        let mut bytes = std::fs::read(&object).map_err(|error| self.accident(&error.to_string()))?;
+        start_up::register_kernels_first(&mut bytes);
+        Ok(bytes)
     }
 
     /// What the runtime is given to load.

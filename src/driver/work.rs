@@ -91,7 +91,8 @@ fn snapshots(
         .map(|path| workspace.root.join(path))
         .filter(|path| !normalise(path).starts_with(workspace.scratch()));
     let names = names.into_iter().map(PathBuf::from).chain(inputs.missing_headers).collect();
-    let snapshot = Snapshot::take(&read.collect(), names, &search_path.paths(), began)?;
+    let folders: Vec<_> = workspace.unit().flags.library_folders().chain(search_path.paths()).collect();
+    let snapshot = Snapshot::take(&read.collect(), names, &folders, began)?;
     inputs.snapshots.extend([search_path.snapshot, snapshot.store(cache)?]);
     Some(inputs.snapshots)
 }

@@ -76,7 +76,9 @@ const SWITCHES: &[(Kind, &str)] = &[
 /// own workings. A `*` stands for any ending.
 const WITHOUT_EFFECT: &str = "-W* -w -pedantic* -fdiagnostics* -fno-diagnostics* -fmessage-length* -fmax-errors* \
     -fpermissive -l* -L* -s -shared* -static* -rdynamic -pie -no-pie -fuse-l* -M* -c -v -pipe -m64 -fPIC -fpic -fPIE -fpie \
-    -flto* -fno-fat-lto-objects -ffat-lto-objects -fno-gnu-unique -fconcepts* -fopt-info* -fabi-version* --param*";
+    -flto* -fno-fat-lto-objects -ffat-lto-objects -fno-gnu-unique -fconcepts* -fopt-info* -fabi-version* --param* \
+    -fno-var-tracking* -fvar-tracking* -fno-ipa-* -fipa-* -fno-tree-loop-* -ftree-loop-* -ftree-vectorizer-verbose* \
+    -fno-lifetime-dse -flifetime-dse* -fgraphite* -floop-* -fprefetch-loop-arrays -fexpensive-optimizations";
 /// Those that change the layout of types or the text that is read, so that the device's code needs them too.
 const FOR_BOTH_SIDES: &str = "-funsigned-char -fsigned-char -fshort-enums -fshort-wchar -fpack-struct* -fno-rtti \
     -fno-exceptions -ftemplate-depth* -fconstexpr-depth* -fms-extensions -pthread -march=* -mavx* -msse* -mssse3 -mfma -mf16c";
@@ -179,7 +181,7 @@ fn folder(directory: &Path, path: &str) -> PathBuf {
     files::from_here(&path.canonicalize().unwrap_or(path))
 }
 
-fn macro_name(define: &str) -> &str {
+pub(super) fn macro_name(define: &str) -> &str {
     define.split(['=', '(']).next().unwrap_or(define)
 }
 

@@ -93,6 +93,8 @@ pub fn follow_includes(inputs: &Inputs, computed: &ComputedIncludes, timings: &T
     refuse_global_tests(&mut sources);
     super::last_error::keep_across_units(&mut sources);
     super::vectors::choose_types(&mut sources);
+    super::statuses::separate(&mut sources);
+    super::torch::port(&mut sources);
     sources
 }
 

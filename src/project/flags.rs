@@ -21,6 +21,8 @@ pub struct Build {
     pub is_cuda: bool,
     /// Whether it is linked with files that the run does not see. All must then agree on the form of each vector type.
     pub is_linked_unseen: bool,
+    /// Whether the toolkit compiles it. Its port is then built with these options alone, and any file may call it.
+    pub is_for_toolkit: bool,
 }
 
 impl Build {
@@ -35,8 +37,13 @@ impl Build {
             language: if options.command.is_some() { handle_macros() } else { Vec::new() },
             ..UnitFlags::default()
         };
-        let is_linked_unseen = options.command.is_some();
-        Self { flags, include_dirs: options.include_dirs.clone(), is_linked_unseen, ..Self::default() }
+        Self {
+            flags,
+            include_dirs: options.include_dirs.clone(),
+            is_linked_unseen: options.command.is_some(),
+            is_for_toolkit: options.command.as_ref().is_some_and(|words| !words.is_empty()),
+            ..Self::default()
+        }
     }
 }
 
@@ -143,6 +150,11 @@ impl UnitFlags {
             .map(String::from)
     }
 
+    /// Where clang finds headers that are not ported, beside the system's folders.
+    pub fn library_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.language.iter().filter_map(|flag| flag.strip_prefix("-isystem")).map(PathBuf::from)
+    }
+
     /// What `waveport/arch.h` needs to be told, as `NAME=VALUE`.
     pub fn version_macros(&self) -> impl Iterator<Item = String> {
         let capability = self.capability.filter(|&number| number != DEFAULT_CAPABILITY);
@@ -151,6 +163,20 @@ impl UnitFlags {
             .map(|number| format!("WP_CAPABILITY={number}"))
             .into_iter()
             .chain(release.into_iter().flatten())
+    }
+
+    /// Takes out the macros whose names HIP's headers and the support headers may use for their own parameters, as with
+    /// `-DB=4` or `-Dreal=double`. Returns them as lines that can follow those headers.
+    pub fn postpone_plain_macros(&mut self) -> Vec<String> {
+        let is_plain = |define: &mut String| {
+            let name = super::command::macro_name(define);
+            !name.starts_with('_') && (name.len() <= 3 || name.contains(|it: char| it.is_ascii_lowercase()))
+        };
+        let line = |define: String| {
+            let (name, value) = define.split_once('=').unwrap_or((&define, "1"));
+            format!("#define {name} {value}")
+        };
+        self.defines.extract_if(.., is_plain).map(line).collect()
     }
 
     /// With each macro ported as its `#define` would be, and the support headers that they then need.

@@ -19,6 +19,8 @@ mod missing;
 mod part;
 mod reach;
 mod search;
+mod statuses;
+mod torch;
 mod tree;
 mod vectors;
 mod walk;

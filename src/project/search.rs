@@ -30,14 +30,18 @@ impl SearchPath {
         Self { for_quotes: build.quote_dirs.clone(), for_all: build.include_dirs.clone() }
     }
 
-    /// The toolkit's headers are replaced and the system's are found by clang, so neither is ported.
+    /// The toolkit's headers are replaced and the system's and PyTorch's are found by clang, so none is ported.
     pub fn without_libraries(mut self) -> Self {
         let is_toolkit =
             |folder: &Path| folder.join("cuda_runtime_api.h").exists() && folder.join("crt").exists();
+        let of_torch = super::torch::folders(&self.for_all);
         self.for_all.retain(|folder| {
             // CUDA 13 keeps CUB and Thrust in a folder of their own.
             let is_cccl = folder.ends_with("cccl") && folder.parent().is_some_and(is_toolkit);
-            !is_toolkit(folder) && !is_cccl && folder != Path::new("/usr/include")
+            !is_toolkit(folder)
+                && !is_cccl
+                && folder != Path::new("/usr/include")
+                && !of_torch.contains(folder)
         });
         self
     }

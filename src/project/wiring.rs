@@ -52,8 +52,17 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             flags = ported.clone();
             support.extend(headers.iter().filter(|_| role == FileRole::Device));
         }
+        if role != FileRole::Included {
+            flags.language.extend(super::torch::flags(&source.build));
+        }
+        let mut options = Vec::new();
+        if source.build.is_for_toolkit && role == FileRole::Device && !source.origin.is_verbatim {
+            support.insert("waveport/linked.h");
+            options = flags.postpone_plain_macros();
+        }
         if !source.origin.is_verbatim && (role != FileRole::Included || !is_fragment[index]) {
-            edits.extend(prologue(source, role, &support, &forced_includes(source, &output, &layout)));
+            options.extend(forced_includes(source, &output, &layout));
+            edits.extend(prologue(source, role, &support, &options));
         }
         support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
         let libraries = || reached.iter().flat_map(|&file| library_includes(&sources[file]));
@@ -230,27 +239,32 @@ fn forced_includes(source: &Source, output: &Path, layout: &Layout) -> Vec<Strin
             found.and_then(|header| pathdiff::diff_paths(layout.outputs[header].as_ref()?, output.parent()?));
         let named = files::display(named);
         match port {
-            Some(path) => format!("\"{}\"", path.display()),
+            Some(path) => format!("#include \"{}\"", path.display()),
             None => {
-                format!("<{}>", header_counterpart(&named).and_then(|row| row.replacement).unwrap_or(&named))
+                format!(
+                    "#include <{}>",
+                    header_counterpart(&named).and_then(|row| row.replacement).unwrap_or(&named)
+                )
             }
         }
     };
     source.build.forced_includes.iter().zip(&source.forced).map(spell).collect()
 }
 
-fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>, forced: &[String]) -> Option<Edit> {
-    let is_present =
-        |header: &str| library_includes(source).any(|(it, other)| it.is_leading && other == header);
+/// `options` are the lines that stand for options of the compile command. They follow the support headers.
+fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>, options: &[String]) -> Option<Edit> {
+    let is_present = |header: &str| {
+        options.is_empty() && library_includes(source).any(|(it, other)| it.is_leading && other == header)
+    };
     let mut headers: Vec<_> = support.iter().copied().filter(|header| !is_present(header)).collect();
-    let runtime = leading_runtime_include(source)
-        .filter(|include| forced.is_empty() && (Some(include.line_end) != source.size || headers.is_empty()));
+    let runtime = leading_runtime_include(source).filter(|include| {
+        options.is_empty() && (Some(include.line_end) != source.size || headers.is_empty())
+    });
     if runtime.is_none() && (role == FileRole::Device || source.language() == Language::Cuda) {
         headers.insert(0, RUNTIME_HEADER);
     }
-    let names: Vec<_> =
-        headers.iter().map(|header| format!("<{header}>")).chain(forced.iter().cloned()).collect();
-    runtime.map_or(source.port.prologue, |include| source.port.prologue.after(include)).insert(&names)
+    let lines = headers.iter().map(|header| format!("#include <{header}>")).chain(options.iter().cloned());
+    runtime.map_or(source.port.prologue, |include| source.port.prologue.after(include)).insert_lines(lines)
 }
 
 fn unit_facts(sources: &[Source], (unit, all): Closure<'_>, support: &BTreeSet<&'static str>) -> UnitFacts {

@@ -46,6 +46,7 @@ const HOMES: &[(&[&str], &str)] = &[
     (&["make_cu", "cuComplex", "cuFloat", "cuDouble", "cuConj", "CU_COMPLEX"], "cuComplex.h"),
     (&["cuCa", "cuCdiv", "cuCfma", "cuCimag", "cuCmul", "cuCreal", "cuCsub"], "cuComplex.h"),
     (&["__CUDA_FP16"], "cuda_fp16.h"),
+    (&["__CUDA_BF16"], "cuda_bf16.h"),
     (&["cu", "CU", "__cuda_cuda_h__"], "cuda.h"),
 ];
 
@@ -62,6 +63,10 @@ const INCLUDES: &[(&str, &str)] = &[
     ("cusparse", "cusparse.h"),
     ("cublas", "cuda_fp16.h"),
     ("cublas", "cuda_bf16.h"),
+    ("cusparse", "cuda_fp16.h"),
+    ("cuda_bf16", "cuda_fp16.h"),
+    ("cuda_fp8", "cuda_bf16.h"),
+    ("cuda_fp4", "cuda_fp8.h"),
     ("nvToolsExt", "nvToolsExt.h"),
     ("nvtx3/", "nvToolsExt.h"),
     ("cudaGL", "cuda.h"),
@@ -83,6 +88,16 @@ const AFTER_HIP: &str = r#"#ifdef __cplusplus
 #endif
 #pragma pop_macro("__HIP_PLATFORM_AMD__")
 #pragma pop_macro("__NVCC__")
+"#;
+
+/// CUDA lets a call's status go unread, and has not deprecated contexts.
+const WITHOUT_HIPS_WARNINGS: &str = r#"#pragma push_macro("nodiscard")
+#pragma push_macro("deprecated")
+#define nodiscard maybe_unused
+#define deprecated(message)
+#include <hip/hip_runtime_api.h>
+#pragma pop_macro("deprecated")
+#pragma pop_macro("nodiscard")
 "#;
 
 type Names = BTreeMap<&'static str, &'static Counterpart>;
@@ -130,11 +145,8 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> S
             + &format!("#error \"{name} has no HIP counterpart: {}\"\n", header.advice.unwrap_or_default());
     };
     text += "#pragma GCC system_header\n";
-    if name == "cuda_bf16.h" {
-        return text + &format!("#include <{RUNTIME}>\n") + include_str!("files/host_bf16.h");
-    }
-    // CUDA's 16-bit floats are for C++ alone, but C files include them through other headers.
-    let is_for_cxx = name.starts_with("cuda_fp");
+    // The small floats and the port of cuBLASLt are for C++ alone, but C files include them through other headers.
+    let is_for_cxx = ["cuda_fp", "cuda_bf", "cublasLt"].iter().any(|start| name.starts_with(start));
     text += if is_for_cxx { "#ifdef __cplusplus\n" } else { "" };
     let mut wanted = vec![replacement];
     if name == RUNTIME {
@@ -148,9 +160,7 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> S
     wanted.extend(names.values().filter_map(|row| row.header).collect::<BTreeSet<_>>());
     text += BEFORE_HIP;
     if name == RUNTIME {
-        // CUDA lets a call's status go unread.
-        text += "#pragma push_macro(\"nodiscard\")\n#define nodiscard maybe_unused\n";
-        text += "#include <hip/hip_runtime_api.h>\n#pragma pop_macro(\"nodiscard\")\n";
+        text += WITHOUT_HIPS_WARNINGS;
     }
     text.extend(wanted.iter().map(|header| format!("#include <{header}>\n")));
     text += AFTER_HIP;

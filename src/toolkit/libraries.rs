@@ -121,6 +121,8 @@ fn functions(toolchain: &Toolchain) -> BTreeSet<String> {
             }
         }
     }
+    // `waveport/nvtx.h` calls these only if some library has them.
+    names.retain(|name| !name.starts_with("roctx"));
     // Launches on a default stream for each thread call functions with this ending.
     let per_thread: Vec<_> =
         names.iter().filter(|name| entry_point_exists(name)).map(|name| format!("{name}_spt")).collect();

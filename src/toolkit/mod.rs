@@ -12,6 +12,7 @@ use crate::{CudaRelease, Error, FindingId, Target, files, process};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 const CONFIG: &str = "waveport-toolkit.json";
@@ -69,6 +70,10 @@ impl Toolkit {
         toolkit.write("version.txt", format!("CUDA Version {}.0\n", toolkit.config.cuda_release))?;
         // CMake takes a folder for a toolkit only if it has this one.
         toolkit.write("nvvm/libdevice/README", "The device libraries are ROCm's.\n")?;
+        toolkit.replace("bin/bin2c", |script| {
+            fs::write(script, include_str!("files/bin2c"))?;
+            fs::set_permissions(script, fs::Permissions::from_mode(0o755))
+        })?;
         headers::write(&toolkit, &toolchain)?;
         libraries::write(&toolkit, &toolchain)?;
         Ok(toolkit)

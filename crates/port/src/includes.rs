@@ -209,9 +209,12 @@ impl Prologue {
 
     /// Each header has its delimiters.
     pub fn insert(self, headers: &[String]) -> Option<Edit> {
-        let newline = self.newline;
-        let lines: String = headers.iter().map(|header| format!("#include {header}{newline}")).collect();
-        let gap = if self.precedes_code { newline } else { "" };
-        (!headers.is_empty()).then(|| Edit::insert(self.offset, lines + gap))
+        self.insert_lines(headers.iter().map(|header| format!("#include {header}")))
+    }
+
+    pub fn insert_lines(self, lines: impl Iterator<Item = String>) -> Option<Edit> {
+        let lines: String = lines.map(|line| line + self.newline).collect();
+        let gap = if self.precedes_code { self.newline } else { "" };
+        (!lines.is_empty()).then(|| Edit::insert(self.offset, lines + gap))
     }
 }

@@ -30,11 +30,13 @@ mod random;
 mod rename;
 mod scopes;
 mod signatures;
+mod statuses;
 mod std_names;
 mod tables;
 #[cfg(test)]
 mod tests;
 pub mod tokens;
+mod torch;
 mod vectors;
 
 pub use budget::FindingBudget;
@@ -44,5 +46,7 @@ pub use includes::{Include, Prologue, is_guarded};
 pub use lexer::{BYTE_ORDER_MARK, Lexer, Token, TokenKind, ends_line, find_word, line_end};
 pub use markers::Frozen;
 pub use port::{FilePort, is_library_switch};
+pub use statuses::{separate_driver_status, tell_statuses_apart};
 pub use tables::{Counterpart, header as header_counterpart, headers as cuda_headers, names as cuda_names};
+pub use torch::{TorchNames, is_torch_header, own_torch_names, port_torch};
 pub use vectors::{Vectors, define_names_vector, make_plain, needed_plain, refuse_broadcasts, vector_names};

@@ -38,6 +38,8 @@ pub struct Fixed {
 pub enum Habit {
     /// It passes one buffer as two types to this function, which it does not define.
     AliasesArgumentsOf(String),
+    /// It gives one buffer to two parameters of this function, which it does not define.
+    SharesArgumentsOf(String),
     /// Its host code reads this constant of the device's, which therefore is no symbol of the runtime's.
     ReadsConstant(String),
 }

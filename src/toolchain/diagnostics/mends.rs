@@ -3,6 +3,7 @@
 use super::Diagnostic;
 use std::ops::Range;
 use waveport_ir::Repair;
+use waveport_port::tokens::{Tokens, nesting};
 use waveport_port::{Lexer, Token, TokenKind, cuda_names};
 
 /// What a unit needs in order to be read.
@@ -43,6 +44,7 @@ pub fn find(error: &Diagnostic, top: usize, places: &[Place<'_>]) -> Vec<Mend> {
         Some(Kind::Typename) => here(tokens(0).and_then(|code| code.add_typename())),
         Some(Kind::Template) => here(tokens(0).and_then(|code| code.add_template())),
         Some(Kind::SharedConstructor) => here(tokens(0).and_then(|code| code.skip_constructors())),
+        Some(Kind::SizedAtRunTime) => here(tokens(0).and_then(|code| code.assign_elements())),
         Some(Kind::Attributes(lacking)) => {
             let add = |(index, attributes): (usize, String)| {
                 Some(Mend::At(index, tokens(index)?.add_attributes(&attributes)?))
@@ -70,6 +72,7 @@ enum Kind {
     Typename,
     Template,
     SharedConstructor,
+    SizedAtRunTime,
     /// Those that the declaration lacks, and those that the one before it lacks.
     Attributes([String; 2]),
     /// With the support header that it needs.
@@ -91,6 +94,8 @@ impl Kind {
             Some(Self::Template)
         } else if says(&["initialization is not supported for __shared__"]) {
             Some(Self::SharedConstructor)
+        } else if says(&["variable-sized object may not be initialized"]) {
+            Some(Self::SizedAtRunTime)
         } else if let Some((later, earlier)) = message.split_once(" cannot overload ") {
             // nvcc gives a function the attributes of all its declarations.
             let lacking = |own: &str, other: &str| {
@@ -225,6 +230,43 @@ impl<'a> Code<'a> {
             Repair::wrap(self.tokens[statement.end].range(), "", variables)
                 .needing("waveport/unconstructed.h"),
         );
+        Some(repairs)
+    }
+
+    /// GCC initialises an array whose size is known only at run time. One more declarator zeroes it and assigns the rest.
+    fn assign_elements(&self) -> Option<Vec<Repair>> {
+        let code = Tokens { text: self.text, list: &self.tokens };
+        let equals =
+            (self.at..code.len()).find(|&index| (code.before(index), code.word(index)) == (b"]", b"="))?;
+        let mut name = equals - 1;
+        while code.word(name) == b"]" {
+            name = code.opening(name)?.checked_sub(1)?;
+        }
+        let close = code.closing(equals + 1).filter(|_| code.after(equals) == b"{" && name < self.at)?;
+        let array = String::from_utf8_lossy(code.word(name));
+        let zeroing = format!(
+            ", *wp_{array}_is_set = (__is_trivial(__remove_all_extents(decltype({array}))) && __builtin_memset({array}, 0, sizeof {array})"
+        );
+        let replace = |index: usize, text: &str| Repair::replace(code.range(index), text);
+        let mut repairs = vec![replace(equals, &zeroing), replace(close, ", nullptr)")];
+        let values = equals + 2..close;
+        if values
+            .clone()
+            .all(|index| matches!(code.word(index), b"{" | b"}" | b"0" | b"0.0" | b"0.f" | b"0.0f"))
+        {
+            repairs.extend((equals + 1..close).map(|index| replace(index, "")));
+            return Some(repairs);
+        }
+        let (mut depth, mut count) = (0, 0);
+        for index in equals + 1..close {
+            if index == equals + 1 || depth == 1 && code.word(index) == b"," {
+                let assignment =
+                    if index + 1 == close { String::new() } else { format!(", {array}[{count}] = ") };
+                repairs.push(replace(index, &assignment));
+                count += 1;
+            }
+            depth += nesting(code.word(index));
+        }
         Some(repairs)
     }
 

@@ -12,8 +12,13 @@ int omp_get_thread_num(void), omp_get_num_threads(void);
 void GOMP_parallel(void (*)(void *), void *, unsigned threads, unsigned flags);
 void GOMP_parallel_start(void (*)(void *), void *, unsigned threads), GOMP_parallel_end(void), GOMP_barrier(void);
 void GOMP_critical_name_start(void **), GOMP_critical_name_end(void **), GOMP_loop_end_nowait(void);
-bool GOMP_single_start(void), GOMP_loop_dynamic_next(long *, long *);
-bool GOMP_loop_dynamic_start(long first, long end, long step, long chunk, long *, long *);
+void GOMP_ordered_start(void), GOMP_ordered_end(void);
+bool GOMP_single_start(void), GOMP_loop_runtime_next(long *, long *), GOMP_loop_ordered_runtime_next(long *, long *);
+typedef bool chunked_loop(long first, long end, long step, long chunk, long *, long *);
+typedef bool run_time_loop(long first, long end, long step, long *, long *);
+chunked_loop GOMP_loop_dynamic_start, GOMP_loop_guided_start;
+chunked_loop GOMP_loop_ordered_static_start, GOMP_loop_ordered_dynamic_start, GOMP_loop_ordered_guided_start;
+run_time_loop GOMP_loop_runtime_start, GOMP_loop_ordered_runtime_start;
 
 // Each function starts with these, and none needs them.
 #define CALLER void *place, int thread
@@ -74,7 +79,7 @@ void __kmpc_end_reduce_nowait(CALLER, void **lock) { GOMP_critical_name_end(lock
 void __kmpc_end_reduce(CALLER, void **lock) { GOMP_critical_name_end(lock), GOMP_barrier(); }
 
 // clang numbers the trips of every loop from 0, so a loop is the number of its last trip.
-enum { SCHEDULE_MASK = 0xff, STATIC_IN_EQUAL_PARTS = 34 };
+enum { SCHEDULE_MASK = 0xff, STATIC_IN_CHUNKS = 33, STATIC_IN_EQUAL_PARTS, GUIDED = 36, AT_RUN_TIME, ORDERED = 32 };
 
 struct share {
     uint64_t first, count, stride;
@@ -93,21 +98,39 @@ static struct share static_share(int schedule, uint64_t last_trip, uint64_t chun
 // clang asks for the first chunk right after it has described the loop, and GCC's runtime takes both at once.
 static __thread struct {
     bool is_new;
+    int schedule;
     long trips, chunk;
 } announced;
 
-// The call that finds no more trips ends the loop. Its last trip is kept in the stride, which clang does not read.
+static bool first_chunk(long *first, long *end) {
+    const long trips = announced.trips, chunk = announced.chunk;
+    switch (announced.schedule) {
+    case GUIDED: return GOMP_loop_guided_start(0, trips, 1, chunk, first, end);
+    case AT_RUN_TIME: return GOMP_loop_runtime_start(0, trips, 1, first, end);
+    case ORDERED + STATIC_IN_CHUNKS: return GOMP_loop_ordered_static_start(0, trips, 1, chunk, first, end);
+    case ORDERED + STATIC_IN_EQUAL_PARTS: return GOMP_loop_ordered_static_start(0, trips, 1, 0, first, end);
+    case ORDERED + GUIDED: return GOMP_loop_ordered_guided_start(0, trips, 1, chunk, first, end);
+    case ORDERED + AT_RUN_TIME: return GOMP_loop_ordered_runtime_start(0, trips, 1, first, end);
+    }
+    const bool is_ordered = announced.schedule > ORDERED + STATIC_IN_CHUNKS;
+    return (is_ordered ? GOMP_loop_ordered_dynamic_start : GOMP_loop_dynamic_start)(0, trips, 1, chunk, first, end);
+}
+
+// The call that finds no more trips ends the loop. A loop may hold another, so the number of its trips and whether it
+// is ordered, as the sign, are kept in the stride, which clang does not read.
 static bool next_chunk(long *first, long *end, long *trips) {
     const bool is_new = announced.is_new;
     announced.is_new = false;
-    if (is_new) *trips = announced.trips;
-    const bool has_trips = is_new ? GOMP_loop_dynamic_start(0, announced.trips, 1, announced.chunk, first, end)
-                                  : GOMP_loop_dynamic_next(first, end);
+    if (is_new) *trips = announced.schedule >= ORDERED + STATIC_IN_CHUNKS ? -announced.trips : announced.trips;
+    // These two follow the schedule with which the loop has started.
+    const bool has_trips = is_new       ? first_chunk(first, end)
+                           : *trips < 0 ? GOMP_loop_ordered_runtime_next(first, end)
+                                        : GOMP_loop_runtime_next(first, end);
     if (!has_trips) GOMP_loop_end_nowait();
     return has_trips;
 }
 
-#define LOOPS(suffix, Index)                                                                                       \
+#define LOOPS(suffix, Index, Signed)                                                                               \
     void __kmpc_for_static_init_##suffix(CALLER, int schedule, int *has_last_trip, Index *first, Index *last,      \
                                          Index *stride, Index step, Index chunk) {                                 \
         const struct share share = static_share(schedule, *last, chunk > 0 ? chunk : 1);                           \
@@ -116,16 +139,57 @@ static bool next_chunk(long *first, long *end, long *trips) {
     }                                                                                                              \
     void __kmpc_dispatch_init_##suffix(CALLER, int schedule, Index first, Index last, Index step, Index chunk) {   \
         announced.is_new = true, announced.trips = (long)last + 1, announced.chunk = chunk > 0 ? chunk : 1;        \
+        announced.schedule = schedule & SCHEDULE_MASK;                                                             \
     }                                                                                                              \
+    void __kmpc_dispatch_fini_##suffix(CALLER) {}                                                                  \
     int __kmpc_dispatch_next_##suffix(CALLER, int *has_last_trip, Index *first, Index *last, Index *stride) {      \
-        long start, end, trips = *stride;                                                                          \
+        long start, end, trips = (Signed)*stride;                                                                  \
         if (!next_chunk(&start, &end, &trips)) return 0;                                                           \
-        *first = start, *last = end - 1, *stride = trips, *has_last_trip = end == trips;                           \
+        *first = start, *last = end - 1, *stride = trips, *has_last_trip = end == labs(trips);                     \
         return 1;                                                                                                  \
     }
-LOOPS(4, int32_t)
-LOOPS(4u, uint32_t)
-LOOPS(8, int64_t)
-LOOPS(8u, uint64_t)
+LOOPS(4, int32_t, int32_t)
+LOOPS(4u, uint32_t, int32_t)
+LOOPS(8, int64_t, int64_t)
+LOOPS(8u, uint64_t, int64_t)
 void __kmpc_for_static_fini(CALLER) {}
 void __kmpc_dispatch_deinit(CALLER) {}
+void __kmpc_ordered(CALLER) { GOMP_ordered_start(); }
+void __kmpc_end_ordered(CALLER) { GOMP_ordered_end(); }
+
+// A task runs at once on the thread that makes it, as OpenMP allows, so there is never one to wait for.
+struct task {
+    void *shared;
+    int (*body)(int thread, struct task *);
+    int part;
+    int (*destroy)(int thread, struct task *);
+};
+
+struct task *__kmpc_omp_task_alloc(CALLER, int flags, size_t bytes, size_t shared_bytes, int (*body)(int, struct task *)) {
+    enum { ALIGNMENT = 64 };
+    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    struct task *task = aligned_alloc(ALIGNMENT, bytes + (shared_bytes / ALIGNMENT + 1) * ALIGNMENT);
+    if (!task) abort();
+    *task = (struct task){(char *)task + bytes, body};
+    return task;
+}
+
+void __kmpc_omp_task_begin_if0(CALLER, struct task *task) {}
+void __kmpc_omp_task_complete_if0(CALLER, struct task *task) {
+    if (task->destroy) task->destroy(thread, task);
+    free(task);
+}
+
+// An untied task hands itself in again for each of its later parts.
+int __kmpc_omp_task(CALLER, struct task *task) {
+    const bool is_first_part = task->part == 0;
+    task->body(thread, task);
+    if (is_first_part) __kmpc_omp_task_complete_if0(place, thread, task);
+    return 0;
+}
+int __kmpc_omp_task_with_deps(CALLER, struct task *task) { return __kmpc_omp_task(place, thread, task); }
+int __kmpc_omp_taskwait(CALLER) { return 0; }
+int __kmpc_omp_taskyield(CALLER) { return 0; }
+void __kmpc_omp_taskwait_deps_51(CALLER) {}
+void __kmpc_taskgroup(CALLER) {}
+void __kmpc_end_taskgroup(CALLER) {}

@@ -1,13 +1,13 @@
 //! One CUDA file: its port, what is compiled from that, and the list of the files that it reads.
 
 use super::invocation::{Invocation, Phase};
-use super::{Compilation, Nvcc, Stop, print, quoted, start_up};
+use super::{Compilation, Nvcc, Stop, print, quoted};
 use crate::output::depfile::{escaped, spelling};
 use crate::project::Project;
 use crate::settings::{Device, ObjectForm, ObjectSettings, Purpose};
 use crate::timings::Timings;
 use crate::toolkit::headers::HOST_HEADERS;
-use crate::{Cache, Emit, Error, FileRole, Finding, Options, Stage, driver, files};
+use crate::{Cache, Emit, Error, FileRole, Finding, FindingId, Options, Stage, driver, files};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -24,14 +24,8 @@ impl Nvcc<'_> {
         let (options, source) = (&self.options(compilation.source), compilation.source);
         let form = match self.invocation.phase {
             Phase::Preprocess => ObjectForm::Preprocessed,
-            Phase::Text if self.toolkit.config.device == Device::Amd => {
-                return Err(Error::Usage(
-                    "AMD's GPUs run no PTX: build a module with -cubin or -fatbin".to_owned(),
-                )
-                .into());
-            }
-            Phase::Text => ObjectForm::ImageText,
-            Phase::Image(_) => ObjectForm::Image,
+            Phase::Text if self.toolkit.config.device == Device::Cpu => ObjectForm::ImageText,
+            Phase::Text | Phase::Image(_) => ObjectForm::Image,
             _ => ObjectForm::Linkable,
         };
         // CMake takes the default architecture from this line.
@@ -60,11 +54,14 @@ impl Nvcc<'_> {
                 findings.extend(failures);
             }
         }
-        findings.retain(|finding| finding.is_error() || !self.invocation.hides_warnings);
-        (self.report)(&driver::tidy(findings));
+        let mut findings = driver::tidy(findings);
+        findings.retain(|finding| {
+            finding.is_error() || !self.invocation.hides_warnings && !is_for_other_builds(finding)
+        });
+        (self.report)(&findings);
         let mut product = product.ok_or(Stop::Failed(1))?;
-        if form == ObjectForm::Linkable {
-            start_up::register_kernels_first(&mut product);
+        if (self.invocation.phase, form) == (Phase::Text, ObjectForm::Image) {
+            product = module_text(&product);
         }
         if let Some(depfile) = &compilation.depfile {
             write(&project, Some(depfile), &self.rule(compilation, &project))?;
@@ -82,7 +79,8 @@ impl Nvcc<'_> {
         let host_flags = HOST_DEFAULTS.into_iter().chain(host_flags.iter().map(String::as_str));
         let as_list_item = |text: &str| text.replace(',', "\\,");
         command.extend(host_flags.map(|flag| format!("-Xcompiler={}", as_list_item(&quoted(flag)))));
-        command.push(format!("-isystem={}", as_list_item(&files::display(&self.toolkit.path(HOST_HEADERS)))));
+        let folders = [self.toolkit.path(HOST_HEADERS)].into_iter().chain(folders_from_environment());
+        command.extend(folders.map(|folder| format!("-isystem={}", as_list_item(&files::display(&folder)))));
 
         let kept = files::with_suffix(&keep_folder.join(source.file_stem().unwrap_or_default()), "-hip");
         Options {
@@ -137,6 +135,35 @@ impl Nvcc<'_> {
         }
         rule
     }
+}
+
+/// clang would search these by itself, and so read the CUDA in them without its port.
+fn folders_from_environment() -> impl Iterator<Item = PathBuf> {
+    let lists = ["CPATH", "CPLUS_INCLUDE_PATH"].into_iter().filter_map(std::env::var_os);
+    let folders = lists.flat_map(|list| Vec::from_iter(std::env::split_paths(&list)));
+    folders.filter(|folder| folder.is_absolute() && !folder.join("hip/hip_runtime.h").exists())
+}
+
+/// Whether a warning is about code that would stop this build if it were compiled, or that nvcc cannot have read.
+fn is_for_other_builds(warning: &Finding) -> bool {
+    use FindingId::*;
+    matches!(
+        warning.id,
+        UnsupportedApi | UnsupportedHeader | TensorCore | BulkCopy | BlockCluster | ExistingHipBranch
+    )
+}
+
+/// A module as text, which programs can keep in a string as they do PTX. `include/waveport/modules.h` reads it.
+pub fn module_text(image: &[u8]) -> Vec<u8> {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    let mut text = b"// waveport module, version 1\n".to_vec();
+    for line in image.chunks(60) {
+        text.extend(
+            line.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| DIGITS[usize::from(digit)]),
+        );
+        text.push(b'\n');
+    }
+    text
 }
 
 /// Always gives the file a new time, which is how Make sees that it is up to date. `None` is standard output.

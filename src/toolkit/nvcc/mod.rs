@@ -4,7 +4,8 @@ mod cuda;
 mod invocation;
 mod link;
 mod options;
-mod start_up;
+
+pub(super) use cuda::module_text;
 
 use super::Toolkit;
 use crate::cuda_release::DEFAULT_CAPABILITY;

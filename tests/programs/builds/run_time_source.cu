@@ -1,14 +1,20 @@
+// nvcc: -lnvrtc -lcuda
 // Source that NVRTC compiles keeps 32-lane warps too.
 #include <cstdio>
 #include <cstring>
 #include <cuda.h>
 #include <nvrtc.h>
+#include <string>
 #include <vector>
 
 const char *source = R"(#include "parts/step.h"
+#ifdef __CUDACC_RTC__
+typedef long long int64_t;
+int64_t product(int a, int b) { return a * b; }
+#endif
 template <int Factor>
 __global__ void totals(int *out) {
-    int value = threadIdx.x * Factor + OFFSET;
+    int value = product(threadIdx.x, Factor) + OFFSET;
     for (int step = FIRST_STEP; step; step /= 2) value += __shfl_xor_sync(0xffffffff, value, step);
     if (threadIdx.x % 32 == 0) out[threadIdx.x / 32] = value;
 })";
@@ -17,10 +23,10 @@ int main() {
     cudaFree(nullptr);
     nvrtcProgram program;
     const char *header = "#define FIRST_STEP (warpSize / 2)\n", *header_name = "parts/step.h", *symbol = "";
-    const char *options[] = {"--gpu-architecture=compute_90", "-DOFFSET=1"};
+    const char *options[] = {"--gpu-architecture=compute_90", "-DOFFSET=1", "-default-device"};
     nvrtcCreateProgram(&program, source, "totals.cu", 1, &header, &header_name);
     nvrtcAddNameExpression(program, "totals<3>");
-    printf("%s\n", nvrtcGetErrorString(nvrtcCompileProgram(program, 2, options)));
+    printf("%s\n", nvrtcGetErrorString(nvrtcCompileProgram(program, 3, options)));
     nvrtcGetLoweredName(program, "totals<3>", &symbol);
     size_t bytes = 0;
     nvrtcGetPTXSize(program, &bytes);
@@ -29,7 +35,7 @@ int main() {
 
     CUmodule module;
     CUfunction kernel;
-    cuModuleLoadData(&module, image.data());
+    cuModuleLoadData(&module, std::string(image.data()).c_str());
     cuModuleGetFunction(&kernel, module, symbol);
     int *out;
     cudaMallocManaged(&out, 2 * sizeof *out);

@@ -73,12 +73,25 @@ fn adapt_qualifier(tokens: Tokens<'_>, index: usize, port: &mut Port<'_>) {
         b"__device__" if [tokens.before(index), tokens.after(index)].contains(&&b"__shared__"[..]) => {
             Some(index)
         }
+        b"__device__" | b"__host__" if is_on_one_side_and_defaulted(tokens, index) => Some(index),
         _ => None,
     };
     if let Some(last) = last {
         let end = tokens.range(last).end;
         port.replace(tokens.range(index).start..end + usize::from(tokens.text.get(end) == Some(&b' ')), "");
     }
+}
+
+/// nvcc ignores the attribute of a member that is defaulted in its class, and clang then finds the sides itself.
+fn is_on_one_side_and_defaulted(tokens: Tokens<'_>, attribute: usize) -> bool {
+    let is_side = |word: &[u8]| matches!(word, b"__host__" | b"__device__");
+    let stops = |&index: &usize| matches!(tokens.word(index), b";" | b"{" | b"}" | b"default");
+    let end = (attribute..tokens.len()).find(stops).unwrap_or(attribute);
+    let mut head = (attribute..end).map(|index| tokens.word(index)).take_while(|&word| word != b"(");
+    (tokens.before(end), tokens.word(end)) == (b"=", b"default")
+        && !is_side(tokens.before(attribute))
+        && !head.clone().skip(1).any(is_side)
+        && !head.any(|word| matches!(word, b"::" | b"virtual"))
 }
 
 /// HIP has floating-point atomics that CUDA programs write for themselves. The attribute makes the user's

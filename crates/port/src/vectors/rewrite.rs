@@ -73,7 +73,13 @@ pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) 
     for tokens in runs(&lexed) {
         for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
             rewrite(tokens, index, plain, &mut edits);
-            if is_pasted_vector(tokens, index, plain) && !port.frozen.touches(&tokens.range(index)) {
+            // What is assigned to, or is the last of some arguments, is more likely one of `ne0` to `ne3`.
+            let is_variable = tokens.word(index + 3) == b"="
+                || tokens.word(index + 3) == b")" && tokens.word(index + 4) == b";";
+            if is_pasted_vector(tokens, index, plain)
+                && !is_variable
+                && !port.frozen.touches(&tokens.range(index))
+            {
                 port.findings.push(Finding::new(
                     FindingId::HiddenByMacro,
                     Severity::Warning,

@@ -1,8 +1,8 @@
 //! Memory that one kernel reads or writes as several types. nvcc keeps such accesses in order. clang does so only
 //! if, of any two, one is marked as `may_alias`. So one type stays as it is, and the others are marked.
 
-use super::Fixed;
 use super::written::{call_around, exact_span};
+use super::{Fixed, calls_other_unit, open_functions};
 use crate::results::token::Token;
 use crate::results::{Habit, NO_STRICT_ALIASING};
 use indexmap::IndexMap;
@@ -34,14 +34,8 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
 
     let foreign = syntax.ids().filter(|&call| passes_one_buffer_as_two_types(program, &mut regions, call));
     fixed.habits.extend(foreign.map(|call| Habit::AliasesArgumentsOf(syntax.name(call).to_owned())));
-    let is_open = |&function: &NodeId| {
-        syntax[function].kind == Kind::Function
-            && syntax[function]
-                .declaration
-                .is_some_and(|named| !syntax[named].is_internal && syntax[named].definition == Some(function))
-    };
     let (mut habits, mut if_aliased) = (BTreeSet::new(), Fixed::default());
-    for function in syntax.ids().filter(is_open) {
+    for function in open_functions(program) {
         let pointers = pointers_among(program, &program.parameters(function));
         if pointers.iter().any(|pointer| pointer.tag != pointers[0].tag) {
             regions.confound(pointers.iter().map(|pointer| pointer.node));
@@ -71,10 +65,7 @@ fn pointers_among(program: &Program<'_>, nodes: &[NodeId]) -> Vec<Pointer> {
 /// Of a call or a launch of a function that another unit defines.
 fn passes_one_buffer_as_two_types(program: &Program<'_>, regions: &mut Regions<'_>, call: NodeId) -> bool {
     let syntax = program.syntax;
-    if !syntax[call]
-        .declaration
-        .is_some_and(|callee| syntax[callee].is_users && syntax.definition(callee).is_none())
-    {
+    if !calls_other_unit(program, call) {
         return false;
     }
     let pointers = pointers_among(program, syntax.arguments(call));

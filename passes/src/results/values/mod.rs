@@ -8,6 +8,7 @@ mod operators;
 mod restricts;
 mod returns;
 mod rotations;
+mod start_up;
 mod storage;
 mod truth;
 mod unset;
@@ -31,8 +32,28 @@ pub const FIXES: &[Fix] = &[
     Fix { name: "bools", run: truth::run },
     Fix { name: "shared-alignment", run: storage::align_shared },
     Fix { name: "host-constants", run: storage::share_constants },
+    Fix { name: "start-up", run: start_up::run },
     Fix { name: "argument-order", run: argument_order::run },
 ];
+
+/// The definitions of the functions that another unit can call.
+fn open_functions<'p>(program: &'p Program<'p>) -> impl Iterator<Item = NodeId> {
+    let syntax = program.syntax;
+    syntax.ids().filter(move |&function| {
+        syntax[function].kind == Kind::Function
+            && syntax[function]
+                .declaration
+                .is_some_and(|named| !syntax[named].is_internal && syntax[named].definition == Some(function))
+    })
+}
+
+/// Whether a node calls or launches a function of the user's that another unit defines.
+fn calls_other_unit(program: &Program<'_>, call: NodeId) -> bool {
+    let syntax = program.syntax;
+    syntax[call]
+        .declaration
+        .is_some_and(|callee| syntax[callee].is_users && syntax.definition(callee).is_none())
+}
 
 /// An error at a node, or at the nearest node around it that has text.
 fn unrepairable(

@@ -1,8 +1,12 @@
 //! `__restrict__` on parameters that a call plainly gives one buffer. The two compilers would make different use of
 //! the false promise, so it is taken back. Where nvcc's use of it shows in the result, the line is an error.
+//!
+//! The call may be in another unit. What that would take is prepared for every function that others can call.
 
-use super::{Fixed, unrepairable};
+use super::{Fixed, calls_other_unit, open_functions, unrepairable};
+use crate::results::Habit;
 use crate::results::token::Token;
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use waveport_facts::host::Access;
 use waveport_facts::{Program, flood};
@@ -32,38 +36,58 @@ struct Pair {
     are_equal: bool,
 }
 
+/// The pairs of pointers that the unit's calls pass at one offset, by the variables that they are copies of.
+struct Calls(FxHashMap<[DeclarationId; 2], Vec<Pair>>);
+
+impl Calls {
+    fn of(program: &Program<'_>) -> Self {
+        let mut pairs = FxHashMap::<_, Vec<_>>::default();
+        for passed in program.syntax.ids().filter_map(|call| pointers_passed(program, call)) {
+            for [first, second] in pairs_of(&passed).filter(|[a, b]| a.source.offset == b.source.offset) {
+                pairs.entry([first.source.variable, second.source.variable]).or_default().push(Pair {
+                    parameters: [first.parameter, second.parameter],
+                    are_equal: first.source.numbers == second.source.numbers,
+                });
+            }
+        }
+        Self(pairs)
+    }
+
+    fn with_one_buffer(&self) -> impl Iterator<Item = Pair> {
+        self.0.iter().filter(|([first, second], _)| first == second).flat_map(|(_, pairs)| pairs).copied()
+    }
+
+    /// A function hands its two names for the buffer on to those that it calls. Pairs that only read are left out.
+    fn follow(&self, program: &Program<'_>, starts: impl Iterator<Item = Pair>) -> BTreeSet<Pair> {
+        let syntax = program.syntax;
+        let receivers = |pair: Pair| {
+            let [first, second] = pair.parameters.map(|parameter| syntax[parameter].declaration);
+            let names = first.zip(second).into_iter().flat_map(|(a, b)| [[a, b], [b, a]]);
+            let receivers = names.filter_map(|names| self.0.get(&names)).flatten();
+            receivers.map(move |&next| Pair { are_equal: pair.are_equal && next.are_equal, ..next })
+        };
+        let may_write = |&parameter: &NodeId| matches!(syntax.type_of(parameter).kind, TypeKind::Pointer(target) if !syntax[target].is_const);
+        flood(starts, receivers).into_iter().filter(|pair| pair.parameters.iter().any(may_write)).collect()
+    }
+}
+
+fn pairs_of<T>(items: &[T]) -> impl Iterator<Item = [&T; 2]> {
+    items
+        .iter()
+        .enumerate()
+        .flat_map(|(index, first)| items[index + 1..].iter().map(move |second| [first, second]))
+}
+
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
+    let sharing =
+        syntax.ids().filter(|&call| calls_other_unit(program, call) && passes_one_buffer(program, call));
+    fixed.habits.extend(sharing.map(|call| Habit::SharesArgumentsOf(syntax.name(call).to_owned())));
     if !KEYWORDS.iter().any(|keyword| program.text.has_word(keyword)) {
         return;
     }
-    let calls: Vec<_> = syntax.ids().filter_map(|call| pointers_passed(program, call)).collect();
-    let receivers = |is_one_buffer: &dyn Fn([DeclarationId; 2]) -> bool, were_equal: bool| {
-        let mut pairs = Vec::new();
-        for passed in &calls {
-            for (index, Passed { parameter, source }) in passed.iter().enumerate() {
-                for other in &passed[index + 1..] {
-                    if is_one_buffer([source.variable, other.source.variable])
-                        && source.offset == other.source.offset
-                    {
-                        let are_equal = were_equal && source.numbers == other.source.numbers;
-                        pairs.push(Pair { parameters: [*parameter, other.parameter], are_equal });
-                    }
-                }
-            }
-        }
-        pairs
-    };
-    // A function hands its two names for the buffer on to those that it calls.
-    let pairs = flood(receivers(&|[first, second]| first == second, true), |pair| {
-        let names = pair.parameters.map(|parameter| syntax[parameter].declaration);
-        let are_names = |[first, second]: [_; 2]| {
-            [[first, second], [second, first]].iter().any(|both| both.map(Some) == names)
-        };
-        receivers(&are_names, pair.are_equal)
-    });
-    let may_write = |&parameter: &NodeId| matches!(syntax.type_of(parameter).kind, TypeKind::Pointer(target) if !syntax[target].is_const);
-    let pairs: BTreeSet<_> = pairs.into_iter().filter(|pair| pair.parameters.iter().any(may_write)).collect();
+    let calls = Calls::of(program);
+    let pairs = calls.follow(program, calls.with_one_buffer());
     for read in
         pairs.iter().filter(|pair| pair.are_equal).filter_map(|pair| stale_read(program, pair.parameters))
     {
@@ -71,27 +95,39 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         let advice = "declare the pointers without `__restrict__`, or pass two buffers";
         fixed.problems.extend(unrepairable(program, read, FindingId::UndefinedValue, message, advice));
     }
-    let parameters: BTreeSet<_> = pairs
-        .into_iter()
-        .flat_map(|pair| pair.parameters)
-        .filter(|&parameter| is_restricted(program, parameter))
-        .collect();
-    for parameter in parameters {
-        let repair = without_keyword(program, parameter);
-        if repair.is_none() {
-            let message =
-                "this `__restrict__` pointer gets the same buffer as another, and cannot be rewritten";
-            let advice = "declare it without `__restrict__`";
-            fixed.problems.extend(unrepairable(
-                program,
-                parameter,
-                FindingId::UndefinedValue,
-                message,
-                advice,
-            ));
+    take_back(program, &pairs, fixed);
+
+    for function in open_functions(program) {
+        let mut pointers = program.parameters(function);
+        pointers.retain(|&parameter| matches!(syntax.type_of(parameter).kind, TypeKind::Pointer(_)));
+        let starts = pairs_of(&pointers).map(|[&a, &b]| Pair { parameters: [a, b], are_equal: false });
+        let mut if_shared = Fixed::default();
+        take_back(program, &calls.follow(program, starts), &mut if_shared);
+        if !if_shared.repairs.is_empty() {
+            fixed
+                .contingent
+                .push(([Habit::SharesArgumentsOf(syntax.name(function).to_owned())].into(), if_shared));
         }
-        fixed.repairs.extend(repair);
     }
+}
+
+fn passes_one_buffer(program: &Program<'_>, call: NodeId) -> bool {
+    let syntax = program.syntax;
+    let is_pointer = |argument: &&NodeId| matches!(syntax.type_of(**argument).kind, TypeKind::Pointer(_));
+    let pointers = syntax.arguments(call).iter().filter(is_pointer);
+    let sources: Vec<_> = pointers.filter_map(|&argument| source(program, argument)).collect();
+    pairs_of(&sources)
+        .any(|[first, second]| first.variable == second.variable && first.offset == second.offset)
+}
+
+/// Where a declaration cannot be rewritten, the whole unit loses the keyword.
+fn take_back(program: &Program<'_>, pairs: &BTreeSet<Pair>, fixed: &mut Fixed) {
+    let parameters: BTreeSet<_> = pairs.iter().flat_map(|pair| pair.parameters).collect();
+    let everywhere = || (FileId(0), Repair::insert(0, "").needing("waveport/no_restrict.h"));
+    let restricted = parameters.into_iter().filter(|&parameter| is_restricted(program, parameter));
+    fixed
+        .repairs
+        .extend(restricted.map(|parameter| without_keyword(program, parameter).unwrap_or_else(everywhere)));
 }
 
 fn is_restricted(program: &Program<'_>, pointer: NodeId) -> bool {

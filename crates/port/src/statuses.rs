@@ -1,0 +1,133 @@
+//! `CUresult` as a type of its own, for a unit that tells it from `cudaError_t`. HIP has one type for both.
+
+use super::declarators::enclosing_bracket;
+use super::port::FilePort;
+use super::tokens::{Lexed, Tokens};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+use waveport_ir::Edit;
+
+const HEADER: &str = "waveport/driver_result.h";
+/// How the names of `cuComplex.h` start. They look like the driver's.
+const COMPLEX: [&str; 11] =
+    ["cuCa", "cuCs", "cuCm", "cuCd", "cuCf", "cuCr", "cuCi", "cuCon", "cuCom", "cuDouble", "cuFloat"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Api {
+    Driver,
+    Runtime,
+}
+
+fn status_type(word: &[u8]) -> Option<Api> {
+    match word {
+        b"CUresult" | b"cudaError_enum" => Some(Api::Driver),
+        b"cudaError_t" | b"cudaError" => Some(Api::Runtime),
+        _ => None,
+    }
+}
+
+/// Whether the files of one unit overload a function for both types, or have a template ask which it was given.
+pub fn tell_statuses_apart(texts: &[Vec<u8>]) -> bool {
+    let has = |text: &[u8], word: &[u8]| memchr::memmem::find(text, word).is_some();
+    if !texts.iter().any(|text| has(text, b"CUresult") || has(text, b"is_same")) {
+        return false;
+    }
+    let (mut of_driver, mut of_runtime) = (BTreeSet::new(), BTreeSet::new());
+    for text in texts.iter().filter(|text| has(text, b"CUresult") || has(text, b"cudaError")) {
+        let lexed = Lexed::new(text);
+        let code = lexed.code();
+        for (index, api) in (0..code.len()).filter_map(|index| Some((index, status_type(code.word(index))?)))
+        {
+            if is_asked_for(code, index, api) {
+                return true;
+            }
+            // NVIDIA's samples share a header whose overload for the driver is in a branch that few of them take.
+            let function = function_with_parameter(code, index).filter(|_| !lexed.is_conditional(index));
+            if api == Api::Driver { &mut of_driver } else { &mut of_runtime }
+                .extend(function.map(<[u8]>::to_vec));
+        }
+    }
+    !of_driver.is_disjoint(&of_runtime)
+}
+
+/// In `is_same`, or as the argument of a specialisation.
+fn is_asked_for(code: Tokens<'_>, index: usize, api: Api) -> bool {
+    let compares = || (1..=10).any(|back| code.word(index.wrapping_sub(back)).starts_with(b"is_same"));
+    let specialises = || {
+        api == Api::Driver
+            && code.before(index) == b"<"
+            && matches!(code.word(index.wrapping_sub(3)), b"struct" | b"class")
+    };
+    (code.before(index) == b"<" || code.after(index) == b">") && (compares() || specialises())
+}
+
+fn function_with_parameter(code: Tokens<'_>, index: usize) -> Option<&[u8]> {
+    let is_parameter = matches!(code.before(index), b"(" | b"," | b"const");
+    let open = is_parameter.then(|| enclosing_bracket(code, index))??;
+    let is_named = code.is_identifier(open.wrapping_sub(1)) && code.before(open) != b"return";
+    (is_named || code.before(open) == b"<").then(|| code.before(open))
+}
+
+/// Gives the type, the driver's calls and its status codes the type of their own.
+pub fn separate_driver_status(port: &mut FilePort, text: &[u8]) {
+    let lexed = Lexed::new(text);
+    // What the port has left alone is the program's own, or lies in a marked region.
+    let renamed: FxHashMap<_, _> =
+        port.edits.iter().enumerate().map(|(position, edit)| (edit.range.clone(), position)).collect();
+    for tokens in lexed.definitions().map(|definition| definition.skip(2)).chain([lexed.code()]) {
+        for index in 0..tokens.len() {
+            let Some(&position) = renamed.get(&tokens.range(index)) else { continue };
+            if status_type(tokens.word(index)) == Some(Api::Driver) {
+                port.edits[position].replacement = "wp_result".into();
+            } else if let Some(last) = end_of_status(tokens, index) {
+                let first = index - usize::from(tokens.before(index) == b"::");
+                port.edits.push(Edit::insert(tokens.range(first).start, "WP_RESULT("));
+                port.edits.push(Edit::insert(tokens.range(last).end, ")"));
+            } else {
+                continue;
+            }
+            port.headers.insert(HEADER);
+        }
+    }
+}
+
+/// The last token of a status code of the driver's, or of a call of one of its functions.
+fn end_of_status(tokens: Tokens<'_>, index: usize) -> Option<usize> {
+    let word = tokens.word(index);
+    if word == b"CUDA_SUCCESS" || word.starts_with(b"CUDA_ERROR_") {
+        return (tokens.before(index) != b"::").then_some(index);
+    }
+    let is_drivers = matches!(word, [b'c', b'u', b'A'..=b'Z', ..])
+        && !COMPLEX.iter().any(|start| word.starts_with(start.as_bytes()));
+    let is_declared =
+        tokens.is_identifier(index.wrapping_sub(1)) && !matches!(tokens.before(index), b"return" | b"else");
+    (is_drivers && !is_declared && tokens.after(index) == b"(").then(|| tokens.closing(index + 1))?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use waveport_ir::EditSet;
+
+    #[test]
+    fn only_overloads_and_questions_tell_the_types_apart() {
+        let tells = |text: &str| tell_statuses_apart(&[text.into()]);
+        assert!(tells("void check(CUresult r); void check(const cudaError_t &e);"));
+        assert!(tells("bool b = std::is_same<T, cudaError_t>::value;"));
+        assert!(tells("template <> struct Api<CUresult> {};"));
+        assert!(!tells(
+            "void driver(CUresult r); void runtime(cudaError_t e); auto r = static_cast<CUresult>(0);"
+        ));
+    }
+
+    #[test]
+    fn calls_and_codes_of_the_driver_get_its_type() {
+        let text = b"CUresult r = ::cuInit(0) ? CUDA_SUCCESS : f(cudaFree(0), cuCabs(z), &cuInit);";
+        let mut port = FilePort::find("a.cu", text, &BTreeSet::new());
+        separate_driver_status(&mut port, text);
+        assert_eq!(
+            String::from_utf8(EditSet::new(port.edits).unwrap().apply(text).unwrap()).unwrap(),
+            "wp_result r = WP_RESULT(::hipInit(0)) ? WP_RESULT(hipSuccess) : f(hipFree(0), wp_cuCabs(z), &hipInit);"
+        );
+    }
+}

@@ -2,6 +2,7 @@
 
 mod common;
 
+use common::review::embedded;
 use common::{Sandbox, repository};
 use waveport_runtime::timing::{self, Options, Times};
 use waveport_runtime::{Device, Error, ErrorKind};
@@ -49,4 +50,20 @@ fn every_variant_runs_and_is_compared_and_the_cpu_device_times_none() {
     sandbox.write("tuned/steps.hip", sandbox.read("tuned/steps.hip").replace("offsets[1]", "offsets[0]"));
     let mismatch = measure(small_launches()).unwrap_err();
     assert_eq!(mismatch.kind(), ErrorKind::Mismatch, "{mismatch}");
+}
+
+#[test]
+fn the_fusion_that_was_slower_is_dropped_and_the_report_has_the_times() {
+    let sandbox = Sandbox::with(&[("steps.cu", &input("steps.cu")), ("times.json", &input("times.json"))]);
+    let gpu = Times::read(sandbox.path("times.json")).unwrap().gpu;
+    let compile = "compile steps.cu -o out --gpu-times times.json";
+    let said = sandbox.run(&format!("{compile} --arch sm_90 --remarks --report out.html")).expect(0);
+    let port = sandbox.read("out/steps.cu");
+    assert!(port.contains("fused_evaluate_clamp") && !port.contains("fused_tabulate_archive"), "{port}");
+    assert!((said.stdout + &said.stderr).contains(&format!("µs on {gpu}, and ")));
+    assert_eq!(embedded(&sandbox.read("out.html"), "review")["times"][0]["gpu"], gpu);
+
+    assert!(sandbox.run(compile).expect(2).stderr.contains("--arch has no target for sm_90"));
+    sandbox.write("times.json", r#"{"version": 2}"#);
+    assert!(sandbox.run(compile).expect(2).stderr.contains("it has version 2"));
 }

@@ -61,7 +61,7 @@ fn the_fusion_that_was_slower_is_dropped_and_the_report_has_the_times() {
     let port = sandbox.read("out/steps.cu");
     assert!(port.contains("fused_evaluate_clamp") && !port.contains("fused_tabulate_archive"), "{port}");
     assert!((said.stdout + &said.stderr).contains(&format!("µs on {gpu}, and ")));
-    assert_eq!(embedded(&sandbox.read("out.html"), "review")["times"][0]["gpu"], gpu);
+    assert_eq!(embedded(&sandbox.read("out.html"), "review-data")["times"][0]["gpu"], gpu);
 
     assert!(sandbox.run(compile).expect(2).stderr.contains("--arch has no target for sm_90"));
     sandbox.write("times.json", r#"{"version": 2}"#);

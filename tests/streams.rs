@@ -25,7 +25,9 @@ fn work_waits_for_the_host_and_for_other_streams() {
 
 #[test]
 fn the_sanitizer_lets_sound_programs_pass() {
-    for name in ["streams/ordered_streams", "device/ordered_threads", "device/harmless_unset"] {
+    for name in
+        ["streams/ordered_streams", "device/ordered_threads", "device/harmless_unset", "sync/producers"]
+    {
         prints_what_is_expected(name, &["--sanitize"]);
     }
 }

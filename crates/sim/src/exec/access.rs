@@ -38,6 +38,7 @@ impl Site {
         if self.aperture == 0 { address } else { self.aperture | address & 0xffff_ffff }
     }
 
+    #[inline]
     pub fn address(&self, machine: &Machine, pointer: Reg, lane: usize) -> u64 {
         self.flat(machine.regs.get(pointer, lane) as u64)
     }

@@ -84,6 +84,8 @@ pub(super) struct Wave {
     /// Whether `strand` holds the kernel's registers from an earlier wavefront.
     is_warm: bool,
     iterations: u32,
+    /// How many turns in a row it has only polled.
+    polling_turns: u32,
     partial_barriers: Vec<PartialBarrier>,
 }
 
@@ -100,7 +102,7 @@ impl Wave {
         let function = context.launch.kernel.function;
         (self.state.index, self.state.rounding_mode, self.state.stack.top) = (index, 0, 0);
         self.state.spin = SpinDetector::default();
-        (self.status, self.iterations) = (Status::Ready, 0);
+        (self.status, self.iterations, self.polling_turns) = (Status::Ready, 0, 0);
         self.partial_barriers.clear();
         self.strand.frame.function = function;
         if !mem::replace(&mut self.is_warm, true) {
@@ -115,7 +117,7 @@ impl Wave {
         if context.workspace.counts.wavefront_instructions > context.launch.instructions_left {
             return Err(self.fault_here(FaultKind::TooManyInstructions, context));
         }
-        let mut function = &functions[self.strand.frame.function];
+        let (mut function, before) = (&functions[self.strand.frame.function], context.block.progress);
         loop {
             if self.strand.wait != Wait::Nothing || !self.other_strands.is_empty() {
                 if !self.choose_strand(functions) {
@@ -159,7 +161,7 @@ impl Wave {
                     if self.iterations.is_multiple_of(ITERATIONS_PER_TURN) {
                         self.state.spin.sample(self.steering_state(functions), context.block.progress);
                         if context.launch.config.meaning == Meaning::Cuda {
-                            self.make_way(mask, context.block.progress);
+                            self.make_way(mask, before, context.block.progress);
                         }
                         return Ok(());
                     }
@@ -390,19 +392,23 @@ impl Wave {
         self.other_strands.iter_mut().for_each(|strand| strand.leave_meeting(&self.state.meetings));
     }
 
-    /// Lanes that spin let the rest of their warp run, which may hold the lock that they wait for.
-    fn make_way(&mut self, looping: u64, now: Progress) {
+    /// Lanes that spin let the rest of their warp run, which may hold the lock that they wait for. A loop that
+    /// counts its tries never repeats itself, so several turns of nothing but polling count as spinning too.
+    fn make_way(&mut self, looping: u64, before: Progress, now: Progress) {
+        const MOST_POLLING_TURNS: u32 = 4;
+        let has_only_polled = now.changes == before.changes && now.polls != before.polls;
+        self.polling_turns = if has_only_polled { self.polling_turns.saturating_add(1) } else { 0 };
         let spinning = Wait::Change(Some(now.changes));
         let may_go_on = |strand: &Strand| match strand.wait {
             Wait::Nothing => true,
             Wait::Change(_) => strand.wait != spinning,
             Wait::Meeting | Wait::Barrier(_) => false,
         };
-        if self.state.spin.is_spinning(now)
+        if (self.state.spin.is_spinning(now) || self.polling_turns >= MOST_POLLING_TURNS)
             && (self.strand.lanes() != looping || self.other_strands.iter().any(may_go_on))
         {
             self.strand.suspend(looping, spinning, &mut self.other_strands);
-            self.state.spin = SpinDetector::default();
+            (self.state.spin, self.polling_turns) = (SpinDetector::default(), 0);
         }
     }
 }

@@ -21,8 +21,16 @@ const FOLDERS: [(&str, &[&str]); 9] = [
     ("matrix", &[WIDE]),
 ];
 
+/// Those that the program's `// nvcc:` line names.
+fn other_files(source: &Path) -> Vec<PathBuf> {
+    let text = std::fs::read_to_string(source).unwrap_or_default();
+    let words = text.lines().filter_map(|line| line.strip_prefix("// nvcc:")).flat_map(str::split_whitespace);
+    words.filter(|word| word.ends_with(".cu")).map(|file| source.with_file_name(file)).collect()
+}
+
 fn prints_what_is_expected(source: &Path, flag: &str) {
-    let outcome = Outcome::of(waveport().arg("run").arg(source).arg(flag)).expect(0);
+    let outcome =
+        Outcome::of(waveport().arg("run").arg(source).args(other_files(source)).arg(flag)).expect(0);
     assert_eq!(outcome.stdout, std::fs::read_to_string(source.with_extension("expected")).unwrap());
 }
 

@@ -6,22 +6,24 @@ struct Image {
     const float *texels;
     int width, height, pitch;
 
-    __device__ float at(int x, int y) const {
+    __device__ __forceinline__ float at(int x, int y) const {
         return texels[min(max(y, 0), height - 1) * pitch + min(max(x, 0), width - 1)];
     }
 };
 
 struct IndexByHand {
     Image image;
-    __device__ float operator()(float x, float) const { return unsigned(x) < image.width ? image.texels[unsigned(x)] : 0; }
+    __device__ __forceinline__ float operator()(float x, float) const {
+        return unsigned(x) < image.width ? image.texels[unsigned(x)] : 0;
+    }
 };
 struct PointByHand {
     Image image;
-    __device__ float operator()(float x, float y) const { return image.at(floorf(x), floorf(y)); }
+    __device__ __forceinline__ float operator()(float x, float y) const { return image.at(floorf(x), floorf(y)); }
 };
 struct BilinearByHand {
     Image image;
-    __device__ float operator()(float x, float y) const {
+    __device__ __forceinline__ float operator()(float x, float y) const {
         const float left = floorf(x - 0.5f), top = floorf(y - 0.5f), across = x - 0.5f - left, down = y - 0.5f - top;
         const int i = left, j = top;
         return (1 - down) * ((1 - across) * image.at(i, j) + across * image.at(i + 1, j)) +
@@ -31,11 +33,11 @@ struct BilinearByHand {
 
 struct Index {
     cudaTextureObject_t texture;
-    __device__ float operator()(float x, float) const { return tex1Dfetch<float>(texture, unsigned(x)); }
+    __device__ __forceinline__ float operator()(float x, float) const { return tex1Dfetch<float>(texture, unsigned(x)); }
 };
 struct Point {
     cudaTextureObject_t texture;
-    __device__ float operator()(float x, float y) const { return tex2D<float>(texture, x, y); }
+    __device__ __forceinline__ float operator()(float x, float y) const { return tex2D<float>(texture, x, y); }
 };
 struct Bilinear : Point {};
 

@@ -137,11 +137,7 @@ unsigned digest_of(const Shape &shape, const Format &format, int channels, cudaT
         *p = {coordinate(shape.width, is_normalized), coordinate(shape.height, is_normalized), coordinate(shape.depth, is_normalized),
               is_mipmapped ? (int(random(5000)) - 1000) / 1000.0f : -1, int(random(shape.fetch == INDEX ? 60 : 6)) - 1};
         if (shape.fetch != CUBES) continue;
-        // The longest component is a power of two, so that the GPU's approximate reciprocal is exact.
-        float *direction[] = {&p->x, &p->y, &p->z};
-        for (float *component : direction) *component = (int(random(2001)) - 1000) / 500.0f;
-        const float longest = random(2) ? 2 : -2;
-        *direction[random(3)] = longest;
+        for (float *component : {&p->x, &p->y, &p->z}) *component = (int(random(2001)) - 1000) / 500.0f;
     }
     cudaTextureObject_t texture = 0;
     cudaCreateTextureObject(&texture, &resource, &sampling, nullptr);
@@ -183,7 +179,7 @@ int main() {
     // How many bits of a normalised coordinate count depends on the size.
     cudaTextureDesc wrapping = {};
     wrapping.filterMode = cudaFilterModeLinear, wrapping.readMode = cudaReadModeNormalizedFloat, wrapping.normalizedCoords = 1;
-    for (size_t size : {2049, 2304, 2305, 2560, 2561, 3072, 3073, 8192, 8193, 16384, 16385}) {
+    for (size_t size : {2049, 2300, 2301, 2304, 2305, 2560, 2561, 3072, 3073, 8192, 8193, 16384, 16385}) {
         const Shape large[] = {{"", PLANE, ARRAY, 4 * size, 3},           {"", PLANE, ARRAY, 3, size},
                                {"", PLANES, ARRAY, 3, size, 2, cudaArrayLayered}, {"", PLANES, ARRAY, size, 3, 1, cudaArrayLayered},
                                {"", LINES, ARRAY, size, 0, 1, cudaArrayLayered}, {"", VOLUME, ARRAY, 3, 3, size},

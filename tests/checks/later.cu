@@ -55,3 +55,9 @@ __global__ void at_a_semaphore(cuda::std::counting_semaphore<> *places, int *tot
 
 __device__ void lock(int *word) { while (atomicExch(word, 1)) {} }  //~ error spin-lock
 __device__ void (*locker)(int *) = lock;
+
+__global__ void gives_up(volatile unsigned *ends) {
+    int tries = 10000;
+    while (ends[0] - ends[1] >= 64 && tries-- > 0) {}
+    atomicAdd((unsigned *)ends, 1);
+}

@@ -188,11 +188,20 @@ fn read_that_stalls(threads: &Threads<'_>, body: &Loop, conditions: &[ValueId]) 
         let staying = merges.into_iter().flat_map(choices).filter(|&(_, operand)| operand == variable);
         staying.map(|(way, _)| way).collect::<BTreeSet<_>>()
     };
+    // In `while (busy && tries-- > 0)`, the count stays only on the way out.
+    let mut ways_out = BTreeSet::new();
+    for exit in body.blocks.iter().map(|&block| &threads.flow.blocks[block]) {
+        for (way, operand) in exit.selector.map(choices).unwrap_or_default() {
+            let Operation::Constant(chosen) = values[operand].operation else { continue };
+            let next = exit.cases.iter().find(|&&(case, _)| case == chosen).map(|&(_, block)| block);
+            ways_out.extend(next.or(exit.otherwise).filter(|next| !body.blocks.contains(next)).map(|_| way));
+        }
+    }
     let variables = slice.iter().copied().filter(|&id| is_phi(id) && values[id].block == Some(body.header));
     let stalls = variables
         .map(ways_to_stay)
         .reduce(|common, own| &common & &own)
-        .is_some_and(|common| !common.is_empty());
+        .is_some_and(|common| !common.is_subset(&ways_out));
     let acts =
         slice.iter().any(|&id| values[id].operation.writes() || values[id].operation == Operation::Varying);
     slice.iter().copied().find(|&id| stalls && !acts && looks(&values[id].operation))

@@ -57,7 +57,7 @@ __device__ void lock(int *word) { while (atomicExch(word, 1)) {} }  //~ error sp
 __device__ void (*locker)(int *) = lock;
 
 __global__ void gives_up(volatile unsigned *ends) {
-    int tries = 10000;
+    int tries = 10000 + threadIdx.x;
     while (ends[0] - ends[1] >= 64 && tries-- > 0) {}
     atomicAdd((unsigned *)ends, 1);
 }

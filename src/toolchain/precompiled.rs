@@ -204,7 +204,9 @@ impl Layers {
             (*wish, slow_headers(wish.fixed_headers));
         // Units share a layer if they differ only in macros that none of its headers names. clang defines those after it.
         let mut unnamed: BTreeSet<_> = flags.iter().filter_map(defined_macro).collect();
-        unnamed.retain(|name| !name.starts_with('_') && !is_library_switch(name.as_bytes()));
+        // A layer that was built without one of these would most likely be of no use.
+        let is_theirs = |name: &str| ["_", "WP_", "hip", "ihip"].iter().any(|start| name.starts_with(start));
+        unnamed.retain(|name| !is_theirs(name) && !is_library_switch(name.as_bytes()));
         loop {
             let mut shared = flags.to_vec();
             shared.retain(|flag| defined_macro(flag).is_none_or(|name| !unnamed.contains(name)));

@@ -82,6 +82,8 @@ CASE(scrambled, int seed = t * 1103515245 + 12345; out[t] = seed / 65536)
 CASE(named_rest, const unsigned rest = 32 - n; out[t] = x << n | x >> rest)
 CASE(narrow_rotation, out[t] = rotate((unsigned short)x, n))
 CASE(given_operator, int2 a = make_int2(x, t), b = make_int2(n, n / 2); out[t] = sums(a, b) ^ quotients(a, b) ^ shifted(a, b))
+CASE(long_division, out[t] = ((long long)(t - 2) / n >> 32) * 10 + (unsigned long long)x % n / 0x10000000)
+CASE(with_quotient, const int whole = (t + 9) / n, rest = (t + 9) % n; out[t] = whole * 1000 + rest)
 CASE(converted, Level level{v}; u8 byte = level; out[t] = byte)
 CASE(cast_class, Level level{v}; Proxy proxy{in->numbers + t}; out[t] = (u8)level * 1000 + (u8)proxy)
 CASE(defaults, Mask mask{n}; Pixel pixel{v}; out[t] = mask.bits ^ pixel.byte)
@@ -107,7 +109,8 @@ int main() {
     } cases[] = {{"generator", generator}, {"string hash", string_hash}, {"stepped hash", stepped_hash}, {"scrambled", scrambled},
                  {"in steps", in_steps}, {"by helpers", by_helpers}, {"named rest", named_rest}, {"narrow rotation", narrow_rotation},
                  {"given operator", given_operator}, {"converted", converted}, {"cast class", cast_class}, {"defaults", defaults},
-                 {"raw bools", raw_bools}, {"powers", powers}, {"double powers", double_powers}};
+                 {"raw bools", raw_bools}, {"powers", powers}, {"double powers", double_powers},
+                 {"long division", long_division}, {"with quotient", with_quotient}};
     for (const auto &one : cases) {
         one.kernel<<<1, 8>>>(out, in, in->flags);
         cudaMemcpy(results, out, sizeof results, cudaMemcpyDeviceToHost);

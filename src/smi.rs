@@ -152,8 +152,8 @@ impl Smi {
     fn processors(&self) -> Result<Vec<Handle>, String> {
         type Sockets = unsafe extern "C" fn(*mut u32, *mut Handle) -> Status;
         type Processors = unsafe extern "C" fn(Handle, *mut u32, *mut Handle) -> Status;
-        // SAFETY: `handles` gives a count, and null or room for that many.
         let sockets = handles(|count, room| {
+            // SAFETY: `handles` gives a count, and null or room for that many.
             self.call(c"amdsmi_get_socket_handles", |list: Sockets| unsafe { list(count, room) })
         })?;
         let mut processors = Vec::new();

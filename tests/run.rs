@@ -181,3 +181,13 @@ fn a_kernel_that_keeps_changing_memory_is_named_with_its_line() {
     let words = ["warning: a block has been running for 10 seconds", "a.cu:2:", "kernel `count`"];
     assert!(words.iter().all(|words| said.contains(words)), "{said}");
 }
+
+#[test]
+fn a_recursive_function_gets_a_larger_stack_once() {
+    let cuda = r#"#include <cstdio>
+        __device__ int depth(int n) { return n ? depth(n - 1) + depth(n / 2) : 1; }
+        __global__ void k(int n) { if (depth(n) == 0) printf("never"); }
+        void show() { size_t bytes; k<<<1, 1>>>(4), cudaDeviceGetLimit(&bytes, cudaLimitStackSize), printf("%zu ", bytes); }
+        int main() { show(), show(), cudaDeviceSetLimit(cudaLimitStackSize, 4096), show(); }"#;
+    assert_eq!(Sandbox::with(&[("a.cu", cuda)]).run("run a.cu").expect(0).stdout, "8192 8192 32768 ");
+}

@@ -31,6 +31,19 @@ __attribute__((weak, visibility("default"))) int wp_detail_oldest_capability, wp
 // Whether a file includes start_up.h.
 __attribute__((weak, visibility("default"))) int wp_detail_has_early_calls;
 
+// 0 unless a file includes recursion.h. Then the limit that the stack was last raised to.
+__attribute__((weak, visibility("default"))) size_t wp_detail_stack_bytes;
+
+// CUDA too may raise the limit at a launch, so a program cannot count on reading its own value back.
+static inline void wp_detail_raise_stack(void) {
+    const size_t factor = 8, most = 127 << 10, raised = __atomic_load_n(&wp_detail_stack_bytes, __ATOMIC_RELAXED);
+    size_t bytes = 0;
+    if (!raised || hipDeviceGetLimit(&bytes, hipLimitStackSize) != hipSuccess || bytes == raised) return;
+    bytes = bytes < most / factor ? bytes * factor : most;
+    __atomic_store_n(&wp_detail_stack_bytes, bytes, __ATOMIC_RELAXED);
+    (void)hipDeviceSetLimit(hipLimitStackSize, bytes);
+}
+
 static inline void wp_detail_stop_if_unregistered(hipError_t status) {
     if (!wp_detail_has_early_calls || (status != hipErrorInvalidDeviceFunction && status != hipErrorInvalidSymbol)) return;
     fputs("error: HIP does not know this kernel or device variable. hipcc registers those of a file only after it has\n"
@@ -86,6 +99,7 @@ static inline hipError_t wp_detail_check(const void *kernel, wp_detail_launch la
                         "cudaFuncSetAttribute has allowed them\n", dynamic);
         return hipErrorInvalidValue;
     }
+    wp_detail_raise_stack();
     if (1ull * launch.grid.x * launch.block.x >> 32)
         wp_detail_stop(launch, "the grid has 2^32 threads or more along x");
     if (dynamic != 0 && kernel && hipFuncGetAttributes(&attributes, kernel) == hipSuccess) {

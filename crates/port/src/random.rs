@@ -31,7 +31,7 @@ fn stand_in(tokens: Tokens<'_>, index: usize) -> Option<&'static str> {
         | b"curandGetScrambleConstants64" => SCRAMBLING,
         b"curandGeneratePoisson" | b"curandCreatePoissonDistribution" | b"curand_poisson4" => POISSON,
         b"curand_poisson"
-            if !literal_mean(tokens, index).is_some_and(|mean| !(64.0..=4000.0).contains(&mean)) =>
+            if literal_mean(tokens, index).is_none_or(|mean| (64.0..=4000.0).contains(&mean)) =>
         {
             POISSON
         }

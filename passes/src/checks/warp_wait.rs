@@ -129,8 +129,8 @@ fn meet_between(
     let after_wait = control.after(poll.body.header);
     placed(threads, is_meeting).any(|(meeting, at)| {
         // A loop of meetings is taken to make a trip.
-        let loops = control.loops_around(at).into_iter().filter(|cycle| !cycle.blocks.contains(&block));
-        let start = loops.last().map_or(at, |cycle| cycle.header);
+        let outermost = control.loops_around(at).into_iter().rfind(|cycle| !cycle.blocks.contains(&block));
+        let start = outermost.map_or(at, |cycle| cycle.header);
         let is_certain = control.dominators(block).any(|above| above == start)
             || control.always_leads_to(poll.body.header, start);
         let is_before_write = if at == block { meeting < write } else { control.after(at).contains(&block) };

@@ -177,6 +177,7 @@ impl Form {
         d
     }
 
+    #[allow(clippy::result_large_err, reason = "a fault ends the launch")]
     fn run(self, inputs: &Inputs, exec: u64) -> Result<Vec<[u64; 64]>, FaultKind> {
         // IR does not show which registers of the other lanes would be overwritten.
         if exec.count_ones() as usize != self.lanes() {

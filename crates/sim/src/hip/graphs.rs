@@ -78,8 +78,11 @@ pub(super) struct Graphs {
     /// since another launch brings it back at the same address.
     pub buffers: HashMap<u64, bool>,
     /// The copies of kernels' arguments that the program has been shown, and their addresses, by graph.
-    lent: HashMap<usize, Vec<(Vec<Vec<u8>>, Vec<usize>)>>,
+    lent: HashMap<usize, Vec<Loan>>,
 }
+
+/// The bytes of each argument, and the array of their addresses.
+type Loan = (Vec<Vec<u8>>, Vec<usize>);
 
 impl Graphs {
     fn graph(&mut self, handle: usize) -> Result<&mut Graph, Status> {

@@ -5,6 +5,7 @@ mod argument_order;
 mod conversions;
 mod members;
 mod operators;
+mod recursion;
 mod restricts;
 mod returns;
 mod rotations;
@@ -29,6 +30,7 @@ pub const FIXES: &[Fix] = &[
     Fix { name: "missing-returns", run: returns::run },
     Fix { name: "aliasing", run: aliasing::run },
     Fix { name: "false-restrict", run: restricts::run },
+    Fix { name: "stack", run: recursion::run },
     Fix { name: "bools", run: truth::run },
     Fix { name: "shared-alignment", run: storage::align_shared },
     Fix { name: "host-constants", run: storage::share_constants },

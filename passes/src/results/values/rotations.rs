@@ -95,9 +95,9 @@ fn partner(program: &Program<'_>, node: NodeId) -> Option<NodeId> {
     let holder = program.context(node).1.filter(|&user| syntax[user].kind == Kind::Variable);
     let names =
         holder.and_then(|variable| syntax[variable].declaration).map_or(&[][..], |named| program.uses(named));
-    let use_site = match names {
-        &[only] => only,
-        &[first, ..] if matches!(program.access(first), Access::Updated(_)) => first,
+    let use_site = match *names {
+        [only] => only,
+        [first, ..] if matches!(program.access(first), Access::Updated(_)) => first,
         _ => node,
     };
     let (own, Some(both)) = program.context(use_site) else { return None };

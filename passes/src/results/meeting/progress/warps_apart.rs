@@ -128,6 +128,13 @@ fn spread(program: &Program<'_>, family: &Family, reach: &Reach) -> Option<Repai
     if !is_named && !program.declaring(family.root).iter().any(is_in_header) {
         return None;
     }
+    // At such a launch the kernel stops if its depth is odd, but a block with a depth of its own could pass for doubled.
+    let has_depth = |&node: &NodeId| matches!(program.builtin(node), Some((Builtin::ThreadIdx, Some(2), _)));
+    let is_flat =
+        !sizes.is_empty() && blocks(program, family).all(|block| block.is_some_and(|[.., z]| z == 1));
+    if !program.syntax[family.root].is_internal && !is_flat && reach.nodes.iter().any(has_depth) {
+        return None;
+    }
     let start = |definition| Some(format!("WP_START_APART({})", own_name(program, family, definition)?));
     let parts = [
         start_with(program, family, start)?,

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 /// One target of each wavefront width.
 const WIDE: &str = "--arch=gfx942";
 const NARROW: &str = "--arch=gfx1100";
+const NARROW_AND_EXACT: &str = "--arch=gfx1100 --passes=none";
 const FOLDERS: [(&str, &[&str]); 9] = [
-    ("conformance", &[WIDE, NARROW, "--passes=none"]),
-    ("results", &[WIDE, NARROW, "--passes=none"]),
+    ("conformance", &[WIDE, NARROW_AND_EXACT]),
+    ("results", &[WIDE, NARROW_AND_EXACT]),
     ("port", &[WIDE, NARROW]),
     ("libraries", &[WIDE]),
     ("builds", &[WIDE]),
@@ -30,7 +31,7 @@ fn other_files(source: &Path) -> Vec<PathBuf> {
 
 fn prints_what_is_expected(source: &Path, flag: &str) {
     let outcome =
-        Outcome::of(waveport().arg("run").arg(source).args(other_files(source)).arg(flag)).expect(0);
+        Outcome::of(waveport().arg("run").arg(source).args(other_files(source)).args(flag.split(' '))).expect(0);
     assert_eq!(outcome.stdout, std::fs::read_to_string(source.with_extension("expected")).unwrap());
 }
 

@@ -76,6 +76,12 @@ fn an_executable_for_amd_holds_a_code_object_and_needs_hips_runtime() {
     }
 }
 
+#[test]
+fn files_that_are_compiled_apart_agree() {
+    let sandbox = copy_of("apart");
+    assert_eq!(shell(&sandbox, &FOR_CPU, "make -s; ./program").expect(0).stdout, sandbox.read("expected"));
+}
+
 /// Each program has its further options and files on a line that starts with `// nvcc:`.
 #[test]
 fn what_nvcc_accepts_prints_what_it_does_on_nvidias_gpus() {

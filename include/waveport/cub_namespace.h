@@ -4,6 +4,7 @@
 #pragma once
 
 #include <waveport/cub.h>
+#include <waveport/cub_block_reduce.h>
 
 #ifdef __HIPCC__
 namespace wp_cub {
@@ -13,7 +14,7 @@ namespace wp_cub {
 WP_SAME(AliasTemporaries) WP_SAME(ArgIndexInputIterator) WP_SAME(ArgMax) WP_SAME(ArgMin) WP_SAME(BFE) WP_SAME(BFI)
 WP_SAME(BlockAdjacentDifference) WP_SAME(BlockDiscontinuity) WP_SAME(BlockHistogram) WP_SAME(BlockHistogramAlgorithm)
 WP_SAME(BlockLoadAlgorithm) WP_SAME(BlockMergeSort) WP_SAME(BlockRadixRank) WP_SAME(BlockRadixSort)
-WP_SAME(BlockReduce) WP_SAME(BlockReduceAlgorithm) WP_SAME(BlockRunLengthDecode) WP_SAME(BlockScanAlgorithm)
+WP_SAME(BlockReduceAlgorithm) WP_SAME(BlockRunLengthDecode) WP_SAME(BlockScanAlgorithm)
 WP_SAME(BlockShuffle) WP_SAME(BlockStoreAlgorithm) WP_SAME(CacheLoadModifier) WP_SAME(CacheModifiedInputIterator)
 WP_SAME(CacheModifiedOutputIterator) WP_SAME(CacheStoreModifier) WP_SAME(CachingDeviceAllocator) WP_SAME(CastOp)
 WP_SAME(ConstantInputIterator) WP_SAME(CountingInputIterator) WP_SAME(CTA_SYNC) WP_SAME(CubVector) WP_SAME(Debug)

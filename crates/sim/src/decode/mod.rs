@@ -49,6 +49,7 @@ pub(crate) fn decode(
     memory: &Memory,
 ) -> Result<(Program, Vec<Arc<Region>>), Error> {
     let context = Context::create();
+    waveport_llvm::hide_warnings(&context);
     let module = load::load(&context, image, config)?;
     let layout = Layout::of(&module);
     let defined: Vec<Value> = Value::functions(&module).into_iter().filter(|f| f.entry().is_some()).collect();

@@ -36,7 +36,7 @@ pub fn hide_addresses(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_
                 String::from_utf8_lossy(code.word(index)),
                 code.before(index) == b"sizeof" || code.word(index - 2) == b"sizeof",
             );
-            if is_measured {
+            if is_measured || code.word(index - 2) == b"wp_at_run_time" {
                 continue;
             } else if is_local {
                 port.replace(code.range(index), format!("wp_at_run_time({name})"));

@@ -16,7 +16,7 @@ const SHIFTS: Helpers = &[("<<", "shl"), (">>", "shr"), ("<<=", "shl_assign"), (
 const DIVISIONS: Helpers = &[("/", "idiv"), ("%", "imod"), ("/=", "idiv_assign"), ("%=", "imod_assign")];
 const PRODUCTS: Helpers = &[("*", "imul"), ("*=", "imul_assign")];
 
-/// A factor of this size that is no power of two scrambles bits, and is no count of anything.
+/// An odd factor of this size scrambles bits, and is no count of anything.
 const LEAST_SCRAMBLER: u64 = 1 << 16;
 
 struct Operation<'p> {
@@ -54,7 +54,8 @@ pub fn wrap_products(program: &Program<'_>, fixed: &mut Fixed) {
             continue;
         }
         let ty = syntax.type_of(product.node);
-        let is_large = factor >= LEAST_SCRAMBLER << (4 * (ty.bytes.unwrap_or(4).clamp(4, 8) - 4));
+        let is_large =
+            factor % 2 == 1 && factor >= LEAST_SCRAMBLER << (4 * (ty.bytes.unwrap_or(4).clamp(4, 8) - 4));
         let function = syntax.function_around(product.node).and_then(|function| syntax[function].declaration);
         let is_own_result = |input: NodeId| {
             input == product.node || function.is_some() && syntax[input].declaration == function

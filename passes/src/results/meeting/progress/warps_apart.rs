@@ -19,7 +19,7 @@ use crate::results::{Fixed, Problem};
 use waveport_facts::device::{Builtin, Reach};
 use waveport_facts::{Family, Program};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
-use waveport_ir::{FileId, FindingId, Repair, Severity};
+use waveport_ir::{FileId, FindingId, Interface, Repair, Severity};
 
 /// Half of the largest block, since each warp takes 64 lanes.
 const MOST_THREADS: u32 = 512;
@@ -130,9 +130,8 @@ fn spread(program: &Program<'_>, family: &Family, reach: &Reach) -> Option<Repai
     }
     // At such a launch the kernel stops if its depth is odd, but a block with a depth of its own could pass for doubled.
     let has_depth = |&node: &NodeId| matches!(program.builtin(node), Some((Builtin::ThreadIdx, Some(2), _)));
-    let is_flat =
-        !sizes.is_empty() && blocks(program, family).all(|block| block.is_some_and(|[.., z]| z == 1));
-    if !program.syntax[family.root].is_internal && !is_flat && reach.nodes.iter().any(has_depth) {
+    let loads_by_name = Interface::LOADERS.iter().any(|loader| program.text.has_word(loader));
+    if loads_by_name && reach.nodes.iter().any(has_depth) {
         return None;
     }
     let start = |definition| Some(format!("WP_START_APART({})", own_name(program, family, definition)?));

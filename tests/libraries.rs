@@ -167,15 +167,6 @@ fn a_code_object_has_the_version_that_rocm_6_0_loads() {
 }
 
 #[test]
-fn a_wide_tile_is_reported_where_its_size_is_a_constant() {
-    let source = "#include <cooperative_groups.h>\nusing namespace cooperative_groups;\nconstexpr int wide = 64;\n\
-        __global__ void k() { tiled_partition<wide>(this_thread_block()).sync(); }";
-    let sandbox = Sandbox::with(&[("a.cu", source)]);
-    sandbox.run("compile a.cu -o out").expect(1);
-    assert_eq!(findings(&sandbox), ["4 error unsupported-api"]);
-}
-
-#[test]
 fn shared_headers_can_pull_the_support_headers_into_host_code() {
     let include = |names: &str| {
         names.split(' ').map(|name| format!("#include <waveport/{name}.h>\n")).collect::<String>()

@@ -31,7 +31,8 @@ fn other_files(source: &Path) -> Vec<PathBuf> {
 
 fn prints_what_is_expected(source: &Path, flag: &str) {
     let outcome =
-        Outcome::of(waveport().arg("run").arg(source).args(other_files(source)).args(flag.split(' '))).expect(0);
+        Outcome::of(waveport().arg("run").arg(source).args(other_files(source)).args(flag.split(' ')))
+            .expect(0);
     assert_eq!(outcome.stdout, std::fs::read_to_string(source.with_extension("expected")).unwrap());
 }
 

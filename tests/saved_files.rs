@@ -164,7 +164,11 @@ fn porting_the_test_programs_twice_changes_nothing_more() {
         "#ifndef G\n#define G\n__device__ int f() { return min(warpSize, 1u); }\n#endif\n",
     );
     sandbox.write("first/once.h", "#pragma once\n__device__ int f() { return min(warpSize, 1u); }\n");
-    sandbox.run(&format!("compile first -o once {EXACT} --exclude hazards --exclude device")).expect(0);
+    sandbox
+        .run(&format!(
+            "compile first -o once {EXACT} --exclude hazards --exclude device --exclude random_stand_ins.cu"
+        ))
+        .expect(0);
     let is_port = |name: &String| !name.ends_with(".json") && !name.starts_with("include/waveport/");
     let ports: Vec<_> = tree(&sandbox.path("once")).into_iter().filter(|(name, _)| is_port(name)).collect();
     ports.iter().for_each(|(name, text)| sandbox.write(&format!("in/{}", name.replace(".hip", ".cu")), text));

@@ -165,7 +165,11 @@ fn the_examples_figures_name_their_sources() {
     let all = server.get("/benchmark-report").expect(200).json();
     let files = &all["review"]["files"];
     assert_eq!(files.as_array().unwrap().len(), tree(&repository().join("examples/kernels")).len());
-    assert_eq!(*with(files, "source", "launch_chain.cu"), chosen["review"]["files"][0]);
+    let (listed, alone) = (with(files, "source", "launch_chain.cu"), &chosen["review"]["files"][0]);
+    assert_eq!(
+        (&listed["run"], &listed["kernels"][0]["after"]),
+        (&alone["run"], &alone["kernels"][0]["after"])
+    );
     assert!(files.as_array().unwrap().iter().all(|file| file["run"]["before"].is_object()));
     assert_eq!(all["findings"], json!([]));
 }

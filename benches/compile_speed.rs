@@ -333,7 +333,9 @@ fn main() {
     let sample = |units: Vec<PathBuf>| Vec::from_iter(units.into_iter().step_by(args.every.max(1)));
     bench.code_objects("Code objects with CUB or Thrust", "3", &sample(with_libraries));
     let timed = bench.code_objects("Code objects without", "5", &sample(plain));
-    bench.make(&timed);
+    if !timed.is_empty() {
+        bench.make(&timed);
+    }
     if args.scaling {
         bench.heavy();
         bench.scaling(&timed);

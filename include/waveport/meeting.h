@@ -31,6 +31,11 @@ __host__ __device__ __forceinline__ WP_DETAIL_CONSTEXPR bool wp_converged(Condit
     return bool(condition);
 }
 
+template <typename Compute>
+__host__ __device__ __forceinline__ auto wp_value_if(bool is_wanted, Compute compute) -> decltype(compute()) {
+    return is_wanted ? compute() : decltype(compute())();
+}
+
 // One barrier for the whole block, which counts the threads whose predicate holds. HIP's own reads a slot for each
 // wavefront, which those that have ended never fill.
 __device__ __forceinline__ int wp_syncthreads_count(int predicate) {
@@ -129,3 +134,15 @@ private:
         wp_converge();            \
         if (wp_leaves) jump;      \
     }
+
+// Makes one barrier of two that are in the branches of an `if`. The threads of one branch jump to the start of the
+// other, and skip all that is there but the barrier.
+#define WP_JOINS_BARRIERS        \
+    __label__ wp_barrier_branch; \
+    bool wp_in_own_branch = true
+#define WP_SYNC_IN_OTHER_BRANCH() \
+    do {                          \
+        wp_in_own_branch = false; \
+        goto wp_barrier_branch;   \
+    } while (0)
+#define WP_IN_OWN_BRANCH(...) wp_value_if(wp_in_own_branch, [&] { return (__VA_ARGS__); })

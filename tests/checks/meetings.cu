@@ -65,8 +65,20 @@ __global__ void warps_with_roles(int *v) {
     if (threadIdx.x < 32) {
         v[threadIdx.x] = 1;
         __syncthreads();  //~ error partial-barrier
+        v[threadIdx.x + 256] = 2;
     } else {
         __syncthreads();  //~ error partial-barrier
+        v[threadIdx.x] = v[0];
+    }
+}
+
+// One branch ends with its barrier, so the two become one.
+__global__ void warps_that_join(int *v) {
+    if (threadIdx.x < 32) {
+        v[threadIdx.x] = 1;
+        __syncthreads();
+    } else {
+        __syncthreads();
         v[threadIdx.x] = v[0];
     }
 }
@@ -86,6 +98,7 @@ __global__ void rows_with_roles(int *v) {
     if (threadIdx.y == 0) {
         v[threadIdx.x] = 1;
         __syncthreads();
+        v[threadIdx.x + 128] = 2;
     } else {
         __syncthreads();
         v[threadIdx.x + 64] = v[0];
@@ -146,5 +159,6 @@ __global__ void barriers_in_later_blocks(int *v) {
     } else {
         v[threadIdx.x] = 1;
         __syncthreads();  //~ warning partial-barrier
+        v[threadIdx.x + 256] = 2;
     }
 }

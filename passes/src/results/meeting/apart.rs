@@ -14,6 +14,7 @@ use super::contents::{
     Contents, Meeting, is_function, is_loop, is_within, jump_target, meeting, operand_types, own_nodes,
     repeats,
 };
+use super::progress::joins;
 use super::variation::{Variation, Variations, tests};
 use crate::results::Fixed;
 use crate::results::token::Token;
@@ -75,9 +76,10 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let Some(contents) = Contents::of(program) else { return };
     let variations = Variations::of(&contents);
     let search = Search { program, syntax: program.syntax, contents: &contents, variations: &variations };
+    let replaced: BTreeSet<_> = joins::find(&contents).into_iter().flat_map(|join| join.replaced).collect();
     for function in contents.functions() {
-        let sites: Vec<_> =
-            own_nodes(program.syntax, function).filter_map(|node| search.site(node, 0)).collect();
+        let calls = own_nodes(program.syntax, function).filter(|node| !replaced.contains(node));
+        let sites: Vec<_> = calls.filter_map(|node| search.site(node, 0)).collect();
         let jumps: Vec<_> =
             own_nodes(program.syntax, function).filter(|&node| is_jump(program.syntax, node)).collect();
         let guarded: Vec<_> = sites

@@ -18,6 +18,7 @@ use waveport_ir::{FileId, Repair};
 pub const FIXES: &[Fix] = &[
     Fix { name: "loop-trips", run: loops::run },
     Fix { name: "leavers-first", run: leavers::run },
+    Fix { name: "joined-barriers", run: progress::joins::run },
     Fix { name: "meeting-check", run: apart::run },
     Fix { name: "barrier-counters", run: progress::counters::run },
     Fix { name: "locks", run: progress::locks::run },

@@ -3,6 +3,7 @@
 mod answers;
 pub mod counters;
 mod elections;
+pub mod joins;
 pub mod locks;
 mod pauses;
 mod places;

@@ -2,8 +2,9 @@
 //!
 //! Both vendors' barriers count warps or wavefronts wherever these wait, so it is enough to give each warp a wavefront.
 
+use super::joins;
 use super::sections::following;
-use crate::results::meeting::contents::Contents;
+use crate::results::meeting::contents::{Contents, is_within};
 use crate::results::meeting::variation::{Variation, Variations, tests};
 use waveport_facts::Program;
 use waveport_facts::device::Builtin;
@@ -18,10 +19,12 @@ pub struct Roles {
 
 pub fn find(contents: &Contents<'_>) -> Vec<Roles> {
     let (program, syntax) = (contents.program, contents.program.syntax);
-    let choices: Vec<_> = syntax.ids().filter(|&node| has_rival_barriers(contents, node)).collect();
+    let mut choices: Vec<_> = syntax.ids().filter(|&node| has_rival_barriers(contents, node)).collect();
     if choices.is_empty() {
         return Vec::new();
     }
+    let joins = joins::find(contents);
+    choices.retain(|&choice| !joins.iter().any(|join| is_within(syntax, choice, join.choice)));
     let variations = Variations::of(contents);
     let roles = |choice: NodeId| {
         let reads = |axis| {

@@ -64,17 +64,17 @@
     inline One __ushort_as_##type(unsigned short bits) { return One##_raw{bits}; }                         \
     inline One __hneg(One value) { return -float(value); }                                                 \
     inline One __habs(One value) { return __builtin_fabsf(value); }                                        \
-    WP_DETAIL_DIRECTED(One, type, Format, rz, toward_zero)                                                 \
-    WP_DETAIL_DIRECTED(One, type, Format, rd, downward)                                                    \
-    WP_DETAIL_DIRECTED(One, type, Format, ru, upward)                                                      \
+    WP_DETAIL_DIRECTED(One, One##_raw, type, Format, rz, toward_zero)                                      \
+    WP_DETAIL_DIRECTED(One, One##_raw, type, Format, rd, downward)                                         \
+    WP_DETAIL_DIRECTED(One, One##_raw, type, Format, ru, upward)                                           \
     WP_DETAIL_OPERATOR(One, Two, +, add)                                                                   \
     WP_DETAIL_OPERATOR(One, Two, -, sub)                                                                   \
     WP_DETAIL_OPERATOR(One, Two, *, mul)                                                                   \
     WP_DETAIL_OPERATOR(One, Two, /, div)
 
-#define WP_DETAIL_DIRECTED(One, type, Format, suffix, rounding)                                \
+#define WP_DETAIL_DIRECTED(One, Raw, type, Format, suffix, rounding)                           \
     inline One wp_float2##type##_##suffix(float value) {                                       \
-        return One##_raw{waveport::detail::narrow<Format>(value, waveport::detail::rounding)}; \
+        return Raw{waveport::detail::narrow<Format>(value, waveport::detail::rounding)};       \
     }
 
 // These are templates so that an operation with another number still computes in floats, and a program's own win.

@@ -8,8 +8,9 @@ use crate::toolchain::Workspace;
 use crate::toolchain::diagnostics::Diagnostic;
 use crate::toolchain::diagnostics::mends::{self, Mend};
 use std::collections::{BTreeMap, BTreeSet};
-use waveport_ir::{Finding, Location, Repair};
-use waveport_port::Prologue;
+use std::path::PathBuf;
+use waveport_ir::{Finding, FindingId, Location, Repair};
+use waveport_port::{Prologue, has_code, template_body_around};
 
 /// One mend may uncover the next error, as when it lets a template be instantiated.
 const MOST_ROUNDS: usize = 10;
@@ -19,7 +20,7 @@ type Mends = BTreeMap<usize, BTreeSet<Repair>>;
 
 pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
     let errors = match pipeline::summarise(workspace) {
-        Err(errors) if errors.iter().any(|error| mends::is_known(&error.message)) => errors,
+        Err(errors) if errors.iter().any(may_be_mended) => errors,
         done => return done,
     };
     let Some((mends, mended)) = mend(workspace) else { return Err(errors) };
@@ -35,23 +36,73 @@ pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
     Ok(summary)
 }
 
+fn may_be_mended(error: &Finding) -> bool {
+    error.id == FindingId::CompileError || mends::is_known(&error.message)
+}
+
 /// `None` if nothing could be mended.
 fn mend<'a>(workspace: &Workspace<'a>) -> Option<(Mends, Workspace<'a>)> {
     let (mut all, mut mended) = (Mends::new(), workspace.clone());
     for _ in 0..MOST_ROUNDS {
-        let target = workspace.settings.clang_targets()[0];
-        let read = || mended.compile_for_device(target, &["-fsyntax-only", "-ferror-limit=0"]);
-        let errors = workspace.timings.time(Step::Clang, read).err().unwrap_or_default();
+        let errors = errors_of(&mended);
         let mut has_grown = false;
         for (file, repair) in errors.iter().flat_map(|error| remedy(&mended, error)) {
             has_grown |= all.entry(file).or_default().insert(repair);
         }
         if !has_grown {
+            if let Some(skipping) = skip_templates(workspace, &mended, &all, &errors) {
+                return Some(skipping);
+            }
             break;
         }
         mended = workspace.tuned(&layers(workspace, &all)?).ok()?;
     }
     (!all.is_empty()).then_some((all, mended))
+}
+
+fn errors_of(workspace: &Workspace<'_>) -> Vec<Diagnostic> {
+    let target = workspace.settings.clang_targets()[0];
+    let read = || workspace.compile_for_device(target, &["-fsyntax-only", "-ferror-limit=0"]);
+    workspace.timings.time(Step::Clang, read).err().unwrap_or_default()
+}
+
+/// nvcc reads a template's body only for an instance. So if all the errors are in bodies that have none, those are skipped.
+fn skip_templates<'a>(
+    workspace: &Workspace<'a>,
+    mended: &Workspace<'a>,
+    mends: &Mends,
+    errors: &[Diagnostic],
+) -> Option<(Mends, Workspace<'a>)> {
+    // A unit that only includes a header does not tell which of its templates are used.
+    let unit = workspace.unit();
+    if errors.is_empty() || unit.is_verbatim || !has_code(&unit.original().ok()?) {
+        return None;
+    }
+    let mut all = mends.clone();
+    for error in errors {
+        let (file, text, offset) = site(mended, error.places.first()?)?;
+        let body = template_body_around(&text, offset)?;
+        let source = &mended.project.files[file];
+        if source.is_verbatim || source.frozen.touches(&body) || error.notes.contains("in instantiation of") {
+            return None;
+        }
+        for repair in mends::skip_body(&text, body) {
+            all.entry(file).or_default().insert(unmended(mended, file, repair)?);
+        }
+    }
+    let skipping = workspace.tuned(&layers(workspace, &all)?).ok()?;
+    errors_of(&skipping).is_empty().then_some((all, skipping))
+}
+
+/// A place's file, the text of that file's port, and the offset in it.
+fn site(
+    mended: &Workspace<'_>,
+    (path, line, column): &(PathBuf, usize, usize),
+) -> Option<(usize, Vec<u8>, usize)> {
+    let file = mended.project.index_of(&normalise(path))?;
+    let text = mended.project.files[file].port().ok()?;
+    let offset = Location::line_starts(&text).nth(line.checked_sub(1)?)? + column.checked_sub(1)?;
+    Some((file, text, offset))
 }
 
 /// Repairs of the lexer's port, each with its file.
@@ -60,13 +111,7 @@ fn remedy(mended: &Workspace<'_>, error: &Diagnostic) -> Vec<(usize, Repair)> {
     if !mends::is_known(&error.message) || unit.is_verbatim {
         return Vec::new();
     }
-    let read = |(path, line, column): &(std::path::PathBuf, usize, usize)| {
-        let file = project.index_of(&normalise(path))?;
-        let text = project.files[file].port().ok()?;
-        let offset = Location::line_starts(&text).nth(line.checked_sub(1)?)? + column.checked_sub(1)?;
-        Some((file, text, offset))
-    };
-    let sites: Vec<_> = error.places.iter().take(2).map(read).collect();
+    let sites: Vec<_> = error.places.iter().take(2).map(|place| site(mended, place)).collect();
     let places: Vec<_> =
         sites.iter().map(|site| site.as_ref().map(|(_, text, offset)| (&text[..], *offset))).collect();
     let lexed = unit.original().ok().and_then(|text| unit.exact_port.apply(&text).ok()).unwrap_or_default();

@@ -15,11 +15,13 @@ mod object;
 mod order;
 mod reach;
 mod start_up;
+mod symbols;
 mod units;
 mod work;
 mod workers;
 
 pub use findings::tidy;
+pub use symbols::RENAMED_STRUCTS;
 pub use work::do_job;
 
 use crate::output::{Claim, Output, StagedDumps};

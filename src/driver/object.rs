@@ -1,6 +1,6 @@
 //! Compiles a unit's finished port for a program: host code, with the device's code inside it.
 
-use super::{line_marks, start_up};
+use super::{line_marks, start_up, symbols};
 use crate::codegen::amd;
 use crate::files;
 use crate::parse::Port;
@@ -81,6 +81,10 @@ impl<'a> Builder<'a> {
         self.blaming(self.workspace.compile_for_host(&flags))?;
         let mut bytes = std::fs::read(&object).map_err(|error| self.accident(&error.to_string()))?;
         start_up::register_kernels_first(&mut bytes);
+        if !self.settings.source_folder.is_empty() {
+            symbols::use_cudas_names(&mut bytes)
+                .ok_or_else(|| self.accident("cannot read clang's object"))?;
+        }
         Ok(bytes)
     }
 

@@ -94,6 +94,7 @@ pub fn follow_includes(inputs: &Inputs, computed: &ComputedIncludes, timings: &T
     super::last_error::keep_across_units(&mut sources);
     super::vectors::choose_types(&mut sources);
     super::statuses::separate(&mut sources);
+    super::lambdas::mark(&mut sources);
     super::torch::port(&mut sources);
     sources
 }

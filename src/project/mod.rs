@@ -10,6 +10,7 @@ mod database;
 mod discover;
 mod flags;
 mod inputs;
+mod lambdas;
 mod last_error;
 mod layer;
 mod layout;

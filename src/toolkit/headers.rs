@@ -3,13 +3,14 @@
 //! Such a file is not ported, so macros give each CUDA name the counterpart that it has in the ports.
 
 use super::Toolkit;
+use crate::driver::RENAMED_STRUCTS;
 use crate::project::handle_structs;
 use crate::toolchain::{self, Toolchain};
 use crate::{Error, support};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
-use waveport_port::{Counterpart, cuda_headers, cuda_names};
+use waveport_port::{Counterpart, cuda_headers, cuda_names, vector_names};
 
 /// Holds what every other header needs.
 const RUNTIME: &str = "cuda_runtime_api.h";
@@ -110,8 +111,8 @@ pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
     let headers: BTreeMap<_, _> =
         cuda_headers().filter(|&(name, _)| is_for_host(name) && name != "omp.h").collect();
     let mut names = BTreeMap::<_, Names>::new();
-    let handles = handle_structs();
-    for (name, row) in cuda_names().filter(|(name, _)| !handles.contains_key(name)) {
+    let structs = structs();
+    for (name, row) in cuda_names().filter(|(name, _)| !structs.contains_key(name)) {
         let by_start = HOMES.iter().find(|(starts, _)| starts.iter().any(|start| name.starts_with(start)));
         // The 16-bit floats have names of all sorts, but a support header in common.
         let mut supported =
@@ -151,7 +152,7 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> S
     let mut wanted = vec![replacement];
     if name == RUNTIME {
         text += &defaults(toolkit);
-        wanted.extend(["hip/hip_runtime.h", "waveport/vector_types.h"]);
+        wanted.push("hip/hip_runtime.h");
     } else {
         let related = INCLUDES.iter().filter(|(start, other)| name.starts_with(start) && *other != name);
         let related = [RUNTIME].into_iter().chain(related.map(|&(_, other)| other));
@@ -160,6 +161,7 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> S
     wanted.extend(names.values().filter_map(|row| row.header).collect::<BTreeSet<_>>());
     text += BEFORE_HIP;
     if name == RUNTIME {
+        text += &vector_structs();
         text += WITHOUT_HIPS_WARNINGS;
     }
     text.extend(wanted.iter().map(|header| format!("#include <{header}>\n")));
@@ -169,12 +171,24 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> S
     }
     if name == RUNTIME {
         text.extend(
-            waveport_port::vector_names()
-                .map(|name| format!("#define {name} wp_{name}\n#define make_{name} make_wp_{name}\n")),
+            vector_names().map(|name| format!("#undef {name}\n#define make_{name} make_wp_{name}\n")),
         );
         text += include_str!("files/runtime_extras.h");
     }
     text + if is_for_cxx { "#endif\n" } else { "" }
+}
+
+/// The structs that keep CUDA's names, each with the name of HIP's that gives way.
+fn structs() -> BTreeMap<&'static str, &'static str> {
+    handle_structs().into_iter().chain(RENAMED_STRUCTS).collect()
+}
+
+/// The plain vectors take CUDA's names too, and HIP's get others while its headers are read.
+fn vector_structs() -> String {
+    let before = vector_names().map(|name| format!("#define wp_{name} {name}\n"));
+    let after = vector_names()
+        .map(|name| format!("#undef wp_{name}\ntypedef {name} wp_{name};\n#define {name} wp_hip_{name}\n"));
+    before.chain(["#include <waveport/vector_types.h>\n".to_owned()]).chain(after).collect()
 }
 
 /// What nvcc tells a CUDA file by flags.
@@ -187,7 +201,7 @@ fn defaults(toolkit: &Toolkit) -> String {
     if let Some(capability) = toolkit.config.cuda_arch {
         text += &format!("#ifndef WP_CAPABILITY\n#define WP_CAPABILITY {capability}\n#endif\n");
     }
-    text.extend(handle_structs().iter().map(|(cuda, hip)| format!("#define {hip} {cuda}\n")));
+    text.extend(structs().iter().map(|(cuda, hip)| format!("#define {hip} {cuda}\n")));
     text += &format!("#define WP_PROGRAM \"{}\"\n", toolkit.path(super::NVCC).display());
     text + "#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM\n#define HIP_API_PER_THREAD_DEFAULT_STREAM 1\n#endif\n"
 }

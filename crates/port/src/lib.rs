@@ -13,6 +13,7 @@ mod device_query;
 mod dialect;
 mod identity;
 mod includes;
+mod lambdas;
 mod launches;
 #[cfg(any(test, feature = "laws"))]
 pub mod laws;
@@ -33,6 +34,7 @@ mod signatures;
 mod statuses;
 mod std_names;
 mod tables;
+mod templates;
 #[cfg(test)]
 mod tests;
 pub mod tokens;
@@ -43,10 +45,12 @@ pub use budget::FindingBudget;
 pub use conditions::dead_lines;
 pub use device_part::{DevicePart, PartFile, Surroundings, device_part};
 pub use includes::{Include, Prologue, is_guarded};
+pub use lambdas::{asks_about_lambdas, mark_lambdas};
 pub use lexer::{BYTE_ORDER_MARK, Lexer, Token, TokenKind, ends_line, find_word, line_end};
 pub use markers::Frozen;
 pub use port::{FilePort, is_library_switch};
 pub use statuses::{separate_driver_status, tell_statuses_apart};
 pub use tables::{Counterpart, header as header_counterpart, headers as cuda_headers, names as cuda_names};
+pub use templates::{has_code, template_body_around};
 pub use torch::{TorchNames, is_torch_header, own_torch_names, port_torch};
 pub use vectors::{Vectors, define_names_vector, make_plain, needed_plain, refuse_broadcasts, vector_names};

@@ -4,7 +4,7 @@ use super::Diagnostic;
 use std::ops::Range;
 use waveport_ir::Repair;
 use waveport_port::tokens::{Tokens, nesting};
-use waveport_port::{Lexer, Token, TokenKind, cuda_names};
+use waveport_port::{Lexer, Token, TokenKind, cuda_names, line_end};
 
 /// What a unit needs in order to be read.
 pub enum Mend {
@@ -66,6 +66,17 @@ pub fn find(error: &Diagnostic, top: usize, places: &[Place<'_>]) -> Vec<Mend> {
 /// Whether an error with this message may have a remedy.
 pub fn is_known(message: &str) -> bool {
     Kind::of(message).is_some()
+}
+
+/// Turns a template's body off. An instance of it is then an error, so the repairs hide nothing from another build.
+pub fn skip_body(text: &[u8], body: Range<usize>) -> [Repair; 2] {
+    let newline = line_end(text);
+    let refusal =
+        r#"static_assert(false, "this template did not compile when it was ported, and had no instance");"#;
+    [
+        Repair::wrap(body.start..body.start + 1, "", format!(" {refusal}{newline}#if 0{newline}")),
+        Repair::wrap(body.end - 1..body.end, format!("{newline}#endif{newline}"), ""),
+    ]
 }
 
 enum Kind {

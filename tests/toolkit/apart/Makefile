@@ -1,5 +1,5 @@
 # Files that never see each other have to agree on errors, the capability, types and what may overlap.
-program: main.o probe.o kernels.o
+program: main.o declared.o probe.o kernels.o
 	$(CXX) $^ -L$(CUDA_HOME)/lib64 -lcudart -lcuda -fopenmp -ldl -o $@
 
 main.o: main.cpp shared.h

@@ -10,6 +10,10 @@ float sum(__half a, __half2 b, __nv_bfloat16 c, __nv_bfloat162 d, __nv_fp8_e4m3 
     return float(a) + float(b.y) + float(c) + float(d.y) + float(e) + f.z + B;
 }
 
+float last_in_cuda(const float4 *vector, const __nv_bfloat16 *factor, const cudaDeviceProp *properties) {
+    return vector->w * float(*factor) * properties->warpSize;
+}
+
 __global__ void tag_kernel(float *values, int *tags, int *seen) {
     tags[threadIdx.x] = 7;
     values[threadIdx.x] = 1.0f;

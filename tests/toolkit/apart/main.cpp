@@ -2,6 +2,8 @@
 #include <cstdio>
 #include <nvtx3/nvToolsExt.h>
 
+float first_in_cxx(const float4 *vector) { return vector->x; }
+
 int main() {
     nvtxRangePushA("all");
     cudaDeviceProp properties;
@@ -32,5 +34,7 @@ int main() {
     printf("rounded: %a %a %a %d\n", float(tenth * tenth + tenth), float(tie), float(pi * pi), int(__half(1e4f) * __half(10)));
     printf("passed: %g\n", sum(1.5f, __floats2half2_rn(0, 20), 300.0f, __floats2bfloat162_rn(0, 4096), __nv_fp8_e4m3(3.3f), {0, 0, 50000}));
     printf("%s %d\n", embedded(), tasks_in_order());
+    const float4 vector = make_float4(1, 2, 3, 4);
+    printf("declared: %g\n", ends(&vector, &pi, &properties));
     nvtxRangePop();
 }

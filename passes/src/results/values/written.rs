@@ -39,6 +39,12 @@ fn surroundings(program: &Program<'_>, node: NodeId) -> Option<Span> {
             }
         }
     }
+    // A node that ends in the argument of one macro, which another's body calls, ends at the start of the outer one.
+    let last = Token::in_code(program, file, range.end);
+    if last.start() == range.end && last.is_macro() {
+        let close = Some(last.next()).filter(|open| open.word() == "(").and_then(Token::closing);
+        range.end = close.unwrap_or(last).end();
+    }
     Some(Span { file, range })
 }
 

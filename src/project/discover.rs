@@ -150,12 +150,18 @@ fn share_members(sources: &mut [Source]) {
                 return None;
             }
             let text = source.text()?;
-            let known = new.into_iter().chain(&source.port.included_members).cloned().collect();
-            Some((index, FilePort::find(&source.name, &text, &known)))
+            let known = new.iter().copied().chain(&source.port.included_members).cloned().collect();
+            let is_affected = new.iter().any(|member| member.may_matter_to(&text));
+            Some((index, is_affected.then(|| FilePort::find(&source.name, &text, &known)), known))
         };
         let ports: Vec<_> = (0..sources.len()).into_par_iter().filter_map(again).collect();
-        changed = !ports.is_empty();
-        ports.into_iter().for_each(|(index, port)| sources[index].port = port);
+        changed = ports.iter().any(|(_, port, _)| port.is_some());
+        for (index, port, known) in ports {
+            match port {
+                Some(port) => sources[index].port = port,
+                None => sources[index].port.included_members = known,
+            }
+        }
     }
 }
 

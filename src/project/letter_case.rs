@@ -3,6 +3,7 @@
 use super::discover::Source;
 use super::missing::{SYSTEM_INCLUDE, is_library_header};
 use crate::files;
+use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 use waveport_ir::{Finding, FindingId, Location};
 use waveport_port::{Include, cuda_headers, header_counterpart};
@@ -26,6 +27,7 @@ pub fn matches(folder: &Path, spelling: &Path) -> Vec<PathBuf> {
 
 /// Gives each `#include` the case of the file that it names, so that the port builds on Linux.
 pub fn respell(sources: &mut [Source]) {
+    let mut of_libraries = HashMap::new();
     for index in 0..sources.len() {
         for (at, target) in sources[index].targets.clone().into_iter().enumerate() {
             let (source, include) = (&sources[index], &sources[index].port.includes[at]);
@@ -34,7 +36,10 @@ pub fn respell(sources: &mut [Source]) {
             }
             let spelling = match target.map(|target| &sources[target.source].origin.shown) {
                 Some(path) => Some(with_case_of(&include.spelling, path)),
-                None => library_spelling(include),
+                None => {
+                    let known = of_libraries.entry((include.spelling.clone(), include.is_angled));
+                    known.or_insert_with(|| library_spelling(include)).clone()
+                }
             };
             let finding = target.filter(|target| target.is_ambiguous).map(|_| ambiguity(source, include));
             let port = &mut sources[index].port;

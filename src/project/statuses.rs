@@ -3,7 +3,8 @@
 use super::discover::{Source, are_read_by_others, closure};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
-use waveport_port::{separate_driver_status, tell_statuses_apart};
+use std::sync::OnceLock;
+use waveport_port::{StatusUse, separate_driver_status, tell_statuses_apart};
 
 pub fn separate(sources: &mut [Source]) {
     let has_driver =
@@ -12,11 +13,15 @@ pub fn separate(sources: &mut [Source]) {
         return;
     }
     let is_read = are_read_by_others(sources);
+    let uses: Vec<_> = sources.iter().map(|_| OnceLock::new()).collect();
     let files_if_needed = |root: usize| {
         let files = closure(sources, root, |_| true);
-        let texts = || files.iter().filter_map(|&file| sources[file].text()).collect::<Vec<_>>();
-        (files.iter().any(|&file| has_driver(&sources[file])) && tell_statuses_apart(&texts()))
-            .then_some(files)
+        let of_file = |&file: &usize| {
+            uses[file].get_or_init(|| StatusUse::find(&sources[file].text().unwrap_or_default()))
+        };
+        (files.iter().any(|&file| has_driver(&sources[file]))
+            && tell_statuses_apart(&Vec::from_iter(files.iter().map(of_file))))
+        .then_some(files)
     };
     let roots = (0..sources.len()).into_par_iter().filter(|&index| !is_read[index]);
     let files: BTreeSet<_> = roots.filter_map(files_if_needed).flatten().collect();

@@ -79,7 +79,8 @@ fn keep_needed_types(sources: &[Source], mut units: Vec<Unit>) -> Vec<Unit> {
         .iter()
         .map(|unit| unit.files.iter().map(|&file| files.insert_full(file).0).collect())
         .collect();
-    let texts: Vec<_> = files.iter().map(|&file| sources[file].text().unwrap_or_default()).collect();
+    let texts: Vec<_> =
+        Vec::from_iter(files).into_par_iter().map(|file| sources[file].text().unwrap_or_default()).collect();
     for (unit, needed) in closed.into_iter().zip(needed_plain(&texts, &lists)) {
         unit.plain = unit.plain & needed;
     }

@@ -1,6 +1,6 @@
 //! What holds for any input. The property tests and the fuzz targets both check these; each panics if broken.
 
-use super::lexer::Lexer;
+use super::lexer::{Lexer, Token, TokenKind};
 use super::{FilePort, asm, make_plain, needed_plain};
 use std::collections::BTreeSet;
 use waveport_ir::{EditSet, Finding};
@@ -12,6 +12,9 @@ pub fn lexer_loses_no_byte(text: &[u8]) {
         end = token.end;
     }
     assert_eq!(end, text.len());
+    let (mut lexer, is_visible) =
+        (Lexer::new(text), |token: &Token| !matches!(token.kind, TokenKind::Space | TokenKind::Comment));
+    assert!(std::iter::from_fn(|| lexer.next_visible()).eq(Lexer::new(text).filter(is_visible)));
 }
 
 /// Ports a file that includes nothing. Its edits lie within it, and never overlap.

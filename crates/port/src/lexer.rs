@@ -54,7 +54,15 @@ pub struct Lexer<'a> {
 }
 
 fn continues_identifier(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 /// The length of the backslash and line end at the start of `text`, or 0. Compilers allow blanks between.
@@ -107,6 +115,45 @@ impl<'a> Lexer<'a> {
         Self { text, at: 0, line: Line::Start }
     }
 
+    /// The next token that is no space or comment. It takes the commonest ones by a shorter way than `next`.
+    #[inline]
+    pub fn next_visible(&mut self) -> Option<Token> {
+        use TokenKind::*;
+        let text = self.text;
+        loop {
+            let mut start = self.at;
+            while matches!(text.get(start), Some(b' ' | b'\t')) {
+                start += 1;
+            }
+            let (kind, end, line) = match (*text.get(start)?, self.line) {
+                (b'\n', _) => (Newline, start + 1, Line::Start),
+                (
+                    b'(' | b')' | b',' | b';' | b'[' | b']' | b'{' | b'}' | b'=' | b'*' | b'+' | b'&' | b'>',
+                    _,
+                ) => (Punctuation, start + 1, Line::Other),
+                (b'a'..=b'z' | b'A'..=b'Z' | b'_', Line::Start | Line::Other) => {
+                    let length = text[start..].iter().take_while(|&&byte| continues_identifier(byte)).count();
+                    let may_go_on = matches!(text.get(start + length), Some(b'\\' | b'"' | b'\''));
+                    if may_go_on {
+                        (Space, start, self.line)
+                    } else {
+                        (Identifier, start + length, Line::Other)
+                    }
+                }
+                _ => (Space, start, self.line),
+            };
+            (self.at, self.line) = (end, line);
+            if kind != Space {
+                return Some(Token { kind, start, end });
+            }
+            match self.next()? {
+                Token { kind: Space | Comment, .. } => {}
+                token => return Some(token),
+            }
+        }
+    }
+
+    #[inline]
     fn rest(&self) -> &'a [u8] {
         &self.text[self.at..]
     }
@@ -263,6 +310,7 @@ impl Iterator for Lexer<'_> {
 
 /// The first place where an identifier stands outside comments and literals.
 pub fn find_word(text: &[u8], word: &str) -> Option<Range<usize>> {
+    memchr::memmem::find(text, word.as_bytes())?;
     Lexer::new(text).map(Token::range).find(|range| &text[range.clone()] == word.as_bytes())
 }
 

@@ -2,6 +2,7 @@
 
 use super::declarators::{Declared, declared_at, enclosing_bracket, is_template_parameter};
 use super::scopes::{Scope, ScopeKind, Scopes};
+use super::std_names::{BESIDE_STD, GLOBAL, UNSURE};
 use super::tokens::Tokens;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -16,6 +17,13 @@ pub struct Member {
 impl Member {
     pub fn new(owner: &[u8], name: &[u8]) -> Self {
         Self { owner: owner.to_vec(), name: name.to_vec() }
+    }
+
+    /// Whether knowing of it can change a file's port, or what the file passes on to those that include it.
+    pub fn may_matter_to(&self, text: &[u8]) -> bool {
+        let has = |word: &[u8]| memchr::memmem::find(text, word).is_some();
+        let is_inherited = || !matches!(&self.owner[..], b"" | BESIDE_STD | UNSURE) && has(&self.owner);
+        self.owner == GLOBAL || has(&self.name) || is_inherited()
     }
 }
 

@@ -26,28 +26,41 @@ fn status_type(word: &[u8]) -> Option<Api> {
     }
 }
 
-/// Whether the files of one unit overload a function for both types, or have a template ask which it was given.
-pub fn tell_statuses_apart(texts: &[Vec<u8>]) -> bool {
-    let has = |text: &[u8], word: &[u8]| memchr::memmem::find(text, word).is_some();
-    if !texts.iter().any(|text| has(text, b"CUresult") || has(text, b"is_same")) {
-        return false;
-    }
-    let (mut of_driver, mut of_runtime) = (BTreeSet::new(), BTreeSet::new());
-    for text in texts.iter().filter(|text| has(text, b"CUresult") || has(text, b"cudaError")) {
+/// What one file does with the two types.
+#[derive(Default)]
+pub struct StatusUse {
+    /// Whether a template asks which of them it was given.
+    asks: bool,
+    /// The functions that take each.
+    of_driver: BTreeSet<Vec<u8>>,
+    of_runtime: BTreeSet<Vec<u8>>,
+}
+
+impl StatusUse {
+    pub fn find(text: &[u8]) -> Self {
+        let mut found = Self::default();
+        if ["CUresult", "cudaError"].iter().all(|word| memchr::memmem::find(text, word.as_bytes()).is_none())
+        {
+            return found;
+        }
         let lexed = Lexed::new(text);
         let code = lexed.code();
         for (index, api) in (0..code.len()).filter_map(|index| Some((index, status_type(code.word(index))?)))
         {
-            if is_asked_for(code, index, api) {
-                return true;
-            }
+            found.asks |= is_asked_for(code, index, api);
             // NVIDIA's samples share a header whose overload for the driver is in a branch that few of them take.
             let function = function_with_parameter(code, index).filter(|_| !lexed.is_conditional(index));
-            if api == Api::Driver { &mut of_driver } else { &mut of_runtime }
+            if api == Api::Driver { &mut found.of_driver } else { &mut found.of_runtime }
                 .extend(function.map(<[u8]>::to_vec));
         }
+        found
     }
-    !of_driver.is_disjoint(&of_runtime)
+}
+
+/// Whether the files of one unit overload a function for both types, or have a template ask which it was given.
+pub fn tell_statuses_apart(files: &[&StatusUse]) -> bool {
+    let of_driver: BTreeSet<_> = files.iter().flat_map(|file| &file.of_driver).collect();
+    files.iter().any(|file| file.asks || file.of_runtime.iter().any(|function| of_driver.contains(function)))
 }
 
 /// In `is_same`, or as the argument of a specialisation.
@@ -111,7 +124,7 @@ mod tests {
 
     #[test]
     fn only_overloads_and_questions_tell_the_types_apart() {
-        let tells = |text: &str| tell_statuses_apart(&[text.into()]);
+        let tells = |text: &str| tell_statuses_apart(&[&StatusUse::find(text.as_bytes())]);
         assert!(tells("void check(CUresult r); void check(const cudaError_t &e);"));
         assert!(tells("bool b = std::is_same<T, cudaError_t>::value;"));
         assert!(tells("template <> struct Api<CUresult> {};"));

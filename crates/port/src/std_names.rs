@@ -14,10 +14,10 @@ use std::collections::BTreeSet;
 const NAMES: [&[u8]; 2] = [b"real", b"complex"];
 
 /// The owners under which a header tells its includers of a name. No class or namespace can be called so.
-const GLOBAL: &[u8] = b"::";
-const BESIDE_STD: &[u8] = b"using";
+pub const GLOBAL: &[u8] = b"::";
+pub const BESIDE_STD: &[u8] = b"using";
 /// A macro, or a header inside braces, may give it another meaning.
-const UNSURE: &[u8] = b"#";
+pub const UNSURE: &[u8] = b"#";
 
 /// `members` has what the file's headers declare, and gets what the file does.
 pub fn qualify(lexed: &Lexed<'_>, scopes: &Scopes<'_>, members: &mut BTreeSet<Member>, port: &mut Port<'_>) {

@@ -19,22 +19,27 @@ impl<'a> Tokens<'a> {
         self.len() == 0
     }
 
+    #[inline]
     pub fn len(self) -> usize {
         self.list.len()
     }
 
+    #[inline]
     pub fn word(self, index: usize) -> &'a [u8] {
         self.list.get(index).map_or(&[], |token| &self.text[token.range()])
     }
 
+    #[inline]
     pub fn before(self, index: usize) -> &'a [u8] {
         self.word(index.wrapping_sub(1))
     }
 
+    #[inline]
     pub fn after(self, index: usize) -> &'a [u8] {
         self.word(index.wrapping_add(1))
     }
 
+    #[inline]
     pub fn is_identifier(self, index: usize) -> bool {
         self.list.get(index).is_some_and(|token| token.kind == TokenKind::Identifier)
     }
@@ -42,7 +47,10 @@ impl<'a> Tokens<'a> {
     /// The word without line splices.
     pub fn spelling(self, index: usize) -> Cow<'a, [u8]> {
         let word = self.word(index);
-        if word.ends_with(b"\"") { word.into() } else { without_splices(word) }
+        // A loop beats a search in so few bytes.
+        let is_plain =
+            word.ends_with(b"\"") || word.iter().fold(true, |is_plain, &byte| is_plain & (byte != b'\\'));
+        if is_plain { word.into() } else { without_splices(word) }
     }
 
     pub fn range(self, index: usize) -> Range<usize> {
@@ -142,17 +150,17 @@ impl<'a> Lexed<'a> {
         let mut directives = Vec::new();
         let mut lexer = Lexer::new(text);
         let mut at_line_start = true;
-        while let Some(token) = lexer.next() {
-            if token.is_trivia() {
-                at_line_start |= token.kind == TokenKind::Newline;
+        while let Some(token) = lexer.next_visible() {
+            if token.kind == TokenKind::Newline {
+                at_line_start = true;
             } else if at_line_start && &text[token.range()] == b"#" {
                 let (first, mut line_end) = (directive_tokens.len(), text.len());
-                for token in lexer.by_ref() {
+                while let Some(token) = lexer.next_visible() {
                     if token.kind == TokenKind::Newline {
                         line_end = token.end;
                         break;
                     }
-                    directive_tokens.extend((!token.is_trivia()).then_some(token));
+                    directive_tokens.push(token);
                 }
                 let tokens = first..directive_tokens.len();
                 directives.push(Directive { tokens, line_end, position: code.len(), is_conditional: false });

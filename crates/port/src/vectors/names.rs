@@ -56,6 +56,14 @@ pub fn words<'a>(runs: &[Tokens<'a>]) -> impl Iterator<Item = Site<'a>> + Clone 
     })
 }
 
+/// Whether a token may start the declaration of a type or of a parameter.
+pub fn is_keyword((tokens, index): Site<'_>) -> bool {
+    match tokens.word(index) {
+        b"define" => index == 0,
+        word => matches!(word, b"typedef" | b"using" | b"typename" | b"struct" | b"class" | b"union"),
+    }
+}
+
 /// The end of the statement or the list that `from` is in.
 pub fn end_of_declaration(tokens: Tokens<'_>, from: usize) -> usize {
     // Keeps a file of one endless statement from taking quadratic time.
@@ -74,6 +82,11 @@ impl<'a> Names<'a> {
         let mut names = Self::default();
         names.learn_all(words(runs));
         names
+    }
+
+    /// Whether a token may be the type of variables that are vectors.
+    pub fn is_vector(&self, (tokens, index): Site<'_>) -> bool {
+        !self.vector(tokens.word(index)).is_empty()
     }
 
     pub fn learn_all(&mut self, sites: impl Iterator<Item = Site<'a>> + Clone) {

@@ -1,12 +1,14 @@
 //! Finds the vector types whose HIP form a unit could tell from CUDA's.
 
-use super::names::{Names, Site, end_of_declaration, meaning, words};
+use super::names::{Names, Site, end_of_declaration, is_keyword, meaning, words};
 use super::{Vectors, is_whole_index, runs};
 use crate::tokens::{Lexed, Tokens, nesting};
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 
 /// The few places in a file that can matter to a unit, so that a header is not read whole for each of its units.
+#[derive(Default)]
 struct Outline<'a> {
     parameters: FxHashSet<&'a [u8]>,
     classes: FxHashSet<&'a [u8]>,
@@ -17,36 +19,45 @@ struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    /// `all` has what every file declares, but no class. So it finds too much, whichever files a unit has.
-    fn of(file: &'a Lexed<'_>, runs: &[Tokens<'a>], all: &mut Names<'a>) -> Self {
+    /// Of what the file declares. `all` has what every file does, so it finds too much, whichever files a unit has.
+    fn declared(sites: Vec<Site<'a>>, all: &mut Names<'a>) -> Self {
         let of_all = std::mem::take(&mut all.parameters);
-        let declarations = words(runs).filter(|&site| all.is_taught_by(site)).collect();
+        let declarations = sites.into_iter().filter(|&site| all.is_taught_by(site)).collect();
         let (parameters, classes) =
             (std::mem::replace(&mut all.parameters, of_all), std::mem::take(&mut all.classes));
-        let sites = || runs.iter().flat_map(|&tokens| (0..tokens.len()).map(move |index| (tokens, index)));
-        let matters = |&(tokens, index): &Site<'_>| {
-            tokens.word(index) == b"operator" || !all.needed_for(tokens, index).is_empty()
-        };
-        Self {
-            parameters,
-            classes,
-            declarations,
-            uses: sites().filter(matters).collect(),
-            has_whole_index: words(runs).any(|(tokens, index)| is_whole_index(tokens, index)),
-            redefined: redefined(file),
+        Self { parameters, classes, declarations, ..Self::default() }
+    }
+
+    /// `all` knows no class.
+    fn add_uses(&mut self, file: &'a Lexed<'_>, all: &Names<'a>) {
+        for tokens in runs(file) {
+            for index in 0..tokens.len() {
+                if tokens.word(index) == b"operator" || !all.needed_for(tokens, index).is_empty() {
+                    self.uses.push((tokens, index));
+                }
+                self.has_whole_index |= tokens.is_identifier(index) && is_whole_index(tokens, index);
+            }
         }
+        self.redefined = redefined(file);
     }
 }
 
 /// For each unit, which is a list of the indices of its files in `texts`.
 pub fn needed_plain(texts: &[Vec<u8>], units: &[Vec<usize>]) -> Vec<Vectors> {
-    let files: Vec<_> = texts.iter().map(|text| Lexed::new(text)).collect();
-    let runs: Vec<Vec<_>> = files.iter().map(|file| runs(file).collect()).collect();
-    let mut all = Names::of(&runs.concat());
+    let files: Vec<_> = texts.par_iter().map(|text| Lexed::new(text)).collect();
+    let sites = |is_wanted: &(dyn Fn(Site<'_>) -> bool + Sync)| -> Vec<Vec<_>> {
+        let of_file = |file| words(&Vec::from_iter(runs(file))).filter(|&site| is_wanted(site)).collect();
+        files.par_iter().map(of_file).collect()
+    };
+    // The types come first, since only a type's name can declare a variable.
+    let mut all = Names::default();
+    all.learn_all(sites(&is_keyword).into_iter().flatten());
     all.classes.clear();
-    let outlines: Vec<_> =
-        files.iter().zip(&runs).map(|(file, runs)| Outline::of(file, runs, &mut all)).collect();
-    units.iter().map(|unit| needed_by(unit.iter().map(|&file| &outlines[file]))).collect()
+    let declarations = sites(&|site| is_keyword(site) || all.is_vector(site));
+    let mut outlines: Vec<_> =
+        declarations.into_iter().map(|sites| Outline::declared(sites, &mut all)).collect();
+    outlines.par_iter_mut().zip(&files).for_each(|(outline, file)| outline.add_uses(file, &all));
+    units.par_iter().map(|unit| needed_by(unit.iter().map(|&file| &outlines[file]))).collect()
 }
 
 fn needed_by<'a>(files: impl Iterator<Item = &'a Outline<'a>> + Clone) -> Vectors {

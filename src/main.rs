@@ -2,6 +2,7 @@
 
 mod cli;
 mod launches;
+mod loader;
 mod review;
 mod serve;
 mod smi;

@@ -51,7 +51,7 @@ fn each_kind_of_bad_input_is_named_under_a_cap_and_the_other_files_are_compiled(
     let doubling: String = (1..60).map(|n| format!("#define A{n} A{0} A{0}\n", n - 1)).collect();
     let sandbox = Sandbox::with(&[
         ("in/brackets.cu", &kernel(format!("*p = {}1{}", "(".repeat(200_000), ")".repeat(200_000)))),
-        ("in/stack.cu", &kernel(format!("*p = {}1", "!".repeat(20_000)))),
+        ("in/stack.cu", &kernel(format!("*p = {}1", "!".repeat(1_000_000)))),
         ("in/cycle.cu", "#include \"cycle.cu\"\n#include \"cycle.cu\"\nint main() {}\n"),
         ("in/macro_time.cu", &format!("#define A0\n{doubling}A59\n")),
         (
@@ -63,6 +63,11 @@ fn each_kind_of_bad_input_is_named_under_a_cap_and_the_other_files_are_compiled(
             "template <class T, int N> struct B { enum { v = B<T *, N - 1>::v + B<T (*)[2], N - 1>::v }; };
              template <class T> struct B<T, 0> { enum { v = 1 }; };
              int x = B<int, 60>::v;",
+        ),
+        (
+            "in/functions.cu",
+            "template <class T, int N> void f() { if constexpr (N > 0) f<T *, N - 1>(), f<T (*)[2], N - 1>(); }
+             void g() { f<int, 60>(); }",
         ),
         ("in/ptx.cu", &kernel("asm(\"add.s32 {%0, ; @@\" : \"=r\"(*p))".to_owned())),
     ]);
@@ -83,13 +88,14 @@ fn each_kind_of_bad_input_is_named_under_a_cap_and_the_other_files_are_compiled(
         &[
             ("in/brackets.cu", "unreadable-input: brackets nest more than"),
             ("in/cycle.cu", "compile-error: #include nested too deeply"),
+            ("in/functions.cu", "limit-exceeded: clang was still"),
             ("in/huge.cu", "unreadable-input: cannot read it: it is larger than 64 MiB"),
-            ("in/macro_memory.cu", "limit-exceeded: libclang"),
-            ("in/macro_time.cu", "limit-exceeded: libclang was still reading this file after 2.5 s"),
+            ("in/macro_memory.cu", "limit-exceeded: clang"),
+            ("in/macro_time.cu", "limit-exceeded: clang was still expanding one macro or template after 1 s"),
             ("in/noise.cu", "compile-error"),
             ("in/ptx.cu", "untranslated-ptx"),
-            ("in/stack.cu", "compiler-crash: libclang crashed on this file with signal: 11"),
-            ("in/template.cu", "limit-exceeded: libclang was still reading"),
+            ("in/stack.cu", "compiler-crash: clang crashed on this file with signal: 11"),
+            ("in/template.cu", "limit-exceeded: clang was still expanding"),
         ],
     );
     assert!(names.iter().all(|name| path("out", name, ".gfx942.hsaco").exists()));
@@ -98,7 +104,7 @@ fn each_kind_of_bad_input_is_named_under_a_cap_and_the_other_files_are_compiled(
 
     let compile = "compile in/macro_memory.cu -o out --memory-limit 300MiB";
     let said = sandbox.run(compile).expect(1).stderr;
-    assert!(said.contains("libclang went beyond the memory limit of 300.0 MiB"), "{said}");
+    assert!(said.contains("clang went beyond the memory limit of 300.0 MiB"), "{said}");
 }
 
 #[test]
@@ -128,24 +134,26 @@ fn has_ended(process: &str) -> bool {
 fn a_crash_a_hang_a_kill_and_a_full_disk_leave_nothing_that_spoils_the_next_run() {
     let units = ["crashes", "good", "hangs", "kills_worker"];
     let sandbox = Sandbox::with(&[("tmp/keep", "")]);
-    units.iter().for_each(|name| sandbox.write(&format!("in/{name}.cu"), GOOD));
+    units
+        .iter()
+        .for_each(|name| sandbox.write(&format!("in/{name}.cu"), format!("__global__ void {name}() {{}}")));
     let script = format!(
         "#!/bin/sh
-        case \"$FAULTS $*\" in
-            on*crashes.hip) kill -SEGV $$ ;;
-            on*kills_worker.hip) kill -KILL $PPID ;;
-            on*hangs.hip) sleep 600 & echo $PPID $$ $! > '{0}.new'; mv '{0}.new' '{0}'; wait ;;
+        case \"$FAULTS $(grep --text --only-matching --max-count=1 -E 'crashes|kills_worker|hangs' 0.o)\" in
+            on*crashes*) kill -SEGV $$ ;;
+            on*kills_worker*) kill -KILL $PPID ;;
+            on*hangs*) sleep 600 & echo $PPID $$ $! > '{0}.new'; mv '{0}.new' '{0}'; wait ;;
         esac
         exec '{1}' \"$@\"\n",
         sandbox.path("hanging").display(),
-        tool("clang")
+        tool("lld")
     );
-    sandbox.write("clang", script);
-    fs::set_permissions(sandbox.path("clang"), fs::Permissions::from_mode(0o755)).unwrap();
+    sandbox.write("lld", script);
+    fs::set_permissions(sandbox.path("lld"), fs::Permissions::from_mode(0o755)).unwrap();
     let compile = |faults: &str, arguments: &str| {
         let mut command = sandbox.command(&format!("compile -o out --cache-dir cache {arguments}"));
         command
-            .env("WAVEPORT_CLANG", sandbox.path("clang"))
+            .env("WAVEPORT_LLD", sandbox.path("lld"))
             .env("TMPDIR", sandbox.path("tmp"))
             .env("FAULTS", faults);
         command
@@ -163,13 +171,13 @@ fn a_crash_a_hang_a_kill_and_a_full_disk_leave_nothing_that_spoils_the_next_run(
     Outcome::of(&mut compile("on", "in -j2 --time-limit 8")).expect(1);
     assert!(eventually(is_tidy));
     let crash =
-        format!("compiler-crash: {} crashed on this file with signal: 11", sandbox.path("clang").display());
+        format!("compiler-crash: {} crashed on this file with signal: 11", sandbox.path("lld").display());
     assert_errors(
         &sandbox,
         &[
             ("in/crashes.cu", &crash),
-            ("in/hangs.cu", "limit-exceeded: clang was still reading"),
-            ("in/kills_worker.cu", "compiler-crash: clang crashed on this file with signal: 9"),
+            ("in/hangs.cu", "limit-exceeded: lld was still at work"),
+            ("in/kills_worker.cu", "compiler-crash: lld crashed on this file with signal: 9"),
         ],
     );
 

@@ -2,10 +2,9 @@
 
 mod common;
 
-use common::{Outcome, Sandbox, tool, tree};
+use common::{Outcome, Sandbox, tree};
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 /// Its kernel stores a number that is made of every way in which a unit can depend on another file.
@@ -26,18 +25,16 @@ int difference(int i) { return fmax(i++, i); }
 void start(int *p) { k<<<1, 64>>>(p); }
 ";
 
-/// Runs `command`, and returns the names of the units for which clang was started.
-fn units_compiled(sandbox: &Sandbox, command: &mut Command, status: i32) -> (Vec<String>, Outcome) {
-    sandbox.write("calls", "");
+/// Runs `command`, and returns how many units the cache could not answer for.
+fn units_compiled(sandbox: &Sandbox, command: &mut Command, status: i32) -> (u64, Outcome) {
+    let misses = || {
+        let stats = sandbox.run("cache stats --cache-dir cache --format json").expect(0).stdout;
+        serde_json::from_str::<serde_json::Value>(&stats).unwrap()["results"]["misses"].as_u64().unwrap()
+    };
     let folders = std::env::join_paths(["first", "second"].map(|name| sandbox.path(name))).unwrap();
-    command.env("WAVEPORT_CLANG", sandbox.path("clang")).env("CPATH", folders);
-    let outcome = Outcome::of(command).expect(status);
-    let calls = sandbox.read("calls");
-    let unit = |call: &str| call.rsplit_once(" ./").map_or("other", |(_, unit)| unit).replace(".hip", "");
-    let mut units: Vec<_> = calls.lines().map(unit).collect();
-    units.sort();
-    units.dedup();
-    (units, outcome)
+    let before = misses();
+    let outcome = Outcome::of(command.env("CPATH", folders)).expect(status);
+    (misses() - before, outcome)
 }
 
 #[test]
@@ -49,25 +46,19 @@ fn a_result_is_used_again_until_something_that_it_depends_on_changes() {
         sandbox.write(&format!("elsewhere/{name}"), text);
     }
     ["first/lib", "second/optional"].iter().for_each(|it| fs::create_dir_all(sandbox.path(it)).unwrap());
-    let calls = sandbox.path("calls");
-    sandbox.write(
-        "clang",
-        format!("#!/bin/sh\necho \"$*\" >> '{}'\nexec '{}' \"$@\"\n", calls.display(), tool("clang")),
-    );
-    fs::set_permissions(sandbox.path("clang"), fs::Permissions::from_mode(0o755)).unwrap();
     const COMPILE: &str = "compile in -o out --cache-dir cache --emit hip,object,llvm";
     let compile = |arguments: &str, status| units_compiled(&sandbox, &mut sandbox.command(arguments), status);
     let stores = |value: u32| {
-        assert_eq!(compile(COMPILE, 0).0, ["a"], "{value}");
+        assert_eq!(compile(COMPILE, 0).0, 1, "{value}");
         assert!(sandbox.read("out/a.gfx942.ll").contains(&format!("store i32 {value},")), "{value}");
     };
 
     let (compiled, cold) = compile(COMPILE, 0);
-    assert_eq!(compiled, ["a", "b", "other"]);
+    assert_eq!(compiled, 2);
     let output = tree(&sandbox.path("out"));
     fs::remove_dir_all(sandbox.path("out")).unwrap();
     let (compiled, warm) = compile(COMPILE, 0);
-    assert!(compiled.is_empty() && warm.stderr.contains("2 of 2 units cached"), "{}", warm.stderr);
+    assert!(compiled == 0 && warm.stderr.contains("2 of 2 units cached"), "{}", warm.stderr);
     assert!(output == tree(&sandbox.path("out")));
     let findings = |outcome: &Outcome| outcome.stderr.rsplit_once("ported").unwrap().0.to_owned();
     assert!(findings(&cold).contains("warning[argument-order]"), "{}", cold.stderr);
@@ -76,7 +67,7 @@ fn a_result_is_used_again_until_something_that_it_depends_on_changes() {
     // Another checkout gets the same results, under its own names.
     let elsewhere = sandbox.path("elsewhere").display().to_string();
     let (compiled, moved) = compile(&COMPILE.replace("in -o out", &format!("{elsewhere} -o moved -j1")), 0);
-    assert!(compiled.is_empty());
+    assert_eq!(compiled, 0);
     assert_eq!(findings(&moved), findings(&cold).replace("in/", &format!("{elsewhere}/")));
     let manifest = sandbox.read("moved/manifest.json");
     assert!(manifest.contains(&format!("\"{elsewhere}/a.cu:15:")));
@@ -113,7 +104,7 @@ fn a_result_is_used_again_until_something_that_it_depends_on_changes() {
     stores(9);
 
     fs::remove_file(sandbox.path("in/a.cu")).unwrap();
-    assert_eq!(compile(&format!("{COMPILE} --passes none"), 0).0, ["b"]);
+    assert_eq!(compile(&format!("{COMPILE} --passes none"), 0).0, 1);
     // Another build of waveport has the same version number.
     let program = env!("CARGO_BIN_EXE_waveport");
     let mut patch = Command::new("sh");
@@ -121,7 +112,7 @@ fn a_result_is_used_again_until_something_that_it_depends_on_changes() {
     Outcome::of(&mut patch).expect(0);
     let mut patched = Command::new(sandbox.path("patched"));
     patched.current_dir(sandbox.path("")).args(COMPILE.split(' '));
-    assert_eq!(units_compiled(&sandbox, &mut patched, 0).0, ["b"]);
+    assert_eq!(units_compiled(&sandbox, &mut patched, 0).0, 1);
 }
 
 #[test]

@@ -3,29 +3,44 @@
 mod common;
 
 use common::{Outcome, Sandbox, TARGETS};
-use std::os::unix::fs::PermissionsExt;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 use waveport::{Cache, FindingId, Options};
 
 #[test]
 fn one_file_uses_as_many_cores_as_there_are_jobs_and_no_more() {
-    // It compiles nothing. It waits until three have started, and then notes how many are running.
-    let clang = "#!/bin/sh
-        case \"$*\" in *./a.hip) ;; *) exit 1 ;; esac
-        cd \"$(dirname \"$0\")\" && touch running.$$ started.$$
-        until [ $(ls started.* | wc -l) -ge 3 ]; do sleep 0.1; done
-        sleep 0.5; ls running.* | wc -l >> counts; rm running.$$; exit 1\n";
-    let sandbox = Sandbox::with(&[("a.cu", ""), ("clang", clang)]);
-    std::fs::set_permissions(sandbox.path("clang"), PermissionsExt::from_mode(0o755)).unwrap();
-    let mut compile =
-        sandbox.command(&format!("compile a.cu -o out --no-cache -j3 --arch {}", TARGETS.join(",")));
-    Outcome::of(compile.env("WAVEPORT_CLANG", sandbox.path("clang"))).expect(1);
-    let counts = sandbox.read("counts");
-    assert_eq!((counts.lines().count(), counts.lines().max()), (TARGETS.len(), Some("3")), "{counts}");
+    // After the first, each target's compile waits at a pipe of its own, for as long as this test holds that open.
+    let (sandbox, later_targets) = (Sandbox::with(&[]), &TARGETS[1..]);
+    let mut text = String::new();
+    for target in later_targets {
+        Outcome::of(Command::new("mkfifo").arg(sandbox.path(target))).expect(0);
+        text += &format!("#ifdef __{target}__\n#include {:?}\n#endif\n", sandbox.path(target));
+    }
+    sandbox.write("a.hip", text);
+    let compile = format!("compile a.hip -o out --no-cache -j3 --arch {}", TARGETS.join(","));
+    let mut compile = sandbox.command(&compile).stderr(Stdio::null()).spawn().unwrap();
+    // This succeeds only while a reader is there.
+    let open = |target| File::options().write(true).custom_flags(libc::O_NONBLOCK).open(sandbox.path(target));
+    let mut held = BTreeMap::new();
+    let mut hold_waiting = |pause| {
+        std::thread::sleep(Duration::from_millis(pause));
+        held.extend(later_targets.iter().filter_map(|&target| Some((target, open(target).ok()?))));
+        held.len()
+    };
+    while hold_waiting(50) < 3 {
+        assert!(compile.try_wait().unwrap().is_none());
+    }
+    let running = hold_waiting(1000);
+    compile.kill().and_then(|()| compile.wait()).unwrap();
+    assert_eq!((running, later_targets.len()), (3, 4));
 }
 
 #[test]
 fn a_crash_does_not_end_a_program_that_calls_the_library() {
-    let deep = format!("int x = {}1;", "!".repeat(20_000));
+    let deep = format!("int x = {}1;", "!".repeat(1_000_000));
     let sandbox = Sandbox::with(&[("in/deep.cu", &deep), ("in/good.cu", "__global__ void k() {}")]);
     let mut options = Options::new([sandbox.path("in")], sandbox.path("out"));
     options.cache = Cache::Folder(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/waveport"));

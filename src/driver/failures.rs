@@ -8,8 +8,7 @@ use waveport_ir::{Finding, FindingId, Location};
 
 pub fn finding(name: &str, Failure { cause, step }: Failure) -> Finding {
     let culprit = match step {
-        Some(Step::Libclang) => "libclang",
-        Some(Step::Precompile | Step::Clang) => "clang",
+        Some(Step::Libclang | Step::Precompile | Step::Clang) => "clang",
         Some(Step::Hazards | Step::Optimise | Step::BackEnd) => "LLVM",
         Some(Step::Link) => "lld",
         _ => "the compiler",
@@ -37,12 +36,20 @@ pub fn finding(name: &str, Failure { cause, step }: Failure) -> Finding {
             ),
             "raise --time-limit",
         ),
+        Cause::ExpansionTime(limit) => exceeded(
+            format!("was still expanding one macro or template after {} s", limit.as_secs_f64()),
+            "raise --time-limit",
+        ),
         Cause::Memory(limit) => exceeded(
             format!("went beyond the memory limit of {} on this file", ByteSize(limit)),
             "raise --memory-limit",
         ),
         Cause::Died(_, printed) if is_out_of_memory(&printed) => {
             exceeded("ran out of memory on this file".to_owned(), "allow waveport more memory")
+        }
+        // LLVM ends the process if it cannot write a file.
+        Cause::Died(_, printed) if printed.contains("IO failure on output stream") => {
+            unstarted(name, printed.lines().rfind(|line| line.contains("IO failure")).unwrap_or_default())
         }
         Cause::Died(status, printed) => {
             let status = status.map_or(String::new(), |status| format!(" with {status}"));

@@ -12,7 +12,7 @@ use crate::toolchain::{Identity, Toolchain};
 use crate::{Error, Options, files};
 use rayon::prelude::*;
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 use tempfile::TempDir;
 use waveport_ir::{Finding, FindingId};
 
@@ -163,7 +163,8 @@ impl<'a> Workers<'a> {
         };
         let Options { time_limit, memory_limit, .. } = *self.options;
         let time = time_limit.saturating_mul(batch.settings.targets.len() as u32);
-        let limits = Limits { time, reading_time: time_limit / 4, memory: memory_limit };
+        let expansion_time = (time_limit / 30).max(Duration::from_secs(1));
+        let limits = Limits { time, reading_time: time_limit / 4, expansion_time, memory: memory_limit };
         let mut milestones = Vec::new();
         // The passes run again when some of their edits are taken back.
         let observe = |milestone| {

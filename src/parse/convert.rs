@@ -1,11 +1,11 @@
 //! Builds the IR of a unit from its survey.
 #![allow(non_upper_case_globals, reason = "libclang's names, as patterns")]
 
-use super::UserFiles;
 use super::constants::{dimensions, integer};
 use super::ffi::Cursor;
 use super::survey::{LaunchSite, Survey, stripped};
 use super::syntax::Copier;
+use super::{UserFiles, plain_name};
 use clang_sys::*;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
@@ -84,12 +84,12 @@ fn kernel<'a>(cursor: Cursor<'a>, survey: &Survey<'a>, files: &mut UserFiles<'a>
         Span { file, range: name_start..name_start + if is_spelled_out { name.len() } else { 0 } };
     let parameter = |it: Cursor<'_>| Parameter {
         name: it.name(),
-        type_name: files.without_root(it.ty().name()),
+        type_name: plain_name(it.ty().name()),
         is_pointer: it.ty().pointee().is_some(),
         fields: if is_template { Vec::new() } else { super::fields::of(it.ty()) },
     };
     Some(Kernel {
-        name: files.without_root(qualified_name(cursor)),
+        name: plain_name(qualified_name(cursor)),
         symbol: (!is_template).then(|| cursor.mangled_name()),
         parameters: parameters(cursor.definition().unwrap_or(cursor)).into_iter().map(parameter).collect(),
         span: files.span(written)?,
@@ -137,7 +137,7 @@ fn launch<'a>(
     Some(Launch {
         kernel,
         arguments: site.arguments.iter().enumerate().map(argument).collect(),
-        function: files.without_root(site.function.map(qualified_name).unwrap_or_default()),
+        function: plain_name(site.function.map(qualified_name).unwrap_or_default()),
         location: files.locate(&span),
         span,
         node: None,

@@ -4,9 +4,10 @@
 //! unit, null ones included. That is the whole safety argument for the calls in this file.
 #![allow(unsafe_code, non_upper_case_globals, reason = "the edge to libclang, with its own names")]
 
+use crate::process::{Event, announce};
 use crate::toolchain::diagnostics::Diagnostic;
 use clang_sys::*;
-use std::ffi::{CStr, CString, OsStr, OsString, c_void};
+use std::ffi::{CStr, OsStr, c_void};
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -14,6 +15,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use waveport_clang::{Command, Reading};
 
 /// Calls libclang with handles that the surrounding type keeps alive.
 macro_rules! call {
@@ -40,45 +43,35 @@ fn take(string: CXString) -> String {
     String::from_utf8_lossy(&take_bytes(string)).into_owned()
 }
 
-/// Creating an index registers LLVM's targets in an unguarded list. Two threads that do so at once can link it into
-/// a ring, and the next look-up then never ends.
-fn create_index() -> CXIndex {
-    static REGISTRY: Mutex<()> = Mutex::new(());
-    let _alone = REGISTRY.lock().unwrap_or_else(PoisonError::into_inner);
-    call!(clang_createIndex(1, 0))
+/// The parent looks only ten times a second, so it is not told more often.
+extern "C" fn report_progress() {
+    static LAST: Mutex<Option<Instant>> = Mutex::new(None);
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    if last.is_none_or(|last| last.elapsed() > Duration::from_millis(100)) {
+        *last = Some(Instant::now());
+        announce(Event::ReadOn);
+    }
 }
 
 pub struct Unit {
-    index: CXIndex,
+    /// `None` only while it is dropped.
+    reading: Option<Reading>,
     raw: CXTranslationUnit,
 }
 
 impl Unit {
-    /// `command` is a whole clang command line. Without `instantiate`, function templates keep no bodies.
-    pub fn parse(command: &[OsString], instantiate: bool) -> Result<Self, Diagnostic> {
-        let failure = |message: &str| Diagnostic { message: message.to_owned(), ..Diagnostic::default() };
-        let arguments: Result<Vec<_>, _> =
-            command.iter().map(|argument| CString::new(argument.as_bytes())).collect();
-        let arguments = arguments.map_err(|_| failure("an option holds a zero byte"))?;
-        let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
-        let mut unit = Self { index: create_index(), raw: null_mut() };
-        let flags = if instantiate { CXTranslationUnit_None } else { CXTranslationUnit_Incomplete };
-        let (argv, argc) = (pointers.as_ptr(), pointers.len() as i32);
-        match call!(clang_parseTranslationUnit2FullArgv(
-            unit.index,
-            null_mut(),
-            argv,
-            argc,
-            null_mut(),
-            0,
-            flags,
-            &mut unit.raw
-        )) {
-            CXError_Success => Ok(unit),
-            CXError_ASTReadError => Err(failure("libclang cannot load the precompiled header")),
-            CXError_Crashed => Err(failure("libclang crashed on this file")),
-            _ => Err(failure("libclang cannot read this file")),
-        }
+    /// With `generates_code`, the unit can yield its bitcode too.
+    pub fn parse(command: Command<'_>, generates_code: bool) -> Result<Self, Vec<Diagnostic>> {
+        announce(Event::ReadOn);
+        let reading = command.read(generates_code, report_progress);
+        announce(Event::StoppedReading);
+        let reading = reading.map_err(|said| Diagnostic::parse_all(&said))?;
+        Ok(Self { raw: reading.unit(), reading: Some(reading) })
+    }
+
+    /// `None` if clang fails at it.
+    pub fn into_bitcode(mut self) -> Option<Vec<u8>> {
+        self.reading.as_mut()?.bitcode()
     }
 
     pub fn root(&self) -> Cursor<'_> {
@@ -124,8 +117,8 @@ impl Unit {
 
 impl Drop for Unit {
     fn drop(&mut self) {
+        self.reading = None;
         call!(clang_disposeTranslationUnit(self.raw));
-        call!(clang_disposeIndex(self.index));
     }
 }
 

@@ -1,4 +1,5 @@
-//! Hands a unit's tree from its first job to its second, which then need not read a text that no repair has changed.
+//! Hands a unit's tree and bitcode from its first job to its second, which then need not read a text that no repair has
+//! changed.
 
 use super::Parsed;
 use crate::cache::{Key, Kind, Store};
@@ -20,18 +21,18 @@ fn store<'a>(workspace: &Workspace<'a>) -> &'a Store {
 }
 
 /// A failure costs only time.
-pub fn keep(workspace: &Workspace<'_>, parsed: &Parsed) {
+pub fn keep(workspace: &Workspace<'_>, parsed: &Parsed, bitcode: Option<Vec<u8>>) {
     if let Ok(header_log) = std::fs::read(workspace.header_log()) {
         // A module's own serial form is that of its dump, which leaves these two and its texts out.
         let Module { syntax, tokens, .. } = &parsed.module;
-        let entry = (parsed, syntax, tokens, ByteBuf::from(header_log));
+        let entry = (parsed, syntax, tokens, ByteBuf::from(header_log), bitcode.map(ByteBuf::from));
         let _ = store(workspace).put_compactly(Kind::Summaries, key(workspace), &entry);
     }
 }
 
-pub fn take(workspace: &Workspace<'_>) -> Option<Parsed> {
+pub fn take(workspace: &Workspace<'_>) -> Option<(Parsed, Option<Vec<u8>>)> {
     let key = key(workspace);
-    let (mut parsed, syntax, tokens, header_log): (Parsed, _, _, ByteBuf) =
+    let (mut parsed, syntax, tokens, header_log, bitcode): (Parsed, _, _, ByteBuf, Option<ByteBuf>) =
         store(workspace).get(Kind::Summaries, key)?;
     store(workspace).remove(Kind::Summaries, key);
     // This job's result depends on the headers that the first one read.
@@ -42,5 +43,5 @@ pub fn take(workspace: &Workspace<'_>) -> Option<Parsed> {
         (source.text, source.editable) = (file.port().ok()?, file.is_tunable);
     }
     parsed.module.tokens.linkage.clone_from(&workspace.unit().unit.linkage);
-    Some(parsed)
+    Some((parsed, bitcode.map(ByteBuf::into_vec)))
 }

@@ -1,5 +1,5 @@
-//! The parse stage, which is the one place that asks clang about a port: libclang for its syntax, against the real HIP
-//! headers, and its bitcode for the flow of its kernels.
+//! The parse stage, which is the one place that asks clang about a port: one reading against the real HIP headers
+//! yields its syntax, through libclang, and its bitcode, for the flow of its kernels.
 
 mod constants;
 mod convert;
@@ -17,18 +17,18 @@ pub use port::Port;
 
 use crate::files::{display, normalise};
 use crate::process::Step;
-use crate::project::{File, INCLUDE_DIR, Locator, Project};
+use crate::project::{File, Locator, Project};
+use crate::settings::Vendor;
+use crate::toolchain::Workspace;
 use crate::toolchain::diagnostics::Diagnostic;
-use crate::toolchain::{Workspace, joined};
 use ffi::{Cursor, FileHandle, Unit};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
-use std::path::Path;
 use survey::Survey;
+use waveport_clang::Command;
 use waveport_facts::text::Setting;
-use waveport_ir::{FileId, Finding, FindingId, Location, Module, SourceFile, Span};
-use waveport_port::find_word;
+use waveport_ir::{FileId, Finding, FindingId, Location, Module, SourceFile, Span, Stage};
 
 #[derive(Serialize, Deserialize)]
 pub struct Parsed {
@@ -41,30 +41,46 @@ pub struct Parsed {
     pub warnings: Vec<Diagnostic>,
 }
 
-pub fn parse(workspace: &Workspace<'_>) -> Result<Parsed, Vec<Finding>> {
-    let kept = workspace.timings.time(Step::Cache, || kept::take(workspace));
-    kept.map_or_else(|| parse_with(workspace, &[]), Ok)
+/// A reading that clang still holds, and can finish into the bitcode for the first target.
+pub struct Reading(Unit);
+
+impl Reading {
+    /// `None` after an error, which compiling the unit anew will report.
+    pub fn into_bitcode(self, workspace: &Workspace<'_>) -> Option<Vec<u8>> {
+        workspace.timings.time(Step::Clang, || self.0.into_bitcode())
+    }
 }
 
-/// Reads the unit as a build with these settings would.
-pub fn parse_with(workspace: &Workspace<'_>, settings: &[Setting]) -> Result<Parsed, Vec<Finding>> {
-    let (Workspace { project, root, session, .. }, unit) = (workspace, workspace.unit());
-    let overrides = override_flags(workspace, settings).map_err(|cause| workspace.fault(cause))?;
-    let read = |flags: &[OsString]| {
-        // libclang runs in this process, whose current folder is not the port's.
-        let (relative, absolute) =
-            (joined("-I", Path::new(INCLUDE_DIR)), joined("-I", &root.join(INCLUDE_DIR)));
-        let flags = flags.iter().map(|flag| if *flag == relative { &absolute } else { flag }).cloned();
-        let command: Vec<_> = [session.toolchain.clang.clone().into()]
-            .into_iter()
-            .chain(flags)
-            .chain(overrides.clone())
-            .chain([root.join(&unit.output).into()])
-            .collect();
-        read_unit(&command, project, root, unit)
+/// Also leaves the port with its bitcode, if a later stage needs that.
+pub fn parse(port: &Port<'_>) -> Result<Parsed, Vec<Finding>> {
+    let workspace = &port.workspace;
+    let (parsed, bitcode) = match workspace.timings.time(Step::Cache, || kept::take(workspace)) {
+        Some(kept) => kept,
+        None => {
+            let settings = workspace.settings;
+            let needs_bitcode = settings.vendor == Vendor::Amd && settings.stage >= Stage::CodegenAndJit;
+            let (parsed, reading) = parse_with(workspace, &[], needs_bitcode)?;
+            (parsed, reading.into_bitcode(workspace))
+        }
     };
-    let target = workspace.settings.clang_targets()[0];
-    let parsed = workspace.timings.time(Step::Libclang, || workspace.with_device_flags(target, read));
+    bitcode.into_iter().for_each(|bitcode| port.set_first_bitcode(bitcode));
+    Ok(parsed)
+}
+
+/// Reads the unit as a build with these settings would. Without `generates_code`, the reading yields no bitcode.
+pub fn parse_with(
+    workspace: &Workspace<'_>,
+    settings: &[Setting],
+    generates_code: bool,
+) -> Result<(Parsed, Reading), Vec<Finding>> {
+    let mut flags = override_flags(workspace, settings).map_err(|cause| workspace.fault(cause))?;
+    // Looking for a similar name loads all of a precompiled header.
+    flags.push("-fno-spell-checking".into());
+    let read = |command: Command<'_>| {
+        let unit = Unit::parse(command, generates_code)?;
+        Ok((copy_unit(&unit, command, &workspace.project, workspace.unit())?, Reading(unit)))
+    };
+    let parsed = workspace.timings.time(Step::Libclang, || workspace.read_device_code(&flags, read));
     parsed.map_err(|errors| workspace.findings(FindingId::CompileError, &errors))
 }
 
@@ -82,60 +98,43 @@ fn override_flags(workspace: &Workspace<'_>, settings: &[Setting]) -> std::io::R
     Ok(vec!["-include".into(), header.into()])
 }
 
-/// `command` compiles the copy of `file` under `root`.
-fn read_unit(
-    command: &[OsString],
+/// `unit` is what `command` has made of the copy of `file`.
+fn copy_unit(
+    unit: &Unit,
+    command: Command<'_>,
     project: &Project,
-    root: &Path,
     file: &File,
 ) -> Result<Parsed, Vec<Diagnostic>> {
-    // Instantiating a library's templates can be most of a parse, and matters only if that reaches one of the user's.
-    let declares_template =
-        |file: &&File| file.original().is_ok_and(|text| find_word(&text, "template").is_some());
-    let mut instantiate = project.files_of(file).iter().any(declares_template);
-    loop {
-        let unit = Unit::parse(command, instantiate).map_err(|failure| vec![failure])?;
-        let errors = unit.errors();
-        if !errors.is_empty() {
-            return Err(errors);
-        }
-        let mut files =
-            UserFiles { project, root, known: FxHashMap::default(), used: vec![(file, Locator::new(file))] };
-        let survey = survey::survey(unit.root(), |handle| files.file(handle).is_some());
-        if !instantiate && survey.has_templates {
-            instantiate = true;
-            continue;
-        }
-        let (kernels, launches, syntax) = convert::convert(&survey, &mut files);
-        let request = |&call| convert::shared_memory_request(call, &survey, &mut files);
-        let shared_memory_requests = survey.attribute_calls.iter().filter_map(request).collect();
-        let mut findings: Vec<_> =
-            survey.wide_operations.iter().filter_map(|&name| wide_operation(name, &mut files)).collect();
-        if survey.declares_warp_size {
-            findings.extend(misnamed_warp_sizes(
-                command,
-                instantiate,
-                &own_warp_sizes(&survey, &mut files),
-                project,
-                root,
-            ));
-        }
-        let tokens = tokens::read(&mut files, file);
-        let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
-            path: display(&it.output),
-            text: locator.port().to_vec(),
-            editable: it.is_tunable,
-            frozen: it.frozen.regions().to_vec(),
-        };
-        let indices = files.used.iter().filter_map(|(file, _)| project.index_of(&file.output)).collect();
-        let files = files.used.iter().map(source).collect();
-        return Ok(Parsed {
-            module: Module { files, kernels, launches, shared_memory_requests, syntax, tokens },
-            files: indices,
-            findings,
-            warnings: unit.warnings(),
-        });
+    let errors = unit.errors();
+    if !errors.is_empty() {
+        return Err(errors);
     }
+    let mut files =
+        UserFiles { project, known: FxHashMap::default(), used: vec![(file, Locator::new(file))] };
+    let survey = survey::survey(unit.root(), |handle| files.file(handle).is_some());
+    let (kernels, launches, syntax) = convert::convert(&survey, &mut files);
+    let request = |&call| convert::shared_memory_request(call, &survey, &mut files);
+    let shared_memory_requests = survey.attribute_calls.iter().filter_map(request).collect();
+    let mut findings: Vec<_> =
+        survey.wide_operations.iter().filter_map(|&name| wide_operation(name, &mut files)).collect();
+    if survey.declares_warp_size {
+        findings.extend(misnamed_warp_sizes(command, &own_warp_sizes(&survey, &mut files), project));
+    }
+    let tokens = tokens::read(&mut files, file);
+    let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
+        path: display(&it.output),
+        text: locator.port().to_vec(),
+        editable: it.is_tunable,
+        frozen: it.frozen.regions().to_vec(),
+    };
+    let indices = files.used.iter().filter_map(|(file, _)| project.index_of(&file.output)).collect();
+    let files = files.used.iter().map(source).collect();
+    Ok(Parsed {
+        module: Module { files, kernels, launches, shared_memory_requests, syntax, tokens },
+        files: indices,
+        findings,
+        warnings: unit.warnings(),
+    })
 }
 
 fn own_warp_sizes<'a>(survey: &Survey<'a>, files: &mut UserFiles<'a>) -> Vec<Location> {
@@ -145,17 +144,12 @@ fn own_warp_sizes<'a>(survey: &Survey<'a>, files: &mut UserFiles<'a>) -> Vec<Loc
 
 /// The lexer cannot follow a variable into every macro and included file. With the renaming undone, clang shows
 /// the uses that then find a `warpSize` of the user's, beyond the `known` ones.
-fn misnamed_warp_sizes(
-    command: &[OsString],
-    instantiate: bool,
-    known: &[Location],
-    project: &Project,
-    root: &Path,
-) -> Vec<Finding> {
-    let Ok(unit) = Unit::parse(&[command, &["-DWP_WARP_SIZE=warpSize".into()]].concat(), instantiate) else {
+fn misnamed_warp_sizes(command: Command<'_>, known: &[Location], project: &Project) -> Vec<Finding> {
+    let arguments = &[command.arguments, &["-DWP_WARP_SIZE=warpSize".into()]].concat();
+    let Ok(unit) = Unit::parse(Command { arguments, ..command }, false) else {
         return Vec::new();
     };
-    let mut files = UserFiles { project, root, known: FxHashMap::default(), used: Vec::new() };
+    let mut files = UserFiles { project, known: FxHashMap::default(), used: Vec::new() };
     let survey = survey::survey(unit.root(), |handle| files.file(handle).is_some());
     let message = "this `warpSize` is the program's own, but was ported as CUDA's";
     let finding = |place| {
@@ -177,10 +171,14 @@ fn wide_operation<'a>(name: Cursor<'a>, files: &mut UserFiles<'a>) -> Option<Fin
     Some(Finding::error(FindingId::WavefrontWidth, files.locate(&span), message, advice))
 }
 
+/// clang names a lambda by its path, which starts as the unit's did on the command line.
+fn plain_name(name: String) -> String {
+    name.replace(" at ./", " at ")
+}
+
 /// Joins libclang's files to the project's.
 struct UserFiles<'a> {
     project: &'a Project,
-    root: &'a Path,
     known: FxHashMap<FileHandle<'a>, Option<&'a File>>,
     /// Indexed by `FileId`.
     used: Vec<(&'a File, Locator<'a>)>,
@@ -188,7 +186,7 @@ struct UserFiles<'a> {
 
 impl<'a> UserFiles<'a> {
     fn file(&mut self, handle: FileHandle<'a>) -> Option<&'a File> {
-        let find = || self.project.file_at(&normalise(handle.path().strip_prefix(self.root).ok()?));
+        let find = || self.project.file_at(&normalise(&handle.path()));
         *self.known.entry(handle).or_insert_with(find)
     }
 
@@ -225,10 +223,5 @@ impl<'a> UserFiles<'a> {
 
     fn locate(&self, span: &Span) -> Location {
         self.used[span.file.0 as usize].1.range(span.range.clone())
-    }
-
-    /// clang names a lambda by its path, which must not make the output differ between runs.
-    fn without_root(&self, name: String) -> String {
-        name.replace(&format!("{}/", self.root.display()), "")
     }
 }

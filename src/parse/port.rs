@@ -47,6 +47,10 @@ impl<'a> Port<'a> {
         self.first_bitcode.get_or_init(|| self.compile(self.first_target())).as_deref().map_err(Vec::clone)
     }
 
+    pub(super) fn set_first_bitcode(&self, bitcode: Vec<u8>) {
+        let _ = self.first_bitcode.set(Ok(bitcode));
+    }
+
     /// Whether [`first_bitcode`](Self::first_bitcode) costs nothing.
     pub fn has_bitcode(&self) -> bool {
         self.first_bitcode.get().is_some_and(Result::is_ok)

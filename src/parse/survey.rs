@@ -30,8 +30,6 @@ pub struct Survey<'a> {
     pub changed_variables: HashSet<Cursor<'a>>,
     /// Uses of HIP's own warp operations, which span the whole wavefront.
     pub wide_operations: Vec<Cursor<'a>>,
-    /// Generic lambdas count.
-    pub has_templates: bool,
     pub declares_warp_size: bool,
     /// Uses of a `warpSize` that the user declares.
     pub own_warp_sizes: Vec<Cursor<'a>>,
@@ -74,14 +72,6 @@ pub fn is_function(cursor: Cursor<'_>) -> bool {
     )
 }
 
-fn shows_template(cursor: Cursor<'_>) -> bool {
-    match cursor.kind() {
-        CXCursor_TemplateTypeParameter..=CXCursor_ClassTemplatePartialSpecialization => true,
-        CXCursor_ParmDecl => cursor.ty().canonical().name().contains("type-parameter-"),
-        _ => false,
-    }
-}
-
 fn is_kernel(cursor: Cursor<'_>) -> bool {
     is_function(cursor) && cursor.children().iter().any(|child| child.kind() == CXCursor_CUDAGlobalAttr)
 }
@@ -120,7 +110,6 @@ impl<'a, F: FnMut(FileHandle<'a>) -> bool> Walker<'a, F> {
     fn visit(&mut self, cursor: Cursor<'a>, mut context: Context<'a>) {
         let mut children = cursor.children();
         self.note_warp_size(cursor);
-        self.survey.has_templates = self.survey.has_templates || shows_template(cursor);
         match cursor.kind() {
             _ if is_function(cursor) => {
                 context.function = Some(cursor);

@@ -3,9 +3,9 @@
 
 mod repairs;
 
-use super::UserFiles;
 use super::ffi::{self, Cursor};
 use super::survey::{is_configuration, is_function, is_in_class_template};
+use super::{UserFiles, plain_name};
 use clang_sys::*;
 use rustc_hash::FxHashMap;
 use waveport_ir::syntax::{
@@ -203,7 +203,7 @@ impl<'a, 'b> Copier<'a, 'b> {
         };
         let id = TypeId(self.syntax.types.len() as u32);
         self.syntax.types.push(Type {
-            name: self.files.without_root(ty.name()),
+            name: plain_name(ty.name()),
             kind,
             is_const: ty.is_const(),
             is_volatile: ty.is_volatile(),

@@ -43,9 +43,12 @@ impl Summary {
 
 /// The error is what kept clang from reading the unit.
 pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
-    let parsed = parse::parse_with(workspace, &[])?;
+    let (parsed, reading) = parse::parse_with(workspace, &[], true)?;
     let program = workspace.timings.time(Step::Facts, || Program::of(&parsed.module));
     let mut summary = fix(workspace, &parsed, &program);
+    // The reading goes before any other starts, since it may hold most of the job's memory.
+    let bitcode =
+        Some(reading).filter(|_| summary.needs.repairs.is_empty()).and_then(|it| it.into_bitcode(workspace));
     if workspace.settings.is_whole_program {
         summary.interface = program.interface();
     }
@@ -57,7 +60,7 @@ pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
             .extend(workspace.timings.time(Step::Fix, || other_builds(workspace, &program, parsed.files[0])));
     }
     if summary.needs.repairs.is_empty() {
-        workspace.timings.time(Step::Cache, || parse::keep(workspace, &parsed));
+        workspace.timings.time(Step::Cache, || parse::keep(workspace, &parsed, bitcode));
     }
     Ok(summary)
 }
@@ -94,8 +97,8 @@ fn fix(workspace: &Workspace<'_>, parsed: &Parsed, program: &Program<'_>) -> Sum
 
 /// The repairs that the unit needs under other `-D` options, and the tests that stop the builds which they do not cover.
 fn other_builds(workspace: &Workspace<'_>, program: &Program<'_>, unit: usize) -> Vec<(usize, Repair)> {
-    let repairs_for = |build: &Vec<Setting>| match parse::parse_with(workspace, build) {
-        Ok(parsed) => {
+    let repairs_for = |build: &Vec<Setting>| match parse::parse_with(workspace, build, false) {
+        Ok((parsed, _)) => {
             let Needs { repairs, findings } = fix(workspace, &parsed, &Program::of(&parsed.module)).needs;
             (!findings.iter().any(Finding::is_error)).then_some(repairs)
         }

@@ -82,7 +82,7 @@ impl<'a> Unit<'a> {
     }
 
     pub fn parse(&mut self) -> Result<Module, Stop> {
-        let parsed = match parse::parse(self.workspace) {
+        let parsed = match parse::parse(self.exact) {
             Ok(parsed) => parsed,
             Err(errors) => {
                 self.outcome.findings.extend(self.back_end.unparsed(errors)?);

@@ -1,7 +1,6 @@
 //! The running program, which is started again as a worker or as the host of a user's program.
 
 use procfs::process::{MMapPath, Process};
-use std::ops::Range;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,26 +9,14 @@ use std::sync::LazyLock;
 /// Unlike its path, this is still the running program after its file has been replaced.
 const OWN_PROGRAM: &str = "/proc/self/exe";
 
-pub struct MappedFile {
-    addresses: Range<u64>,
-    pub path: PathBuf,
-}
-
-pub fn mapped_files() -> Vec<MappedFile> {
-    let maps = Process::myself().and_then(|process| process.maps()).into_iter().flatten();
-    let files = maps.filter_map(|map| match map.pathname {
-        MMapPath::Path(path) => Some(MappedFile { addresses: map.address.0..map.address.1, path }),
-        _ => None,
-    });
-    files.collect()
-}
-
 /// The shared library that holds waveport's code. `None` if the program itself does.
 pub fn own_library() -> Option<&'static Path> {
     static LIBRARY: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        let address = mapped_files as *const () as u64;
-        let file = mapped_files().into_iter().find(|file| file.addresses.contains(&address))?;
-        (file.path != std::fs::read_link(OWN_PROGRAM).ok()?).then_some(file.path)
+        let address = own_library as *const () as u64;
+        let mut maps = Process::myself().and_then(|process| process.maps()).ok()?.into_iter();
+        let map = maps.find(|map| (map.address.0..map.address.1).contains(&address))?;
+        let MMapPath::Path(path) = map.pathname else { return None };
+        (path != std::fs::read_link(OWN_PROGRAM).ok()?).then_some(path)
     });
     LIBRARY.as_deref()
 }

@@ -14,8 +14,10 @@ const STEPS_PER_FILE: u32 = 10;
 pub struct Limits {
     /// For which no step may begin or end.
     pub time: Duration,
-    /// For one reading of the text, which is where a macro or a template that expands without bound shows.
+    /// For one reading of the text.
     pub reading_time: Duration,
+    /// For which a reading may stay in one macro or template.
+    pub expansion_time: Duration,
     /// Resident bytes, of each process.
     pub memory: u64,
 }
@@ -29,6 +31,8 @@ pub struct Watch {
     charged: Duration,
     /// What had been charged when a step last began or ended.
     progressed: Duration,
+    /// What had been charged when the reading last made progress. `None` outside one.
+    read_on: Option<Duration>,
     /// How many of its threads wait for another process.
     waiting: usize,
     steps: Vec<RunningStep>,
@@ -51,6 +55,7 @@ impl Watch {
             busy: None,
             charged: Duration::ZERO,
             progressed: Duration::ZERO,
+            read_on: None,
             waiting: 0,
             steps: Vec::new(),
             borrowed_cores: 0,
@@ -63,6 +68,8 @@ impl Watch {
         }
         match event {
             Event::Began(step) => self.steps.push(RunningStep { step, began: self.charged }),
+            Event::ReadOn => self.read_on = Some(self.charged),
+            Event::StoppedReading => self.read_on = None,
             Event::BorrowedCore => self.borrowed_cores += 1,
             Event::ReturnedCore => self.borrowed_cores = self.borrowed_cores.saturating_sub(1),
             Event::Waits(true) => self.waiting += 1,
@@ -94,6 +101,9 @@ impl Watch {
         self.charged += if is_asleep { elapsed } else { worked.clamp(elapsed / 20, elapsed) };
         if processes.iter().any(|stat| resident_bytes(stat) > self.limits.memory) {
             return Some(Cause::Memory(self.limits.memory));
+        }
+        if self.read_on.is_some_and(|read_on| self.charged - read_on > self.limits.expansion_time) {
+            return Some(Cause::ExpansionTime(self.limits.expansion_time));
         }
         let mut readings =
             self.steps.iter().filter(|running| matches!(running.step, Step::Libclang | Step::Clang));
@@ -136,7 +146,7 @@ mod tests {
         // No process is in this group, so none works.
         let mut watch = Watch::new(
             Pid::from_raw(i32::MAX).unwrap(),
-            Limits { time: limit, reading_time: limit, memory: 1 },
+            Limits { time: limit, reading_time: limit, expansion_time: limit, memory: 1 },
         );
         (1..=60).find(|_| {
             events.iter().for_each(|&event| watch.note(event));

@@ -64,6 +64,9 @@ pub enum Event {
     Ended(Step),
     /// Whether it now waits for another process, which is under limits of its own.
     Waits(bool),
+    /// clang has begun to read a unit, or has made progress with it.
+    ReadOn,
+    StoppedReading,
     BorrowedCore,
     ReturnedCore,
 }

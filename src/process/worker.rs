@@ -35,6 +35,7 @@ pub struct Failure {
 pub enum Cause {
     Time(Duration),
     ReadingTime(Duration),
+    ExpansionTime(Duration),
     Memory(u64),
     /// With the end of what it printed.
     Died(Option<ExitStatus>, String),
@@ -48,8 +49,6 @@ impl Worker {
         let mut command = restart_as(WORKER_NAME);
         cores.share_with(command.arg(scratch).process_group(0));
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(log.try_clone()?);
-        // libclang would carry on after a crash, with a heap that nobody should trust.
-        command.env("LIBCLANG_DISABLE_CRASH_RECOVERY", "1");
         // What a killed clang leaves behind then goes with the rest.
         command.env("TMPDIR", scratch);
         let child = command.spawn()?;

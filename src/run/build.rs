@@ -79,7 +79,8 @@ pub fn build(
     let shim = shim_source(needed().filter(|name| is_hip_function(name))) + ZEROING_ALLOCATORS;
     let source = folder.join("shim.c");
     files::write(&source, shim.as_bytes()).map_err(Error::io(&source))?;
-    toolchain::run(linker(toolchain, folder, SHIM).args(["-fPIC", "-nostdlib", "-x", "c"]).arg(source))
+    let shim_flags = ["-fPIC", "-nostartfiles", "-x", "c"];
+    toolchain::run(linker(toolchain, folder, SHIM).args(shim_flags).arg(source))
         .map_err(Error::Tool)?;
 
     // The program's own definitions must win over those of the libraries that waveport has loaded.

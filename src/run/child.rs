@@ -121,6 +121,8 @@ impl Run<'_> {
 pub fn host(job: &OsStr, arguments: Vec<OsString>) -> ! {
     let start = || -> Result<Infallible, Box<dyn std::error::Error>> {
         let job = serde_json::from_slice(job.as_encoded_bytes())?;
+        // The program's initialisers may use the device while the loader is locked.
+        crate::toolchain::initialise_llvm();
         // SAFETY: this process exists only to become the program that the user asked to run.
         unsafe { waveport_sim::host::run(job, arguments) }
     };

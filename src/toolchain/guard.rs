@@ -23,6 +23,15 @@ thread_local! {
     static ABANDON: RefCell<Option<Abandon>> = const { RefCell::new(None) };
 }
 
+pub fn initialise_llvm() {
+    static INITIALISE: Once = Once::new();
+    INITIALISE.call_once(|| {
+        Target::initialize_amd_gpu(&InitializationConfig::default());
+        // SAFETY: the handler is a plain function, installed once.
+        unsafe { inkwell::support::error_handling::install_fatal_error_handler(on_fatal_error) };
+    });
+}
+
 /// Runs `work` with a context of its own, and fails if LLVM reports an error meanwhile.
 ///
 /// LLVM exits when its fatal-error handler returns, and cannot be unwound. So the work has a thread of its own,
@@ -30,12 +39,7 @@ thread_local! {
 pub fn with_llvm<T: Send + 'static>(
     work: impl FnOnce(&Context) -> Result<T, String> + Send + 'static,
 ) -> Result<T, String> {
-    static INITIALISE: Once = Once::new();
-    INITIALISE.call_once(|| {
-        Target::initialize_amd_gpu(&InitializationConfig::default());
-        // SAFETY: the handler is a plain function, installed once.
-        unsafe { inkwell::support::error_handling::install_fatal_error_handler(on_fatal_error) };
-    });
+    initialise_llvm();
     let (sender, receiver) = mpsc::channel();
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let fatal = sender.clone();

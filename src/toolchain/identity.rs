@@ -3,13 +3,12 @@
 use super::Toolchain;
 use crate::Error;
 use crate::cache::Key;
-use crate::process::{mapped_files, own_code};
+use crate::process::own_code;
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{NativeEndian, ReadCache, elf};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// Variables that change what clang or lld reads or does.
@@ -31,7 +30,7 @@ const ENVIRONMENT: [&str; 11] = [
 pub struct Identity {
     /// Covers the passes, the name tables and the support headers, which are all built in.
     pub waveport: Key,
-    /// Covers clang, lld, the libraries of LLVM that waveport has loaded, and where ROCm is.
+    /// Covers clang, lld, the libraries of LLVM that waveport loads, and where ROCm is.
     pub toolchain: Key,
 }
 
@@ -39,26 +38,21 @@ impl Identity {
     pub fn of(toolchain: &Toolchain) -> Result<Self, Error> {
         Ok(Self {
             waveport: program(own_code()).map_err(Error::io(own_code()))?,
-            toolchain: tools(toolchain).map_err(Error::io(&toolchain.clang))?,
+            toolchain: tools(toolchain)?,
         })
     }
 }
 
-fn tools(toolchain: &Toolchain) -> io::Result<Key> {
-    let is_llvm = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().as_bytes();
-        name.starts_with(b"libLLVM") || name.starts_with(b"libclang")
-    };
-    let mut files: Vec<_> = mapped_files().into_iter().map(|file| file.path).filter(is_llvm).collect();
-    files.dedup();
-    files.sort();
-    let clang = toolchain.clang.canonicalize()?;
+fn tools(toolchain: &Toolchain) -> Result<Key, Error> {
+    let mut files = Vec::from(waveport_clang::LIBRARIES.map(PathBuf::from));
+    let clang = toolchain.clang.canonicalize().map_err(Error::io(&toolchain.clang))?;
     // Where clang is only a front for a library, that is beside it.
     let beside = clang.parent().map(|folder| folder.join("../lib")).and_then(|folder| folder.read_dir().ok());
     let is_front_end = |path: &PathBuf| path.to_string_lossy().contains("/libclang-cpp.so") && path.exists();
     files.extend(beside.into_iter().flatten().flatten().map(|it| it.path()).filter(is_front_end).max());
     files.extend([clang, toolchain.lld.clone()]);
-    let programs = files.iter().map(|file| program(file)).collect::<io::Result<Vec<_>>>()?;
+    let programs =
+        files.iter().map(|file| program(file).map_err(Error::io(file))).collect::<Result<Vec<_>, _>>()?;
     Ok(Key::of(&(programs, format!("{toolchain:?}"), ENVIRONMENT.map(std::env::var_os))))
 }
 

@@ -14,7 +14,7 @@ mod setup;
 mod wheels;
 mod workspace;
 
-pub use guard::with_llvm;
+pub use guard::{initialise_llvm, with_llvm};
 pub use identity::Identity;
 pub use nvrtc::Nvrtc;
 pub use precompiled::slow_headers;
@@ -41,13 +41,20 @@ const LLVM_VERSION: u32 = 22;
 pub struct Toolchain {
     pub clang: PathBuf,
     pub lld: PathBuf,
+    /// Whether the user has chosen that lld, which then also links what the built-in one otherwise does.
+    pub is_lld_chosen: bool,
     pub rocm: Rocm,
 }
 
 impl Toolchain {
     pub fn find() -> Result<Self, Error> {
         let (clang, lld) = Self::find_llvm()?;
-        Ok(Self { clang, lld, rocm: Rocm::find()? })
+        Ok(Self {
+            clang,
+            lld,
+            is_lld_chosen: std::env::var_os("WAVEPORT_LLD").is_some(),
+            rocm: Rocm::find()?,
+        })
     }
 
     fn find_llvm() -> Result<(PathBuf, PathBuf), Error> {
@@ -118,6 +125,12 @@ pub fn run(command: &mut Command) -> Result<ToolOutput, String> {
         }
         failure.messages
     })
+}
+
+/// clang within this process, as if it were started in `folder`.
+pub fn front_end<'a>(arguments: &'a [OsString], folder: &'a Path) -> waveport_clang::Command<'a> {
+    initialise_llvm();
+    waveport_clang::Command { arguments, folder }
 }
 
 fn find_program(name: &str, package: &str, variable: &str) -> Result<PathBuf, Error> {

@@ -4,8 +4,8 @@
 //! missing include. The base layer is HIP's runtime header; a second layer adds the unit's other slow headers, and a
 //! third its support headers.
 
+use super::front_end;
 use super::search_path::SearchPath;
-use super::{Toolchain, run};
 use crate::cache::{Key, Kind, Snapshot, Store, inputs};
 use crate::support;
 use indexmap::IndexSet;
@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 use std::{fs, io};
@@ -75,7 +74,7 @@ pub fn has_slow_header(headers: &BTreeSet<String>) -> bool {
 
 /// Whether one of the files that clang has read is the one that `#include <header>` names.
 pub fn is_among(read: &BTreeSet<PathBuf>, header: &str) -> bool {
-    read.iter().any(|file| file.ends_with(header) && is_search_folder(file, Path::new(header)))
+    read.iter().any(|file| is_named_by(file, Path::new(header)))
 }
 
 /// What the third layer holds for a unit with this port. The support headers keep the order in which it includes them.
@@ -179,8 +178,7 @@ impl Layer {
 
     /// Whether, without the layer, clang would find one of the user's headers in place of the system's.
     fn is_hidden_by(&self, user_headers: &[&Path]) -> bool {
-        let hides = |file: &Path, header: &Path| file.ends_with(header) && is_search_folder(file, header);
-        self.read.paths().any(|file| user_headers.iter().any(|header| hides(file, header)))
+        self.read.paths().any(|file| user_headers.iter().any(|header| is_named_by(file, header)))
     }
 }
 
@@ -199,7 +197,7 @@ impl Layers {
     }
 
     /// The best layer for a unit, built if the store lacks it. Going without one costs only time.
-    pub fn best(&self, toolchain: &Toolchain, wish: &Wish<'_>) -> Option<Arc<Layer>> {
+    pub fn best(&self, wish: &Wish<'_>) -> Option<Arc<Layer>> {
         let (Wish { flags, last_headers, overlay_flags, user_headers, .. }, headers) =
             (*wish, slow_headers(wish.fixed_headers));
         // Units share a layer if they differ only in macros that none of its headers names. clang defines those after it.
@@ -211,7 +209,7 @@ impl Layers {
             let mut shared = flags.to_vec();
             shared.retain(|flag| defined_macro(flag).is_none_or(|name| !unnamed.contains(name)));
             let usable = |headers: &[String], overlay_flags: &[OsString], base| {
-                self.layer(toolchain, [&shared[..], overlay_flags], headers, base)
+                self.layer([&shared[..], overlay_flags], headers, base)
                     .filter(|layer| !layer.is_hidden_by(user_headers))
             };
             let mut best = usable(&["hip/hip_runtime.h".to_owned()], &[], None)?;
@@ -243,7 +241,6 @@ impl Layers {
 
     fn layer(
         &self,
-        toolchain: &Toolchain,
         [flags, overlay_flags]: [&[OsString]; 2],
         headers: &[String],
         base: Option<Arc<Layer>>,
@@ -262,9 +259,13 @@ impl Layers {
             // Another process may be building the same layer.
             let _alone = self.store.lock(Kind::Headers, key).ok()?;
             self.load(key, &path).or_else(|| {
-                let mut clang = Command::new(&toolchain.clang);
-                clang.args(flags).args(overlay_flags).args(base.iter().flat_map(|base| base.flags()));
-                self.build(key, &path, clang, headers)
+                let base_flags = base.iter().flat_map(|base| base.flags());
+                self.build(
+                    key,
+                    &path,
+                    flags.iter().chain(overlay_flags).cloned().chain(base_flags).collect(),
+                    headers,
+                )
             })
         });
         let layer = found.map(|(record, read)| Arc::new(Layer { key, path, record, read, base }));
@@ -282,7 +283,7 @@ impl Layers {
         &self,
         key: Key,
         path: &Path,
-        mut clang: Command,
+        mut flags: Vec<OsString>,
         headers: &[String],
     ) -> Option<(Record, Snapshot)> {
         let began = SystemTime::now();
@@ -290,12 +291,13 @@ impl Layers {
         let source = path.with_extension("includes");
         fs::write(&source, headers.iter().map(|it| format!("#include <{it}>\n")).collect::<String>()).ok()?;
         let log = tempfile::NamedTempFile::new().ok()?;
-        clang.args(["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-fno-crash-diagnostics"]);
+        flags.extend(["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates"].map(OsString::from));
         // The snapshot goes by contents, so a cache that was unpacked from an archive still serves.
-        clang.args(["-Xclang", "-fno-pch-timestamp"]).args(inputs::header_log_flags(log.path()));
-        // clang would leave its own temporary file behind on a full disk.
+        flags.extend(["-Xclang", "-fno-pch-timestamp"].map(OsString::from));
+        flags.extend(inputs::header_log_flags(log.path()));
         let partial = tempfile::TempPath::try_from_path(path.with_extension("partial")).ok()?;
-        run(clang.arg(&source).args(["-fno-temp-file", "-o"]).arg(&partial)).ok()?;
+        flags.extend([source.into(), "-o".into(), "-".into()]);
+        fs::write(&partial, front_end(&flags, Path::new("/")).compile().ok()?).ok()?;
         partial.persist(path).ok()?;
         let read = inputs::logged_headers(log.path()).ok()?;
         let read = Snapshot::take(&read, BTreeSet::new(), &self.search_path.paths(), began)?;
@@ -310,7 +312,10 @@ fn defined_macro(flag: &OsString) -> Option<&str> {
 }
 
 /// Whether `file` is `header` under a folder that compilers search, and not under `bits/` or the like.
-fn is_search_folder(file: &Path, header: &Path) -> bool {
+fn is_named_by(file: &Path, header: &Path) -> bool {
+    if !file.ends_with(header) {
+        return false;
+    }
     let folder =
         file.ancestors().nth(header.components().count()).and_then(Path::file_name).unwrap_or_default();
     let folder = folder.to_string_lossy();

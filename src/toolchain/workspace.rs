@@ -2,7 +2,7 @@
 
 use super::diagnostics::Diagnostic;
 use super::precompiled::{self, Layer, Wish};
-use super::{Session, joined, run};
+use super::{Session, front_end, joined, run};
 use crate::cache::inputs::{self, header_log_flags};
 use crate::process::{Step, tasks};
 use crate::project::{File, INCLUDE_DIR, Project, Tuning, write_text};
@@ -101,7 +101,8 @@ impl<'a> Workspace<'a> {
         let ask = || {
             let flags = self.session.toolchain.device_flags(target, &unit.flags);
             self.with_layer(flags, None, |flags| {
-                self.run_clang(flags, &["-M", "-MF", "/dev/null"].map(OsString::from))
+                let arguments = self.arguments(flags, &["-M", "-MF", "/dev/null"].map(OsString::from));
+                front_end(&arguments, &self.root).compile().map_err(|said| Diagnostic::parse_all(&said))
             })
             .ok()?;
             inputs::logged_headers(&self.header_log()).ok()
@@ -151,7 +152,7 @@ impl<'a> Workspace<'a> {
             self.project.outputs().filter_map(|output| output.strip_prefix(INCLUDE_DIR).ok()).collect();
         let (last_headers, overlay_flags) = (self.last_headers.as_deref()?, &self.overlay_flags[..]);
         let wish = Wish { flags, fixed_headers, last_headers, overlay_flags, user_headers: &user_headers };
-        self.timings.time(Step::Precompile, || layers.best(&self.session.toolchain, &wish))
+        self.timings.time(Step::Precompile, || layers.best(&wish))
     }
 
     /// Lists the headers that any run of clang on this unit has opened.
@@ -164,7 +165,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// Calls `compile` with clang's flags for the unit's device code. Paths in them are relative to the root.
-    pub fn with_device_flags<T>(
+    fn with_device_flags<T>(
         &self,
         target: Target,
         compile: impl Fn(&[OsString]) -> Result<T, Vec<Diagnostic>>,
@@ -205,18 +206,46 @@ impl<'a> Workspace<'a> {
     }
 
     /// Relative paths keep the temporary folder's name out of `__FILE__`, and so out of the compiled code.
+    fn arguments(&self, flags: &[OsString], action: &[OsString]) -> Vec<OsString> {
+        let unit = Path::new(".").join(&self.unit().output);
+        [flags, action, &PLAIN_MESSAGES.map(OsString::from), &[unit.into()]].concat()
+    }
+
     fn run_clang(&self, flags: &[OsString], action: &[OsString]) -> Result<Vec<u8>, Vec<Diagnostic>> {
         let mut clang = Command::new(&self.session.toolchain.clang);
-        clang.current_dir(&self.root).args(flags).args(action).args(PLAIN_MESSAGES);
-        let output = run(clang.arg(Path::new(".").join(&self.unit().output)));
+        let output = run(clang.current_dir(&self.root).args(self.arguments(flags, action)));
         output.map(|output| output.bytes).map_err(|said| Diagnostic::parse_all(&said))
+    }
+
+    fn device_arguments(&self, flags: &[OsString], action: &[&str]) -> Vec<OsString> {
+        let action = action.iter().chain(&["-c", "-fuse-cuid=none", "-o", "-"]);
+        self.arguments(flags, &Vec::from_iter(action.map(OsString::from)))
     }
 
     /// What clang makes of the unit's device code. `action` must not change how headers are read.
     pub fn compile_for_device(&self, target: Target, action: &[&str]) -> Result<Vec<u8>, Vec<Diagnostic>> {
-        let action: Vec<_> =
-            action.iter().chain(&["-c", "-fuse-cuid=none", "-o", "-"]).map(OsString::from).collect();
-        self.with_device_flags(target, |flags| self.run_clang(flags, &action))
+        self.with_device_flags(target, |flags| {
+            let output = front_end(&self.device_arguments(flags, action), &self.root).compile();
+            output.map_err(|said| Diagnostic::parse_all(&said))
+        })
+    }
+
+    /// The errors of a whole compile for the device. It has a process of its own, which the back end may end.
+    pub fn errors_of_back_end(&self, target: Target) -> Vec<Diagnostic> {
+        let action =
+            LINE_TABLES.iter().chain(&["-c", "-o", "/dev/null"]).map(OsString::from).collect::<Vec<_>>();
+        self.with_device_flags(target, |flags| self.run_clang(flags, &action)).err().unwrap_or_default()
+    }
+
+    /// Calls `read` with the command that makes the unit's unoptimised bitcode, and has `more` among its flags.
+    pub fn read_device_code<T>(
+        &self,
+        more: &[OsString],
+        read: impl Fn(waveport_clang::Command<'_>) -> Result<T, Vec<Diagnostic>>,
+    ) -> Result<T, Vec<Diagnostic>> {
+        self.with_device_flags(self.settings.clang_targets()[0], |flags| {
+            read(front_end(&self.device_arguments(&[flags, more].concat(), &UNOPTIMISED_BITCODE), &self.root))
+        })
     }
 
     /// The text of the unit's device code. A precompiled header would leave its part out.

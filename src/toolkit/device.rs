@@ -15,5 +15,7 @@ unsafe extern "C" fn waveport_serve_executable(target: *const c_char) -> Option<
     let mut config = Config::new(unsafe { CStr::from_ptr(target) }.to_str().ok()?.parse().ok()?);
     config.workers = std::env::var("WAVEPORT_THREADS").ok().and_then(|count| count.parse().ok());
     config.devices = std::env::var("WAVEPORT_DEVICES").ok().and_then(|count| count.parse().ok()).unwrap_or(1);
+    // Later, a thread of the device might have to load LLVM while the program holds the loader's lock.
+    crate::toolchain::initialise_llvm();
     Some(serve_executable(config))
 }

@@ -3,14 +3,9 @@
 
 use crate::cache::inputs;
 use inkwell::context::Context;
-use inkwell::llvm_sys::LLVMDiagnosticSeverity;
-use inkwell::llvm_sys::core::{
-    LLVMContextSetDiagnosticHandler, LLVMDisposeMessage, LLVMGetDiagInfoDescription, LLVMGetDiagInfoSeverity,
-};
-use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
 use inkwell::targets::{InitializationConfig, Target};
 use std::cell::RefCell;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char};
 use std::sync::{Once, mpsc};
 
 /// LLVM recurses deeply on large functions.
@@ -19,7 +14,6 @@ const STACK_BYTES: usize = 64 << 20;
 type Abandon = Box<dyn FnOnce(String)>;
 
 thread_local! {
-    static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
     static ABANDON: RefCell<Option<Abandon>> = const { RefCell::new(None) };
 }
 
@@ -44,27 +38,10 @@ pub fn with_llvm<T: Send + 'static>(
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let fatal = sender.clone();
         ABANDON.set(Some(Box::new(move |message| drop(fatal.send(Err(message))))));
-        let context = Context::create();
-        // SAFETY: the context is live, and the handler uses no data pointer.
-        unsafe { LLVMContextSetDiagnosticHandler(context.raw(), Some(on_diagnostic), std::ptr::null_mut()) };
-        let result = work(&context);
-        // Emission reports success whatever the handler was told.
-        let _ = sender.send(FIRST_ERROR.take().map_or(result, Err));
+        let _ = sender.send(waveport_llvm::catching_errors(work).flatten());
     });
     thread.inspect_err(|_| inputs::untracked()).map_err(|error| format!("cannot start a thread: {error}"))?;
     receiver.recv().unwrap_or_else(|_| Err("code generation stopped unexpectedly".to_owned()))
-}
-
-extern "C" fn on_diagnostic(info: LLVMDiagnosticInfoRef, _: *mut c_void) {
-    // SAFETY: LLVM passes a live diagnostic, and its description is ours to free.
-    unsafe {
-        if matches!(LLVMGetDiagInfoSeverity(info), LLVMDiagnosticSeverity::LLVMDSError) {
-            let description = LLVMGetDiagInfoDescription(info);
-            let message = CStr::from_ptr(description).to_string_lossy().into_owned();
-            LLVMDisposeMessage(description);
-            FIRST_ERROR.set(FIRST_ERROR.take().or(Some(message)));
-        }
-    }
 }
 
 extern "C" fn on_fatal_error(reason: *const c_char) {

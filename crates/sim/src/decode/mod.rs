@@ -48,9 +48,17 @@ pub(crate) fn decode(
     config: &Config,
     memory: &Memory,
 ) -> Result<(Program, Vec<Arc<Region>>), Error> {
-    let context = Context::create();
-    waveport_llvm::hide_warnings(&context);
-    let module = load::load(&context, image, config)?;
+    waveport_llvm::catching_errors(|context| decode_in(context, image, config, memory))
+        .map_err(Error::InvalidImage)?
+}
+
+fn decode_in(
+    context: &Context,
+    image: &[u8],
+    config: &Config,
+    memory: &Memory,
+) -> Result<(Program, Vec<Arc<Region>>), Error> {
+    let module = load::load(context, image, config)?;
     let layout = Layout::of(&module);
     let defined: Vec<Value> = Value::functions(&module).into_iter().filter(|f| f.entry().is_some()).collect();
     let (globals, variables) = Globals::allocate(&module, &defined, memory)?;

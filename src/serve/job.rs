@@ -5,7 +5,8 @@ use super::request::Source;
 use super::verdict::Summary;
 use super::work::Bench;
 use rustix::process::{
-    Resource, Rlimit, Signal, getpgrp, getpid, getrlimit, kill_current_process_group, setrlimit,
+    Resource, Rlimit, Signal, getpgrp, getpid, getrlimit, kill_current_process_group, set_child_subreaper,
+    setrlimit,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -67,7 +68,8 @@ pub fn do_job() -> Result<(), Error> {
     let job = std::io::stdin().read_line(&mut line).and_then(|_| Ok(serde_json::from_str::<Job>(&line)?));
     let job =
         job.map_err(|error| Error::Usage(format!("`{JOB_COMMAND}` is for the server alone: {error}")))?;
-    std::thread::spawn(end_with_the_server);
+    let _ = set_child_subreaper(Some(getpid()));
+    let watcher = std::thread::spawn(end_with_the_server);
     let allowed = getrlimit(Resource::Fsize).current.map_or(LARGEST_FILE, |it| it.min(LARGEST_FILE));
     for (resource, most) in [(Resource::Fsize, allowed), (Resource::Core, 0)] {
         let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
@@ -79,12 +81,15 @@ pub fn do_job() -> Result<(), Error> {
         Task::Examples { names, target } => bench.measure_examples(&names, target),
     });
     done.map_or_else(Event::Error, Event::Result).send();
+    // What the program has left running can be found only while this process lives.
+    let _ = watcher.join();
     Ok(())
 }
 
 /// A server that is killed cannot end its jobs, but its end closes their input.
 fn end_with_the_server() {
     let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+    super::descendants::end(getpid());
     if getpgrp() == getpid() {
         let _ = kill_current_process_group(Signal::KILL);
     }

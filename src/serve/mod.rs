@@ -2,6 +2,7 @@
 //!
 //! The server compiles nothing itself. Each job is a child process, so that it can be ended at any moment.
 
+mod descendants;
 mod examples;
 mod guard;
 mod job;

@@ -54,7 +54,7 @@ impl Supervisor {
             };
             // The child has not been waited for, so its number is still its own.
             if let Some(group) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-                let _ = kill_process_group(group, Signal::KILL);
+                let _ = tokio::task::spawn_blocking(move || end(group)).await;
             }
             let _ = child.wait().await;
             // Whoever hears the last event finds the place free.
@@ -64,6 +64,13 @@ impl Supervisor {
         });
         Ok(events)
     }
+}
+
+/// Once stopped, the job starts nothing more.
+fn end(job: Pid) {
+    let _ = kill_process_group(job, Signal::STOP);
+    super::descendants::end(job);
+    let _ = kill_process_group(job, Signal::KILL);
 }
 
 fn out_of_time(limit: Duration) -> Refusal {

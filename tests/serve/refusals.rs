@@ -33,11 +33,15 @@ fn sized(body: impl ToString) -> String {
     format!("Content-Length: {}\r\n\r\n{body}", body.len())
 }
 
-/// A request to verify a program that makes the file `started`, and then never ends.
+/// A request to verify a program that makes the file `started`, and then never ends. It has first left a
+/// process running in a session of its own.
 fn endless(server: &Server) -> serde_json::Value {
     let started = server.sandbox.path("started");
     let source = format!(
-        "#include <cstdio>\n#include <unistd.h>\nint main() {{ fclose(fopen({started:?}, \"w\")); for (;;) pause(); }}"
+        "#include <cstdio>\n#include <unistd.h>\nint main() {{
+            if (!fork()) {{ setsid(); if (fork()) _exit(0); fclose(fopen({started:?}, \"w\")); sleep(600); _exit(0); }}
+            for (;;) pause();
+        }}"
     );
     json!({"cuda_code": source, "edited_code": source})
 }

@@ -28,7 +28,10 @@ pub struct Entry {
     /// The hash of that source's text and of the user's headers that it includes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inputs: Option<String>,
-    /// What version 1 has in place of those two: the source as the user named it, from a folder that is not known.
+    /// For compiled code, the hash of the options that decide what it computes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub options: Option<String>,
+    /// What version 1 has in place of `origin` and `inputs`: the source as the user named it, from a folder that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
 }

@@ -456,6 +456,8 @@ fn an_edit_leaves_no_outdated_output_of_any_target_or_kind() {
     assert!(diff.contains("out/a.gfx942.hsaco and /dev/null differ") && !diff.contains("b.gfx942"), "{diff}");
     sandbox.run("compile in/a.cu -o out --root in --arch gfx90a --emit object").expect(0);
     assert_eq!(names(&sandbox), ["a.gfx90a.hsaco", "b.gfx942.hsaco", "b.gfx942.s", "b.hip"]);
+    sandbox.run(&format!("{PORT} -DOTHER")).expect(0);
+    assert_eq!(names(&sandbox), ["a.h", "a.hip", "b.hip"]);
 }
 
 #[test]

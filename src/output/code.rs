@@ -84,8 +84,8 @@ impl Output<'_> {
     /// Leaves a file as it is if an earlier run made it from the text that `source` has now, and says whether it did.
     fn keep_if_current(&self, path: &Path, source: &str) -> bool {
         let name = record::name(path);
-        let inputs = self.origins.named(source).map(|origin| &origin.inputs);
-        let entry = self.recorded.get(&name).filter(|entry| entry.inputs.as_ref() == inputs);
+        let origin = self.origins.named(source);
+        let entry = self.recorded.get(&name).filter(|entry| origin.is_some_and(|it| it.accounts_for(entry)));
         let is_current = entry.is_some_and(|entry| record::holds(&self.options.output, &name, entry));
         if is_current {
             self.state().produced.insert(name, None);

@@ -15,6 +15,16 @@ pub struct Origin {
     pub path: String,
     /// See [`Entry::inputs`].
     pub inputs: String,
+    /// See [`Entry::options`].
+    options: String,
+}
+
+impl Origin {
+    /// Whether a file was made from the text and under the options that the source has now.
+    pub fn accounts_for(&self, entry: &Entry) -> bool {
+        entry.inputs.as_ref() == Some(&self.inputs)
+            && entry.options.as_ref().is_none_or(|it| *it == self.options)
+    }
 }
 
 #[derive(Default)]
@@ -53,7 +63,9 @@ impl Origins {
             let listed = listed.filter(|path| files::id(path) == files::id(&file.path));
             let texts: String = reach(index).into_iter().map(|read| &*hashes[read]).collect();
             let path = origins.spelling(listed.as_ref().unwrap_or(&file.path));
-            (file.name.clone(), Origin { path, inputs: record::hash("", texts.as_bytes()) })
+            let meaning = format!("{:?} {}", file.flags.arguments(), options.reassociate);
+            let [inputs, options] = [texts, meaning].map(|text| record::hash("", text.as_bytes()));
+            (file.name.clone(), Origin { path, inputs, options })
         };
         origins.by_name = project.files.par_iter().enumerate().map(origin).collect();
         origins
@@ -70,8 +82,9 @@ impl Origins {
     /// The entry for a file of this name and these bytes. `source` names the input behind it.
     pub fn entry(&self, name: &str, bytes: &[u8], source: Option<&str>) -> Entry {
         let origin = source.and_then(|source| self.named(source));
+        let options = origin.filter(|_| super::code::is_code(name)).map(|origin| origin.options.clone());
         let (origin, inputs) = origin.map(|origin| (origin.path.clone(), origin.inputs.clone())).unzip();
-        Entry { blake3: record::hash(name, bytes), origin, inputs, source: None }
+        Entry { blake3: record::hash(name, bytes), origin, inputs, options, source: None }
     }
 
     /// Where the source of a recorded file is, or was, from the root of the file system.

@@ -31,14 +31,13 @@ impl Output<'_> {
             return Vec::new();
         }
         let produced: HashSet<_> = self.state().produced.keys().cloned().collect();
-        let current: HashMap<_, _> =
-            self.origins.all().map(|origin| (&origin.path, &origin.inputs)).collect();
+        let current: HashMap<_, _> = self.origins.all().map(|origin| (&origin.path, origin)).collect();
         let is_outdated = |name: &str, entry: &Entry| {
-            let Some(&inputs) = entry.origin.as_ref().and_then(|origin| current.get(origin)) else {
+            let Some(origin) = entry.origin.as_ref().and_then(|origin| current.get(origin)) else {
                 return false;
             };
             // Version 1 does not say what a file was made from. Its ports may have been committed, so they stay.
-            entry.inputs.as_ref().map_or(super::code::is_code(name), |recorded| recorded != inputs)
+            if entry.inputs.is_none() { super::code::is_code(name) } else { !origin.accounts_for(entry) }
         };
         let (mut findings, mut left) = (Vec::new(), Vec::new());
         for (name, entry) in self.recorded.iter().filter(|(name, _)| !produced.contains(*name)) {

@@ -37,16 +37,38 @@ fn files_that_are_ported_in_place_build_alone_and_keep_their_results() {
     assert_eq!(sandbox.run("run a.hip").expect(0).stdout, "32 32\n");
 }
 
+/// A support header under a guard, with each that it includes for the first time.
+fn copy_of(name: &str, copied: &mut Vec<String>) -> String {
+    if copied.iter().any(|earlier| earlier == name) {
+        return String::new();
+    }
+    copied.push(name.to_owned());
+    let text = fs::read_to_string(common::repository().join("include/waveport").join(name)).unwrap();
+    let expand = |line: &str| match line.strip_prefix("#include <waveport/") {
+        Some(inner) => copy_of(inner.trim_end_matches(">\n"), copied),
+        None => line.replace("#pragma once\n", ""),
+    };
+    let guard = format!("WP_COPY_OF_WAVEPORT_{}", name.to_uppercase().replace('.', "_"));
+    format!(
+        "#ifndef {guard}\n#define {guard}\n{}#endif\n",
+        String::from_iter(text.split_inclusive('\n').map(expand))
+    )
+}
+
 #[test]
 fn a_port_goes_to_standard_output_or_to_a_file() {
     let sandbox =
         Sandbox::with(&[("a.c", "#include <cuda_runtime.h>\nvoid f(void **p) { cudaMallocHost(p, 4); }\n")]);
     let port = sandbox.run("hipify a.c").expect(0).stdout;
-    assert!(
-        port.starts_with("#include <hip/hip_runtime.h>\n")
-            && port.ends_with("(p, 4, hipHostMallocDefault); }\n"),
-        "{port}"
+    let (before, rest) = port.split_once("#else\n").unwrap();
+    let (copy, after) = rest.rsplit_once("#endif\n").unwrap();
+    assert_eq!(
+        format!("{before}…{after}"),
+        "#include <hip/hip_runtime.h>\n// waveport: off (support code, which keeps CUDA's results)\n\
+         #if __has_include(<waveport/launch_api.h>)\n#include <waveport/launch_api.h>\n…// waveport: on\n\
+         void f(void **p) { hipHostMalloc(p, 4, hipHostMallocDefault); }\n"
     );
+    assert_eq!(copy, copy_of("launch_api.h", &mut Vec::new()));
     assert_eq!(sandbox.run("hipify -examine a.c").expect(0).stdout, "");
     sandbox.run("hipify a.c -o=b.c").expect(0);
     assert_eq!(sandbox.read("b.c"), port);

@@ -166,7 +166,7 @@ fn porting_the_test_programs_twice_changes_nothing_more() {
     sandbox.write("first/once.h", "#pragma once\n__device__ int f() { return min(warpSize, 1u); }\n");
     sandbox
         .run(&format!(
-            "compile first -o once {EXACT} --exclude hazards --exclude device --exclude random_stand_ins.cu"
+            "compile first -o once {EXACT} --exclude hazards --exclude device --allow random-sequence"
         ))
         .expect(0);
     let is_port = |name: &String| !name.ends_with(".json") && !name.starts_with("include/waveport/");

@@ -165,11 +165,12 @@ fn the_examples_figures_name_their_sources() {
     let all = server.get("/benchmark-report").expect(200).json();
     let files = &all["review"]["files"];
     assert_eq!(files.as_array().unwrap().len(), tree(&repository().join("examples/kernels")).len());
-    let (listed, alone) = (with(files, "source", "launch_chain.cu"), &chosen["review"]["files"][0]);
-    assert_eq!(
-        (&listed["run"], &listed["kernels"][0]["after"]),
-        (&alone["run"], &alone["kernels"][0]["after"])
-    );
+    // A kernel names its file by that file's index in the review.
+    let mut listed = with(files, "source", "launch_chain.cu").clone();
+    for kernel in listed["kernels"].as_array_mut().unwrap() {
+        kernel.pointer_mut("/definition/file").into_iter().for_each(|index| *index = json!(0));
+    }
+    assert_eq!(listed, chosen["review"]["files"][0]);
     assert!(files.as_array().unwrap().iter().all(|file| file["run"]["before"].is_object()));
     assert_eq!(all["findings"], json!([]));
 }

@@ -206,8 +206,9 @@ fn only_a_whole_program_or_an_internal_kernel_gets_bounds() {
         let file = manifest.files.iter().find(|it| it.output == format!("{index}.hip")).unwrap();
         let message = &file.groups[0].remarks[0].message;
         assert!(message.contains(words), "{text}\n{message}");
-        let has_bounds = sandbox.read(&format!("out/{index}.hip")).contains("__launch_bounds__(");
-        assert_eq!(has_bounds, words.starts_with("never"), "{text}");
+        let port = sandbox.read(&format!("out/{index}.hip"));
+        let bounds = port.split_once("__launch_bounds__(").and_then(|(_, rest)| rest.split(')').next());
+        assert_eq!(bounds, words.strip_prefix("never has more than "), "{text}");
     }
 }
 

@@ -18,8 +18,9 @@ fn hipblas_declares_every_name_in_the_table() {
 
 #[test]
 fn every_call_of_the_runtime_has_its_error_noted() {
-    let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
-    let noted = read("include/waveport/last_error_calls.h") + &read("include/waveport/last_error.h");
+    let read =
+        |name| std::fs::read_to_string(repository().join(format!("include/waveport/{name}.h"))).unwrap();
+    let noted = ["last_error_calls", "last_error", "allocations"].map(read).concat();
     let mut clang = stock_clang("gfx942");
     clang.args(["--cuda-host-only", "-E", "-P", "-include", "hip/hip_runtime_api.h", "/dev/null"]);
     let declarations = Outcome::of(&mut clang).expect(0).stdout;

@@ -16,7 +16,7 @@ fn a_directory_keeps_its_shape_and_builds_with_the_users_own_flags() {
     let sandbox = Sandbox::with(&[
         (
             "in/app/main.cu",
-            "#include <helper_cuda.h>\n#include \"parts.cu\"\n#include <far/away.h>\n__global__ void k(int *p) { *p = lanes() + part() + far; }\n",
+            "#include <helper_cuda.h>\n#include \"parts.cu\"\n#include <far/away.h>\n__global__ void k(int *p) { *p = lanes() + part() + far; }\nint main() {}\n",
         ),
         ("in/app/parts.cu", "__device__ int part() { return lanes(); }\n"),
         ("in/app/host.c", "#include <cuda_runtime_api.h>\nvoid release(void *p) { cudaFree(p); }\n"),
@@ -286,6 +286,44 @@ fn a_database_for_other_files_is_refused_and_an_unlisted_unit_gets_a_warning() {
         said.starts_with("warning[unlisted-unit]") && said.contains("src/b.cu") && said.contains("1 warning"),
         "{said}"
     );
+}
+
+#[test]
+fn two_commands_for_one_file_are_refused_if_the_file_can_tell_them_apart() {
+    let unit = "#include <size.h>\nREAL values[SIZE];";
+    let sandbox = Sandbox::with(&[
+        ("src/a.cu", unit),
+        ("small/size.h", "#define SIZE 1"),
+        ("large/size.h", "#define SIZE 9"),
+    ]);
+    let compile = format!("compile src -p build -o out {EXACT}");
+    for (second, difference) in [
+        ("nvcc -DREAL=float -I../small -I../src -Dlib_EXPORTS -DUNUSED -Xcompiler -fPIC", None),
+        ("nvcc -DREAL=double -I../small", Some("the macro `REAL`")),
+        ("nvcc -DREAL=float -I../large", Some("which file `size.h` is")),
+        ("nvcc -DREAL=float -I../small --use_fast_math", Some("the accuracy")),
+    ] {
+        with_database(
+            &sandbox,
+            &[[".", "../src/a.cu", "nvcc -DREAL=float -I../small"], [".", "../src/a.cu", second]],
+        );
+        let said = sandbox.run(&compile).expect(difference.is_some().into()).stderr;
+        assert!(
+            difference.is_none_or(|it| said.contains("error[several-commands]") && said.contains(it)),
+            "{said}"
+        );
+    }
+    sandbox.run(&format!("{compile} --allow several-commands")).expect(0);
+}
+
+#[test]
+fn one_units_header_may_not_hide_the_systems_from_another() {
+    let unit = "#include <limits.h>\n";
+    let sandbox =
+        Sandbox::with(&[("src/a.cu", unit), ("src/b.cu", unit), ("own/limits.h", "#define INT_MAX 9\n")]);
+    with_database(&sandbox, &[[".", "../src/a.cu", "nvcc -I../own"], [".", "../src/b.cu", "nvcc"]]);
+    let said = sandbox.run(&format!("compile src -p build -o out {EXACT}")).expect(1).stderr;
+    assert!(said.contains("error[shared-header]") && said.contains("src/b.cu:1"), "{said}");
 }
 
 #[test]

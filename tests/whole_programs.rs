@@ -241,3 +241,86 @@ fn a_distance_between_allocations_keeps_restrict_away() {
         }";
     assert_eq!(Sandbox::with(&[("a.cu", program)]).run("run a.cu --passes restrict").expect(0).stdout, "2");
 }
+
+#[test]
+fn a_caller_outside_the_run_may_pass_one_buffer_twice() {
+    let kernels = "__global__ void swap(const int *__restrict__ x, int *__restrict__ y) { int a = x[0], b = x[1]; y[0] = b, y[1] = a; }
+        __global__ void scale(const int *__restrict__ x, int *__restrict__ y) { y[threadIdx.x] = 2 * x[threadIdx.x]; }
+        __global__ void mixed(float *x, int *y) { *y = 1, *x = 0, y[1] = *y; }\n";
+    let sandbox = Sandbox::with(&[
+        ("kernels.cu", kernels),
+        ("closed.cu", "int main() {}"),
+        ("open.cu", "void elsewhere();\nint main() { elsewhere(); }"),
+        (
+            "types.cu",
+            "__global__ void mixed(float *, int *);\nvoid f(int *p) { mixed<<<1, 1>>>((float *)p, p); }",
+        ),
+    ]);
+    let cases =
+        [("-j1", 2), ("open.cu", 2), ("closed.cu --merge", 2), ("closed.cu", 4), ("--whole-program", 4)];
+    for (index, (others, keywords)) in cases.into_iter().enumerate() {
+        sandbox.run(&format!("compile kernels.cu {others} -o {index} {BOUNDS}")).expect(0);
+        assert_eq!(
+            sandbox.read(&format!("{index}/kernels.hip")).matches("__restrict__").count(),
+            keywords,
+            "{others}"
+        );
+    }
+    let said = sandbox.run(&format!("compile types.cu -o apart {BOUNDS}")).expect(1).stderr;
+    assert!(said.contains("one buffer as two types to `mixed`"), "{said}");
+    sandbox.run(&format!("compile types.cu kernels.cu -o together {BOUNDS}")).expect(0);
+}
+
+#[test]
+fn another_unit_may_measure_the_distance_between_allocations() {
+    let program = "#include <cstdio>
+        long gap(int *from, int *to);
+        static __global__ void set(int *y) { y[threadIdx.x + blockIdx.x] = blockIdx.x + 1; }
+        static __global__ void get(int *z, const int *x, const long *at) { z[blockIdx.x] = x[*at + 1 - blockIdx.x]; }
+        int main() {
+            int *x, *y, *z;
+            long *at;
+            cudaMallocManaged(&x, 8), cudaMallocManaged(&y, 8), cudaMallocManaged(&z, 8), cudaMallocManaged(&at, 8);
+            *at = gap(x, y);
+            set<<<2, 1>>>(y);
+            get<<<2, 1>>>(z, x, at);
+            cudaDeviceSynchronize();
+            printf(\"%d %d\", z[0], z[1]);
+        }";
+    let sandbox =
+        Sandbox::with(&[("a.cu", program), ("b.cpp", "long gap(int *from, int *to) { return to - from; }")]);
+    assert_eq!(sandbox.run("run a.cu b.cpp").expect(0).stdout, "2 1");
+}
+
+#[test]
+fn a_stale_read_through_the_members_of_a_struct_is_an_error() {
+    let kernel = "struct Buffers { const int *__restrict__ in; int *__restrict__ out; };
+        __global__ void k(Buffers b, int *__restrict__ seen) { b.out[0] = 1; *seen = b.in[0]; }\n";
+    let setups = [
+        ("{x, x}", true),
+        ("{.in = x, .out = x}", true),
+        ("; b.in = x; b.out = x", true),
+        ("; b.out = x; b.in = b.out", true),
+        ("{y, x}; b.in = x; b.out = y; k<<<1, 1>>>(b, z); b.in = y; b.out = x", false),
+    ];
+    let sandbox = Sandbox::with(&[]);
+    for (index, (setup, _)) in setups.iter().enumerate() {
+        let host = format!("void f(int *x, int *y, int *z) {{ Buffers b{setup}; k<<<1, 1>>>(b, z); }}");
+        sandbox.write(&format!("in/{index}.cu"), format!("{kernel}{host}"));
+    }
+    let said = sandbox.run(&format!("compile in -o out {BOUNDS}")).expect(1).stderr;
+    for (index, (setup, is_error)) in setups.into_iter().enumerate() {
+        assert_eq!(said.contains(&format!("in/{index}.cu:2:")), is_error, "{setup}\n{said}");
+    }
+}
+
+#[test]
+fn a_part_of_a_program_notes_its_errors_for_the_other_parts() {
+    let sandbox =
+        Sandbox::with(&[("part.cu", "void f(void *p) { cudaFree(p); }"), ("main.cu", "int main() {}")]);
+    for (inputs, notes) in [("part.cu", true), ("part.cu main.cu --merge", true), ("part.cu main.cu", false)]
+    {
+        sandbox.run(&format!("compile {inputs} -o out --passes none --emit hip")).expect(0);
+        assert_eq!(sandbox.read("out/part.hip").contains("launch_api.h"), notes, "{inputs}");
+    }
+}

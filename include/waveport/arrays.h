@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 #include <string.h>
+#include <waveport/allocations.h>
 #include <waveport/launch_limits.h>
 #include <waveport/texture_layout.h>
 
@@ -31,6 +32,10 @@ typedef struct {
     unsigned levels;
     int is_level;
 } wp_detail_array;
+
+// HIP has other numbers for these two.
+#define WP_ERROR_INVALID_TEXTURE ((hipError_t)18)
+#define WP_ERROR_INVALID_CHANNEL_DESCRIPTOR ((hipError_t)20)
 
 // Keeps the error for wp_getLastError.
 static inline hipError_t wp_detail_refuse(hipError_t error) { return wp_detail_launch_error = error; }
@@ -119,7 +124,7 @@ static inline hipError_t wp_detail_allocate(wp_detail_array **made, const hipCha
     size_t bytes = 0;
     void *texels = NULL;
     if (!format || !wp_detail_is_extent(extent, flags)) return wp_detail_refuse(hipErrorInvalidValue);
-    if (!wp_detail_is_format(*format)) return wp_detail_refuse(hipErrorInvalidChannelDescriptor);
+    if (!wp_detail_is_format(*format)) return wp_detail_refuse(WP_ERROR_INVALID_CHANNEL_DESCRIPTOR);
     for (int is_last = 0; !is_last;) {
         const size_t pitch = WP_DETAIL_ROW_PITCH(extent.width * wp_detail_texel_bytes(*format));
         const wp_detail_array level = {NULL, pitch, extent, *format, flags, 1, 0};

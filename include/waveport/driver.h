@@ -4,6 +4,7 @@
 #pragma once
 
 #include <hip/hip_runtime_api.h>
+#include <waveport/allocations.h>
 
 typedef unsigned long long wp_deviceptr;
 
@@ -20,7 +21,7 @@ typedef unsigned long long wp_deviceptr;
 
 WP_GIVES_POINTER(wp_memAlloc, (wp_deviceptr *out, size_t bytes), hipMalloc(out && bytes ? &found : NULL, bytes))
 WP_GIVES_POINTER(wp_memAllocManaged, (wp_deviceptr *out, size_t bytes, unsigned flags),
-                 hipMallocManaged(out ? &found : NULL, bytes, flags))
+                 hipMallocManaged(out && bytes ? &found : NULL, bytes, flags))
 WP_GIVES_POINTER(wp_memAllocPitch, (wp_deviceptr *out, size_t *pitch, size_t width, size_t height, unsigned element),
                  hipMemAllocPitch(out ? &found : NULL, pitch, width, height, element))
 WP_GIVES_POINTER(wp_memAllocAsync, (wp_deviceptr *out, size_t bytes, hipStream_t stream),
@@ -158,3 +159,11 @@ static inline hipError_t wp_ctxCreate(hipCtx_t *context, wp_ctxCreateParams *par
     return wp_ctxCreateWithParameters(context, parameters, flags, device);
 }
 #endif
+
+// The last type of node is the only one that HIP numbers otherwise.
+static inline hipError_t wp_drvGraphNodeGetType(hipGraphNode_t node, hipGraphNodeType *type) {
+    const int batch_in_hip = 14, batch_in_cuda = 12;
+    const hipError_t status = hipGraphNodeGetType(node, type);
+    if (status == hipSuccess && (int)*type == batch_in_hip) *type = (hipGraphNodeType)batch_in_cuda;
+    return status;
+}

@@ -5,16 +5,15 @@
 // This header is also C.
 #pragma once
 
+#include <waveport/allocations.h>
 #include <waveport/launch_limits.h>
-
-#define WP_ALWAYS_INLINE extern inline __attribute__((gnu_inline, always_inline))
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 // ROCm 6 also takes "not ready" for an error, which CUDA does not.
-WP_ALWAYS_INLINE hipError_t wp_detail_later_error(hipError_t of_hip, hipError_t noted) {
+WP_DETAIL_ALWAYS_INLINE hipError_t wp_detail_later_error(hipError_t of_hip, hipError_t noted) {
     return of_hip != hipSuccess && of_hip != hipErrorNotReady ? of_hip : noted;
 }
 
@@ -33,23 +32,15 @@ __attribute__((weak, cold)) void wp_detail_note(hipError_t error) {
     wp_detail_launch_error = wp_detail_later_error(error, wp_detail_launch_error);
 }
 
-WP_ALWAYS_INLINE hipError_t wp_detail_noted(hipError_t status) {
+WP_DETAIL_ALWAYS_INLINE hipError_t wp_detail_noted(hipError_t status) {
     if (status != hipSuccess) wp_detail_note(status);
     return status;
 }
 
-// Each of HIP's functions gets a body that is only ever inlined, as in glibc's fortified headers. The body reaches the
-// library by a second name for the symbol. clang would take that for a recursion, but for LLVM's mark of a literal name.
-#ifdef __clang__
-#define WP_SYMBOL(name) __asm__("\001" #name)
-#else
-#define WP_SYMBOL(name) __asm__(#name)
-#endif
-#define WP_WRAP(name, Real, parameters)          \
-    hipError_t Real parameters WP_SYMBOL(name);  \
-    WP_ALWAYS_INLINE hipError_t name parameters
-#define WP_NOTING(name, parameters, arguments) \
-    WP_WRAP(name, wp_detail_real_##name, parameters) { return wp_detail_noted(wp_detail_real_##name arguments); }
+#define WP_NOTING(name, parameters, arguments)                            \
+    WP_DETAIL_WRAP(name, wp_detail_real_##name, parameters, arguments) { \
+        return wp_detail_noted(wp_detail_real_##name arguments);          \
+    }
 #define WP_NOTING_0(name) WP_NOTING(name, (void), ())
 #define WP_NOTING_1(name, A) WP_NOTING(name, (A a), (a))
 #define WP_NOTING_2(name, A, B) WP_NOTING(name, (A a, B b), (a, b))
@@ -63,7 +54,8 @@ WP_ALWAYS_INLINE hipError_t wp_detail_noted(hipError_t status) {
 
 #include <waveport/last_error_calls.h>
 
-WP_WRAP(hipStreamBeginCapture, wp_detail_real_begin_capture, (hipStream_t stream, hipStreamCaptureMode mode)) {
+WP_DETAIL_WRAP(hipStreamBeginCapture, wp_detail_real_begin_capture, (hipStream_t stream, hipStreamCaptureMode mode),
+               (stream, mode)) {
     unsigned flags = 0;
     if (stream && stream != hipStreamPerThread) (void)hipStreamGetFlags(stream, &flags);
     __atomic_store_n(&wp_detail_captures_apart, flags & hipStreamNonBlocking, __ATOMIC_RELAXED);
@@ -71,11 +63,11 @@ WP_WRAP(hipStreamBeginCapture, wp_detail_real_begin_capture, (hipStream_t stream
 }
 
 // Thrust, CUB and other support headers ask HIP themselves.
-WP_WRAP(hipPeekAtLastError, wp_detail_real_peek, (void)) {
+WP_DETAIL_WRAP(hipPeekAtLastError, wp_detail_real_peek, (void), ()) {
     return wp_detail_launch_error = wp_detail_later_error(wp_detail_real_peek(), wp_detail_launch_error);
 }
 
-WP_WRAP(hipGetLastError, wp_detail_real_take, (void)) {
+WP_DETAIL_WRAP(hipGetLastError, wp_detail_real_take, (void), ()) {
     const hipError_t error = wp_detail_later_error(wp_detail_real_take(), wp_detail_launch_error);
     wp_detail_launch_error = hipSuccess;
     return error;
@@ -92,14 +84,11 @@ WP_WRAP(hipGetLastError, wp_detail_real_take, (void)) {
 #undef WP_NOTING_8
 #undef WP_NOTING_9
 #undef WP_NOTING
-#undef WP_WRAP
-#undef WP_SYMBOL
 #endif
 
 #ifdef __cplusplus
 }
 #endif
-#undef WP_ALWAYS_INLINE
 
 static inline hipError_t wp_peekAtLastError(void) {
     return wp_detail_later_error(hipPeekAtLastError(), wp_detail_launch_error);

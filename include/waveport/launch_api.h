@@ -12,6 +12,17 @@
 #define WP_DEFAULT(value)
 #endif
 
+static inline int wp_detail_note_request(const void *kernel, int bytes) {
+    wp_detail_request *entry = __atomic_load_n(&wp_detail_requests, __ATOMIC_ACQUIRE);
+    while (entry && entry->kernel != kernel) entry = entry->next;
+    if (entry) return __atomic_store_n(&entry->bytes, bytes, __ATOMIC_RELAXED), 1;
+    if (!(entry = (wp_detail_request *)calloc(1, sizeof *entry))) return 0;
+    entry->kernel = kernel, entry->bytes = bytes;
+    while (!__atomic_compare_exchange_n(&wp_detail_requests, &entry->next, entry, 0, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+    }
+    return 1;
+}
+
 // A program may ask for more shared memory than the GPU has. It stops only if a launch then uses that much.
 static inline hipError_t wp_funcSetAttribute(const void *kernel, hipFuncAttribute attribute, int value) {
     hipFuncAttributes attributes;
@@ -19,10 +30,7 @@ static inline hipError_t wp_funcSetAttribute(const void *kernel, hipFuncAttribut
         hipFuncGetAttributes(&attributes, kernel) == hipSuccess &&
         attributes.sharedSizeBytes + value <= WP_MOST_SHARED_BYTES_ON_REQUEST) {
         const int room = wp_detail_shared_capacity() - (int)attributes.sharedSizeBytes;
-        int most = 0;
-        while (most < value && !__atomic_compare_exchange_n(&wp_detail_requested_shared_bytes, &most, value, 0,
-                                                            __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-        }
+        if (!wp_detail_note_request(kernel, value)) return hipErrorOutOfMemory;
         if (value > room) value = room;
     }
     return hipFuncSetAttribute(kernel, attribute, value);
@@ -39,10 +47,10 @@ static inline int wp_detail_kernel_version(void) {
 static inline hipError_t wp_funcGetAttributes(hipFuncAttributes *attributes, const void *kernel) {
     const hipError_t status = hipFuncGetAttributes(attributes, kernel);
     if (status == hipSuccess) {
-        const int requested = __atomic_load_n(&wp_detail_requested_shared_bytes, __ATOMIC_RELAXED);
+        const int requested = wp_detail_requested_shared_bytes(kernel);
         attributes->binaryVersion = attributes->ptxVersion = wp_detail_kernel_version();
         attributes->maxDynamicSharedSizeBytes =
-            requested ? requested : WP_MOST_SHARED_BYTES - (int)attributes->sharedSizeBytes;
+            requested >= 0 ? requested : WP_MOST_SHARED_BYTES - (int)attributes->sharedSizeBytes;
     }
     return status;
 }

@@ -6,6 +6,7 @@
 #include <hip/hip_runtime_api.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <waveport/wrapped_calls.h>
 
 // CUDA's limits for compute capability 9.0.
 enum {
@@ -22,10 +23,13 @@ enum {
 
 // These are weak so that all of a program's files share them.
 //
-// The error of the thread's last failed launch or call. ROCm 6 forgets it at the next call that succeeds.
-__attribute__((weak, visibility("default"))) __thread hipError_t wp_detail_launch_error;
-// The most dynamic shared memory that the program has asked for, for any kernel.
-__attribute__((weak, visibility("default"))) int wp_detail_requested_shared_bytes;
+// The dynamic shared memory that the program has asked for, in a list with one entry for each kernel.
+typedef struct wp_detail_request {
+    const void *kernel;
+    int bytes;
+    struct wp_detail_request *next;
+} wp_detail_request;
+__attribute__((weak, visibility("default"))) wp_detail_request *wp_detail_requests;
 // The range of compute capabilities that the toolkit has compiled the program's files for, or 0: see linked.h.
 __attribute__((weak, visibility("default"))) int wp_detail_oldest_capability, wp_detail_newest_capability;
 // Whether a file includes start_up.h.
@@ -88,13 +92,25 @@ static inline int wp_detail_shared_capacity(void) {
     return hipDeviceGetAttribute(&bytes, hipDeviceAttributeMaxSharedMemoryPerBlock, device) == hipSuccess ? bytes : 0;
 }
 
+// -1 if the program has not asked. A module's function may be any kernel, and so gets the most that one has.
+static inline int wp_detail_requested_shared_bytes(const void *kernel) {
+    int most = -1;
+    const wp_detail_request *entry = __atomic_load_n(&wp_detail_requests, __ATOMIC_ACQUIRE);
+    for (; entry; entry = entry->next) {
+        const int bytes = __atomic_load_n(&entry->bytes, __ATOMIC_RELAXED);
+        if (entry->kernel == kernel) return bytes;
+        if (!kernel && bytes > WP_MOST_SHARED_BYTES && bytes > most) most = bytes;
+    }
+    return most;
+}
+
 // The error that CUDA has for a launch, if any. `kernel` is null for a module's function.
 static inline hipError_t wp_detail_check(const void *kernel, wp_detail_launch launch) {
     const size_t dynamic = launch.dynamic_shared_bytes;
     hipFuncAttributes attributes;
     if (!wp_detail_has_cuda_shape(launch)) return hipErrorInvalidConfiguration;
-    if (dynamic > WP_MOST_SHARED_BYTES &&
-        dynamic > (size_t)__atomic_load_n(&wp_detail_requested_shared_bytes, __ATOMIC_RELAXED)) {
+    const int requested = dynamic ? wp_detail_requested_shared_bytes(kernel) : -1;
+    if (dynamic > (size_t)(requested < 0 ? (int)WP_MOST_SHARED_BYTES : requested)) {
         fprintf(stderr, "warning: as under CUDA, a launch with %zu bytes of shared memory fails unless "
                         "cudaFuncSetAttribute has allowed them\n", dynamic);
         return hipErrorInvalidValue;
@@ -105,7 +121,7 @@ static inline hipError_t wp_detail_check(const void *kernel, wp_detail_launch la
     if (dynamic != 0 && kernel && hipFuncGetAttributes(&attributes, kernel) == hipSuccess) {
         const size_t total = attributes.sharedSizeBytes + dynamic;
         if (total > WP_MOST_SHARED_BYTES && total > (size_t)wp_detail_shared_capacity()) {
-            if (!__atomic_load_n(&wp_detail_requested_shared_bytes, __ATOMIC_RELAXED)) return hipErrorInvalidValue;
+            if (requested < 0) return hipErrorInvalidValue;
             wp_detail_stop(launch, "a block needs more shared memory than the GPU has");
         }
     }

@@ -111,14 +111,14 @@ static inline hipError_t wp_detail_describe_memory(wp_detail_texture *texture, h
             texture->levels[level].offset = (size_t)(array[level].texels - array->texels);
     } else if (resource->resType == hipResourceTypeLinear) {
         texels = resource->res.linear.devPtr, *format = resource->res.linear.desc;
-        if (!wp_detail_is_format(*format)) return hipErrorInvalidChannelDescriptor;
+        if (!wp_detail_is_format(*format)) return WP_ERROR_INVALID_CHANNEL_DESCRIPTOR;
         extent.width = resource->res.linear.sizeInBytes / wp_detail_texel_bytes(*format);
         if (extent.width > 1u << 28) return hipErrorInvalidValue;
         texture->shape = WP_DETAIL_LINE;
     } else if (resource->resType == hipResourceTypePitch2D) {
         texels = resource->res.pitch2D.devPtr, pitch = resource->res.pitch2D.pitchInBytes,
         *format = resource->res.pitch2D.desc;
-        if (!wp_detail_is_format(*format)) return hipErrorInvalidChannelDescriptor;
+        if (!wp_detail_is_format(*format)) return WP_ERROR_INVALID_CHANNEL_DESCRIPTOR;
         extent = make_hipExtent(resource->res.pitch2D.width, resource->res.pitch2D.height, 1);
         if (extent.width - 1 >= 131072 || extent.height - 1 >= 65536 || pitch >= 1u << 21 ||
             pitch < extent.width * wp_detail_texel_bytes(*format))

@@ -6,6 +6,9 @@
 
 #define WP_TRSF_DISABLE_TRILINEAR_OPTIMIZATION 0x20
 #define WP_TRSF_SEAMLESS_CUBEMAP 0x40
+// HIP has other numbers for these two.
+#define WP_MEMORY_TYPE_ARRAY ((hipMemoryType)3)
+#define WP_MEMORY_TYPE_UNIFIED ((hipMemoryType)4)
 
 static inline hipChannelFormatDesc wp_detail_from_driver_format(hipArray_Format format, unsigned channels) {
     const int count = channels <= 4 ? (int)channels : 0;
@@ -70,11 +73,11 @@ static inline hipError_t wp_arrayGetDescriptor(HIP_ARRAY_DESCRIPTOR *array, hipA
 
 // Whether one end of a driver's copy is an array of the port's.
 #define WP_DETAIL_IS_OWN(copy, end) \
-    ((copy)->end##MemoryType == hipMemoryTypeArray && !wp_detail_is_foreign((copy)->end##Array))
+    ((copy)->end##MemoryType == WP_MEMORY_TYPE_ARRAY && !wp_detail_is_foreign((copy)->end##Array))
 #define WP_DETAIL_HAS_OWN(copy) ((copy) && (WP_DETAIL_IS_OWN(copy, src) || WP_DETAIL_IS_OWN(copy, dst)))
 // One end of a driver's copy, as the first or the next three members of the runtime's.
 #define WP_DETAIL_END(copy, end, z, rows)                                                                          \
-    (copy)->end##MemoryType == hipMemoryTypeArray ? (copy)->end##Array : NULL,                                     \
+    (copy)->end##MemoryType == WP_MEMORY_TYPE_ARRAY ? (copy)->end##Array : NULL,                                     \
         {(copy)->end##XInBytes, (copy)->end##Y, z}, {                                                              \
         (copy)->end##MemoryType == hipMemoryTypeHost ? (void *)(uintptr_t)(copy)->end##Host : (copy)->end##Device, \
             (copy)->end##Pitch, (copy)->end##Pitch, rows                                                           \
@@ -95,33 +98,80 @@ static inline hipMemcpy3DParms wp_detail_from_driver_box(const HIP_MEMCPY3D *cop
     return bytes;
 }
 
+static inline hipMemoryType wp_detail_type_for_hip(hipMemoryType type) {
+    return type == WP_MEMORY_TYPE_ARRAY ? hipMemoryTypeArray : type == WP_MEMORY_TYPE_UNIFIED ? hipMemoryTypeUnified : type;
+}
+static inline hipMemoryType wp_detail_type_for_cuda(hipMemoryType type) {
+    return type == hipMemoryTypeArray ? WP_MEMORY_TYPE_ARRAY : type == hipMemoryTypeUnified ? WP_MEMORY_TYPE_UNIFIED : type;
+}
+#define WP_DETAIL_FOR_HIP(name, Copy)                                           \
+    static inline const Copy *name(const Copy *copy, Copy *converted) {         \
+        if (!copy) return NULL;                                                 \
+        *converted = *copy;                                                     \
+        converted->srcMemoryType = wp_detail_type_for_hip(copy->srcMemoryType); \
+        converted->dstMemoryType = wp_detail_type_for_hip(copy->dstMemoryType); \
+        return converted;                                                       \
+    }
+WP_DETAIL_FOR_HIP(wp_detail_plane_for_hip, hip_Memcpy2D)
+WP_DETAIL_FOR_HIP(wp_detail_box_for_hip, HIP_MEMCPY3D)
+#undef WP_DETAIL_FOR_HIP
+
 static inline hipError_t wp_drvMemcpy2D(const hip_Memcpy2D *copy) {
+    hip_Memcpy2D converted;
     return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_plane(copy), wp_detail_now())
-                                   : hipMemcpyParam2D(copy);
+                                   : hipMemcpyParam2D(wp_detail_plane_for_hip(copy, &converted));
 }
 static inline hipError_t wp_drvMemcpy2DUnaligned(const hip_Memcpy2D *copy) {
-    return WP_DETAIL_HAS_OWN(copy) ? wp_drvMemcpy2D(copy) : hipDrvMemcpy2DUnaligned(copy);
+    hip_Memcpy2D converted;
+    return WP_DETAIL_HAS_OWN(copy) ? wp_drvMemcpy2D(copy) : hipDrvMemcpy2DUnaligned(wp_detail_plane_for_hip(copy, &converted));
 }
 static inline hipError_t wp_drvMemcpy2DAsync(const hip_Memcpy2D *copy, hipStream_t stream) {
+    hip_Memcpy2D converted;
     return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_plane(copy), wp_detail_on(stream))
-                                   : hipMemcpyParam2DAsync(copy, stream);
+                                   : hipMemcpyParam2DAsync(wp_detail_plane_for_hip(copy, &converted), stream);
 }
 static inline hipError_t wp_drvMemcpy3D(const HIP_MEMCPY3D *copy) {
+    HIP_MEMCPY3D converted;
     return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_box(copy), wp_detail_now())
-                                   : hipDrvMemcpy3D(copy);
+                                   : hipDrvMemcpy3D(wp_detail_box_for_hip(copy, &converted));
 }
 static inline hipError_t wp_drvMemcpy3DAsync(const HIP_MEMCPY3D *copy, hipStream_t stream) {
+    HIP_MEMCPY3D converted;
     return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_box(copy), wp_detail_on(stream))
-                                   : hipDrvMemcpy3DAsync(copy, stream);
+                                   : hipDrvMemcpy3DAsync(wp_detail_box_for_hip(copy, &converted), stream);
 }
 static inline hipError_t wp_drvGraphAddMemcpyNode(hipGraphNode_t *node, hipGraph_t graph,
                                                   const hipGraphNode_t *dependencies, size_t count,
                                                   const HIP_MEMCPY3D *copy, hipCtx_t context) {
-    if (!WP_DETAIL_HAS_OWN(copy)) return hipDrvGraphAddMemcpyNode(node, graph, dependencies, count, copy, context);
+    HIP_MEMCPY3D converted;
+    if (!WP_DETAIL_HAS_OWN(copy))
+        return hipDrvGraphAddMemcpyNode(node, graph, dependencies, count, wp_detail_box_for_hip(copy, &converted), context);
     hipMemcpy3DParms opened = wp_detail_from_driver_box(copy);
     WP_DETAIL_TRY(wp_detail_open(&opened));
     return hipGraphAddMemcpyNode(node, graph, dependencies, count, &opened);
 }
+
+#if HIP_VERSION >= 60300000
+static inline const HIP_MEMCPY3D *wp_detail_new_copy(const HIP_MEMCPY3D *copy, HIP_MEMCPY3D *converted) {
+    if (WP_DETAIL_HAS_OWN(copy)) wp_detail_stop_for_texture("giving an array to a driver's copy node after it is made");
+    return wp_detail_box_for_hip(copy, converted);
+}
+static inline hipError_t wp_drvGraphMemcpyNodeSetParams(hipGraphNode_t node, const HIP_MEMCPY3D *copy) {
+    HIP_MEMCPY3D converted;
+    return hipDrvGraphMemcpyNodeSetParams(node, wp_detail_new_copy(copy, &converted));
+}
+static inline hipError_t wp_drvGraphExecMemcpyNodeSetParams(hipGraphExec_t graph, hipGraphNode_t node,
+                                                            const HIP_MEMCPY3D *copy, hipCtx_t context) {
+    HIP_MEMCPY3D converted;
+    return hipDrvGraphExecMemcpyNodeSetParams(graph, node, wp_detail_new_copy(copy, &converted), context);
+}
+static inline hipError_t wp_drvGraphMemcpyNodeGetParams(hipGraphNode_t node, HIP_MEMCPY3D *copy) {
+    WP_DETAIL_TRY(hipDrvGraphMemcpyNodeGetParams(node, copy));
+    copy->srcMemoryType = wp_detail_type_for_cuda(copy->srcMemoryType);
+    copy->dstMemoryType = wp_detail_type_for_cuda(copy->dstMemoryType);
+    return hipSuccess;
+}
+#endif
 #undef WP_DETAIL_END
 #undef WP_DETAIL_HAS_OWN
 #undef WP_DETAIL_IS_OWN

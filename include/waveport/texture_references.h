@@ -116,7 +116,7 @@ inline hipError_t update(wp_textureReference *reference) {
 
 inline hipError_t bind(const wp_textureReference *given, const hipResourceDesc &resource, size_t *offset = nullptr) {
     wp_textureReference *reference = const_cast<wp_textureReference *>(given);
-    if (!reference) return wp_detail_refuse(hipErrorInvalidTexture);
+    if (!reference) return wp_detail_refuse(WP_ERROR_INVALID_TEXTURE);
     if (!reference->binding.has_read_mode) wp_detail_stop_for_texture("binding a texture through its base class");
     // Any address will do, so a fetch needs no offset.
     if (offset) *offset = 0;
@@ -171,14 +171,14 @@ struct wp_surface : wp_surfaceReference {
 };
 
 inline hipError_t wp_unbindTexture(const wp_textureReference *reference) {
-    if (!reference) return wp_detail_refuse(hipErrorInvalidTexture);
+    if (!reference) return wp_detail_refuse(WP_ERROR_INVALID_TEXTURE);
     const_cast<wp_textureReference *>(reference)->binding.is_bound = false;
     return hipSuccess;
 }
 
 inline hipError_t wp_bindTexture(size_t *offset, const wp_textureReference *reference, const void *texels,
                                  const hipChannelFormatDesc *format, size_t bytes = ~0u) {
-    if (!format) return wp_detail_refuse(hipErrorInvalidChannelDescriptor);
+    if (!format) return wp_detail_refuse(WP_ERROR_INVALID_CHANNEL_DESCRIPTOR);
     if (!texels) return wp_unbindTexture(reference);
     const size_t most = size_t(wp_detail_texel_bytes(*format)) << 28;
     hipResourceDesc resource = {};
@@ -189,7 +189,7 @@ inline hipError_t wp_bindTexture(size_t *offset, const wp_textureReference *refe
 
 inline hipError_t wp_bindTexture2D(size_t *offset, const wp_textureReference *reference, const void *texels,
                                    const hipChannelFormatDesc *format, size_t width, size_t height, size_t pitch) {
-    if (!format) return wp_detail_refuse(hipErrorInvalidChannelDescriptor);
+    if (!format) return wp_detail_refuse(WP_ERROR_INVALID_CHANNEL_DESCRIPTOR);
     hipResourceDesc resource = {};
     resource.resType = hipResourceTypePitch2D;
     resource.res.pitch2D = {const_cast<void *>(texels), *format, width, height, pitch};

@@ -11,6 +11,11 @@
 #define WP_VECTOR_FUNCTION inline
 #endif
 
+// A name that a macro pastes together, or its plain form if the port has defined WP_PLAIN_ for that name.
+#define WP_PASTED(name) WP_DETAIL_PASTED(WP_PLAIN_##name, name, )
+#define WP_DETAIL_PASTED(...) WP_DETAIL_PASTED_SECOND(__VA_ARGS__)
+#define WP_DETAIL_PASTED_SECOND(first, second, ...) second
+
 #ifdef __cplusplus
 #include <type_traits>
 

@@ -154,7 +154,7 @@ fn distance_between_allocations(program: &Program<'_>) -> Option<NodeId> {
                 && matches!(syntax.type_of(node).kind, TypeKind::Integer { .. })
                 && !is_launched
         }
-        _ => false,
+        _ => program.lends_buffer(node),
     })
 }
 

@@ -12,7 +12,7 @@ use waveport_passes::results::Habit;
 pub type Summaries = BTreeMap<usize, Summary>;
 
 /// Adds to each unit's needs those that the habits of the units bring about.
-pub fn settle_needs(project: &Project, summaries: &mut Summaries) {
+pub fn settle_needs(project: &Project, summaries: &mut Summaries, is_whole_program: bool) {
     let habits: BTreeSet<_> = summaries.values().flat_map(|summary| summary.habits.iter().cloned()).collect();
     // clang has not read the C and C++ files, so they may pass anything to a function that they name.
     let host_words = LazyCell::new(|| {
@@ -22,12 +22,22 @@ pub fn settle_needs(project: &Project, summaries: &mut Summaries) {
             .map(|(word, _)| word)
             .collect::<BTreeSet<_>>()
     });
+    let is_defined =
+        |name: &str| habits.contains(&Habit::Defines(name.to_owned())) || host_words.contains(name);
+    let lacks_unit = LazyCell::new(|| {
+        !is_defined("main")
+            || habits.iter().any(|habit| matches!(habit, Habit::Needs(name) if !is_defined(name)))
+    });
     for (&unit, summary) in summaries {
+        let build = &project.files[unit].build;
         let may_hold = |habit: &Habit| match habit {
             _ if habits.contains(habit) => true,
-            Habit::SharesArgumentsOf(_) if project.files[unit].build.is_for_toolkit => true,
+            Habit::SharesArgumentsOf(_) if build.is_for_toolkit => true,
             Habit::AliasesArgumentsOf(name) | Habit::SharesArgumentsOf(name) => host_words.contains(name),
-            Habit::ReadsConstant(_) => false,
+            // The toolkit compiles no file with strict aliasing.
+            Habit::NoneDefines(name) => !build.is_for_toolkit && !is_whole_program && !is_defined(name),
+            Habit::IsUnseen => !is_whole_program && (build.is_merged || *lacks_unit),
+            Habit::ReadsConstant(_) | Habit::Defines(_) | Habit::Needs(_) => false,
         };
         for (_, needs) in summary.contingent.drain(..).filter(|(causes, _)| causes.iter().any(may_hold)) {
             summary.needs.repairs.extend(needs.repairs);

@@ -65,7 +65,7 @@ impl Units<'_> {
             all.summaries.extend(summary.map(|summary| (unit, summary)));
             all.findings.extend(outcome.findings);
         }
-        merge::settle_needs(project, &mut all.summaries);
+        merge::settle_needs(project, &mut all.summaries, self.settings.is_whole_program);
         all.findings.extend(all.summaries.values_mut().flat_map(|summary| summary.needs.findings.drain(..)));
         all
     }

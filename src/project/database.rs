@@ -25,8 +25,8 @@ struct Entry {
 
 #[derive(Default)]
 pub struct Database {
-    /// By the file's resolved path. A file that is listed twice keeps its first command.
-    entries: IndexMap<PathBuf, Entry>,
+    /// By the file's resolved path.
+    entries: IndexMap<PathBuf, Vec<Entry>>,
     /// The database, and the response files read so far.
     pub read: BTreeSet<PathBuf>,
 }
@@ -40,17 +40,20 @@ impl Database {
             serde_json::from_str(&encoding_rs::UTF_8.decode(&text).0).map_err(|error| {
                 Error::Usage(format!("{} is not a compilation database: {error}", path.display()))
             })?;
-        let mut entries = IndexMap::new();
+        let mut entries = IndexMap::<_, Vec<_>>::new();
         for mut entry in listed {
             entry.directory = windows::join(path.parent().unwrap_or(&path), &entry.directory);
             entry.file = windows::join(&entry.directory, &entry.file);
-            entries.entry(entry.file.canonicalize().unwrap_or_else(|_| entry.file.clone())).or_insert(entry);
+            entries
+                .entry(entry.file.canonicalize().unwrap_or_else(|_| entry.file.clone()))
+                .or_default()
+                .push(entry);
         }
         Ok(Self { entries, read: BTreeSet::from([path]) })
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.entries.values().map(|entry| entry.file.as_path())
+        self.entries.values().filter_map(|entries| Some(entries.first()?.file.as_path()))
     }
 
     /// A database that lists none of the units was made for other files, and going on would lose every `-D`.
@@ -71,22 +74,39 @@ impl Database {
         Err(Error::Usage(format!("{} has no command for any input: {cause}; {RECONFIGURE}", path.display())))
     }
 
-    /// `None` if the file is not listed. `name` is for the finding.
-    pub fn build(
+    /// One for each command that the file has. `name` is for the finding.
+    pub fn builds(
         &mut self,
         path: &Path,
         name: &Path,
         options: &Options,
-    ) -> Option<Result<Arc<Build>, Box<Finding>>> {
-        let own = options.command.clone().map(|words| Entry {
-            directory: PathBuf::new(),
-            file: path.to_owned(),
-            arguments: Some(words),
-            command: None,
+    ) -> Result<Vec<Arc<Build>>, Box<Finding>> {
+        let own = options.command.clone().map(|words| {
+            vec![Entry {
+                directory: PathBuf::new(),
+                file: path.to_owned(),
+                arguments: Some(words),
+                command: None,
+            }]
         });
         let listed = || (!self.entries.is_empty()).then(|| self.entries.get(&path.canonicalize().ok()?))?;
-        let entry = own.as_ref().or_else(listed)?;
-        let words = match (&entry.arguments, &entry.command) {
+        let build = |entry: &Entry| {
+            command::read(entry.words()?, &entry.directory, options, &mut self.read).map(Arc::new)
+        };
+        own.as_ref().or_else(listed).into_iter().flatten().map(build).collect::<io::Result<_>>().map_err(
+            |error| {
+                let mut finding = unreadable(&files::display(name), "");
+                finding.message = format!("cannot read its compile command: {error}");
+                finding.advice = "configure the build again, or leave the file out with --exclude".to_owned();
+                Box::new(finding)
+            },
+        )
+    }
+}
+
+impl Entry {
+    fn words(&self) -> io::Result<Vec<String>> {
+        match (&self.arguments, &self.command) {
             (Some(arguments), _) => {
                 windows::translate(arguments).unwrap_or_else(|| without_shell(arguments.clone()))
             }
@@ -94,14 +114,7 @@ impl Database {
                 windows::translate(&windows::split(line)).unwrap_or_else(|| shell_words(line))
             }
             (None, None) => Err(io::Error::other("it has neither `arguments` nor `command`")),
-        };
-        let build = words.and_then(|words| command::read(words, &entry.directory, options, &mut self.read));
-        Some(build.map(Arc::new).map_err(|error| {
-            let mut finding = unreadable(&files::display(name), "");
-            finding.message = format!("cannot read its compile command: {error}");
-            finding.advice = "configure the build again, or leave the file out with --exclude".to_owned();
-            Box::new(finding)
-        }))
+        }
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Build {
     pub is_linked_unseen: bool,
     /// Whether the toolkit compiles it. Its port is then built with these options alone, and any file may call it.
     pub is_for_toolkit: bool,
+    /// Whether other runs port other files of its program into the same folder.
+    pub is_merged: bool,
 }
 
 impl Build {
@@ -42,6 +44,7 @@ impl Build {
             include_dirs: options.include_dirs.clone(),
             is_linked_unseen: options.command.is_some(),
             is_for_toolkit: options.command.as_ref().is_some_and(|words| !words.is_empty()),
+            is_merged: options.merge,
             ..Self::default()
         }
     }

@@ -6,7 +6,7 @@ use super::{unreadable, walk};
 use crate::record::Written;
 use crate::settings::Purpose;
 use crate::{Error, Options, files};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -81,6 +81,8 @@ pub struct Inputs {
     pub files: Vec<Origin>,
     /// For the files that have no command of their own.
     pub build: Arc<Build>,
+    /// By a file's path, its further commands in the compilation database, where they differ from the first.
+    pub later_builds: HashMap<PathBuf, Vec<Arc<Build>>>,
     /// The compilation database and its response files.
     pub option_files: Vec<PathBuf>,
     pub written: Written,
@@ -158,12 +160,21 @@ pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
     if let Some(path) = &options.compile_commands {
         database.refuse_if_unrelated(path, &found)?;
     }
-    found.retain_mut(|origin| {
-        let build = database.build(&origin.path, &origin.shown, options).transpose();
-        build.map(|build| origin.build = build).map_err(|finding| findings.push(*finding)).is_ok()
+    let mut later_builds = HashMap::new();
+    found.retain_mut(|origin| match database.builds(&origin.path, &origin.shown, options) {
+        Ok(mut builds) => {
+            origin.build = builds.first().cloned();
+            builds.retain(|build| Some(build) != origin.build.as_ref());
+            later_builds.extend((!builds.is_empty()).then(|| (origin.path.clone(), builds)));
+            true
+        }
+        Err(finding) => {
+            findings.push(*finding);
+            false
+        }
     });
     let (build, option_files) = (Arc::new(Build::of(options)), database.read.into_iter().collect());
-    Ok((Inputs { files: found, build, option_files, written, directories }, findings))
+    Ok((Inputs { files: found, build, later_builds, option_files, written, directories }, findings))
 }
 
 /// A slip in the call must not empty the manifest. Beside a good input, a bad one gets a finding instead.

@@ -2,11 +2,29 @@
 
 use super::discover::{Source, are_read_by_others, closure};
 use super::inputs::Language;
+use crate::support;
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 /// It notes the errors of the runtime's calls and of launches.
 const HEADER: &str = "waveport/launch_api.h";
+const ALLOCATIONS: &str = "waveport/allocations.h";
 /// A capture counts since HIP refuses some calls during one, which must not pass in silence.
 const ASKING: [&str; 3] = ["cudaGetLastError", "cudaPeekAtLastError", "cudaStreamBeginCapture"];
+
+/// The functions of HIP's that a support header wraps, each with that header.
+static WRAPPED: LazyLock<HashMap<&[u8], &str>> = LazyLock::new(|| {
+    let lists = [
+        ("waveport/last_error_calls.h", HEADER),
+        ("waveport/last_error.h", HEADER),
+        (ALLOCATIONS, ALLOCATIONS),
+    ];
+    let wrapped = |(list, header)| {
+        let lines = support::text(list).unwrap_or_default().lines().filter(|line| line.starts_with("WP_"));
+        lines.filter_map(move |line| Some((line.split(['(', ',', ')']).nth(1)?.as_bytes(), header)))
+    };
+    lists.into_iter().flat_map(wrapped).collect()
+});
 
 pub fn keep_across_units(sources: &mut [Source]) {
     let is_read = are_read_by_others(sources);
@@ -27,11 +45,33 @@ pub fn keep_across_units(sources: &mut [Source]) {
     }
     // Two units that each have a `main` are two programs.
     let has_asker_without_main = askers.iter().any(|&unit| !sources[unit].port.has_main);
+    // The files of another run may ask.
+    let is_part =
+        !sources.iter().any(|source| source.port.has_main) || sources.iter().any(|it| it.build.is_merged);
+    let may_ask = is_part || !askers.is_empty() || sources.iter().any(|source| source.build.is_linked_unseen);
+    sources
+        .iter_mut()
+        .filter(|source| !source.origin.is_verbatim)
+        .for_each(|source| wrap_addresses(source, may_ask));
     for unit in callers {
         let source = &mut sources[unit];
         let is_linked_with_asker = has_asker_without_main || !source.port.has_main && !askers.is_empty();
-        if is_linked_with_asker || source.build.is_linked_unseen {
+        let has_calls = || source.port.apis.iter().any(|call| call.starts_with("cuda"));
+        if is_linked_with_asker || source.build.is_linked_unseen || is_part && has_calls() {
             source.port.headers.insert(HEADER);
+        }
+    }
+}
+
+/// A call through a pointer would reach HIP's own function, and pass the support header by.
+fn wrap_addresses(source: &mut Source, may_ask: bool) {
+    let port = &mut source.port;
+    let values: HashSet<_> = port.values.iter().collect();
+    for edit in port.edits.iter_mut().filter(|edit| values.contains(&edit.range)) {
+        if let Some(&header) = WRAPPED.get(&edit.replacement[..]).filter(|&&it| may_ask || it == ALLOCATIONS)
+        {
+            edit.replacement = [b"WP_WRAPPED(", &edit.replacement[..], b")"].concat();
+            port.headers.insert(header);
         }
     }
 }

@@ -1,11 +1,11 @@
-//! Warns of what a port was made without: a header, or the options of a unit.
+//! Reports what a port is made without: a header, or the options of a unit.
 
 use super::File;
 use super::discover::Source;
 use super::inputs::Inputs;
 use super::layout::SYSTEM_HEADERS;
 use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use waveport_ir::{FileRole, Finding, FindingId, Location, Severity};
 use waveport_port::{FindingBudget, header_counterpart};
@@ -50,6 +50,32 @@ pub fn headers(sources: &[Source]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// All ports share one include folder, so a header that only some units have on their path would reach the others too.
+pub fn hidden_system_headers(sources: &[Source]) -> Vec<Finding> {
+    let includes = || {
+        sources.iter().flat_map(|source| {
+            source.port.includes.iter().zip(&source.targets).map(move |edge| (source, edge))
+        })
+    };
+    let on_path = includes().filter_map(|(_, (include, target))| {
+        Some((&include.spelling, &sources[target.filter(|target| !target.is_sibling)?.source]))
+    });
+    let on_path: HashMap<_, _> = on_path.collect();
+    let hidden = includes().filter(|(_, (_, target))| target.is_none()).filter_map(|(source, (include, _))| {
+        let name = &include.spelling;
+        let rival = on_path.get(name).filter(|rival| rival.origin.path != source.origin.path)?;
+        (SYSTEM_HEADERS.contains(&name.as_str()) || Path::new(SYSTEM_INCLUDE).join(name).is_file()).then(|| {
+            Finding::error(
+                FindingId::SharedHeader,
+                Location::in_text(&source.name, &source.text().unwrap_or_default(), include.range.clone()),
+                format!("in the port this would be {}, which another unit includes, and not the system's header", rival.name),
+                "rename that header, or port the two units into different folders",
+            )
+        })
+    });
+    hidden.collect()
 }
 
 /// For a run with a compilation database.

@@ -20,6 +20,7 @@ mod missing;
 mod part;
 mod reach;
 mod search;
+mod several_commands;
 mod statuses;
 mod torch;
 mod tree;
@@ -135,6 +136,10 @@ impl Project {
     ) -> Result<Self, Error> {
         let (inputs, mut findings) = inputs::collect(options)?;
         let sources = discover::follow_includes(&inputs, computed, timings);
+        if options.compile_commands.is_some() {
+            findings.extend(several_commands::conflicts(&sources, &inputs));
+            findings.extend(missing::hidden_system_headers(&sources));
+        }
         if options.merge {
             findings.extend(vectors::report_shared_headers(&sources));
         }

@@ -36,6 +36,8 @@ pub enum FindingId {
     SharedHeader,
     /// The compilation database has no command for a unit.
     UnlistedUnit,
+    /// The compilation database has commands for a unit that may give different programs.
+    SeveralCommands,
     /// A `waveport: off` or `waveport: on` comment has no partner.
     UnmatchedMarker,
     /// A byte may be a backslash or half of a character. Only stored reports hold this finding.

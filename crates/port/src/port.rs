@@ -26,6 +26,7 @@ pub struct Port<'a> {
     headers: BTreeSet<&'static str>,
     unit_headers: BTreeSet<&'static str>,
     calls: BTreeSet<&'a [u8]>,
+    values: Vec<Range<usize>>,
     frozen: Frozen,
     budget: FindingBudget,
 }
@@ -37,6 +38,10 @@ impl Port<'_> {
 
     pub fn note_call(&mut self, name: Range<usize>) {
         self.calls.insert(&self.text[name]);
+    }
+
+    pub fn note_value(&mut self, name: Range<usize>) {
+        self.values.push(name);
     }
 
     pub fn replace(&mut self, range: Range<usize>, replacement: impl Into<Vec<u8>>) {
@@ -105,6 +110,8 @@ pub struct FilePort {
     pub unit_headers: BTreeSet<&'static str>,
     /// The CUDA functions that it calls.
     pub apis: Vec<String>,
+    /// Where one of the runtime's names stands as a value. If it is a function's, its address is taken.
+    pub values: Vec<Range<usize>>,
     pub includes: Vec<Include>,
     pub prologue: Prologue,
     pub frozen: Frozen,
@@ -186,6 +193,7 @@ impl FilePort {
             headers: port.headers,
             unit_headers: port.unit_headers,
             apis: port.calls.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect(),
+            values: port.values,
             includes,
             prologue: Prologue::find(&lexed, &port.frozen),
             frozen: port.frozen,

@@ -75,6 +75,8 @@ impl<'a> Run<'a> {
             let range = self.tokens.range(index);
             if self.tokens.after(index) == b"(" {
                 port.note_call(range.clone());
+            } else if self.tokens.word(index).starts_with(b"cuda") && is_value(self.tokens, index) {
+                port.note_value(range.clone());
             }
             if let Some(plain) = signatures::plain_call(self.tokens, self.scopes, index) {
                 port.replace(range, plain);
@@ -94,6 +96,20 @@ impl<'a> Run<'a> {
             }
         }
     }
+}
+
+/// A macro's argument does not count, since the macro may call it with any of its overloads.
+fn is_value(tokens: Tokens<'_>, index: usize) -> bool {
+    let is_in_macro = || {
+        let callee = enclosing_bracket(tokens, index).map_or(&[][..], |open| tokens.before(open));
+        callee.iter().any(u8::is_ascii_uppercase) && !callee.iter().any(u8::is_ascii_lowercase)
+    };
+    matches!(tokens.after(index), b";" | b"," | b")" | b"}" | b">" | b":")
+        && match tokens.before(index) {
+            b"&" | b"=" | b"?" | b":" | b"{" | b"<" | b")" | b"return" => true,
+            b"(" | b"," => !is_in_macro(),
+            _ => false,
+        }
 }
 
 fn is_member_of_offsetof(tokens: Tokens<'_>, index: usize) -> bool {

@@ -42,6 +42,14 @@ pub enum Habit {
     SharesArgumentsOf(String),
     /// Its host code reads this constant of the device's, which therefore is no symbol of the runtime's.
     ReadsConstant(String),
+    /// It defines this function for other units.
+    Defines(String),
+    /// It uses this function, and does not define it.
+    Needs(String),
+    /// The merge finds that no unit of the run defines this function.
+    NoneDefines(String),
+    /// The merge finds that the program has a unit which is not in the run, and so may do anything.
+    IsUnseen,
 }
 
 /// Code that a fix cannot keep right. It becomes a finding.

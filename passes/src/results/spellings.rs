@@ -6,6 +6,9 @@
 //! SHOW(warpSize);                             WP_SPELLED_SHOW("warpSize", WP_WARP_SIZE);
 //! ```
 //!
+//! An X-macro's uses cannot name one definition. They become `WP_SPELLED(X, ("warpSize"), WP_WARP_SIZE)`, which asks the
+//! definition that is in force.
+//!
 //! A macro that reports a failure is left alone, since its message is about the port.
 
 use super::Fixed;
@@ -19,7 +22,9 @@ use waveport_port::{Lexer, TokenKind, line_end};
 /// Gives what the user wrote where the port has a span.
 pub type Originals<'a> = &'a dyn Fn(&Span) -> Vec<u8>;
 
-/// A macro with brackets and one definition.
+const HEADER: &str = "waveport/spellings.h";
+
+/// One definition of a macro with brackets.
 struct Macro<'p> {
     name: &'p str,
     definition: &'p Definition<'p>,
@@ -28,6 +33,8 @@ struct Macro<'p> {
     uses: Vec<Use<'p>>,
     /// The parameters that it makes strings of, by itself or through other macros.
     spelled: BTreeSet<usize>,
+    /// Whether its uses may mean another definition too. They then pass a string for every argument.
+    is_shared: bool,
 }
 
 struct Use<'p> {
@@ -50,63 +57,80 @@ pub fn keep(program: &Program<'_>, originals: Originals<'_>, fixed: &mut Fixed) 
     // A macro that gets its text as a parameter has to hand it on, and one that hands on an edited text has to get it.
     let (mut split, mut rewritten) = (BTreeSet::new(), BTreeMap::new());
     loop {
-        let before = rewritten.len();
-        for (used, site) in macros.values().flat_map(|used| used.uses.iter().map(move |site| (used, site))) {
-            let mut spelled = used.spelled.iter().filter_map(|&index| site.arguments.get(index));
+        let before = (split.len(), rewritten.len());
+        for (index, site) in sites(&macros) {
+            let mut spelled = macros[index].spelled.iter().filter_map(|&index| site.arguments.get(index));
             let has_parameter = spelled.clone().flatten().any(|token| token.is_parameter());
-            let around = macros.values().find(|outer| outer.holds(site.name)).filter(|_| has_parameter);
-            let differs = around.is_some_and(|outer| split.contains(outer.name))
-                || spelled.any(|tokens| is_edited(tokens));
+            let around = macros.iter().position(|outer| outer.holds(site.name)).filter(|_| has_parameter);
+            let differs =
+                around.is_some_and(|outer| split.contains(&outer)) || spelled.any(|tokens| is_edited(tokens));
             if differs && (around.is_some() || !has_parameter) {
-                split.extend(around.into_iter().chain([used]).map(|changed| changed.name));
-                rewritten.insert((site.name.file, site.name.start()), (used, site));
+                split.extend(around.into_iter().chain([index]));
+                rewritten.insert((site.name.file, site.name.start()), (&macros[index], site));
             }
         }
-        if rewritten.len() == before {
+        if (split.len(), rewritten.len()) == before {
             break;
         }
     }
-    let definitions = split.into_iter().flat_map(|name| macros[name].split(program));
+    let definitions = split.into_iter().flat_map(|index| macros[index].split(program));
     let uses = rewritten.into_values().flat_map(|(used, site)| used.pass_texts(site, originals));
     let repairs: Vec<_> = definitions.chain(uses).collect();
     fixed.repairs.extend(repairs);
 }
 
-fn spelling_macros<'p>(program: &'p Program<'p>) -> BTreeMap<&'p str, Macro<'p>> {
+/// Each use, with the index of a definition that it may mean.
+fn sites<'m, 'p>(macros: &'m [Macro<'p>]) -> impl Iterator<Item = (usize, &'m Use<'p>)> {
+    macros.iter().enumerate().flat_map(|(index, used)| used.uses.iter().map(move |site| (index, site)))
+}
+
+fn spelling_macros<'p>(program: &'p Program<'p>) -> Vec<Macro<'p>> {
     let text = &program.text;
     let makes_string = |&name: &&str| text.defines(name).any(|definition| definition.body.contains(&"#"));
     let direct: Vec<_> = text.macro_names().filter(makes_string).collect();
     let names: BTreeSet<_> =
         direct.iter().flat_map(|name| text.macros_yielding(name)).chain(direct.clone()).collect();
-    let mut macros: BTreeMap<_, _> =
-        names.into_iter().filter_map(|name| Some((name, Macro::read(program, name)?))).collect();
+    let read = |name| text.defines(name).filter_map(move |definition| Macro::read(program, name, definition));
+    let mut macros: Vec<_> = names.into_iter().flat_map(read).collect();
     loop {
+        for shared in macros.iter_mut().filter(|it| it.is_shared && !it.spelled.is_empty()) {
+            shared.spelled.extend(0..shared.parameters.len());
+        }
         let mut handed_on = Vec::new();
-        for (inner, site) in
-            macros.values().flat_map(|inner| inner.uses.iter().map(move |site| (inner, site)))
-        {
-            let Some(outer) = macros.values().find(|outer| outer.holds(site.name)) else { continue };
-            let tokens = inner.spelled.iter().filter_map(|&index| site.arguments.get(index)).flatten();
+        for (inner, site) in sites(&macros) {
+            let Some(place) = macros.iter().position(|outer| outer.holds(site.name)) else { continue };
+            let outer = &macros[place];
+            let tokens =
+                macros[inner].spelled.iter().filter_map(|&index| site.arguments.get(index)).flatten();
             let indices =
                 tokens.filter_map(|token| outer.parameters.iter().position(|&name| name == token.word()));
-            handed_on.extend(
-                indices.filter(|index| !outer.spelled.contains(index)).map(|index| (outer.name, index)),
-            );
+            handed_on
+                .extend(indices.filter(|index| !outer.spelled.contains(index)).map(|index| (place, index)));
         }
         if handed_on.is_empty() {
             return macros;
         }
-        for (name, index) in handed_on {
-            macros.entry(name).and_modify(|outer| _ = outer.spelled.insert(index));
+        for (place, index) in handed_on {
+            macros[place].spelled.insert(index);
         }
     }
 }
 
+/// The parameters in other macros' bodies that a mention of a macro becomes, if it is a whole argument.
+fn stand_ins<'p>(mention: Token<'p>) -> Vec<Token<'p>> {
+    let is_whole =
+        matches!(mention.previous().word(), "(" | ",") && matches!(mention.next().word(), ")" | ",");
+    let Some((open, position)) = is_whole.then(|| mention.enclosing()).flatten() else { return Vec::new() };
+    let in_definition = |list: &'p Definition<'p>| {
+        let parameter = list.parameters.as_ref().and_then(|all| all.get(position));
+        Token::in_body(mention.program, list).onwards().filter(move |token| Some(&token.word()) == parameter)
+    };
+    mention.program.text.defines(open.previous().word()).flat_map(in_definition).collect()
+}
+
 impl<'p> Macro<'p> {
-    fn read(program: &'p Program<'p>, name: &'p str) -> Option<Self> {
+    fn read(program: &'p Program<'p>, name: &'p str, definition: &'p Definition<'p>) -> Option<Self> {
         let text = &program.text;
-        let mut definitions = text.defines(name);
-        let definition = definitions.next().filter(|_| definitions.next().is_none())?;
         let (mut parameters, body) = (definition.parameters.clone()?, &definition.body);
         let head = Lexer::new(text.bytes(&definition.span))
             .map(|token| &text.bytes(&definition.span)[token.range()]);
@@ -134,20 +158,36 @@ impl<'p> Macro<'p> {
         let in_bodies = bodies
             .flat_map(|outer| Token::in_body(program, outer).onwards())
             .filter(|token| token.word() == name);
+        let mut mentions: Vec<_> = in_code.chain(in_bodies).collect();
+        let (named, mut seen) = (mentions.len(), BTreeSet::new());
+        for next in 0.. {
+            let Some(&mention) = mentions.get(next) else { break };
+            mentions.extend(stand_ins(mention).into_iter().filter(|it| seen.insert((it.file, it.start()))));
+        }
+        let is_variadic = parameters.last() == Some(&"__VA_ARGS__");
+        let is_shared = !is_variadic && (text.definitions(name).len() > 1 || mentions.len() > named);
+        if is_variadic && text.defines(name).count() > 1 {
+            return None;
+        }
+        mentions.truncate(if is_shared { usize::MAX } else { named });
+        let most = if is_shared { usize::MAX } else { parameters.len() };
+        let uses = mentions.into_iter().filter_map(|name| Use::read(name, most));
         let uses: Vec<_> =
-            in_code.chain(in_bodies).filter_map(|name| Use::read(name, parameters.len())).collect();
-        // A macro in an argument would be expanded at another time than now.
-        let looks_at_tokens = body.iter().any(|&word| word == "##" || text.is_macro(word));
-        let has_macro = |site: &Use<'_>| site.arguments.iter().flatten().any(|token| token.is_macro());
+            uses.filter(|site| !is_shared || site.arguments.len() == parameters.len()).collect();
+        // A macro in an argument would be expanded at another time than now, and perhaps into several arguments.
+        let looks_at_tokens = text.defines(name).any(|it| {
+            it.body.windows(2).any(|pair| pair[0] == "##" || text.is_macro(pair[0]) && pair[1] == "(")
+        });
+        let has_comma = |token: &Token<'_>| {
+            text.defines(token.word()).any(|it| it.parameters.is_none() && it.body.contains(&","))
+        };
+        let mut tokens = uses.iter().flat_map(|site| site.arguments.iter().flatten());
+        if tokens.any(|token| token.is_macro() && (looks_at_tokens || has_comma(token))) {
+            return None;
+        }
         let is_spelled = |&index: &usize| body.windows(2).any(|pair| pair == ["#", parameters[index]]);
         let spelled = (0..parameters.len()).filter(is_spelled).collect();
-        (!looks_at_tokens || !uses.iter().any(has_macro)).then_some(Self {
-            name,
-            definition,
-            parameters,
-            uses,
-            spelled,
-        })
+        Some(Self { name, definition, parameters, uses, spelled, is_shared })
     }
 
     fn holds(&self, token: Token<'_>) -> bool {
@@ -161,8 +201,13 @@ impl<'p> Macro<'p> {
         let strings: String = spelled().map(|parameter| format!("#{parameter}, ")).collect();
         let (passed, newline) = (self.parameters.join(", "), line_end(&program.module[*file].text));
         let head = passed.replace("__VA_ARGS__", "...");
+        let mark = if self.is_shared {
+            format!("#define WP_SPELLS_{name} WP_TAKES_STRINGS{newline}")
+        } else {
+            String::new()
+        };
         let first =
-            format!("({head}) WP_SPELLED_{name}({strings}{passed}){newline}#define WP_SPELLED_{name}");
+            format!("({head}) WP_SPELLED_{name}({strings}{passed}){newline}{mark}#define WP_SPELLED_{name}");
         let texts: String = spelled().map(|parameter| format!("{}, ", text_name(parameter))).collect();
         let signs = Token::in_body(program, self.definition).onwards().filter(|token| token.word() == "#");
         let replaced = signs.map(|sign| {
@@ -177,18 +222,32 @@ impl<'p> Macro<'p> {
             )
         });
         let repairs = [Repair::insert(range.start, first), Repair::insert(range.start + 1, texts)];
-        repairs.into_iter().chain(replaced).map(|repair| (*file, repair)).collect()
+        let ends =
+            program.text.definitions(name).iter().filter(|it| it.is_undef && self.is_shared).map(|undef| {
+                let Span { file, range } = &undef.span;
+                let newline = line_end(&program.module[*file].text);
+                let lines = format!("{newline}#undef WP_SPELLS_{name}{newline}#undef WP_SPELLED_{name}");
+                (*file, Repair::insert(range.start, lines))
+            });
+        repairs.into_iter().chain(replaced).map(|repair| (*file, repair)).chain(ends).collect()
     }
 
     fn pass_texts(&self, site: &Use<'_>, originals: Originals<'_>) -> [(FileId, Repair); 2] {
-        let text =
-            |&index: &usize| literals(site.arguments.get(index).map_or(&[], Vec::as_slice), originals) + ", ";
+        let text = |&index: &usize| literals(site.arguments.get(index).map_or(&[], Vec::as_slice), originals);
         let (name, open) = (site.name, site.name.next());
-        let texts = format!("({}", self.spelled.iter().map(text).collect::<String>());
-        [
-            Repair::replace(name.start()..name.end(), format!("WP_SPELLED_{}", self.name)),
-            Repair::replace(open.start()..open.end(), texts),
-        ]
+        let texts = self.spelled.iter().map(text).collect::<Vec<_>>().join(", ");
+        let (whole_name, bracket) = (name.start()..name.end(), open.start()..open.end());
+        if self.is_shared {
+            [
+                Repair::wrap(whole_name, "WP_SPELLED(", "").needing(HEADER),
+                Repair::replace(bracket, format!(", ({texts}), ")),
+            ]
+        } else {
+            [
+                Repair::replace(whole_name, format!("WP_SPELLED_{}", self.name)),
+                Repair::replace(bracket, format!("({texts}, ")),
+            ]
+        }
         .map(|repair| (name.file, repair))
     }
 }

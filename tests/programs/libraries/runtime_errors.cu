@@ -23,6 +23,10 @@ void last_error(int *sum) {
     printf("event: %d\n", cudaGetLastError() == cudaErrorInvalidResourceHandle);
     cudaDeviceCanAccessPeer(&device, 0, 99), cudaGetDevice(&device);
     printf("a rare call: %d\n", cudaGetLastError() == cudaErrorInvalidDevice);
+    cudaError_t (*const calls[])(int) = {cudaSetDevice, &cudaDeviceDisablePeerAccess};
+    const auto ask = &cudaGetDevice;
+    calls[0](99), ask(&device);
+    printf("through a pointer: %d\n", cudaGetLastError() == cudaErrorInvalidDevice);
 }
 
 void settings() {
@@ -40,6 +44,8 @@ void settings() {
     printf(" %u, cache %d, fetch %zu", flags, cache, bytes);
     printf(", carve-out %d", cudaFuncSetAttribute(add, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared));
     printf(", status %d\n", cudaErrorMisalignedAddress);
+    printf("numbers: %d %d %d %d %d\n", cudaErrorInvalidTexture, cudaErrorInvalidChannelDescriptor, CU_MEMORYTYPE_ARRAY,
+           CU_MEMORYTYPE_UNIFIED, CU_JIT_MIN_CTA_PER_SM);
 }
 
 void pointers() {

@@ -1,7 +1,16 @@
 // Launches that CUDA refuses keep their errors, until the program reads them, and the limits are CUDA's.
 #include <cstdio>
+#include <initializer_list>
 
 __global__ void mark(int *ran) { *ran = 1; }
+
+// An index can be copied and changed.
+__global__ void other(int *ran) {
+    auto place = blockIdx;
+    auto size = blockDim;
+    place.x++, size.y++;
+    *ran = place.x + size.y;
+}
 
 int *ran;
 
@@ -28,6 +37,11 @@ int main() {
     printf("200 KiB allowed: %d\n", !cudaFuncSetAttribute(mark, cudaFuncAttributeMaxDynamicSharedMemorySize, 200 << 10));
     launch("60 KiB of 200", 1, 32, 60 << 10);
     launch("201 KiB of 200", 1, 32, 201 << 10);
+    for (int bytes : {60 << 10, 0}) {
+        other<<<1, 32, bytes>>>(ran);
+        cudaDeviceSynchronize();
+        printf("%d bytes for another kernel: ran %d, error %d\n", bytes, *ran, cudaGetLastError());
+    }
 
     cudaDeviceProp properties;
     cudaFuncAttributes attributes;

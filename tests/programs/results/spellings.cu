@@ -7,6 +7,11 @@
 #define BOTH(T) SIZE(T) SIZE(T *) SIZE(cudaStream_t)
 #define ALL(...) printf("[" #__VA_ARGS__ "] %d\n", (__VA_ARGS__))
 #define PLAIN 3
+#define TYPES X(nv_bfloat16, 1) X(short, cudaSuccess)
+#define CODES(F) F(cudaErrorInvalidValue) F(cudaErrorNotReady)
+#define NAMED(code) printf(#code " is %d\n", code);
+#define COUNTED(code) +1
+#define ROW(T, number) printf(#T " %d\n", number + PLAIN);
 
 __global__ void show(int n) {
     SHOW(warpSize);
@@ -21,4 +26,15 @@ int main() {
     SHOW(cudaDeviceSynchronize());
     BOTH(nv_bfloat16)
     BOTH(short)
+#define X(T, number) printf(#T ": %d\n", int(sizeof(T)));
+    TYPES
+#undef X
+#define X(T, number) printf("%d is " #number "\n", number);
+    TYPES
+    X(int, cudaErrorNotReady)
+#undef X
+#define X(T, number) +sizeof(T)
+    printf("%d %d\n", int(0 TYPES), 0 CODES(COUNTED));
+    CODES(NAMED)
+    ROW(cudaEvent_t, PLAIN)
 }

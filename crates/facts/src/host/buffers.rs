@@ -51,6 +51,20 @@ impl<'a> Program<'a> {
             && self.trace(pointer).is_ok_and(|tracer| !tracer.is_moved)
     }
 
+    /// Whether a node gives a pointer to the device's memory to a function that another unit defines. That may measure the
+    /// distance to another allocation, and hand it back.
+    pub fn lends_buffer(&self, call: NodeId) -> bool {
+        let syntax = self.syntax;
+        let is_buffer = |&argument: &NodeId| {
+            matches!(syntax.type_of(argument).kind, TypeKind::Pointer(_))
+                && self.buffers(argument).is_ok_and(|buffers| !buffers.is_empty())
+        };
+        syntax[call]
+            .declaration
+            .is_some_and(|callee| syntax[callee].is_users && syntax.definition(callee).is_none())
+            && syntax.arguments(call).iter().any(is_buffer)
+    }
+
     fn trace(&self, pointer: NodeId) -> Result<Tracer<'_>, Obstacle> {
         let mut tracer =
             Tracer { program: self, found: Vec::new(), followed: FxHashSet::default(), is_moved: false };

@@ -101,6 +101,9 @@ impl VectorUse {
                     Vectors::ALL => found.is_open = true,
                     exchanged => found.named |= exchanged,
                 }
+                if is_copied_index(tokens, index) {
+                    found.named |= Vectors::spelled(b"uint3");
+                }
                 found.pastes_type |= broadcast::pastes_type(tokens, index);
                 found.is_open |= tokens.after(index) == b"##" || is_whole_index(tokens, index);
             }
@@ -141,6 +144,11 @@ fn runs<'a>(lexed: &'a Lexed<'_>) -> impl Iterator<Item = Tokens<'a>> {
     lexed.definitions().chain([lexed.code()])
 }
 
+/// `auto place = threadIdx`. HIP's own type for an index cannot be changed.
+fn is_copied_index(tokens: Tokens<'_>, index: usize) -> bool {
+    tokens.word(index.wrapping_sub(3)) == b"auto" && is_whole_index(tokens, index)
+}
+
 /// `threadIdx` or a relative, with no element selected.
 fn is_whole_index(tokens: Tokens<'_>, index: usize) -> bool {
     let is_declaration = |other: usize| {
@@ -151,7 +159,7 @@ fn is_whole_index(tokens: Tokens<'_>, index: usize) -> bool {
     let is_builtin = match tokens.word(index) {
         b"threadIdx" | b"blockIdx" => true,
         // These are of type `dim3` in CUDA too.
-        b"blockDim" | b"gridDim" => tokens.word(index.wrapping_sub(3)) == b"uint3",
+        b"blockDim" | b"gridDim" => matches!(tokens.word(index.wrapping_sub(3)), b"uint3" | b"auto"),
         _ => false,
     };
     is_builtin

@@ -1,6 +1,7 @@
 //! Gives a file the plain form of some vector types, and adapts the calls that exchange them with HIP.
 
-use super::{ELEMENTS, Vectors, is_whole_index, runs};
+use super::{ELEMENTS, Vectors, is_copied_index, is_whole_index, runs};
+use crate::declarators::enclosing_bracket;
 use crate::port::FilePort;
 use crate::tables;
 use crate::tokens::{Lexed, Tokens};
@@ -79,6 +80,7 @@ pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) 
             if is_pasted_vector(tokens, index, plain)
                 && !is_variable
                 && !port.frozen.touches(&tokens.range(index))
+                && !choose_pasted(tokens, index, plain, &mut edits)
             {
                 port.findings.push(Finding::new(
                     FindingId::HiddenByMacro,
@@ -125,7 +127,8 @@ fn rewrite(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edi
         }
     };
     if is_whole_index(tokens, index) && plain.meets(Vectors::spelled(b"uint3")) {
-        return wrap("wp_as_uint3(", index, index);
+        let is_size = is_copied_index(tokens, index) && word.ends_with(b"Dim");
+        return wrap(if is_size { "dim3(" } else { "wp_as_uint3(" }, index, index);
     }
     let is_global = tokens.before(index) == b"::" && !tokens.is_identifier(index.wrapping_sub(2));
     let is_declared = tokens.is_identifier(index.wrapping_sub(1))
@@ -145,6 +148,34 @@ fn rewrite(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edi
         }
         _ => {}
     }
+}
+
+/// Has a pasted name become that of the plain type, if it turns out to be a plain type's. Fails within the brackets of
+/// what may be a macro, which could paste more onto it.
+fn choose_pasted(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edit>) -> bool {
+    let (mut first, mut last) = (index, index);
+    while tokens.before(first) == b"##" && first >= 2 {
+        first -= 2;
+    }
+    while tokens.after(last) == b"##" && last + 2 < tokens.len() {
+        last += 2;
+    }
+    let callee = enclosing_bracket(tokens, first).map_or(&[][..], |open| tokens.before(open));
+    let is_in_macro = callee.iter().any(u8::is_ascii_uppercase) && !callee.iter().any(u8::is_ascii_lowercase);
+    let sign = memchr::memrchr(b'#', &tokens.text[..tokens.range(0).start]);
+    let Some(sign) = sign.filter(|_| tokens.word(0) == b"define" && !is_in_macro) else { return false };
+    let maker = if tokens.word(first).starts_with(b"make_") { "make_" } else { "" };
+    for name in super::vector_names().filter(|name| Vectors::spelled(name.as_bytes()).meets(plain)) {
+        let line =
+            format!("#define WP_PLAIN_{maker}{name} , {maker}wp_{name}{}", crate::line_end(tokens.text));
+        let definition = Edit::insert(sign, line);
+        if !edits.contains(&definition) {
+            edits.push(definition);
+        }
+    }
+    edits.push(Edit::insert(tokens.range(first).start, "WP_PASTED("));
+    edits.push(Edit::insert(tokens.range(last).end, ")"));
+    true
 }
 
 /// `T##4` or `float##N`.

@@ -100,8 +100,12 @@ fn calls_that_exchange_vectors_with_hip_are_adapted() {
 }
 
 #[test]
-fn a_pasted_type_is_reported() {
-    let findings = port("#define V(T) T##4\nfloat4 operator+(float4, float4);").findings;
+fn a_pasted_type_becomes_plain_or_is_reported() {
+    assert_eq!(
+        ported("#define V(T) T##4\nfloat4 operator+(float4, float4);"),
+        "#define WP_PLAIN_float4 , wp_float4\n#define V(T) WP_PASTED(T##4)\nwp_float4 operator+(wp_float4, wp_float4);"
+    );
+    let findings = port("#define V(T) JOIN(T##4, x)\nfloat4 operator+(float4, float4);").findings;
     assert_eq!(
         findings.iter().map(|it| (it.location.line, it.id)).collect::<Vec<_>>(),
         [(1, FindingId::HiddenByMacro)]

@@ -186,6 +186,11 @@ pub unsafe fn run(job: Job, arguments: Vec<OsString>) -> Result<Infallible, Box<
     let count = c_int::try_from(arguments.len())?;
     arguments.push(std::ptr::null_mut());
 
+    if job.transfers.is_some() || job.config.sanitizes {
+        // A checked run reports the use of memory that the program has not set, which the port's clearing would hide.
+        // SAFETY: this process has no other thread that reads the environment until the device and the program start.
+        unsafe { std::env::set_var("WAVEPORT_NO_CLEARING", "1") };
+    }
     let device = Device::tracking_writers(job.config.clone(), job.transfers.is_some());
     install(device, Supervisor::new(&job)?);
     let _ = PROGRAM.set(CString::new(job.program.clone().into_os_string().into_vec())?);

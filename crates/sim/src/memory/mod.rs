@@ -73,8 +73,8 @@ impl Memory {
         self.table.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Gives `allocation` an address, unless it is registered host memory, which has one. Variables
-    /// start as zeros, everything else that is new as poison unless zeros were asked for.
+    /// Gives `allocation` an address, unless it is registered host memory, which has one. What only the
+    /// device reaches starts as poison unless zeros were asked for, apart from variables.
     pub fn allocate(
         &self,
         mut allocation: Allocation,
@@ -103,9 +103,10 @@ impl Memory {
         let first = if is_private { WriterId::UNSET } else { WriterId::HOST };
         let writers = self.tracks_writers.then(|| (0..bytes).map(|_| AtomicU16::new(first.0)).collect());
         let mut region = Region { allocation, kernels_may_write, writers, _pages: pages };
-        if !self.zeroes_fresh
-            && !matches!(region.allocation.kind, MemoryKind::Variable | MemoryKind::Registered)
-        {
+        // Managed and pinned pages come cleared from the operating system, but a checked run is to notice their use.
+        let kind = &region.allocation.kind;
+        let is_checked = self.tracks_writers && matches!(kind, MemoryKind::Managed | MemoryKind::Pinned);
+        if !self.zeroes_fresh && (is_private || is_checked) {
             region.poison();
         }
         let region = Arc::new(region);

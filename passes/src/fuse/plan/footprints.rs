@@ -150,7 +150,7 @@ impl<'a> Planner<'a> {
         ))
     }
 
-    /// A place where the program makes a number of an address, or of two.
+    /// A place where the program makes a number of an address or of two, or lets another unit do so.
     fn measured_address(&self) -> Option<NodeId> {
         let syntax = self.source.syntax;
         let is_pointer = |node: NodeId| matches!(syntax.type_of(node).kind, TypeKind::Pointer(_));
@@ -158,8 +158,8 @@ impl<'a> Planner<'a> {
         syntax.ids().find(|&node| match (&syntax[node].kind, &syntax[node].children[..]) {
             (Kind::Cast, &[.., operand]) => is_integer(node) && is_pointer(operand),
             (Kind::Binary(operator), &[_, right]) => operator == "-" && is_pointer(right),
-            (Kind::Call { .. }, &[.., last]) => syntax.name(node) == "distance" && is_pointer(last),
-            _ => false,
+            (Kind::Call { .. }, &[.., last]) if syntax.name(node) == "distance" && is_pointer(last) => true,
+            _ => self.source.program.lends_buffer(node),
         })
     }
 

@@ -2,7 +2,7 @@
 //! if, of any two, one is marked as `may_alias`. So one type stays as it is, and the others are marked.
 
 use super::written::{call_around, exact_span};
-use super::{Fixed, calls_other_unit, open_functions};
+use super::{Fixed, calls_other_unit, open_functions, overlaps, unrepairable};
 use crate::results::token::Token;
 use crate::results::{Habit, NO_STRICT_ALIASING};
 use indexmap::IndexMap;
@@ -14,7 +14,7 @@ use waveport_facts::text::is_word;
 use waveport_facts::values::{Region, Regions};
 use waveport_facts::{Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, Space, Syntax, TypeId, TypeKind};
-use waveport_ir::{FileId, Repair};
+use waveport_ir::{FileId, FindingId, Repair};
 
 /// An access, with a type that clang tags it with.
 #[derive(Clone, Copy)]
@@ -29,11 +29,15 @@ struct Touch {
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
+    super::note_links(program, fixed);
     let mut regions = Regions::of(program);
     mark(program, &mut regions, fixed);
 
     let foreign = syntax.ids().filter(|&call| passes_one_buffer_as_two_types(program, &mut regions, call));
-    fixed.habits.extend(foreign.map(|call| Habit::AliasesArgumentsOf(syntax.name(call).to_owned())));
+    for call in foreign {
+        fixed.habits.insert(Habit::AliasesArgumentsOf(syntax.name(call).to_owned()));
+        fixed.contingent.extend(refusal_if_unseen(program, call));
+    }
     let (mut habits, mut if_aliased) = (BTreeSet::new(), Fixed::default());
     for function in open_functions(program) {
         let pointers = pointers_among(program, &program.parameters(function));
@@ -46,6 +50,22 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         mark(program, &mut regions, &mut if_aliased);
         fixed.contingent.push((habits, if_aliased));
     }
+}
+
+/// A function that another run ports cannot be told to keep the accesses in order.
+fn refusal_if_unseen(program: &Program<'_>, call: NodeId) -> Option<(BTreeSet<Habit>, Fixed)> {
+    let syntax = program.syntax;
+    let is_typed = |&pointer: &NodeId| matches!(syntax.type_of(pointer).kind, TypeKind::Pointer(it) if !aliases_all(syntax, it));
+    let differ = |pair: &[NodeId; 2]| matches!(&pointers_among(program, pair)[..], [a, b] if a.tag != b.tag);
+    overlaps::shared_arguments(program, call)
+        .iter()
+        .find(|pair| pair.iter().all(is_typed) && differ(pair))?;
+    let name = syntax.name(call);
+    let message =
+        format!("this passes one buffer as two types to `{name}`, whose definition is not in this run");
+    let advice = "port the file that defines it in the same run, which keeps its accesses in order";
+    let problems = Vec::from_iter(unrepairable(program, call, FindingId::UndefinedValue, &message, advice));
+    Some(([Habit::NoneDefines(name.to_owned())].into(), Fixed { problems, ..Fixed::default() }))
 }
 
 /// An argument or a parameter, with the tag of the type that it points to.

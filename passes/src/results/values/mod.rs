@@ -5,6 +5,8 @@ mod argument_order;
 mod conversions;
 mod members;
 mod operators;
+mod overflow;
+mod overlaps;
 mod recursion;
 mod restricts;
 mod returns;
@@ -15,7 +17,7 @@ mod truth;
 mod unset;
 mod written;
 
-use super::{Fix, Fixed, Problem};
+use super::{Fix, Fixed, Habit, Problem};
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId};
 use waveport_ir::{FindingId, Severity};
@@ -47,6 +49,22 @@ fn open_functions<'p>(program: &'p Program<'p>) -> impl Iterator<Item = NodeId> 
                 .declaration
                 .is_some_and(|named| !syntax[named].is_internal && syntax[named].definition == Some(function))
     })
+}
+
+/// Notes what tells whether the run has all of the program's units.
+fn note_links(program: &Program<'_>, fixed: &mut Fixed) {
+    let syntax = program.syntax;
+    let name = |node| syntax.name(node).to_owned();
+    fixed.habits.extend(open_functions(program).map(name).map(Habit::Defines));
+    // A method may be virtual or implicit, and so need no definition.
+    let is_free =
+        |&node: &NodeId| syntax[node].parent.is_none_or(|outer| syntax[outer].kind == Kind::Namespace);
+    let is_needed = |&node: &NodeId| {
+        syntax[node].kind == Kind::Function
+            && calls_other_unit(program, node)
+            && syntax[node].declaration.is_some_and(|function| !program.uses(function).is_empty())
+    };
+    fixed.habits.extend(syntax.ids().filter(is_free).filter(is_needed).map(name).map(Habit::Needs));
 }
 
 /// Whether a node calls or launches a function of the user's that another unit defines.

@@ -1,7 +1,7 @@
 //! Shifts whose amount may be negative or too large, divisions by what may be zero, and products that are meant to overflow.
 
 use super::written::{call_around, exact_span, is_generic, is_same, starts_of};
-use super::{Fixed, rotations, unrepairable};
+use super::{Fixed, overflow, rotations, unrepairable};
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_facts::values::{Bounder, Bounds};
@@ -16,8 +16,8 @@ const SHIFTS: Helpers = &[("<<", "shl"), (">>", "shr"), ("<<=", "shl_assign"), (
 const DIVISIONS: Helpers = &[("/", "idiv"), ("%", "imod"), ("/=", "idiv_assign"), ("%=", "imod_assign")];
 const PRODUCTS: Helpers = &[("*", "imul"), ("*=", "imul_assign")];
 
-/// An odd factor of this size scrambles bits, and is no count of anything.
-const LEAST_SCRAMBLER: u64 = 1 << 16;
+/// A factor of this size makes small numbers overflow.
+const LEAST_LARGE_FACTOR: u64 = 1 << 16;
 
 struct Operation<'p> {
     node: NodeId,
@@ -50,23 +50,28 @@ pub fn wrap_products(program: &Program<'_>, fixed: &mut Fixed) {
             (None, Some(factor)) => (factor.unsigned_abs(), product.value),
             _ => continue,
         };
-        if factor == 0 || factor.is_power_of_two() {
+        if factor < 2 {
             continue;
         }
         let ty = syntax.type_of(product.node);
-        let is_large =
-            factor % 2 == 1 && factor >= LEAST_SCRAMBLER << (4 * (ty.bytes.unwrap_or(4).clamp(4, 8) - 4));
+        // An odd factor scrambles bits. An even one may be a size, and an index that overflows has no result to keep.
+        let is_large = factor >= LEAST_LARGE_FACTOR << (4 * (ty.bytes.unwrap_or(4).clamp(4, 8) - 4))
+            && (factor % 2 == 1 || !program.becomes_index(product.node));
         let function = syntax.function_around(product.node).and_then(|function| syntax[function].declaration);
         let is_own_result = |input: NodeId| {
             input == product.node || function.is_some() && syntax[input].declaration == function
         };
-        let recurs = || product.operator == "*=" || program.inputs_of(other).any(is_own_result);
+        let recurs = || {
+            !factor.is_power_of_two()
+                && (product.operator == "*=" || program.inputs_of(other).any(is_own_result))
+        };
         let fits = || {
             let bounds =
                 bounder.bounds(other).map(|other| other.least.abs().max(other.most.abs()) * factor as f64);
             bounds.zip(Bounds::of_type(ty)).is_some_and(|(magnitude, whole)| magnitude <= whole.most)
         };
-        if (is_large || recurs()) && !fits() {
+        if (is_large || recurs()) && !fits() && !overflow::is_ruled_out_by_nvcc(program, product.node, other)
+        {
             let message = "this product may overflow, and its operator cannot be rewritten";
             product.guard(program, fixed, FindingId::UndefinedValue, message);
         }

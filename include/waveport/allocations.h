@@ -1,0 +1,96 @@
+// Clears the device memory that the including file allocates. Fresh memory holds zeros on NVIDIA's GPUs, and some programs
+// count on that. AMD's driver and runtime hand it out as it was left.
+//
+// The variable WAVEPORT_NO_CLEARING turns this off. This header is also C.
+#pragma once
+
+#include <stdlib.h>
+#include <waveport/wrapped_calls.h>
+
+#ifndef __HIP_DEVICE_COMPILE__
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Each device has a stream for clearing, since an allocation must not wait for the program's kernels.
+enum { WP_DETAIL_MOST_DEVICES = 256 };
+__attribute__((weak, visibility("default"))) hipStream_t wp_detail_clearing_streams[WP_DETAIL_MOST_DEVICES];
+
+__attribute__((weak)) hipStream_t *wp_detail_clearing_stream(void) {
+    int device = 0;
+    (void)hipGetDevice(&device);
+    return &wp_detail_clearing_streams[device % WP_DETAIL_MOST_DEVICES];
+}
+
+// Takes the outcome of an allocation, and clears its memory. If `ordered` is given, that stream is to do it.
+__attribute__((weak)) hipError_t wp_detail_clear(hipError_t status, void **memory, size_t bytes, const hipStream_t *ordered) {
+    const int is_wanted = status == hipSuccess && bytes && !getenv("WAVEPORT_NO_CLEARING");
+    if (is_wanted && ordered) {
+        // A graph uses the same memory at each launch, so it holds no zeros under CUDA either.
+        hipStreamCaptureStatus capture;
+        status = hipStreamIsCapturing(*ordered, &capture);
+        if (status == hipSuccess && capture == hipStreamCaptureStatusNone) status = hipMemsetAsync(*memory, 0, bytes, *ordered);
+    } else if (is_wanted) {
+        hipStream_t *const kept = wp_detail_clearing_stream(), stream = __atomic_load_n(kept, __ATOMIC_ACQUIRE);
+        if (!stream) status = hipStreamCreateWithFlags(&stream, hipStreamNonBlocking);
+        if (status == hipSuccess) __atomic_store_n(kept, stream, __ATOMIC_RELEASE);
+        if (status == hipSuccess) status = hipMemsetAsync(*memory, 0, bytes, stream);
+        if (status == hipSuccess) status = hipStreamSynchronize(stream);
+    }
+    if (status != hipSuccess) wp_detail_launch_error = status;
+    return status;
+}
+
+WP_DETAIL_WRAP(hipMalloc, wp_detail_real_malloc, (void **out, size_t bytes), (out, bytes)) {
+    return wp_detail_clear(wp_detail_real_malloc(out, bytes), out, bytes, NULL);
+}
+
+WP_DETAIL_WRAP(hipMallocPitch, wp_detail_real_malloc_pitch, (void **out, size_t *pitch, size_t width, size_t rows),
+               (out, pitch, width, rows)) {
+    const hipError_t status = wp_detail_real_malloc_pitch(out, pitch, width, rows);
+    return wp_detail_clear(status, out, status == hipSuccess && width ? *pitch * rows : 0, NULL);
+}
+
+WP_DETAIL_WRAP(hipMemAllocPitch, wp_detail_real_alloc_pitch,
+               (void **out, size_t *pitch, size_t width, size_t rows, unsigned element), (out, pitch, width, rows, element)) {
+    const hipError_t status = wp_detail_real_alloc_pitch(out, pitch, width, rows, element);
+    return wp_detail_clear(status, out, status == hipSuccess && width ? *pitch * rows : 0, NULL);
+}
+
+WP_DETAIL_WRAP(hipMalloc3D, wp_detail_real_malloc_3d, (hipPitchedPtr *out, hipExtent size), (out, size)) {
+    const hipError_t status = wp_detail_real_malloc_3d(out, size);
+    if (status != hipSuccess || !size.width) return wp_detail_clear(status, NULL, 0, NULL);
+    return wp_detail_clear(status, &out->ptr, out->pitch * size.height * size.depth, NULL);
+}
+
+WP_DETAIL_WRAP(hipMallocAsync, wp_detail_real_malloc_async, (void **out, size_t bytes, hipStream_t stream), (out, bytes, stream)) {
+    return wp_detail_clear(wp_detail_real_malloc_async(out, bytes, stream), out, bytes, &stream);
+}
+
+WP_DETAIL_WRAP(hipMallocFromPoolAsync, wp_detail_real_malloc_from_pool,
+               (void **out, size_t bytes, hipMemPool_t pool, hipStream_t stream), (out, bytes, pool, stream)) {
+    return wp_detail_clear(wp_detail_real_malloc_from_pool(out, bytes, pool, stream), out, bytes, &stream);
+}
+
+// Managed memory comes cleared from the operating system, but HIP refuses to allocate none.
+WP_DETAIL_WRAP(hipMallocManaged, wp_detail_real_malloc_managed, (void **out, size_t bytes, unsigned flags), (out, bytes, flags)) {
+    if (bytes || !out) return wp_detail_clear(wp_detail_real_malloc_managed(out, bytes, flags), NULL, 0, NULL);
+    *out = NULL;
+    return hipSuccess;
+}
+
+// A reset destroys the device's streams.
+WP_DETAIL_WRAP(hipDeviceReset, wp_detail_real_reset, (void), ()) {
+    __atomic_store_n(wp_detail_clearing_stream(), (hipStream_t)NULL, __ATOMIC_RELEASE);
+    return wp_detail_clear(wp_detail_real_reset(), NULL, 0, NULL);
+}
+
+#ifdef __cplusplus
+}
+
+extern "C++" template <typename T>
+hipError_t wp_detail_call_hipMalloc(T **out, size_t bytes) {
+    return hipMalloc((void **)out, bytes);
+}
+#endif
+#endif

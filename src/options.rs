@@ -33,6 +33,20 @@ pub enum Passes {
     Only(Vec<String>),
 }
 
+impl Passes {
+    /// Refuses a name that is no pass's, among these or among `others`.
+    pub(crate) fn check(&self, others: &[String]) -> Result<(), Error> {
+        let listed = if let Self::Only(names) = self { &names[..] } else { &[] };
+        let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
+        match listed.iter().chain(others).find(|name| !known.contains(&name.as_str())) {
+            Some(name) => {
+                Err(Error::Usage(format!("there is no pass `{name}`; the passes are: {}", known.join(", "))))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
 /// Where results and precompiled headers are kept between runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -189,13 +203,7 @@ impl Options {
         if self.time_limit.is_zero() || self.memory_limit == 0 {
             return wrong("the limits on time and memory must be above zero".to_owned());
         }
-        let listed = if let Passes::Only(names) = &self.passes { &names[..] } else { &[] };
-        let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
-        if let Some(name) =
-            listed.iter().chain(&self.disabled_passes).find(|name| !known.contains(&name.as_str()))
-        {
-            return wrong(format!("there is no pass `{name}`; the passes are: {}", known.join(", ")));
-        }
+        self.passes.check(&self.disabled_passes)?;
         if let Some(name) = self.disabled_fixes.iter().find(|name| fixes().all(|fix| fix.name != *name)) {
             let known: Vec<_> = fixes().map(|fix| fix.name).collect();
             return wrong(format!("there is no fix `{name}`; the fixes are: {}", known.join(", ")));

@@ -127,6 +127,19 @@ fn faults_and_errors_name_the_users_lines() {
 }
 
 #[test]
+fn a_toolkit_runs_only_its_passes() {
+    let source =
+        "static __global__ void fill(int *p) { *p = 1; }\nvoid run(int *p) { fill<<<1, 128>>>(p); }\n";
+    let sandbox = Sandbox::with(&[("fill.cu", source)]);
+    sandbox.run("toolkit exact --device cpu --passes none").expect(0);
+    sandbox.run("toolkit exact --device cpu --passes absent").expect(2);
+    for (toolkit, is_tuned) in [(&*FOR_CPU, true), (&sandbox.path("exact"), false)] {
+        shell(&sandbox, toolkit, "nvcc --keep -c fill.cu").expect(0);
+        assert_eq!(sandbox.read("fill-hip/fill.hip").contains("__launch_bounds__(128)"), is_tuned);
+    }
+}
+
+#[test]
 fn fast_math_means_what_it_does_to_nvcc() {
     let folder = repository().join("tests/toolkit");
     let command = format!("nvcc -use_fast_math -run '{}'", folder.join("fast_math.cu").display());

@@ -147,20 +147,23 @@ pub struct SourceArgs {
     no_cache: bool,
 }
 
+pub fn passes(names: Vec<String>) -> Passes {
+    match names.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["default"] => Passes::Default,
+        ["none"] => Passes::None,
+        _ => Passes::Only(names),
+    }
+}
+
 impl SourceArgs {
     pub fn options(self, inputs: Vec<PathBuf>, output: PathBuf) -> Options {
         for folder in self.include.iter().filter(|folder| !folder.is_dir()) {
             render::say(format_args!("warning: -I names {}, which is not a folder", folder.display()));
         }
-        let passes = match self.passes.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["default"] => Passes::Default,
-            ["none"] => Passes::None,
-            _ => Passes::Only(self.passes),
-        };
         let mut options = Options::new(inputs, output);
         (options.exclude, options.compile_commands) = (self.exclude, self.compile_commands);
         (options.targets, options.instantiate) = (self.arch.concat(), self.instantiate);
-        (options.passes, options.disabled_passes) = (passes, self.disable_pass);
+        (options.passes, options.disabled_passes) = (passes(self.passes), self.disable_pass);
         (options.cuda_arch, options.cuda_release) = (self.cuda.cuda_arch, self.cuda.cuda_version);
         options.whole_program = self.whole_program;
         (options.disabled_fixes, options.gpu_times) = (self.disable_fix, self.gpu_times);

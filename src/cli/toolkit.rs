@@ -1,6 +1,6 @@
 //! `waveport toolkit` and `waveport nvcc`.
 
-use super::args::{Architectures, CudaArgs, architectures, by_name};
+use super::args::{Architectures, CudaArgs, architectures, by_name, passes};
 use super::{FAILURE, render};
 use std::ffi::OsString;
 use std::io::Read;
@@ -27,6 +27,9 @@ pub struct Args {
     device: Device,
     #[command(flatten)]
     cuda: CudaArgs,
+    /// The lowering passes: none, default, or a list of names
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "default")]
+    passes: Vec<String>,
     /// Leave out the findings with this id
     #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = by_name::<FindingId>(), hide_possible_values = true)]
     allow: Vec<FindingId>,
@@ -38,6 +41,7 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         device: args.device,
         cuda_arch: args.cuda.cuda_arch,
         cuda_release: args.cuda.cuda_version,
+        passes: passes(args.passes),
         allowed: args.allow,
     };
     let root = Toolkit::create(&args.folder, config)?.root;

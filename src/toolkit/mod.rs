@@ -8,7 +8,7 @@ pub mod nvrtc;
 
 use crate::settings::Device;
 use crate::toolchain::Toolchain;
-use crate::{CudaRelease, Error, FindingId, Target, files, process};
+use crate::{CudaRelease, Error, FindingId, Passes, Target, files, process};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::io;
@@ -27,6 +27,8 @@ pub struct ToolkitConfig {
     pub device: Device,
     pub cuda_arch: Option<u32>,
     pub cuda_release: CudaRelease,
+    #[serde(default)]
+    pub passes: Passes,
     pub allowed: Vec<FindingId>,
 }
 
@@ -159,7 +161,7 @@ impl ToolkitConfig {
         } else if let Some(id) = self.allowed.iter().find(|id| !id.can_be_allowed()) {
             format!("`{id}` cannot be allowed, since it says why an output is missing")
         } else {
-            return Ok(());
+            return self.passes.check(&[]);
         };
         Err(Error::Usage(fault))
     }

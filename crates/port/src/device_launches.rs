@@ -16,10 +16,13 @@ const RUNTIME: &[&[u8]] = &[
     b"cudaGetLastError", b"cudaPeekAtLastError",
 ];
 
+const STREAMS: [&[u8]; 2] = [b"cudaStreamTailLaunch", b"cudaStreamFireAndForget"];
+
 pub fn provide_runtime(code: Tokens<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
     let is_call =
         |&index: &usize| code.word(index).starts_with(b"cuda") && RUNTIME.contains(&code.word(index));
-    if (0..code.len()).filter(is_call).any(|call| is_device_only(code, scopes, call)) {
+    let has_stream = (0..code.len()).any(|index| STREAMS.contains(&code.word(index)));
+    if has_stream || (0..code.len()).filter(is_call).any(|call| is_device_only(code, scopes, call)) {
         port.require(HEADER);
     }
 }

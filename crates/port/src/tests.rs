@@ -153,6 +153,13 @@ fn a_macro_takes_the_meaning_that_its_uses_give_it() {
 }
 
 #[test]
+fn a_macro_for_another_vendor_brings_no_launches_from_the_device() {
+    let queues = |text: &str| find(text.as_bytes()).headers.contains("waveport/device_launches.h");
+    assert!(!queues("#define cudaStreamFireAndForget musaStreamFireAndForget\n"));
+    assert!(queues("__device__ cudaStream_t tail() { return cudaStreamTailLaunch; }"));
+}
+
+#[test]
 fn launch_brackets_are_closed_up() {
     assert_eq!(ported("k<a<b>> << <n >> 1, f<g<1>>>> > (x);"), "k<a<b>> <<<n >> 1, f<g<1>>>>> (x);");
     assert_eq!(ported("#define GO(k) k < < <1, 2> > >()\n"), "#define GO(k) k <<<1, 2>>>()\n");

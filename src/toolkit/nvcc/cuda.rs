@@ -90,6 +90,7 @@ impl Nvcc<'_> {
             targets: config.targets.clone(),
             cuda_arch: config.cuda_arch,
             cuda_release: config.cuda_release,
+            passes: config.passes.clone(),
             allowed: config.allowed.clone(),
             jobs: *threads,
             cache: std::env::var_os("WAVEPORT_CACHE_DIR")

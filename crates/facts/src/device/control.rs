@@ -111,6 +111,27 @@ impl<'a> Control<'a> {
         ways.filter(move |&on_the_way| on_the_way != block).filter_map(|fork| self.flow.blocks[fork].selector)
     }
 
+    /// What decides which value a phi in a block takes. At the start of a loop, that is when each thread leaves the loop.
+    /// Elsewhere it is the forks before the block, without those whose ways have joined again.
+    pub fn choices_at(&self, block: BlockId) -> Vec<ValueId> {
+        let forks: Vec<_> = if let Some(Loop { blocks, .. }) = self.loop_at(block) {
+            let leaves =
+                |&fork: &BlockId| self.flow.blocks[fork].successors().any(|to| !blocks.contains(&to));
+            blocks.iter().copied().filter(leaves).collect()
+        } else {
+            let mut ways =
+                self.dominators(block).nth(1).map(|above| self.between(above, block)).unwrap_or_default();
+            ways.remove(&block);
+            let has_joined = |fork: BlockId| {
+                let join =
+                    self.post_dominators.immediate_dominator(NodeIndex::new(fork)).map(NodeIndex::index);
+                join.is_some_and(|join| ways.contains(&join) && self.is_forward(fork, join))
+            };
+            ways.iter().copied().filter(|&fork| !has_joined(fork)).collect()
+        };
+        forks.into_iter().filter_map(|fork| self.flow.blocks[fork].selector).collect()
+    }
+
     pub fn loops(&self) -> impl Iterator<Item = Loop> {
         (0..self.flow.blocks.len()).filter_map(|header| {
             let closes = |&from: &BlockId| {

@@ -223,14 +223,14 @@ impl<'a> Threads<'a> {
         };
         let sources = |id: ValueId| {
             let is_computed = !is_input(id) && alike(id).is_none();
-            let is_merge = |&block: &BlockId| {
-                matches!(values[id].operation, Operation::Phi(_)) && self.control.loop_at(block).is_none()
-            };
+            // Threads that are still in the loop itself have made the same number of trips.
+            let is_merge =
+                |&block: &BlockId| matches!(values[id].operation, Operation::Phi(_)) && block != header;
             let choice = values[id]
                 .block
                 .filter(is_merge)
                 .into_iter()
-                .flat_map(|block| self.control.choices_before(block));
+                .flat_map(|block| self.control.choices_at(block));
             values[id].operands.iter().copied().chain(choice).filter(move |_| is_computed)
         };
         let mut all = Vec::from_iter(flood([variable], sources));

@@ -159,12 +159,14 @@ fn join_static_variables(bitcode: Vec<u8>) -> Result<Vec<u8>, String> {
 /// Whether a kernel names a function or a variable that the unit does not define. The optimiser may yet drop the use.
 fn may_import(bitcode: Vec<u8>, target: Target) -> bool {
     const SHARED_MEMORY: u32 = 3;
+    /// The optimiser always drops the call of this, since a unit that has it is compiled with the flag that it asks for.
+    const ALIASING_PROBE: &str = "needs_no_strict_aliasing";
     let search = move |context: &Context| {
         let module = llvm::load(context, &bitcode)?;
         llvm::internalise(&module);
         llvm::run_passes(&module, &llvm::machine(target)?, "globaldce")?;
-        let lacks_body =
-            |function: &Value<'_>| function.entry().is_none() && !function.name().starts_with("llvm.");
+        let is_import = |name: String| !name.starts_with("llvm.") && !name.contains(ALIASING_PROBE);
+        let lacks_body = |function: &Value<'_>| function.entry().is_none() && is_import(function.name());
         let lacks_value = |variable: &Value<'_>| {
             variable.initializer().is_none() && variable.ty().address_space() != Some(SHARED_MEMORY)
         };

@@ -80,8 +80,7 @@ pub fn build(
     let source = folder.join("shim.c");
     files::write(&source, shim.as_bytes()).map_err(Error::io(&source))?;
     let shim_flags = ["-fPIC", "-nostartfiles", "-x", "c"];
-    toolchain::run(linker(toolchain, folder, SHIM).args(shim_flags).arg(source))
-        .map_err(Error::Tool)?;
+    toolchain::run(linker(toolchain, folder, SHIM).args(shim_flags).arg(source)).map_err(Error::Tool)?;
 
     // The program's own definitions must win over those of the libraries that waveport has loaded.
     let mut flags = ["-Wl,-Bsymbolic", "-Wl,--no-undefined", "-pthread"].map(String::from).to_vec();

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
 
 /// Far above real code, generated tables included.
@@ -19,7 +19,9 @@ pub const FORCE_ADVICE: &str = "choose another name, or pass --force";
 /// The bytes of a source file, in a form that clang reads: UTF-16 becomes UTF-8, and a final Ctrl-Z is dropped.
 pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
     let refuse = |reason: &str| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
-    let metadata = fs::metadata(path)?;
+    // Opening a pipe would otherwise wait for a writer.
+    let file = fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let metadata = file.metadata()?;
     if !metadata.is_file() {
         return refuse("it is not a regular file");
     }
@@ -27,7 +29,7 @@ pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
         return refuse("it is larger than 64 MiB");
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    fs::File::open(path)?.read_to_end(&mut bytes)?;
+    file.take(LARGEST_SOURCE).read_to_end(&mut bytes)?;
     if let Some((encoding, 2)) = encoding_rs::Encoding::for_bom(&bytes) {
         bytes = encoding.decode_with_bom_removal(&bytes).0.into_owned().into_bytes();
     }

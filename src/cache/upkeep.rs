@@ -56,6 +56,18 @@ struct Ledger {
     usage: Usage,
     /// As last measured. It spares a run that stored nothing from measuring again.
     bytes: u64,
+    #[serde(default)]
+    measured: Option<SystemTime>,
+}
+
+impl Ledger {
+    /// A build runs a command for each file, and each would otherwise list the whole cache.
+    fn is_far_below(&self, limit: u64) -> bool {
+        const MORE_THAN_A_MINUTE_FILLS: u64 = 2 << 30;
+        let age = self.measured.and_then(|measured| measured.elapsed().ok());
+        age.is_some_and(|age| age < Duration::from_secs(60))
+            && limit.saturating_sub(self.bytes) > MORE_THAN_A_MINUTE_FILLS
+    }
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -104,11 +116,13 @@ impl Store {
         let mut text = Vec::new();
         file.read_to_end(&mut text)?;
         let old = serde_json::from_slice::<Ledger>(&text).ok();
-        let has_room = usage.results.misses == 0 && old.as_ref().is_some_and(|old| old.bytes <= limit);
+        let has_room = old
+            .as_ref()
+            .is_some_and(|old| usage.results.misses == 0 && old.bytes <= limit || old.is_far_below(limit));
         let mut ledger = old.unwrap_or_default();
         ledger.usage += usage;
         if !has_room {
-            ledger.bytes = self.evict(limit);
+            (ledger.bytes, ledger.measured) = (self.evict(limit), Some(SystemTime::now()));
         }
         let text = serde_json::to_vec(&ledger)?;
         file.rewind()?;

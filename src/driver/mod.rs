@@ -13,6 +13,7 @@ mod mending;
 mod merge;
 mod object;
 mod order;
+mod pool;
 mod reach;
 mod start_up;
 mod symbols;
@@ -21,6 +22,7 @@ mod work;
 mod workers;
 
 pub use findings::tidy;
+pub use pool::Pool;
 pub use symbols::RENAMED_STRUCTS;
 pub use work::do_job;
 
@@ -40,18 +42,20 @@ use units::{Summarised, Units};
 use waveport_ir::{FileRecord, Finding, Manifest, Repair};
 use workers::{Batch, Workers};
 
-/// The lexer's rules recurse as deeply as the user's brackets and macros nest.
-const STACK_BYTES: usize = 16 << 20;
-
 pub type Observer<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
 
 /// An object file, or what is wrong with its unit.
 pub type Object = (Vec<u8>, Vec<Finding>);
 
 pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
+    compile_in(&Pool::new(options)?, options, observe)
+}
+
+/// Leaves the pool's workers ready for [`objects`].
+pub fn compile_in(pool: &Pool, options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
     let (options, mut computed) = (&options.checked()?, ComputedIncludes::default());
     loop {
-        if let Some(report) = attempt(options, observe, &mut computed)? {
+        if let Some(report) = attempt(pool, options, observe, &mut computed)? {
             return Ok(report);
         }
     }
@@ -59,6 +63,7 @@ pub fn compile(options: &Options, observe: Observer<'_>) -> Result<Report, Error
 
 /// `None` if it has found out which further headers macros name, before it has written anything.
 fn attempt(
+    pool: &Pool,
     options: &Options,
     observe: Observer<'_>,
     computed: &mut ComputedIncludes,
@@ -68,7 +73,7 @@ fn attempt(
     if second_vendor.as_ref().unwrap_or(&settings).needs_nvrtc() {
         Nvrtc::find()?;
     }
-    in_pool(options, || {
+    pool.threads.install(|| {
         let timings = Timings::default();
         let mut project = timings.time(Step::Lex, || Project::load_knowing(options, computed, &timings))?;
         instances::add(&mut project, options)?;
@@ -85,7 +90,7 @@ fn attempt(
         let dumps = StagedDumps::new(options)?;
         let for_workers = dumps.as_ref().map_or(options, |dumps| &dumps.for_workers);
         let workers =
-            toolchain.map(|toolchain| Workers::new(for_workers, toolchain, &timings)).transpose()?;
+            toolchain.map(|toolchain| Workers::new(pool, for_workers, toolchain, &timings)).transpose()?;
         let units = workers.as_ref().map(|workers| Units {
             settings: &settings,
             observe,
@@ -175,6 +180,7 @@ fn with_claims(own: &[BTreeSet<Repair>], claims: &[Claim]) -> Vec<BTreeSet<Repai
 
 /// For the given files of a project that has been compiled.
 pub fn objects(
+    pool: &Pool,
     options: &Options,
     toolchain: &Toolchain,
     project: &Project,
@@ -183,15 +189,10 @@ pub fn objects(
 ) -> Result<Vec<Object>, Error> {
     let (settings, mut project) = (&Settings { object, ..options.settings() }, project.clone());
     project.files.iter_mut().for_each(|file| file.flags.prepare_for_device_link());
-    in_pool(options, || {
+    pool.threads.install(|| {
         let (timings, reach) = (Timings::default(), &Reach::new(&project, toolchain));
-        let workers = Workers::new(options, toolchain.clone(), &timings)?;
+        let workers = Workers::new(pool, options, toolchain.clone(), &timings)?;
         let batch = Batch { work: Work::Object, settings, reach, units, observe: &|_, _| {} };
         Ok(workers.run(batch, |_, product: Product| (product.object.into_vec(), product.outcome.findings)))
     })
-}
-
-fn in_pool<T: Send>(options: &Options, work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, usize::from));
-    pool.stack_size(STACK_BYTES).build().map_err(|error| Error::Tool(error.to_string()))?.install(work)
 }

@@ -2,23 +2,21 @@
 
 use super::job::{Answer, Job, Product, Request, Work, placeholder};
 use super::reach::{Part, Reach};
-use super::{failures, order};
+use super::{Pool, failures, order};
 use crate::cache::{Counts, Key, Kind, Snapshots, Store, Usage};
-use crate::process::{Cores, Limits, Milestone, Step, Worker};
+use crate::process::{Limits, Milestone, Step};
 use crate::project::File;
 use crate::settings::{Settings, Vendor};
 use crate::timings::Timings;
 use crate::toolchain::{Identity, Toolchain};
-use crate::{Error, Options, files};
+use crate::{Error, Options};
 use rayon::prelude::*;
-use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
-use tempfile::TempDir;
 use waveport_ir::{Finding, FindingId};
 
 type Fault = Box<dyn std::error::Error>;
 
-/// The worker processes and the cache of one run.
+/// The jobs and the cache of one run.
 pub struct Workers<'a> {
     options: &'a Options,
     pub toolchain: Toolchain,
@@ -27,11 +25,7 @@ pub struct Workers<'a> {
     began: SystemTime,
     cache: Option<Store>,
     snapshots: Snapshots,
-    cores: Cores,
-    /// Loading LLVM takes tens of milliseconds, so a worker is kept for the next job.
-    idle: Mutex<Vec<Worker>>,
-    /// Made when the first worker starts. It stands last, so that it outlives them.
-    scratch: OnceLock<Result<TempDir, Error>>,
+    pool: &'a Pool,
 }
 
 /// One kind of job for some of a project's units.
@@ -46,8 +40,12 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Workers<'a> {
-    /// Call it within the run's thread pool, whose size is the number of cores to keep busy.
-    pub fn new(options: &'a Options, toolchain: Toolchain, timings: &'a Timings) -> Result<Self, Error> {
+    pub fn new(
+        pool: &'a Pool,
+        options: &'a Options,
+        toolchain: Toolchain,
+        timings: &'a Timings,
+    ) -> Result<Self, Error> {
         Ok(Self {
             options,
             identity: Identity::of(&toolchain)?,
@@ -56,10 +54,7 @@ impl<'a> Workers<'a> {
             timings,
             cache: Store::open(&options.cache),
             snapshots: Snapshots::default(),
-            cores: Cores::new(rayon::current_num_threads())
-                .map_err(|error| Error::Tool(error.to_string()))?,
-            idle: Mutex::default(),
-            scratch: OnceLock::new(),
+            pool,
         })
     }
 
@@ -68,7 +63,7 @@ impl<'a> Workers<'a> {
         let project = batch.reach.project;
         let files: Vec<_> = batch.units.iter().map(|&unit| &project.files[unit]).collect();
         let task = |position: usize| {
-            let (unit, _core) = (batch.units[position], self.cores.take());
+            let (unit, _core) = (batch.units[position], self.pool.cores.take());
             let product = self.product(batch, unit);
             let failed =
                 |fault| Product::with_findings(vec![Finding::internal(&files[position].name, fault)]);
@@ -145,19 +140,9 @@ impl<'a> Workers<'a> {
         is_current.then_some(product)
     }
 
-    fn take_worker(&self) -> Result<Worker, String> {
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let start = || {
-            let scratch =
-                self.scratch.get_or_init(files::scratch_folder).as_ref().map_err(ToString::to_string)?;
-            Worker::start(scratch.path(), &self.cores).map_err(|error| error.to_string())
-        };
-        idle.map_or_else(start, Ok)
-    }
-
     fn ask_worker(&self, batch: Batch<'_>, unit: usize, request: &[u8]) -> Result<Product, Fault> {
         let File { name, .. } = &batch.reach.project.files[unit];
-        let mut worker = match self.take_worker() {
+        let mut worker = match self.pool.take_worker() {
             Ok(worker) => worker,
             Err(cause) => return Ok(Product::with_findings(vec![failures::unstarted(name, cause)])),
         };
@@ -182,7 +167,7 @@ impl<'a> Workers<'a> {
         let is_fault =
             |finding: &Finding| matches!(finding.id, FindingId::CodegenError | FindingId::InternalError);
         if !product.outcome.findings.iter().any(is_fault) && worker.resident_bytes() < memory_limit / 4 {
-            self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(worker);
+            self.pool.keep_worker(worker);
         }
         Ok(Product { milestones, ..product })
     }

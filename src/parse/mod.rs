@@ -77,7 +77,7 @@ pub fn parse_with(
     // Looking for a similar name loads all of a precompiled header.
     flags.push("-fno-spell-checking".into());
     let read = |command: Command<'_>| {
-        let unit = Unit::parse(command, generates_code)?;
+        let unit = Unit::parse(command, generates_code && !workspace.session.takes_no_shortcuts)?;
         Ok((copy_unit(&unit, command, &workspace.project, workspace.unit())?, Reading(unit)))
     };
     let parsed = workspace.timings.time(Step::Libclang, || workspace.read_device_code(&flags, read));

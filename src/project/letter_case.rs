@@ -4,30 +4,50 @@ use super::discover::Source;
 use super::missing::{SYSTEM_INCLUDE, is_library_header};
 use crate::files;
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use waveport_ir::{Finding, FindingId, Location};
 use waveport_port::{Include, cuda_headers, header_counterpart};
 
-/// The paths from `folder` that differ from `spelling` in case alone, sorted.
-pub fn matches(folder: &Path, spelling: &Path) -> Vec<PathBuf> {
-    let mut paths = vec![PathBuf::new()];
-    for part in spelling.components() {
-        let longer = |path: &PathBuf| -> Vec<_> {
-            let Component::Normal(wanted) = part else { return vec![path.join(part)] };
-            let entries = Path::new(".").join(folder).join(path).read_dir().into_iter().flatten().flatten();
-            let names =
-                entries.map(|entry| entry.file_name()).filter(|name| name.eq_ignore_ascii_case(wanted));
-            names.map(|name| path.join(name)).collect()
-        };
-        paths = paths.iter().flat_map(longer).collect();
+/// The folders that have been listed, since most includes that fail ask for the same few.
+#[derive(Default)]
+pub struct Listings(Mutex<HashMap<PathBuf, Vec<OsString>>>);
+
+impl Listings {
+    /// The paths from `folder` that differ from `spelling` in case alone, sorted.
+    pub fn matches(&self, folder: &Path, spelling: &Path) -> Vec<PathBuf> {
+        let mut listings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut paths = vec![PathBuf::new()];
+        for part in spelling.components() {
+            let longer = |path: &PathBuf| -> Vec<_> {
+                let Component::Normal(wanted) = part else { return vec![path.join(part)] };
+                let names =
+                    listings.entry(Path::new(".").join(folder).join(path)).or_insert_with_key(|folder| {
+                        folder
+                            .read_dir()
+                            .into_iter()
+                            .flatten()
+                            .flatten()
+                            .map(|entry| entry.file_name())
+                            .collect()
+                    });
+                names
+                    .iter()
+                    .filter(|name| name.eq_ignore_ascii_case(wanted))
+                    .map(|name| path.join(name))
+                    .collect()
+            };
+            paths = paths.iter().flat_map(longer).collect();
+        }
+        paths.sort();
+        paths
     }
-    paths.sort();
-    paths
 }
 
 /// Gives each `#include` the case of the file that it names, so that the port builds on Linux.
 pub fn respell(sources: &mut [Source]) {
-    let mut of_libraries = HashMap::new();
+    let listings = Listings::default();
     for index in 0..sources.len() {
         for (at, target) in sources[index].targets.clone().into_iter().enumerate() {
             let (source, include) = (&sources[index], &sources[index].port.includes[at]);
@@ -36,10 +56,7 @@ pub fn respell(sources: &mut [Source]) {
             }
             let spelling = match target.map(|target| &sources[target.source].origin.shown) {
                 Some(path) => Some(with_case_of(&include.spelling, path)),
-                None => {
-                    let known = of_libraries.entry((include.spelling.clone(), include.is_angled));
-                    known.or_insert_with(|| library_spelling(include)).clone()
-                }
+                None => library_spelling(include, &listings),
             };
             let finding = target.filter(|target| target.is_ambiguous).map(|_| ambiguity(source, include));
             let port = &mut sources[index].port;
@@ -64,12 +81,12 @@ fn with_case_of(spelling: &str, path: &Path) -> String {
 }
 
 /// The right name of one of CUDA's or the system's headers. `None` if it is right already, or is no such name.
-fn library_spelling(include: &Include) -> Option<String> {
+fn library_spelling(include: &Include, listings: &Listings) -> Option<String> {
     if is_library_header(&include.spelling) {
         return None;
     }
     // In quotes, `Error.h` is more likely the user's own, and only off the include path.
-    let of_system = || matches(Path::new(SYSTEM_INCLUDE), Path::new(&include.spelling)).pop();
+    let of_system = || listings.matches(Path::new(SYSTEM_INCLUDE), Path::new(&include.spelling)).pop();
     let listed =
         cuda_headers().map(|(name, _)| name).filter(|name| name.eq_ignore_ascii_case(&include.spelling));
     // A row for a folder, such as Thrust's, does not list its headers, which are all in lower case.

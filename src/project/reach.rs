@@ -6,6 +6,7 @@
 use super::computed::ComputedIncludes;
 use super::discover::{Source, Target};
 use super::inputs::{Inputs, Origin, Reason};
+use super::letter_case::Listings;
 use super::search::{Found, SearchPath};
 use super::unreadable;
 use crate::files;
@@ -97,7 +98,7 @@ impl Walk<'_> {
 
     fn reach(&self, search: &SearchPath, mut level: Vec<Origin>) -> Vec<Node> {
         let mut numbers: HashMap<_, _> = level.iter().map(|origin| origin.path.clone()).zip(0..).collect();
-        let mut nodes = Vec::new();
+        let (mut nodes, listings) = (Vec::new(), Listings::default());
         while !level.is_empty() {
             let visit = |origin: &Origin| {
                 let known = self.first.get(&origin.path).map(|&index| &self.sources[index].port);
@@ -107,7 +108,7 @@ impl Walk<'_> {
                 let written = &self.inputs.written;
                 let find = |include: &Include| match include.computed_on_line {
                     Some(_) => self.computed.resolve(search, origin, include, written),
-                    None => search.include(origin, include, written),
+                    None => search.include(origin, include, written, &listings),
                 };
                 let found: Vec<_> = includes.map(find).collect();
                 let forced = origin.build.iter().flat_map(|build| &build.forced_includes);

@@ -2,7 +2,7 @@
 
 use super::flags::Build;
 use super::inputs::{Origin, identity};
-use super::letter_case;
+use super::letter_case::Listings;
 use super::missing::is_library_header;
 use crate::files;
 use crate::record::Written;
@@ -47,11 +47,17 @@ impl SearchPath {
     }
 
     /// As on Windows, the name may be in another case than the file's, if nothing has the very name.
-    pub fn include(&self, from: &Origin, include: &Include, written: &Written) -> Option<Found> {
+    pub fn include(
+        &self,
+        from: &Origin,
+        include: &Include,
+        written: &Written,
+        listings: &Listings,
+    ) -> Option<Found> {
         let spelling = Path::new(&include.spelling);
         let in_any_case = || {
             self.places(from, include.is_angled).find_map(|place| {
-                let names = letter_case::matches(place.folder, spelling);
+                let names = listings.matches(place.folder, spelling);
                 let mut found = names.iter().filter_map(|name| place.find(from, name, written));
                 let first = found.next()?;
                 Some(Found { is_ambiguous: found.next().is_some(), ..first })

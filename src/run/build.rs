@@ -27,6 +27,7 @@ void *__wrap__Znam(unsigned long bytes) { return __wrap__Znwm(bytes); }
 
 /// Leaves [`PROGRAM`] and [`SHIM`] in `folder`, or returns what is wrong with the sources.
 pub fn build(
+    pool: &driver::Pool,
     options: &Options,
     toolchain: &Toolchain,
     project: &Project,
@@ -40,7 +41,7 @@ pub fn build(
     let (mut objects, mut failures) = (Vec::new(), Vec::new());
     let settings = ObjectSettings { checks_imports: units.len() > 1, ..ObjectSettings::default() };
     for (index, (bytes, findings)) in
-        driver::objects(options, toolchain, project, &units, settings)?.into_iter().enumerate()
+        driver::objects(pool, options, toolchain, project, &units, settings)?.into_iter().enumerate()
     {
         let object = folder.join(format!("{index}.o"));
         files::write(&object, &bytes).map_err(Error::io(&object))?;

@@ -58,14 +58,15 @@ impl Program {
             return Err(Error::Usage("the CPU device is one GPU: give --arch a single target".to_owned()));
         }
         let toolchain = Toolchain::find()?;
-        let report = driver::compile(options, &|_| {})?;
+        let pool = &driver::Pool::new(options)?;
+        let report = driver::compile_in(pool, options, &|_| {})?;
         let (mut findings, project) = (report.manifest.findings, report.project);
         if findings.iter().any(leaves_no_program) {
             return Ok(Built { findings, program: None });
         }
 
         let folder = files::scratch_folder()?;
-        let failures = build::build(options, &toolchain, &project, folder.path())?;
+        let failures = build::build(pool, options, &toolchain, &project, folder.path())?;
         // Files may define the same device names unless they are linked, so that is only the second try.
         let is_unlinked = |file: &File| file.role == FileRole::Device && !file.flags.is_relocatable;
         if project.indices(is_unlinked).len() > 1

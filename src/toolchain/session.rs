@@ -18,6 +18,8 @@ pub struct Session {
     pub cache: Option<Store>,
     /// Shared by the workers of the run, and gone after it.
     pub scratch: Store,
+    /// Whether to do without precompiled headers, and to read a text anew for each use, as a check of both.
+    pub takes_no_shortcuts: bool,
     identity: Identity,
 }
 
@@ -29,11 +31,12 @@ impl Session {
             let search_path = SearchPath::find(&store, &toolchain, identity.toolchain)?;
             Some(Layers::new(store, search_path, identity.toolchain))
         };
-        let kept = cache.clone().and_then(layers_in);
+        let takes_no_shortcuts = std::env::var_os("WAVEPORT_NO_SHORTCUTS").is_some();
+        let kept = cache.clone().filter(|_| !takes_no_shortcuts).and_then(layers_in);
         let cache = cache.filter(|_| kept.is_some());
         let scratch = Store { folder: scratch.to_owned() };
-        let layers = kept.or_else(|| layers_in(scratch.clone()));
-        Ok(Self { toolchain, layers, cache, scratch, identity })
+        let layers = kept.or_else(|| layers_in(Some(scratch.clone()).filter(|_| !takes_no_shortcuts)?));
+        Ok(Self { toolchain, layers, cache, scratch, takes_no_shortcuts, identity })
     }
 
     /// The machine code for `input`, from the cache or else from `generate`.

@@ -16,6 +16,9 @@ pub fn find(name: &str, lexed: &Lexed<'_>, port: &Port<'_>) -> AddressSpaces {
     /// Each finding costs a scan of the text, and the remedy is the same for all.
     const MOST_FINDINGS: usize = 20;
     let mut found = AddressSpaces::default();
+    if !lexed.may_mention(&["__constant__", "__isGlobal"]) {
+        return found;
+    }
     for tokens in lexed.definitions().chain([lexed.code()]) {
         for index in 0..tokens.len() {
             found.has_constants |= tokens.word(index) == b"__constant__";

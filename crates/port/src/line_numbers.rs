@@ -6,6 +6,9 @@ use waveport_ir::Location;
 
 /// Beside `__FILE__` it names a place in the file that is compiled, which is the port.
 pub fn keep(lexed: &Lexed<'_>, port: &mut Port<'_>) {
+    if !lexed.may_mention(&["__LINE__"]) {
+        return;
+    }
     let code = lexed.code();
     let mut uses = (0..code.len()).filter(|&index| code.word(index) == b"__LINE__").peekable();
     if uses.peek().is_none() || lexed.directive_runs().any(|directive| directive.word(0) == b"line") {

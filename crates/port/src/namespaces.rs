@@ -43,6 +43,9 @@ struct Context<'a> {
 }
 
 pub fn rename(lexed: &Lexed<'_>, port: &mut Port<'_>) {
+    if !lexed.may_mention(&["::", "namespace"]) {
+        return;
+    }
     let code = lexed.code();
     let mut context = Context { group_aliases: vec![b"cg"], ..Context::default() };
     for index in (0..code.len()).filter(|&index| code.word(index) == b"namespace") {

@@ -153,7 +153,8 @@ impl OwnNames {
     }
 
     fn import(&mut self, owner: &[u8], range: Range<usize>) -> Vec<Vec<u8>> {
-        let members = self.members.iter().filter(|member| member.owner == owner);
+        let members =
+            self.members.range(Member::new(owner, b"")..).take_while(|member| member.owner == owner);
         let names: Vec<_> = members.map(|member| member.name.clone()).collect();
         names.iter().for_each(|name| self.add(name, range.clone()));
         names

@@ -171,10 +171,12 @@ impl FilePort {
         std_names::qualify(&lexed, &scopes, &mut members, &mut port);
         namespaces::rename(&lexed, &mut port);
         let identity = identity::hide(&lexed, &mut port);
-        let mut has_launch = false;
+        let (mut has_launch, may_draw) = (false, lexed.may_mention(&["curand", "CURAND"]));
         for (tokens, scopes) in macros.clone().map(|body| (body, None)).chain([(code, Some(&scopes))]) {
             has_launch |= launches::port(tokens, scopes, &mut port);
-            random::report_stand_ins(tokens, &mut port);
+            if may_draw {
+                random::report_stand_ins(tokens, &mut port);
+            }
         }
         device_launches::provide_runtime(code, &scopes, &mut port);
         super::line_numbers::keep(&lexed, &mut port);
@@ -206,7 +208,7 @@ impl FilePort {
             is_refused: false,
             has_plain_vectors: false,
             has_launch,
-            has_main: (0..code.len()).any(is_main),
+            has_main: lexed.may_mention(&["main"]) && (0..code.len()).any(is_main),
             has_pragma_once: lexed
                 .directive_runs()
                 .any(|it| (it.word(0), it.word(1)) == (b"pragma", b"once")),

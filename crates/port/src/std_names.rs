@@ -26,6 +26,10 @@ pub fn qualify(lexed: &Lexed<'_>, scopes: &Scopes<'_>, members: &mut BTreeSet<Me
         lexed.tokens_of(it).word(0) == b"include" && scopes.at(it.position).kind != ScopeKind::Global
     };
     for name in NAMES {
+        if memchr::memmem::find(lexed.text(), name).is_none() && !members.contains(&Member::new(GLOBAL, name))
+        {
+            continue;
+        }
         if lexed.definitions().any(|it| may_declare(it, name)) {
             members.insert(Member::new(UNSURE, name));
         }

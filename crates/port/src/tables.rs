@@ -35,7 +35,8 @@ fn rows(table: &'static str) -> impl Iterator<Item = [&'static str; 4]> {
 fn entry([name, replacement, header, advice]: [&'static str; 4]) -> (&'static [u8], Counterpart) {
     let given = |column: &'static str| (!matches!(column, "" | "-")).then_some(column);
     let replacement = given(replacement);
-    let finding = header.parse().unwrap_or(FindingId::UnsupportedApi);
+    let finding =
+        replacement.is_none().then(|| header.parse().ok()).flatten().unwrap_or(FindingId::UnsupportedApi);
     (
         name.as_bytes(),
         Counterpart { replacement, header: replacement.and(given(header)), advice: given(advice), finding },
@@ -44,8 +45,11 @@ fn entry([name, replacement, header, advice]: [&'static str; 4]) -> (&'static [u
 
 static NAMES: LazyLock<Table> = LazyLock::new(|| {
     let mut tables: Vec<_> = NAME_TABLES.files().collect();
-    tables.sort_by_key(|table| !is_derived(table));
-    tables.into_iter().filter_map(|table| table.contents_utf8()).flat_map(rows).map(entry).collect()
+    tables.sort_by_cached_key(|table| !is_derived(table));
+    // A list has a known length, so the table is not rebuilt as it grows.
+    let entries: Vec<_> =
+        tables.into_iter().filter_map(File::contents_utf8).flat_map(rows).map(entry).collect();
+    entries.into_iter().collect()
 });
 
 static HEADERS: LazyLock<Table> = LazyLock::new(|| {

@@ -187,6 +187,11 @@ impl<'a> Lexed<'a> {
         self.text
     }
 
+    /// Whether the text holds one of these, if only in a comment. This is far quicker than a walk over the tokens.
+    pub fn may_mention(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| memchr::memmem::find(self.text, word.as_bytes()).is_some())
+    }
+
     pub fn code(&self) -> Tokens<'_> {
         Tokens { text: self.text, list: &self.code }
     }

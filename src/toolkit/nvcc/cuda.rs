@@ -43,13 +43,16 @@ impl Nvcc<'_> {
             return Ok(write(&project, compilation.output.as_deref(), &self.rule(compilation, &project))?);
         }
 
-        let report = driver::compile(options, &|_| {})?;
+        let pool = &driver::Pool::new(options)?;
+        let report = driver::compile_in(pool, options, &|_| {})?;
         let (project, mut findings) = (report.project, report.manifest.findings);
         let mut product = None;
         if !findings.iter().any(Finding::is_error) {
             let units = project.indices(|file| file.role != FileRole::Included);
             let settings = self.object_settings(compilation, &project, form);
-            for (bytes, failures) in driver::objects(options, &self.toolchain, &project, &units, settings)? {
+            for (bytes, failures) in
+                driver::objects(pool, options, &self.toolchain, &project, &units, settings)?
+            {
                 product = failures.is_empty().then_some(bytes);
                 findings.extend(failures);
             }

@@ -70,7 +70,8 @@ pub fn translate(
     port: &mut Port<'_>,
 ) -> MacroFacts {
     let mut runs = lexed.directive_runs().chain([lexed.code()]);
-    if included.is_empty() && !runs.any(|tokens| (0..tokens.len()).any(|index| is_asm(tokens.word(index)))) {
+    let has_asm = |tokens: Tokens<'_>| (0..tokens.len()).any(|index| is_asm(tokens.word(index)));
+    if included.is_empty() && !(lexed.may_mention(&["asm"]) && runs.any(has_asm)) {
         return MacroFacts::default();
     }
     let (source, branches) = (&Source::new(lexed, port.edits(), included), &Branches::of(lexed));

@@ -10,6 +10,9 @@ use std::collections::BTreeSet;
 use waveport_ir::{FindingId, Severity};
 
 pub fn hide_addresses(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
+    if !lexed.may_mention(&["__managed__"]) {
+        return;
+    }
     let code = lexed.code();
     let names = managed_names(code, scopes);
     if names.is_empty() {

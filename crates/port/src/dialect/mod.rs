@@ -50,9 +50,10 @@ fn cast_device_pointers(code: Tokens<'_>, port: &mut Port<'_>) {
 
 /// C has no default arguments, and HIP's function takes flags. A header may be C too.
 pub fn complete_calls_for_c(name: &str, lexed: &Lexed<'_>, port: &mut Port<'_>) {
-    for tokens in
-        lexed.definitions().chain([lexed.code()]).filter(|_| name.ends_with(".c") || name.ends_with(".h"))
-    {
+    if !(name.ends_with(".c") || name.ends_with(".h")) || !lexed.may_mention(&["cudaMallocHost"]) {
+        return;
+    }
+    for tokens in lexed.definitions().chain([lexed.code()]) {
         for call in (0..tokens.len())
             .filter(|&index| tokens.word(index) == b"cudaMallocHost" && tokens.after(index) == b"(")
         {

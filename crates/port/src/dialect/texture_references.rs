@@ -8,7 +8,7 @@ use crate::tokens::{Lexed, Tokens};
 pub fn port(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
     let code = lexed.code();
     let is_outside_code = |index| matches!(scopes.at(index).kind, ScopeKind::Global | ScopeKind::Namespace);
-    for name in ["texture", "surface"] {
+    for name in ["texture", "surface"].into_iter().filter(|&name| lexed.may_mention(&[name])) {
         let is_declared = |index| {
             code.word(index) == name.as_bytes()
                 && matches!(code.before(index), b"struct" | b"class" | b"using")

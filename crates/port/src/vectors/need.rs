@@ -62,11 +62,13 @@ pub fn needed_plain(texts: &[Vec<u8>], units: &[Vec<usize>]) -> Vec<Vectors> {
 
 fn needed_by<'a>(files: impl Iterator<Item = &'a Outline<'a>> + Clone) -> Vectors {
     let mut names = Names::default();
-    for file in files.clone() {
-        names.parameters.extend(&file.parameters);
-        names.classes.extend(&file.classes);
+    if files.clone().any(|file| !file.uses.is_empty()) {
+        for file in files.clone() {
+            names.parameters.extend(&file.parameters);
+            names.classes.extend(&file.classes);
+        }
+        names.learn_all(files.clone().flat_map(|file| file.declarations.iter().copied()));
     }
-    names.learn_all(files.clone().flat_map(|file| file.declarations.iter().copied()));
     let mut needed = Vectors::WIDE;
     for &(tokens, index) in files.clone().flat_map(|file| &file.uses) {
         if needed != Vectors::ALL {

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 /// One target of each wavefront width.
 const WIDE: &str = "--arch=gfx942";
 const NARROW: &str = "--arch=gfx1100";
-const NARROW_AND_EXACT: &str = "--arch=gfx1100 --passes=none";
+const EXACT: &str = "--passes=none";
 const FOLDERS: [(&str, &[&str]); 9] = [
-    ("conformance", &[WIDE, NARROW_AND_EXACT]),
-    ("results", &[WIDE, NARROW_AND_EXACT]),
+    ("conformance", &[WIDE, NARROW, EXACT]),
+    ("results", &[WIDE, NARROW, EXACT]),
     ("port", &[WIDE, NARROW]),
     ("libraries", &[WIDE]),
     ("builds", &[WIDE]),

@@ -25,6 +25,8 @@ lint: test-packages
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo check --manifest-path fuzz/Cargo.toml
 	cd web && npm ci && npm run lint
+	clang-format-22 --dry-run --Werror crates/clang/cpp/*
+	clang-tidy-22 --quiet crates/clang/cpp/*.cpp -- -std=c++17 -isystem $(LLVM_SYS_221_PREFIX)/include -DCLANG_PROGRAM='"clang"'
 	shellcheck .ci/run scripts/*.sh
 
 packages:

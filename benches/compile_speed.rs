@@ -4,10 +4,11 @@ mod support;
 
 use clap::Parser;
 use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use support::common::stock_clang;
+use support::common::{stock_clang, tool};
 use support::{JOBS, Measured, copy_sources, hipify, manifest, measure, peer_clang};
 use waveport::FileRole;
 
@@ -25,6 +26,9 @@ struct Args {
     /// Also time a generated file of heavy kernels, and ten times the files
     #[arg(long)]
     scaling: bool,
+    /// Time nothing, and check that the output is the same without the shortcuts
+    #[arg(long, conflicts_with = "scaling")]
+    identity: bool,
     #[arg(long, hide = true)]
     bench: bool,
 }
@@ -67,6 +71,38 @@ fn heavy_file(weight: &str) -> String {
     (0..HEAVY_KERNELS).map(kernel).collect()
 }
 
+/// Writes a tree with `count` of something.
+fn write_many(what: &str, count: usize, folder: &Path) {
+    let each = |text: &dyn Fn(usize) -> String| (0..count).map(text).collect::<String>();
+    let kernel = |n| format!("__global__ void k{n}(float4 *p, float x) {{ p[threadIdx.x].x += x * {n}; }}\n");
+    let unit = |n| format!("#include \"all.h\"\n{}", kernel(n));
+    let mut files = BTreeMap::from([("all.h".to_owned(), String::new())]);
+    if what.contains("headers") {
+        let header = |n| format!("#pragma once\n__device__ inline float4 f{n}(float4 x) {{ return x; }}\n");
+        files.extend((0..count).map(|n| (format!("{n}.h"), header(n))));
+        files.insert("all.h".to_owned(), each(&|n| format!("#include \"{n}.h\"\n")));
+    }
+    files.extend((0..if what.contains("units") { count } else { 1 }).map(|n| (format!("{n}.cu"), unit(n))));
+    if what == "kernels" {
+        files.insert("0.cu".to_owned(), each(&kernel));
+    } else if what == "launches" {
+        let launches = each(&|n| format!("k0<<<4, 64>>>(p, {n});\n"));
+        files.insert("0.cu".to_owned(), format!("{}void start(float4 *p) {{\n{launches}}}\n", kernel(0)));
+    }
+    fs::create_dir_all(folder).unwrap();
+    files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+}
+
+fn report_growth(title: &str, one: Measured, ten: Measured) {
+    println!(
+        "{title}: {:.3} s, then {:.3} s: {:.1} times (target at most 12)",
+        one.seconds,
+        ten.seconds,
+        ten.seconds / one.seconds
+    );
+    println!("  peak memory {:.0} MiB, then {:.0} MiB", one.peak_mib, ten.peak_mib);
+}
+
 impl Bench {
     fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
@@ -104,17 +140,16 @@ impl Bench {
 
     /// Leaves the output and the cache as the last run did.
     fn rebuild(&self, input: &str, flags: &[&str]) -> Measured {
+        measure(&mut self.command(input, flags))
+    }
+
+    fn command(&self, input: &str, flags: &[&str]) -> Command {
         let mut command = support::common::waveport();
-        command.current_dir(self.scratch.path()).args([
-            "compile",
-            input,
-            "-o",
-            "out",
-            "--cache-dir",
-            "cache",
-        ]);
+        command.current_dir(self.scratch.path()).env("WAVEPORT_CACHE_DIR", self.path("cache"));
+        command.args(["compile", input, "-o", "out"]);
         command.args(self.include_flags(input));
-        measure(command.args((!flags.contains(&"-j1")).then(|| format!("-j{JOBS}"))).args(flags))
+        command.args((!flags.contains(&"-j1")).then(|| format!("-j{JOBS}"))).args(flags);
+        command
     }
 
     fn median_of_five(&self, input: &str) -> Measured {
@@ -177,7 +212,7 @@ impl Bench {
         };
         let peer = time_each("hipified", &|| stock_clang("gfx942"));
         let _ = fs::remove_dir_all(self.path("cache"));
-        for state in ["with an empty cache", "with precompiled headers"] {
+        for state in ["with an empty cache", "a second time", "with precompiled headers"] {
             let pairs: Vec<_> =
                 peer.iter().zip(time_each("cuda", &nvcc)).filter_map(|(peer, ours)| peer.zip(ours)).collect();
             let (peer, ours) = pairs.iter().fold((0.0, 0.0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
@@ -225,6 +260,8 @@ impl Bench {
                 failed => println!("  left out {failed} files that only the peer compiles"),
             }
         };
+        // The layers that only one file needs are built when a second run asks for them.
+        self.waveport("subset/0", &[]);
         let warm = self.waveport("subset/0", &[]);
         // As if the peer's jobs were packed perfectly.
         let peer = units.iter().map(|unit| unit.peer_seconds).sum::<f64>() / JOBS as f64;
@@ -271,19 +308,10 @@ impl Bench {
     }
 
     fn scaling(&self, units: &[Unit]) {
-        let report = |title: &str, one: Measured, ten: Measured| {
-            println!(
-                "{title}: {:.3} s, then {:.3} s: {:.1} times (target at most 12)",
-                one.seconds,
-                ten.seconds,
-                ten.seconds / one.seconds
-            );
-            println!("  peak memory {:.0} MiB, then {:.0} MiB", one.peak_mib, ten.peak_mib);
-        };
         for copy in 0..10 {
             copy_sources(&self.path("cuda"), &self.path("tenfold").join(copy.to_string()));
         }
-        report(
+        report_growth(
             "Ten times the files, source only",
             self.median_of_five("tenfold/0"),
             self.median_of_five("tenfold"),
@@ -291,9 +319,52 @@ impl Bench {
         let some: Vec<_> =
             units.iter().step_by(units.len().div_ceil(20).max(1)).map(|unit| &*unit.path).collect();
         self.subset("subset", &some, 10);
-        self.waveport("subset/0", &[]);
+        (0..2).for_each(|_| _ = self.waveport("subset/0", &[]));
         let title = format!("Ten times {} files, to code objects", some.len());
-        report(&title, self.waveport("subset/0", &[]), self.waveport("subset", &[]));
+        report_growth(&title, self.waveport("subset/0", &[]), self.waveport("subset", &[]));
+        let kinds = [
+            ("headers", &[][..]),
+            ("kernels", &[]),
+            ("launches", &[]),
+            ("units and their headers", &SOURCE_ONLY),
+        ];
+        for (what, flags) in kinds {
+            let [one, ten] = [200, 2000].map(|count| {
+                let name = format!("{count} {what}");
+                write_many(what, count, &self.path(&name));
+                self.waveport(&name, flags)
+            });
+            report_growth(&format!("Ten times 200 {what}"), one, ten);
+        }
+    }
+
+    /// Whether any output depends on a precompiled header, on a shared reading, on the cache or on the built-in lld.
+    fn identity(&self, units: &[PathBuf]) {
+        self.subset("subset", &units.iter().map(|unit| &**unit).collect::<Vec<_>>(), 1);
+        let output = || {
+            let files = support::common::tree(&self.path("out"));
+            fs::remove_dir_all(self.path("out")).unwrap();
+            files
+        };
+        self.waveport("subset/0", &[]);
+        let usual = output();
+        measure(
+            self.command("subset/0", &[])
+                .env("WAVEPORT_NO_SHORTCUTS", "1")
+                .env("WAVEPORT_LLD", tool("lld"))
+                .env_remove("WAVEPORT_CACHE_DIR")
+                .arg("--no-cache"),
+        );
+        let plain = output();
+        let names: BTreeSet<_> = usual.keys().chain(plain.keys()).collect();
+        let differing: Vec<_> = names.iter().filter(|&&name| usual.get(name) != plain.get(name)).collect();
+        let objects = names.iter().filter(|name| name.ends_with(".hsaco")).count();
+        println!(
+            "Without shortcuts: {} units, {objects} code objects, {} files in all",
+            units.len(),
+            names.len()
+        );
+        assert!(differing.is_empty(), "these differ: {differing:#?}");
     }
 
     /// The device units, split by whether they or a header beside them names CUB or Thrust.
@@ -328,9 +399,16 @@ fn main() {
     let args = Args::parse();
     let bench = Bench { scratch: tempfile::tempdir().unwrap(), include_dirs: args.include_dirs };
     copy_sources(&args.directory, &bench.path("cuda"));
-    bench.source_only(&args.directory);
+    if args.identity {
+        bench.waveport("cuda", &SOURCE_ONLY);
+    } else {
+        bench.source_only(&args.directory);
+    }
     let (plain, with_libraries) = bench.units();
     let sample = |units: Vec<PathBuf>| Vec::from_iter(units.into_iter().step_by(args.every.max(1)));
+    if args.identity {
+        return bench.identity(&[sample(plain), sample(with_libraries)].concat());
+    }
     bench.code_objects("Code objects with CUB or Thrust", "3", &sample(with_libraries));
     let timed = bench.code_objects("Code objects without", "5", &sample(plain));
     if !timed.is_empty() {

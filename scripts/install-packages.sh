@@ -4,7 +4,7 @@ set -euo pipefail
 
 packages=(clang-22 clang-tools-22 llvm-22-dev libclang-22-dev libclang-cpp22-dev lld-22 liblld-22-dev g++ libzstd-dev zlib1g-dev perl make ca-certificates curl)
 if [[ ${1:-} == test ]]; then
-    packages+=(cmake ninja-build libamdhip64-5 python3-pip shellcheck git chromium chromium-driver)
+    packages+=(cmake ninja-build libamdhip64-5 python3-pip shellcheck clang-format-22 clang-tidy-22 git chromium chromium-driver)
     # Node.js from its makers brings its own.
     command -v npm >/dev/null || packages+=(npm)
 fi

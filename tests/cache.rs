@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Outcome, Sandbox, tree};
+use common::{Outcome, Sandbox, tool, tree};
 use std::collections::BTreeMap;
 use std::fs;
 use std::process::{Command, Stdio};
@@ -211,4 +211,26 @@ fn units_share_a_precompiled_header_unless_it_names_a_macro_in_which_they_differ
     assert_eq!(headers_after("-DDEPTH=2", 0), 1);
     assert_eq!(headers_after("-DDEPTH=1 -Dkernels_EXPORTS", 1), 1);
     assert_eq!(headers_after("-DDEPTH=2 -DFILENAME_MAX=4096", 0), 2);
+}
+
+#[test]
+fn a_layer_is_built_when_a_second_reading_needs_it_and_no_shortcut_changes_the_output() {
+    let program = "#include <vector>
+        template <class T> __global__ void k(T *p) { *p = sinf(*p) + __activemask() + __FILE__[3]; }
+        void start(std::vector<float *> all) { k<<<1, 64>>>(all.at(0)); }\n";
+    let sandbox = Sandbox::with(&[("a.cu", program)]);
+    let compile = |command: &mut Command| {
+        let _ = fs::remove_dir_all(sandbox.path("out"));
+        ["results", "summaries"]
+            .iter()
+            .for_each(|it| drop(fs::remove_dir_all(sandbox.path("cache/store-v1").join(it))));
+        Outcome::of(command).expect(0);
+        let layers = tree(&sandbox.path("cache")).keys().filter(|name| name.ends_with(".pch")).count();
+        (layers, tree(&sandbox.path("out")))
+    };
+    let command = || sandbox.command("compile a.cu -o out --emit hip,object,llvm --cache-dir cache");
+    let (first, second) = (compile(&mut command()), compile(&mut command()));
+    assert_eq!((first.0, second.0), (1, 3));
+    let plain = compile(command().env("WAVEPORT_NO_SHORTCUTS", "1").env("WAVEPORT_LLD", tool("lld")));
+    assert!(first.1 == plain.1 && second.1 == plain.1);
 }

@@ -27,6 +27,10 @@ pub fn rely_on(snapshot: Key) {
     current().snapshots.insert(snapshot);
 }
 
+pub fn relied_on() -> BTreeSet<Key> {
+    current().snapshots.clone()
+}
+
 pub fn missed(header: &str) {
     current().missing_headers.insert(header.into());
 }

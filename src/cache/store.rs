@@ -124,6 +124,12 @@ impl Store {
         Ok(())
     }
 
+    /// Leaves an empty entry, and says whether it was there already.
+    pub fn mark(&self, kind: Kind, key: Key) -> bool {
+        let created = self.create(kind).and_then(|_| fs::File::create_new(self.path(kind, key)));
+        created.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
+    }
+
     pub fn remove(&self, kind: Kind, key: Key) {
         let _ = fs::remove_file(self.path(kind, key));
     }

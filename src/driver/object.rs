@@ -164,7 +164,7 @@ fn may_import(bitcode: Vec<u8>, target: Target) -> bool {
     let search = move |context: &Context| {
         let module = llvm::load(context, &bitcode)?;
         llvm::internalise(&module);
-        llvm::run_passes(&module, &llvm::machine(target)?, "globaldce")?;
+        llvm::run_passes(&module, &*llvm::machine(target)?, "globaldce")?;
         let is_import = |name: String| !name.starts_with("llvm.") && !name.contains(ALIASING_PROBE);
         let lacks_body = |function: &Value<'_>| function.entry().is_none() && is_import(function.name());
         let lacks_value = |variable: &Value<'_>| {

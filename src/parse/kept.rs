@@ -2,7 +2,7 @@
 //! changed.
 
 use super::Parsed;
-use crate::cache::{Key, Kind, Store};
+use crate::cache::{Key, Kind, Store, inputs};
 use crate::toolchain::Workspace;
 use serde_bytes::ByteBuf;
 use waveport_ir::Module;
@@ -25,18 +25,32 @@ pub fn keep(workspace: &Workspace<'_>, parsed: &Parsed, bitcode: Option<Vec<u8>>
     if let Ok(header_log) = std::fs::read(workspace.header_log()) {
         // A module's own serial form is that of its dump, which leaves these two and its texts out.
         let Module { syntax, tokens, .. } = &parsed.module;
-        let entry = (parsed, syntax, tokens, ByteBuf::from(header_log), bitcode.map(ByteBuf::from));
+        let entry = (
+            parsed,
+            syntax,
+            tokens,
+            ByteBuf::from(header_log),
+            inputs::relied_on(),
+            bitcode.map(ByteBuf::from),
+        );
         let _ = store(workspace).put_compactly(Kind::Summaries, key(workspace), &entry);
     }
 }
 
 pub fn take(workspace: &Workspace<'_>) -> Option<(Parsed, Option<Vec<u8>>)> {
     let key = key(workspace);
-    let (mut parsed, syntax, tokens, header_log, bitcode): (Parsed, _, _, ByteBuf, Option<ByteBuf>) =
-        store(workspace).get(Kind::Summaries, key)?;
+    let (mut parsed, syntax, tokens, header_log, layers, bitcode): (
+        Parsed,
+        _,
+        _,
+        ByteBuf,
+        Vec<_>,
+        Option<ByteBuf>,
+    ) = store(workspace).get(Kind::Summaries, key)?;
     store(workspace).remove(Kind::Summaries, key);
     // This job's result depends on the headers that the first one read.
     std::fs::write(workspace.header_log(), header_log).ok()?;
+    layers.into_iter().for_each(inputs::rely_on);
     (parsed.module.syntax, parsed.module.tokens) = (syntax, tokens);
     for (source, &index) in parsed.module.files.iter_mut().zip(&parsed.files) {
         let file = &workspace.project.files[index];

@@ -8,9 +8,47 @@ use inkwell::module::{Linkage, Module};
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{self, CodeModel, RelocMode, TargetMachine, TargetTriple};
 use inkwell::values::{AsValueRef, FunctionValue, GlobalValue};
+use std::ops::Deref;
+use std::sync::{Mutex, PoisonError};
 use waveport_ir::Target;
 
-pub fn machine(target: Target) -> Result<TargetMachine, String> {
+/// The machines that are not in use. A new one takes milliseconds to learn its target's registers and instructions.
+static SPARE_MACHINES: Mutex<Vec<(Target, Unshared)>> = Mutex::new(Vec::new());
+
+struct Unshared(TargetMachine);
+
+#[allow(unsafe_code, reason = "inkwell does not know that a machine can change threads")]
+// SAFETY: a machine belongs to no context and to no thread, and only its owner uses it.
+unsafe impl Send for Unshared {}
+
+/// Goes back to the spare ones when it is dropped.
+pub struct Machine(Target, Option<Unshared>);
+
+impl Deref for Machine {
+    type Target = TargetMachine;
+
+    fn deref(&self) -> &TargetMachine {
+        &self.1.as_ref().expect("only `drop` takes it").0
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        let spare = self.1.take().map(|machine| (self.0, machine));
+        SPARE_MACHINES.lock().unwrap_or_else(PoisonError::into_inner).extend(spare);
+    }
+}
+
+pub fn machine(target: Target) -> Result<Machine, String> {
+    let mut spare = SPARE_MACHINES.lock().unwrap_or_else(PoisonError::into_inner);
+    let machine = match spare.iter().position(|(other, _)| *other == target) {
+        Some(index) => spare.swap_remove(index).1,
+        None => Unshared(new_machine(target)?),
+    };
+    Ok(Machine(target, Some(machine)))
+}
+
+fn new_machine(target: Target) -> Result<TargetMachine, String> {
     let triple = TargetTriple::create("amdgcn-amd-amdhsa");
     let backend = targets::Target::from_triple(&triple).map_err(|error| error.to_string())?;
     let (cpu, level) = (target.to_string(), OptimizationLevel::Aggressive);

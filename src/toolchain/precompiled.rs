@@ -57,6 +57,7 @@ const LAST_HEADERS: &[&str] = &[
     "waveport/bf16.h",
     "waveport/blas.h",
     "waveport/fp16.h",
+    "waveport/fp4.h",
     "waveport/fp8.h",
     "waveport/groups.h",
     "waveport/random.h",
@@ -142,6 +143,8 @@ pub struct Layer {
     record: Record,
     read: Snapshot,
     base: Option<Arc<Layer>>,
+    /// For each word that was looked for, whether its own headers have it.
+    is_named: Mutex<BTreeMap<String, bool>>,
 }
 
 impl Layer {
@@ -155,6 +158,16 @@ impl Layer {
 
     /// Removes the words that are in the code of its own headers.
     fn strike_out(&self, words: &mut BTreeSet<&str>) {
+        let mut is_named = self.is_named.lock().unwrap_or_else(PoisonError::into_inner);
+        let new: BTreeSet<_> = words.iter().copied().filter(|&word| !is_named.contains_key(word)).collect();
+        let mut unnamed = new.clone();
+        self.search_headers(&mut unnamed);
+        is_named.extend(new.iter().map(|&word| (word.to_owned(), !unnamed.contains(word))));
+        words.retain(|&word| !is_named[word]);
+    }
+
+    /// Removes the words that it finds.
+    fn search_headers(&self, words: &mut BTreeSet<&str>) {
         for path in self.read.paths() {
             if words.is_empty() {
                 return;
@@ -208,14 +221,20 @@ impl Layers {
         loop {
             let mut shared = flags.to_vec();
             shared.retain(|flag| defined_macro(flag).is_none_or(|name| !unnamed.contains(name)));
-            let usable = |headers: &[String], overlay_flags: &[OsString], base| {
-                self.layer([&shared[..], overlay_flags], headers, base)
+            let usable = |headers: &[String], overlay_flags: &[OsString], base, may_build| {
+                self.layer([&shared[..], overlay_flags], headers, base, may_build)
                     .filter(|layer| !layer.is_hidden_by(user_headers))
             };
-            let mut best = usable(&["hip/hip_runtime.h".to_owned()], &[], None)?;
-            for (headers, overlay_flags) in [(&headers[..], &[][..]), (last_headers, overlay_flags)] {
-                if !headers.is_empty() {
-                    best = usable(headers, overlay_flags, Some(Arc::clone(&best))).unwrap_or(best);
+            // Building a layer takes longer than reading its headers, so it waits until a second reading asks for it.
+            let is_wanted_again = |upper: &[&[String]]| {
+                self.store.mark(Kind::System, Key::of(&(self.toolchain, &shared, upper)))
+            };
+            let mut best = usable(&["hip/hip_runtime.h".to_owned()], &[], None, true)?;
+            let (second, third) = (&headers[..], last_headers);
+            for (upper, overlay_flags) in [(&[second][..], &[][..]), (&[second, third], overlay_flags)] {
+                if let Some(headers) = upper.last().filter(|headers| !headers.is_empty()) {
+                    best = usable(headers, overlay_flags, Some(Arc::clone(&best)), is_wanted_again(upper))
+                        .unwrap_or(best);
                 }
             }
             let count = unnamed.len();
@@ -244,6 +263,7 @@ impl Layers {
         [flags, overlay_flags]: [&[OsString]; 2],
         headers: &[String],
         base: Option<Arc<Layer>>,
+        may_build: bool,
     ) -> Option<Arc<Layer>> {
         // A layer holds the paths of its source and of its base.
         let under = (&self.store, base.as_ref().map(|base| base.record.checksum));
@@ -255,7 +275,11 @@ impl Layers {
             return known;
         }
         let path = self.store.path(Kind::Headers, key).with_extension("pch");
-        let found = self.load(key, &path).or_else(|| {
+        let stored = self.load(key, &path);
+        if stored.is_none() && !may_build {
+            return None;
+        }
+        let found = stored.or_else(|| {
             // Another process may be building the same layer.
             let _alone = self.store.lock(Kind::Headers, key).ok()?;
             self.load(key, &path).or_else(|| {
@@ -268,7 +292,9 @@ impl Layers {
                 )
             })
         });
-        let layer = found.map(|(record, read)| Arc::new(Layer { key, path, record, read, base }));
+        let layer = found.map(|(record, read)| {
+            Arc::new(Layer { key, path, record, read, base, is_named: Mutex::default() })
+        });
         self.known().insert(key, layer.clone());
         layer
     }

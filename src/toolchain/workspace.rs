@@ -4,12 +4,12 @@ use super::diagnostics::Diagnostic;
 use super::precompiled::{self, Layer, Wish};
 use super::{Session, front_end, joined, run};
 use crate::cache::inputs::{self, header_log_flags};
-use crate::process::{Step, tasks};
+use crate::process::Step;
 use crate::project::{File, INCLUDE_DIR, Project, Tuning, write_text};
 use crate::settings::Settings;
 use crate::timings::Timings;
 use crate::{Error, files};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,9 +36,8 @@ pub struct Workspace<'a> {
     unit: usize,
     /// Laid out as the output folder is.
     pub root: PathBuf,
-    precompiled: BTreeMap<Target, Arc<Layer>>,
-    /// The headers of their last layer. `None` until they are chosen.
-    last_headers: Option<Vec<String>>,
+    /// The headers of its last precompiled layer.
+    last_headers: Vec<String>,
     overlay_flags: Vec<OsString>,
     /// Shared by all ports of the unit.
     scratch: Arc<TempDir>,
@@ -53,20 +52,9 @@ impl<'a> Workspace<'a> {
         unit: usize,
     ) -> Result<Self, Error> {
         let scratch = Arc::new(files::scratch_folder()?);
-        let (root, precompiled, last_headers, overlay_flags) = Default::default();
-        Self {
-            session,
-            settings,
-            timings,
-            project,
-            unit,
-            root,
-            precompiled,
-            last_headers,
-            overlay_flags,
-            scratch,
-        }
-        .staged()
+        let (root, last_headers, overlay_flags) = Default::default();
+        Self { session, settings, timings, project, unit, root, last_headers, overlay_flags, scratch }
+            .staged()
     }
 
     /// Another port of the same unit, in a folder of its own.
@@ -87,7 +75,7 @@ impl<'a> Workspace<'a> {
             return Err(Error::Tool(format!("{}: {}", failure.location, failure.message)));
         }
         self.settle_possible_headers();
-        self.choose_layers().map_err(Error::io(&self.root))?;
+        self.choose_last_headers().map_err(Error::io(&self.root))?;
         Ok(self)
     }
 
@@ -118,7 +106,7 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    fn choose_layers(&mut self) -> std::io::Result<()> {
+    fn choose_last_headers(&mut self) -> std::io::Result<()> {
         let (unit, overlay) = (self.unit(), self.root.with_extension("yaml"));
         let Some(fixed_headers) = &unit.unit.fixed_headers else { return Ok(()) };
         // A port that is compiled again brings its own support headers, which the user may have edited.
@@ -131,13 +119,7 @@ impl<'a> Workspace<'a> {
         } else {
             precompiled::show_support_headers(&self.root.join(INCLUDE_DIR), &overlay)?
         };
-        if self.last_headers.as_ref() != Some(&last_headers) {
-            self.last_headers = Some(last_headers);
-            let layer = |&target: &Target| {
-                Some((target, self.layer(&self.session.toolchain.device_flags(target, &self.unit().flags))?))
-            };
-            self.precompiled = tasks(self.settings.clang_targets(), layer).into_iter().flatten().collect();
-        }
+        self.last_headers = last_headers;
         Ok(())
     }
 
@@ -150,7 +132,7 @@ impl<'a> Workspace<'a> {
             (self.session.layers.as_ref()?, self.unit().unit.fixed_headers.as_ref()?);
         let user_headers: Vec<_> =
             self.project.outputs().filter_map(|output| output.strip_prefix(INCLUDE_DIR).ok()).collect();
-        let (last_headers, overlay_flags) = (self.last_headers.as_deref()?, &self.overlay_flags[..]);
+        let (last_headers, overlay_flags) = (&self.last_headers[..], &self.overlay_flags[..]);
         let wish = Wish { flags, fixed_headers, last_headers, overlay_flags, user_headers: &user_headers };
         self.timings.time(Step::Precompile, || layers.best(&wish))
     }
@@ -171,7 +153,8 @@ impl<'a> Workspace<'a> {
         compile: impl Fn(&[OsString]) -> Result<T, Vec<Diagnostic>>,
     ) -> Result<T, Vec<Diagnostic>> {
         let flags = self.session.toolchain.device_flags(target, &self.unit().flags);
-        self.with_layer(flags, self.precompiled.get(&target), compile)
+        let layer = self.layer(&flags);
+        self.with_layer(flags, layer.as_ref(), compile)
     }
 
     /// A precompiled header must never change a result, so a failure under one is checked without it.

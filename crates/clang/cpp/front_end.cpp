@@ -99,8 +99,8 @@ class Postpone : public MultiplexConsumer {
     void finish(ASTContext &context) { MultiplexConsumer::HandleTranslationUnit(context); }
 };
 
-// Reports that the reading advances: through the text of files, or through the instances that one place asks for. A macro
-// or a template that expands without bound does neither for long.
+// Reports that the reading advances: through the text of files, or through the instances that one place asks for. A
+// macro or a template that expands without bound does neither for long.
 class ProgressReporter : public TemplateInstantiationCallback {
   public:
     explicit ProgressReporter(void (*advance)()) : advance(advance) {}
@@ -209,8 +209,8 @@ FOR_RUST bool waveport_compile(Command command, Sink output, Sink messages) {
     return has_succeeded;
 }
 
-// Sets `unit` to a CXTranslationUnit, which holds the errors in the text. The result is null if there is no tree at all.
-// `advance` is called again and again while the reading makes progress.
+// Sets `unit` to a CXTranslationUnit, which holds the errors in the text. The result is null if there is no tree at
+// all. `advance` is called again and again while the reading makes progress.
 FOR_RUST Reading *waveport_read(Command command, bool generates_code, void (*advance)(), void **unit, Sink messages) {
     std::string said;
     llvm::raw_string_ostream stream(said);
@@ -231,7 +231,8 @@ FOR_RUST Reading *waveport_read(Command command, bool generates_code, void (*adv
                                                   diagnostics, reading.get(), reading->tree.get(), keeps_declarations,
                                                   "", leaves_out_precompiled, CaptureDiagsKind::All) == nullptr) {
         for (const StoredDiagnostic &diagnostic : reading->tree->storedDiagnostics()) {
-            if (diagnostic.getLevel() >= DiagnosticsEngine::Error) stream << "error: " << diagnostic.getMessage() << '\n';
+            if (diagnostic.getLevel() >= DiagnosticsEngine::Error)
+                stream << "error: " << diagnostic.getMessage() << '\n';
         }
         messages(said);
         return nullptr;

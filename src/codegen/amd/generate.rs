@@ -51,7 +51,7 @@ pub fn generate(bitcode: Vec<u8>, target: Target, workspace: &Workspace<'_>) -> 
         workspace.session.machine_code(Key::of(&(target, Key::of_bytes(piece))), timings, || {
             let piece = piece.clone();
             let back_end =
-                move |context: &Context| emit(&load(context, &piece)?, &machine(target)?, FileType::Object);
+                move |context: &Context| emit(&load(context, &piece)?, &*machine(target)?, FileType::Object);
             timings.time(Step::BackEnd, || with_llvm(back_end))
         })
     });

@@ -99,16 +99,20 @@ class Postpone : public MultiplexConsumer {
     void finish(ASTContext &context) { MultiplexConsumer::HandleTranslationUnit(context); }
 };
 
-// Reports that the reading advances: through the text of files, or through the instances that one place asks for. A
-// macro or a template that expands without bound does neither for long.
+// Reports each statement that is read and each function that is instantiated, until one place in a file has given rise
+// to more of them than real code does.
 class ProgressReporter : public TemplateInstantiationCallback {
   public:
     explicit ProgressReporter(void (*advance)()) : advance(advance) {}
 
     void see(const Token &token) {
-        if (!token.getLocation().isFileID()) return;
-        instances = 0;
-        if (tokens++ % tokens_in_a_step == 0) advance();
+        if (token.getLocation().isFileID()) {
+            instances = 0;
+            expanded_tokens = 0;
+        } else if (++expanded_tokens > most_expanded_tokens) {
+            return;
+        }
+        if (token.isOneOf(tok::semi, tok::r_brace) || ++tokens % tokens_in_a_step == 0) advance();
     }
 
     void initialize(const Sema & /*sema*/) override {}
@@ -126,11 +130,12 @@ class ProgressReporter : public TemplateInstantiationCallback {
 
   private:
     static constexpr unsigned tokens_in_a_step = 64;
-    // Several times what a sort of Thrust's needs.
+    static constexpr unsigned most_expanded_tokens = 1000000;
     static constexpr unsigned most_instances = 50000;
 
     void (*advance)();
     unsigned tokens = 0;
+    unsigned expanded_tokens = 0;
     unsigned instances = 0;
 };
 

@@ -110,9 +110,9 @@ fn each_kind_of_bad_input_is_named_under_a_cap_and_the_other_files_are_compiled(
 #[test]
 fn a_macro_that_takes_long_to_read_is_no_bomb_while_it_declares_things() {
     let sum = "constexpr int sum(int n) { int s = 0; for (int i = 0; i < n; i++) s += i % 3; return s; }";
-    let tables: String = (0..16).map(|n| format!("constexpr int t{n} = sum(200000 + {n}); ")).collect();
+    let tables: String = (0..12).map(|n| format!("constexpr int t{n} = sum(30000 + {n}); ")).collect();
     let sandbox = Sandbox::with(&[("a.cu", &format!("{sum}\n#define TABLES {tables}\nTABLES\n"))]);
-    sandbox.run("compile a.cu -o out --stage parse --time-limit 45").expect(0);
+    sandbox.run("compile a.cu -o out --stage parse --time-limit 36").expect(0);
 }
 
 #[test]

@@ -41,46 +41,46 @@ __attribute__((weak)) hipError_t wp_detail_clear(hipError_t status, void **memor
     return status;
 }
 
-WP_DETAIL_WRAP(hipMalloc, wp_detail_real_malloc, (void **out, size_t bytes), (out, bytes)) {
+WP_DETAIL_HOOK(hipMalloc, wp_detail_real_malloc, (void **out, size_t bytes), (out, bytes)) {
     return wp_detail_clear(wp_detail_real_malloc(out, bytes), out, bytes, NULL);
 }
 
-WP_DETAIL_WRAP(hipMallocPitch, wp_detail_real_malloc_pitch, (void **out, size_t *pitch, size_t width, size_t rows),
+WP_DETAIL_HOOK(hipMallocPitch, wp_detail_real_malloc_pitch, (void **out, size_t *pitch, size_t width, size_t rows),
                (out, pitch, width, rows)) {
     const hipError_t status = wp_detail_real_malloc_pitch(out, pitch, width, rows);
     return wp_detail_clear(status, out, status == hipSuccess && width ? *pitch * rows : 0, NULL);
 }
 
-WP_DETAIL_WRAP(hipMemAllocPitch, wp_detail_real_alloc_pitch,
+WP_DETAIL_HOOK(hipMemAllocPitch, wp_detail_real_alloc_pitch,
                (void **out, size_t *pitch, size_t width, size_t rows, unsigned element), (out, pitch, width, rows, element)) {
     const hipError_t status = wp_detail_real_alloc_pitch(out, pitch, width, rows, element);
     return wp_detail_clear(status, out, status == hipSuccess && width ? *pitch * rows : 0, NULL);
 }
 
-WP_DETAIL_WRAP(hipMalloc3D, wp_detail_real_malloc_3d, (hipPitchedPtr *out, hipExtent size), (out, size)) {
+WP_DETAIL_HOOK(hipMalloc3D, wp_detail_real_malloc_3d, (hipPitchedPtr *out, hipExtent size), (out, size)) {
     const hipError_t status = wp_detail_real_malloc_3d(out, size);
     if (status != hipSuccess || !size.width) return wp_detail_clear(status, NULL, 0, NULL);
     return wp_detail_clear(status, &out->ptr, out->pitch * size.height * size.depth, NULL);
 }
 
-WP_DETAIL_WRAP(hipMallocAsync, wp_detail_real_malloc_async, (void **out, size_t bytes, hipStream_t stream), (out, bytes, stream)) {
+WP_DETAIL_HOOK(hipMallocAsync, wp_detail_real_malloc_async, (void **out, size_t bytes, hipStream_t stream), (out, bytes, stream)) {
     return wp_detail_clear(wp_detail_real_malloc_async(out, bytes, stream), out, bytes, &stream);
 }
 
-WP_DETAIL_WRAP(hipMallocFromPoolAsync, wp_detail_real_malloc_from_pool,
+WP_DETAIL_HOOK(hipMallocFromPoolAsync, wp_detail_real_malloc_from_pool,
                (void **out, size_t bytes, hipMemPool_t pool, hipStream_t stream), (out, bytes, pool, stream)) {
     return wp_detail_clear(wp_detail_real_malloc_from_pool(out, bytes, pool, stream), out, bytes, &stream);
 }
 
 // Managed memory comes cleared from the operating system, but HIP refuses to allocate none.
-WP_DETAIL_WRAP(hipMallocManaged, wp_detail_real_malloc_managed, (void **out, size_t bytes, unsigned flags), (out, bytes, flags)) {
+WP_DETAIL_HOOK(hipMallocManaged, wp_detail_real_malloc_managed, (void **out, size_t bytes, unsigned flags), (out, bytes, flags)) {
     if (bytes || !out) return wp_detail_clear(wp_detail_real_malloc_managed(out, bytes, flags), NULL, 0, NULL);
     *out = NULL;
     return hipSuccess;
 }
 
 // A reset destroys the device's streams.
-WP_DETAIL_WRAP(hipDeviceReset, wp_detail_real_reset, (void), ()) {
+WP_DETAIL_HOOK(hipDeviceReset, wp_detail_real_reset, (void), ()) {
     __atomic_store_n(wp_detail_clearing_stream(), (hipStream_t)NULL, __ATOMIC_RELEASE);
     return wp_detail_clear(wp_detail_real_reset(), NULL, 0, NULL);
 }

@@ -38,8 +38,8 @@ WP_DETAIL_ALWAYS_INLINE hipError_t wp_detail_noted(hipError_t status) {
 }
 
 #define WP_NOTING(name, parameters, arguments)                            \
-    WP_DETAIL_WRAP(name, wp_detail_real_##name, parameters, arguments) { \
-        return wp_detail_noted(wp_detail_real_##name arguments);          \
+    WP_DETAIL_HOOK(name, wp_detail_real_##name, parameters, arguments) { \
+        return wp_detail_noted(wp_detail_real_##name arguments);         \
     }
 #define WP_NOTING_0(name) WP_NOTING(name, (void), ())
 #define WP_NOTING_1(name, A) WP_NOTING(name, (A a), (a))
@@ -54,7 +54,7 @@ WP_DETAIL_ALWAYS_INLINE hipError_t wp_detail_noted(hipError_t status) {
 
 #include <waveport/last_error_calls.h>
 
-WP_DETAIL_WRAP(hipStreamBeginCapture, wp_detail_real_begin_capture, (hipStream_t stream, hipStreamCaptureMode mode),
+WP_DETAIL_HOOK(hipStreamBeginCapture, wp_detail_real_begin_capture, (hipStream_t stream, hipStreamCaptureMode mode),
                (stream, mode)) {
     unsigned flags = 0;
     if (stream && stream != hipStreamPerThread) (void)hipStreamGetFlags(stream, &flags);
@@ -63,11 +63,11 @@ WP_DETAIL_WRAP(hipStreamBeginCapture, wp_detail_real_begin_capture, (hipStream_t
 }
 
 // Thrust, CUB and other support headers ask HIP themselves.
-WP_DETAIL_WRAP(hipPeekAtLastError, wp_detail_real_peek, (void), ()) {
+WP_DETAIL_HOOK(hipPeekAtLastError, wp_detail_real_peek, (void), ()) {
     return wp_detail_launch_error = wp_detail_later_error(wp_detail_real_peek(), wp_detail_launch_error);
 }
 
-WP_DETAIL_WRAP(hipGetLastError, wp_detail_real_take, (void), ()) {
+WP_DETAIL_HOOK(hipGetLastError, wp_detail_real_take, (void), ()) {
     const hipError_t error = wp_detail_later_error(wp_detail_real_take(), wp_detail_launch_error);
     wp_detail_launch_error = hipSuccess;
     return error;

@@ -17,12 +17,12 @@ __attribute__((weak, visibility("default"))) __thread hipError_t wp_detail_launc
 // The function gets a body that is only ever inlined, as in glibc's fortified headers. The body reaches the library by
 // a second name for the symbol. clang would take that for a recursion, but for LLVM's mark of a literal name.
 #ifdef __clang__
-#define WP_DETAIL_SYMBOL(name) __asm__("\001" #name)
+#define WP_DETAIL_LINKED(name) __asm__("\001" #name)
 #else
-#define WP_DETAIL_SYMBOL(name) __asm__(#name)
+#define WP_DETAIL_LINKED(name) __asm__(#name)
 #endif
-#define WP_DETAIL_WRAP(name, Real, parameters, arguments)                                 \
-    hipError_t Real parameters WP_DETAIL_SYMBOL(name);                                    \
+#define WP_DETAIL_HOOK(name, Real, parameters, arguments)                                   \
+    hipError_t Real parameters WP_DETAIL_LINKED(name);                                      \
     WP_DETAIL_INLINE hipError_t wp_detail_call_##name parameters { return name arguments; } \
     WP_DETAIL_ALWAYS_INLINE hipError_t name parameters
 

@@ -19,18 +19,11 @@ const TARGET_GROWTH: f64 = 0.02;
 
 #[derive(Parser)]
 struct Args {
-    /// One directory for each program. A Makefile in it gives its -I, -D and -std flags
-    programs: Vec<PathBuf>,
-    /// For every program
-    #[arg(short = 'I')]
-    include: Vec<PathBuf>,
-    #[arg(long, default_value = "gfx942")]
-    arch: String,
+    #[command(flatten)]
+    corpus: support::Corpus,
     /// Keep the ports in this directory
     #[arg(long)]
     keep: Option<PathBuf>,
-    #[arg(long, hide = true)]
-    bench: bool,
 }
 
 struct Kernel {
@@ -66,10 +59,10 @@ fn builds(manifest: &Manifest, file: &FileRecord) -> bool {
 
 fn run_program(folder: &Path, scratch: &Path, args: &Args) -> Option<Program> {
     let folder = folder.canonicalize().unwrap();
-    let (name, flags) = (folder.file_name()?.display(), makefile_flags(&folder, &args.include));
+    let (name, flags) = (folder.file_name()?.display(), makefile_flags(&folder, &args.corpus.include));
     let build = |side: &str, options: &[&str]| {
         let (output, mut waveport) = (scratch.join(format!("{name}.{side}")), support::common::waveport());
-        waveport.args(["compile", "-j1", "--arch", &args.arch, "--passes", "none"]).args(options);
+        waveport.args(["compile", "-j1", "--arch", &args.corpus.arch, "--passes", "none"]).args(options);
         measure(flags.give(&mut waveport).arg(&folder).arg("-o").arg(&output));
         output.join("manifest.json").exists().then(|| (manifest(&output), output))
     };
@@ -106,7 +99,7 @@ fn run_program(folder: &Path, scratch: &Path, args: &Args) -> Option<Program> {
 fn main() -> ExitCode {
     let (args, temporary) = (Args::parse(), tempfile::tempdir().unwrap());
     let scratch = args.keep.as_deref().unwrap_or(temporary.path());
-    let each = args.programs.par_iter().with_max_len(1);
+    let each = args.corpus.programs.par_iter().with_max_len(1);
     let programs: Vec<_> =
         support::pool().install(|| each.filter_map(|folder| run_program(folder, scratch, &args)).collect());
     let mut kernels: Vec<_> = programs.iter().flat_map(|program| &program.kernels).collect();
@@ -119,7 +112,7 @@ fn main() -> ExitCode {
         kernels.iter().filter(|kernel| kernel.after > kernel.before),
         kernels.iter().filter(|kernel| kernel.after < kernel.before),
     );
-    println!("{}: {} kernels in {} programs", args.arch, kernels.len(), programs.len());
+    println!("{}: {} kernels in {} programs", args.corpus.arch, kernels.len(), programs.len());
     println!(
         "instructions: {:+.2}% in the geometric mean; more in {} kernels, fewer in {}",
         100.0 * growth,

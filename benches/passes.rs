@@ -7,7 +7,7 @@ mod support;
 use clap::Parser;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use support::makefile::makefile_flags;
 use support::{manifest, measure};
@@ -16,13 +16,8 @@ use waveport_passes::PASSES;
 
 #[derive(Parser)]
 struct Args {
-    /// One directory for each program. A Makefile in it gives its -I, -D and -std flags
-    programs: Vec<PathBuf>,
-    /// For every program
-    #[arg(short = 'I')]
-    include: Vec<PathBuf>,
-    #[arg(long, default_value = "gfx942")]
-    arch: String,
+    #[command(flatten)]
+    corpus: support::Corpus,
     /// As for waveport. With one pass, the changes are that pass's alone
     #[arg(long, default_value = "default")]
     passes: String,
@@ -32,8 +27,6 @@ struct Args {
     /// Print every remark too
     #[arg(long)]
     remarks: bool,
-    #[arg(long, hide = true)]
-    bench: bool,
 }
 
 /// Instructions that a pass aims at, by the starts of their names.
@@ -102,10 +95,19 @@ fn run_program(folder: &Path, args: &Args) -> Program {
     let (folder, scratch) = (folder.canonicalize().unwrap(), tempfile::tempdir().unwrap());
     let mut program =
         Program { name: folder.file_name().unwrap().display().to_string(), ..Program::default() };
-    let flags = makefile_flags(&folder, &args.include);
+    let flags = makefile_flags(&folder, &args.corpus.include);
     let build = |name: &str, passes: &str| {
         let (mut waveport, output) = (support::common::waveport(), scratch.path().join(name));
-        waveport.args(["compile", "-j1", "--emit", "object,asm", "--arch", &args.arch, "--passes", passes]);
+        waveport.args([
+            "compile",
+            "-j1",
+            "--emit",
+            "object,asm",
+            "--arch",
+            &args.corpus.arch,
+            "--passes",
+            passes,
+        ]);
         measure(flags.give(&mut waveport).arg(&folder).arg("-o").arg(&output));
         output.join("manifest.json").exists().then(|| (manifest(&output).files, output))
     };
@@ -211,15 +213,16 @@ fn report(pass: &str, programs: &[Program], args: &Args) {
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    assert!(!args.arch.contains(','), "give one target");
-    let programs: Vec<_> = support::pool()
-        .install(|| args.programs.par_iter().with_max_len(1).map(|it| run_program(it, &args)).collect());
+    assert!(!args.corpus.arch.contains(','), "give one target");
+    let programs: Vec<_> = support::pool().install(|| {
+        args.corpus.programs.par_iter().with_max_len(1).map(|it| run_program(it, &args)).collect()
+    });
     let kernels = || programs.iter().flat_map(|it| &it.kernels);
     let (built, launches) =
         (programs.iter().filter(|it| !it.kernels.is_empty()), programs.iter().map(|it| it.launches));
     println!(
         "{}: {} kernels and {} launch sites in {} programs",
-        args.arch,
+        args.corpus.arch,
         kernels().count(),
         launches.sum::<usize>(),
         built.count()

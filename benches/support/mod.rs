@@ -15,6 +15,20 @@ use waveport::Manifest;
 
 pub const JOBS: usize = 2;
 
+/// The arguments of a benchmark that counts what is compiled of some programs.
+#[derive(clap::Args)]
+pub struct Corpus {
+    /// One directory for each program. A Makefile in it gives its -I, -D and -std flags
+    pub programs: Vec<PathBuf>,
+    /// For every program
+    #[arg(short = 'I')]
+    pub include: Vec<PathBuf>,
+    #[arg(long, default_value = "gfx942")]
+    pub arch: String,
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
 pub struct Measured {
     pub succeeded: bool,
     pub seconds: f64,

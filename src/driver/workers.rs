@@ -148,7 +148,7 @@ impl<'a> Workers<'a> {
         };
         let Options { time_limit, memory_limit, .. } = *self.options;
         let time = time_limit.saturating_mul(batch.settings.targets.len() as u32);
-        let expansion_time = (time_limit / 30).max(Duration::from_secs(1));
+        let expansion_time = (time_limit / 40).max(Duration::from_secs(1));
         let limits = Limits { time, reading_time: time_limit / 4, expansion_time, memory: memory_limit };
         let mut milestones = Vec::new();
         // The passes run again when some of their edits are taken back.

@@ -4,7 +4,6 @@
 //! unit, null ones included. That is the whole safety argument for the calls in this file.
 #![allow(unsafe_code, non_upper_case_globals, reason = "the edge to libclang, with its own names")]
 
-use crate::process::{Event, announce};
 use crate::toolchain::diagnostics::Diagnostic;
 use clang_sys::*;
 use std::ffi::{CStr, OsStr, c_void};
@@ -14,8 +13,6 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::null_mut;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
 use waveport_clang::{Command, Reading};
 
 /// Calls libclang with handles that the surrounding type keeps alive.
@@ -43,16 +40,6 @@ fn take(string: CXString) -> String {
     String::from_utf8_lossy(&take_bytes(string)).into_owned()
 }
 
-/// The parent looks only ten times a second, so it is not told more often.
-extern "C" fn report_progress() {
-    static LAST: Mutex<Option<Instant>> = Mutex::new(None);
-    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-    if last.is_none_or(|last| last.elapsed() > Duration::from_millis(100)) {
-        *last = Some(Instant::now());
-        announce(Event::ReadOn);
-    }
-}
-
 pub struct Unit {
     /// `None` only while it is dropped.
     reading: Option<Reading>,
@@ -62,9 +49,7 @@ pub struct Unit {
 impl Unit {
     /// With `generates_code`, the unit can yield its bitcode too.
     pub fn parse(command: Command<'_>, generates_code: bool) -> Result<Self, Vec<Diagnostic>> {
-        announce(Event::ReadOn);
-        let reading = command.read(generates_code, report_progress);
-        announce(Event::StoppedReading);
+        let reading = super::progress::watching(|progress| command.read(generates_code, progress));
         let reading = reading.map_err(|said| Diagnostic::parse_all(&said))?;
         Ok(Self { raw: reading.unit(), reading: Some(reading) })
     }

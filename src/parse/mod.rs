@@ -8,6 +8,7 @@ mod fields;
 pub mod flow;
 mod kept;
 mod port;
+mod progress;
 mod survey;
 mod syntax;
 mod tokens;

@@ -15,6 +15,6 @@ pub use cores::{Cores, tasks};
 pub use own_program::{own_code, own_library, restart_as};
 pub use serve::{WORKER_NAME, announce, reach, serve};
 pub use tool::{ToolFailure, ToolOutput, is_out_of_memory, run_attached, run_tool};
-pub use watch::Limits;
+pub use watch::{Limits, TICK};
 pub use wire::{Event, Milestone, Step};
 pub use worker::{Cause, Failure, Worker};

@@ -64,7 +64,7 @@ pub enum Event {
     Ended(Step),
     /// Whether it now waits for another process, which is under limits of its own.
     Waits(bool),
-    /// clang has begun to read a unit, or has made progress with it.
+    /// clang has made progress with a unit.
     ReadOn,
     StoppedReading,
     BorrowedCore,

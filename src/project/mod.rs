@@ -182,27 +182,33 @@ impl Project {
 
     /// A unit, and then each of the user's files that it includes, in any `#if` branch.
     pub fn files_of<'a>(&'a self, unit: &'a File) -> Vec<&'a File> {
-        let (mut found, mut seen) = (vec![unit], BTreeSet::from([&unit.output]));
-        for next in 0.. {
-            let Some(&file) = found.get(next) else { break };
-            found.extend(file.included.iter().filter(|it| seen.insert(it)).filter_map(|it| self.file_at(it)));
-        }
-        found
+        let included = |file: usize| self.included_by(&self.files[file]);
+        let headers = self.reach(self.index_of(&unit.output), included).into_iter().skip(1);
+        [unit].into_iter().chain(headers.map(|index| &self.files[index])).collect()
     }
 
     /// [`Self::files_of`] by indices, for a caller that asks about every file.
     pub fn reach_by_index(&self) -> impl Fn(usize) -> Vec<usize> + Sync {
-        let indices = |file: &File| file.included.iter().filter_map(|output| self.index_of(output)).collect();
-        let included: Vec<Vec<_>> = self.files.iter().map(indices).collect();
-        move |root| {
-            let (mut found, mut seen) = (vec![root], FixedBitSet::with_capacity(included.len()));
-            seen.insert(root);
-            for next in 0.. {
-                let Some(&file) = found.get(next) else { break };
-                found.extend(included[file].iter().filter(|&&other| !seen.put(other)));
-            }
-            found
+        let included: Vec<Vec<_>> = self.files.iter().map(|file| self.included_by(file).collect()).collect();
+        move |root| self.reach(Some(root), |file| included[file].iter().copied())
+    }
+
+    fn included_by(&self, file: &File) -> impl Iterator<Item = usize> {
+        file.included.iter().filter_map(|output| self.index_of(output))
+    }
+
+    fn reach<I: Iterator<Item = usize>>(
+        &self,
+        root: Option<usize>,
+        included: impl Fn(usize) -> I,
+    ) -> Vec<usize> {
+        let (mut found, mut seen) = (Vec::from_iter(root), FixedBitSet::with_capacity(self.files.len()));
+        seen.extend(root);
+        for next in 0.. {
+            let Some(&file) = found.get(next) else { break };
+            found.extend(included(file).filter(|&other| !seen.put(other)));
         }
+        found
     }
 
     fn refuse_to_overwrite_inputs(&self, output: &Path) -> Result<(), Error> {

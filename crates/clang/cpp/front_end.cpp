@@ -99,44 +99,73 @@ class Postpone : public MultiplexConsumer {
     void finish(ASTContext &context) { MultiplexConsumer::HandleTranslationUnit(context); }
 };
 
-// Reports each statement that is read and each function that is instantiated, until one place in a file has given rise
-// to more of them than real code does.
+// Notes when a macro or a template is being expanded. Each statement and each instance that comes of it is a step,
+// until one place in a file has given rise to more of them than real code does.
 class ProgressReporter : public TemplateInstantiationCallback {
   public:
-    explicit ProgressReporter(void (*advance)()) : advance(advance) {}
+    explicit ProgressReporter(Progress &progress) : progress(progress) {}
 
     void see(const Token &token) {
         if (token.getLocation().isFileID()) {
-            instances = 0;
-            expanded_tokens = 0;
-        } else if (++expanded_tokens > most_expanded_tokens) {
-            return;
+            is_in_macro = false;
+            start_afresh();
+        } else if (++tokens < most_tokens && token.isOneOf(tok::semi, tok::r_brace, tok::comma)) {
+            progress.step();
         }
-        if (token.isOneOf(tok::semi, tok::r_brace) || ++tokens % tokens_in_a_step == 0) advance();
+    }
+
+    void enter_macro() {
+        is_in_macro = true;
+        progress.set_expanding(true);
     }
 
     void initialize(const Sema & /*sema*/) override {}
     void finalize(const Sema & /*sema*/) override {}
 
-    void atTemplateBegin(const Sema &sema, const Sema::CodeSynthesisContext & /*context*/) override {
-        if (sema.CodeSynthesisContexts.size() <= 1) instances = 0;
+    void atTemplateBegin(const Sema & /*sema*/, const Sema::CodeSynthesisContext & /*context*/) override {
+        ++depth;
+        progress.set_expanding(true);
     }
 
     void atTemplateEnd(const Sema & /*sema*/, const Sema::CodeSynthesisContext &context) override {
-        const bool is_function = context.Kind == Sema::CodeSynthesisContext::TemplateInstantiation &&
-                                 isa_and_present<FunctionDecl>(context.Entity);
-        if (is_function && ++instances < most_instances) advance();
+        if (context.Kind == Sema::CodeSynthesisContext::TemplateInstantiation) {
+            instances += isa_and_present<FunctionDecl>(context.Entity) ? classes_in_a_function : 1;
+            if (instances < most_instances) progress.step();
+        }
+        if (--depth == 0 && !is_in_macro) start_afresh();
     }
 
   private:
-    static constexpr unsigned tokens_in_a_step = 64;
-    static constexpr unsigned most_expanded_tokens = 1000000;
-    static constexpr unsigned most_instances = 50000;
+    static constexpr unsigned most_tokens = 1000000;
+    static constexpr unsigned most_instances = 250000;
+    // What an instance of a function costs, beside one of a class.
+    static constexpr unsigned classes_in_a_function = 5;
 
-    void (*advance)();
+    void start_afresh() {
+        tokens = 0;
+        instances = 0;
+        progress.step();
+        progress.set_expanding(false);
+    }
+
+    Progress &progress;
+    bool is_in_macro = false;
+    unsigned depth = 0;
     unsigned tokens = 0;
-    unsigned expanded_tokens = 0;
     unsigned instances = 0;
+};
+
+class MacroReporter : public PPCallbacks {
+  public:
+    explicit MacroReporter(ProgressReporter &reporter) : reporter(reporter) {}
+
+    void MacroExpands(const Token & /*name*/, const MacroDefinition & /*definition*/, SourceRange /*range*/,
+                      const MacroArgs * /*arguments*/) override {
+        reporter.enter_macro();
+    }
+
+  private:
+    ProgressReporter &reporter;
 };
 
 struct EmitBitcode : EmitBCAction {
@@ -161,12 +190,13 @@ struct Reading : ASTFrontendAction {
     std::unique_ptr<CompilerInstance> generating;
     std::unique_ptr<ASTUnit> tree;
     Postpone *generator = nullptr;
-    void (*advance)() = nullptr;
+    Progress *progress = nullptr;
 
     void ExecuteAction() override {
         CompilerInstance &compiler = getCompilerInstance();
         compiler.createSema(TU_Complete, nullptr);
-        auto reporter = std::make_unique<ProgressReporter>(advance);
+        auto reporter = std::make_unique<ProgressReporter>(*progress);
+        compiler.getPreprocessor().addPPCallbacks(std::make_unique<MacroReporter>(*reporter));
         compiler.getPreprocessor().setTokenWatcher([&watcher = *reporter](const Token &token) { watcher.see(token); });
         compiler.getSema().TemplateInstCallbacks.push_back(std::move(reporter));
         ASTFrontendAction::ExecuteAction();
@@ -215,8 +245,8 @@ FOR_RUST bool waveport_compile(Command command, Sink output, Sink messages) {
 }
 
 // Sets `unit` to a CXTranslationUnit, which holds the errors in the text. The result is null if there is no tree at
-// all. `advance` is called again and again while the reading makes progress.
-FOR_RUST Reading *waveport_read(Command command, bool generates_code, void (*advance)(), void **unit, Sink messages) {
+// all.
+FOR_RUST Reading *waveport_read(Command command, bool generates_code, Progress *progress, void **unit, Sink messages) {
     std::string said;
     llvm::raw_string_ostream stream(said);
     const std::shared_ptr<CompilerInvocation> invocation = invocation_of(command, stream);
@@ -225,7 +255,7 @@ FOR_RUST Reading *waveport_read(Command command, bool generates_code, void (*adv
         return nullptr;
     }
     auto reading = std::make_unique<Reading>();
-    reading->advance = advance;
+    reading->progress = progress;
     if (generates_code) reading->generating = std::make_unique<CompilerInstance>(invocation);
     const auto options = std::make_shared<DiagnosticOptions>(invocation->getDiagnosticOpts());
     const auto diagnostics = llvm::makeIntrusiveRefCnt<DiagnosticsEngine>(DiagnosticIDs::create(), *options);

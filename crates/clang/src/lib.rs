@@ -14,6 +14,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{NonNull, null_mut};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// The files of LLVM, of libclang and of clang's C++ interface, which this crate was built against.
 pub const LIBRARIES: [&str; 3] =
@@ -44,9 +45,27 @@ impl<'a> Sink<'a> {
     }
 }
 
+/// How far a reading is, for another thread to watch.
+#[repr(C)]
+pub struct Progress {
+    steps: AtomicU32,
+    is_expanding: AtomicBool,
+}
+
+impl Progress {
+    pub const fn none() -> Self {
+        Self { steps: AtomicU32::new(0), is_expanding: AtomicBool::new(false) }
+    }
+
+    /// A number that stays the same while a macro or a template expands to no end. `None` if none is being expanded.
+    pub fn of_expansion(&self) -> Option<u32> {
+        self.is_expanding.load(Relaxed).then(|| self.steps.load(Relaxed))
+    }
+}
+
 struct FrontEnd {
     compile: unsafe extern "C" fn(RawCommand, Sink<'_>, Sink<'_>) -> bool,
-    read: unsafe extern "C" fn(RawCommand, bool, extern "C" fn(), &mut *mut c_void, Sink<'_>) -> *mut c_void,
+    read: unsafe extern "C" fn(RawCommand, bool, &Progress, &mut *mut c_void, Sink<'_>) -> *mut c_void,
     finish: unsafe extern "C" fn(NonNull<c_void>, Sink<'_>) -> bool,
     dispose: unsafe extern "C" fn(NonNull<c_void>, *mut c_void),
     link: unsafe extern "C" fn(RawCommand, Sink<'_>) -> bool,
@@ -102,12 +121,11 @@ impl Command<'_> {
     }
 
     /// Reads the file into a tree, whatever errors it has. With `generates_code`, the reading can yield bitcode too.
-    /// `advance` is called again and again, unless a macro or a template expands without bound.
-    pub fn read(self, generates_code: bool, advance: extern "C" fn()) -> Result<Reading, String> {
+    pub fn read(self, generates_code: bool, progress: &'static Progress) -> Result<Reading, String> {
         let (front_end, mut unit) = (FrontEnd::get()?, null_mut());
         let raw = self.call(|command, messages| {
             // SAFETY: the command's strings outlive the call, and the reading keeps copies.
-            NonNull::new(unsafe { (front_end.read)(command, generates_code, advance, &mut unit, messages) })
+            NonNull::new(unsafe { (front_end.read)(command, generates_code, progress, &mut unit, messages) })
         })?;
         Ok(Reading { front_end, raw, unit })
     }

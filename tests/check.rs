@@ -74,6 +74,23 @@ fn lanes_that_meet_apart_stop_the_program() {
     }
 }
 
+#[test]
+fn what_no_check_can_foresee_stops_the_program() {
+    let cases = [
+        ("driver", "warps wait for each other"),
+        ("module", "warps wait for each other"),
+        ("alias", "this wait does not end"),
+        ("rows", "this wait does not end"),
+        ("sort", "which needs them all"),
+        ("scan", "later ones need them"),
+    ];
+    for (case, words) in cases {
+        let outcome = common::on_device_programs("run", &format!("stops.cu -DWP_MOST_POLLS=1000 -- {case}"));
+        assert!(outcome.status != Some(0) && outcome.stdout.is_empty(), "{case}: {}", outcome.stdout);
+        assert!(outcome.stderr.contains(words), "{case}: {}", outcome.stderr);
+    }
+}
+
 /// The warp operation keeps the lock from being rewritten.
 const LOCK: &str = "__global__ void k(int *lock) {\n    while (atomicCAS(lock, 0, 1)) {}\n    __syncwarp(1u << threadIdx.x);\n    atomicExch(lock, 0);\n}\n\
                     void f(int *p) { cudaMemset(p, 0, 4); k<<<1, 32>>>(p); }\n";

@@ -19,7 +19,7 @@ fn the_recorded_loops_are_kept_and_reach_matrix_instructions() {
     assert!(groups.len() >= 4);
     for group in groups {
         assert!(matches!(&group.remarks[..], [remark] if remark.applied), "{:?}", group.remarks);
-        let multiplies = |kernel: &waveport::Instruction| kernel.counts.unwrap().matrix > 0;
+        let multiplies = |kernel: &waveport::Instruction| kernel.loop_counts.unwrap().matrix > 0;
         assert!(group.instructions.iter().all(multiplies), "{}", group.name);
     }
 }

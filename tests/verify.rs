@@ -214,3 +214,17 @@ fn without_its_fix_each_program_fails_and_the_reference_stays_right() {
         assert!(blames_the_port.contains(&true), "{program}: {}", outcome.stderr);
     }
 }
+
+/// The fix `contested-stores` leaves these stores alone, since their addresses differ within the warp.
+#[test]
+fn a_result_that_depends_on_which_lane_wins_a_store_is_rejected() {
+    let cuda = "__global__ void mark(int *owners) { owners[threadIdx.x % 4] = threadIdx.x; }
+int main() {
+    int *owners, host[4];
+    cudaMalloc(&owners, sizeof host);
+    mark<<<1, 32>>>(owners);
+    cudaMemcpy(host, owners, sizeof host, cudaMemcpyDeviceToHost);
+}";
+    let outcome = Sandbox::with(&[("a.cu", cuda)]).run("verify a.cu").expect(1);
+    assert_says(outcome, &["differs from the reference at element 0", "race"]);
+}

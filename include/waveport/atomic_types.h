@@ -2,6 +2,7 @@
 #pragma once
 
 #include <waveport/any_memory.h>
+#include <waveport/wait_limit.h>
 #include <atomic>
 #include <cstddef>
 #include <type_traits>
@@ -127,7 +128,8 @@ public:
 
     // A waiter polls, so nobody needs to be woken.
     WP_ATOMIC_FUNCTION void wait(T old, Order order = seq_cst) const volatile {
-        while (bits(load(order)) == bits(old)) {}
+        for (wp_wait_limit limit; bits(load(order)) == bits(old);)
+            if (WP_DETAIL_LIMITS(Scope)) limit.poll();
     }
     WP_ATOMIC_FUNCTION void notify_one() const volatile {}
     WP_ATOMIC_FUNCTION void notify_all() const volatile {}

@@ -24,6 +24,17 @@ public:
     __device__ reduction_by_warps() : reduction_by_warps(own_storage()) {}
     __device__ reduction_by_warps(TempStorage &storage) : storage_(storage) {}
 
+    // Has the next reduction leave out the warps that do not come here.
+    __device__ __forceinline__ reduction_by_warps &wp_of_those_present() {
+        __shared__ unsigned present;
+        present = 0;
+        __syncthreads();
+        if (wp_cub::LaneId() == 0) __hip_atomic_fetch_or(&present, 1u << wp_cub::WarpId(), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+        __syncthreads();
+        present_ = present;
+        return *this;
+    }
+
     // Only the block's first thread gets the result.
     template <typename Operator>
     __device__ __forceinline__ T Reduce(__attribute__((maybe_undef)) T value, Operator combine, int valid = Threads) {
@@ -35,6 +46,7 @@ public:
         __syncthreads();
         if (warp == 0 && wp_cub::LaneId() == 0) {
             for (int other = 1; other < warps && 32 * other < valid; ++other) {
+                if (!(present_ >> other & 1)) continue;
                 T part = value;
                 __builtin_memcpy((void *)&part, storage_.bytes + other * sizeof(T), sizeof(T));
                 value = combine(value, part);
@@ -64,6 +76,7 @@ private:
     }
 
     TempStorage &storage_;
+    unsigned present_ = ~0u;
 };
 
 }  // namespace detail

@@ -142,6 +142,13 @@ __device__ __forceinline__ DeviceLaunch<Number, Start> device_launch(Start) {
             kernel<<<wp_at.grid, wp_at.block, wp_at.dynamic_shared_bytes, wp_stream>>>(wp_arguments...); \
         })
 
+// Starts a kernel that may launch others. It takes the kernel's own name.
+#ifdef __HIP_DEVICE_COMPILE__
+#define WP_START_PARENT(...) ((void)0)
+#else
+#define WP_START_PARENT(...) (void)sizeof(waveport::detail::Parent<decltype(&__VA_ARGS__), &__VA_ARGS__>)
+#endif
+
 // These are templates so that only a file which calls them has its kernels waited for.
 template <typename Size>
 static __device__ inline hipError_t hipMemcpyAsync(void *to, const void *from, Size bytes, hipMemcpyKind,

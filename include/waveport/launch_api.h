@@ -90,6 +90,7 @@ static inline hipError_t wp_launchCooperativeKernel(const void *kernel, dim3 gri
                                   __VA_ARGS__) {                                                              \
         const wp_detail_launch launch = {{gx, gy, gz}, {bx, by, bz}, shared_bytes};                           \
         if (wp_detail_check(NULL, launch) != hipSuccess) return hipErrorInvalidValue;                         \
+        wp_detail_stop_if_apart(function, launch);                                                            \
         return wp_detail_conclude(launch, call);                                                              \
     }
 WP_MODULE_LAUNCH(wp_moduleLaunchKernel,
@@ -103,8 +104,7 @@ WP_MODULE_LAUNCH(wp_moduleLaunchCooperativeKernel,
 #define WP_RETURN_CHECKED_NODE(call)                                                                         \
     if (!parameters) return call;                                                                            \
     const wp_detail_launch launch = {parameters->gridDim, parameters->blockDim, parameters->sharedMemBytes}; \
-    if (wp_detail_is_apart(parameters->func))                                                                \
-        wp_detail_stop(launch, "a kernel whose warps wait for each other enters a graph only by capture");   \
+    wp_detail_stop_if_apart(parameters->func, launch);                                                       \
     WP_DETAIL_RETURN_CHECKED(parameters->func, launch, call)
 
 static inline hipError_t wp_graphAddKernelNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *before,

@@ -147,6 +147,13 @@ static inline int wp_detail_is_apart(const void *kernel) {
     return entry && wp_detail_has_64_lanes();
 }
 
+// For a call that cannot double the block.
+static inline void wp_detail_stop_if_apart(const void *kernel, wp_detail_launch launch) {
+    if (wp_detail_is_apart(kernel))
+        wp_detail_stop(launch, "a kernel whose warps wait for each other needs one of the runtime's plain launches, "
+                               "and enters a graph only by capture");
+}
+
 // The block that HIP is given for a launch that CUDA takes.
 static inline dim3 wp_detail_launched_block(const void *kernel, wp_detail_launch launch) {
     if (!wp_detail_is_apart(kernel)) return launch.block;

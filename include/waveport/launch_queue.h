@@ -1,12 +1,13 @@
 // The queue in which a kernel leaves its launches, and the host's side of it.
 //
-// The host waits for each kernel of the file, and then makes the kernel's launches one after another, each with all
+// The host waits for each kernel that may launch, and then makes the kernel's launches one after another, each with all
 // that it launches in turn. Tail launches come last. That order keeps those of all streams and events on the device.
 #pragma once
 
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 #include <waveport/launch.h>
 
@@ -58,10 +59,28 @@ inline std::map<unsigned long long, LaunchSite> &launch_sites() {
     return sites;
 }
 
+// The kernels that may launch others, if the file defines WP_PARENTS_ARE_LISTED.
+inline std::set<const void *> &parents() {
+    static auto &kernels = *new std::set<const void *>;
+    return kernels;
+}
+
+// To name this class is to have the kernel entered when the program starts.
+template <typename Kernel, Kernel Address>
+struct Parent {
+    static bool is_entered;
+    using Use = std::integral_constant<bool *, &is_entered>;
+};
+template <typename Kernel, Kernel Address>
+bool Parent<Kernel, Address>::is_entered = parents().insert((const void *)Address).second;
+
 // One launch by the host, and all that follow from it.
 class LaunchTree {
 public:
     static hipError_t start(const void *kernel, wp_detail_launch launch, void **arguments, hipStream_t stream) {
+#ifdef WP_PARENTS_ARE_LISTED
+        if (parents().count(kernel) == 0) return wp_detail_start(kernel, launch, arguments, stream);
+#endif
         static thread_local bool is_growing;
         hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
         if (is_growing || hipStreamIsCapturing(stream, &capture) != hipSuccess || capture != hipStreamCaptureStatusNone)

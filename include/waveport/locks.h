@@ -6,12 +6,14 @@
 #pragma once
 
 #include <waveport/meeting.h>
+#include <waveport/wait_limit.h>
 
 #ifdef __HIPCC__
 // Each trip, every lane that still waits tries once, and those that succeed go on to their release.
 class wp_retries {
 public:
-    __host__ __device__ __forceinline__ bool go_on() {
+    __host__ __device__ __forceinline__ bool go_on(const char *file = __builtin_FILE(), unsigned line = __builtin_LINE()) {
+        limit_.poll(file, line);
 #ifdef __HIP_DEVICE_COMPILE__
         return waveport::detail::wave_ballot(is_waiting) != 0;
 #else
@@ -20,6 +22,9 @@ public:
     }
 
     bool is_waiting = true;
+
+private:
+    wp_wait_limit limit_;
 };
 
 namespace waveport {

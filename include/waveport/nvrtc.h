@@ -33,7 +33,7 @@ typedef struct wp_rtc_program {
     size_t code_bytes;
 } *wp_rtcProgram;
 
-static inline void wp_detail_request(wp_rtcProgram program, const char *kind, const char *first, const char *second) {
+static inline void wp_detail_tell_compiler(wp_rtcProgram program, const char *kind, const char *first, const char *second) {
     fprintf(program->request, "%s%c%s%c%s%c", kind, 0, first, 0, second, 0);
 }
 
@@ -45,9 +45,9 @@ static inline hiprtcResult wp_rtcCreateProgram(wp_rtcProgram *out, const char *s
         return HIPRTC_ERROR_INVALID_INPUT;
     const wp_rtcProgram program = (wp_rtcProgram)calloc(1, sizeof *program);
     if (!program || !(program->request = tmpfile())) return free(program), HIPRTC_ERROR_PROGRAM_CREATION_FAILURE;
-    wp_detail_request(program, "source", name ? name : "", source);
+    wp_detail_tell_compiler(program, "source", name ? name : "", source);
     for (int index = 0; index < header_count; ++index)
-        wp_detail_request(program, "header", header_names[index], headers[index]);
+        wp_detail_tell_compiler(program, "header", header_names[index], headers[index]);
     *out = program;
     return HIPRTC_SUCCESS;
 }
@@ -64,7 +64,7 @@ static inline hiprtcResult wp_rtcDestroyProgram(wp_rtcProgram *program) {
 static inline hiprtcResult wp_rtcAddNameExpression(wp_rtcProgram program, const char *expression) {
     if (!program || !expression) return program ? HIPRTC_ERROR_INVALID_INPUT : HIPRTC_ERROR_INVALID_PROGRAM;
     if (program->code) return HIPRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION;
-    wp_detail_request(program, "name", expression, "");
+    wp_detail_tell_compiler(program, "name", expression, "");
     return HIPRTC_SUCCESS;
 }
 
@@ -94,8 +94,8 @@ static inline hiprtcResult wp_rtcCompileProgram(wp_rtcProgram program, int optio
     if (hipGetDevice(&device) != hipSuccess || hipGetDeviceProperties(&properties, device) != hipSuccess)
         return HIPRTC_ERROR_INTERNAL_ERROR;
     // The device's entry starts the options afresh, since a program may be compiled again.
-    wp_detail_request(program, "device", properties.gcnArchName, properties.name);
-    for (int index = 0; index < option_count; ++index) wp_detail_request(program, "option", options[index], "");
+    wp_detail_tell_compiler(program, "device", properties.gcnArchName, properties.name);
+    for (int index = 0; index < option_count; ++index) wp_detail_tell_compiler(program, "option", options[index], "");
     FILE *answer = fflush(program->request) == 0 ? tmpfile() : NULL;
     if (!answer) return HIPRTC_ERROR_INTERNAL_ERROR;
     rewind(program->request);

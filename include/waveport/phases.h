@@ -5,6 +5,7 @@
 
 #include <waveport/atomic_types.h>
 #include <waveport/meeting.h>
+#include <waveport/wait_limit.h>
 
 #ifdef __HIPCC__
 #define WP_DETAIL_WAITING __host__ __device__ __forceinline__
@@ -26,13 +27,13 @@ struct NoCompletion {
     WP_DETAIL_WAITING void operator()() const {}
 };
 
-// Spins until `is_over()`. A wait within a block that lasts for minutes can only be one that never ends.
+// Spins until `is_over()`. A wait within the GPU that lasts for minutes can only be one that never ends.
 template <wp_cuda::thread_scope Scope, typename Test>
 WP_DETAIL_WAITING void spin_until(Test is_over) {
     wp_converge();
 #ifdef __HIP_DEVICE_COMPILE__
-    for (unsigned polls = 0; !is_over(); ++polls) {
-        if (Scope == wp_cuda::thread_scope_block && polls == 1u << 31) __builtin_trap();
+    for (wp_wait_limit limit; !is_over();) {
+        if (WP_DETAIL_LIMITS(Scope)) limit.poll();
         __builtin_amdgcn_s_sleep(1);
     }
 #else

@@ -23,8 +23,32 @@ __device__ __forceinline__ T scan_step(T value) {
     return Operator()(earlier, value);
 }
 
+// Whether an inactive lane comes before an active one of its warp.
+__device__ __forceinline__ bool has_gaps(unsigned long long active) { return (active >> 1 & ~active & ~(1ull << 31)) != 0; }
+
+// The program's own steps, in which an inactive lane gives 0 and passes nothing on. That is rare, so this is only small.
+template <typename Operator, typename T>
+__device__ __forceinline__ T scan_across_gaps(T value, unsigned long long active) {
+#pragma nounroll
+    for (unsigned offset = 1; offset < 32; offset *= 2) {
+        T earlier = 0;
+        for (unsigned long long left = active; left != 0; left &= left - 1) {
+            const unsigned source = __builtin_ctzll(left);
+            const T given = move_words(value, [&](int word) { return __builtin_amdgcn_readlane(word, source); });
+            earlier = wave_lane() == source + offset ? given : earlier;
+        }
+        value = wave_lane() % 32 >= offset ? Operator()(earlier, value) : value;
+    }
+    return value;
+}
+
 template <typename Operator, typename T>
 __device__ __forceinline__ bool scan_warp(T &value, std::true_type) {
+    const unsigned long long active = wave_ballot(true);
+    if (__builtin_expect(has_gaps(active), false)) {
+        value = scan_across_gaps<Operator>(value, active);
+        return true;
+    }
     value = scan_step<Operator, dpp::row_shr + 1>(value);
     value = scan_step<Operator, dpp::row_shr + 2>(value);
     value = scan_step<Operator, dpp::row_shr + 4>(value);

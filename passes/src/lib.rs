@@ -20,7 +20,7 @@ mod verdict;
 mod widen;
 
 pub use assumptions::Assumptions;
-pub use checks::{Hazard, check_flow, check_launches};
+pub use checks::{Hazard, check_flows, check_launches};
 pub use pass::{Cost, FUSE, Pass, Unit};
 pub use verdict::Verdicts;
 

@@ -162,3 +162,36 @@ __global__ void barriers_in_later_blocks(int *v) {
         v[threadIdx.x + 256] = 2;
     }
 }
+
+__global__ void with_and_without_a_count(int *out) {
+    if (threadIdx.x < 64) {
+        out[threadIdx.x] = 1;
+        asm volatile("bar.arrive 0, 256;");  //~ error partial-barrier
+    } else {
+        __syncthreads();
+        out[threadIdx.x] = out[0];
+    }
+}
+
+// Only a block of more than 256 threads has both kinds of thread.
+__global__ void stores_late_in_a_large_block(int *v) {
+    __shared__ int table[1024];
+    const int t = threadIdx.x;
+    if (t >= 520) {
+        __syncthreads();
+        v[t] = table[t - 8];
+    }
+    if (t < 520) table[t] = v[t];  //~ error partial-barrier
+}
+
+// Only some builds have the `if`, so the port may put no braces around it.
+__device__ void take_turn(int *turn, const int *dynamic) {
+#ifdef DYNAMIC_TURNS
+    if (dynamic[threadIdx.x / 1024]) {
+        __syncthreads();
+    } else
+#endif
+    {
+        *turn = 1;
+    }
+}

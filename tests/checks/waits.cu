@@ -77,3 +77,30 @@ __global__ void with_a_vote_between(volatile int *flags) {
         while (flags[warp - 1] == 0) {}  //~ error warp-wait
     flags[warp] = __ballot_sync(~0u, 1);
 }
+
+// No lane can pause in the helper, and the launch shows that the two pointers are one.
+__device__ void await_flag(volatile int *flag) {
+    while (!*flag) {}  //~ error warp-wait
+}
+__global__ void by_two_names(volatile int *awaited, int *written) {
+    if (threadIdx.x % 64 == 0) await_flag(awaited);
+    if (threadIdx.x == 32) atomicExch(written, 1);
+}
+void launch_twice(int *flag) { by_two_names<<<1, 1024>>>(flag, flag); }
+
+// One lane takes the lock for its whole warp, which no store of that warp can be late for.
+__device__ void lock_for_warp(int *node) {
+    for (bool is_locked = true; is_locked;) {
+        if (threadIdx.x % 32 == 1) is_locked = atomicOr(node, 1) & 1;
+        is_locked = __shfl_sync(~0u, is_locked, 1);
+    }
+}
+__global__ void warps_with_a_lock(int *nodes, const int *kinds) {  //~ note warp-wait
+    if (kinds[threadIdx.x]) {
+        lock_for_warp(nodes + kinds[0]);
+        nodes[kinds[0] + threadIdx.x % 32] = 0;
+    } else {
+        nodes[kinds[1] + threadIdx.x % 32] = 2;
+    }
+}
+void launch_warps(int *nodes) { warps_with_a_lock<<<1, 128>>>(nodes, nullptr); }

@@ -135,7 +135,7 @@ __global__ void on_bytes(void *sums, const void *in, int steps) {
     for (int i = 0; i < 4; ++i) own[i] = sum[i];
 }
 
-#define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
 
 static __device__ void multiply_at(float *d, const uint32_t *a, const uint32_t *b) {
     asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
@@ -154,7 +154,7 @@ __global__ void carried_registers(void *sums, const void *in, int steps) {
     for (int i = 0; i < 8; ++i) left[i] = reinterpret_cast<const uint32_t *>(a)[threadIdx.x % 32 * 8 + i];
     load(right, row(b, 0));
     if (steps > 0)
-        UNROLLED for (int k = 0; k < 2; ++k) {
+        NOT_UNROLLED for (int k = 0; k < 2; ++k) {
             for (int j = 0; j < 2; ++j) multiply_at(sum + 4 * j, left + 4 * k, &right[2 * j]);
             LOAD_4(right[0], right[1], right[2], right[3], rows + 32 * k);
             load_transposed(&left[0], rows + 16 * k);

@@ -12,6 +12,9 @@ pub const PHASE_FUNCTIONS: &str = "_ZN8waveport6detail6phases";
 /// The symbol of the function at which a lane that waits may pause. A flow keeps its calls.
 pub const PAUSE_POINT: &str = "_ZN8waveport6detail11pause_pointEv";
 
+/// The symbol of the function that counts the trips of a wait, and stops the program at the last. A flow keeps its calls.
+pub const COUNT_POLL: &str = "_ZN8waveport6detail10count_pollEjPKcj";
+
 /// The symbol of the function that says whether the kernel's warps have a wavefront each. A flow keeps its calls.
 pub const IS_MARKED_APART: &str = "_ZN8waveport6detail15is_marked_apartEv";
 

@@ -18,7 +18,7 @@ pub struct Interface {
 
 impl Interface {
     /// The functions that look others up by name.
-    pub const LOADERS: [&str; 3] = ["hipModuleGetFunction", "dlsym", "dlopen"];
+    pub const LOADERS: [&str; 4] = ["hipModuleGetFunction", "wp_moduleGetFunction", "dlsym", "dlopen"];
 }
 
 /// What a unit does with a function or a variable of another. Of two uses, the greater covers both.

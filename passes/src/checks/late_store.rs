@@ -5,10 +5,16 @@
 
 use super::Hazard;
 use std::collections::{BTreeSet, HashSet};
-use waveport_facts::device::{Threads, divergent_blocks, roots};
+use waveport_facts::device::{Control, Threads, all_threads_reach, divergent_blocks, roots};
 use waveport_facts::flood;
 use waveport_ir::flow::{BlockId, Flow, Operation, ValueId};
 use waveport_ir::{FindingId, Severity};
+
+/// Whether some shape of block may have such a store.
+pub fn may_apply(flow: &Flow, control: &Control<'_>) -> bool {
+    let barriers: Vec<_> = placed(flow, |it| *it == Operation::Barrier).map(|(_, block)| block).collect();
+    !barriers.is_empty() && !all_threads_reach(flow, control, barriers)
+}
 
 pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
     let barriers: BTreeSet<_> =

@@ -94,15 +94,25 @@ fn held_up(threads: &Threads<'_>, poll: &Poll, write: Placed) -> Option<(usize, 
         .any(|(_, join)| after_write.contains(&join) && control.after(join).contains(&poll.block));
     let is_in_turn = turns_around(threads, poll.block).is_some_and(|turns| turns.blocks.contains(&block));
 
+    let meetings_of_loop: Vec<_> = placed(threads, is_meeting)
+        .filter(|&(_, at)| poll.body.blocks.contains(&at) && is_in_every_trip(threads, poll, at))
+        .filter_map(|(meeting, _)| values[meeting].operands.first().copied())
+        .collect();
+    let agree =
+        |a: usize, b: usize| poll.conditions.iter().all(|&it| threads.value(it)[a] == threads.value(it)[b]);
+    // Lanes that meet in each trip and leave in the same one wait as a warp.
+    let wait_as_warp = |a: usize, b: usize| {
+        let names_both =
+            |&mask: &ValueId| threads.value(mask)[a].known().is_some_and(|lanes| lanes >> (b % 32) & 1 == 1);
+        meetings_of_loop.iter().any(names_both) && agree(a, b) && threads.may_reach(poll.body.header, b)
+    };
+
     let is_held_up = |&(a, b): &(usize, usize)| {
         let is_one_warp = a / 32 == b / 32;
         let go_together = threads.may_reach(poll.block, b) && spins[a] == spins[b] && !is_in_turn;
-        let wait_alike = || {
-            polled[a] == polled[b]
-                && poll.conditions.iter().all(|&it| threads.value(it)[a] == threads.value(it)[b])
-        };
+        let wait_alike = || polled[a] == polled[b] && agree(a, b);
         if !may_answer(a, b)
-            || is_one_warp && lanes_meet
+            || is_one_warp && (lanes_meet || wait_as_warp(a, b))
             || go_together && (wait_alike() || !comes_first && !comes_later)
         {
             return false;

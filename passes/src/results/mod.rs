@@ -9,6 +9,8 @@ pub mod spellings;
 mod token;
 mod values;
 
+pub(crate) use values::with_one_buffer;
+
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use waveport_facts::Program;

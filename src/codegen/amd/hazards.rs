@@ -6,7 +6,7 @@ use crate::process::Step;
 use crate::toolchain::diagnostics::Diagnostic;
 use crate::toolchain::{LINE_TABLES, UNOPTIMISED_BITCODE, Workspace};
 use waveport_ir::{Finding, Module, is_code_of};
-use waveport_passes::check_flow;
+use waveport_passes::check_flows;
 
 /// `bitcode` is for the first target, which has 64 lanes if any has. Its hazards include the others'.
 pub fn find(workspace: &Workspace<'_>, module: &Module, bitcode: &[u8]) -> Vec<Finding> {
@@ -14,23 +14,17 @@ pub fn find(workspace: &Workspace<'_>, module: &Module, bitcode: &[u8]) -> Vec<F
     let search = |bitcode: &[u8]| -> Result<_, String> {
         let mut findings = Vec::new();
         let users = |symbol: &str| module.kernels.iter().any(|kernel| is_code_of(module, kernel, symbol));
-        for flow in flows(bitcode, Wanted::IfThreadsWait)?.into_iter().filter(|flow| users(&flow.symbol)) {
-            for hazard in check_flow(module, &flow, target) {
-                let places =
-                    flow.values[hazard.value].places.iter().map(|it| (it.file.clone(), it.line, it.column));
-                let location = Diagnostic { places: places.collect(), ..Diagnostic::default() }.location(
-                    &workspace.project,
-                    &workspace.root,
-                    file,
-                );
-                findings.push(Finding::new(
-                    hazard.id,
-                    hazard.severity,
-                    location,
-                    hazard.message,
-                    hazard.advice,
-                ));
-            }
+        let mut flows = flows(bitcode, Wanted::IfThreadsWait)?;
+        flows.retain(|flow| users(&flow.symbol));
+        for (flow, hazard) in check_flows(module, &flows, target) {
+            let places =
+                flow.values[hazard.value].places.iter().map(|it| (it.file.clone(), it.line, it.column));
+            let location = Diagnostic { places: places.collect(), ..Diagnostic::default() }.location(
+                &workspace.project,
+                &workspace.root,
+                file,
+            );
+            findings.push(Finding::new(hazard.id, hazard.severity, location, hazard.message, hazard.advice));
         }
         Ok(findings)
     };

@@ -11,8 +11,8 @@ use std::collections::{HashMap, HashSet};
 use waveport_ir::Target;
 use waveport_ir::demangled;
 use waveport_ir::flow::{
-    Arithmetic, Block, BlockId, Class, Comparison, Detail, Flow, IS_MARKED_APART, LaunchQueries, Operation,
-    PAUSE_POINT, PHASE_FUNCTIONS, UNSUPPORTED_TENSOR_CORE, Value, ValueId,
+    Arithmetic, Block, BlockId, COUNT_POLL, Class, Comparison, Detail, Flow, IS_MARKED_APART, LaunchQueries,
+    Operation, PAUSE_POINT, PHASE_FUNCTIONS, UNSUPPORTED_TENSOR_CORE, Value, ValueId,
 };
 use waveport_llvm::IntPredicate::{self, *};
 use waveport_llvm::Opcode::*;
@@ -82,7 +82,7 @@ fn meaning(symbol: &str) -> Option<Operation> {
         "llvm.amdgcn.mbcnt.lo" => Operation::CountLanesBelow { upper_half: false },
         "llvm.amdgcn.mbcnt.hi" => Operation::CountLanesBelow { upper_half: true },
         "llvm.amdgcn.s.barrier" => Operation::Barrier,
-        PAUSE_POINT | IS_MARKED_APART => Operation::Uniform,
+        PAUSE_POINT | COUNT_POLL | IS_MARKED_APART => Operation::Uniform,
         _ if symbol.starts_with("__ockl_wgred_") => Operation::Barrier,
         _ if symbol.starts_with("_ZN8waveport6detail13shuffle_lanesI") => Operation::Varying,
         _ if symbol.starts_with(PHASE_FUNCTIONS) => Operation::Varying,

@@ -88,6 +88,10 @@ __global__ void sum_of_group(int *x) {
 
 __global__ void scan_in_header(int *x) { x[threadIdx.x] = header_scan(x[threadIdx.x]); }
 
+__global__ void scan_with_gaps(int *x) {
+  if (threadIdx.x % 11 != 5) x[threadIdx.x] = header_scan(x[threadIdx.x]);
+}
+
 __global__ void keep_scan_of_floats(float *x) {
   float v = x[threadIdx.x] / 3;
   for (int d = 1; d < 32; d *= 2) {
@@ -127,6 +131,7 @@ int main(int argc, char **) {
   with_data<int>([](int *x) { scan_written_out<<<1, 83>>>(x); });
   with_data<int>([](int *x) { sum_of_group<<<1, 96>>>(x); });
   with_data<int>([](int *x) { scan_in_header<<<1, 64>>>(x); });
+  with_data<int>([](int *x) { scan_with_gaps<<<1, 64>>>(x); });
   with_data<float>([](float *x) { keep_scan_of_floats<<<1, 64>>>(x); });
   with_data<int>([](int *x) { keep_scan_guarded_by_thread<<<1, 64>>>(x); });
   with_data<int>([](int *x) { differences<<<1, 64>>>(x); });

@@ -1,6 +1,7 @@
 // Loops whose sums must stay in CUDA's layout, each with the reason that its remark gives.
 #include <cstdint>
 #include <mma.h>
+#include <tuple>
 using namespace nvcuda;
 
 typedef wmma::fragment<wmma::matrix_a, 16, 16, 16, half, wmma::row_major> Left;
@@ -90,6 +91,24 @@ __global__ void counted_by_result(const half *in) {  //~ may differ between warp
     Sum sum = {};
     Steps steps = {0, 0};
     last_of(steps) = threadIdx.y;
+    for (int k = 0; k < steps.last; ++k) step(sum, in);
+}
+
+__global__ void counted_by_tuple(const half *in) {  //~ may differ between warps
+    Sum sum = {};
+    Steps steps = {0, 0};
+    auto tied = std::tie(steps.last);
+    std::get<0>(tied) = threadIdx.y;
+    for (int k = 0; k < steps.last; ++k) step(sum, in);
+}
+
+__device__ void aim(int **pointer, Steps &steps) { *pointer = &steps.last; }
+
+__global__ void counted_by_pointer(const half *in, int **place) {  //~ may differ between warps
+    Sum sum = {};
+    Steps steps = {0, 0};
+    aim(place, steps);
+    **place = threadIdx.y;
     for (int k = 0; k < steps.last; ++k) step(sum, in);
 }
 

@@ -105,6 +105,14 @@ __global__ void roles(int *values) {
     else values[threadIdx.x] = consume(tiles);
 }
 
+// Its launch passes one buffer twice.
+__global__ void by_two_names(volatile int *awaited, int *written) {
+    const int t = threadIdx.x;
+    int before = 0;
+    if (t < 63) while ((before = awaited[t + 1]) == 0) {}
+    atomicExch(written + t, before + t);
+}
+
 int *values;
 void show(const char *name) {
     cudaDeviceSynchronize();
@@ -127,5 +135,6 @@ int main() {
     cudaLaunchCooperativeKernel((void *)through_helpers, 2, dim3(32, 2, 2), arguments), show("cooperative");
     sharing_a_helper<<<1, dim3(16, 3, 2)>>>(values), show("sharing a helper");
     roles<<<1, 96>>>(values), show("roles");
+    by_two_names<<<1, 64>>>(values, values), show("by two names");
     return cudaGetLastError() != cudaSuccess;
 }

@@ -90,7 +90,7 @@ impl Program<'_> {
     }
 
     /// What this unit's device code gives the local variable or the parameter that a node names.
-    fn values_of(&self, name: NodeId) -> Vec<NodeId> {
+    pub fn values_of(&self, name: NodeId) -> Vec<NodeId> {
         let syntax = self.syntax;
         let variable =
             syntax[name].declaration.filter(|&it| syntax[name].kind == Kind::Name && !syntax[it].is_static);

@@ -9,6 +9,7 @@ use multiversion::multiversion;
 use super::access::{Site, Window};
 use super::registers::{HALF, Word, halves, vectorised};
 use super::{Machine, Trap, lanes};
+use crate::Meaning;
 use crate::code::{Operands, Reg};
 
 /// The lanes of a host vector, and no more than a row of most 2-D blocks.
@@ -116,6 +117,39 @@ fn stride<P: Pointer>(pointers: &[P; HALF], active: u32, window: &Window) -> Opt
     (active == u32::MAX && window.lane_stride == 0).then(|| pointers[1].minus(pointers[0]).into())
 }
 
+/// The order in which lanes make a store: in passes from the lowest lanes up, and within a pass from the highest down.
+#[derive(Clone, Copy)]
+struct StoreOrder {
+    lanes_in_pass: u32,
+}
+
+impl StoreOrder {
+    /// A pass of NVIDIA's has 128 bytes. AMD gives no order, and the highest lane is taken to win.
+    #[inline(always)]
+    fn of(m: &Machine, bytes: usize) -> Self {
+        let is_cuda = m.launch.config.meaning == Meaning::Cuda;
+        Self { lanes_in_pass: if is_cuda { 128 / bytes.clamp(4, 16).next_power_of_two() as u32 } else { 1 } }
+    }
+
+    #[inline(always)]
+    fn next(self, waiting: u64) -> usize {
+        let lowest = waiting.trailing_zeros();
+        if self.lanes_in_pass == 1 {
+            return lowest as usize;
+        }
+        let last_of_pass = lowest | (self.lanes_in_pass - 1);
+        (waiting & (u64::MAX >> (63 - last_of_pass))).ilog2() as usize
+    }
+
+    fn lanes(self, mut waiting: u64) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let lane = (waiting != 0).then(|| self.next(waiting))?;
+            waiting &= !(1 << lane);
+            Some(lane)
+        })
+    }
+}
+
 vectorised! {
     /// Loads a `T` in every active lane from the pointer in the first operand.
     pub(crate) fn load<P: Pointer, T: Stored>(
@@ -172,7 +206,7 @@ vectorised! {
         Ok(())
     }
 
-    /// Stores the second operand through the first. Where lanes collide, the highest wins.
+    /// Stores the second operand through the first. Where lanes collide, the last in [`StoreOrder`] wins.
     pub(crate) fn store<P: Pointer, T: Stored>(
         m: &mut Machine,
         o: &Operands,
@@ -181,11 +215,11 @@ vectorised! {
         if m.wave.spin.is_suspicious() {
             return store_bytes(m, o, site);
         }
-        let size = size_of::<T>();
+        let (size, order) = (size_of::<T>(), StoreOrder::of(m, size_of::<T>()));
         for half in halves(m.exec) {
             let mut waiting = (m.exec >> (half * HALF)) as u32;
             while waiting != 0 {
-                let leader = half * HALF + waiting.trailing_zeros() as usize;
+                let leader = half * HALF + order.next(waiting.into());
                 let (window, bounds) = Bounds::around(m, o.args[0], site, leader, true)?;
                 let pointers = m.regs.half::<P>(o.args[0], half);
                 let (values, before) = (m.regs.half::<T::Word>(o.args[1], half), waiting);
@@ -202,7 +236,7 @@ vectorised! {
                     waiting = 0;
                 }
                 while waiting != 0 {
-                    let lane = waiting.trailing_zeros() as usize;
+                    let lane = order.next(waiting.into());
                     let Some(offset) = bounds.offset(pointers[lane], size) else { break };
                     // SAFETY: the element is inside the window.
                     unsafe {
@@ -211,7 +245,7 @@ vectorised! {
                             .cast::<T>()
                             .write_unaligned(T::narrow(values[lane]))
                     };
-                    waiting &= waiting - 1;
+                    waiting &= !(1 << lane);
                 }
 
                 m.note_write(&window, (before ^ waiting).count_ones() as usize * size, true);
@@ -238,7 +272,7 @@ pub(crate) fn load_bytes(m: &mut Machine, o: &Operands, site: &Site) -> Result<(
 
 /// [`store`] for any size up to 16 bytes.
 pub(crate) fn store_bytes(m: &mut Machine, o: &Operands, site: &Site) -> Result<(), Box<Trap>> {
-    for lane in lanes(m.exec) {
+    for lane in StoreOrder::of(m, site.bytes).lanes(m.exec) {
         let value = m.regs.get(o.args[1], lane).to_le_bytes();
         m.write_bytes(site, lane, site.address(m, o.args[0], lane), &value[..site.bytes])?;
     }
@@ -263,7 +297,7 @@ pub(crate) fn store_whole(m: &mut Machine, o: &Operands, site: &Site) -> Result<
         return store_bytes(m, o, site);
     }
     let bytes_read = m.counts.global_bytes_read;
-    for lane in lanes(m.exec) {
+    for lane in StoreOrder::of(m, site.bytes).lanes(m.exec) {
         let value = m.regs.get(o.args[1], lane);
         m.atomic(site, lane, site.address(m, o.args[0], lane), Some(&|_, _| Some(value)))?;
     }

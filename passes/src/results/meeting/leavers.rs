@@ -323,9 +323,13 @@ impl<'a> Leavers<'a> {
                 }
         };
         let jumps: Vec<_> = quiet.iter().flat_map(|&part| syntax.descendants(part)).filter(leaves).collect();
-        let (detours, mut repairs) = self.detours(&jumps, keyword);
         let (after_then, end) = (keyword.after(then)?, keyword.extent(*otherwise.last()?)?.end);
         let (word, test_end) = (keyword.expect("if")?, close.expect(")")?.end);
+        // An `#if` may leave out the `if` and keep its second arm.
+        if !keyword.has_whole_conditions(word.start..end) {
+            return None;
+        }
+        let (detours, mut repairs) = self.detours(&jumps, keyword);
         let joined = format!("{}wp_converge();", joins(&detours));
         repairs.push(Repair::replace(word.clone(), "const bool wp_taken = !!"));
         if quiet == [then] {

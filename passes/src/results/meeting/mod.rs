@@ -6,8 +6,10 @@ mod implicit;
 mod leavers;
 mod loops;
 mod progress;
+mod skippers;
 mod statements;
 mod variation;
+mod winners;
 
 pub use contents::{Contents, is_loop, is_within, jump_target};
 pub use variation::{Variation, Variations, tests};
@@ -20,9 +22,13 @@ pub const FIXES: &[Fix] = &[
     Fix { name: "leavers-first", run: leavers::run },
     Fix { name: "joined-barriers", run: progress::joins::run },
     Fix { name: "meeting-check", run: apart::run },
+    Fix { name: "whole-blocks", run: skippers::run },
+    Fix { name: "contested-stores", run: winners::run },
     Fix { name: "barrier-counters", run: progress::counters::run },
     Fix { name: "locks", run: progress::locks::run },
     Fix { name: "warps-apart", run: progress::warps_apart::run },
+    Fix { name: "wait-limits", run: progress::limits::run },
+    Fix { name: "parent-kernels", run: progress::parents::run },
 ];
 
 fn add(fixed: &mut Fixed, file: FileId, repairs: impl IntoIterator<Item = Repair>) {

@@ -20,7 +20,7 @@ impl Token<'_> {
 
     /// The bytes of such a statement. They take in a `#pragma` before it, which has to stay next to its loop.
     pub fn extent(self, statement: NodeId) -> Option<Range<usize>> {
-        let (text, node) = (&self.program.text, &self.program.syntax[statement]);
+        let node = &self.program.syntax[statement];
         let end = self.after(statement)?.previous().end();
         if self.is_in_macro() {
             return Some(node.starts_at?.1..end);
@@ -29,11 +29,20 @@ impl Token<'_> {
         if node.kind != Kind::OtherStatement {
             return Some(first.offset()?..end);
         }
-        let gap = Span { file: self.file, range: first.previous().end()..first.offset()? };
-        let count =
-            |start: &str| text.directives_in(&gap).filter(|line| line.name.starts_with(start)).count();
-        let is_balanced = count("if") == count("endif") && (count("if") > 0 || count("el") == 0);
-        is_balanced.then_some(gap.range.start..end)
+        let gap = first.previous().end()..first.offset()?;
+        self.has_whole_conditions(gap.clone()).then_some(gap.start..end)
+    }
+
+    /// Whether each `#if` that starts in some bytes of this file ends there, and no other does.
+    pub fn has_whole_conditions(self, range: Range<usize>) -> bool {
+        let span = Span { file: self.file, range };
+        let depth = self.program.text.directives_in(&span).try_fold(0_usize, |depth, line| match line.name {
+            "endif" => depth.checked_sub(1),
+            name if name.starts_with("if") => Some(depth + 1),
+            name if name.starts_with("el") => (depth > 0).then_some(depth),
+            _ => Some(depth),
+        });
+        depth == Some(0)
     }
 
     /// Whether a statement shares no use of a macro with the code around it.

@@ -295,6 +295,15 @@ impl<'a> Variations<'a> {
     fn of_enclosing_call(&self, name: NodeId) -> Variation {
         let (program, syntax) = (self.contents.program, self.contents.program.syntax);
         let call = syntax.ancestors(name).find(|&outer| matches!(syntax[outer].kind, Kind::Call { .. }));
+        let may_change = !syntax.type_of(program.context(program.selected(name)).0).is_const;
+        // Such are the library's views and tuples of references.
+        let passes_address_on = |call: NodeId| {
+            let result = syntax[call].declaration.and_then(|callee| syntax[callee].result);
+            match result.map(|result| syntax[result].kind) {
+                Some(TypeKind::Reference(_)) => program.access(call) == Access::Escapes,
+                _ => program.holds_pointer(syntax[call].ty),
+            }
+        };
         let lends_object = |&call: &NodeId| {
             let is_bound = program.context(call).1.is_some_and(|user| {
                 syntax[user].kind == Kind::Variable && is_mutable_reference(syntax, user)
@@ -304,9 +313,22 @@ impl<'a> Variations<'a> {
                     program.access(call),
                     Access::Assigned(_) | Access::Updated(_) | Access::Addressed(_)
                 )
-                || program.library_callee(call).is_none() && program.holds_pointer(syntax[call].ty)
+                || program.holds_pointer(syntax[call].ty) && program.library_callee(call).is_none()
+                || may_change && !program.is_statement(call) && passes_address_on(call)
         };
-        call.filter(|call| !lends_object(call)).map_or(Variation::Lanes, |call| self.of_node(call))
+        // A helper may keep the object's address, and then its parameter counts as varying.
+        let in_helpers = |call: NodeId| {
+            let helpers = self.contents.bodies(call).iter().flat_map(|&helper| {
+                program.parameters(helper).into_iter().rev().zip(syntax.arguments(call).iter().rev())
+            });
+            let receivers = helpers.filter(|&(parameter, &argument)| {
+                is_mutable_reference(syntax, parameter) && is_within(syntax, name, argument)
+            });
+            let variations =
+                receivers.filter_map(|(parameter, _)| self.variables.get(&syntax[parameter].declaration?));
+            variations.copied().fold(self.of_node(call), Variation::max)
+        };
+        call.filter(|call| !lends_object(call)).map_or(Variation::Lanes, in_helpers)
     }
 
     fn of_enclosing_change(&self, name: NodeId) -> Variation {

@@ -17,6 +17,8 @@ mod truth;
 mod unset;
 mod written;
 
+pub use overlaps::with_one_buffer;
+
 use super::{Fix, Fixed, Habit, Problem};
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId};

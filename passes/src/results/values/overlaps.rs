@@ -78,6 +78,12 @@ impl Copies {
     }
 }
 
+/// The pairs of parameters, and those of fields, that plainly get one buffer.
+pub fn with_one_buffer(program: &Program<'_>) -> Vec<[NodeId; 2]> {
+    let copies = Copies::of(program);
+    copies.follow(program, copies.with_one_buffer()).into_iter().map(|pair| pair.receivers).collect()
+}
+
 pub fn pairs_of<T>(items: &[T]) -> impl Iterator<Item = [&T; 2]> {
     items
         .iter()

@@ -15,15 +15,25 @@ pub struct Answer {
     pub statement: NodeId,
 }
 
-fn writes_in(waits: &Waits<'_>, outer: NodeId, place: Place) -> impl Iterator<Item = NodeId> {
-    let writes = waits
-        .signals_in(outer)
-        .filter(move |&(_, signal, other)| signal.writes() && other.name == place.name);
+type Watched<'a> = &'a dyn Fn(Place) -> bool;
+
+fn writes_in(waits: &Waits<'_>, outer: NodeId, watched: Watched<'_>) -> impl Iterator<Item = NodeId> {
+    let writes = waits.signals_in(outer).filter(move |&(_, signal, place)| signal.writes() && watched(place));
     writes.map(|(node, ..)| node)
 }
 
 /// From the nearest to the furthest. No thread waits for a write that lies beyond its next meeting with the writer.
 pub fn answers(waits: &Waits<'_>, site: NodeId, place: Place, meets: fn(Holds) -> bool) -> Vec<Answer> {
+    answers_to(waits, site, &|other| waits.may_be_one(place, other), meets)
+}
+
+/// The same for the writes to any of some places.
+pub fn answers_to(
+    waits: &Waits<'_>,
+    site: NodeId,
+    watched: Watched<'_>,
+    meets: fn(Holds) -> bool,
+) -> Vec<Answer> {
     let syntax = waits.program.syntax;
     let holds_meeting = |statement: NodeId| meets(waits.contents.holds(statement));
     let (mut found, mut inner) = (Vec::new(), site);
@@ -36,12 +46,12 @@ pub fn answers(waits: &Waits<'_>, site: NodeId, place: Place, meets: fn(Holds) -
             _ => repeats(syntax, holder) && !holds_meeting(holder),
         };
         let answer = |statement| move |write| Answer { write, statement };
-        found.extend(writes_in(waits, holder, place).filter(is_held_up).map(answer(holder)));
+        found.extend(writes_in(waits, holder, watched).filter(is_held_up).map(answer(holder)));
         if holder == site && holds_meeting(site) && repeats(syntax, site) {
             break;
         }
         for &next in following(syntax, holder) {
-            found.extend(writes_in(waits, next, place).map(answer(next)));
+            found.extend(writes_in(waits, next, watched).map(answer(next)));
             if holds_meeting(next) {
                 return found;
             }
@@ -59,6 +69,9 @@ pub fn earlier_writers(waits: &Waits<'_>, site: NodeId, place: Place) -> Vec<Nod
         |statement: NodeId| syntax[statement].kind == Kind::If || !contents.bodies(statement).is_empty();
     earlier
         .take_while(|&statement| !contents.holds(statement).barrier)
-        .filter(|&statement| may_choose(statement) && writes_in(waits, statement, place).next().is_some())
+        .filter(|&statement| {
+            may_choose(statement)
+                && writes_in(waits, statement, &|other| waits.may_be_one(place, other)).next().is_some()
+        })
         .collect()
 }

@@ -3,12 +3,15 @@
 //! NVIDIA's GPUs have those counters in hardware. The port's are in shared memory, which starts with any contents.
 
 use super::{define_for_unit, families, start_with};
+use crate::results::meeting::skippers::may_be_skipped;
+use crate::results::meeting::{Contents, Variations};
 use crate::results::{Fixed, Problem};
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId};
 use waveport_ir::{FindingId, Severity};
 
 const HEADER: &str = "waveport/named_barriers.h";
+const COUNTED: [&str; 2] = ["wp_barrier_sync_count", "wp_barrier_arrive_count"];
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
@@ -21,6 +24,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         if reach.opaque.is_none() && !reach.nodes.iter().any(|&node| needs_counters(program, node)) {
             continue;
         }
+        fixed.problems.extend(mixed_barriers(program, &reach.nodes));
         match start_with(program, &family, |_| Some("wp_reset_barriers()".to_owned())) {
             Some(repairs) => {
                 fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))))
@@ -39,6 +43,38 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     }
 }
 
+/// In CUDA, some warps may come to a barrier with a count and the others to the same one without. Here those are two.
+fn mixed_barriers(program: &Program<'_>, nodes: &[NodeId]) -> Vec<Problem> {
+    let syntax = program.syntax;
+    let numbered = |names: &'static [&str]| {
+        let calls =
+            nodes.iter().filter(|&&call| program.library_callee(call).is_some_and(|it| names.contains(&it)));
+        calls.filter_map(|&call| {
+            Some((call, syntax.arguments(call).first().map_or(Some(0), |&it| syntax[it].value)?))
+        })
+    };
+    let mut pairs = Vec::new();
+    for (counted, number) in numbered(&COUNTED) {
+        let others = numbered(&["__syncthreads", "wp_barrier_sync"]).filter(|&(_, other)| other == number);
+        pairs.extend(others.map(|(whole, _)| [counted, whole]));
+    }
+    let Some(contents) = (!pairs.is_empty()).then(|| Contents::of(program)).flatten() else {
+        return Vec::new();
+    };
+    let variations = Variations::of(&contents);
+    pairs.retain(|pair| pair.iter().all(|&call| may_be_skipped(&contents, &variations, call)));
+    pairs.dedup_by_key(|[counted, _]| *counted);
+    let problem = |span| Problem {
+        id: FindingId::PartialBarrier,
+        severity: Severity::Error,
+        span,
+        message: "other threads may wait at this barrier without a count, which the port cannot pair with it"
+            .to_owned(),
+        advice: "give every use of this barrier a count, or give this one another number".to_owned(),
+    };
+    pairs.into_iter().filter_map(|[counted, _]| syntax[counted].span.clone()).map(problem).collect()
+}
+
 fn needs_counters(program: &Program<'_>, node: NodeId) -> bool {
     let syntax = program.syntax;
     let is_large_tile = |rest: &str| {
@@ -46,6 +82,6 @@ fn needs_counters(program: &Program<'_>, node: NodeId) -> bool {
         digits.and_then(|size| size.parse::<u32>().ok()).is_some_and(|size| size > 32)
     };
     matches!(syntax[node].kind, Kind::Call { .. } | Kind::Parameter)
-        && (matches!(program.library_callee(node), Some("wp_barrier_sync_count" | "wp_barrier_arrive_count"))
+        && (program.library_callee(node).is_some_and(|name| COUNTED.contains(&name))
             || syntax.type_of(node).name.split("thread_block_tile<").skip(1).any(is_large_tile))
 }

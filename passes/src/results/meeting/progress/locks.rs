@@ -17,7 +17,7 @@ use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
-use waveport_ir::{FileId, FindingId, Repair, Severity, Span};
+use waveport_ir::{FileId, FindingId, Repair, Severity};
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     if !may_wait(program) {
@@ -107,10 +107,7 @@ fn rewrite(program: &Program<'_>, section: Section) -> Option<(FileId, Vec<Repai
         |beside: Token<'_>| Some(beside.extent(section.first)?.start..beside.extent(section.last)?.end);
     let (beside, range) =
         [Some(code), in_macro()].into_iter().flatten().find_map(|beside| Some((beside, extent(beside)?)))?;
-    let span = Span { file: beside.file, range: range.clone() };
-    let count =
-        |start: &str| program.text.directives_in(&span).filter(|line| line.name.starts_with(start)).count();
-    if count("if") != count("endif") || count("if") == 0 && count("el") != 0 {
+    if !beside.has_whole_conditions(range.clone()) {
         return None;
     }
     let repairs = match section.form {

@@ -4,7 +4,9 @@ mod answers;
 pub mod counters;
 mod elections;
 pub mod joins;
+pub mod limits;
 pub mod locks;
+pub mod parents;
 mod pauses;
 mod places;
 mod roles;
@@ -16,7 +18,7 @@ pub mod warps_apart;
 
 use crate::results::token::Token;
 use waveport_facts::{Family, Program};
-use waveport_ir::syntax::NodeId;
+use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
 use waveport_ir::{FileId, Repair};
 
 /// Each kernel that the unit defines, once for all its instances.
@@ -44,11 +46,52 @@ fn start_with(
     definitions.filter_map(|definition| Some((definition, syntax.body(definition)?))).map(insert).collect()
 }
 
+/// How a definition's body names the very kernel that it is. `None` if an overload or a parameter has the same name.
+fn own_name(program: &Program<'_>, family: &Family, definition: NodeId) -> Option<String> {
+    let syntax = program.syntax;
+    let name = Token::name_of(program, definition).filter(|name| name.word() == family.name)?;
+    let is_overload =
+        |&other: &DeclarationId| syntax[other].space == Space::Kernel && program.root(other) != family.root;
+    let hides_it = |&parameter: &NodeId| syntax.name(parameter) == family.name;
+    if program.named(&family.name).iter().any(is_overload)
+        || program.parameters(definition).iter().any(hides_it)
+    {
+        return None;
+    }
+    // A specialisation spells its arguments out.
+    if name.next().word() == "<" {
+        return Some(
+            program
+                .text
+                .slice(name.file, &(name.start()..name.find("(")?.previous().end()))
+                .replace('\n', " "),
+        );
+    }
+    let parameters = syntax[family.definition]
+        .children
+        .iter()
+        .filter(|&&child| syntax[child].kind == Kind::TemplateParameter);
+    let argument = |&parameter: &NodeId| {
+        let name = Token::name_of(program, parameter).filter(|name| name.word() == syntax.name(parameter))?;
+        Some(format!("{}{}", name.word(), if name.previous().word().ends_with('.') { "..." } else { "" }))
+    };
+    let arguments: Vec<_> = parameters.map_while(argument).collect();
+    Some(if program.is_template(family) {
+        format!("{}<{}>", family.name, arguments.join(", "))
+    } else {
+        family.name.clone()
+    })
+}
+
 /// Defines a macro ahead of every support header. Only this unit sees it, whatever headers it shares.
 fn define_for_unit(program: &Program<'_>, definition: &str) -> (FileId, Repair) {
+    start_unit_with(program, format!("#define {definition}\n"))
+}
+
+fn start_unit_with(program: &Program<'_>, lines: String) -> (FileId, Repair) {
     const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
     let unit = FileId(0);
     let start =
         if program.module[unit].text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    (unit, Repair::insert(start, format!("#define {definition}\n")))
+    (unit, Repair::insert(start, lines))
 }

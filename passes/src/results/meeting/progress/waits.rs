@@ -10,7 +10,9 @@ use super::signals::{PhaseCall, Signal, phase_call, signal};
 use super::spins::{awaited_by, ticket_of};
 use crate::results::meeting::contents::{Contents, is_within, own_nodes, repeats};
 use crate::results::meeting::variation::{Variation, Variations, tests};
+use crate::results::with_one_buffer;
 use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use waveport_facts::{Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, Space};
@@ -56,6 +58,7 @@ pub struct Waits<'a> {
     pub paused: Vec<Paused>,
     /// The statements that set a flag and have to stay ahead of the wait for it.
     pub earlier_writers: Vec<NodeId>,
+    overlaps: OnceCell<Vec<[NodeId; 2]>>,
 }
 
 /// Whether anything in the unit could be a wait. Most units need no more than this look.
@@ -78,8 +81,9 @@ impl<'a> Waits<'a> {
         };
         let functions: Vec<_> = syntax.ids().filter(is_device_code).collect();
         let variations = Variations::starting_at(contents, functions.iter().copied());
-        let (summaries, sections, paused, earlier_writers) = Default::default();
-        let mut waits = Self { program, contents, variations, summaries, sections, paused, earlier_writers };
+        let (summaries, sections, paused, earlier_writers, overlaps) = Default::default();
+        let mut waits =
+            Self { program, contents, variations, summaries, sections, paused, earlier_writers, overlaps };
 
         let called =
             |function| syntax.descendants(function).flat_map(|node| contents.bodies(node).iter().copied());
@@ -87,6 +91,20 @@ impl<'a> Waits<'a> {
             waits.summarise(function);
         }
         waits
+    }
+
+    pub fn is_device_code(&self, function: NodeId) -> bool {
+        self.summaries.contains_key(&function)
+    }
+
+    pub fn may_be_one(&self, first: Place, second: Place) -> bool {
+        let syntax = self.program.syntax;
+        let is_pair = |pair: &[NodeId; 2]| {
+            let names = pair.map(|receiver| syntax[receiver].declaration);
+            names.contains(&Some(first.name)) && names.contains(&Some(second.name))
+        };
+        first.name == second.name
+            || self.overlaps.get_or_init(|| with_one_buffer(self.program)).iter().any(is_pair)
     }
 
     pub fn left_open_by(&self, function: NodeId) -> impl Iterator<Item = Wait> {
@@ -231,7 +249,7 @@ impl<'a> Waits<'a> {
     fn section_from(&self, site: NodeId, wait: Wait, other_waits: &[NodeId]) -> (Option<Section>, bool) {
         let writes = |wanted: Place| {
             move |signal, place: Place| {
-                matches!(signal, Signal::Writes | Signal::ReleasesSemaphore) && place.name == wanted.name
+                matches!(signal, Signal::Writes | Signal::ReleasesSemaphore) && self.may_be_one(place, wanted)
             }
         };
         match wait.awaited {
@@ -302,7 +320,7 @@ impl<'a> Waits<'a> {
     }
 
     /// Whether threads may wait for different values in a loop, or at different barriers in a call.
-    fn varies(&self, site: NodeId) -> bool {
+    pub fn varies(&self, site: NodeId) -> bool {
         let syntax = self.program.syntax;
         let varies = |node: &NodeId| self.variations.of_node(*node) > Variation::None;
         if repeats(syntax, site) {
@@ -318,7 +336,7 @@ impl<'a> Waits<'a> {
     }
 
     /// Whether only some threads may come to a node, while others have work elsewhere in the function.
-    fn is_reached_apart(&self, node: NodeId, function: NodeId) -> bool {
+    pub fn is_reached_apart(&self, node: NodeId, function: NodeId) -> bool {
         let syntax = self.program.syntax;
         // A loop that does nothing but test a barrier is the wait itself.
         let is_the_wait = |choice: NodeId| {

@@ -12,14 +12,13 @@
 //! that cannot be changed like this is left for the check `warp-wait` to judge.
 
 use super::waits::{Awaited, Wait, Waits, may_wait};
-use super::{define_for_unit, families, roles, start_with};
+use super::{define_for_unit, families, own_name, roles, start_unit_with, start_with};
 use crate::results::meeting::contents::Contents;
-use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
 use waveport_facts::device::{Builtin, Reach};
 use waveport_facts::{Family, Program};
-use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space};
-use waveport_ir::{FileId, FindingId, Interface, Repair, Severity};
+use waveport_ir::syntax::NodeId;
+use waveport_ir::{FileId, FindingId, Repair, Severity};
 
 /// Half of the largest block, since each warp takes 64 lanes.
 const MOST_THREADS: u32 = 512;
@@ -69,6 +68,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     }
     let definition = if sharers.is_empty() { "WP_WARPS_APART 1" } else { "WP_WARPS_APART 2" };
     fixed.repairs.push(define_for_unit(program, definition));
+    fixed.repairs.extend(apart.iter().map(|family| mark_for_driver(program, family)));
     fixed.repairs.extend(
         repairs
             .into_iter()
@@ -84,6 +84,12 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         ),
         advice: "where all threads can reach one __syncthreads(), that is faster".to_owned(),
     }));
+}
+
+/// `waveport/driver_functions.h` looks for this variable in a module, which has no host code to list its kernels.
+fn mark_for_driver(program: &Program<'_>, family: &Family) -> (FileId, Repair) {
+    let variable = format!("__attribute__((device, weak, used)) char wp_is_apart_{};", family.name);
+    start_unit_with(program, format!("#ifdef __HIP_DEVICE_COMPILE__\n{variable}\n#endif\n"))
 }
 
 /// Only the block's own threads can set a flag in shared memory, even if their writes were not found.
@@ -128,12 +134,6 @@ fn spread(program: &Program<'_>, family: &Family, reach: &Reach) -> Option<Repai
     if !is_named && !program.declaring(family.root).iter().any(is_in_header) {
         return None;
     }
-    // At such a launch the kernel stops if its depth is odd, but a block with a depth of its own could pass for doubled.
-    let has_depth = |&node: &NodeId| matches!(program.builtin(node), Some((Builtin::ThreadIdx, Some(2), _)));
-    let loads_by_name = Interface::LOADERS.iter().any(|loader| program.text.has_word(loader));
-    if loads_by_name && reach.nodes.iter().any(has_depth) {
-        return None;
-    }
     let start = |definition| Some(format!("WP_START_APART({})", own_name(program, family, definition)?));
     let parts = [
         start_with(program, family, start)?,
@@ -142,43 +142,6 @@ fn spread(program: &Program<'_>, family: &Family, reach: &Reach) -> Option<Repai
         rename_indices(program, family, reach)?,
     ];
     Some(parts.concat())
-}
-
-/// How a definition's body names the very kernel that it is. `None` if an overload or a parameter has the same name.
-fn own_name(program: &Program<'_>, family: &Family, definition: NodeId) -> Option<String> {
-    let syntax = program.syntax;
-    let name = Token::name_of(program, definition).filter(|name| name.word() == family.name)?;
-    let is_overload =
-        |&other: &DeclarationId| syntax[other].space == Space::Kernel && program.root(other) != family.root;
-    let hides_it = |&parameter: &NodeId| syntax.name(parameter) == family.name;
-    if program.named(&family.name).iter().any(is_overload)
-        || program.parameters(definition).iter().any(hides_it)
-    {
-        return None;
-    }
-    // A specialisation spells its arguments out.
-    if name.next().word() == "<" {
-        return Some(
-            program
-                .text
-                .slice(name.file, &(name.start()..name.find("(")?.previous().end()))
-                .replace('\n', " "),
-        );
-    }
-    let parameters = syntax[family.definition]
-        .children
-        .iter()
-        .filter(|&&child| syntax[child].kind == Kind::TemplateParameter);
-    let argument = |&parameter: &NodeId| {
-        let name = Token::name_of(program, parameter).filter(|name| name.word() == syntax.name(parameter))?;
-        Some(format!("{}{}", name.word(), if name.previous().word().ends_with('.') { "..." } else { "" }))
-    };
-    let arguments: Vec<_> = parameters.map_while(argument).collect();
-    Some(if program.is_template(family) {
-        format!("{}<{}>", family.name, arguments.join(", "))
-    } else {
-        family.name.clone()
-    })
 }
 
 /// A grid that is sized to fill the GPU has to count the idle lanes, or its blocks would not all run at once.

@@ -1,0 +1,111 @@
+//! `wait-limits`: a wait that may hold up whoever it waits for stops the program in the end.
+//!
+//! ```text
+//! while (!*flag) {}             { wp_wait_limit wp_wait; while (!*flag) { wp_wait.poll(); } }
+//! ```
+//!
+//! The other fixes and the checks go by what the unit shows. It may not show that two pointers lead to one flag, or
+//! the shape of the block, or that the flag is the host's to set.
+
+use super::answers::answers_to;
+use super::define_for_unit;
+use super::elections::Election;
+use super::parents::launches_from_device;
+use super::places::Place;
+use super::sections::Form;
+use super::signals::Signal;
+use super::spins::awaited_by;
+use super::waits::{Awaited, Waits, may_wait};
+use crate::results::Fixed;
+use crate::results::meeting::contents::{Contents, is_within, loop_body, repeats};
+use crate::results::meeting::variation::Variation;
+use crate::results::token::Token;
+use waveport_facts::Program;
+use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
+use waveport_ir::{FileId, Repair};
+
+pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
+    if !may_wait(program) {
+        return;
+    }
+    let (syntax, contents) = (program.syntax, Contents::of_all(program));
+    let (waits, holds_up_host) = (Waits::of(&contents), launches_from_device(program));
+    if holds_up_host {
+        fixed.repairs.push(define_for_unit(program, "WP_HOST_AWAITS_KERNELS"));
+    }
+    let looks_outside = |cycle: NodeId| {
+        waits.signals_in(cycle).any(|(_, signal, place)| {
+            matches!(signal, Signal::Reads | Signal::Tries) && !place.is_shared(program)
+        })
+    };
+    for cycle in syntax.ids().filter(|&node| repeats(syntax, node)) {
+        let Some(function) = syntax.function_around(cycle).filter(|&it| waits.is_device_code(it)) else {
+            continue;
+        };
+        let is_needed = holds_up_host && looks_outside(cycle) || may_hold_up_lanes(&waits, cycle, function);
+        if is_needed && !has_limit_of_its_own(&waits, cycle) {
+            let repairs = limit(program, cycle).into_iter().flatten();
+            fixed
+                .repairs
+                .extend(repairs.map(|(file, repair)| (file, repair.needing("waveport/wait_limit.h"))));
+        }
+    }
+}
+
+/// A wait that holds up nobody may rightly last for hours, as a kernel's does that serves the host.
+fn may_hold_up_lanes(waits: &Waits<'_>, cycle: NodeId, function: NodeId) -> bool {
+    let syntax = waits.program.syntax;
+    match awaited_by(waits, cycle) {
+        None => return false,
+        Some(Awaited::Flag(_)) => {}
+        Some(_) => return true,
+    }
+    // A helper does not show what its callers write.
+    if syntax[function].declaration.is_none_or(|name| syntax[name].space != Space::Kernel) {
+        return true;
+    }
+    let is_seen_by_others = |place: Place| {
+        let variable = &syntax[place.name];
+        let is_own_value = matches!(
+            syntax[variable.ty].kind,
+            TypeKind::Bool | TypeKind::Integer { .. } | TypeKind::Float | TypeKind::Enum
+        );
+        variable.kind == Kind::Field || variable.is_static || variable.space != Space::Host || !is_own_value
+    };
+    let is_split = waits.variations.of_choices_up_to(cycle, function) > Variation::None
+        || waits.varies(cycle)
+        || waits.is_reached_apart(cycle, function);
+    let election = Election::around(waits, cycle);
+    is_split
+        && answers_to(waits, cycle, &is_seen_by_others, |holds| holds.barrier)
+            .iter()
+            .any(|answer| !election.is_some_and(|election| election.covers(waits, answer.write)))
+}
+
+/// The fix `locks` takes such a loop apart, and its header counts the trips.
+fn has_limit_of_its_own(waits: &Waits<'_>, cycle: NodeId) -> bool {
+    let syntax = waits.program.syntax;
+    let is_rewritten = |&pausing: &NodeId| is_within(syntax, pausing, cycle);
+    waits.sections.iter().any(|section| section.form == Form::Retries && section.first == cycle)
+        || waits
+            .paused
+            .iter()
+            .any(|paused| paused.section.holds(syntax, cycle) && paused.loops.iter().any(is_rewritten))
+}
+
+fn limit(program: &Program<'_>, cycle: NodeId) -> Option<[(FileId, Repair); 2]> {
+    let syntax = program.syntax;
+    let (keyword, body) = (Token::first_of(program, cycle)?, loop_body(syntax, cycle)?);
+    let start = Token::first_of(program, body).filter(|start| start.is_beside(keyword))?;
+    let poll = match start.expect("{") {
+        Some(brace) => Repair::insert(brace.end, " wp_wait.poll();"),
+        None => Repair::wrap(start.expect(";").or_else(|| start.extent(body))?, "{ wp_wait.poll(); ", " }"),
+    };
+    // A `#pragma` belongs to the statement around its loop.
+    let hinted = syntax[cycle].parent.filter(|&parent| syntax[parent].kind == Kind::OtherStatement);
+    let mut extent = keyword.extent(hinted.unwrap_or(cycle))?;
+    extent.end = extent.end.max(poll.range().end);
+    keyword.has_whole_conditions(extent.clone()).then_some(
+        [Repair::wrap(extent, "{ wp_wait_limit wp_wait; ", " }"), poll].map(|repair| (keyword.file, repair)),
+    )
+}

@@ -23,7 +23,13 @@ pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
         Err(errors) if errors.iter().any(may_be_mended) => errors,
         done => return done,
     };
-    let Some((mends, mended)) = mend(workspace) else { return Err(errors) };
+    if let Some(Ok(summary)) = mend_by_messages(workspace, &errors).map(summarise_mended) {
+        return Ok(summary);
+    }
+    summarise_mended(mend(workspace).ok_or(errors)?)
+}
+
+fn summarise_mended((mends, mended): (Mends, Workspace<'_>)) -> Result<Summary, Vec<Finding>> {
     let mut summary = pipeline::summarise(&mended)?;
     for needs in summary.all_needs() {
         let repairs = std::mem::take(&mut needs.repairs).into_iter();
@@ -38,6 +44,19 @@ pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
 
 fn may_be_mended(error: &Finding) -> bool {
     error.id == FindingId::CompileError || mends::is_known(&error.message)
+}
+
+/// A missing name needs no place to be mended, and so no further run of clang.
+fn mend_by_messages<'a>(workspace: &Workspace<'a>, errors: &[Finding]) -> Option<(Mends, Workspace<'a>)> {
+    let mut all = Mends::new();
+    for error in errors {
+        let error = Diagnostic { message: error.message.clone(), ..Diagnostic::default() };
+        for (file, repair) in remedy(workspace, &error) {
+            all.entry(file).or_default().insert(repair);
+        }
+    }
+    let mended = (!all.is_empty()).then(|| workspace.tuned(&layers(workspace, &all)?).ok())??;
+    Some((all, mended))
 }
 
 /// `None` if nothing could be mended.

@@ -56,9 +56,7 @@ pub fn finding(name: &str, Failure { cause, step }: Failure) -> Finding {
             let last_line = printed.lines().rfind(|line| !line.is_empty());
             let words = last_line.map_or(String::new(), |line| format!(": {line}"));
             let message = format!("{culprit} crashed on this file{status}{words}");
-            // clang aborts if it cannot write a precompiled header.
-            let advice = format!("see that the temporary folder (TMPDIR) has free space, and {CRASH_ADVICE}");
-            Finding::error(FindingId::CompilerCrash, Location::whole_file(name), message, advice)
+            Finding::error(FindingId::CompilerCrash, Location::whole_file(name), message, CRASH_ADVICE)
         }
     }
 }

@@ -26,7 +26,7 @@ int main() {
     SHOW(cudaDeviceSynchronize());
     BOTH(nv_bfloat16)
     BOTH(short)
-#define X(T, number) printf(#T ": %d\n", int(sizeof(T)));
+#define X(T, number) SIZE(T)
     TYPES
 #undef X
 #define X(T, number) printf("%d is " #number "\n", number);
@@ -36,5 +36,6 @@ int main() {
 #define X(T, number) +sizeof(T)
     printf("%d %d\n", int(0 TYPES), 0 CODES(COUNTED));
     CODES(NAMED)
+#undef SIZE
     ROW(cudaEvent_t, PLAIN)
 }

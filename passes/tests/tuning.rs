@@ -186,7 +186,7 @@ fn only_a_reduction_of_two_levels_is_widened() {
     let expected = [
         "`total` takes the reduction in `total` by wavefronts of 64 lanes, for the block shapes in use",
         "+ v = WP_WIDEN(sum, v, (wp_wavefront_total<wp_sum>()));",
-        "+ *x = WP_WIDEN(sum, t < 4 ? partial[t] : 0, (wp_partials_total<wp_sum, 4, true>()));",
+        "+ wp_contested(*x) = WP_WIDEN(sum, t < 4 ? partial[t] : 0, (wp_partials_total<wp_sum, 4, true>()));",
         "assumes blocks of [128, 1, 1]",
     ];
     check("widen", "total", &expected);

@@ -12,7 +12,7 @@ hiprtcResult compile(wp_rtcProgram program, int count, const char **options) __a
 hiprtcResult create(wp_rtcProgram *out, const char *source, const char *name, int count, const char **headers,
                     const char **names) {
     const hiprtcResult result = wp_rtcCreateProgram(out, source, name, count, headers, names);
-    if (result == HIPRTC_SUCCESS) wp_detail_request(*out, "language", "hip", "");
+    if (result == HIPRTC_SUCCESS) wp_detail_tell_compiler(*out, "language", "hip", "");
     return result;
 }
 

@@ -77,6 +77,21 @@ fn an_executable_for_amd_holds_a_code_object_and_needs_hips_runtime() {
 }
 
 #[test]
+fn a_program_for_amd_links_with_a_shared_library_that_alone_names_the_runtime() {
+    let library =
+        "#include <cuda_runtime.h>\nint count(void) { int n = 0; cudaGetDeviceCount(&n); return n; }\n";
+    let sandbox = Sandbox::with(&[
+        ("count.c", library),
+        ("main.c", "int count(void);\nint main(void) { return count(); }\n"),
+    ]);
+    let advice = Outcome::of(waveport().arg("toolkit").arg(&*FOR_AMD)).expect(0).stderr;
+    let exports = advice.lines().filter(|line| line.contains("export ")).collect::<Vec<_>>().join("\n");
+    let build = "gcc -shared -fPIC -I$CUDA_HOME/include count.c -L$CUDA_HOME/lib64 -lcudart -o libcount.so\n\
+                 gcc main.c libcount.so";
+    shell(&sandbox, &FOR_AMD, &format!("{exports}\n{build}")).expect(0);
+}
+
+#[test]
 fn files_that_are_compiled_apart_agree() {
     let sandbox = copy_of("apart");
     assert_eq!(shell(&sandbox, &FOR_CPU, "make -s; ./program").expect(0).stdout, sandbox.read("expected"));

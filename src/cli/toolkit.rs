@@ -4,7 +4,7 @@ use super::args::{Architectures, CudaArgs, architectures, by_name, passes};
 use super::{FAILURE, render};
 use std::ffi::OsString;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use waveport::internal::nvcc::{self, Stop};
 use waveport::internal::{Device, Toolkit, ToolkitConfig, nvrtc};
@@ -44,11 +44,18 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
         passes: passes(args.passes),
         allowed: args.allow,
     };
-    let root = Toolkit::create(&args.folder, config)?.root;
-    let root = shlex::try_quote(&root.to_string_lossy()).unwrap_or_default().into_owned();
+    let toolkit = Toolkit::create(&args.folder, config)?;
+    let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
+    let root = quoted(&toolkit.root);
     render::say(format_args!(
         "to build with this toolkit, run:\n  export CUDA_HOME={root} CUDA_PATH={root} PATH={root}/bin:\"$PATH\""
     ));
+    if let Some(stubs) = toolkit.stubs() {
+        let stubs = quoted(&stubs);
+        render::say(format_args!(
+            "  export LD_LIBRARY_PATH={stubs}\"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\""
+        ));
+    }
     Ok(ExitCode::SUCCESS)
 }
 

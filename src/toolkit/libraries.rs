@@ -36,6 +36,9 @@ const LIBRARIES: &[Library] = &[
     Library { cuda_names: &["nccl"], rocm_name: "rccl", prefix: "nccl" },
 ];
 
+/// Holds the stubs under ROCm's own names. The linker looks for those when a program uses a project's shared library.
+pub const STUBS: &str = "lib64/rocm-stubs";
+
 /// What clang's start-up code calls. No header declares these.
 const REGISTRATION: &str = "__hipRegisterFatBinary() __hipUnregisterFatBinary() __hipRegisterFunction() \
     __hipRegisterVar() __hipRegisterManagedVar() __hipRegisterSurface() __hipRegisterTexture()";
@@ -49,6 +52,10 @@ const API_HEADERS: [&str; 6] = [
 ];
 
 pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
+    // They would hide a ROCm that has been installed since.
+    if toolkit.path(STUBS).exists() && rocm_folder(toolchain).is_some() {
+        fs::remove_dir_all(toolkit.path(STUBS)).map_err(Error::io(&toolkit.path(STUBS)))?;
+    }
     let (builder, functions) = (Builder { toolkit, toolchain }, functions(toolchain));
     let openmp = builder.build("libwaveport-openmp.so", None, include_str!("files/openmp.c"), &["-lgomp"])?;
     let cpu_runtime =
@@ -173,8 +180,10 @@ impl Builder<'_> {
         let source: String = own
             .map(|name| format!("__asm__(\".globl {name}\\n.type {name}, @function\\n{name}: ud2\");\n"))
             .collect();
-        self.build(&format!("libwaveport-{}-stub.so", library.rocm_name), Some(&soname), &source, &[])
-            .map(Some)
+        let stub =
+            self.build(&format!("libwaveport-{}-stub.so", library.rocm_name), Some(&soname), &source, &[])?;
+        self.toolkit.link(&format!("{STUBS}/{}", soname.file_name().unwrap_or_default().display()), &stub)?;
+        Ok(Some(stub))
     }
 
     /// Without a `soname`, programs record the library's path, and so find it with nothing in their environment.

@@ -81,6 +81,12 @@ impl Toolkit {
         Ok(toolkit)
     }
 
+    /// The folder that the linker has to search, if some of ROCm's libraries are only stubs.
+    pub fn stubs(&self) -> Option<PathBuf> {
+        Some(self.path(libraries::STUBS))
+            .filter(|folder| self.config.device == Device::Amd && folder.exists())
+    }
+
     /// The one whose nvcc is running, or else the one that `CUDA_HOME` names, or else the user's own for gfx942.
     fn find() -> Result<Self, Error> {
         let around_program =

@@ -165,10 +165,11 @@ impl<'p> Macro<'p> {
             mentions.extend(stand_ins(mention).into_iter().filter(|it| seen.insert((it.file, it.start()))));
         }
         let is_variadic = parameters.last() == Some(&"__VA_ARGS__");
-        let is_shared = !is_variadic && (text.definitions(name).len() > 1 || mentions.len() > named);
-        if is_variadic && text.defines(name).count() > 1 {
-            return None;
-        }
+        let is_shared = if is_variadic {
+            text.defines(name).count() > 1
+        } else {
+            text.definitions(name).len() > 1 || mentions.len() > named
+        };
         mentions.truncate(if is_shared { usize::MAX } else { named });
         let most = if is_shared { usize::MAX } else { parameters.len() };
         let uses = mentions.into_iter().filter_map(|name| Use::read(name, most));

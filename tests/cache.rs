@@ -216,7 +216,7 @@ fn units_share_a_precompiled_header_unless_it_names_a_macro_in_which_they_differ
 #[test]
 fn a_layer_is_built_when_a_second_reading_needs_it_and_no_shortcut_changes_the_output() {
     let program = "#include <vector>
-        template <class T> __global__ void k(T *p) { *p = sinf(*p) + __activemask() + __FILE__[3]; }
+        template <class T> __global__ void k(T *p) { p[threadIdx.x] = sinf(*p) + __activemask() + __FILE__[3]; }
         void start(std::vector<float *> all) { k<<<1, 64>>>(all.at(0)); }\n";
     let sandbox = Sandbox::with(&[("a.cu", program)]);
     let compile = |command: &mut Command| {

@@ -16,7 +16,7 @@ fn a_directory_keeps_its_shape_and_builds_with_the_users_own_flags() {
     let sandbox = Sandbox::with(&[
         (
             "in/app/main.cu",
-            "#include <helper_cuda.h>\n#include \"parts.cu\"\n#include <far/away.h>\n__global__ void k(int *p) { *p = lanes() + part() + far; }\nint main() {}\n",
+            "#include <helper_cuda.h>\n#include \"parts.cu\"\n#include <far/away.h>\n__global__ void k(int *p) { p[threadIdx.x] = lanes() + part() + far; }\nint main() {}\n",
         ),
         ("in/app/parts.cu", "__device__ int part() { return lanes(); }\n"),
         ("in/app/host.c", "#include <cuda_runtime_api.h>\nvoid release(void *p) { cudaFree(p); }\n"),
@@ -97,7 +97,7 @@ fn added_includes_come_before_the_users_macros_and_outside_braces() {
             "in/warp.h",
             "/* Guarded. */\n#ifndef WARP_H\n#define WARP_H\n\n// Lanes.\nconst int n = warpSize;\n#endif\n",
         ),
-        ("in/body.inc", "*p = __shfl_sync(~0u, *p, lane);\n"),
+        ("in/body.inc", "p[threadIdx.x] = __shfl_sync(~0u, *p, lane);\n"),
     ]);
     sandbox.run("compile in -o out --passes none").expect(0);
     let top = "// Licence\n\n#include <hip/hip_runtime.h>\n#include <waveport/warp.h>\n#define lane 5\n";
@@ -105,7 +105,7 @@ fn added_includes_come_before_the_users_macros_and_outside_braces() {
     assert!(
         sandbox.read("out/warp.h").contains("#define WARP_H\n\n#include <waveport/warp.h>\n\n// Lanes.\n")
     );
-    assert_eq!(sandbox.read("out/body.inc"), "*p = wp_shfl_sync(~0u, *p, lane);\n");
+    assert_eq!(sandbox.read("out/body.inc"), "p[threadIdx.x] = wp_shfl_sync(~0u, *p, lane);\n");
 }
 
 #[test]
@@ -184,6 +184,7 @@ fn a_file_that_stops_compiling_loses_its_old_code_object() {
 fn precompiled_headers_change_no_result() {
     let sandbox = Sandbox::with(&[
         ("in/uses_vector.cu", "#include <vector>\nstd::vector<int> v;\n"),
+        ("in/uses_vector_too.cu", "#include <vector>\nstd::vector<int> w;\n"),
         ("in/forgets_vector.cu", "std::vector<int> v;\n"),
         ("in/late_vector.cu", "std::vector<int> v;\n#include <vector>\n"),
         ("in/asks_for_map.cu", "#ifdef _GLIBCXX_MAP\n#error early\n#else\nint x;\n#endif\n#include <map>\n"),

@@ -159,21 +159,21 @@ impl Bench {
     /// A tree in which only `units` are compiled. The other `.cu` files stay only if something includes them.
     fn subset(&self, name: &str, units: &[&Path], copies: usize) {
         let _ = fs::remove_dir_all(self.path(name));
-        let mut command = support::common::waveport();
-        command.current_dir(self.scratch.path()).args(["compile", "cuda", "-o", "listing"]).args(SOURCE_ONLY);
-        measure(command.args(self.include_flags("cuda")));
-        let files = manifest(&self.path("listing")).files;
-        let folders: Vec<_> = units.iter().filter_map(|unit| unit.parent()).collect();
         for copy in 0..copies {
-            let root = self.path(name).join(copy.to_string());
-            copy_sources(&self.path("cuda"), &root);
-            for file in &files {
-                let path = Path::new(&file.source).strip_prefix("cuda").unwrap_or(Path::new(&file.source));
-                let is_near = folders.iter().any(|folder| path.starts_with(folder));
-                let is_unit = file.role != FileRole::Included || !is_near && file.source.ends_with(".cu");
-                if is_unit && !units.contains(&path) {
-                    let _ = fs::remove_file(root.join(path));
+            let input = format!("{name}/{copy}");
+            copy_sources(&self.path("cuda"), &self.path(&input));
+            // A file becomes a unit once the one that included it is gone.
+            loop {
+                self.waveport(&input, &SOURCE_ONLY);
+                let mut others = manifest(&self.path("out")).files;
+                others.retain(|file| {
+                    let path = Path::new(&file.source).strip_prefix(&input);
+                    file.role != FileRole::Included && path.is_ok_and(|path| !units.contains(&path))
+                });
+                if others.is_empty() {
+                    break;
                 }
+                others.iter().for_each(|file| fs::remove_file(self.path(&file.source)).unwrap());
             }
         }
     }

@@ -45,17 +45,68 @@ WP_DETAIL_ANYWHERE constexpr To saturating_cast(const From &x) {
     return static_cast<To>(x);
 }
 
+// The nearest bfloat16, rounded once. HIP goes through a float.
+template <class T>
+WP_DETAIL_ANYWHERE uint16_t nearest_bfloat16(T x) {
+    return narrow<BrainFormat>(sticky_double(x));
+}
+WP_DETAIL_ANYWHERE uint16_t nearest_bfloat16(double x) { return narrow<BrainFormat>(x); }
+// HIP's has branches, which may part a product from its sum.
+WP_DETAIL_ANYWHERE uint16_t nearest_bfloat16(float x) { return narrow_to_nearest(BrainFormat(), x); }
+
 }  // namespace detail
 }  // namespace waveport
 
-// CUDA's casts to an integer saturate. HIP's are members that nothing can override, so its header is read with
-// another static_cast. The include is indented, so that it is never precompiled without the macro.
+#define WP_PREFERRED __attribute__((enable_if(true, "")))
+
+// LLVM contracts a product and a sum as nvcc does, but only if they have its own type for bfloat16. HIP's operators
+// and its functions for pairs call these.
+#if defined(__HIP_DEVICE_COMPILE__) && __clang_major__ >= 19
+#define WP_CONTRACTIBLE(define) define(__hadd, +) define(__hsub, -) define(__hmul, *)
+#else
+#define WP_CONTRACTIBLE(define)
+#endif
+struct __hip_bfloat16;
+#define WP_DECLARE(name, op) WP_DETAIL_ANYWHERE __hip_bfloat16 name(__hip_bfloat16 a, __hip_bfloat16 b) WP_PREFERRED;
+WP_CONTRACTIBLE(WP_DECLARE)
+#undef WP_DECLARE
+
+// The conversions that HIP's class lacks or does otherwise. __half has a constructor for _Float16.
+#define WP_FROM(Number)                                                                                       \
+    __host__ __device__ __hip_bfloat16(Number x) WP_PREFERRED : __x(waveport::detail::nearest_bfloat16(x)) {} \
+    __host__ __device__ __hip_bfloat16 &operator=(Number x) WP_PREFERRED { return *this = __hip_bfloat16(x); }
+#define WP_CONVERSIONS                                                                                      \
+    WP_FROM(double) WP_FROM(int) WP_FROM(unsigned) WP_FROM(long) WP_FROM(unsigned long) WP_FROM(long long)  \
+    WP_FROM(unsigned long long) WP_FROM(float)                                                              \
+    __host__ __device__ explicit __hip_bfloat16(__half x) WP_PREFERRED : __hip_bfloat16(__half2float(x)) {} \
+    template <class T, waveport::detail::only_if<std::is_same<T, _Float16>::value, int> = 0>                \
+    __host__ __device__ operator T() const {                                                                \
+        return T(operator float());                                                                         \
+    }
+
+// Members cannot be added or overridden from outside, so HIP's header is read with two other keywords. Its casts to
+// integers then saturate, and the class gains the conversions above. The include is indented, so that it is never
+// precompiled without the macros.
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wkeyword-macro"
 #define static_cast ::waveport::detail::saturating_cast
+#define protected public: WP_CONVERSIONS protected
 #  include <hip/hip_bf16.h>
+#undef protected
 #undef static_cast
 #pragma clang diagnostic pop
+
+#define WP_DEFINE(name, op)                                                                                         \
+    WP_DETAIL_ANYWHERE __hip_bfloat16 name(__hip_bfloat16 a, __hip_bfloat16 b) WP_PREFERRED {                       \
+        using waveport::detail::reinterpret;                                                                        \
+        return reinterpret<__hip_bfloat16>(__bf16(float(reinterpret<__bf16>(a)) op float(reinterpret<__bf16>(b)))); \
+    }
+WP_CONTRACTIBLE(WP_DEFINE)
+#undef WP_DEFINE
+#undef WP_CONVERSIONS
+#undef WP_FROM
+#undef WP_CONTRACTIBLE
+#undef WP_PREFERRED
 
 WP_DETAIL_FLOAT16(__hip_bfloat16, __hip_bfloat162, bfloat16, bf16)
 WP_DETAIL_FMA(__hip_bfloat162, wp_hfma2, rn)

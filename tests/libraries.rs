@@ -188,9 +188,21 @@ fn shared_headers_can_pull_the_support_headers_into_host_code() {
 
 #[test]
 fn a_conversion_that_differs_inside_thrust_is_refused() {
-    let program = "#include <thrust/copy.h>
-        #include <thrust/device_ptr.h>
-        void quantise(thrust::device_ptr<float> in, thrust::device_ptr<unsigned char> out) { thrust::copy(in, in + 8, out); }";
+    let program = "#include <thrust/device_ptr.h>
+        #include <thrust/generate.h>
+        struct Level { __device__ float operator()() const { return threadIdx.x - 5.5f; } };
+        void quantise(thrust::device_ptr<unsigned char> out) {
+            thrust::generate(out, out + 8, Level());
+        }";
     let said = Sandbox::with(&[("a.cu", program)]).run("compile a.cu -o out --emit hip").expect(1).stderr;
     assert!(said.contains("converts floating-point numbers to an unsigned type"), "{said}");
+    assert!(said.contains("a.cu:5:"), "{said}");
+}
+
+#[test]
+fn a_sort_by_some_bits_of_floats_stops_the_program() {
+    let program = "#include <cub/device/device_radix_sort.cuh>
+        int main() { float *keys = 0; size_t bytes; cub::DeviceRadixSort::SortKeys(0, bytes, keys, keys, 9, 8); }";
+    let said = Sandbox::with(&[("a.cu", program)]).run("run a.cu").expect(1).stderr;
+    assert!(said.contains("by only some of their bits"), "{said}");
 }

@@ -4,6 +4,7 @@
 #include <waveport/cub_warp.h>
 
 #ifdef __HIPCC__
+#include <waveport/cub_prelude.h>
 #include <hipcub/hipcub.hpp>
 
 namespace waveport {

@@ -7,6 +7,7 @@
 #include <waveport/cub_warp.h>
 
 #ifdef __HIPCC__
+#include <waveport/cub_prelude.h>
 #include <hipcub/block/block_reduce.hpp>
 
 namespace waveport {

@@ -5,6 +5,8 @@
 
 #include <waveport/cub.h>
 #include <waveport/cub_block_reduce.h>
+#include <waveport/cub_device.h>
+#include <waveport/cub_histogram.h>
 
 #ifdef __HIPCC__
 namespace wp_cub {
@@ -18,10 +20,10 @@ WP_SAME(BlockReduceAlgorithm) WP_SAME(BlockRunLengthDecode) WP_SAME(BlockScanAlg
 WP_SAME(BlockShuffle) WP_SAME(BlockStoreAlgorithm) WP_SAME(CacheLoadModifier) WP_SAME(CacheModifiedInputIterator)
 WP_SAME(CacheModifiedOutputIterator) WP_SAME(CacheStoreModifier) WP_SAME(CachingDeviceAllocator) WP_SAME(CastOp)
 WP_SAME(ConstantInputIterator) WP_SAME(CountingInputIterator) WP_SAME(CTA_SYNC) WP_SAME(CubVector) WP_SAME(Debug)
-WP_SAME(DeviceAdjacentDifference) WP_SAME(DeviceCopy) WP_SAME(DeviceFor) WP_SAME(DeviceHistogram)
-WP_SAME(DeviceMemcpy) WP_SAME(DeviceMerge) WP_SAME(DeviceMergeSort) WP_SAME(DevicePartition) WP_SAME(DeviceRadixSort)
-WP_SAME(DeviceReduce) WP_SAME(DeviceRunLengthEncode) WP_SAME(DeviceScan) WP_SAME(DeviceSegmentedRadixSort)
-WP_SAME(DeviceSegmentedReduce) WP_SAME(DeviceSegmentedSort) WP_SAME(DeviceSelect) WP_SAME(DeviceSpmv)
+WP_SAME(DeviceAdjacentDifference) WP_SAME(DeviceCopy) WP_SAME(DeviceFor)
+WP_SAME(DeviceMemcpy) WP_SAME(DeviceMerge) WP_SAME(DeviceMergeSort) WP_SAME(DevicePartition)
+WP_SAME(DeviceRunLengthEncode) WP_SAME(DeviceSegmentedRadixSort)
+WP_SAME(DeviceSegmentedSort) WP_SAME(DeviceSelect) WP_SAME(DeviceSpmv)
 WP_SAME(DeviceTransform) WP_SAME(Difference) WP_SAME(DiscardOutputIterator) WP_SAME(DivideAndRoundUp)
 WP_SAME(Division) WP_SAME(DoubleBuffer) WP_SAME(Equality) WP_SAME(FpLimits) WP_SAME(FutureValue) WP_SAME(GridBarrier)
 WP_SAME(GridEvenShare) WP_SAME(GridQueue) WP_SAME(IADD3) WP_SAME(Inequality) WP_SAME(InequalityWrapper)

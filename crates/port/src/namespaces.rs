@@ -168,10 +168,10 @@ mod tests {
     }
 
     #[test]
-    fn cub_becomes_hipcub_unless_the_warp_matters() {
+    fn cub_becomes_hipcub_unless_the_results_differ() {
         check(
-            "::cub::DeviceReduce::Sum(); cub::WarpScan<int> s;",
-            "::hipcub::DeviceReduce::Sum(); wp_cub::WarpScan<int> s;",
+            "::cub::DeviceSelect::If(); cub::WarpScan<int> s;",
+            "::hipcub::DeviceSelect::If(); wp_cub::WarpScan<int> s;",
         );
         check("using namespace cub; namespace c = ::cub;", "using namespace wp_cub; namespace c = ::wp_cub;");
         check(

@@ -1,0 +1,140 @@
+// Thrust's algorithms whose arithmetic differs in rocThrust. Thrust dispatches by the namespaces of the policy and its
+// bases, and these overloads are preferred to rocThrust's. Each wraps the operation and dispatches again.
+#pragma once
+
+#ifdef __HIPCC__
+#include <waveport/accumulators.h>
+#include <waveport/conversions.h>
+#include <thrust/detail/raw_reference_cast.h>
+#include <thrust/functional.h>
+#include <thrust/pair.h>
+#include <thrust/system/hip/detail/execution_policy.h>
+
+namespace waveport {
+namespace detail {
+
+// A negative float gives 0 in a narrow unsigned type on NVIDIA's GPUs, and wraps on AMD's.
+template <class To, class Op>
+struct converting {
+    mutable Op op;
+
+    template <class... Items>
+    WP_DETAIL_ANYWHERE To operator()(Items &&...items) const {
+        return wp_cast<To>(op(static_cast<Items &&>(items)...));
+    }
+};
+
+struct unchanged {
+    template <class T>
+    WP_DETAIL_ANYWHERE T operator()(T item) const {
+        return item;
+    }
+};
+
+template <class Op>
+struct is_wrapped : std::false_type {};
+template <class To, class Op>
+struct is_wrapped<converting<To, Op>> : std::true_type {};
+template <class Total, class Op>
+struct is_wrapped<accumulating<Total, Op>> : std::true_type {};
+
+// It exists only if the output itself stores such a type, and does not pass the result to a function.
+template <class Output, class Op, class Stored = decltype(thrust::raw_reference_cast(*std::declval<Output &>()))>
+using narrowing = only_if<!is_wrapped<Op>::value && (std::is_same<Stored, uint8_t &>::value || std::is_same<Stored, uint16_t &>::value),
+                          converting<std::decay_t<Stored>, Op>>;
+
+template <class Input, class Output>
+using narrowing_copy = narrowing<only_if<std::is_floating_point<item_of<Input>>::value, Output>, unchanged>;
+
+// The operation, if the items are numbers of one type and the result is a number of another.
+template <class Input, class Result, class Op>
+using if_mixed = only_if<!is_wrapped<Op>::value && std::is_arithmetic<Result>::value && std::is_arithmetic<item_of<Input>>::value &&
+                             !std::is_same<Result, item_of<Input>>::value, Op>;
+
+// The type of the total, if it is not that of the initial value, to which rocThrust converts each transformed item.
+template <class Input, class Function, class Init, class Op, class = only_if<std::is_arithmetic<Init>::value>,
+          class Item = std::decay_t<decltype(std::declval<Function &>()(std::declval<item_of<Input>>()))>,
+          class Total = accumulator<if_mixed<Item *, Init, Op>, Init, Item *>>
+using other_total = only_if<std::is_arithmetic<Total>::value && !std::is_same<Total, Init>::value, Total>;
+
+// Thrust reduces by key in the type of the input, whatever the operation gives.
+template <class Input, class Output, class Op>
+using by_key = accumulating<item_of<Input>, if_mixed<Input, item_of<Output>, Op>>;
+
+}  // namespace detail
+}  // namespace waveport
+
+#define WP_PREFERRED __attribute__((enable_if(true, "")))
+#define WP_NARROWING class Output, class Op, class Wrapped = ::waveport::detail::narrowing<Output, Op>
+
+// In rocThrust's own namespace, its qualified calls would find them or not, by the order of the includes.
+THRUST_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Policy, class Input, WP_NARROWING>
+__host__ __device__ Output transform(hip::execution_policy<Policy> &policy, Input first, Input last, Output output, Op op) WP_PREFERRED {
+    return transform(policy, first, last, output, Wrapped{op});
+}
+template <class Policy, class Input, class Second, WP_NARROWING>
+__host__ __device__ Output transform(hip::execution_policy<Policy> &policy, Input first, Input last, Second second, Output output,
+                                     Op op) WP_PREFERRED {
+    return transform(policy, first, last, second, output, Wrapped{op});
+}
+
+template <class Policy, class Input, class Test, WP_NARROWING>
+__host__ __device__ Output transform_if(hip::execution_policy<Policy> &policy, Input first, Input last, Output output, Op op,
+                                        Test test) WP_PREFERRED {
+    return transform_if(policy, first, last, output, Wrapped{op}, test);
+}
+template <class Policy, class Input, class Stencil, class Test, WP_NARROWING>
+__host__ __device__ Output transform_if(hip::execution_policy<Policy> &policy, Input first, Input last, Stencil stencil, Output output,
+                                        Op op, Test test) WP_PREFERRED {
+    return transform_if(policy, first, last, stencil, output, Wrapped{op}, test);
+}
+template <class Policy, class Input, class Second, class Stencil, class Test, WP_NARROWING>
+__host__ __device__ Output transform_if(hip::execution_policy<Policy> &policy, Input first, Input last, Second second, Stencil stencil,
+                                        Output output, Op op, Test test) WP_PREFERRED {
+    return transform_if(policy, first, last, second, stencil, output, Wrapped{op}, test);
+}
+
+template <class Policy, WP_NARROWING>
+__host__ __device__ void tabulate(hip::execution_policy<Policy> &policy, Output first, Output last, Op op) WP_PREFERRED {
+    tabulate(policy, first, last, Wrapped{op});
+}
+
+template <class Policy, class Input, class Output, class Wrapped = ::waveport::detail::narrowing_copy<Input, Output>>
+__host__ __device__ Output copy(hip::execution_policy<Policy> &policy, Input first, Input last, Output output) WP_PREFERRED {
+    return transform(policy, first, last, output, Wrapped{});
+}
+template <class Policy, class Input, class Size, class Output, class Wrapped = ::waveport::detail::narrowing_copy<Input, Output>>
+__host__ __device__ Output copy_n(hip::execution_policy<Policy> &policy, Input first, Size size, Output output) WP_PREFERRED {
+    return transform(policy, first, first + size, output, Wrapped{});
+}
+
+template <class Policy, class Input, class Init, class Op,
+          class Total = ::waveport::detail::accumulator<::waveport::detail::if_mixed<Input, Init, Op>, Init, Input>>
+__host__ __device__ Init reduce(hip::execution_policy<Policy> &policy, Input first, Input last, Init init, Op op) WP_PREFERRED {
+    return reduce(policy, first, last, init, ::waveport::detail::accumulating<Total, Op>{op});
+}
+
+template <class Policy, class Input, class Function, class Init, class Op,
+          class Total = ::waveport::detail::other_total<Input, Function, Init, Op>>
+__host__ __device__ Init transform_reduce(hip::execution_policy<Policy> &policy, Input first, Input last, Function function, Init init,
+                                          Op op) WP_PREFERRED {
+    return transform_reduce(policy, first, last, function, Total(init), op);
+}
+
+template <class Policy, class Keys, class Input, class Unique, class Output, class Equality = thrust::equal_to<::waveport::detail::item_of<Keys>>,
+          class Op = thrust::plus<::waveport::detail::item_of<Output>>, class Wrapped = ::waveport::detail::by_key<Input, Output, Op>>
+__host__ __device__ thrust::pair<Unique, Output> reduce_by_key(hip::execution_policy<Policy> &policy, Keys first, Keys last, Input input,
+                                                               Unique unique, Output output, Equality equality = Equality(),
+                                                               Op op = Op()) WP_PREFERRED {
+    return reduce_by_key(policy, first, last, input, unique, output, equality, Wrapped{op});
+}
+
+}  // namespace detail
+THRUST_NAMESPACE_END
+
+#undef WP_NARROWING
+#undef WP_PREFERRED
+#endif  // __HIPCC__

@@ -1,0 +1,76 @@
+// The device-wide algorithms of CUB and Thrust whose namesakes in ROCm bin, accumulate or convert in other ways.
+#include <cstdio>
+#include <cub/cub.cuh>
+#include <cuda_bf16.h>
+#include <thrust/copy.h>
+#include <thrust/device_ptr.h>
+#include <thrust/execution_policy.h>
+#include <thrust/reduce.h>
+#include <thrust/transform.h>
+#include <thrust/transform_reduce.h>
+
+const int COUNT = 600;
+
+template <class T, class Make>
+T *filled(Make make) {
+    T *items;
+    cudaMallocManaged(&items, COUNT * sizeof(T));
+    for (int i = 0; i < COUNT; ++i) items[i] = make(i);
+    return items;
+}
+
+template <class T>
+void show(const char *name, T *items, int count) {
+    cudaDeviceSynchronize();
+    printf("%s:", name);
+    for (int i = 0; i < count; ++i) printf(" %g", double(items[i]));
+    printf("\n");
+}
+
+#define RUN(algorithm, ...) (algorithm(nullptr, bytes, __VA_ARGS__), algorithm(scratch, bytes, __VA_ARGS__))
+
+struct Tone {
+    __host__ __device__ float operator()(float x) const { return x * 40; }
+};
+
+int main() {
+    int *whole = filled<int>([](int i) { return i * 37 % 300 - 20; }), *counts = filled<int>([](int) { return -1; });
+    float *real = filled<float>([](int i) { return (i * 7 % 45 - 6) * 0.25f; }), *sums = filled<float>([](int) { return 0; });
+    auto *pixels = filled<unsigned char>([](int i) { return i * 29; });
+    size_t bytes;
+    void *scratch;
+    cudaMalloc(&scratch, 1 << 20);
+
+    RUN(cub::DeviceHistogram::HistogramEven, whole, counts, 11, 0, 256, COUNT);
+    show("uneven bins", counts, 10);
+    RUN(cub::DeviceHistogram::HistogramEven, real, counts, 7, 0, 3, 50, 4, 100 * sizeof(float));
+    show("floats in rows, whole levels", counts, 6);
+    int *channels[] = {counts, counts + 3}, levels[] = {4, 8}, lows[] = {0, 10}, highs[] = {256, 200};
+    RUN((cub::DeviceHistogram::MultiHistogramEven<3, 2>), pixels, channels, levels, lows, highs, COUNT / 3);
+    show("channels", counts, 10);
+    int *edges = filled<int>([](int i) { return i * i * 9 - 40; });
+    RUN(cub::DeviceHistogram::HistogramRange, (signed char *)pixels, counts, 5, edges, COUNT);
+    show("signed bytes", counts, 4);
+
+    RUN(cub::DeviceScan::ExclusiveScan, real, sums, thrust::plus<>(), 1, COUNT);
+    show("scan from an int", sums, 6);
+    int *offsets = filled<int>([](int i) { return i == 3 ? 40 : i * 20; });
+    RUN(cub::DeviceSegmentedReduce::Sum, real, counts, 3, offsets, offsets + 1);
+    show("floats summed to ints", counts, 3);
+    auto *brains = filled<__nv_bfloat16>([](int i) { return -3.0f - i; });
+    RUN(cub::DeviceSegmentedReduce::Max, brains, brains + 100, 3, offsets, offsets + 1);
+    show("largest bfloat16", brains + 100, 3);
+
+    const thrust::device_ptr<float> in(real);
+    const thrust::device_ptr<unsigned char> out(pixels);
+    thrust::transform(in, in + 8, out, Tone());
+    thrust::copy(in, in + 4, out + 8);
+    show("floats to bytes", pixels, 12);
+    for (int i = 0; i < 8; ++i) sums[i] = i / 5;
+    thrust::reduce_by_key(thrust::device, sums, sums + 8, pixels, real, counts);
+    show("bytes reduced by key", counts, 2);
+    const thrust::device_ptr<int> large(filled<int>([](int i) { return 2000000000 - i; }));
+    printf("wide sum: %lld\n", thrust::reduce(large, large + COUNT, 0LL, thrust::plus<>()));
+    printf("sum from an int: %d\n", thrust::transform_reduce(in, in + COUNT, thrust::negate<float>(), 0, thrust::plus<float>()));
+    return cudaGetLastError() != cudaSuccess;
+}

@@ -71,21 +71,31 @@ fn heavy_file(weight: &str) -> String {
     (0..HEAVY_KERNELS).map(kernel).collect()
 }
 
-/// Writes a tree with `count` of something.
-fn write_many(what: &str, count: usize, folder: &Path) {
+/// What a generated tree has many of.
+#[derive(Clone, Copy, PartialEq)]
+enum Many {
+    Headers,
+    Kernels,
+    Launches,
+    UnitsAndHeaders,
+}
+
+fn write_many(what: Many, count: usize, folder: &Path) {
     let each = |text: &dyn Fn(usize) -> String| (0..count).map(text).collect::<String>();
     let kernel = |n| format!("__global__ void k{n}(float4 *p, float x) {{ p[threadIdx.x].x += x * {n}; }}\n");
     let unit = |n| format!("#include \"all.h\"\n{}", kernel(n));
     let mut files = BTreeMap::from([("all.h".to_owned(), String::new())]);
-    if what.contains("headers") {
+    if matches!(what, Many::Headers | Many::UnitsAndHeaders) {
         let header = |n| format!("#pragma once\n__device__ inline float4 f{n}(float4 x) {{ return x; }}\n");
         files.extend((0..count).map(|n| (format!("{n}.h"), header(n))));
         files.insert("all.h".to_owned(), each(&|n| format!("#include \"{n}.h\"\n")));
     }
-    files.extend((0..if what.contains("units") { count } else { 1 }).map(|n| (format!("{n}.cu"), unit(n))));
-    if what == "kernels" {
+    files.extend(
+        (0..if what == Many::UnitsAndHeaders { count } else { 1 }).map(|n| (format!("{n}.cu"), unit(n))),
+    );
+    if what == Many::Kernels {
         files.insert("0.cu".to_owned(), each(&kernel));
-    } else if what == "launches" {
+    } else if what == Many::Launches {
         let launches = each(&|n| format!("k0<<<4, 64>>>(p, {n});\n"));
         files.insert("0.cu".to_owned(), format!("{}void start(float4 *p) {{\n{launches}}}\n", kernel(0)));
     }
@@ -323,15 +333,15 @@ impl Bench {
         let title = format!("Ten times {} files, to code objects", some.len());
         report_growth(&title, self.waveport("subset/0", &[]), self.waveport("subset", &[]));
         let kinds = [
-            ("headers", &[][..]),
-            ("kernels", &[]),
-            ("launches", &[]),
-            ("units and their headers", &SOURCE_ONLY),
+            (Many::Headers, "headers", &[][..]),
+            (Many::Kernels, "kernels", &[]),
+            (Many::Launches, "launches", &[]),
+            (Many::UnitsAndHeaders, "units and their headers", &SOURCE_ONLY),
         ];
-        for (what, flags) in kinds {
+        for (many, what, flags) in kinds {
             let [one, ten] = [200, 2000].map(|count| {
                 let name = format!("{count} {what}");
-                write_many(what, count, &self.path(&name));
+                write_many(many, count, &self.path(&name));
                 self.waveport(&name, flags)
             });
             report_growth(&format!("Ten times 200 {what}"), one, ten);
@@ -346,7 +356,8 @@ impl Bench {
             fs::remove_dir_all(self.path("out")).unwrap();
             files
         };
-        self.waveport("subset/0", &[]);
+        // The layers that only one file needs are built when a second run asks for them.
+        (0..2).for_each(|_| _ = self.waveport("subset/0", &[]));
         let usual = output();
         measure(
             self.command("subset/0", &[])

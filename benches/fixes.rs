@@ -67,7 +67,7 @@ fn run_program(folder: &Path, scratch: &Path, args: &Args) -> Option<Program> {
         output.join("manifest.json").exists().then(|| (manifest(&output), output))
     };
     let no_fixes: Vec<_> =
-        waveport_passes::results::fixes().flat_map(|fix| ["--disable-fix", fix.name]).collect();
+        waveport_passes::results::fix_names().flat_map(|name| ["--disable-fix", name]).collect();
     let (before, unfixed) = build("unfixed", &no_fixes)?;
     let (after, fixed) = build("fixed", &[])?;
 

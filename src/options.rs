@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 use waveport_ir::{FindingId, Stage, Target, template_name};
-use waveport_passes::results::fixes;
+use waveport_passes::results::fix_names;
 use waveport_passes::{FUSE, PASSES};
 use waveport_runtime::formats::fitness;
 use waveport_runtime::timing::Times;
@@ -204,8 +204,8 @@ impl Options {
             return wrong("the limits on time and memory must be above zero".to_owned());
         }
         self.passes.check(&self.disabled_passes)?;
-        if let Some(name) = self.disabled_fixes.iter().find(|name| fixes().all(|fix| fix.name != *name)) {
-            let known: Vec<_> = fixes().map(|fix| fix.name).collect();
+        if let Some(name) = self.disabled_fixes.iter().find(|name| fix_names().all(|known| known != *name)) {
+            let known: Vec<_> = fix_names().collect();
             return wrong(format!("there is no fix `{name}`; the fixes are: {}", known.join(", ")));
         }
         let year = self.standard.strip_prefix("c++").or(self.standard.strip_prefix("gnu++"));

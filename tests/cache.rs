@@ -5,6 +5,7 @@ mod common;
 use common::{Outcome, Sandbox, tool, tree};
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 /// Its kernel stores a number that is made of every way in which a unit can depend on another file.
@@ -102,6 +103,10 @@ fn a_result_is_used_again_until_something_that_it_depends_on_changes() {
     sandbox.write("in/a.cu", "__global__ void k(int *p) { *p = sizeof __TIME__; }");
     stores(9);
     stores(9);
+    sandbox.write("second/optional/stamp.h", "#define STAMP __DATE__\n");
+    sandbox.write("in/a.cu", "#include <optional/stamp.h>\n__global__ void k(int *p) { *p = sizeof STAMP; }");
+    stores(12);
+    stores(12);
 
     fs::remove_file(sandbox.path("in/a.cu")).unwrap();
     assert_eq!(compile(&format!("{COMPILE} --passes none"), 0).0, 1);
@@ -113,6 +118,25 @@ fn a_result_is_used_again_until_something_that_it_depends_on_changes() {
     let mut patched = Command::new(sandbox.path("patched"));
     patched.current_dir(sandbox.path("")).args(COMPILE.split(' '));
     assert_eq!(units_compiled(&sandbox, &mut patched, 0).0, 1);
+}
+
+#[test]
+fn the_clang_behind_a_wrapper_counts_for_the_code_that_it_compiles() {
+    let sandbox = Sandbox::with(&[("a.cu", "#include <cstdio>\nint main() { printf(\"%d\", RELEASE); }")]);
+    let script = |name: &str, text: &str| {
+        sandbox.write(name, &format!("#!/bin/sh\n{text}\n"));
+        fs::set_permissions(sandbox.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    };
+    script("wrapper", &format!("exec {} \"$@\"", sandbox.path("compiler").display()));
+    for release in ["1", "2"] {
+        let start = format!("{} \"$@\" -URELEASE -DRELEASE={release}", common::tool("clang"));
+        script("compiler", &format!("case $1 in -print-prog-name=*) echo \"$0\";; *) exec {start};; esac"));
+        let mut command = sandbox.command("run a.cu -DRELEASE=0");
+        assert_eq!(
+            Outcome::of(command.env("WAVEPORT_CLANG", sandbox.path("wrapper"))).expect(0).stdout,
+            release
+        );
+    }
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn a_hazard_between_warps_needs_64_lanes() {
 
 #[test]
 fn lanes_that_meet_apart_stop_the_program() {
-    for kernel in 0..4 {
+    for kernel in 0..5 {
         let outcome = common::on_device_programs("run", &format!("meet_apart.cu --passes none -- {kernel}"));
         assert!(outcome.status != Some(0) && outcome.stdout.is_empty(), "{kernel}: {}", outcome.stdout);
         assert!(outcome.stderr.contains("in different branches or trips"), "{kernel}: {}", outcome.stderr);
@@ -80,6 +80,8 @@ fn what_no_check_can_foresee_stops_the_program() {
         ("driver", "warps wait for each other"),
         ("module", "warps wait for each other"),
         ("alias", "this wait does not end"),
+        ("atomic", "this wait does not end"),
+        ("read-back", "and read it back"),
         ("rows", "this wait does not end"),
         ("sort", "which needs them all"),
         ("scan", "later ones need them"),

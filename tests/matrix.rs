@@ -53,3 +53,12 @@ fn a_kept_loop_fetches_the_rows_of_each_operand_once() {
     let trip = kept.split("s_cbranch").next().unwrap();
     assert_eq!(["v_smfmac", "ds_bpermute"].map(|mnemonic| trip.matches(mnemonic).count()), [32, 4]);
 }
+
+/// The third warp has no other beside it.
+#[test]
+fn hundreds_of_unrolled_products_become_calls_with_the_same_results() {
+    let sandbox = Sandbox::with(&[("a.cu", include_str!("programs/matrix/unrolled.cu"))]);
+    sandbox.run("compile a.cu -o out --passes none --emit asm").expect(0);
+    assert_eq!(sandbox.read("out/a.gfx942.s").matches("v_mfma").count(), 2);
+    sandbox.run("verify a.cu --passes none").expect(0);
+}

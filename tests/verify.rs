@@ -215,14 +215,14 @@ fn without_its_fix_each_program_fails_and_the_reference_stays_right() {
     }
 }
 
-/// The fix `contested-stores` leaves these stores alone, since their addresses differ within the warp.
+/// The fix `contested-stores` leaves these stores alone, since more than one warp may make them.
 #[test]
 fn a_result_that_depends_on_which_lane_wins_a_store_is_rejected() {
-    let cuda = "__global__ void mark(int *owners) { owners[threadIdx.x % 4] = threadIdx.x; }
+    let cuda = "__global__ void mark(int *owners) { owners[int(0.05f * threadIdx.x)] = threadIdx.x; }
 int main() {
     int *owners, host[4];
     cudaMalloc(&owners, sizeof host);
-    mark<<<1, 32>>>(owners);
+    mark<<<1, 64>>>(owners);
     cudaMemcpy(host, owners, sizeof host, cudaMemcpyDeviceToHost);
 }";
     let outcome = Sandbox::with(&[("a.cu", cuda)]).run("verify a.cu").expect(1);

@@ -249,15 +249,22 @@ fn a_caller_outside_the_run_may_pass_one_buffer_twice() {
         __global__ void mixed(float *x, int *y) { *y = 1, *x = 0, y[1] = *y; }\n";
     let sandbox = Sandbox::with(&[
         ("kernels.cu", kernels),
-        ("closed.cu", "int main() {}"),
+        ("closed.cu", "struct Job { virtual void run() = 0; };\nJob *job;\nint main() { job->run(); }"),
+        ("class.cu", "struct Job { Job(int); };\nint main() { Job job(1); }"),
         ("open.cu", "void elsewhere();\nint main() { elsewhere(); }"),
         (
             "types.cu",
             "__global__ void mixed(float *, int *);\nvoid f(int *p) { mixed<<<1, 1>>>((float *)p, p); }",
         ),
     ]);
-    let cases =
-        [("-j1", 2), ("open.cu", 2), ("closed.cu --merge", 2), ("closed.cu", 4), ("--whole-program", 4)];
+    let cases = [
+        ("-j1", 2),
+        ("open.cu", 2),
+        ("class.cu", 2),
+        ("closed.cu --merge", 2),
+        ("closed.cu", 4),
+        ("--whole-program", 4),
+    ];
     for (index, (others, keywords)) in cases.into_iter().enumerate() {
         sandbox.run(&format!("compile kernels.cu {others} -o {index} {BOUNDS}")).expect(0);
         assert_eq!(

@@ -88,9 +88,16 @@ WP_DETAIL_HOOK(hipDeviceReset, wp_detail_real_reset, (void), ()) {
 #ifdef __cplusplus
 }
 
-extern "C++" template <typename T>
-hipError_t wp_detail_call_hipMalloc(T **out, size_t bytes) {
-    return hipMalloc((void **)out, bytes);
-}
+#define WP_TYPED(name)                                                 \
+    extern "C++" template <typename T, typename... Rest>               \
+    hipError_t wp_detail_call_##name(T **out, Rest... rest) {          \
+        return name((void **)out, rest...);                            \
+    }
+WP_TYPED(hipMalloc)
+WP_TYPED(hipMallocAsync)
+WP_TYPED(hipMallocFromPoolAsync)
+WP_TYPED(hipMallocManaged)
+WP_TYPED(hipMallocPitch)
+#undef WP_TYPED
 #endif
 #endif

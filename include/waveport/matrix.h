@@ -9,6 +9,15 @@
 extern "C" __device__ void wp_unsupported_tensor_core()
     __attribute__((error("this tensor-core operation has no counterpart on AMD's GPUs")));
 
+// Which level of a product is a call. Being static lets a function's callers know which registers it leaves alone.
+#ifdef WP_MATRIX_CALLS
+#define WP_DETAIL_MATRIX static __device__ __attribute__((noinline))
+#define WP_DETAIL_SELDOM WP_DETAIL_DEVICE
+#else
+#define WP_DETAIL_MATRIX WP_DETAIL_DEVICE
+#define WP_DETAIL_SELDOM static __device__ __attribute__((noinline))
+#endif
+
 namespace waveport {
 namespace detail {
 
@@ -28,10 +37,9 @@ WP_DETAIL_DEVICE C multiply_anyhow(std::false_type, const A &a, const B &b, C st
 }
 
 #if defined(WP_DETAIL_MFMA) || defined(WP_DETAIL_WMMA)
-// A kernel unrolls dozens of products, and seldom needs this for any. Being static lets its callers know which
-// registers it leaves alone.
+// A kernel unrolls dozens of products, and seldom needs this for any.
 template <class A, class B, class C>
-static __device__ __attribute__((noinline)) C multiply_out_of_line(A a, B b, C start) {
+WP_DETAIL_SELDOM C multiply_out_of_line(A a, B b, C start) {
     return multiply_by_shuffles(a, b, start);
 }
 

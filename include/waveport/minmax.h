@@ -21,13 +21,20 @@ using extreme_t =
 }  // namespace detail
 }  // namespace waveport
 
-// A NaN loses to a number, and -0 is below +0. The name is in brackets in case it is also a macro.
+// On the device -0 is below +0, and on the host the first of two zeros wins.
+#ifdef __HIP_DEVICE_COMPILE__
+#define WP_OF_EQUALS(x, op, y) (__builtin_copysign(1, x) op __builtin_copysign(1, y) ? x : y)
+#else
+#define WP_OF_EQUALS(x, op, y) x
+#endif
+
+// A NaN loses to a number. The name is in brackets in case it is also a macro.
 // The attribute breaks the tie with HIP's own template.
 #define WP_EXTREME(where, name, Alike, op, preference)                                                   \
     template <class First, class Second>                                                                 \
     where inline waveport::detail::extreme_t<First, Second, Alike>(name)(First a, Second b) preference { \
         const decltype(a + b) x = a, y = b;                                                              \
-        if (x == y) return __builtin_copysign(1, x) op __builtin_copysign(1, y) ? x : y;                 \
+        if (x == y) return WP_OF_EQUALS(x, op, y);                                                       \
         return x op y || y != y ? x : y;                                                                 \
     }
 WP_EXTREME(__host__, min, true, <, )
@@ -35,10 +42,14 @@ WP_EXTREME(__host__, max, true, >, )
 WP_EXTREME(__host__ __device__, min, false, <, __attribute__((enable_if(true, ""))))
 WP_EXTREME(__host__ __device__, max, false, >, __attribute__((enable_if(true, ""))))
 #undef WP_EXTREME
+#undef WP_OF_EQUALS
 
 // These are no templates, so that they win over std::min and std::max after `using namespace std`, as CUDA's do.
-#define WP_FLOATING(T, name) \
-    __host__ inline T(name)(T a, T b) __attribute__((enable_if(true, ""))) { return (name<T, T>)(a, b); }
+// CUDA's call the C library, which answers a signalling NaN with a NaN.
+#define WP_FLOATING(T, name)                                                                               \
+    __host__ inline T(name)(T a, T b) __attribute__((enable_if(true, ""))) {                               \
+        return __builtin_issignaling(a) || __builtin_issignaling(b) ? a + b : (name<T, T>)(a, b);          \
+    }
 WP_FLOATING(float, min)
 WP_FLOATING(float, max)
 WP_FLOATING(double, min)

@@ -55,7 +55,7 @@ using sum_registers_t = typename std::conditional<std::is_same<Sum, HalfFormat>:
                                                   wp_ptx::Vector<uint32_t, Count / 2>, wp_ptx::Vector<Sum, Count>>::type;
 
 template <int Height, class Out, class A, class B, class C, class Word, int LeftCount, int RightCount, class Start>
-WP_DETAIL_DEVICE sum_registers_t<Out, Height / 4> multiply_registers(wp_ptx::Vector<Word, LeftCount> a,
+WP_DETAIL_MATRIX sum_registers_t<Out, Height / 4> multiply_registers(wp_ptx::Vector<Word, LeftCount> a,
                                                                      wp_ptx::Vector<Word, RightCount> b, Start c,
                                                                      Manner manner) {
     using Left = MmaOperand<A, Height / 8, LeftCount>;
@@ -73,6 +73,22 @@ WP_DETAIL_DEVICE char *row_given_by(const void *own_row, unsigned lane) {
 // The address that lane 8m + r of a warp gives is that of row r of matrix m.
 WP_DETAIL_DEVICE char *matrix_row(const void *own_row, int matrix, unsigned row) {
     return row_given_by(own_row, first_lane_of_warp() + 8 * matrix + row);
+}
+
+template <int Count, bool Transposes>
+WP_DETAIL_MATRIX wp_ptx::Vector<uint32_t, Count> load_matrices(__attribute__((maybe_undef)) const void *own_row) {
+    const unsigned line = wp_lane_id() / 4, pair = wp_lane_id() % 4;
+    wp_ptx::Vector<uint32_t, Count> loaded;
+    WP_DETAIL_EACH(matrix, Count) {
+        if (!Transposes) {
+            loaded.at[matrix] = wp_ptx::ld<uint32_t>(matrix_row(own_row, matrix, line) + 4 * pair);
+        } else {
+            const uint32_t low = wp_ptx::ld<uint16_t>(matrix_row(own_row, matrix, 2 * pair) + 2 * line);
+            const uint32_t high = wp_ptx::ld<uint16_t>(matrix_row(own_row, matrix, 2 * pair + 1) + 2 * line);
+            loaded.at[matrix] = high << 16 | low;
+        }
+    }
+    return loaded;
 }
 
 // In m8n8k4 on halves, lanes 4p to 4p + 3 and those 16 above them multiply a pair of matrices of their own.
@@ -135,18 +151,7 @@ template <int Count>
 WP_DETAIL_DEVICE Vector<uint32_t, Count> ldmatrix(__attribute__((maybe_undef)) const void *own_row,
                                                   Arrangement arrangement = plain) {
     using namespace waveport::detail;
-    const unsigned line = wp_lane_id() / 4, pair = wp_lane_id() % 4;
-    Vector<uint32_t, Count> loaded;
-    WP_DETAIL_EACH(matrix, Count) {
-        if (arrangement == plain) {
-            loaded.at[matrix] = ld<uint32_t>(matrix_row(own_row, matrix, line) + 4 * pair);
-        } else {
-            const uint32_t low = ld<uint16_t>(matrix_row(own_row, matrix, 2 * pair) + 2 * line);
-            const uint32_t high = ld<uint16_t>(matrix_row(own_row, matrix, 2 * pair + 1) + 2 * line);
-            loaded.at[matrix] = high << 16 | low;
-        }
-    }
-    return loaded;
+    return arrangement == plain ? load_matrices<Count, false>(own_row) : load_matrices<Count, true>(own_row);
 }
 
 template <int Count>

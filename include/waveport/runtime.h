@@ -245,10 +245,7 @@ inline hipError_t wp_memPrefetchAsync(const void *memory, size_t bytes, waveport
 }
 
 #ifdef __HIPCC__
-// CUDA's device code can describe an error. HIP's texts are on the host, so these know only the errors that it can come by.
-__attribute__((device)) inline const char *hipGetErrorName(hipError_t error) {
-    return error == hipSuccess ? "hipSuccess" : "hipError";
-}
+// CUDA's device code can describe an error. HIP's texts are on the host, so this knows only the errors that it can come by.
 __attribute__((device)) inline const char *hipGetErrorString(hipError_t error) {
     if (error == hipErrorInvalidConfiguration) return "invalid configuration argument";
     return error == hipSuccess ? "no error" : error == hipErrorOutOfMemory ? "out of memory" : "error";

@@ -5,8 +5,8 @@
 #define WP_MOST_POLLS 0x80000000u
 #endif
 
-// A wait for the host may last for hours, unless the host is waiting for the kernel to make its launches.
-#ifdef WP_HOST_AWAITS_KERNELS
+// A wait for the host may last for hours, unless it may hold up the host or a thread that has something to write.
+#ifdef WP_LIMITS_ALL_WAITS
 #define WP_DETAIL_LIMITS(scope) true
 #else
 #define WP_DETAIL_LIMITS(scope) (scope != wp_cuda::thread_scope_system)

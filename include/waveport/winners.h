@@ -10,44 +10,107 @@
 namespace waveport {
 namespace detail {
 
-// The lane whose value stays at the caller's address. It takes a trip for each address in the wavefront.
+// The lane whose value stays at the caller's address. Each trip parts the lanes by one more bit of their addresses.
 __device__ __forceinline__ unsigned winning_lane(unsigned long long address, unsigned bytes) {
-    const unsigned pass = bytes <= 4 ? 32 : bytes <= 8 ? 16 : 8;
-    unsigned winner = 0;
-    for (unsigned long long left = wave_ballot(true); left != 0;) {
-        const int first = __builtin_ctzll(left);
-        const unsigned low = __builtin_amdgcn_readlane(int(address), first);
-        const unsigned long long high = unsigned(__builtin_amdgcn_readlane(int(address >> 32), first));
-        const bool is_rival = address == (high << 32 | low);
-        const unsigned long long rivals = wave_ballot(is_rival);
-        const unsigned last_pass = (63 - __builtin_clzll(rivals)) & -pass;
-        winner = is_rival ? last_pass + __builtin_ctzll(rivals >> last_pass) : winner;
-        left &= ~rivals;
+    const unsigned low = __builtin_amdgcn_readfirstlane(int(address));
+    const unsigned long long high = unsigned(__builtin_amdgcn_readfirstlane(int(address >> 32)));
+    unsigned rivals = own_half(wave_ballot(true));
+    for (address = (address ^ (high << 32 | low)) / bytes; wave_ballot(address && rivals & (rivals - 1)); address >>= 1) {
+        const unsigned odd = own_half(wave_ballot(address & 1));
+        rivals &= address & 1 ? odd : ~odd;
     }
-    return winner;
+    const unsigned pass = bytes <= 4 ? 32 : bytes <= 8 ? 16 : 8;
+    const unsigned last_pass = (31 - __builtin_clz(rivals)) & -pass;
+    return (wave_lane() & 32) + last_pass + __builtin_ctz(rivals >> last_pass);
 }
 
 template <typename T>
+__device__ __forceinline__ bool bytes_differ(const T &first, const T &second) {
+    bool differ = false;
+    for (unsigned at = 0; at < sizeof(T); at++) differ |= ((const char *)&first)[at] != ((const char *)&second)[at];
+    return differ;
+}
+
+// A macro or a template may apply the fix to any type.
+template <typename T>
+struct can_be_contested {
+    static constexpr bool value = std::is_scalar<T>::value || (std::is_trivially_copyable<T>::value &&
+                                                               std::is_assignable<T &, const T &>::value);
+};
+
+template <typename T>
 struct Contested {
-    __host__ __device__ __forceinline__ void operator=(typename std::remove_volatile<T>::type value) {
+    using Value = typename std::remove_volatile<T>::type;
+
+    __host__ __device__ __forceinline__ Value operator=(Value own) {
+        Value kept = own;
 #ifdef __HIP_DEVICE_COMPILE__
-        value = read_wave_lane(value, winning_lane((unsigned long long)&place, sizeof(T)));
+        // Each lane's own variables have the same addresses.
+        if (!__builtin_amdgcn_is_private((const void *)&place))
+            kept = read_wave_lane(own, winning_lane((unsigned long long)&place, alignof(T)));
+        if (file && std::is_scalar<T>::value && bytes_differ(own, kept))
+            __assert_fail("lanes store different values to one address and read it back, so each would have to see "
+                          "another value than the memory keeps", file, line, "undefined-value");
 #endif
-        place = value;
+        place = kept;
+        return own;
     }
+
+    // Unlike the implicit one, this is no rival for a value that converts to any type.
+    void operator=(const volatile Contested &) = delete;
+
+#define WP_UPDATE(op)                                                        \
+    template <typename Operand>                                              \
+    __host__ __device__ __forceinline__ Value operator op(Operand operand) { \
+        Value own = place;                                                   \
+        own op operand;                                                      \
+        return *this = own;                                                  \
+    }
+    WP_UPDATE(+=)
+    WP_UPDATE(-=)
+    WP_UPDATE(&=)
+    WP_UPDATE(|=)
+    WP_UPDATE(^=)
+#undef WP_UPDATE
 
     // The program may access this memory as other types too.
     typedef T __attribute__((may_alias)) Place;
     Place &place;
+    // Null unless the lanes have to agree.
+    const char *file;
+    unsigned line;
 };
+
+template <typename T>
+using contested_t = typename std::conditional<can_be_contested<T>::value, Contested<T>, T &>::type;
+
+template <typename T>
+__host__ __device__ __forceinline__ Contested<T> contested(T &place, const char *file, unsigned line, std::true_type) {
+    return {place, file, line};
+}
+template <typename T>
+__host__ __device__ __forceinline__ T &contested(T &place, const char *, unsigned, std::false_type) {
+    return place;
+}
 
 }  // namespace detail
 }  // namespace waveport
 
 template <typename T>
-__host__ __device__ __forceinline__ waveport::detail::Contested<T> wp_contested(T &place) {
-    return {place};
+__host__ __device__ __forceinline__ waveport::detail::contested_t<T> wp_contested(T &place) {
+    using namespace waveport::detail;
+    return contested(place, nullptr, 0, std::integral_constant<bool, can_be_contested<T>::value>());
+}
+
+// For a store that is read back at once. Under nvcc each lane then gets its own value, while the memory keeps the
+// winner's. The port cannot do both, so it stops the program if they differ.
+template <typename T>
+__host__ __device__ __forceinline__ waveport::detail::contested_t<T> wp_unanimous(T &place, const char *file = __builtin_FILE(),
+                                                                                  unsigned line = __builtin_LINE()) {
+    using namespace waveport::detail;
+    return contested(place, file, line, std::integral_constant<bool, can_be_contested<T>::value>());
 }
 #else
 #define wp_contested(...) (__VA_ARGS__)
+#define wp_unanimous(...) (__VA_ARGS__)
 #endif

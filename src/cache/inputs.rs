@@ -40,6 +40,19 @@ pub fn untracked() {
     current().is_tracked = false;
 }
 
+/// Has clang say where it expands `__DATE__` or a relative, which a library's macro may hide.
+pub const CLOCK_WARNING: &str = "-Wdate-time";
+
+pub fn note_clock(warnings: &str) {
+    if warnings.contains(CLOCK_WARNING) {
+        untracked();
+    }
+}
+
+pub fn is_tracked() -> bool {
+    current().is_tracked
+}
+
 /// Ends one unit's record, and starts the next.
 pub fn take() -> Inputs {
     std::mem::replace(&mut current(), NONE)

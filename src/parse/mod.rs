@@ -16,6 +16,7 @@ mod tokens;
 pub use kept::keep;
 pub use port::Port;
 
+use crate::cache::inputs;
 use crate::files::{display, normalise};
 use crate::process::Step;
 use crate::project::{File, Locator, Project};
@@ -121,7 +122,8 @@ fn copy_unit(
     if survey.declares_warp_size {
         findings.extend(misnamed_warp_sizes(command, &own_warp_sizes(&survey, &mut files), project));
     }
-    let tokens = tokens::read(&mut files, file);
+    let (tokens, warnings) = (tokens::read(&mut files, file), unit.warnings());
+    warnings.iter().for_each(|warning| inputs::note_clock(&warning.option));
     let source = |(it, locator): &(&File, Locator<'_>)| SourceFile {
         path: display(&it.output),
         text: locator.port().to_vec(),
@@ -134,7 +136,7 @@ fn copy_unit(
         module: Module { files, kernels, launches, shared_memory_requests, syntax, tokens },
         files: indices,
         findings,
-        warnings: unit.warnings(),
+        warnings,
     })
 }
 

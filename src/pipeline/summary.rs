@@ -13,7 +13,7 @@ use waveport_facts::Program;
 use waveport_facts::text::Setting;
 use waveport_ir::{Finding, FindingId, Interface, Repair, Span};
 use waveport_passes::results::builds::{self, Builds};
-use waveport_passes::results::{Fixed, Habit, Problem, fixes, spellings};
+use waveport_passes::results::{self, Fixed, Habit, Problem, spellings};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -66,14 +66,13 @@ pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
 }
 
 fn fix(workspace: &Workspace<'_>, parsed: &Parsed, program: &Program<'_>) -> Summary {
-    let mut fixed = Fixed::default();
-    let enabled = fixes().filter(|fix| workspace.settings.disabled_fixes.iter().all(|name| name != fix.name));
     let file_of = |span: &Span| &workspace.project.files[parsed.files[span.file.0 as usize]];
     let locators: Vec<_> = parsed.files.iter().map(|_| OnceCell::new()).collect();
     let locator = |span: &Span| locators[span.file.0 as usize].get_or_init(|| Locator::new(file_of(span)));
-    workspace.timings.time(Step::Fix, || {
-        enabled.for_each(|fix| (fix.run)(program, &mut fixed));
+    let mut fixed = workspace.timings.time(Step::Fix, || {
+        let mut fixed = results::fix(program, &workspace.settings.disabled_fixes);
         spellings::keep(program, &|span| locator(span).original(span.range.clone()).to_vec(), &mut fixed);
+        fixed
     });
 
     let finding = |Problem { id, severity, span, message, advice }| {

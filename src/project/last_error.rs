@@ -26,6 +26,10 @@ static WRAPPED: LazyLock<HashMap<&[u8], &str>> = LazyLock::new(|| {
     lists.into_iter().flat_map(wrapped).collect()
 });
 
+pub fn is_wrapped(function: &str) -> bool {
+    WRAPPED.contains_key(function.as_bytes())
+}
+
 pub fn keep_across_units(sources: &mut [Source]) {
     let is_read = are_read_by_others(sources);
     let is_unit = |&index: &usize| {

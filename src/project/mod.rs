@@ -33,6 +33,7 @@ pub use computed::ComputedIncludes;
 pub use cuda::{cuda_command, cuda_text, text_path};
 pub use flags::{Build, UnitFlags, handle_structs};
 pub use inputs::{identity, is_source, refuse_source};
+pub use last_error::is_wrapped;
 pub use layer::{EditLayer, Tuning};
 pub use locate::Locator;
 pub use part::Whereabouts;

@@ -7,7 +7,7 @@ use super::{Explanation, HAZARDS, Program, Run, RunOptions, RunOutcome, device_c
 use crate::{Error, Finding, Options, Passes, Target};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use waveport_passes::results::fixes;
+use waveport_passes::results::fix_names;
 use waveport_sim::{Config, Meaning};
 
 /// Its wavefronts have 32 lanes, as a warp has.
@@ -81,7 +81,7 @@ pub enum Verdict {
 
 /// The options that build the reference: the program with HIP's names, and without the passes and the fixes.
 pub fn reference_options(options: &Options) -> Options {
-    let names = fixes().map(|fix| fix.name).filter(|name| !KEPT_FIXES.contains(name));
+    let names = fix_names().filter(|name| !KEPT_FIXES.contains(name));
     let disabled_fixes = names.map(str::to_owned).collect();
     let allowed = [&options.allowed[..], &HAZARDS].concat();
     Options { targets: vec![REFERENCE], passes: Passes::None, disabled_fixes, allowed, ..options.clone() }

@@ -41,6 +41,8 @@ const LLVM_VERSION: u32 = 22;
 pub struct Toolchain {
     pub clang: PathBuf,
     pub lld: PathBuf,
+    /// Whether the user has chosen that clang, which may then be a wrapper.
+    pub is_clang_chosen: bool,
     /// Whether the user has chosen that lld, which then also links what the built-in one otherwise does.
     pub is_lld_chosen: bool,
     pub rocm: Rocm,
@@ -52,6 +54,7 @@ impl Toolchain {
         Ok(Self {
             clang,
             lld,
+            is_clang_chosen: std::env::var_os("WAVEPORT_CLANG").is_some(),
             is_lld_chosen: std::env::var_os("WAVEPORT_LLD").is_some(),
             rocm: Rocm::find()?,
         })
@@ -80,6 +83,7 @@ impl Toolchain {
             joined("--rocm-device-lib-path=", &self.rocm.device_libraries),
         ];
         flags.extend(leniency::warning_flags().map(OsString::from));
+        flags.push(inputs::CLOCK_WARNING.into());
         flags.extend(self.rocm_include_flag());
         flags.push(self.rocm.compatibility_flag().into());
         // HIP 6's headers do not tell this clang that an atomic may reach managed or pinned memory.

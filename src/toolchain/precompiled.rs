@@ -323,7 +323,7 @@ impl Layers {
         flags.extend(inputs::header_log_flags(log.path()));
         let partial = tempfile::TempPath::try_from_path(path.with_extension("partial")).ok()?;
         flags.extend([source.into(), "-o".into(), "-".into()]);
-        fs::write(&partial, front_end(&flags, Path::new("/")).compile().ok()?).ok()?;
+        fs::write(&partial, front_end(&flags, Path::new("/")).compile().ok()?.0).ok()?;
         partial.persist(path).ok()?;
         let read = inputs::logged_headers(log.path()).ok()?;
         let read = Snapshot::take(&read, BTreeSet::new(), &self.search_path.paths(), began)?;

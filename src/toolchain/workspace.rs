@@ -11,6 +11,7 @@ use crate::timings::Timings;
 use crate::{Error, files};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -197,7 +198,22 @@ impl<'a> Workspace<'a> {
     fn run_clang(&self, flags: &[OsString], action: &[OsString]) -> Result<Vec<u8>, Vec<Diagnostic>> {
         let mut clang = Command::new(&self.session.toolchain.clang);
         let output = run(clang.current_dir(&self.root).args(self.arguments(flags, action)));
-        output.map(|output| output.bytes).map_err(|said| Diagnostic::parse_all(&said))
+        self.log_clang_behind_wrapper();
+        let output = output.map_err(|said| Diagnostic::parse_all(&said))?;
+        inputs::note_clock(&output.messages);
+        Ok(output.bytes)
+    }
+
+    /// A script or a launcher may start another clang tomorrow, so today's counts among the files that were read.
+    fn log_clang_behind_wrapper(&self) {
+        let toolchain = &self.session.toolchain;
+        let log = || {
+            let program = run(Command::new(&toolchain.clang).arg("-print-prog-name=clang")).ok()?.bytes;
+            std::fs::File::options().append(true).open(self.header_log()).ok()?.write_all(&program).ok()
+        };
+        if toolchain.is_clang_chosen && log().is_none() {
+            inputs::untracked();
+        }
     }
 
     fn device_arguments(&self, flags: &[OsString], action: &[&str]) -> Vec<OsString> {
@@ -209,7 +225,9 @@ impl<'a> Workspace<'a> {
     pub fn compile_for_device(&self, target: Target, action: &[&str]) -> Result<Vec<u8>, Vec<Diagnostic>> {
         self.with_device_flags(target, |flags| {
             let output = front_end(&self.device_arguments(flags, action), &self.root).compile();
-            output.map_err(|said| Diagnostic::parse_all(&said))
+            let (bytes, warnings) = output.map_err(|said| Diagnostic::parse_all(&said))?;
+            inputs::note_clock(&warnings);
+            Ok(bytes)
         })
     }
 
@@ -259,8 +277,15 @@ impl<'a> Workspace<'a> {
         } else {
             let is_c = file.output.extension().is_some_and(|ending| ending == "c");
             flags.extend(
-                ["-O3", "-w", "-D__HIP_PLATFORM_AMD__", "-x", if is_c { "c" } else { "c++" }]
-                    .map(OsString::from),
+                [
+                    "-O3",
+                    "-Wno-everything",
+                    inputs::CLOCK_WARNING,
+                    "-D__HIP_PLATFORM_AMD__",
+                    "-x",
+                    if is_c { "c" } else { "c++" },
+                ]
+                .map(OsString::from),
             );
             flags.extend(toolchain.rocm_include_flag());
             flags.extend(file.flags.arguments_for_host_file(is_c).into_iter().map(OsString::from));

@@ -4,7 +4,7 @@
 
 use super::Toolkit;
 use crate::driver::RENAMED_STRUCTS;
-use crate::project::handle_structs;
+use crate::project::{handle_structs, is_wrapped};
 use crate::toolchain::{self, Toolchain};
 use crate::{Error, support};
 use std::collections::{BTreeMap, BTreeSet};
@@ -167,7 +167,14 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> S
     text.extend(wanted.iter().map(|header| format!("#include <{header}>\n")));
     text += AFTER_HIP;
     for (name, replacement) in names.iter().filter_map(|(name, row)| Some((name, row.replacement?))) {
-        text += &format!("#undef {name}\n#define {name} {replacement}\n");
+        text += &format!("#undef {name}\n");
+        // A call keeps HIP's overloads, and any other use gets the function that calls through the wrapper.
+        text += &if is_wrapped(replacement) {
+            let caller = format!("wp_detail_call_{replacement}");
+            format!("#define {name} {caller}\n#define {caller}(...) {replacement}(__VA_ARGS__)\n")
+        } else {
+            format!("#define {name} {replacement}\n")
+        };
     }
     if name == RUNTIME {
         text.extend(

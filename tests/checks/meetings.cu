@@ -184,6 +184,24 @@ __global__ void stores_late_in_a_large_block(int *v) {
     if (t < 520) table[t] = v[t];  //~ error partial-barrier
 }
 
+// A caller may pass one buffer for both, unless the unit shows that none does.
+#define STORES_LATE(n) if (threadIdx.x >= n) { __syncthreads(); out[threadIdx.x] = in[threadIdx.x - n]; }
+__global__ void stores_late_to_any_buffer(const int *in, int *out) {
+    STORES_LATE(40)
+    if (threadIdx.x < 40) out[threadIdx.x] = 1;  //~ error partial-barrier
+}
+
+__global__ void stores_late_to_another_buffer(const int *in, int *out) {
+    STORES_LATE(40)
+    if (threadIdx.x < 40) out[threadIdx.x] = 1;
+}
+
+void with_two_buffers() {
+    int *in, *out;
+    cudaMalloc(&in, 256), cudaMalloc(&out, 256);
+    stores_late_to_another_buffer<<<1, 64>>>(in, out);
+}
+
 // Only some builds have the `if`, so the port may put no braces around it.
 __device__ void take_turn(int *turn, const int *dynamic) {
 #ifdef DYNAMIC_TURNS

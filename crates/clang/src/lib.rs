@@ -110,27 +110,31 @@ pub struct Command<'a> {
 }
 
 impl Command<'_> {
-    /// Returns the precompiled header, the LLVM IR or the object that the command makes, if any. The error is what clang said.
-    pub fn compile(self) -> Result<Vec<u8>, String> {
+    /// Returns the precompiled header, the LLVM IR or the object that the command makes, if any, and clang's warnings. The
+    /// error is what clang said.
+    pub fn compile(self) -> Result<(Vec<u8>, String), String> {
         let (front_end, mut output) = (FrontEnd::get()?, Vec::new());
-        self.call(|command, messages| {
+        let ((), warnings) = self.call(|command, messages| {
             // SAFETY: the command's strings outlive the call.
             unsafe { (front_end.compile)(command, Sink::to(&mut output), messages) }.then_some(())
         })?;
-        Ok(output)
+        Ok((output, warnings))
     }
 
     /// Reads the file into a tree, whatever errors it has. With `generates_code`, the reading can yield bitcode too.
     pub fn read(self, generates_code: bool, progress: &'static Progress) -> Result<Reading, String> {
         let (front_end, mut unit) = (FrontEnd::get()?, null_mut());
-        let raw = self.call(|command, messages| {
+        let (raw, _) = self.call(|command, messages| {
             // SAFETY: the command's strings outlive the call, and the reading keeps copies.
             NonNull::new(unsafe { (front_end.read)(command, generates_code, progress, &mut unit, messages) })
         })?;
         Ok(Reading { front_end, raw, unit })
     }
 
-    fn call<T>(self, function: impl FnOnce(RawCommand, Sink<'_>) -> Option<T>) -> Result<T, String> {
+    fn call<T>(
+        self,
+        function: impl FnOnce(RawCommand, Sink<'_>) -> Option<T>,
+    ) -> Result<(T, String), String> {
         let terminated = |bytes: &[u8]| CString::new(bytes).map_err(|_| "an option holds a zero byte");
         let arguments = self.arguments.iter().map(|argument| terminated(argument.as_bytes()));
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
@@ -139,8 +143,12 @@ impl Command<'_> {
         let command =
             RawCommand { arguments: pointers.as_ptr(), count: pointers.len(), folder: folder.as_ptr() };
         let mut messages = Vec::new();
-        function(command, Sink::to(&mut messages))
-            .ok_or_else(|| String::from_utf8_lossy(&messages).into_owned())
+        let result = function(command, Sink::to(&mut messages));
+        let said = String::from_utf8_lossy(&messages).into_owned();
+        match result {
+            Some(result) => Ok((result, said)),
+            None => Err(said),
+        }
     }
 }
 
@@ -150,10 +158,11 @@ impl Command<'_> {
 /// No other thread may use LLVM meanwhile, since lld resets its options.
 pub unsafe fn link(arguments: &[OsString]) -> Result<(), String> {
     let front_end = FrontEnd::get()?;
-    Command { arguments, folder: Path::new("/") }.call(|command, messages| {
+    let linked = Command { arguments, folder: Path::new("/") }.call(|command, messages| {
         // SAFETY: the command's strings outlive the call, and the caller vouches for the threads.
         unsafe { (front_end.link)(command, messages) }.then_some(())
-    })
+    });
+    linked.map(drop)
 }
 
 /// A file that clang has read.

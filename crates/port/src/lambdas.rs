@@ -13,7 +13,7 @@ pub fn asks_about_lambdas(port: &FilePort) -> bool {
 /// Puts a mark before each lambda that has words after its captures. They may be macros, so the header reads them.
 pub fn mark_lambdas(port: &mut FilePort, text: &[u8]) {
     let lexed = Lexed::new(text);
-    for tokens in lexed.definitions().map(macro_body).chain([lexed.code()]) {
+    for tokens in lexed.definitions().map(Tokens::macro_body).chain([lexed.code()]) {
         for open in (0..tokens.len()).filter(|&index| may_start_lambda(tokens, index)) {
             let start = tokens.range(open).start;
             if let Some(mark) = mark(tokens, open).filter(|_| !port.frozen.touches(&tokens.range(open))) {
@@ -22,11 +22,6 @@ pub fn mark_lambdas(port: &mut FilePort, text: &[u8]) {
             }
         }
     }
-}
-
-fn macro_body(definition: Tokens<'_>) -> Tokens<'_> {
-    let has_parameters = definition.word(2) == b"(" && definition.touches_next(1);
-    definition.skip(definition.closing(2).filter(|_| has_parameters).map_or(2, |close| close + 1))
 }
 
 fn may_start_lambda(tokens: Tokens<'_>, open: usize) -> bool {

@@ -49,7 +49,7 @@ static NEEDS: LazyLock<FxHashMap<&'static [u8], Need>> = LazyLock::new(|| {
         (STANDARD_MATH, Need::OnHostWithoutMathHeader),
         (ATOMIC_UPDATES, Need::Always(ATOMICS)),
         ("atomicCAS atomicCAS_system", Need::Beside(&["short", "ushort", "uint16_t"], ATOMICS)),
-        ("cudaGetErrorString cudaGetErrorName", Need::OnDevice("waveport/runtime.h")),
+        ("cudaGetErrorString", Need::OnDevice("waveport/runtime.h")),
         ("__ldg", Need::Beside(&["ushort4"], "waveport/memory.h")),
     ];
     let names =

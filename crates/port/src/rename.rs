@@ -146,13 +146,10 @@ pub fn rename(
 fn rename_in_macro(definition: Tokens<'_>, code: &Run<'_>, port: &mut Port<'_>) {
     // A macro that takes a CUDA name is renamed with its uses, which is right whether or not it is defined.
     conditions::rename_known(definition, 1, port);
-    let has_parameters = definition.word(2) == b"(" && definition.touches_next(1);
-    let body_start =
-        if has_parameters { definition.closing(2).map_or(definition.len(), |close| close + 1) } else { 2 };
-    let tokens = definition.skip(body_start);
+    let tokens = definition.macro_body();
     let scopes = Scopes::of_macro(tokens);
     let mut body = Run::new(tokens, &scopes, |_| true, &code.own.members);
-    for parameter in (3..body_start).filter(|&index| definition.is_identifier(index)) {
+    for parameter in (3..definition.len() - tokens.len()).filter(|&index| definition.is_identifier(index)) {
         body.own.add(definition.word(parameter), 0..tokens.len());
     }
     keep_names_of_call_sites(definition.word(1), &mut body, code, port);

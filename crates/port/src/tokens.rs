@@ -66,6 +66,12 @@ impl<'a> Tokens<'a> {
         Self { text: self.text, list: self.list.get(count..).unwrap_or_default() }
     }
 
+    /// Of the tokens of a `#define`.
+    pub fn macro_body(self) -> Self {
+        let has_parameters = self.word(2) == b"(" && self.touches_next(1);
+        self.skip(if has_parameters { self.closing(2).map_or(self.len(), |close| close + 1) } else { 2 })
+    }
+
     /// The bracket that closes the `(`, `[` or `{` at `open`.
     pub fn closing(self, open: usize) -> Option<usize> {
         let mut depth = 0;

@@ -4,11 +4,16 @@
 //! that are left here may run after the reads.
 
 use super::Hazard;
+use crate::results::pairs_of;
 use std::collections::{BTreeSet, HashSet};
-use waveport_facts::device::{Control, Threads, all_threads_reach, divergent_blocks, roots};
-use waveport_facts::flood;
+use waveport_facts::device::{
+    Base, Control, Origin, Threads, all_threads_reach, divergent_blocks, origins, roots,
+};
+use waveport_facts::host::Buffer;
+use waveport_facts::{Program, flood};
 use waveport_ir::flow::{BlockId, Flow, Operation, ValueId};
-use waveport_ir::{FindingId, Severity};
+use waveport_ir::syntax::NodeId;
+use waveport_ir::{FileId, FindingId, Severity};
 
 /// Whether some shape of block may have such a store.
 pub fn may_apply(flow: &Flow, control: &Control<'_>) -> bool {
@@ -16,7 +21,28 @@ pub fn may_apply(flow: &Flow, control: &Control<'_>) -> bool {
     !barriers.is_empty() && !all_threads_reach(flow, control, barriers)
 }
 
-pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
+/// Whether each launch gives each of a kernel's pointers a buffer of its own. A header may show it to other units.
+pub fn gets_distinct_buffers(program: &Program<'_>, symbol: &str) -> bool {
+    let (module, syntax) = (program.module, program.syntax);
+    // A fused kernel's launcher checks its buffers.
+    let Some(kernel) = module.kernels.iter().find(|it| it.symbol.as_deref() == Some(symbol)) else {
+        return true;
+    };
+    let Some(kernel) = kernel.declaration else { return false };
+    let is_in_header = |&node: &NodeId| program.place(node).is_some_and(|(file, _)| file != FileId(0));
+    let passes_distinct = |launch: NodeId| {
+        let pointers = syntax.arguments(launch).iter().filter(|&&it| program.holds_pointer(syntax[it].ty));
+        pointers.map(|&pointer| program.buffers(pointer)).collect::<Result<Vec<_>, _>>().is_ok_and(|all| {
+            let overlap =
+                |[some, others]: [&Vec<Buffer>; 2]| some.iter().any(|a| others.iter().any(|b| a.may_be(b)));
+            !pairs_of(&all).any(overlap)
+        })
+    };
+    (syntax[kernel].is_internal || !program.declaring(kernel).iter().any(is_in_header))
+        && program.launches_here(kernel).is_ok_and(|launches| launches.into_iter().all(passes_distinct))
+}
+
+pub fn check(threads: &Threads<'_>, has_distinct_buffers: bool) -> Vec<Hazard> {
     let barriers: BTreeSet<_> =
         placed(threads.flow, |operation| *operation == Operation::Barrier).map(|(_, block)| block).collect();
     let mut skipped = barriers.clone();
@@ -26,12 +52,14 @@ pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
         let divergent = divergent_blocks(threads.flow, threads.control);
         skipped.retain(|barrier| divergent.contains(barrier));
     }
-    let stores = skipped.iter().flat_map(|&barrier| late_stores(threads, &barriers, barrier));
+    let stores =
+        skipped.iter().flat_map(|&barrier| late_stores(threads, &barriers, barrier, has_distinct_buffers));
     let hazard = |value| Hazard {
         value,
         id: FindingId::PartialBarrier,
         severity: Severity::Error,
-        message: "threads that skip a barrier make this store, and those that wait there read it".to_owned(),
+        message: "threads that skip a barrier make this store, and those that wait there may read it"
+            .to_owned(),
         advice: "make the store before the branch, or let every thread reach the barrier",
     };
     stores.collect::<BTreeSet<_>>().into_iter().map(hazard).collect()
@@ -42,7 +70,12 @@ fn placed(flow: &Flow, is_wanted: impl Fn(&Operation) -> bool) -> impl Iterator<
     wanted.filter_map(|(id, value)| Some((id, value.block?)))
 }
 
-fn late_stores(threads: &Threads<'_>, barriers: &BTreeSet<BlockId>, barrier: BlockId) -> Vec<ValueId> {
+fn late_stores(
+    threads: &Threads<'_>,
+    barriers: &BTreeSet<BlockId>,
+    barrier: BlockId,
+    has_distinct_buffers: bool,
+) -> Vec<ValueId> {
     let (flow, control, waits) = (threads.flow, threads.control, threads.reach(barrier));
     let before: BTreeSet<_> = control.dominators(barrier).skip(1).collect();
     let leads_to_barrier = flood(barriers.iter().copied(), |block| control.predecessors(block));
@@ -63,7 +96,9 @@ fn late_stores(threads: &Threads<'_>, barriers: &BTreeSet<BlockId>, barrier: Blo
             choices.iter().any(|&choice| threads.value(choice)[a] != threads.value(choice)[b])
         };
         let leavers: BTreeSet<_> = pairs.filter(part).map(|(leaver, _)| leaver).collect();
-        loads.iter().any(|&(load, _)| reads_store(threads, &leavers, store, load))
+        let may_overlap = |load: ValueId| may_be_one_buffer(flow, [store, load], has_distinct_buffers);
+        !leavers.is_empty()
+            && loads.iter().any(|&(load, _)| reads_store(threads, &leavers, [store, load], may_overlap(load)))
     };
     placed(flow, Operation::writes).filter(is_late).map(|(store, _)| store).collect()
 }
@@ -83,10 +118,27 @@ fn choices_between(threads: &Threads<'_>, barrier: BlockId, store: BlockId) -> V
     choices
 }
 
-fn reads_store(threads: &Threads<'_>, leavers: &BTreeSet<usize>, store: ValueId, load: ValueId) -> bool {
+fn may_be_one_buffer(flow: &Flow, accesses: [ValueId; 2], has_distinct_buffers: bool) -> bool {
+    let [stored, loaded] = accesses.map(|access| flow.values[access].operands[0]);
+    let arguments = Vec::from_iter(0..flow.values.len());
+    let may_hide = |one: &Origin, other: &Origin| match (one, other) {
+        (Origin::Unknown, Origin::Unknown | Origin::Global(_) | Origin::Shared) => true,
+        (Origin::Global(Base::Pointer(_)), Origin::Global(_)) => !has_distinct_buffers,
+        _ => false,
+    };
+    let [stored_in, loaded_from] = [stored, loaded].map(|pointer| origins(flow, &arguments, pointer));
+    roots(flow, [stored]).any(|root| roots(flow, [loaded]).any(|other| other == root))
+        || stored_in.iter().any(|a| loaded_from.iter().any(|b| may_hide(a, b) || may_hide(b, a)))
+}
+
+fn reads_store(
+    threads: &Threads<'_>,
+    leavers: &BTreeSet<usize>,
+    [store, load]: [ValueId; 2],
+    is_one_buffer: bool,
+) -> bool {
     let flow = threads.flow;
     let [stored, loaded] = [store, load].map(|access| flow.values[access].operands[0]);
-    let is_one_buffer = roots(flow, [stored]).any(|root| roots(flow, [loaded]).any(|other| other == root));
     let (read, written) = (threads.value(loaded), threads.value(stored));
     let is_read_by = |reader: usize| {
         let overlaps = |leaver: usize| {

@@ -35,12 +35,23 @@ pub struct Hazard {
     pub advice: &'static str,
 }
 
+/// What the unit shows of the pointers that a kernel gets.
+struct Buffers<'a> {
+    overlaps: &'a [[NodeId; 2]],
+    are_distinct: bool,
+}
+
 /// Checks how each kernel's threads wait for each other, in each block shape that the unit launches it with.
 pub fn check_flows<'f>(module: &Module, flows: &'f [Flow], target: Target) -> Vec<(&'f Flow, Hazard)> {
-    let overlaps = LazyCell::new(|| with_one_buffer(&Program::of(module)));
+    let program = LazyCell::new(|| Program::of(module));
+    let overlaps = LazyCell::new(|| with_one_buffer(&program));
     let check = |flow: &'f Flow| {
-        let is_at_stake = may_spin(flow) || late_store::may_apply(flow, &Control::of(flow));
-        let hazards = check_flow(module, flow, if is_at_stake { &overlaps[..] } else { &[] }, target);
+        let may_store_late = late_store::may_apply(flow, &Control::of(flow));
+        let buffers = Buffers {
+            overlaps: if may_store_late || may_spin(flow) { &overlaps[..] } else { &[] },
+            are_distinct: !may_store_late || late_store::gets_distinct_buffers(&program, &flow.symbol),
+        };
+        let hazards = check_flow(module, flow, &buffers, target);
         hazards.into_iter().map(move |hazard| (flow, hazard))
     };
     flows.iter().flat_map(check).collect()
@@ -50,7 +61,7 @@ fn may_spin(flow: &Flow) -> bool {
     flow.values.iter().any(|value| polling::looks(&value.operation) || value.calls(PHASE_FUNCTIONS))
 }
 
-fn check_flow(module: &Module, flow: &Flow, overlaps: &[[NodeId; 2]], target: Target) -> Vec<Hazard> {
+fn check_flow(module: &Module, flow: &Flow, buffers: &Buffers<'_>, target: Target) -> Vec<Hazard> {
     const MOST_THREADS: u32 = 1024;
     let launches = module.launches.iter().filter(|launch| {
         launch.kernel.is_some_and(|kernel| module[kernel].symbol.as_ref() == Some(&flow.symbol))
@@ -67,7 +78,7 @@ fn check_flow(module: &Module, flow: &Flow, overlaps: &[[NodeId; 2]], target: Ta
     // A fused kernel has other parameters, and its launcher checks those.
     let own = module.kernels.iter().find(|kernel| kernel.symbol.as_ref() == Some(&flow.symbol));
     if let Some(definition) = own.and_then(|kernel| module.syntax.definition(kernel.declaration?)) {
-        for pair in overlaps {
+        for pair in buffers.overlaps {
             put_in_one_buffer(&mut flow, &module.syntax, definition, pair);
         }
     }
@@ -80,11 +91,14 @@ fn check_flow(module: &Module, flow: &Flow, overlaps: &[[NodeId; 2]], target: Ta
     };
     // The port itself stops at the other hazards of a shape that was not foreseen.
     if guesses.len() > 1 && late_store::may_apply(flow, &control) {
-        hazards
-            .extend(guesses[1..].iter().flat_map(|&shape| late_store::check(&threads(shape, Blocks::Any))));
+        hazards.extend(
+            guesses[1..]
+                .iter()
+                .flat_map(|&shape| late_store::check(&threads(shape, Blocks::Any), buffers.are_distinct)),
+        );
     }
     for shape in shapes {
-        let check = |blocks| check_threads(module, &threads(shape, blocks));
+        let check = |blocks| check_threads(module, &threads(shape, blocks), buffers);
         let in_any_block = check(Blocks::Any);
         // The first block's indices are plain numbers, which can prove what the others only suggest.
         if may_spin || !in_any_block.is_empty() {
@@ -97,16 +111,17 @@ fn check_flow(module: &Module, flow: &Flow, overlaps: &[[NodeId; 2]], target: Ta
     hazards
 }
 
-fn check_threads(module: &Module, threads: &Threads<'_>) -> Vec<Hazard> {
+fn check_threads(module: &Module, threads: &Threads<'_>, buffers: &Buffers<'_>) -> Vec<Hazard> {
     let check_poll = |poll| {
         spin_lock::check(threads, &poll)
             .or_else(|| warp_wait::check(threads, &poll))
             .or_else(|| device_launch::check(module, threads, &poll))
     };
-    let checks = [divergent_sync::check, partial_barrier::check, late_store::check, phase_wait::check];
+    let checks = [divergent_sync::check, partial_barrier::check, phase_wait::check];
     checks
         .iter()
         .flat_map(|check| check(threads))
+        .chain(late_store::check(threads, buffers.are_distinct))
         .chain(polling::find(threads).into_iter().filter_map(check_poll))
         .collect()
 }

@@ -39,7 +39,7 @@ fn run(unit: &Unit<'_>, group: &Group) -> Lowered {
 }
 
 fn judge(program: &Program<'_>, family: &Family) -> Result<Verdict, Obstacle> {
-    let Some(contents) = Contents::of(program) else { return Ok(Verdict::default()) };
+    let contents = Contents::of(program);
     let calls = Calls::of(&contents, family.definition);
     if !calls.multiplies(family.definition) {
         return Ok(Verdict::default());

@@ -9,7 +9,7 @@ pub mod spellings;
 mod token;
 mod values;
 
-pub(crate) use values::with_one_buffer;
+pub(crate) use values::{pairs_of, with_one_buffer};
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -19,10 +19,9 @@ use waveport_ir::{FileId, FindingId, Repair, Severity, Span};
 /// The header of a unit that needs `-fno-strict-aliasing`. It refuses to build without the flag.
 pub const NO_STRICT_ALIASING: &str = "waveport/no_strict_aliasing.h";
 
-#[derive(Clone, Copy, Debug)]
-pub struct Fix {
-    pub name: &'static str,
-    pub run: fn(&Program<'_>, &mut Fixed),
+pub(crate) struct Fix<Run> {
+    name: &'static str,
+    run: Run,
 }
 
 /// What the fixes make of a unit.
@@ -64,6 +63,15 @@ pub struct Problem {
     pub advice: String,
 }
 
-pub fn fixes() -> impl Iterator<Item = &'static Fix> {
-    meeting::FIXES.iter().chain(values::FIXES)
+pub fn fix_names() -> impl Iterator<Item = &'static str> {
+    meeting::FIXES.iter().map(|fix| fix.name).chain(values::FIXES.iter().map(|fix| fix.name))
+}
+
+/// Runs all fixes but those that are named.
+pub fn fix(program: &Program<'_>, disabled: &[String]) -> Fixed {
+    let (mut fixed, analyses) = (Fixed::default(), meeting::Analyses::of(program));
+    let is_enabled = |name| disabled.iter().all(|other| other != name);
+    meeting::FIXES.iter().filter(|fix| is_enabled(fix.name)).for_each(|fix| (fix.run)(&analyses, &mut fixed));
+    values::FIXES.iter().filter(|fix| is_enabled(fix.name)).for_each(|fix| (fix.run)(program, &mut fixed));
+    fixed
 }

@@ -34,6 +34,14 @@ __global__ void in_two_calls(int *values) {
     values[threadIdx.x] = swapped_if(value % 2 == 0, swapped_if(value % 2 == 1, value));
 }
 
+// In rows of 48 threads, the second warp has lanes on both sides.
+__global__ void in_ragged_rows(int *values) {
+    int value = values[threadIdx.x];
+    if (threadIdx.x / 32 == 0) value = __shfl_xor_sync(~0u, value, 16);
+    else value = 3 * __shfl_xor_sync(~0u, value + 1, 16);
+    if (threadIdx.y == 1) values[threadIdx.x] = value;
+}
+
 int main(int, char **arguments) {
     int host[64], *values;
     for (int i = 0; i < 64; i++) host[i] = i;
@@ -44,6 +52,7 @@ int main(int, char **arguments) {
     case 1: in_branches<<<1, 64>>>(values); break;
     case 2: after_skipping<<<1, 64>>>(values); break;
     case 3: in_two_calls<<<1, 64>>>(values); break;
+    case 4: in_ragged_rows<<<1, dim3(12 * atoi(arguments[1]), 2)>>>(values); break;
     }
     cudaDeviceSynchronize();
     puts("went on");

@@ -3,6 +3,7 @@
 #include <cub/block/block_scan.cuh>
 #include <cstdio>
 #include <cuda.h>
+#include <cuda/atomic>
 #include <nvrtc.h>
 #include <string>
 
@@ -45,6 +46,17 @@ __global__ void two_names(volatile int *awaited, int *const *written) {
     if (threadIdx.x == 0) while (!*awaited) {}
     __syncwarp();
     if (threadIdx.x == 32) atomicExch(*written, 1);
+}
+
+__global__ void two_atomics(cuda::atomic<int> *awaited, int *const *written) {
+    if (threadIdx.x == 0) awaited->wait(0);
+    __syncwarp();
+    if (threadIdx.x == 32) atomicExch(*written, 1);
+}
+
+__global__ void reads_back(int *values) {
+    values[0] = threadIdx.x;
+    values[1 + threadIdx.x] = values[0];
 }
 
 // The first thread of each row takes the lock.
@@ -92,6 +104,8 @@ int main(int, char **arguments) {
     }
     if (which == "module") cuLaunchKernel(compiled(), 1, 1, 1, 64, 1, 2, 0, nullptr, list, nullptr);
     if (which == "alias") two_names<<<1, 64>>>(values, table);
+    if (which == "atomic") two_atomics<<<1, 64>>>((cuda::atomic<int> *)values, table);
+    if (which == "read-back") reads_back<<<1, 32>>>(values);
     if (which == "rows") cudaLaunchKernel((const void *)in_rows, 1, dim3(16, 16), list);
     if (which == "sort") sorts<<<1, 64>>>(values, 40);
     if (which == "scan") scans<<<1, 64>>>(values, 8);

@@ -32,6 +32,34 @@ __global__ void read_back(int *out) {
     out[threadIdx.x] = scratch + 1;
 }
 
+struct Hit {
+    int thread;
+    float distance;
+};
+
+#define PUT(array, index, value) array[index] = value
+#define ADD_TO_FIRST(value) do { out[0] += value; } while (0)
+
+__device__ void put(int *place, int value) { *place = value; }
+__device__ void put_own(int &place, int value) { place = value; }
+
+__global__ void halved(int *out) { out[threadIdx.x / 8] = threadIdx.x; }
+__global__ void wrapped(int *out) { out[threadIdx.x % 4] = 0.5f * threadIdx.x + 1; }
+__global__ void by_keys(const int *keys, int *out) { out[keys[32 + threadIdx.x]] = 7 + threadIdx.x; }
+__global__ void in_columns(int *out) { out[threadIdx.x] = 10 * threadIdx.y + 1; }
+__global__ void structs(Hit *hits, int2 *pairs) {
+    hits[0] = Hit{int(threadIdx.x) + 1, 0.0f};
+    pairs[1] = make_int2(threadIdx.x, 2 * threadIdx.x);
+}
+__global__ void in_macros_and_helpers(int *out) {
+    int own = 0;
+    put_own(own, threadIdx.x + 5);
+    ADD_TO_FIRST(own);
+    PUT(out, 1, 2 * own);
+    put(out + 2, 3 * own);
+    if (threadIdx.x == 9) out[3] = own;
+}
+
 int main() {
     int *keys, *out;
     cudaMallocManaged(&keys, 128 * sizeof(int));
@@ -47,4 +75,10 @@ int main() {
     first_match<<<1, 128>>>(keys, 1, out, (long long *)out + 1), show("first match");
     in_rows<<<1, dim3(16, 4)>>>(out), show("in rows");
     read_back<<<1, 32>>>(out), show("read back");
+    halved<<<1, 32>>>(out), show("halved");
+    wrapped<<<1, 32>>>(out), show("wrapped");
+    by_keys<<<1, 32>>>(keys, out), show("by keys");
+    in_columns<<<1, dim3(4, 8)>>>(out), show("in columns");
+    structs<<<1, 32>>>((Hit *)out, (int2 *)out), show("structs");
+    in_macros_and_helpers<<<1, 32>>>(out), show("in macros and helpers");
 }

@@ -12,6 +12,13 @@
 #define NAMED(code) printf(#code " is %d\n", code);
 #define COUNTED(code) +1
 #define ROW(T, number) printf(#T " %d\n", number + PLAIN);
+#define STRING(x) #x
+#define EXPANDED(x) STRING(x)
+#define LANES warpSize
+#define HALF(n) (n / 2 + LANES)
+#ifndef NARROW
+#define NARROW nv_bfloat16
+#endif
 
 __global__ void show(int n) {
     SHOW(warpSize);
@@ -38,4 +45,5 @@ int main() {
     CODES(NAMED)
 #undef SIZE
     ROW(cudaEvent_t, PLAIN)
+    puts(EXPANDED(NARROW) ", " EXPANDED(HALF(PLAIN)) ", " EXPANDED(cudaStream_t) ", " STRING(LANES));
 }

@@ -16,8 +16,11 @@ int main() {
 
     int *words, *seen;
     cudaMalloc(&words, size_t(1) << 50);
+    if (!has_failed()) return 1;
+    cudaError_t (*volatile allocate)(void **, size_t) = cudaMalloc;
+    allocate((void **)&words, size_t(1) << 50);
     cudaMallocManaged(&words, 128);
-    cudaMallocManaged(&seen, 128);
+    cudaMallocManaged<int>(&seen, 128);
     printf("failed: %d, ", has_failed());
     printf("and again: %d\n", has_failed());
 

@@ -18,7 +18,7 @@ pub use behaviour::{Access, Behaviour, Call, Guard, Induction, Value, analyse};
 pub use control::{Control, Loop};
 pub use divergence::{all_threads_reach, divergent_blocks};
 pub use indices::{BlockShape, Claim, Domain, Indices, Interval, Number, Thread, WARP};
-pub use origins::{Base, roots};
+pub use origins::{Base, Origin, origins, roots};
 pub use polynomial::{Atom, Coordinate, Field, Fit, Index, Polynomial, common_divisor};
 pub use reach::{Builtin, Reach};
 pub use rounding::{Product, Rounding};

@@ -271,18 +271,16 @@ impl Program<'_> {
                 false
             }
             TypeKind::Record { .. } => {
-                let is_it = |&node: &NodeId| {
-                    syntax[node].kind == Kind::Record
-                        && syntax.type_of(node).name == name
-                        && !syntax[node].children.is_empty()
-                };
+                let is_it =
+                    |&&node: &&NodeId| syntax.type_of(node).name == name && !syntax[node].children.is_empty();
+                let mut records = ty.class.iter().flat_map(|class| self.declaring(class.declaration));
                 // A base class is a reference among the children.
                 let is_plain = |&member: &NodeId| match syntax[member].kind {
                     Kind::Field => !self.holds_pointer(syntax[member].ty),
                     Kind::Reference | Kind::Record | Kind::OtherStatement => false,
                     _ => true,
                 };
-                !syntax.ids().find(is_it).is_some_and(|record| {
+                !records.find(is_it).is_some_and(|&record| {
                     syntax[record].children.iter().all(is_plain)
                         && syntax[record].span.as_ref().is_some_and(|span| !self.has_branches(span))
                 })

@@ -9,7 +9,7 @@ mod symbols;
 mod variables;
 
 pub use blocks::{Bound, Shape, integer_argument};
-pub use buffers::Memory;
+pub use buffers::{Buffer, Memory};
 pub use effects::{Effects, Interpreter};
 pub use sites::{Block, Site, has_labels, inspects_graphs, parameters, statement_of};
 pub use sizes::{Size, Sizer};

@@ -100,7 +100,7 @@ const TABLE: &[(Effect, &str)] = &[
         "brev brevll bswap16 bswap32 bswap64 byte_perm clz clzll ctz ctzll dp2a_hi dp2a_lo dp4a ffs ffsll fns \
          funnelshift_* labs llabs llmax llmin mul24 mul64hi mulhi popc popcll popcount popcountll rhadd sad uhadd \
          ullmax ullmin umax umin umul24 umul64hi umulhi urhadd usad wp_v* make_hip*Complex \
-         denorm_min epsilon infinity lowest quiet_NaN expect forward move raw_pointer_cast hipGetErrorName \
+         denorm_min epsilon infinity lowest quiet_NaN expect forward move raw_pointer_cast wp_getErrorName \
          hipGetErrorString \
          __ocml_* __ockl_add_sat* __ockl_bfrev* __ockl_clz* __ockl_ctz* __ockl_fdot* __ockl_get_group_id \
          __ockl_get_local_id __ockl_get_local_size __ockl_get_num_groups __ockl_mul* __ockl_popcount* __ockl_sad* \

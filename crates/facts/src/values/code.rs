@@ -134,8 +134,8 @@ impl Program<'_> {
 
     /// The nodes of all that may run on the device, in the order of the tree. That includes unmarked `constexpr`
     /// functions which device code calls, and the initialisers of fields.
-    pub fn device_nodes(&self) -> Vec<NodeId> {
-        self.device_nodes.get_or_init(|| self.find_device_nodes()).clone()
+    pub fn device_nodes(&self) -> &[NodeId] {
+        self.device_nodes.get_or_init(|| self.find_device_nodes())
     }
 
     fn find_device_nodes(&self) -> Vec<NodeId> {

@@ -5,7 +5,7 @@ use crate::declarators::enclosing_bracket;
 use crate::port::FilePort;
 use crate::tables;
 use crate::tokens::{Lexed, Tokens};
-use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
+use waveport_ir::{Edit, Finding, FindingId, Location};
 
 const HEADER: &str = "waveport/vector_types.h";
 
@@ -77,18 +77,21 @@ pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) 
             // What is assigned to, or is the last of some arguments, is more likely one of `ne0` to `ne3`.
             let is_variable = tokens.word(index + 3) == b"="
                 || tokens.word(index + 3) == b")" && tokens.word(index + 4) == b";";
-            if is_pasted_vector(tokens, index, plain)
-                && !is_variable
-                && !port.frozen.touches(&tokens.range(index))
-                && !choose_pasted(tokens, index, plain, &mut edits)
+            if !is_pasted_vector(tokens, index, plain)
+                || is_variable
+                || port.frozen.touches(&tokens.range(index))
             {
-                port.findings.push(Finding::new(
+                continue;
+            }
+            match pasted_use(&lexed, tokens, index) {
+                PastedUse::Whole => choose_pasted(tokens, index, plain, &mut edits),
+                PastedUse::Piece => {}
+                PastedUse::Both => port.findings.push(Finding::error(
                     FindingId::HiddenByMacro,
-                    Severity::Warning,
                     Location::in_text(name, text, tokens.range(index)),
-                    "a vector type that is pasted together stays HIP's, with HIP's operators",
+                    "this may paste a vector type together, for a macro that both uses it and pastes more onto it",
                     "if this names a vector type, pass the whole name to the macro",
-                ));
+                )),
             }
         }
     }
@@ -150,9 +153,17 @@ fn rewrite(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edi
     }
 }
 
-/// Has a pasted name become that of the plain type, if it turns out to be a plain type's. Fails within the brackets of
-/// what may be a macro, which could paste more onto it.
-fn choose_pasted(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edit>) -> bool {
+/// What becomes of a pasted name in the macro that it is passed to.
+enum PastedUse {
+    /// Also if it is passed to none, or to one of another file. If that one pastes, the port does not build.
+    Whole,
+    /// It is only a piece of a longer name, or of a string.
+    Piece,
+    Both,
+}
+
+/// The first and the last token of all that is pasted together there.
+fn pasted_run(tokens: Tokens<'_>, index: usize) -> (usize, usize) {
     let (mut first, mut last) = (index, index);
     while tokens.before(first) == b"##" && first >= 2 {
         first -= 2;
@@ -160,10 +171,30 @@ fn choose_pasted(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut V
     while tokens.after(last) == b"##" && last + 2 < tokens.len() {
         last += 2;
     }
-    let callee = enclosing_bracket(tokens, first).map_or(&[][..], |open| tokens.before(open));
-    let is_in_macro = callee.iter().any(u8::is_ascii_uppercase) && !callee.iter().any(u8::is_ascii_lowercase);
+    (first, last)
+}
+
+fn pasted_use(lexed: &Lexed<'_>, tokens: Tokens<'_>, index: usize) -> PastedUse {
+    let uses = || {
+        let open = enclosing_bracket(tokens, index)?;
+        let position = tokens.arguments(open)?.iter().position(|argument| argument.contains(&index))?;
+        let callee = lexed.definitions().find(|definition| definition.word(1) == tokens.before(open))?;
+        let (parameter, body) = (callee.word(callee.arguments(2)?.get(position)?.start), callee.macro_body());
+        let is_piece = move |at| matches!(body.before(at), b"#" | b"##") || body.after(at) == b"##";
+        Some(Vec::from_iter((0..body.len()).filter(|&at| body.word(at) == parameter).map(is_piece)))
+    };
+    match uses().unwrap_or_default() {
+        pieces if !pieces.contains(&true) => PastedUse::Whole,
+        pieces if !pieces.contains(&false) => PastedUse::Piece,
+        _ => PastedUse::Both,
+    }
+}
+
+/// Has a pasted name become that of the plain type, if it turns out to be a plain type's.
+fn choose_pasted(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut Vec<Edit>) {
+    let (first, last) = pasted_run(tokens, index);
     let sign = memchr::memrchr(b'#', &tokens.text[..tokens.range(0).start]);
-    let Some(sign) = sign.filter(|_| tokens.word(0) == b"define" && !is_in_macro) else { return false };
+    let Some(sign) = sign.filter(|_| tokens.word(0) == b"define") else { return };
     let maker = if tokens.word(first).starts_with(b"make_") { "make_" } else { "" };
     for name in super::vector_names().filter(|name| Vectors::spelled(name.as_bytes()).meets(plain)) {
         let line =
@@ -175,7 +206,6 @@ fn choose_pasted(tokens: Tokens<'_>, index: usize, plain: Vectors, edits: &mut V
     }
     edits.push(Edit::insert(tokens.range(first).start, "WP_PASTED("));
     edits.push(Edit::insert(tokens.range(last).end, ")"));
-    true
 }
 
 /// `T##4` or `float##N`.

@@ -105,10 +105,14 @@ fn a_pasted_type_becomes_plain_or_is_reported() {
         ported("#define V(T) T##4\nfloat4 operator+(float4, float4);"),
         "#define WP_PLAIN_float4 , wp_float4\n#define V(T) WP_PASTED(T##4)\nwp_float4 operator+(wp_float4, wp_float4);"
     );
-    let findings = port("#define V(T) JOIN(T##4, x)\nfloat4 operator+(float4, float4);").findings;
+    let passed_to =
+        |callee: &str| format!("#define V(T) F(T##4, x)\n{callee}\nfloat4 operator+(float4, float4);");
+    assert!(ported(&passed_to("#define F(T, name) T name##s;")).contains("F(WP_PASTED(T##4), x)"));
+    assert!(ported(&passed_to("#define F(T, name) int T##name;")).contains("F(T##4, x)"));
+    let findings = port(&passed_to("#define F(T, name) T T##name;")).findings;
     assert_eq!(
-        findings.iter().map(|it| (it.location.line, it.id)).collect::<Vec<_>>(),
-        [(1, FindingId::HiddenByMacro)]
+        findings.iter().map(|it| (it.location.line, it.id, it.is_error())).collect::<Vec<_>>(),
+        [(1, FindingId::HiddenByMacro, true)]
     );
 }
 

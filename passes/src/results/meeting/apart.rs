@@ -10,11 +10,11 @@
 //! NVIDIA's GPUs pair such calls, and a wavefront cannot. Whether lanes do part there often depends on the data, so
 //! the function keeps a record of who was absent, and looks at it when it returns.
 
+use super::Analyses;
 use super::contents::{
     Contents, Meeting, is_function, is_loop, is_within, jump_target, meeting, operand_types, own_nodes,
     repeats,
 };
-use super::progress::joins;
 use super::variation::{Variation, Variations, tests};
 use crate::results::Fixed;
 use crate::results::token::Token;
@@ -72,11 +72,10 @@ struct Search<'a> {
     variations: &'a Variations<'a>,
 }
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    let Some(contents) = Contents::of(program) else { return };
-    let variations = Variations::of(&contents);
-    let search = Search { program, syntax: program.syntax, contents: &contents, variations: &variations };
-    let replaced: BTreeSet<_> = joins::find(&contents).into_iter().flat_map(|join| join.replaced).collect();
+pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
+    let (program, contents, variations) = (analyses.program, analyses.contents(), analyses.variations());
+    let search = Search { program, syntax: program.syntax, contents, variations };
+    let replaced: BTreeSet<_> = analyses.joins().iter().flat_map(|join| &join.replaced).collect();
     for function in contents.functions() {
         let calls = own_nodes(program.syntax, function).filter(|node| !replaced.contains(node));
         let sites: Vec<_> = calls.filter_map(|node| search.site(node, 0)).collect();

@@ -2,10 +2,11 @@
 
 use super::progress::signals::{PhaseCall, phase_call};
 use crate::results::token::Token;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::BitOr;
-use waveport_facts::Program;
+use waveport_facts::host::is_assignment;
 use waveport_facts::library::Effect;
+use waveport_facts::{Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, Space, Syntax, TypeKind};
 
 /// A call of the library at which threads meet.
@@ -51,19 +52,9 @@ pub struct Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    /// `None` if no threads of the unit meet.
-    pub fn of(program: &'a Program<'a>) -> Option<Self> {
-        let holds: Vec<_> = program.syntax.ids().map(|node| own_contents(program, node)).collect();
-        holds.iter().any(|own| own.meeting).then(|| Self::from_own(program, holds))
-    }
-
-    /// Whether or not any threads meet.
-    pub fn of_all(program: &'a Program<'a>) -> Self {
-        Self::from_own(program, program.syntax.ids().map(|node| own_contents(program, node)).collect())
-    }
-
-    fn from_own(program: &'a Program<'a>, mut holds: Vec<Holds>) -> Self {
+    pub fn of(program: &'a Program<'a>) -> Self {
         let syntax = program.syntax;
+        let mut holds: Vec<_> = syntax.ids().map(|node| own_contents(program, node)).collect();
         let bodies = called_bodies(program);
         let mut grew = true;
         while std::mem::take(&mut grew) {
@@ -87,6 +78,14 @@ impl<'a> Contents<'a> {
 
     pub fn bodies(&self, call: NodeId) -> &[NodeId] {
         self.bodies.get(&call).map_or(&[], Vec::as_slice)
+    }
+
+    /// Some functions, and all that they call.
+    pub fn reached_from(&self, functions: impl IntoIterator<Item = NodeId>) -> FxHashSet<NodeId> {
+        let syntax = self.program.syntax;
+        flood(functions, |function| {
+            syntax.descendants(function).flat_map(|call| self.bodies(call).iter().copied())
+        })
     }
 
     /// The functions and lambdas in which threads meet. A template stands only for what its instances lack.
@@ -235,12 +234,8 @@ fn takes_address(syntax: &Syntax, call: NodeId) -> bool {
     })
 }
 
-pub fn is_assignment(operator: &str) -> bool {
-    operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=")
-}
-
 /// The name of the thread's own variable that an expression is, or is an element or a member of.
-fn local_variable(syntax: &Syntax, expression: NodeId) -> Option<NodeId> {
+pub fn local_variable(syntax: &Syntax, expression: NodeId) -> Option<NodeId> {
     let node = syntax.stripped(expression);
     match syntax[node].kind {
         Kind::Name => {

@@ -8,6 +8,7 @@
 //! NVIDIA's barrier waits until every other thread has come or has ended. A wavefront runs one side of a branch after
 //! the other, in either order, so the two sides are made to join between the stores and the barrier.
 
+use super::Analyses;
 use super::contents::{
     Contents, Holds, goto_label, is_function, is_loop, is_within, jump_target, meeting, own_nodes,
 };
@@ -51,11 +52,9 @@ struct Leavers<'a> {
     fixed: &'a mut Fixed,
 }
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    let Some(contents) = Contents::of(program) else { return };
-    let variations = Variations::of(&contents);
-    let mut leavers =
-        Leavers { program, syntax: program.syntax, contents: &contents, variations: &variations, fixed };
+pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
+    let (program, contents, variations) = (analyses.program, analyses.contents(), analyses.variations());
+    let mut leavers = Leavers { program, syntax: program.syntax, contents, variations, fixed };
     for function in contents.functions().filter(|&function| Waiters::Warp.wait_in(contents.holds(function))) {
         leavers.order(function);
     }

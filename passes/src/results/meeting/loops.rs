@@ -13,26 +13,22 @@
 //! the code before the loop. None of that can happen once every trip has one first block and one last, which LLVM
 //! may not copy. A counted loop has both already: its counter lives in the first, and its test moves to the last.
 
-use super::contents::{
-    Contents, goto_label, is_assignment, is_within, jump_target, loop_body, own_nodes, repeats,
-};
+use super::Analyses;
+use super::contents::{Contents, goto_label, is_within, jump_target, loop_body, own_nodes, repeats};
 use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
 use waveport_facts::Program;
-use waveport_facts::host::Access;
+use waveport_facts::host::{Access, is_assignment};
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair, Severity};
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    let Some(contents) = Contents::of(program) else { return };
+pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
+    let (program, contents) = (analyses.program, analyses.contents());
     let syntax = program.syntax;
     for function in contents.functions() {
         for node in own_nodes(syntax, function) {
             let (start, marker) = match syntax[node].kind {
-                _ if repeats(syntax, node)
-                    && contents.holds(node).meeting
-                    && !is_counted(&contents, node) =>
-                {
+                _ if repeats(syntax, node) && contents.holds(node).meeting && !is_counted(contents, node) => {
                     (node, mark_loop(program, node))
                 }
                 Kind::Goto => match goto_label(program, node).filter(|&label| label < node) {

@@ -1,23 +1,29 @@
 //! Fixes that keep which lanes and threads meet at a warp operation or a barrier.
 
+mod analyses;
 mod apart;
+mod collisions;
 mod contents;
 mod implicit;
 mod leavers;
 mod loops;
+mod matrix_calls;
 mod progress;
 mod skippers;
 mod statements;
 mod variation;
 mod winners;
 
+pub use analyses::Analyses;
 pub use contents::{Contents, is_loop, is_within, jump_target};
 pub use variation::{Variation, Variations, tests};
 
 use super::{Fix, Fixed};
 use waveport_ir::{FileId, Repair};
 
-pub const FIXES: &[Fix] = &[
+type Run = for<'a> fn(&'a Analyses<'a>, &mut Fixed);
+
+pub const FIXES: &[Fix<Run>] = &[
     Fix { name: "loop-trips", run: loops::run },
     Fix { name: "leavers-first", run: leavers::run },
     Fix { name: "joined-barriers", run: progress::joins::run },
@@ -29,6 +35,7 @@ pub const FIXES: &[Fix] = &[
     Fix { name: "warps-apart", run: progress::warps_apart::run },
     Fix { name: "wait-limits", run: progress::limits::run },
     Fix { name: "parent-kernels", run: progress::parents::run },
+    Fix { name: "matrix-calls", run: matrix_calls::run },
 ];
 
 fn add(fixed: &mut Fixed, file: FileId, repairs: impl IntoIterator<Item = Repair>) {

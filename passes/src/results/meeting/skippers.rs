@@ -8,9 +8,8 @@
 //!
 //! CUB asks for every thread, but programs get away with less where the shared memory of the absent does no harm.
 
-use super::contents::{
-    Contents, Meeting, is_within, jump_target, meeting, operand_types, own_nodes, repeats,
-};
+use super::Analyses;
+use super::contents::{Meeting, is_within, jump_target, meeting, operand_types, own_nodes, repeats};
 use super::variation::{Variation, Variations};
 use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
@@ -28,17 +27,14 @@ enum Needs {
     All,
 }
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    let syntax = program.syntax;
+pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
+    let (program, syntax) = (analyses.program, analyses.program.syntax);
     if !["wp_cub", "hipcub"].iter().any(|word| program.text.has_word(word)) {
         return;
     }
     let calls = syntax.ids().filter(|&call| !program.is_superseded(call));
-    let calls: Vec<_> = calls.filter_map(|call| Some((call, needs(program, call)?))).collect();
-    let Some(contents) = (!calls.is_empty()).then(|| Contents::of(program)).flatten() else { return };
-    let variations = Variations::of(&contents);
-    for (call, needs) in calls {
-        if !may_be_skipped(&contents, &variations, call) {
+    for (call, needs) in calls.filter_map(|call| Some((call, needs(program, call)?))) {
+        if !may_be_skipped(analyses, call) {
             continue;
         }
         match repair(program, call, needs) {
@@ -80,8 +76,9 @@ fn needs(program: &Program<'_>, call: NodeId) -> Option<Needs> {
 }
 
 /// Whether some threads of a block may come to a node without the others.
-pub fn may_be_skipped(contents: &Contents<'_>, variations: &Variations<'_>, node: NodeId) -> bool {
-    let (program, syntax) = (contents.program, contents.program.syntax);
+pub fn may_be_skipped<'a>(analyses: &'a Analyses<'a>, node: NodeId) -> bool {
+    let (program, contents, variations) = (analyses.program, analyses.contents(), analyses.variations());
+    let syntax = program.syntax;
     let callers = |inner: NodeId| {
         let function = syntax.function_around(inner);
         syntax.ids().filter(move |&call| function.is_some_and(|it| contents.bodies(call).contains(&it)))

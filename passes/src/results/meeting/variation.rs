@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use waveport_facts::device::Builtin;
 use waveport_facts::flood;
 use waveport_facts::host::Access;
+use waveport_ir::KernelId;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, Syntax, TypeId, TypeKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +33,8 @@ pub struct Variations<'a> {
     /// The functions that can tell threads apart by more than their arguments.
     telling: FxHashSet<NodeId>,
     telling_types: FxHashSet<TypeId>,
+    /// The functions that may run in a block whose rows are not made of whole warps.
+    in_ragged_rows: FxHashSet<NodeId>,
 }
 
 /// The children that decide which parts of a statement or an expression run.
@@ -83,17 +86,30 @@ fn telling_functions(
     flood(own, |callee| callers.remove(&callee).unwrap_or_default())
 }
 
-impl<'a> Variations<'a> {
-    pub fn of(contents: &'a Contents<'a>) -> Self {
-        Self::starting_at(contents, contents.functions())
-    }
+/// A block of unknown shape has rows only if its kernel asks for one.
+fn in_ragged_rows(contents: &Contents<'_>) -> FxHashSet<NodeId> {
+    let (program, syntax) = (contents.program, contents.program.syntax);
+    let module = program.module;
+    let reached_by = |kernel: KernelId| {
+        let code = contents.reached_from(module[kernel].declaration.and_then(|it| syntax.definition(it)));
+        let blocks = module.launches.iter().filter(|launch| launch.kernel == Some(kernel));
+        let blocks: Vec<_> = blocks.map(|launch| launch.block.value).collect();
+        let asks_for_row = || {
+            let mut nodes = code.iter().flat_map(|&function| syntax.descendants(function));
+            nodes.any(|node| matches!(program.builtin(node), Some((Builtin::ThreadIdx, Some(1 | 2), _))))
+        };
+        let is_ragged = blocks.iter().flatten().any(|&[x, y, z]| x % 32 != 0 && y.max(z) > 1)
+            || (blocks.is_empty() || blocks.contains(&None)) && asks_for_row();
+        is_ragged.then_some(code)
+    };
+    module.kernel_ids().filter_map(reached_by).flatten().collect()
+}
 
+impl<'a> Variations<'a> {
     /// For these functions and what they call.
     pub fn starting_at(contents: &'a Contents<'a>, starts: impl IntoIterator<Item = NodeId>) -> Self {
         let syntax = contents.program.syntax;
-        let called =
-            |function| syntax.descendants(function).flat_map(|node| contents.bodies(node).iter().copied());
-        let functions = flood(starts, called);
+        let functions = contents.reached_from(starts);
         let mut nodes: Vec<_> = functions.iter().flat_map(|&function| syntax.descendants(function)).collect();
         nodes.sort_by_key(|&node| std::cmp::Reverse(node));
         nodes.dedup();
@@ -104,6 +120,7 @@ impl<'a> Variations<'a> {
             variables: FxHashMap::default(),
             telling: telling_functions(contents, &functions, &telling_types),
             telling_types,
+            in_ragged_rows: in_ragged_rows(contents),
         };
         let callees: FxHashSet<_> = nodes.iter().flat_map(|&node| contents.bodies(node)).collect();
         for &function in &functions {
@@ -162,7 +179,13 @@ impl<'a> Variations<'a> {
                 Variation::Lanes
             }
             (Kind::Name, _) => match program.builtin(node) {
-                Some((Builtin::ThreadIdx, Some(0), _)) => Variation::ThreadNumber,
+                Some((Builtin::ThreadIdx, Some(0), _))
+                    if program
+                        .outermost_function(node)
+                        .is_none_or(|it| !self.in_ragged_rows.contains(&it)) =>
+                {
+                    Variation::ThreadNumber
+                }
                 Some((Builtin::ThreadIdx, ..)) => Variation::Lanes,
                 _ => syntax[node]
                     .declaration

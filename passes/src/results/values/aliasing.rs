@@ -99,7 +99,7 @@ fn passes_one_buffer_as_two_types(program: &Program<'_>, regions: &mut Regions<'
 fn mark(program: &Program<'_>, regions: &mut Regions<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
     let mut touches: Vec<_> =
-        program.device_nodes().into_iter().flat_map(|node| touches_of(program, regions, node)).collect();
+        program.device_nodes().iter().copied().flat_map(|node| touches_of(program, regions, node)).collect();
     touches.retain(|touch| regions.is_reinterpreted(touch.region) && !aliases_all(syntax, touch.view));
     let mut by_region = IndexMap::<_, Vec<_>>::new();
     for touch in touches {

@@ -7,7 +7,7 @@ use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 use waveport_ir::{FileId, Repair};
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    let constructors = program.device_nodes().into_iter().filter(|&node| program.is_constructor(node));
+    let constructors = program.device_nodes().iter().copied().filter(|&node| program.is_constructor(node));
     // An empty one has to stay so, for `__shared__` variables. Its objects are cleared where they are declared.
     let constructors = constructors.filter(|&constructor| !program.is_empty_constructor(constructor));
     fixed.repairs.extend(constructors.filter_map(|constructor| initialise(program, constructor)));

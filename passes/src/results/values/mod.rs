@@ -15,16 +15,20 @@ mod start_up;
 mod storage;
 mod truth;
 mod unset;
-mod written;
+pub(super) mod written;
 
-pub use overlaps::with_one_buffer;
+pub use overlaps::{pairs_of, with_one_buffer};
 
 use super::{Fix, Fixed, Habit, Problem};
+use rustc_hash::FxHashSet;
 use waveport_facts::Program;
+use waveport_facts::host::is_assignment;
 use waveport_ir::syntax::{Kind, NodeId};
 use waveport_ir::{FindingId, Severity};
 
-pub const FIXES: &[Fix] = &[
+type Run = fn(&Program<'_>, &mut Fixed);
+
+pub const FIXES: &[Fix<Run>] = &[
     Fix { name: "shifts", run: operators::guard_shifts },
     Fix { name: "divisions", run: operators::guard_divisions },
     Fix { name: "products", run: operators::wrap_products },
@@ -58,15 +62,20 @@ fn note_links(program: &Program<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
     let name = |node| syntax.name(node).to_owned();
     fixed.habits.extend(open_functions(program).map(name).map(Habit::Defines));
-    // A method may be virtual or implicit, and so need no definition.
-    let is_free =
-        |&node: &NodeId| syntax[node].parent.is_none_or(|outer| syntax[outer].kind == Kind::Namespace);
+    // A method that is pure, defaulted or deleted needs no definition.
+    let is_due = |&node: &NodeId| {
+        let words = syntax[node].span.iter().flat_map(|span| program.text.tokens(span));
+        !matches!(words.last(), Some("0" | "default" | "delete"))
+    };
+    // A constructor is called without being named.
+    let uses = syntax.ids().filter(|&node| syntax[node].kind != Kind::Function);
+    let named: FxHashSet<_> = uses.filter_map(|node| syntax[node].declaration).collect();
     let is_needed = |&node: &NodeId| {
         syntax[node].kind == Kind::Function
             && calls_other_unit(program, node)
-            && syntax[node].declaration.is_some_and(|function| !program.uses(function).is_empty())
+            && syntax[node].declaration.is_some_and(|function| named.contains(&function))
     };
-    fixed.habits.extend(syntax.ids().filter(is_free).filter(is_needed).map(name).map(Habit::Needs));
+    fixed.habits.extend(syntax.ids().filter(is_needed).filter(is_due).map(name).map(Habit::Needs));
 }
 
 /// Whether a node calls or launches a function of the user's that another unit defines.
@@ -102,9 +111,7 @@ fn repeatable(program: &Program<'_>, node: NodeId) -> Option<String> {
     let syntax = program.syntax;
     let has_effect = |part: NodeId| match &syntax[part].kind {
         Kind::Unary(operator) => operator == "++" || operator == "--",
-        Kind::Binary(operator) => {
-            operator.ends_with('=') && !matches!(operator.as_str(), "==" | "!=" | "<=" | ">=")
-        }
+        Kind::Binary(operator) => is_assignment(operator),
         Kind::Call { .. } => {
             syntax[part].span.is_some()
                 && syntax.name(part) != "operator[]"

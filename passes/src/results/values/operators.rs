@@ -42,12 +42,20 @@ pub fn guard_shifts(program: &Program<'_>, fixed: &mut Fixed) {
 /// The signed products of hashes and generators. nvcc lets them wrap, where clang would take the result for positive.
 /// Other products stay, since nvcc too assumes that they fit.
 pub fn wrap_products(program: &Program<'_>, fixed: &mut Fixed) {
+    const MESSAGE: &str = "this product may overflow, and its operator cannot be rewritten";
     let (syntax, bounder) = (program.syntax, Bounder::new(program));
     let is_signed = |node| syntax.type_of(node).kind == TypeKind::Integer { signed: true };
     for product in operations(program, PRODUCTS).filter(|product| is_signed(product.node)) {
         let (factor, other) = match (syntax[product.value].value, syntax[product.amount].value) {
             (Some(factor), None) => (factor.unsigned_abs(), product.amount),
             (None, Some(factor)) => (factor.unsigned_abs(), product.value),
+            (None, None) if overflow::may_turn_negative(program, &bounder, product.node) => {
+                if let Some(repairs) = overflow::keep_use(program, product.node) {
+                    fixed.repairs.extend(repairs);
+                    product.guard(program, fixed, FindingId::UndefinedValue, MESSAGE);
+                }
+                continue;
+            }
             _ => continue,
         };
         if factor < 2 {
@@ -72,8 +80,7 @@ pub fn wrap_products(program: &Program<'_>, fixed: &mut Fixed) {
         };
         if (is_large || recurs()) && !fits() && !overflow::is_ruled_out_by_nvcc(program, product.node, other)
         {
-            let message = "this product may overflow, and its operator cannot be rewritten";
-            product.guard(program, fixed, FindingId::UndefinedValue, message);
+            product.guard(program, fixed, FindingId::UndefinedValue, MESSAGE);
         }
     }
 }
@@ -100,7 +107,7 @@ pub fn guard_divisions(program: &Program<'_>, fixed: &mut Fixed) {
 }
 
 fn operations<'p>(program: &'p Program<'p>, helpers: Helpers) -> impl Iterator<Item = Operation<'p>> {
-    program.device_nodes().into_iter().filter_map(move |node| Operation::at(program, node, helpers))
+    program.device_nodes().iter().copied().filter_map(move |node| Operation::at(program, node, helpers))
 }
 
 impl<'p> Operation<'p> {

@@ -139,7 +139,7 @@ fn stale_read(program: &Program<'_>, pair: [NodeId; 2]) -> Option<NodeId> {
         is_of_pair.then(|| Element { node, source, place, is_restricted: is_restricted(program, name) })
     };
     let elements: Vec<_> = match syntax[pair[0]].kind {
-        Kind::Field => program.device_nodes().into_iter().filter_map(element).collect(),
+        Kind::Field => program.device_nodes().iter().copied().filter_map(element).collect(),
         _ => syntax.descendants(syntax[pair[0]].parent?).filter_map(element).collect(),
     };
     let misses = |read: &Element, write: &Element| {

@@ -19,7 +19,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
                 !program.text.tokens(span).any(|word| word == "return" || word == "throw")
             })
     };
-    for function in program.device_nodes().into_iter().chain(syntax.ids().filter(never_returns)) {
+    for function in program.device_nodes().iter().copied().chain(syntax.ids().filter(never_returns)) {
         let Some((body, result)) =
             result_type(program, function).and_then(|ty| Some((syntax.body(function)?, ty)))
         else {

@@ -86,7 +86,7 @@ pub fn by_helpers(program: &Program<'_>, bounder: &Bounder<'_>) -> Vec<(FileId, 
         (!fits && is_joined_by_or && own.rotates_with(program, other, |whole| whole == 32))
             .then(|| (span.file, Repair::wrap(span.range.clone(), "(", ") & 31")))
     };
-    program.device_nodes().into_iter().filter_map(mask).collect()
+    program.device_nodes().iter().copied().filter_map(mask).collect()
 }
 
 /// What `|`, `+` or their assignments join a value with, at once or by way of a variable.

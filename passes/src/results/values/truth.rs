@@ -9,7 +9,7 @@ use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeId, TypeKind};
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
     let has_raw_fields = LazyCell::new(|| syntax.ids().any(|node| fills_bools_with_bytes(program, node)));
-    for load in program.device_nodes() {
+    for &load in program.device_nodes() {
         let (Kind::Implicit, &[operand]) = (&syntax[load].kind, &syntax[load].children[..]) else { continue };
         let object = syntax.stripped(operand);
         let is_in_memory = program.names_object(object) && syntax[object].kind != Kind::Name;

@@ -12,7 +12,7 @@ use waveport_ir::{FileId, FindingId, Repair};
 pub const LARGEST: u64 = 256;
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    for variable in program.device_nodes().into_iter().filter(|&node| starts_unset(program, node)) {
+    for variable in program.device_nodes().iter().copied().filter(|&node| starts_unset(program, node)) {
         let reads = program.unset_reads(variable);
         if reads.is_empty() {
             continue;

@@ -3,8 +3,8 @@
 //! NVIDIA's GPUs have those counters in hardware. The port's are in shared memory, which starts with any contents.
 
 use super::{define_for_unit, families, start_with};
+use crate::results::meeting::Analyses;
 use crate::results::meeting::skippers::may_be_skipped;
-use crate::results::meeting::{Contents, Variations};
 use crate::results::{Fixed, Problem};
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId};
@@ -13,8 +13,8 @@ use waveport_ir::{FindingId, Severity};
 const HEADER: &str = "waveport/named_barriers.h";
 const COUNTED: [&str; 2] = ["wp_barrier_sync_count", "wp_barrier_arrive_count"];
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    let syntax = program.syntax;
+pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
+    let (program, syntax) = (analyses.program, analyses.program.syntax);
     if !syntax.ids().any(|node| needs_counters(program, node)) {
         return;
     }
@@ -24,7 +24,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         if reach.opaque.is_none() && !reach.nodes.iter().any(|&node| needs_counters(program, node)) {
             continue;
         }
-        fixed.problems.extend(mixed_barriers(program, &reach.nodes));
+        fixed.problems.extend(mixed_barriers(analyses, &reach.nodes));
         match start_with(program, &family, |_| Some("wp_reset_barriers()".to_owned())) {
             Some(repairs) => {
                 fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))))
@@ -44,8 +44,8 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
 }
 
 /// In CUDA, some warps may come to a barrier with a count and the others to the same one without. Here those are two.
-fn mixed_barriers(program: &Program<'_>, nodes: &[NodeId]) -> Vec<Problem> {
-    let syntax = program.syntax;
+fn mixed_barriers<'a>(analyses: &'a Analyses<'a>, nodes: &[NodeId]) -> Vec<Problem> {
+    let (program, syntax) = (analyses.program, analyses.program.syntax);
     let numbered = |names: &'static [&str]| {
         let calls =
             nodes.iter().filter(|&&call| program.library_callee(call).is_some_and(|it| names.contains(&it)));
@@ -58,11 +58,7 @@ fn mixed_barriers(program: &Program<'_>, nodes: &[NodeId]) -> Vec<Problem> {
         let others = numbered(&["__syncthreads", "wp_barrier_sync"]).filter(|&(_, other)| other == number);
         pairs.extend(others.map(|(whole, _)| [counted, whole]));
     }
-    let Some(contents) = (!pairs.is_empty()).then(|| Contents::of(program)).flatten() else {
-        return Vec::new();
-    };
-    let variations = Variations::of(&contents);
-    pairs.retain(|pair| pair.iter().all(|&call| may_be_skipped(&contents, &variations, call)));
+    pairs.retain(|pair| pair.iter().all(|&call| may_be_skipped(analyses, call)));
     pairs.dedup_by_key(|[counted, _]| *counted);
     let problem = |span| Problem {
         id: FindingId::PartialBarrier,

@@ -13,8 +13,9 @@
 
 use super::roles::keeps_wavefronts_whole;
 use crate::results::Fixed;
+use crate::results::meeting::Analyses;
 use crate::results::meeting::contents::{Contents, is_within, own_nodes};
-use crate::results::meeting::variation::{Variation, Variations};
+use crate::results::meeting::variation::Variation;
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeId, TypeKind};
@@ -28,15 +29,14 @@ pub struct Join {
     repairs: Vec<Repair>,
 }
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    let Some(contents) = Contents::of(program) else { return };
-    for join in find(&contents) {
-        crate::results::meeting::add(fixed, join.file, join.repairs);
+pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
+    for join in analyses.joins() {
+        crate::results::meeting::add(fixed, join.file, join.repairs.iter().cloned());
     }
 }
 
-pub fn find(contents: &Contents<'_>) -> Vec<Join> {
-    let (program, syntax) = (contents.program, contents.program.syntax);
+pub fn find<'a>(analyses: &'a Analyses<'a>) -> Vec<Join> {
+    let (program, syntax, contents) = (analyses.program, analyses.program.syntax, analyses.contents());
     let functions = contents.functions().filter(|&function| contents.holds(function).barrier);
     let mut joins: Vec<_> = functions
         .flat_map(|function| own_nodes(syntax, function))
@@ -47,13 +47,10 @@ pub fn find(contents: &Contents<'_>) -> Vec<Join> {
             _ => None,
         })
         .collect();
-    if joins.is_empty() {
-        return joins;
-    }
-    let variations = Variations::of(contents);
+    let variations = analyses.variations();
     joins.retain(|join| {
         variations.of_choice(join.choice) > Variation::None
-            && !keeps_wavefronts_whole(program, &variations, join.choice)
+            && !keeps_wavefronts_whole(program, variations, join.choice)
     });
     joins.dedup_by(|inner, outer| is_within(syntax, inner.choice, outer.choice));
     joins

@@ -13,25 +13,23 @@ use super::elections::Election;
 use super::parents::launches_from_device;
 use super::places::Place;
 use super::sections::Form;
-use super::signals::Signal;
+use super::signals::{PhaseCall, Signal, phase_call, signal};
 use super::spins::awaited_by;
-use super::waits::{Awaited, Waits, may_wait};
+use super::waits::{Awaited, Waits};
 use crate::results::Fixed;
-use crate::results::meeting::contents::{Contents, is_within, loop_body, repeats};
+use crate::results::meeting::Analyses;
+use crate::results::meeting::contents::{is_within, loop_body, operand_types, repeats};
 use crate::results::meeting::variation::Variation;
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 use waveport_ir::{FileId, Repair};
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    if !may_wait(program) {
-        return;
-    }
-    let (syntax, contents) = (program.syntax, Contents::of_all(program));
-    let (waits, holds_up_host) = (Waits::of(&contents), launches_from_device(program));
-    if holds_up_host {
-        fixed.repairs.push(define_for_unit(program, "WP_HOST_AWAITS_KERNELS"));
+pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
+    let (program, Some(waits)) = (analyses.program, analyses.waits()) else { return };
+    let (syntax, holds_up_host) = (program.syntax, launches_from_device(program));
+    if holds_up_host || syntax.ids().any(|call| may_hold_up_lanes_without_limit(waits, call)) {
+        fixed.repairs.push(define_for_unit(program, "WP_LIMITS_ALL_WAITS"));
     }
     let looks_outside = |cycle: NodeId| {
         waits.signals_in(cycle).any(|(_, signal, place)| {
@@ -42,8 +40,12 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         let Some(function) = syntax.function_around(cycle).filter(|&it| waits.is_device_code(it)) else {
             continue;
         };
-        let is_needed = holds_up_host && looks_outside(cycle) || may_hold_up_lanes(&waits, cycle, function);
-        if is_needed && !has_limit_of_its_own(&waits, cycle) {
+        let is_needed = holds_up_host && looks_outside(cycle)
+            || match awaited_by(waits, cycle) {
+                Some(Awaited::Flag(_)) => may_hold_up_lanes(waits, cycle, function),
+                other => other.is_some(),
+            };
+        if is_needed && !has_limit_of_its_own(waits, cycle) {
             let repairs = limit(program, cycle).into_iter().flatten();
             fixed
                 .repairs
@@ -52,14 +54,23 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     }
 }
 
+/// The support headers take a wait on an object of the system's scope to be for the host, unless they are told otherwise.
+fn may_hold_up_lanes_without_limit(waits: &Waits<'_>, call: NodeId) -> bool {
+    let (program, syntax) = (waits.program, waits.program.syntax);
+    let is_wait = phase_call(program, call) == Some(PhaseCall::Waits)
+        || matches!(signal(program, call), Some((Signal::AwaitsChange | Signal::AcquiresSemaphore, _)));
+    let has_narrower_scope =
+        |ty: &str| ["thread_scope_block", "thread_scope_device"].iter().any(|scope| ty.contains(scope));
+    is_wait
+        && operand_types(syntax, call).any(|ty| ty.contains("wp_cuda::") && !has_narrower_scope(ty))
+        && syntax.function_around(call).is_some_and(|function| {
+            waits.is_device_code(function) && may_hold_up_lanes(waits, call, function)
+        })
+}
+
 /// A wait that holds up nobody may rightly last for hours, as a kernel's does that serves the host.
-fn may_hold_up_lanes(waits: &Waits<'_>, cycle: NodeId, function: NodeId) -> bool {
+fn may_hold_up_lanes(waits: &Waits<'_>, wait: NodeId, function: NodeId) -> bool {
     let syntax = waits.program.syntax;
-    match awaited_by(waits, cycle) {
-        None => return false,
-        Some(Awaited::Flag(_)) => {}
-        Some(_) => return true,
-    }
     // A helper does not show what its callers write.
     if syntax[function].declaration.is_none_or(|name| syntax[name].space != Space::Kernel) {
         return true;
@@ -72,12 +83,12 @@ fn may_hold_up_lanes(waits: &Waits<'_>, cycle: NodeId, function: NodeId) -> bool
         );
         variable.kind == Kind::Field || variable.is_static || variable.space != Space::Host || !is_own_value
     };
-    let is_split = waits.variations.of_choices_up_to(cycle, function) > Variation::None
-        || waits.varies(cycle)
-        || waits.is_reached_apart(cycle, function);
-    let election = Election::around(waits, cycle);
+    let is_split = waits.variations.of_choices_up_to(wait, function) > Variation::None
+        || waits.varies(wait)
+        || waits.is_reached_apart(wait, function);
+    let election = Election::around(waits, wait);
     is_split
-        && answers_to(waits, cycle, &is_seen_by_others, |holds| holds.barrier)
+        && answers_to(waits, wait, &is_seen_by_others, |holds| holds.barrier)
             .iter()
             .any(|answer| !election.is_some_and(|election| election.covers(waits, answer.write)))
 }

@@ -11,20 +11,17 @@
 //! A lane that waits for a flag [pauses](super::pauses). What cannot be rewritten is left for the checks to judge.
 
 use super::sections::{Form, Section, without_overlaps};
-use super::waits::{Awaited, Waits, may_wait};
-use crate::results::meeting::contents::{Contents, loop_body};
+use super::waits::{Awaited, Waits};
+use crate::results::meeting::Analyses;
+use crate::results::meeting::contents::loop_body;
 use crate::results::token::Token;
 use crate::results::{Fixed, Problem};
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair, Severity};
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    if !may_wait(program) {
-        return;
-    }
-    let contents = Contents::of_all(program);
-    let waits = Waits::of(&contents);
+pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
+    let (program, Some(waits)) = (analyses.program, analyses.waits()) else { return };
     let note = |id, node: NodeId, message: &str, advice: &str| {
         let (span, message, advice) =
             (program.syntax[node].span.clone()?, message.to_owned(), advice.to_owned());
@@ -57,7 +54,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     fixed
         .repairs
         .extend(waits.earlier_writers.iter().filter_map(|&statement| join_after(program, statement)));
-    fixed.problems.extend(program.syntax.ids().filter_map(|function| out_of_sight(&waits, function)));
+    fixed.problems.extend(program.syntax.ids().filter_map(|function| out_of_sight(waits, function)));
 }
 
 fn join_after(program: &Program<'_>, statement: NodeId) -> Option<(FileId, Repair)> {

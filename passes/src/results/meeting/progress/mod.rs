@@ -13,7 +13,7 @@ mod roles;
 mod sections;
 pub mod signals;
 mod spins;
-mod waits;
+pub mod waits;
 pub mod warps_apart;
 
 use crate::results::token::Token;
@@ -84,14 +84,10 @@ fn own_name(program: &Program<'_>, family: &Family, definition: NodeId) -> Optio
 }
 
 /// Defines a macro ahead of every support header. Only this unit sees it, whatever headers it shares.
-fn define_for_unit(program: &Program<'_>, definition: &str) -> (FileId, Repair) {
+pub fn define_for_unit(program: &Program<'_>, definition: &str) -> (FileId, Repair) {
     start_unit_with(program, format!("#define {definition}\n"))
 }
 
 fn start_unit_with(program: &Program<'_>, lines: String) -> (FileId, Repair) {
-    const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-    let unit = FileId(0);
-    let start =
-        if program.module[unit].text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    (unit, Repair::insert(start, lines))
+    (FileId(0), Repair::insert(program.text.top(), lines))
 }

@@ -5,6 +5,7 @@
 
 use super::{define_for_unit, families, own_name, start_with};
 use crate::results::Fixed;
+use crate::results::meeting::Analyses;
 use std::collections::BTreeSet;
 use waveport_facts::Program;
 
@@ -14,12 +15,13 @@ const USE_THE_QUEUE: [&str; 5] =
 
 pub fn launches_from_device(program: &Program<'_>) -> bool {
     const HEADER: &[u8] = b"waveport/device_launches.h";
-    let has_header = |text: &[u8]| text.windows(HEADER.len()).any(|part| part == HEADER);
+    let has_header = |text: &[u8]| memchr::memmem::find(text, HEADER).is_some();
     USE_THE_QUEUE.iter().chain(&["WP_DEVICE_LAUNCH"]).any(|word| program.text.has_word(word))
         && program.module.files.iter().any(|file| has_header(&file.text))
 }
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
+pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
+    let program = analyses.program;
     if !launches_from_device(program) {
         return;
     }

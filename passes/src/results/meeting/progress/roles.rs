@@ -2,8 +2,8 @@
 //!
 //! Both vendors' barriers count warps or wavefronts wherever these wait, so it is enough to give each warp a wavefront.
 
-use super::joins;
 use super::sections::following;
+use crate::results::meeting::Analyses;
 use crate::results::meeting::contents::{Contents, is_within};
 use crate::results::meeting::variation::{Variation, Variations, tests};
 use waveport_facts::Program;
@@ -17,15 +17,11 @@ pub struct Roles {
     pub is_by_rows: bool,
 }
 
-pub fn find(contents: &Contents<'_>) -> Vec<Roles> {
-    let (program, syntax) = (contents.program, contents.program.syntax);
+pub fn find<'a>(analyses: &'a Analyses<'a>) -> Vec<Roles> {
+    let (program, syntax, contents) = (analyses.program, analyses.program.syntax, analyses.contents());
     let mut choices: Vec<_> = syntax.ids().filter(|&node| has_rival_barriers(contents, node)).collect();
-    if choices.is_empty() {
-        return Vec::new();
-    }
-    let joins = joins::find(contents);
+    let (joins, variations) = (analyses.joins(), analyses.variations());
     choices.retain(|&choice| !joins.iter().any(|join| is_within(syntax, choice, join.choice)));
-    let variations = Variations::of(contents);
     let roles = |choice: NodeId| {
         let reads = |axis| {
             let is_axis = |node| matches!(program.builtin(node), Some((Builtin::ThreadIdx, Some(own), _)) if own == axis);
@@ -33,7 +29,7 @@ pub fn find(contents: &Contents<'_>) -> Vec<Roles> {
         };
         let is_by_rows = reads(1) && !reads(0);
         let is_by_warps = variations.of_choice(choice) == Variation::Warps
-            && !keeps_wavefronts_whole(program, &variations, choice);
+            && !keeps_wavefronts_whole(program, variations, choice);
         (is_by_rows || is_by_warps).then_some(Roles { choice, is_by_rows })
     };
     choices.into_iter().filter_map(roles).collect()

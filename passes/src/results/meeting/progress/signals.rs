@@ -1,7 +1,8 @@
 //! The single operations by which threads signal to each other and look for signals.
 
-use crate::results::meeting::contents::{is_assignment, operand_types};
+use crate::results::meeting::contents::operand_types;
 use waveport_facts::Program;
+use waveport_facts::host::is_assignment;
 use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 
 /// A call at one of the support headers' barriers for part of a block.

@@ -3,10 +3,11 @@
 use super::places::Place;
 use super::signals::{Signal, signal};
 use super::waits::{Awaited, Waits};
-use crate::results::meeting::contents::{is_assignment, is_within, loop_body, repeats};
+use crate::results::meeting::contents::{is_within, loop_body, repeats};
 use crate::results::meeting::variation::tests;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
+use waveport_facts::host::is_assignment;
 use waveport_ir::syntax::{Kind, NodeId, Space, Syntax};
 
 pub fn awaited_by(waits: &Waits<'_>, cycle: NodeId) -> Option<Awaited> {

@@ -14,7 +14,7 @@ use crate::results::with_one_buffer;
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use waveport_facts::{Program, flood};
+use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,9 +85,7 @@ impl<'a> Waits<'a> {
         let mut waits =
             Self { program, contents, variations, summaries, sections, paused, earlier_writers, overlaps };
 
-        let called =
-            |function| syntax.descendants(function).flat_map(|node| contents.bodies(node).iter().copied());
-        for function in BTreeSet::from_iter(flood(functions, called)) {
+        for function in BTreeSet::from_iter(contents.reached_from(functions)) {
             waits.summarise(function);
         }
         waits

@@ -11,9 +11,9 @@
 //! The hardware then schedules the warps, so the result does not depend on how LLVM lays out the branches. A kernel
 //! that cannot be changed like this is left for the check `warp-wait` to judge.
 
-use super::waits::{Awaited, Wait, Waits, may_wait};
+use super::waits::{Awaited, Wait};
 use super::{define_for_unit, families, own_name, roles, start_unit_with, start_with};
-use crate::results::meeting::contents::Contents;
+use crate::results::meeting::Analyses;
 use crate::results::{Fixed, Problem};
 use waveport_facts::device::{Builtin, Reach};
 use waveport_facts::{Family, Program};
@@ -25,11 +25,8 @@ const MOST_THREADS: u32 = 512;
 
 type Repairs = Vec<(FileId, Repair)>;
 
-pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
-    let may_wait = may_wait(program);
-    let contents = if may_wait { Some(Contents::of_all(program)) } else { Contents::of(program) };
-    let Some(contents) = contents else { return };
-    let (roles, waits) = (roles::find(&contents), may_wait.then(|| Waits::of(&contents)));
+pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
+    let (program, roles, waits) = (analyses.program, roles::find(analyses), analyses.waits());
     if roles.is_empty() && waits.is_none() {
         return;
     }

@@ -11,6 +11,8 @@
 //!
 //! A macro that reports a failure is left alone, since its message is about the port.
 
+mod expansions;
+
 use super::Fixed;
 use super::token::Token;
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,6 +28,7 @@ const HEADER: &str = "waveport/spellings.h";
 
 /// One definition of a macro with brackets.
 struct Macro<'p> {
+    program: &'p Program<'p>,
     name: &'p str,
     definition: &'p Definition<'p>,
     /// The rest of the arguments count as one more, `__VA_ARGS__`.
@@ -35,6 +38,26 @@ struct Macro<'p> {
     spelled: BTreeSet<usize>,
     /// Whether its uses may mean another definition too. They then pass a string for every argument.
     is_shared: bool,
+    /// Whether a second macro between it and its uses would change what their arguments mean.
+    is_rigid: bool,
+}
+
+/// All that the port changes, by the lexer or by the other fixes.
+struct Edits<'a> {
+    program: &'a Program<'a>,
+    originals: Originals<'a>,
+    repairs: &'a [(FileId, Repair)],
+}
+
+impl Edits<'_> {
+    fn touch(&self, span: &Span) -> bool {
+        let is_inside = |(file, repair): &(FileId, Repair)| {
+            *file == span.file
+                && span.range.start <= repair.range().start
+                && repair.range().end <= span.range.end
+        };
+        (self.originals)(span) != self.program.text.bytes(span) || self.repairs.iter().any(is_inside)
+    }
 }
 
 struct Use<'p> {
@@ -45,26 +68,19 @@ struct Use<'p> {
 /// This runs after the other fixes, whose repairs count as edits.
 pub fn keep(program: &Program<'_>, originals: Originals<'_>, fixed: &mut Fixed) {
     let macros = spelling_macros(program);
-    let is_edited = |tokens: &[Token<'_>]| {
-        let Some(span) = span_of(tokens) else { return false };
-        let is_inside = |(file, repair): &(FileId, Repair)| {
-            *file == span.file
-                && span.range.start <= repair.range().start
-                && repair.range().end <= span.range.end
-        };
-        originals(&span) != program.text.bytes(&span) || fixed.repairs.iter().any(is_inside)
-    };
+    let edits = Edits { program, originals, repairs: &fixed.repairs };
+    let is_edited = |tokens: &[Token<'_>]| span_of(tokens).is_some_and(|span| edits.touch(&span));
     // A macro that gets its text as a parameter has to hand it on, and one that hands on an edited text has to get it.
     let (mut split, mut rewritten) = (BTreeSet::new(), BTreeMap::new());
     loop {
         let before = (split.len(), rewritten.len());
-        for (index, site) in sites(&macros) {
+        for (index, site) in sites(&macros).filter(|&(index, _)| !macros[index].is_rigid) {
             let mut spelled = macros[index].spelled.iter().filter_map(|&index| site.arguments.get(index));
             let has_parameter = spelled.clone().flatten().any(|token| token.is_parameter());
             let around = macros.iter().position(|outer| outer.holds(site.name)).filter(|_| has_parameter);
             let differs =
                 around.is_some_and(|outer| split.contains(&outer)) || spelled.any(|tokens| is_edited(tokens));
-            if differs && (around.is_some() || !has_parameter) {
+            if differs && around.map_or(!has_parameter, |outer| !macros[outer].is_rigid) {
                 split.extend(around.into_iter().chain([index]));
                 rewritten.insert((site.name.file, site.name.start()), (&macros[index], site));
             }
@@ -73,10 +89,12 @@ pub fn keep(program: &Program<'_>, originals: Originals<'_>, fixed: &mut Fixed) 
             break;
         }
     }
-    let definitions = split.into_iter().flat_map(|index| macros[index].split(program));
+    let definitions = split.into_iter().flat_map(|index| macros[index].split());
     let uses = rewritten.into_values().flat_map(|(used, site)| used.pass_texts(site, originals));
-    let repairs: Vec<_> = definitions.chain(uses).collect();
+    let expanded = expansions::keep(program, &macros, &edits);
+    let repairs: Vec<_> = definitions.chain(uses).chain(expanded.repairs).collect();
     fixed.repairs.extend(repairs);
+    fixed.problems.extend(expanded.problems);
 }
 
 /// Each use, with the index of a definition that it may mean.
@@ -104,14 +122,17 @@ fn spelling_macros<'p>(program: &'p Program<'p>) -> Vec<Macro<'p>> {
                 macros[inner].spelled.iter().filter_map(|&index| site.arguments.get(index)).flatten();
             let indices =
                 tokens.filter_map(|token| outer.parameters.iter().position(|&name| name == token.word()));
-            handed_on
-                .extend(indices.filter(|index| !outer.spelled.contains(index)).map(|index| (place, index)));
+            // An argument is expanded before it is handed on.
+            let is_rigid = macros[inner].is_rigid || outer.arguments().any(|token| token.is_macro());
+            let is_news = |index: &usize| !outer.spelled.contains(index) || is_rigid && !outer.is_rigid;
+            handed_on.extend(indices.filter(is_news).map(|index| (place, index, is_rigid)));
         }
         if handed_on.is_empty() {
             return macros;
         }
-        for (place, index) in handed_on {
+        for (place, index, is_rigid) in handed_on {
             macros[place].spelled.insert(index);
+            macros[place].is_rigid |= is_rigid;
         }
     }
 }
@@ -136,11 +157,9 @@ impl<'p> Macro<'p> {
             .map(|token| &text.bytes(&definition.span)[token.range()]);
         let head: Vec<_> =
             head.take_while(|&word| word != b")").filter(|word| !word.trim_ascii().is_empty()).collect();
-        match head[..] {
-            [.., b"," | b"(", b"..."] => parameters.push("__VA_ARGS__"),
-            [.., b"..."] => return None,
-            _ => {}
-        }
+        let takes_rest = head.last() == Some(&&b"..."[..]);
+        let is_variadic = matches!(head[..], [.., b"," | b"(", b"..."]);
+        parameters.extend(is_variadic.then_some("__VA_ARGS__"));
         let before_string = body.iter().take_while(|&&word| word != "#");
         let reports_failure = body.iter().any(|word| matches!(*word, "__FILE__" | "__LINE__"))
             || body.contains(&"#") && before_string.clone().any(|word| matches!(*word, "if" | "?"));
@@ -164,8 +183,7 @@ impl<'p> Macro<'p> {
             let Some(&mention) = mentions.get(next) else { break };
             mentions.extend(stand_ins(mention).into_iter().filter(|it| seen.insert((it.file, it.start()))));
         }
-        let is_variadic = parameters.last() == Some(&"__VA_ARGS__");
-        let is_shared = if is_variadic {
+        let is_shared = if takes_rest {
             text.defines(name).count() > 1
         } else {
             text.definitions(name).len() > 1 || mentions.len() > named
@@ -175,20 +193,30 @@ impl<'p> Macro<'p> {
         let uses = mentions.into_iter().filter_map(|name| Use::read(name, most));
         let uses: Vec<_> =
             uses.filter(|site| !is_shared || site.arguments.len() == parameters.len()).collect();
+        let (spelled, is_rigid) = (BTreeSet::new(), takes_rest && !is_variadic);
+        let mut read = Self { program, name, definition, parameters, uses, spelled, is_shared, is_rigid };
+        read.spelled = (0..read.parameters.len()).filter(|&index| read.stringifies(index)).collect();
         // A macro in an argument would be expanded at another time than now, and perhaps into several arguments.
-        let looks_at_tokens = text.defines(name).any(|it| {
-            it.body.windows(2).any(|pair| pair[0] == "##" || text.is_macro(pair[0]) && pair[1] == "(")
-        });
-        let has_comma = |token: &Token<'_>| {
+        let pastes = text.defines(name).any(|it| it.body.contains(&"##"));
+        let has_comma = |token: Token<'_>| {
             text.defines(token.word()).any(|it| it.parameters.is_none() && it.body.contains(&","))
         };
-        let mut tokens = uses.iter().flat_map(|site| site.arguments.iter().flatten());
-        if tokens.any(|token| token.is_macro() && (looks_at_tokens || has_comma(token))) {
-            return None;
-        }
-        let is_spelled = |&index: &usize| body.windows(2).any(|pair| pair == ["#", parameters[index]]);
-        let spelled = (0..parameters.len()).filter(is_spelled).collect();
-        Some(Self { name, definition, parameters, uses, spelled, is_shared })
+        let is_early = read.arguments().any(|token| token.is_macro() && (pastes || has_comma(token)));
+        Some(Self { is_rigid: is_rigid || is_early, ..read })
+    }
+
+    /// The tokens of all its uses' arguments.
+    fn arguments(&self) -> impl Iterator<Item = Token<'p>> {
+        self.uses.iter().flat_map(|site| site.arguments.iter().flatten().copied())
+    }
+
+    fn body(&self) -> impl Iterator<Item = Token<'p>> {
+        Token::in_body(self.program, self.definition).onwards()
+    }
+
+    /// Whether its own body applies `#` to a parameter.
+    fn stringifies(&self, index: usize) -> bool {
+        self.definition.body.windows(2).any(|pair| pair == ["#", self.parameters[index]])
     }
 
     fn holds(&self, token: Token<'_>) -> bool {
@@ -196,7 +224,8 @@ impl<'p> Macro<'p> {
     }
 
     /// Makes the definition that of a second macro, which takes the strings as arguments, and has the first call it.
-    fn split(&self, program: &'p Program<'p>) -> Vec<(FileId, Repair)> {
+    fn split(&self) -> Vec<(FileId, Repair)> {
+        let program = self.program;
         let (Span { file, range }, name) = (&self.definition.span, self.name);
         let spelled = || self.spelled.iter().map(|&index| self.parameters[index]);
         let strings: String = spelled().map(|parameter| format!("#{parameter}, ")).collect();
@@ -210,7 +239,7 @@ impl<'p> Macro<'p> {
         let first =
             format!("({head}) WP_SPELLED_{name}({strings}{passed}){newline}{mark}#define WP_SPELLED_{name}");
         let texts: String = spelled().map(|parameter| format!("{}, ", text_name(parameter))).collect();
-        let signs = Token::in_body(program, self.definition).onwards().filter(|token| token.word() == "#");
+        let signs = self.body().filter(|token| token.word() == "#");
         let replaced = signs.map(|sign| {
             let gap = if sign.previous().end() == sign.start() && is_word(sign.previous().word()) {
                 " "

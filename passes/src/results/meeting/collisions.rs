@@ -1,0 +1,308 @@
+//! Which stores the lanes of one warp seem to make to one address, with different values.
+//!
+//! It goes by how an address is made of the thread's index. What it cannot follow is taken to be each lane's own.
+
+use super::contents::{Contents, own_nodes};
+use super::variation::tests;
+use crate::results::values::written::is_same;
+use rustc_hash::{FxHashMap, FxHashSet};
+use waveport_facts::device::Builtin;
+use waveport_facts::host::Access;
+use waveport_facts::{Program, flood};
+use waveport_ir::syntax::{Kind, NodeId, Space, Syntax, TypeKind};
+
+/// Between which threads the collisions of a store may be.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rivals {
+    /// They follow from the threads' indices.
+    Neighbours,
+    /// The data decides.
+    Any,
+}
+
+/// A step that may give several lanes the same number.
+#[derive(Clone, Copy, PartialEq)]
+enum Narrowing {
+    Quotient,
+    Remainder,
+    /// A load, or a remainder by what is not known.
+    Data,
+}
+
+/// What is asked of a node on the way from a store to the thread's index.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    Address(NodeId),
+    Value(NodeId),
+}
+
+/// What differs between the lanes of a warp by one axis of the thread's index.
+pub struct Lanes<'a> {
+    program: &'a Program<'a>,
+    syntax: &'a Syntax,
+    contents: &'a Contents<'a>,
+    axis: usize,
+    /// The values that the variables and parameters get, by their definitions.
+    values: FxHashMap<NodeId, Vec<NodeId>>,
+    differing: FxHashSet<NodeId>,
+}
+
+impl<'a> Lanes<'a> {
+    pub fn along(axis: usize, contents: &'a Contents<'a>) -> Self {
+        let (program, syntax) = (contents.program, contents.program.syntax);
+        let (values, differing) = Default::default();
+        let mut lanes = Self { program, syntax, contents, axis, values, differing };
+        for &name in program.device_nodes().iter().filter(|&&node| syntax[node].kind == Kind::Name) {
+            if let Some(definition) = lanes.definition(name) {
+                lanes.values.entry(definition).or_insert_with(|| program.values_of(name));
+            }
+        }
+        let mut users = FxHashMap::<_, Vec<_>>::default();
+        for &node in program.device_nodes() {
+            lanes.sources(node).into_iter().for_each(|source| users.entry(source).or_default().push(node));
+        }
+        let starts = program.device_nodes().iter().copied().filter(|&node| lanes.tells_lanes_apart(node));
+        lanes.differing = flood(starts, |source| users.remove(&source).unwrap_or_default());
+        lanes
+    }
+
+    pub fn rivals(&self, target: NodeId, value: NodeId) -> Option<Rivals> {
+        if !self.differing.contains(&value) {
+            return None;
+        }
+        let (mut is_own, mut narrowings) = (false, Vec::new());
+        flood([Part::Address(target)], |part| {
+            let next = match part {
+                _ if is_own => None,
+                Part::Address(object) => self.parts_of_address(object),
+                Part::Value(node) => match self.narrowing(node) {
+                    Some(kind) => {
+                        narrowings.push((node, kind));
+                        Some(Vec::new())
+                    }
+                    None => self.parts_of_value(node),
+                },
+            };
+            is_own |= next.is_none();
+            next.unwrap_or_default()
+        });
+        let has = |wanted| narrowings.iter().any(|&(_, kind)| kind == wanted);
+        // Together, these two tell the number that they came from.
+        if is_own || has(Narrowing::Quotient) && has(Narrowing::Remainder) {
+            return None;
+        }
+        // Rivals agree on all that their address is made of.
+        let may_differ = |node: &NodeId| {
+            self.differing.contains(node) && !narrowings.iter().any(|it| is_same(self.syntax, it.0, *node))
+        };
+        let inputs = flood([value].into_iter().filter(may_differ), |node| {
+            self.sources(node).into_iter().filter(may_differ)
+        });
+        let rivals = if has(Narrowing::Data) { Rivals::Any } else { Rivals::Neighbours };
+        inputs.into_iter().any(|node| self.tells_lanes_apart(node)).then_some(rivals)
+    }
+
+    /// Whether a test of the thread's index seems to pick one lane, for a node or for each call of its function.
+    pub fn is_for_one_lane(&self, node: NodeId) -> bool {
+        let (program, syntax) = (self.program, self.syntax);
+        let mut is_reached_by_many = false;
+        flood([node], |site| {
+            let Some(function) = syntax.function_around(site).filter(|&it| !self.is_picked_in(it, site))
+            else {
+                return Vec::new();
+            };
+            let names = syntax[function].declaration.map_or(&[][..], |named| program.uses(named));
+            let calls = names.iter().filter_map(|&name| program.context(name).1);
+            let calls: Vec<_> =
+                calls.filter(|&call| matches!(syntax[call].kind, Kind::Call { .. })).collect();
+            is_reached_by_many |= calls.is_empty();
+            calls
+        });
+        !is_reached_by_many
+    }
+
+    fn is_picked_in(&self, function: NodeId, site: NodeId) -> bool {
+        let (program, syntax) = (self.program, self.syntax);
+        let is_index =
+            |operand: NodeId| self.differing.contains(&operand) && !program.comes_from_data(operand);
+        let picks = |node: NodeId| match (&syntax[node].kind, &syntax[node].children[..]) {
+            (Kind::Binary(operator), &[left, right]) => match operator.as_str() {
+                "==" | "!=" => is_index(left) || is_index(right),
+                "<" | ">=" => syntax[right].value == Some(1) && is_index(left),
+                ">" => syntax[right].value == Some(0) && is_index(left),
+                _ => false,
+            },
+            (Kind::Implicit, &[number]) => {
+                syntax.type_of(node).kind == TypeKind::Bool
+                    && matches!(syntax.type_of(number).kind, TypeKind::Integer { .. })
+                    && is_index(number)
+            }
+            _ => false,
+        };
+        let earlier = own_nodes(syntax, function).take_while(|&node| node < site);
+        let jumps = earlier.filter(|&node| matches!(syntax[node].kind, Kind::Return | Kind::Continue));
+        let choices = jumps.chain([site]).flat_map(|node| syntax.ancestors(node));
+        let tested = choices
+            .filter(|&choice| syntax[choice].kind == Kind::If)
+            .flat_map(|choice| tests(syntax, choice));
+        tested.flat_map(|test| program.inputs_of(test)).any(picks)
+    }
+
+    /// Of the thread's own variable or parameter that a node names.
+    fn definition(&self, name: NodeId) -> Option<NodeId> {
+        let variable = &self.syntax[self.syntax[name].declaration?];
+        let is_own = matches!(variable.kind, Kind::Variable | Kind::Parameter)
+            && !variable.is_static
+            && variable.space == Space::Host;
+        variable.definition.filter(|_| is_own)
+    }
+
+    /// What a node gets its value from. It takes a quotient of 32 for a warp's number.
+    fn sources(&self, node: NodeId) -> Vec<NodeId> {
+        let syntax = self.syntax;
+        match (&syntax[node].kind, &syntax[node].children[..]) {
+            (Kind::Variable | Kind::Parameter, _) => self.values.get(&node).cloned().unwrap_or_default(),
+            (Kind::Function | Kind::Lambda, _) => {
+                own_nodes(syntax, node).filter(|&inner| syntax[inner].kind == Kind::Return).collect()
+            }
+            _ if syntax[node].value.is_some() => Vec::new(),
+            _ if self.divisor(node) == Some(32) => Vec::new(),
+            (Kind::Name, []) => Vec::from_iter(self.definition(node)),
+            (Kind::Call { .. }, children) => [children, self.contents.bodies(node)].concat(),
+            (_, children) => children.to_vec(),
+        }
+    }
+
+    /// Whether a node is the thread's index, or a value that cannot be followed further.
+    fn tells_lanes_apart(&self, node: NodeId) -> bool {
+        let (program, syntax) = (self.program, self.syntax);
+        let is_lent = |&name: &NodeId| matches!(program.access(name), Access::Addressed(_) | Access::Escapes);
+        match syntax[node].kind {
+            _ if syntax[node].value.is_some() => false,
+            Kind::Name => matches!(program.builtin(node), Some((Builtin::ThreadIdx, axis, _))
+                if axis.is_none_or(|axis| axis == self.axis)),
+            Kind::Variable => {
+                self.values.contains_key(&node)
+                    && syntax[node]
+                        .declaration
+                        .is_some_and(|variable| program.uses(variable).iter().any(is_lent))
+            }
+            Kind::Parameter => {
+                let function = syntax[node].parent.and_then(|function| syntax[function].declaration);
+                function.is_none_or(|it| syntax[it].space != Space::Kernel && program.uses(it).is_empty())
+            }
+            Kind::Call { .. } => {
+                !program.callee_name(node).starts_with("__get_")
+                    && self.contents.bodies(node).is_empty()
+                    && (program.library_callee(node).is_none() || !program.is_solitary(node))
+            }
+            Kind::Member => syntax[node].children.is_empty(),
+            Kind::This | Kind::Assembly => true,
+            _ => false,
+        }
+    }
+
+    /// `None` if the object may be the lane's own.
+    fn parts_of_address(&self, object: NodeId) -> Option<Vec<Part>> {
+        let (syntax, object) = (self.syntax, self.syntax.stripped(object));
+        let whole = |base: NodeId| match syntax.type_of(syntax.stripped(base)).kind {
+            TypeKind::Pointer(_) => Part::Value(base),
+            _ => Part::Address(base),
+        };
+        match (&syntax[object].kind, &syntax[object].children[..]) {
+            (Kind::Subscript, &[base, index]) => Some(vec![whole(base), Part::Value(index)]),
+            (Kind::Member, &[base]) => Some(vec![whole(base)]),
+            (Kind::Unary(operator), &[pointer]) if operator == "*" => Some(vec![Part::Value(pointer)]),
+            (Kind::Name, _) => {
+                let variable = &syntax[syntax[object].declaration?];
+                if matches!(variable.space, Space::Shared | Space::Device) {
+                    return Some(Vec::new());
+                }
+                let TypeKind::Reference(_) = syntax[variable.ty].kind else { return None };
+                let bound = self.values.get(&self.definition(object)?)?.iter().filter(|&&value| {
+                    syntax[value]
+                        .parent
+                        .is_some_and(|it| matches!(syntax[it].kind, Kind::Variable | Kind::Call { .. }))
+                        && syntax[value].ty == syntax[object].ty
+                });
+                Some(bound.map(|&other| Part::Address(other)).collect::<Vec<_>>())
+                    .filter(|all| !all.is_empty())
+            }
+            _ => None,
+        }
+    }
+
+    /// `None` if each lane may have a value of its own.
+    fn parts_of_value(&self, node: NodeId) -> Option<Vec<Part>> {
+        let syntax = self.syntax;
+        let is_pointer = matches!(syntax.type_of(node).kind, TypeKind::Pointer(_));
+        match (&syntax[node].kind, &syntax[node].children[..]) {
+            (Kind::Name | Kind::Member | Kind::Subscript, _)
+                if matches!(syntax.type_of(node).kind, TypeKind::Array(..)) =>
+            {
+                Some(vec![Part::Address(node)])
+            }
+            (Kind::Unary(operator), &[object]) if operator == "&" => Some(vec![Part::Address(object)]),
+            // A pointer that is the same in all lanes may still lead to each one's own variable.
+            _ if !self.differing.contains(&node) && !is_pointer => Some(Vec::new()),
+            _ if self.tells_lanes_apart(node) => None,
+            _ => Some(self.sources(node).into_iter().map(Part::Value).collect()),
+        }
+    }
+
+    fn narrowing(&self, node: NodeId) -> Option<Narrowing> {
+        let syntax = self.syntax;
+        let is_number = |node: NodeId| matches!(syntax.type_of(node).kind, TypeKind::Integer { .. });
+        let is_loaded_from = |base: NodeId| {
+            let base = syntax.stripped(base);
+            matches!(syntax.type_of(base).kind, TypeKind::Pointer(_))
+                || syntax[base].declaration.is_some_and(|it| syntax[it].space != Space::Host)
+        };
+        match (&syntax[node].kind, &syntax[node].children[..]) {
+            _ if !self.differing.contains(&node) || !is_number(node) => None,
+            (Kind::Subscript, &[base, _]) => is_loaded_from(base).then_some(Narrowing::Data),
+            (Kind::Unary(operator), _) if operator == "*" => Some(Narrowing::Data),
+            (Kind::Implicit | Kind::Cast, &[.., operand])
+                if syntax.type_of(operand).kind == TypeKind::Float =>
+            {
+                Some(Narrowing::Data)
+            }
+            (Kind::Binary(operator), &[left, right]) => {
+                let kind = match (operator.as_str(), syntax[right].value) {
+                    ("/" | ">>", _) if self.divisor(node) != Some(1) => Narrowing::Quotient,
+                    ("%", Some(modulus)) if modulus < 32 => Narrowing::Remainder,
+                    ("&", Some(mask)) if mask & 31 != 31 && mask & 1 == 1 => Narrowing::Remainder,
+                    ("&", Some(mask)) if mask & 1 == 0 => Narrowing::Quotient,
+                    ("%" | "&", None) => Narrowing::Data,
+                    _ => return None,
+                };
+                match () {
+                    _ if self.program.comes_from_data(left) => Some(Narrowing::Data),
+                    _ if kind == Narrowing::Quotient && self.is_scaled(left) => None,
+                    _ => Some(kind),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// Of a division or a shift to the right by a constant.
+    fn divisor(&self, node: NodeId) -> Option<i64> {
+        match (&self.syntax[node].kind, &self.syntax[node].children[..]) {
+            (Kind::Binary(operator), &[_, right]) if operator == "/" => self.syntax[right].value,
+            (Kind::Binary(operator), &[_, right]) if operator == ">>" => {
+                1_i64.checked_shl(self.syntax[right].value?.try_into().ok()?)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether neighbouring lanes have numbers that are further apart than 1, as in `2 * threadIdx.x`.
+    fn is_scaled(&self, number: NodeId) -> bool {
+        let inputs =
+            flood([number], |node| self.sources(node).into_iter().filter(|it| self.differing.contains(it)));
+        inputs
+            .into_iter()
+            .any(|node| matches!(&self.syntax[node].kind, Kind::Binary(it) if it == "*" || it == "<<"))
+    }
+}

@@ -3,7 +3,7 @@
 //! Written out, they would take many times the instruction cache, and LLVM would need minutes for one kernel.
 
 use super::Analyses;
-use super::contents::{Contents, loop_body};
+use super::contents::Contents;
 use super::progress::define_for_unit;
 use crate::results::Fixed;
 use rustc_hash::FxHashMap;
@@ -11,18 +11,17 @@ use waveport_ir::syntax::{Kind, NodeId, Syntax};
 
 /// A product takes about 250 bytes, and the cache has 64 KiB.
 const MOST_PRODUCTS: u64 = 256;
-/// For an unrolled loop whose bounds come from an outer one.
-const LIKELY_TRIPS: u64 = 4;
 
 pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
-    let (program, syntax) = (analyses.program, analyses.program.syntax);
+    let program = analyses.program;
     if !program.text.has_word("wp_ptx") || !program.text.has_word("mma") {
         return;
     }
     let mut counts = FxHashMap::default();
-    let mut kernels =
-        program.module.kernels.iter().filter_map(|kernel| syntax.definition(kernel.declaration?));
-    if kernels.any(|kernel| products(analyses.contents(), kernel, &mut counts) > MOST_PRODUCTS) {
+    let is_compiled =
+        |&function: &NodeId| !program.syntax.body(function).is_some_and(|it| program.is_superseded(it));
+    let mut functions = program.device_entries().into_iter().filter(is_compiled);
+    if functions.any(|function| products(analyses.contents(), function, &mut counts) > MOST_PRODUCTS) {
         fixed.repairs.push(define_for_unit(program, "WP_MATRIX_CALLS"));
     }
 }
@@ -39,26 +38,35 @@ fn products(contents: &Contents<'_>, function: NodeId, counts: &mut FxHashMap<No
     for call in syntax.descendants(function).filter(|&node| matches!(syntax[node].kind, Kind::Call { .. })) {
         let in_callees = contents.bodies(call).iter().map(|&callee| products(contents, callee, counts)).max();
         let each = in_callees.unwrap_or(u64::from(program.library_callee(call) == Some("mma")));
-        let copies = syntax.ancestors(call).map(|outer| unrolled_trips(syntax, outer));
+        let copies = syntax.ancestors(call).filter_map(|outer| unrolled_trips(syntax, outer));
         total = total.saturating_add(copies.fold(each, u64::saturating_mul));
     }
     counts.insert(function, total);
     total
 }
 
-/// 1 unless the node is a `for` under a `#pragma`.
-fn unrolled_trips(syntax: &Syntax, cycle: NodeId) -> u64 {
+/// The first value, the bound and the step of a `for` under a `#pragma`.
+fn unrolled(syntax: &Syntax, cycle: NodeId) -> Option<(NodeId, NodeId, u64)> {
     let has_pragma = syntax[cycle].parent.is_some_and(|outer| syntax[outer].kind == Kind::OtherStatement);
-    if syntax[cycle].kind != Kind::For || !has_pragma {
-        return 1;
-    }
-    let last_value = |part: NodeId| syntax[*syntax[part].children.last()?].value;
-    let count = || {
-        let header: Vec<_> =
-            syntax[cycle].children.iter().filter(|&&it| Some(it) != loop_body(syntax, cycle)).collect();
-        let &[&start, &test, &step] = &header[..] else { return None };
-        let distance = last_value(test)?.abs_diff(last_value(*syntax[start].children.first()?)?);
-        Some(distance.div_ceil(last_value(step).unwrap_or(1).unsigned_abs().max(1)))
+    let (Kind::For, true, &[start, test, step, _]) =
+        (&syntax[cycle].kind, has_pragma, &syntax[cycle].children[..])
+    else {
+        return None;
     };
-    count().unwrap_or(LIKELY_TRIPS).max(1)
+    let last = |part: NodeId| syntax[part].children.last().copied();
+    let step = syntax[last(step)?].value.map_or(1, i64::unsigned_abs);
+    Some((last(last(start)?)?, last(test)?, step.max(1)))
+}
+
+/// A loop that starts at an outer one's counter is taken to cover one step of that.
+fn unrolled_trips(syntax: &Syntax, cycle: NodeId) -> Option<u64> {
+    let (start, bound, step) = unrolled(syntax, cycle)?;
+    let distance = match (syntax[start].value, syntax[bound].value) {
+        (Some(start), Some(bound)) => start.abs_diff(bound),
+        _ => {
+            let counter = syntax[syntax[syntax.stripped(start)].declaration?].definition?;
+            unrolled(syntax, syntax.ancestors(counter).nth(1)?)?.2
+        }
+    };
+    Some(distance.div_ceil(step).max(1))
 }

@@ -29,7 +29,8 @@ struct Store<'a> {
 
 pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
     let (program, contents) = (analyses.program, analyses.contents());
-    let is_one_warp = |launch: &Launch| launch.block.count().is_some_and(|threads| threads <= 32);
+    let is_one_warp =
+        |launch: &Launch| launch.block.count().is_some_and(|threads| (2..=32).contains(&threads));
     let in_lone_warp = reached_by(contents, is_one_warp);
     let in_lone_grid = reached_by(contents, |launch| is_one_warp(launch) && launch.grid.count() == Some(1));
     let with_rows = reached_by(contents, |launch| {

@@ -48,11 +48,12 @@ fn difference(sources: &[Source], unit: usize, other: &Build, inputs: &Inputs) -
     }
 
     let paths = [own, other].map(|build| SearchPath::of(build).without_libraries());
+    let listings = Default::default();
     for file in files {
         for include in &file.port.includes {
-            let [ours, theirs] = paths.each_ref().map(|path| {
-                Some(path.include(&file.origin, include, &inputs.written, &Default::default())?.path)
-            });
+            let [ours, theirs] = paths
+                .each_ref()
+                .map(|path| Some(path.include(&file.origin, include, &inputs.written, &listings)?.path));
             if ours != theirs {
                 return Some(format!("which file `{}` is", include.spelling));
             }

@@ -1,7 +1,6 @@
 //! Ends all that a job has started, even a process that has left the job's group.
 
 use rustix::process::{Pid, Signal, kill_process};
-use std::fs;
 use std::time::{Duration, Instant};
 
 /// A process that waits for a device or a disk may not die at once, and is not waited for.
@@ -21,13 +20,8 @@ pub fn end(job: Pid) {
 }
 
 fn living_children(parent: Pid) -> Vec<Pid> {
-    let child = |entry: fs::DirEntry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let status = fs::read(entry.path().join("stat")).ok()?;
-        // The program's name comes first, in brackets, and may hold any byte.
-        let mut fields = str::from_utf8(status.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace();
-        let (state, own_parent) = (fields.next()?, Pid::from_raw(fields.next()?.parse().ok()?)?);
-        (state != "Z" && own_parent == parent).then_some(pid)
-    };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+    let processes = procfs::process::all_processes().into_iter().flatten().flatten();
+    let states = processes.filter_map(|process| process.stat().ok());
+    let children = states.filter(|stat| stat.state != 'Z' && stat.ppid == parent.as_raw_nonzero().get());
+    children.filter_map(|stat| Pid::from_raw(stat.pid)).collect()
 }

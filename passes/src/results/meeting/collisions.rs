@@ -42,27 +42,41 @@ pub struct Lanes<'a> {
     syntax: &'a Syntax,
     contents: &'a Contents<'a>,
     axis: usize,
-    /// The values that the variables and parameters get, by their definitions.
+    /// The values that the variables and parameters get and that the functions return, by their definitions.
     values: FxHashMap<NodeId, Vec<NodeId>>,
     differing: FxHashSet<NodeId>,
+    /// Of those, the numbers that are further apart than 1 in neighbouring lanes, as `2 * threadIdx.x` is.
+    scaled: FxHashSet<NodeId>,
+    /// And those that each lane has loaded.
+    loaded: FxHashSet<NodeId>,
 }
 
 impl<'a> Lanes<'a> {
     pub fn along(axis: usize, contents: &'a Contents<'a>) -> Self {
-        let (program, syntax) = (contents.program, contents.program.syntax);
-        let (values, differing) = Default::default();
-        let mut lanes = Self { program, syntax, contents, axis, values, differing };
-        for &name in program.device_nodes().iter().filter(|&&node| syntax[node].kind == Kind::Name) {
-            if let Some(definition) = lanes.definition(name) {
-                lanes.values.entry(definition).or_insert_with(|| program.values_of(name));
+        let (program, syntax, nodes) =
+            (contents.program, contents.program.syntax, contents.program.device_nodes());
+        let (values, differing, scaled, loaded) = Default::default();
+        let mut lanes = Self { program, syntax, contents, axis, values, differing, scaled, loaded };
+        for &node in nodes {
+            if let (Kind::Name, Some(definition)) = (&syntax[node].kind, lanes.definition(node)) {
+                lanes.values.entry(definition).or_insert_with(|| program.values_of(node));
+            } else if let (Kind::Return, Some(function)) = (&syntax[node].kind, syntax.function_around(node))
+            {
+                lanes.values.entry(function).or_default().push(node);
             }
         }
-        let mut users = FxHashMap::<_, Vec<_>>::default();
-        for &node in program.device_nodes() {
-            lanes.sources(node).into_iter().for_each(|source| users.entry(source).or_default().push(node));
+        let mut users = vec![Vec::new(); syntax.nodes.len()];
+        for &node in nodes {
+            lanes.sources(node).into_iter().for_each(|source| users[source.0 as usize].push(node));
         }
-        let starts = program.device_nodes().iter().copied().filter(|&node| lanes.tells_lanes_apart(node));
-        lanes.differing = flood(starts, |source| users.remove(&source).unwrap_or_default());
+        let reached_from = |is_start: &dyn Fn(NodeId) -> bool| {
+            let starts = nodes.iter().copied().filter(|&node| is_start(node));
+            flood(starts, |source| users[source.0 as usize].iter().copied())
+        };
+        lanes.differing = reached_from(&|node| lanes.tells_lanes_apart(node));
+        let scales = |node: NodeId| matches!(&syntax[node].kind, Kind::Binary(it) if it == "*" || it == "<<");
+        lanes.scaled = reached_from(&|node| scales(node) && lanes.differing.contains(&node));
+        lanes.loaded = reached_from(&|node| is_load(syntax, node) && lanes.differing.contains(&node));
         lanes
     }
 
@@ -134,7 +148,7 @@ impl<'a> Lanes<'a> {
             },
             (Kind::Implicit, &[number]) => {
                 syntax.type_of(node).kind == TypeKind::Bool
-                    && matches!(syntax.type_of(number).kind, TypeKind::Integer { .. })
+                    && !matches!(syntax.type_of(number).kind, TypeKind::Bool | TypeKind::Pointer(_) | TypeKind::Float)
                     && is_index(number)
             }
             _ => false,
@@ -161,9 +175,8 @@ impl<'a> Lanes<'a> {
     fn sources(&self, node: NodeId) -> Vec<NodeId> {
         let syntax = self.syntax;
         match (&syntax[node].kind, &syntax[node].children[..]) {
-            (Kind::Variable | Kind::Parameter, _) => self.values.get(&node).cloned().unwrap_or_default(),
-            (Kind::Function | Kind::Lambda, _) => {
-                own_nodes(syntax, node).filter(|&inner| syntax[inner].kind == Kind::Return).collect()
+            (Kind::Variable | Kind::Parameter | Kind::Function | Kind::Lambda, _) => {
+                self.values.get(&node).cloned().unwrap_or_default()
             }
             _ if syntax[node].value.is_some() => Vec::new(),
             _ if self.divisor(node) == Some(32) => Vec::new(),
@@ -252,16 +265,10 @@ impl<'a> Lanes<'a> {
 
     fn narrowing(&self, node: NodeId) -> Option<Narrowing> {
         let syntax = self.syntax;
-        let is_number = |node: NodeId| matches!(syntax.type_of(node).kind, TypeKind::Integer { .. });
-        let is_loaded_from = |base: NodeId| {
-            let base = syntax.stripped(base);
-            matches!(syntax.type_of(base).kind, TypeKind::Pointer(_))
-                || syntax[base].declaration.is_some_and(|it| syntax[it].space != Space::Host)
-        };
+        let is_number = matches!(syntax.type_of(node).kind, TypeKind::Integer { .. });
         match (&syntax[node].kind, &syntax[node].children[..]) {
-            _ if !self.differing.contains(&node) || !is_number(node) => None,
-            (Kind::Subscript, &[base, _]) => is_loaded_from(base).then_some(Narrowing::Data),
-            (Kind::Unary(operator), _) if operator == "*" => Some(Narrowing::Data),
+            _ if !is_number || !self.differing.contains(&node) => None,
+            _ if is_load(syntax, node) => Some(Narrowing::Data),
             (Kind::Implicit | Kind::Cast, &[.., operand])
                 if syntax.type_of(operand).kind == TypeKind::Float =>
             {
@@ -277,8 +284,8 @@ impl<'a> Lanes<'a> {
                     _ => return None,
                 };
                 match () {
-                    _ if self.program.comes_from_data(left) => Some(Narrowing::Data),
-                    _ if kind == Narrowing::Quotient && self.is_scaled(left) => None,
+                    _ if self.loaded.contains(&left) => Some(Narrowing::Data),
+                    _ if kind == Narrowing::Quotient && self.scaled.contains(&left) => None,
                     _ => Some(kind),
                 }
             }
@@ -296,13 +303,16 @@ impl<'a> Lanes<'a> {
             _ => None,
         }
     }
+}
 
-    /// Whether neighbouring lanes have numbers that are further apart than 1, as in `2 * threadIdx.x`.
-    fn is_scaled(&self, number: NodeId) -> bool {
-        let inputs =
-            flood([number], |node| self.sources(node).into_iter().filter(|it| self.differing.contains(it)));
-        inputs
-            .into_iter()
-            .any(|node| matches!(&self.syntax[node].kind, Kind::Binary(it) if it == "*" || it == "<<"))
+/// Of memory that is not the thread's own array.
+fn is_load(syntax: &Syntax, node: NodeId) -> bool {
+    match (&syntax[node].kind, syntax[node].children.first().map(|&base| syntax.stripped(base))) {
+        (Kind::Subscript, Some(base)) => {
+            matches!(syntax.type_of(base).kind, TypeKind::Pointer(_))
+                || syntax[base].declaration.is_some_and(|it| syntax[it].space != Space::Host)
+        }
+        (Kind::Unary(operator), _) => operator == "*",
+        _ => false,
     }
 }

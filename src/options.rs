@@ -1,5 +1,6 @@
 //! What to compile, and how.
 
+use crate::project::{Project, SourceNames};
 use crate::settings::{Emit, ObjectSettings, Purpose, Settings, Vendor};
 use crate::{CudaRelease, Error, slowdowns};
 use serde::{Deserialize, Serialize};
@@ -138,6 +139,8 @@ pub struct Options {
     pub(crate) purpose: Purpose,
     /// The command with which a build compiles the inputs, by themselves, to link them with files that are never seen.
     pub(crate) command: Option<Vec<String>>,
+    /// Whether the compiled code is to name the user's own files and lines, and not the port's.
+    pub(crate) names_sources: bool,
     /// Whether device code is linked across files.
     pub(crate) is_relocatable: bool,
 }
@@ -182,6 +185,7 @@ impl Options {
             disabled_fixes: Vec::new(),
             purpose: Purpose::Compile,
             command: None,
+            names_sources: false,
             is_relocatable: false,
         }
     }
@@ -250,6 +254,12 @@ impl Options {
         self.settings_for(if self.is_for_nvidia() { Vendor::Nvidia } else { Vendor::Amd })
     }
 
+    /// Also has those that depend on the files.
+    pub(crate) fn settings_of(&self, project: &Project) -> Settings {
+        let source_names = if self.names_sources { project.source_names() } else { SourceNames::new() };
+        Settings { source_names, ..self.settings() }
+    }
+
     /// With targets of both vendors, the settings that make the PTX.
     pub(crate) fn second_vendor(&self) -> Option<Settings> {
         let settings = Settings { dumps: false, ..self.settings_for(Vendor::Nvidia) };
@@ -291,6 +301,7 @@ impl Options {
             checks_hip: self.check_hip,
             merges: self.merge,
             is_whole_program: self.whole_program,
+            source_names: SourceNames::new(),
             object: ObjectSettings::default(),
         }
     }

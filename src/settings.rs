@@ -1,8 +1,8 @@
 //! How a unit is compiled for one vendor's GPUs.
 
+use crate::project::SourceNames;
 use crate::slowdowns::Slowdown;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use waveport_ir::{Stage, Target};
 use waveport_passes::{PASSES, Pass};
 
@@ -84,9 +84,7 @@ pub struct ObjectSettings {
     pub checks_imports: bool,
     /// Sets the unit apart from others of the program that have the same name.
     pub salt: String,
-    /// By output path, the files in which `__FILE__`, `__LINE__` and line tables are to name the user's own text.
-    pub source_names: BTreeMap<String, String>,
-    /// Where such names start from. Empty if there are none.
+    /// Where [`Settings::source_names`] start from. Empty if there are none.
     pub source_folder: String,
 }
 
@@ -111,6 +109,8 @@ pub struct Settings {
     /// Whether other runs share the output folder.
     pub merges: bool,
     pub is_whole_program: bool,
+    /// The files in whose code `__FILE__`, `__LINE__` and line tables are to name the user's own text.
+    pub source_names: SourceNames,
     pub object: ObjectSettings,
 }
 
@@ -132,6 +132,7 @@ impl Settings {
             checks_hip: false,
             merges: false,
             is_whole_program: self.is_whole_program,
+            source_names: SourceNames::new(),
             object: ObjectSettings::default(),
         }
     }

@@ -77,6 +77,24 @@ fn an_executable_for_amd_holds_a_code_object_and_needs_hips_runtime() {
 }
 
 #[test]
+fn the_code_that_the_passes_have_measured_is_not_compiled_again() {
+    let source = "template <int N> __global__ void k(float *p) {
+        float x = p[threadIdx.x];
+        _Pragma(\"unroll\") for (int i = 0; i < 800; i++) x = x * x * p[1] + N;
+        if (x < 0) printf(\"%s\", __FILE__);
+        p[threadIdx.x] = x + __shfl_down_sync(~0u, x, 1);
+    }
+    void start(float *p) { k<1><<<1, 64>>>(p), k<2><<<1, 64>>>(p); }";
+    let sandbox = Sandbox::with(&[("own_name.cu", &format!("#include <cstdio>\n{source}"))]);
+    shell(&sandbox, &FOR_AMD, "WAVEPORT_CACHE_DIR=cache nvcc -cubin own_name.cu").expect(0);
+    let stats = sandbox.run("cache stats --cache-dir cache --format json").expect(0).stdout;
+    let pieces = &serde_json::from_str::<serde_json::Value>(&stats).unwrap()["kernels"];
+    assert_eq!([&pieces["hits"], &pieces["misses"]], [0, 2]);
+    let image = std::fs::read(sandbox.path("own_name.cubin")).unwrap();
+    assert!(memchr::memmem::find(&image, b"own_name.cu\0").is_some());
+}
+
+#[test]
 fn a_program_for_amd_links_with_a_shared_library_that_alone_names_the_runtime() {
     let library =
         "#include <cuda_runtime.h>\nint count(void) { int n = 0; cudaGetDeviceCount(&n); return n; }\n";

@@ -8,7 +8,6 @@ mod findings;
 mod headers;
 mod instances;
 mod job;
-mod line_marks;
 mod mending;
 mod merge;
 mod object;
@@ -77,7 +76,7 @@ fn attempt(
         let timings = Timings::default();
         let mut project = timings.time(Step::Lex, || Project::load_knowing(options, computed, &timings))?;
         instances::add(&mut project, options)?;
-        let mut findings = std::mem::take(&mut project.findings);
+        let (settings, mut findings) = (options.settings_of(&project), std::mem::take(&mut project.findings));
         let output = Output::open(options, &project)?;
         let is_cuda = settings.vendor == Vendor::Nvidia;
         let record = |file: &File| {
@@ -187,7 +186,7 @@ pub fn objects(
     units: &[usize],
     object: ObjectSettings,
 ) -> Result<Vec<Object>, Error> {
-    let (settings, mut project) = (&Settings { object, ..options.settings() }, project.clone());
+    let (settings, mut project) = (&Settings { object, ..options.settings_of(project) }, project.clone());
     project.files.iter_mut().for_each(|file| file.flags.prepare_for_device_link());
     pool.threads.install(|| {
         let (timings, reach) = (Timings::default(), &Reach::new(&project, toolchain));

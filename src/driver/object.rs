@@ -1,11 +1,10 @@
 //! Compiles a unit's finished port for a program: host code, with the device's code inside it.
 
-use super::{line_marks, start_up, symbols};
+use super::{start_up, symbols};
 use crate::codegen::amd;
 use crate::files;
 use crate::parse::Port;
 use crate::process::Step;
-use crate::project::Tuning;
 use crate::settings::{Device, ObjectForm, ObjectSettings};
 use crate::toolchain::diagnostics::Diagnostic;
 use crate::toolchain::{LINE_TABLES, UNOPTIMISED_BITCODE, Workspace, device_link, joined, llvm, with_llvm};
@@ -19,18 +18,7 @@ use waveport_runtime::formats::bundle;
 type Compiled<T> = Result<T, Vec<Finding>>;
 
 pub fn compile(port: &Port<'_>) -> Compiled<Vec<u8>> {
-    let workspace = &port.workspace;
-    let names = &workspace.settings.object.source_names;
-    if names.is_empty() {
-        return Builder::of(port).build();
-    }
-    let mut marks = Tuning::new();
-    for (index, file) in workspace.project.files.iter().enumerate() {
-        if let Some(name) = names.get(&files::display(&file.output)) {
-            marks.insert(index, line_marks::marked(file, name).map_err(|cause| workspace.fault(cause))?);
-        }
-    }
-    let marked = Port::new(workspace.tuned(&marks).map_err(|cause| workspace.fault(cause))?);
+    let Some(marked) = port.marked()? else { return Builder::of(port).build() };
     // Only clang's messages about the port as it is can be mapped back to a column.
     Builder::of(&marked).build().map_err(|errors| Builder::of(port).build().err().unwrap_or(errors))
 }
@@ -90,7 +78,7 @@ impl<'a> Builder<'a> {
 
     /// What the runtime is given to load.
     fn image(&self) -> Compiled<Vec<u8>> {
-        let machine_code = |target| amd::compile(self.port, target).map(|code| code.code_object);
+        let machine_code = |target| amd::code_object(self.port, target);
         if self.settings.device == Device::Amd {
             return self.bundle(machine_code);
         }
@@ -159,14 +147,12 @@ fn join_static_variables(bitcode: Vec<u8>) -> Result<Vec<u8>, String> {
 /// Whether a kernel names a function or a variable that the unit does not define. The optimiser may yet drop the use.
 fn may_import(bitcode: Vec<u8>, target: Target) -> bool {
     const SHARED_MEMORY: u32 = 3;
-    /// The optimiser always drops the call of this, since a unit that has it is compiled with the flag that it asks for.
-    const ALIASING_PROBE: &str = "needs_no_strict_aliasing";
     let search = move |context: &Context| {
         let module = llvm::load(context, &bitcode)?;
         llvm::internalise(&module);
         llvm::run_passes(&module, &*llvm::machine(target)?, "globaldce")?;
-        let is_import = |name: String| !name.starts_with("llvm.") && !name.contains(ALIASING_PROBE);
-        let lacks_body = |function: &Value<'_>| function.entry().is_none() && is_import(function.name());
+        let lacks_body =
+            |function: &Value<'_>| function.entry().is_none() && !function.name().starts_with("llvm.");
         let lacks_value = |variable: &Value<'_>| {
             variable.initializer().is_none() && variable.ty().address_space() != Some(SHARED_MEMORY)
         };

@@ -20,6 +20,16 @@ impl<'a> Port<'a> {
         Self { workspace, first_bitcode: OnceLock::new(), flows: OnceLock::new() }
     }
 
+    /// The same text with the directives that name the user's own files and lines, if the run wants them.
+    pub fn marked(&self) -> Result<Option<Self>, Vec<Finding>> {
+        let (workspace, names) = (&self.workspace, &self.workspace.settings.source_names);
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let marks = workspace.project.line_marks(names).map_err(|cause| workspace.fault(cause))?;
+        workspace.tuned(&marks).map(|marked| Some(Self::new(marked))).map_err(|cause| workspace.fault(cause))
+    }
+
     /// The targets are sorted, so the first has 64 lanes if any has.
     fn first_target(&self) -> Target {
         self.workspace.settings.clang_targets()[0]

@@ -59,8 +59,8 @@ pub fn summarise(workspace: &Workspace<'_>) -> Result<Summary, Vec<Finding>> {
             .repairs
             .extend(workspace.timings.time(Step::Fix, || other_builds(workspace, &program, parsed.files[0])));
     }
-    if summary.needs.repairs.is_empty() && !workspace.session.takes_no_shortcuts {
-        workspace.timings.time(Step::Cache, || parse::keep(workspace, &parsed, bitcode));
+    if summary.needs.repairs.is_empty() {
+        parse::keep(workspace, &parsed, bitcode);
     }
     Ok(summary)
 }

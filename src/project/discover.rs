@@ -42,6 +42,11 @@ impl Source {
         files::read_source(&self.origin.path).ok().filter(|text| Some(text.len()) == self.size)
     }
 
+    /// `None` also for a file that is taken as it is.
+    pub fn editable_text(&self) -> Option<Vec<u8>> {
+        (!self.origin.is_verbatim).then(|| self.text())?
+    }
+
     pub fn language(&self) -> Language {
         Language::of(&self.origin.path)
     }

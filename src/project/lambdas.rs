@@ -14,7 +14,7 @@ pub fn mark(sources: &mut [Source]) {
     let asking = units.filter(|files| files.iter().any(|&file| asks_about_lambdas(&sources[file].port)));
     for file in asking.flatten().collect::<BTreeSet<_>>() {
         let source = &mut sources[file];
-        if let Some(text) = source.text().filter(|_| !source.origin.is_verbatim) {
+        if let Some(text) = source.editable_text() {
             mark_lambdas(&mut source.port, &text);
         }
     }

@@ -27,7 +27,7 @@ pub fn separate(sources: &mut [Source]) {
     let files: BTreeSet<_> = roots.filter_map(files_if_needed).flatten().collect();
     for file in files {
         let source = &mut sources[file];
-        if let Some(text) = source.text().filter(|_| !source.origin.is_verbatim) {
+        if let Some(text) = source.editable_text() {
             separate_driver_status(&mut source.port, &text);
         }
     }

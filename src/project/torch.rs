@@ -59,7 +59,7 @@ pub fn port(sources: &mut [Source]) {
     }
     for (file, own) in own_by_file {
         let source = &mut sources[file];
-        if let Some(text) = source.text().filter(|_| !source.origin.is_verbatim) {
+        if let Some(text) = source.editable_text() {
             port_torch(&mut source.port, &source.name, &text, names(&source.build), &own);
         }
     }

@@ -30,8 +30,7 @@ pub fn choose_types(sources: &mut [Source]) {
         by_shared_files(sources.len(), units).into_par_iter().flat_map_iter(narrowed).collect();
     let plain = spread(sources, &mut units);
     sources.par_iter_mut().zip(plain).for_each(|(source, plain)| {
-        if let Some(text) = (!plain.is_empty() && !source.origin.is_verbatim).then(|| source.text()).flatten()
-        {
+        if let Some(text) = (!plain.is_empty()).then(|| source.editable_text()).flatten() {
             make_plain(&mut source.port, &source.name, &text, plain);
         }
     });

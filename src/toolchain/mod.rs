@@ -3,6 +3,7 @@
 pub mod device_link;
 pub mod diagnostics;
 mod guard;
+mod handover;
 mod identity;
 pub mod llvm;
 mod nvrtc;
@@ -15,6 +16,7 @@ mod wheels;
 mod workspace;
 
 pub use guard::{initialise_llvm, with_llvm};
+pub use handover::Handed;
 pub use identity::Identity;
 pub use nvrtc::Nvrtc;
 pub use precompiled::slow_headers;

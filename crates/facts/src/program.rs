@@ -111,7 +111,7 @@ impl<'a> Program<'a> {
 
     /// The template that it is an instance of, or else itself.
     pub fn root(&self, declaration: DeclarationId) -> DeclarationId {
-        std::iter::successors(Some(declaration), |&it| self.syntax[it].template).last().unwrap_or(declaration)
+        self.syntax.origins(declaration).last().unwrap_or(declaration)
     }
 
     /// A root, and its instances.

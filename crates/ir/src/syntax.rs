@@ -260,6 +260,11 @@ impl Syntax {
         self.ancestors(id).find(|&it| matches!(self[it].kind, Kind::Function | Kind::Lambda))
     }
 
+    /// A declaration, then the template that it is an instance of, and so on.
+    pub fn origins(&self, declaration: DeclarationId) -> impl Iterator<Item = DeclarationId> {
+        std::iter::successors(Some(declaration), |&it| self[it].template)
+    }
+
     /// The nodes that name a declaration. A call counts through its callee.
     pub fn uses(&self, declaration: DeclarationId) -> impl Iterator<Item = NodeId> {
         self.ids().filter(move |&id| {
@@ -270,7 +275,7 @@ impl Syntax {
 
     /// The definition of a function, or of the template that it is an instance of if it has no body of its own.
     pub fn definition(&self, declaration: DeclarationId) -> Option<NodeId> {
-        let mut written = std::iter::successors(Some(declaration), |&it| self[it].template);
+        let mut written = self.origins(declaration);
         written.find_map(|it| self[it].definition)
     }
 }

@@ -9,12 +9,14 @@ mod split;
 
 pub use disassembler::Disassembler;
 
-use super::{BackEnd, Build, Compiled, Generated};
+use super::{BackEnd, Build, Generated};
 use crate::parse::Port;
 use crate::process::tasks;
-use crate::toolchain::Workspace;
+use crate::settings::Purpose;
 use crate::toolchain::diagnostics::Diagnostic;
+use crate::toolchain::{Handed, Workspace};
 use link::link;
+use serde_bytes::{ByteBuf, Bytes};
 use waveport_ir::{Finding, FindingId, Module, Target};
 
 pub struct Amd;
@@ -29,12 +31,20 @@ impl BackEnd for Amd {
     }
 
     fn generate(&self, port: &Port<'_>, _: &Module) -> Vec<Build> {
+        // What is measured is the code that a program will hold, so that it need not be compiled again.
+        let marked = port.marked().ok().flatten();
+        let port = marked.as_ref().unwrap_or(port);
         let (workspace, targets) = (&port.workspace, &port.workspace.settings.targets);
         let generated = tasks(targets, |&target| machine_code(port, target));
         let build = |(&target, generated): (_, Result<_, _>)| match generated
             .and_then(|it| link(workspace, target, it))
         {
-            Ok(code) => Build { code: Some(code), findings: Vec::new() },
+            Ok(code) => {
+                if workspace.settings.purpose == Purpose::Run {
+                    workspace.hand_on(Handed::CodeObject(target), Bytes::new(&code.code_object));
+                }
+                Build { code: Some(code), findings: Vec::new() }
+            }
             Err(findings) => Build { code: None, findings },
         };
         targets.iter().zip(generated).map(build).collect()
@@ -47,8 +57,11 @@ impl BackEnd for Amd {
 }
 
 /// No other task may run beside this one, which links.
-pub fn compile(port: &Port<'_>, target: Target) -> Result<Compiled, Vec<Finding>> {
-    link(&port.workspace, target, machine_code(port, target)?)
+pub fn code_object(port: &Port<'_>, target: Target) -> Result<Vec<u8>, Vec<Finding>> {
+    match port.workspace.take_over::<ByteBuf>(Handed::CodeObject(target)) {
+        Some(measured) => Ok(measured.into_vec()),
+        None => Ok(link(&port.workspace, target, machine_code(port, target)?)?.code_object),
+    }
 }
 
 fn machine_code(port: &Port<'_>, target: Target) -> Result<Generated, Vec<Finding>> {

@@ -49,7 +49,7 @@ impl Nvcc<'_> {
         let mut product = None;
         if !findings.iter().any(Finding::is_error) {
             let units = project.indices(|file| file.role != FileRole::Included);
-            let settings = self.object_settings(compilation, &project, form);
+            let settings = self.object_settings(compilation, form);
             for (bytes, failures) in
                 driver::objects(pool, options, &self.toolchain, &project, &units, settings)?
             {
@@ -102,16 +102,12 @@ impl Nvcc<'_> {
             memory_limit: MEMORY_LIMIT,
             purpose: Purpose::Run,
             command: Some(command),
+            names_sources: true,
             ..Options::new([source], "")
         }
     }
 
-    fn object_settings(
-        &self,
-        compilation: &Compilation<'_>,
-        project: &Project,
-        form: ObjectForm,
-    ) -> ObjectSettings {
+    fn object_settings(&self, compilation: &Compilation<'_>, form: ObjectForm) -> ObjectSettings {
         let source_folder = files::display(&std::env::current_dir().unwrap_or_default());
         ObjectSettings {
             form,
@@ -119,11 +115,6 @@ impl Nvcc<'_> {
             checks_imports: true,
             // One source may go into several objects of a program.
             salt: format!("{source_folder}:{}:{}:", compilation.source.display(), compilation.target),
-            source_names: project
-                .files
-                .iter()
-                .map(|file| (files::display(&file.output), file.name.clone()))
-                .collect(),
             source_folder,
         }
     }

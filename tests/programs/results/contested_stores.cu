@@ -60,6 +60,36 @@ __global__ void in_macros_and_helpers(int *out) {
     if (threadIdx.x == 9) out[3] = own;
 }
 
+struct Range {
+    int low, high;
+    __device__ Range &operator=(const Range &other) {
+        low = other.low;
+        this->high = other.high;
+        return *this;
+    }
+};
+
+struct Tally {
+    int count;
+    __device__ void set(int value) { count = value; }
+    __device__ void restart(int value) { set(value + 1); }
+};
+
+__device__ void operator+=(int2 &sum, int2 more) { sum.x += more.x; }
+
+__global__ void in_methods_and_operators(int *out) {
+    const int lane = threadIdx.x;
+    Range own;
+    own = Range{lane + 2, lane + 40};
+    *(Range *)out = own;
+    ((Tally *)out)[2].restart(2 * lane + 6);
+    int2 pair = make_int2(lane, 0);
+    pair += make_int2(9, 0);
+    ((int2 *)out)[2] += pair;
+    __syncwarp();
+    if (lane == 0) out[3] = out[4];
+}
+
 int main() {
     int *keys, *out;
     cudaMallocManaged(&keys, 128 * sizeof(int));
@@ -81,4 +111,5 @@ int main() {
     in_columns<<<1, dim3(4, 8)>>>(out), show("in columns");
     structs<<<1, 32>>>((Hit *)out, (int2 *)out), show("structs");
     in_macros_and_helpers<<<1, 32>>>(out), show("in macros and helpers");
+    in_methods_and_operators<<<1, 32>>>(out), show("in methods and operators");
 }

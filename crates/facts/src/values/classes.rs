@@ -63,7 +63,7 @@ impl Program<'_> {
                         && !syntax[definition].span.as_ref().is_none_or(is_virtual)
                 };
                 // An instance of a template has the members of what it was made from.
-                let origins = std::iter::successors(Some(class.declaration), |&named| syntax[named].template);
+                let origins = syntax.origins(class.declaration);
                 let has_fields = |&definition: &NodeId| {
                     syntax[definition].children.iter().any(|&member| syntax[member].kind == Kind::Field)
                 };

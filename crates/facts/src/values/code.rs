@@ -107,7 +107,8 @@ impl Program<'_> {
             let calls =
                 self.uses(syntax[function].declaration?).iter().filter_map(|&callee| self.context(callee).1);
             let calls = calls.filter(|&call| syntax[call].kind != Kind::Launch);
-            Some(calls.filter_map(|call| syntax.arguments(call).get(index).copied()).collect())
+            let argument = |call| self.receiver_and_arguments(call, function).1.get(index).copied();
+            Some(calls.filter_map(argument).collect())
         };
         let first: Vec<_> = match syntax[definition].kind {
             Kind::Variable => self.initialiser(definition).into_iter().collect(),
@@ -160,9 +161,7 @@ impl Program<'_> {
     fn classes_in(&self, ty: TypeId) -> impl Iterator<Item = NodeId> {
         let syntax = self.syntax;
         let classes = self.types_within(ty).into_iter().filter_map(|part| syntax[part].class.as_ref());
-        let origins = classes.flat_map(|class| {
-            std::iter::successors(Some(class.declaration), |&named| syntax[named].template)
-        });
+        let origins = classes.flat_map(|class| syntax.origins(class.declaration));
         origins.filter_map(|named| syntax[named].definition)
     }
 }

@@ -73,12 +73,7 @@ impl<'p> Regions<'p> {
 
     /// The class of the `this` at a node.
     pub fn class_at(&self, node: NodeId) -> Option<TypeId> {
-        self.classes.get(&self.method_around(node)?).copied()
-    }
-
-    fn method_around(&self, node: NodeId) -> Option<NodeId> {
-        let syntax = self.program.syntax;
-        syntax.ancestors(node).find(|&it| syntax[it].kind == Kind::Function)
+        self.classes.get(&self.program.method_around(node)?).copied()
     }
 
     fn fresh(&mut self) -> Region {
@@ -227,7 +222,7 @@ impl<'p> Regions<'p> {
     }
 
     fn this(&mut self, node: NodeId) -> Region {
-        match self.method_around(node) {
+        match self.program.method_around(node) {
             Some(method) => self.pointee_of(Holder::This(method)),
             None => self.fresh(),
         }
@@ -319,15 +314,7 @@ impl<'p> Regions<'p> {
     fn follow_call(&mut self, call: NodeId, function: NodeId) {
         let (program, syntax) = (self.program, self.program.syntax);
         let parameters = program.parameters(function);
-        // The object of an operator is its first argument.
-        let (receiver, arguments) = match syntax.arguments(call) {
-            [object, rest @ ..]
-                if rest.len() == parameters.len() && syntax.name(call).starts_with("operator") =>
-            {
-                (Some(*object), rest)
-            }
-            arguments => (program.receiver(call), arguments),
-        };
+        let (receiver, arguments) = program.receiver_and_arguments(call, function);
         for (&parameter, &argument) in parameters.iter().zip(arguments) {
             if let Some(variable) = syntax[parameter].declaration {
                 self.bind(Holder::Variable(variable), syntax[parameter].ty, argument);
@@ -358,6 +345,24 @@ impl Program<'_> {
         let syntax = self.syntax;
         let callee = syntax[call].children.first().filter(|first| !syntax.arguments(call).contains(first))?;
         self.base_of(Some(syntax.stripped(*callee)).filter(|&member| syntax[member].kind == Kind::Member)?)
+    }
+
+    /// Of a call of `function`. The object of an operator is written as its first argument.
+    pub fn receiver_and_arguments(&self, call: NodeId, function: NodeId) -> (Option<NodeId>, &[NodeId]) {
+        match self.syntax.arguments(call) {
+            [object, rest @ ..]
+                if self.syntax.name(call).starts_with("operator")
+                    && rest.len() == self.parameters(function).len() =>
+            {
+                (Some(*object), rest)
+            }
+            arguments => (self.receiver(call), arguments),
+        }
+    }
+
+    /// Unlike a lambda, it has a `this` of its own.
+    pub fn method_around(&self, node: NodeId) -> Option<NodeId> {
+        self.syntax.ancestors(node).find(|&it| self.syntax[it].kind == Kind::Function)
     }
 
     pub fn returns_reference(&self, call: NodeId) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! It goes by how an address is made of the thread's index. What it cannot follow is taken to be each lane's own.
 
-use super::contents::{Contents, own_nodes};
+use super::contents::{Contents, local_variable, own_nodes};
 use super::variation::tests;
 use crate::results::values::written::is_same;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,6 +34,8 @@ enum Narrowing {
 enum Part {
     Address(NodeId),
     Value(NodeId),
+    /// The objects that this method is called on.
+    Receiver(NodeId),
 }
 
 /// What differs between the lanes of a warp by one axis of the thread's index.
@@ -89,6 +91,7 @@ impl<'a> Lanes<'a> {
             let next = match part {
                 _ if is_own => None,
                 Part::Address(object) => self.parts_of_address(object),
+                Part::Receiver(method) => self.parts_of_receivers(method),
                 Part::Value(node) => match self.narrowing(node) {
                     Some(kind) => {
                         narrowings.push((node, kind));
@@ -105,6 +108,9 @@ impl<'a> Lanes<'a> {
         if is_own || has(Narrowing::Quotient) && has(Narrowing::Remainder) {
             return None;
         }
+        if narrowings.is_empty() {
+            return Some(Rivals::Neighbours);
+        }
         // Rivals agree on all that their address is made of.
         let may_differ = |node: &NodeId| {
             self.differing.contains(node) && !narrowings.iter().any(|it| is_same(self.syntax, it.0, *node))
@@ -118,21 +124,24 @@ impl<'a> Lanes<'a> {
 
     /// Whether a test of the thread's index seems to pick one lane, for a node or for each call of its function.
     pub fn is_for_one_lane(&self, node: NodeId) -> bool {
-        let (program, syntax) = (self.program, self.syntax);
-        let mut is_reached_by_many = false;
+        let (syntax, mut is_reached_by_many) = (self.syntax, false);
         flood([node], |site| {
             let Some(function) = syntax.function_around(site).filter(|&it| !self.is_picked_in(it, site))
             else {
                 return Vec::new();
             };
-            let names = syntax[function].declaration.map_or(&[][..], |named| program.uses(named));
-            let calls = names.iter().filter_map(|&name| program.context(name).1);
-            let calls: Vec<_> =
-                calls.filter(|&call| matches!(syntax[call].kind, Kind::Call { .. })).collect();
+            let calls = self.calls_of(function);
             is_reached_by_many |= calls.is_empty();
             calls
         });
         !is_reached_by_many
+    }
+
+    fn calls_of(&self, function: NodeId) -> Vec<NodeId> {
+        let (program, syntax) = (self.program, self.syntax);
+        let names = syntax[function].declaration.map_or(&[][..], |named| program.uses(named));
+        let calls = names.iter().filter_map(|&name| program.context(name).1);
+        calls.filter(|&call| matches!(syntax[call].kind, Kind::Call { .. })).collect()
     }
 
     fn is_picked_in(&self, function: NodeId, site: NodeId) -> bool {
@@ -148,7 +157,10 @@ impl<'a> Lanes<'a> {
             },
             (Kind::Implicit, &[number]) => {
                 syntax.type_of(node).kind == TypeKind::Bool
-                    && !matches!(syntax.type_of(number).kind, TypeKind::Bool | TypeKind::Pointer(_) | TypeKind::Float)
+                    && !matches!(
+                        syntax.type_of(number).kind,
+                        TypeKind::Bool | TypeKind::Pointer(_) | TypeKind::Float
+                    )
                     && is_index(number)
             }
             _ => false,
@@ -218,13 +230,10 @@ impl<'a> Lanes<'a> {
     /// `None` if the object may be the lane's own.
     fn parts_of_address(&self, object: NodeId) -> Option<Vec<Part>> {
         let (syntax, object) = (self.syntax, self.syntax.stripped(object));
-        let whole = |base: NodeId| match syntax.type_of(syntax.stripped(base)).kind {
-            TypeKind::Pointer(_) => Part::Value(base),
-            _ => Part::Address(base),
-        };
         match (&syntax[object].kind, &syntax[object].children[..]) {
-            (Kind::Subscript, &[base, index]) => Some(vec![whole(base), Part::Value(index)]),
-            (Kind::Member, &[base]) => Some(vec![whole(base)]),
+            (Kind::Subscript, &[base, index]) => Some(vec![self.whole(base), Part::Value(index)]),
+            (Kind::Member, &[base]) => Some(vec![self.whole(base)]),
+            (Kind::Member, []) => Some(vec![self.this(object)?]),
             (Kind::Unary(operator), &[pointer]) if operator == "*" => Some(vec![Part::Value(pointer)]),
             (Kind::Name, _) => {
                 let variable = &syntax[syntax[object].declaration?];
@@ -238,11 +247,41 @@ impl<'a> Lanes<'a> {
                         .is_some_and(|it| matches!(syntax[it].kind, Kind::Variable | Kind::Call { .. }))
                         && syntax[value].ty == syntax[object].ty
                 });
+                let bound = bound.filter(|&&other| self.may_have_rivals(other));
                 Some(bound.map(|&other| Part::Address(other)).collect::<Vec<_>>())
                     .filter(|all| !all.is_empty())
             }
             _ => None,
         }
+    }
+
+    /// `None` if they may be the lanes' own.
+    fn parts_of_receivers(&self, method: NodeId) -> Option<Vec<Part>> {
+        let receiver = |call| match self.program.receiver_and_arguments(call, method).0 {
+            Some(object) => self.may_have_rivals(object).then(|| self.whole(object)),
+            None => self.this(call),
+        };
+        Some(self.calls_of(method).into_iter().filter_map(receiver).collect::<Vec<_>>())
+            .filter(|all| !all.is_empty())
+    }
+
+    /// One function may be given both the lanes' own variables and memory that they share. Only the latter counts.
+    fn may_have_rivals(&self, object: NodeId) -> bool {
+        let is_own =
+            self.whole(object) == Part::Address(object) && local_variable(self.syntax, object).is_some();
+        !is_own && !self.is_for_one_lane(object)
+    }
+
+    /// The object that a member or an element is selected of.
+    fn whole(&self, base: NodeId) -> Part {
+        match self.syntax.type_of(self.syntax.stripped(base)).kind {
+            TypeKind::Pointer(_) => Part::Value(base),
+            _ => Part::Address(base),
+        }
+    }
+
+    fn this(&self, node: NodeId) -> Option<Part> {
+        self.program.method_around(node).map(Part::Receiver)
     }
 
     /// `None` if each lane may have a value of its own.
@@ -256,6 +295,7 @@ impl<'a> Lanes<'a> {
                 Some(vec![Part::Address(node)])
             }
             (Kind::Unary(operator), &[object]) if operator == "&" => Some(vec![Part::Address(object)]),
+            (Kind::This, _) => Some(vec![self.this(node)?]),
             // A pointer that is the same in all lanes may still lead to each one's own variable.
             _ if !self.differing.contains(&node) && !is_pointer => Some(Vec::new()),
             _ if self.tells_lanes_apart(node) => None,

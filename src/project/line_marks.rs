@@ -1,12 +1,31 @@
 //! `#line` directives that have a port's `__FILE__`, `__LINE__` and line tables name the user's own file.
 
-use crate::project::{EditLayer, File};
+use super::{EditLayer, File, Project, Tuning};
+use crate::files;
+use std::collections::BTreeMap;
 use std::io;
 use waveport_ir::{Edit, EditSet, Location};
 use waveport_port::{Lexer, TokenKind};
 
-/// The file's tuning, and then the directives. `name` is the one that they give.
-pub fn marked(file: &File, name: &str) -> io::Result<EditLayer> {
+/// The name that the directives give each file, by its output path.
+pub type SourceNames = BTreeMap<String, String>;
+
+impl Project {
+    pub fn source_names(&self) -> SourceNames {
+        self.files.iter().map(|file| (files::display(&file.output), file.name.clone())).collect()
+    }
+
+    /// The tuning of each file that has a name, and then the directives.
+    pub fn line_marks(&self, names: &SourceNames) -> io::Result<Tuning> {
+        let named = |(index, file): (_, &File)| {
+            let name = names.get(&files::display(&file.output))?;
+            Some(marked(file, name).map(|layer| (index, layer)))
+        };
+        self.files.iter().enumerate().filter_map(named).collect()
+    }
+}
+
+fn marked(file: &File, name: &str) -> io::Result<EditLayer> {
     let (port, line_starts) = (file.port()?, Vec::from_iter(Location::line_starts(&file.original()?)));
     let original_line = |offset| {
         let original = file.exact_port.original_offset(file.tuning.edits.original_offset(offset));

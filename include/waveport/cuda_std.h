@@ -133,9 +133,10 @@ constexpr T exchange(T &object, U &&value) {
     return old;
 }
 
+// It returns a temporary by value, since rocThrust would take `T &&` for the type of its items.
 struct identity {
     template <typename T>
-    constexpr T &&operator()(T &&value) const { return ::std::forward<T>(value); }
+    constexpr T operator()(T &&value) const { return ::std::forward<T>(value); }
 };
 
 template <typename To, typename From>

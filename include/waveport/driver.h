@@ -146,7 +146,62 @@ typedef struct wp_ctxCreateParams {
 static inline hipError_t wp_ctxCreate(hipCtx_t *context, unsigned flags, hipDevice_t device) {
     return hipCtxCreate(context, flags, device);
 }
+
+// When HIP pops a context, its device stays the current one. CUDA goes back to the device from before the push.
+typedef struct wp_detail_push {
+    hipCtx_t context;
+    int device_before;
+    struct wp_detail_push *earlier;
+} wp_detail_push;
+__attribute__((weak, visibility("default"))) __thread wp_detail_push *wp_detail_last_push;
+
+static inline hipError_t wp_ctxPushCurrent(hipCtx_t context) {
+    wp_detail_push push = {context, 0, wp_detail_last_push};
+    hipError_t status = hipGetDevice(&push.device_before);
+    if (status != hipSuccess || (status = hipCtxPushCurrent(context)) != hipSuccess) return status;
+    if (!(wp_detail_last_push = (wp_detail_push *)malloc(sizeof push))) abort();
+    *wp_detail_last_push = push;
+    return hipSuccess;
+}
+
+static inline hipError_t wp_ctxPopCurrent(hipCtx_t *context) {
+    hipCtx_t popped = NULL;
+    const hipError_t status = hipCtxPopCurrent(&popped);
+    if (context) *context = popped;
+    if (status != hipSuccess || !wp_detail_last_push || wp_detail_last_push->context != popped) return status;
+    const wp_detail_push push = *wp_detail_last_push;
+    free(wp_detail_last_push);
+    wp_detail_last_push = push.earlier;
+    return hipSetDevice(push.device_before);
+}
 #pragma GCC diagnostic pop
+
+// HIP's takes no function for the shared memory that a size of block needs.
+typedef size_t (*wp_occupancyBytesOfBlock)(int threads);
+
+static inline hipError_t wp_moduleOccupancyMaxPotentialBlockSize(int *grid, int *block, hipFunction_t function,
+                                                                 wp_occupancyBytesOfBlock bytes_of, size_t bytes, int limit) {
+    int device, units, blocks, most_threads = 0;
+    hipError_t status = hipModuleOccupancyMaxPotentialBlockSize(grid, block, function, bytes_of ? 0 : bytes, limit);
+    if (status != hipSuccess || !bytes_of || (status = hipGetDevice(&device)) != hipSuccess) return status;
+    status = hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, device);
+    int threads = *block;
+    *grid = *block = 0;
+    for (; status == hipSuccess && threads > 0; threads = (threads - 1) / 32 * 32) {
+        status = hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads, bytes_of(threads));
+        if (status == hipSuccess && blocks * threads > most_threads)
+            most_threads = blocks * threads, *grid = blocks * units, *block = threads;
+    }
+    return status;
+}
+
+// The flags only concern NVIDIA's caches.
+static inline hipError_t wp_moduleOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, hipFunction_t function,
+                                                                          wp_occupancyBytesOfBlock bytes_of, size_t bytes,
+                                                                          int limit, unsigned flags) {
+    if (flags > hipOccupancyDisableCachingOverride) return hipErrorInvalidValue;
+    return wp_moduleOccupancyMaxPotentialBlockSize(grid, block, function, bytes_of, bytes, limit);
+}
 
 static inline hipError_t wp_ctxCreateWithParameters(hipCtx_t *context, wp_ctxCreateParams *parameters, unsigned flags,
                                                     hipDevice_t device) {

@@ -100,27 +100,6 @@ WP_MODULE_LAUNCH(wp_moduleLaunchCooperativeKernel,
                  hipModuleLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared_bytes, stream, arguments),
                  void **arguments)
 #undef WP_MODULE_LAUNCH
-
-#define WP_RETURN_CHECKED_NODE(call)                                                                         \
-    if (!parameters) return call;                                                                            \
-    const wp_detail_launch launch = {parameters->gridDim, parameters->blockDim, parameters->sharedMemBytes}; \
-    wp_detail_stop_if_apart(parameters->func, launch);                                                       \
-    WP_DETAIL_RETURN_CHECKED(parameters->func, launch, call)
-
-static inline hipError_t wp_graphAddKernelNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *before,
-                                               size_t count, const hipKernelNodeParams *parameters) {
-    WP_RETURN_CHECKED_NODE(hipGraphAddKernelNode(node, graph, before, count, parameters));
-}
-
-static inline hipError_t wp_graphKernelNodeSetParams(hipGraphNode_t node, const hipKernelNodeParams *parameters) {
-    WP_RETURN_CHECKED_NODE(hipGraphKernelNodeSetParams(node, parameters));
-}
-
-static inline hipError_t wp_graphExecKernelNodeSetParams(hipGraphExec_t graph, hipGraphNode_t node,
-                                                         const hipKernelNodeParams *parameters) {
-    WP_RETURN_CHECKED_NODE(hipGraphExecKernelNodeSetParams(graph, node, parameters));
-}
-#undef WP_RETURN_CHECKED_NODE
 #undef WP_DEFAULT
 
 #ifdef __cplusplus

@@ -1,19 +1,8 @@
-// The rarer calls that launch kernels. None doubles the block of a kernel with a wavefront for each warp, so they stop
-// the program at one. They are macros since not every release of HIP has them all. This header is also C.
+// Launches on several devices. They do not double the block of a kernel with a wavefront for each warp, so they stop
+// the program at one. They are macros since not every release of HIP has them. This header is also C.
 #pragma once
 
 #include <waveport/launch_limits.h>
-
-static inline hipGraphNodeParams *wp_detail_checked_node(hipGraphNodeParams *node) {
-    if (!node || node->type != hipGraphNodeTypeKernel) return node;
-    const wp_detail_launch launch = {node->kernel.gridDim, node->kernel.blockDim, node->kernel.sharedMemBytes};
-    wp_detail_stop_if_apart(node->kernel.func, launch);
-    return node;
-}
-#define wp_graphAddNode(node, graph, before, count, ...) \
-    hipGraphAddNode(node, graph, before, count, wp_detail_checked_node(__VA_ARGS__))
-#define wp_graphNodeSetParams(node, ...) hipGraphNodeSetParams(node, wp_detail_checked_node(__VA_ARGS__))
-#define wp_graphExecNodeSetParams(graph, node, ...) hipGraphExecNodeSetParams(graph, node, wp_detail_checked_node(__VA_ARGS__))
 
 // Every device gets the same kernel and shape.
 static inline hipLaunchParams *wp_detail_checked_launches(hipLaunchParams *first) {

@@ -38,12 +38,6 @@ static inline hipError_t wp_graphicsResourceSetMapFlags(hipGraphicsResource_t re
     return !resource ? hipErrorInvalidHandle : flags > hipGraphicsRegisterFlagsWriteDiscard ? hipErrorInvalidValue : hipSuccess;
 }
 
-#if HIP_VERSION_MAJOR < 7
-typedef HIP_MEMSET_NODE_PARAMS wp_memsetNodeParams;
-#else
-typedef hipMemsetParams wp_memsetNodeParams;
-#endif
-
 // HIP has no names for these limits.
 #define WP_LIMIT_LAUNCH_DEPTH ((enum hipLimit_t)3)
 #define WP_LIMIT_PENDING_LAUNCHES ((enum hipLimit_t)4)
@@ -75,6 +69,15 @@ static inline hipError_t wp_deviceGetLimit(size_t *value, enum hipLimit_t limit)
     *value = *wp_detail_kept_limit(limit);
     return hipSuccess;
 }
+
+// A stream's window only says what the L2 cache should try to keep, which HIP's streams cannot be told.
+static inline hipError_t wp_streamSetAttribute(hipStream_t stream, hipLaunchAttributeID attribute,
+                                               const hipLaunchAttributeValue *value) {
+    (void)stream;
+    return value && attribute == hipLaunchAttributeAccessPolicyWindow ? hipSuccess : hipErrorInvalidValue;
+}
+
+static inline hipError_t wp_ctxResetPersistingL2Cache(void) { return hipSuccess; }
 
 static inline hipError_t wp_deviceSetCacheConfig(hipFuncCache_t cache) {
     const hipError_t status = hipDeviceSetCacheConfig(cache);

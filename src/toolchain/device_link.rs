@@ -98,7 +98,8 @@ impl DeviceLink<'_> {
             ];
             let code_object = lld(&whole)?;
             if self.device == Device::Cpu {
-                return lld(&["--relocatable", "--lto-emit-llvm"]);
+                // The device needs the code unoptimised, as that of a single unit is.
+                return lld(&["--relocatable", "--lto-emit-llvm", "--lto-newpm-passes=no-op-module"]);
             }
             code_objects.push((target.to_string(), code_object));
         }

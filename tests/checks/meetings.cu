@@ -196,6 +196,18 @@ __global__ void stores_late_to_another_buffer(const int *in, int *out) {
     if (threadIdx.x < 40) out[threadIdx.x] = 1;
 }
 
+// The thread's index is on both sides of the test, so no thread leaves the loop before the others.
+#define SUMS_UNTIL(end) int t = threadIdx.x, sum = 0; for (int i = first + t; i < end; i += step) { __syncthreads(); sum += in[i]; }
+__global__ void stores_after_even_trips(const int *in, int *out, int first, int last, int step) {
+    SUMS_UNTIL(last + t)
+    out[t] = sum;
+}
+
+__global__ void stores_after_uneven_trips(const int *in, int *out, int first, int last, int step) {
+    SUMS_UNTIL(last + 2 * t)
+    out[t] = sum;  //~ error partial-barrier
+}
+
 void with_two_buffers() {
     int *in, *out;
     cudaMalloc(&in, 256), cudaMalloc(&out, 256);

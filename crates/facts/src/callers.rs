@@ -21,7 +21,10 @@ impl Program<'_> {
         }
         let launches = self.calls_here(kernel)?;
         // A captured launch gives its kernel away.
-        if self.text.has_word("hipGraphKernelNodeGetParams") {
+        if ["wp_graphKernelNodeGetParams", "hipGraphKernelNodeGetParams"]
+            .iter()
+            .any(|it| self.text.has_word(it))
+        {
             return Err("may be launched anew from a graph's node".to_owned());
         }
         if !launches.iter().all(|&it| self.syntax[it].kind == Kind::Launch && self.has_sure_arguments(it)) {

@@ -2,9 +2,9 @@
 
 use super::declarators::enclosing_bracket;
 use super::port::FilePort;
+use super::tables;
 use super::tokens::{Lexed, Tokens};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeSet;
 use waveport_ir::Edit;
 
 const HEADER: &str = "waveport/driver_result.h";
@@ -32,8 +32,14 @@ pub struct StatusUse {
     /// Whether a template asks which of them it was given.
     asks: bool,
     /// The functions that take each.
-    of_driver: BTreeSet<Vec<u8>>,
-    of_runtime: BTreeSet<Vec<u8>>,
+    of_driver: Vec<Overload>,
+    of_runtime: Vec<Overload>,
+}
+
+struct Overload {
+    name: Vec<u8>,
+    /// The macro that has to be defined for it to be compiled.
+    switch: Option<Vec<u8>>,
 }
 
 impl StatusUse {
@@ -48,19 +54,31 @@ impl StatusUse {
         for (index, api) in (0..code.len()).filter_map(|index| Some((index, status_type(code.word(index))?)))
         {
             found.asks |= is_asked_for(code, index, api);
-            // NVIDIA's samples share a header whose overload for the driver is in a branch that few of them take.
-            let function = function_with_parameter(code, index).filter(|_| !lexed.is_conditional(index));
-            if api == Api::Driver { &mut found.of_driver } else { &mut found.of_runtime }
-                .extend(function.map(<[u8]>::to_vec));
+            let Some(name) = function_with_parameter(code, index) else { continue };
+            // Widely shared headers have an overload for the driver in a branch that few programs take.
+            let switch = lexed.switch_of(index);
+            if switch.is_some() || !lexed.is_conditional(index) {
+                let switch = switch.filter(|name| tables::name(name).is_none()).map(<[u8]>::to_vec);
+                if api == Api::Driver { &mut found.of_driver } else { &mut found.of_runtime }
+                    .push(Overload { name: name.to_vec(), switch });
+            }
         }
         found
     }
 }
 
 /// Whether the files of one unit overload a function for both types, or have a template ask which it was given.
-pub fn tell_statuses_apart(files: &[&StatusUse]) -> bool {
-    let of_driver: BTreeSet<_> = files.iter().flat_map(|file| &file.of_driver).collect();
-    files.iter().any(|file| file.asks || file.of_runtime.iter().any(|function| of_driver.contains(function)))
+pub fn tell_statuses_apart(files: &[&StatusUse], is_defined: impl Fn(&[u8]) -> bool) -> bool {
+    let is_compiled = |function: &Overload| function.switch.as_deref().is_none_or(&is_defined);
+    let has_rival = |own: &Overload| {
+        let mut others = files.iter().flat_map(|file| &file.of_runtime);
+        others.any(|other| other.name == own.name && is_compiled(own) && is_compiled(other))
+    };
+    files.iter().any(|file| file.asks || file.of_driver.iter().any(has_rival))
+}
+
+pub fn defines_macro(text: &[u8], name: &[u8]) -> bool {
+    memchr::memmem::find(text, name).is_some() && Lexed::new(text).defines(name)
 }
 
 /// In `is_same`, or as the argument of a specialisation.
@@ -120,11 +138,17 @@ fn end_of_status(tokens: Tokens<'_>, index: usize) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::collections::BTreeSet;
     use waveport_ir::EditSet;
 
     #[test]
     fn only_overloads_and_questions_tell_the_types_apart() {
-        let tells = |text: &str| tell_statuses_apart(&[&StatusUse::find(text.as_bytes())]);
+        let tells =
+            |text: &str| tell_statuses_apart(&[&StatusUse::find(text.as_bytes())], |name| name == b"SET");
+        let under =
+            |test: &str| tells(&format!("void f(cudaError_t);\n#{test}\nvoid f(CUresult);\n#endif\n"));
+        assert!(under("ifdef SET") && under("if defined(SET)") && under("ifdef __cuda_cuda_h__"));
+        assert!(!under("ifdef UNSET") && !under("ifdef SET\n#else"));
         assert!(tells("void check(CUresult r); void check(const cudaError_t &e);"));
         assert!(tells("bool b = std::is_same<T, cudaError_t>::value;"));
         assert!(tells("template <> struct Api<CUresult> {};"));

@@ -233,6 +233,27 @@ impl<'a> Lexed<'a> {
         self.conditional_code.get(next).is_some_and(|run| run.contains(&code_index))
     }
 
+    /// The macro whose being defined is all that decides whether this code is compiled.
+    pub fn switch_of(&self, code_index: usize) -> Option<&[u8]> {
+        let earlier = self.directives.partition_point(|directive| directive.position <= code_index);
+        let open = self.directives[..earlier].iter().rposition(|directive| !directive.is_conditional)?;
+        let opens_branch = |directive: &Directive| {
+            matches!(self.tokens_of(directive).word(0), [b'i', b'f', ..] | [b'e', b'l', ..])
+        };
+        let test = self.tokens_of(&self.directives[open]);
+        match Vec::from_iter((0..test.len()).map(|index| test.word(index)))[..] {
+            _ if !self.is_conditional(code_index)
+                || self.directives[open + 1..earlier].iter().any(opens_branch) =>
+            {
+                None
+            }
+            [b"ifdef", name] | [b"if", b"defined", name] | [b"if", b"defined", b"(", name, b")"] => {
+                Some(name)
+            }
+            _ => None,
+        }
+    }
+
     /// The index of the directive that ends the `#if` of the given one, or starts its next branch.
     fn end_of_branch(&self, open: usize) -> Option<usize> {
         let mut depth = 0;

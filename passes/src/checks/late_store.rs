@@ -7,7 +7,7 @@ use super::Hazard;
 use crate::results::pairs_of;
 use std::collections::{BTreeSet, HashSet};
 use waveport_facts::device::{
-    Base, Control, Origin, Threads, all_threads_reach, divergent_blocks, origins, roots,
+    Base, Control, Origin, Threads, all_threads_reach, divergent_blocks_without_overflow, origins, roots,
 };
 use waveport_facts::host::Buffer;
 use waveport_facts::{Program, flood};
@@ -49,7 +49,7 @@ pub fn check(threads: &Threads<'_>, has_distinct_buffers: bool) -> Vec<Hazard> {
     skipped.retain(|&barrier| threads.reach(barrier).windows(2).any(|pair| pair[0] != pair[1]));
     if !skipped.is_empty() {
         // Threads whose symbols differ may still agree.
-        let divergent = divergent_blocks(threads.flow, threads.control);
+        let divergent = divergent_blocks_without_overflow(threads.flow, threads.control);
         skipped.retain(|barrier| divergent.contains(barrier));
     }
     let stores =

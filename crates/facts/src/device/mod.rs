@@ -16,7 +16,7 @@ mod threads;
 
 pub use behaviour::{Access, Behaviour, Call, Guard, Induction, Value, analyse};
 pub use control::{Control, Loop};
-pub use divergence::{all_threads_reach, divergent_blocks};
+pub use divergence::{all_threads_reach, divergent_blocks_without_overflow};
 pub use indices::{BlockShape, Claim, Domain, Indices, Interval, Number, Thread, WARP};
 pub use origins::{Base, Origin, origins, roots};
 pub use polynomial::{Atom, Coordinate, Field, Fit, Index, Polynomial, common_divisor};

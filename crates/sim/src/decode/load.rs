@@ -43,10 +43,11 @@ pub(super) fn load<'c>(context: &'c Context, image: &[u8], config: &Config) -> R
     }
     for function in module.get_functions() {
         let symbol = function.get_name().to_string_lossy().into_owned();
+        let name = without_copy_number(&symbol);
         if Value::of(&function).is_kernel() {
             check_arch(function, arch)?;
-        } else if library::is_provided(&symbol) || is_cuda && cuda::is_provided(&symbol) {
-            replace_with_declaration(&module, function);
+        } else if library::is_provided(name) || is_cuda && cuda::is_provided(name) {
+            replace_with_declaration(&module, function, name);
         } else if function.count_basic_blocks() > 0 {
             make_internal(function);
         }
@@ -84,18 +85,26 @@ fn check_arch(kernel: FunctionValue, device: &str) -> Result<(), Error> {
     }
 }
 
+/// Each unit has its own copy of the library's functions, and a device link numbers them, as in `name.3`.
+pub(super) fn without_copy_number(symbol: &str) -> &str {
+    symbol
+        .rsplit_once('.')
+        .filter(|(_, number)| number.parse::<u32>().is_ok())
+        .map_or(symbol, |(name, _)| name)
+}
+
 fn make_internal(function: FunctionValue) {
     function.as_global_value().set_visibility(GlobalVisibility::Default);
     function.set_linkage(Linkage::Internal);
 }
 
-fn replace_with_declaration<'c>(module: &Module<'c>, function: FunctionValue<'c>) {
+fn replace_with_declaration<'c>(module: &Module<'c>, function: FunctionValue<'c>, name: &str) {
     if function.count_basic_blocks() == 0 {
         return;
     }
-    let name = function.get_name().to_string_lossy().into_owned();
     function.as_global_value().set_name("");
-    let declaration = module.add_function(&name, function.get_type(), None);
+    let declaration =
+        module.get_function(name).unwrap_or_else(|| module.add_function(name, function.get_type(), None));
     for attribute in function.attributes(AttributeLoc::Function) {
         declaration.add_attribute(AttributeLoc::Function, attribute);
     }

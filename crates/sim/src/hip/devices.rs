@@ -107,8 +107,14 @@ hip_api! {
         if context == 0 { Ok(()) } else { runtime.device_of(context).map(|device| CURRENT.set(device)) }
     }
 
-    fn hipCtxGetCurrent | hipCtxPopCurrent(_, context: Out<usize>) {
+    fn hipCtxGetCurrent(_, context: Out<usize>) {
         context.set(FIRST_CONTEXT + current() as usize)
+    }
+
+    // As in ROCm, the device stays the current one.
+    fn hipCtxPopCurrent(_, context: Out<usize>) {
+        context.set_if_wanted(FIRST_CONTEXT + current() as usize);
+        Ok(())
     }
 
     fn hipDeviceCanAccessPeer(runtime, can: Out<c_int>, device: c_int, peer: c_int) {

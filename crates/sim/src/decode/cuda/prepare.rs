@@ -11,6 +11,7 @@ use waveport_llvm::{Value, remove_metadata};
 
 use super::arithmetic;
 use super::warps::{self, Members};
+use crate::decode::load::without_copy_number;
 
 /// They only make the interpreter faster: none changes which threads meet, or reasons from types or from what
 /// is undefined.
@@ -38,7 +39,8 @@ pub fn prepare(module: &Module) -> Result<(), BuilderError> {
                 },
             }
         }
-        if let Some(members) = warps::members_of(&function.get_name().to_string_lossy()) {
+        if let Some(members) = warps::members_of(without_copy_number(&function.get_name().to_string_lossy()))
+        {
             editor.name_members(function, &instructions(), members)?;
         }
     }

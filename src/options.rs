@@ -1,7 +1,6 @@
 //! What to compile, and how.
 
-use crate::project::{Project, SourceNames};
-use crate::settings::{Emit, ObjectSettings, Purpose, Settings, Vendor};
+use crate::settings::{Emit, ObjectSettings, Purpose, Settings, SourceNames, Vendor};
 use crate::{CudaRelease, Error, slowdowns};
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroUsize;
@@ -252,12 +251,6 @@ impl Options {
     /// Those of the vendor whose text and dumps are written.
     pub(crate) fn settings(&self) -> Settings {
         self.settings_for(if self.is_for_nvidia() { Vendor::Nvidia } else { Vendor::Amd })
-    }
-
-    /// Also has those that depend on the files.
-    pub(crate) fn settings_of(&self, project: &Project) -> Settings {
-        let source_names = if self.names_sources { project.source_names() } else { SourceNames::new() };
-        Settings { source_names, ..self.settings() }
     }
 
     /// With targets of both vendors, the settings that make the PTX.

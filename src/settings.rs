@@ -1,8 +1,8 @@
 //! How a unit is compiled for one vendor's GPUs.
 
-use crate::project::SourceNames;
 use crate::slowdowns::Slowdown;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use waveport_ir::{Stage, Target};
 use waveport_passes::{PASSES, Pass};
 
@@ -87,6 +87,9 @@ pub struct ObjectSettings {
     /// Where [`Settings::source_names`] start from. Empty if there are none.
     pub source_folder: String,
 }
+
+/// The name that the user knows each file by, by its output path.
+pub type SourceNames = BTreeMap<String, String>;
 
 /// All of the options that a worker sees, beyond the flags of its files. They are a part of the cache's key.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -48,3 +48,27 @@ fn each_device_has_its_own_memory_and_variables() {
         "{said}"
     );
 }
+
+#[test]
+fn popping_a_context_goes_back_to_the_earlier_device() {
+    let program = r#"#include <cstdio>
+        #include <cuda.h>
+        void show() { int device; cudaGetDevice(&device); printf("%d", device); }
+        int main() {
+            CUcontext second, third;
+            cuDevicePrimaryCtxRetain(&second, 1), cuDevicePrimaryCtxRetain(&third, 2);
+            cuCtxPushCurrent(second), show(), cuCtxPushCurrent(third), show();
+            cuCtxPopCurrent(nullptr), show(), cuCtxPopCurrent(nullptr), show();
+        }"#;
+    assert_eq!(Sandbox::with(&[("a.cu", program)]).run("run a.cu --devices 3").expect(0).stdout, "1210");
+}
+
+/// The program stands in for HIP's function, which the CPU device lacks.
+#[test]
+fn hip_is_given_the_source_of_a_nodes_attributes_first() {
+    let program = r#"#include <cstdio>
+        int copy(long from, long to) asm("hipGraphKernelNodeCopyAttributes");
+        int copy(long from, long to) { return !printf("from %ld to %ld", from, to); }
+        int main() { return cudaGraphKernelNodeCopyAttributes((cudaGraphNode_t)1, (cudaGraphNode_t)2); }"#;
+    assert_eq!(Sandbox::with(&[("a.cu", program)]).run("run a.cu").expect(0).stdout, "from 2 to 1");
+}

@@ -194,6 +194,11 @@ fn the_headers_for_the_host_are_c_and_cxx() {
 }
 
 #[test]
+fn a_makefile_can_ask_for_the_compute_capability() {
+    assert_eq!(shell(&Sandbox::with(&[]), &FOR_CPU, "__nvcc_device_query").expect(0).stdout, "90");
+}
+
+#[test]
 fn a_folder_with_other_files_is_left_alone() {
     let sandbox = Sandbox::with(&[("cuda/bin/nvcc", "NVIDIA's")]);
     assert!(sandbox.run("toolkit cuda").expect(2).stderr.contains("holds other files"));

@@ -93,6 +93,11 @@ WP_TAKES_KERNEL(wp_graphKernelNodeSetParams, hipGraphKernelNodeSetParams(node, o
 WP_TAKES_KERNEL(wp_graphExecKernelNodeSetParams, hipGraphExecKernelNodeSetParams(graph, node, own), WP_BUILT_NODE)
 WP_GIVES(wp_graphKernelNodeGetParams, wp_kernelNodeParams, hipKernelNodeParams, hipGraphKernelNodeGetParams, WP_COPY_KERNEL)
 
+// HIP's takes the source first.
+static inline hipError_t wp_graphKernelNodeCopyAttributes(hipGraphNode_t to, hipGraphNode_t from) {
+    return hipGraphKernelNodeCopyAttributes(from, to);
+}
+
 WP_TAKES_FILL(wp_graphAddMemsetNode, hipGraphAddMemsetNode(node, graph, before, count, own), WP_NEW_NODE,
               const wp_memsetParams *parameters)
 WP_TAKES_FILL(wp_graphMemsetNodeSetParams, hipGraphMemsetNodeSetParams(node, own), hipGraphNode_t node,

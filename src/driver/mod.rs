@@ -29,7 +29,7 @@ use crate::output::{Claim, Output, StagedDumps};
 use crate::process::Step;
 use crate::project::{ComputedIncludes, File, Project, text_path};
 use crate::report::{Progress, Report};
-use crate::settings::{ObjectSettings, Settings, Vendor};
+use crate::settings::{ObjectSettings, Settings, SourceNames, Vendor};
 use crate::timings::Timings;
 use crate::toolchain::diagnostics::missing_header;
 use crate::toolchain::{Nvrtc, Toolchain};
@@ -76,7 +76,8 @@ fn attempt(
         let timings = Timings::default();
         let mut project = timings.time(Step::Lex, || Project::load_knowing(options, computed, &timings))?;
         instances::add(&mut project, options)?;
-        let (settings, mut findings) = (options.settings_of(&project), std::mem::take(&mut project.findings));
+        let (settings, mut findings) =
+            (settings_of(options, &project), std::mem::take(&mut project.findings));
         let output = Output::open(options, &project)?;
         let is_cuda = settings.vendor == Vendor::Nvidia;
         let record = |file: &File| {
@@ -172,6 +173,12 @@ fn attempt(
     })
 }
 
+/// Also has those that depend on the files.
+fn settings_of(options: &Options, project: &Project) -> Settings {
+    let source_names = if options.names_sources { project.source_names() } else { SourceNames::new() };
+    Settings { source_names, ..options.settings() }
+}
+
 /// Both are by file.
 fn with_claims(own: &[BTreeSet<Repair>], claims: &[Claim]) -> Vec<BTreeSet<Repair>> {
     own.iter().zip(claims).map(|(own, claim)| own | &claim.repairs).collect()
@@ -186,7 +193,7 @@ pub fn objects(
     units: &[usize],
     object: ObjectSettings,
 ) -> Result<Vec<Object>, Error> {
-    let (settings, mut project) = (&Settings { object, ..options.settings_of(project) }, project.clone());
+    let (settings, mut project) = (&Settings { object, ..settings_of(options, project) }, project.clone());
     project.files.iter_mut().for_each(|file| file.flags.prepare_for_device_link());
     pool.threads.install(|| {
         let (timings, reach) = (Timings::default(), &Reach::new(&project, toolchain));

@@ -2,13 +2,10 @@
 
 use super::{EditLayer, File, Project, Tuning};
 use crate::files;
-use std::collections::BTreeMap;
+use crate::settings::SourceNames;
 use std::io;
 use waveport_ir::{Edit, EditSet, Location};
 use waveport_port::{Lexer, TokenKind};
-
-/// The name that the directives give each file, by its output path.
-pub type SourceNames = BTreeMap<String, String>;
 
 impl Project {
     pub fn source_names(&self) -> SourceNames {

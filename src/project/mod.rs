@@ -36,7 +36,6 @@ pub use flags::{Build, UnitFlags, handle_structs};
 pub use inputs::{identity, is_source, refuse_source};
 pub use last_error::is_wrapped;
 pub use layer::{EditLayer, Tuning};
-pub use line_marks::SourceNames;
 pub use locate::Locator;
 pub use part::Whereabouts;
 pub use tree::write_text;

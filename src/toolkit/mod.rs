@@ -6,6 +6,7 @@ mod libraries;
 pub mod nvcc;
 pub mod nvrtc;
 
+use crate::cuda_release::DEFAULT_CAPABILITY;
 use crate::settings::Device;
 use crate::toolchain::Toolchain;
 use crate::{CudaRelease, Error, FindingId, Passes, Target, files, process};
@@ -72,10 +73,14 @@ impl Toolkit {
         toolkit.write("version.txt", format!("CUDA Version {}.0\n", toolkit.config.cuda_release))?;
         // CMake takes a folder for a toolkit only if it has this one.
         toolkit.write("nvvm/libdevice/README", "The device libraries are ROCm's.\n")?;
-        toolkit.replace("bin/bin2c", |script| {
-            fs::write(script, include_str!("files/bin2c"))?;
-            fs::set_permissions(script, fs::Permissions::from_mode(0o755))
-        })?;
+        let query = format!("#!/bin/sh\nprintf {}\n", toolkit.config.cuda_arch.unwrap_or(DEFAULT_CAPABILITY));
+        for (name, text) in [("bin/bin2c", include_str!("files/bin2c")), ("bin/__nvcc_device_query", &query)]
+        {
+            toolkit.replace(name, |script| {
+                fs::write(script, text)?;
+                fs::set_permissions(script, fs::Permissions::from_mode(0o755))
+            })?;
+        }
         headers::write(&toolkit, &toolchain)?;
         libraries::write(&toolkit, &toolchain)?;
         Ok(toolkit)

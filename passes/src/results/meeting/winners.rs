@@ -102,7 +102,9 @@ impl<'a> Store<'a> {
         let is_bit_field =
             syntax[syntax.stripped(target)].declaration.is_some_and(|it| syntax[it].bits.is_some());
         let is_whole = !is_bit_field && syntax.type_of(target).kind != TypeKind::Other;
-        (OPERATORS.contains(&operator) && is_whole && local_variable(syntax, target).is_none())
+        let class = syntax.type_of(target).class.as_ref();
+        let is_atomic = class.is_some_and(|class| syntax[class.declaration].name.starts_with("atomic"));
+        (OPERATORS.contains(&operator) && is_whole && !is_atomic && local_variable(syntax, target).is_none())
             .then_some(Self { node, operator, target, value })
     }
 

@@ -237,11 +237,8 @@ fn units_share_a_precompiled_header_unless_it_names_a_macro_in_which_they_differ
     assert_eq!(headers_after("-DDEPTH=2 -DFILENAME_MAX=4096", 0), 2);
 }
 
-#[test]
-fn a_layer_is_built_when_a_second_reading_needs_it_and_no_shortcut_changes_the_output() {
-    let program = "#include <vector>
-        template <class T> __global__ void k(T *p) { p[threadIdx.x] = sinf(*p) + __activemask() + __FILE__[3]; }
-        void start(std::vector<float *> all) { k<<<1, 64>>>(all.at(0)); }\n";
+/// How many precompiled headers two runs leave. Each must give the output of a run without shortcuts.
+fn layers_after_each_run(program: &str) -> [usize; 2] {
     let sandbox = Sandbox::with(&[("a.cu", program)]);
     let compile = |command: &mut Command| {
         let _ = fs::remove_dir_all(sandbox.path("out"));
@@ -254,7 +251,26 @@ fn a_layer_is_built_when_a_second_reading_needs_it_and_no_shortcut_changes_the_o
     };
     let command = || sandbox.command("compile a.cu -o out --emit hip,object,llvm --cache-dir cache");
     let (first, second) = (compile(&mut command()), compile(&mut command()));
-    assert_eq!((first.0, second.0), (1, 3));
     let plain = compile(command().env("WAVEPORT_NO_SHORTCUTS", "1").env("WAVEPORT_LLD", tool("lld")));
     assert!(first.1 == plain.1 && second.1 == plain.1);
+    [first.0, second.0]
+}
+
+#[test]
+fn a_layer_is_built_when_a_second_reading_needs_it_and_no_shortcut_changes_the_output() {
+    let program = "#include <vector>
+        template <class T> __global__ void k(T *p) { p[threadIdx.x] = sinf(*p) + __activemask() + __FILE__[3]; }
+        void start(std::vector<float *> all) { k<<<1, 64>>>(all.at(0)); }\n";
+    assert_eq!(layers_after_each_run(program), [1, 3]);
+}
+
+#[test]
+fn a_layer_changes_neither_the_names_of_support_headers_nor_the_variables_that_they_export() {
+    let with_message = "#include <cuda/barrier>
+        __global__ void k(cuda::barrier<cuda::thread_scope_block> *all) { init(all, 64), all->arrive_and_wait(); }\n";
+    assert_eq!(layers_after_each_run(with_message), [1, 2]);
+    let with_variable = "__global__ void child() {}
+        __global__ void parent() { child<<<1, 1>>>(); }
+        void start() { parent<<<1, 1>>>(); }\n";
+    assert_eq!(layers_after_each_run(with_variable), [1, 1]);
 }

@@ -7,6 +7,7 @@
 use super::front_end;
 use super::search_path::SearchPath;
 use crate::cache::{Key, Kind, Snapshot, Store, inputs};
+use crate::project::INCLUDE_DIR;
 use crate::support;
 use indexmap::IndexSet;
 use memchr::memmem;
@@ -101,7 +102,9 @@ pub fn show_support_headers(include_dir: &Path, overlay: &Path) -> io::Result<Ve
         overlay,
         serde_json::json!({"version": 0, "use-external-names": false, "roots": [root]}).to_string(),
     )?;
-    Ok(vec!["-ivfsoverlay".into(), overlay.into(), "-I".into(), SUPPORT_FOLDER.into()])
+    // The compiled code names them as it would without a layer.
+    let names = format!("-ffile-prefix-map={SUPPORT_FOLDER}/waveport/={INCLUDE_DIR}/waveport/");
+    Ok(vec!["-ivfsoverlay".into(), overlay.into(), "-I".into(), SUPPORT_FOLDER.into(), names.into()])
 }
 
 /// What a unit would have precompiled.

@@ -49,8 +49,8 @@ std::shared_ptr<CompilerInvocation> invocation_of(const Command &command, llvm::
 
 // In HIP, clang lists every function whose body it has read, to report errors that only count if the function is
 // used. Whoever loads a precompiled header loads all that it lists, which is most of it. The errors themselves are not
-// in the header, so the list is of no use there.
-class ForgetDeferredChecks : public MultiplexConsumer {
+// in the header, so the list is of no use there. Text whose meaning the header would lose gets none at all.
+class HeaderWriter : public MultiplexConsumer {
   public:
     using MultiplexConsumer::MultiplexConsumer;
 
@@ -60,6 +60,8 @@ class ForgetDeferredChecks : public MultiplexConsumer {
     }
 
     void HandleTranslationUnit(ASTContext &context) override {
+        // clang exports a static device variable once the host uses it, but a precompiled header forgets that use.
+        if (!context.CUDADeviceVarODRUsedByHost.empty()) return;
         sema->DeclsToCheckForDeferredDiags.clear();
         MultiplexConsumer::HandleTranslationUnit(context);
     }
@@ -83,7 +85,7 @@ class Precompile : public ASTFrontendAction {
 
     std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef /*file*/) override {
         const FrontendOptions &options = compiler.getFrontendOpts();
-        return std::make_unique<ForgetDeferredChecks>(std::make_unique<PCHGenerator>(
+        return std::make_unique<HeaderWriter>(std::make_unique<PCHGenerator>(
             compiler.getPreprocessor(), compiler.getModuleCache(), options.OutputFile, "", buffer,
             compiler.getCodeGenOpts(), options.ModuleFileExtensions, false, options.IncludeTimestamps));
     }

@@ -134,9 +134,10 @@ impl Bench {
     fn waveport(&self, input: &str, flags: &[&str]) -> Measured {
         let _ = fs::remove_dir_all(self.path("out"));
         self.forget_results();
-        let before = self.hits();
+        // Two units of one run may share a piece of machine code, so only whole results count.
+        let before = self.hits()[0];
         let measured = self.rebuild(input, flags);
-        assert_eq!(self.hits(), before, "the cache has kept results");
+        assert_eq!(self.hits()[0], before, "the cache has kept results");
         measured
     }
 

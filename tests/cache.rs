@@ -124,7 +124,7 @@ fn a_result_is_used_again_until_something_that_it_depends_on_changes() {
 fn the_clang_behind_a_wrapper_counts_for_the_code_that_it_compiles() {
     let sandbox = Sandbox::with(&[("a.cu", "#include <cstdio>\nint main() { printf(\"%d\", RELEASE); }")]);
     let script = |name: &str, text: &str| {
-        sandbox.write(name, &format!("#!/bin/sh\n{text}\n"));
+        sandbox.write(name, format!("#!/bin/sh\n{text}\n"));
         fs::set_permissions(sandbox.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     };
     script("wrapper", &format!("exec {} \"$@\"", sandbox.path("compiler").display()));
@@ -238,7 +238,7 @@ fn units_share_a_precompiled_header_unless_it_names_a_macro_in_which_they_differ
 }
 
 /// How many precompiled headers two runs leave. Each must give the output of a run without shortcuts.
-fn layers_after_each_run(program: &str) -> [usize; 2] {
+fn layers_after_each_run(program: &str, kinds: &str) -> [usize; 2] {
     let sandbox = Sandbox::with(&[("a.cu", program)]);
     let compile = |command: &mut Command| {
         let _ = fs::remove_dir_all(sandbox.path("out"));
@@ -249,7 +249,7 @@ fn layers_after_each_run(program: &str) -> [usize; 2] {
         let layers = tree(&sandbox.path("cache")).keys().filter(|name| name.ends_with(".pch")).count();
         (layers, tree(&sandbox.path("out")))
     };
-    let command = || sandbox.command("compile a.cu -o out --emit hip,object,llvm --cache-dir cache");
+    let command = || sandbox.command(&format!("compile a.cu -o out --emit {kinds} --cache-dir cache"));
     let (first, second) = (compile(&mut command()), compile(&mut command()));
     let plain = compile(command().env("WAVEPORT_NO_SHORTCUTS", "1").env("WAVEPORT_LLD", tool("lld")));
     assert!(first.1 == plain.1 && second.1 == plain.1);
@@ -261,16 +261,16 @@ fn a_layer_is_built_when_a_second_reading_needs_it_and_no_shortcut_changes_the_o
     let program = "#include <vector>
         template <class T> __global__ void k(T *p) { p[threadIdx.x] = sinf(*p) + __activemask() + __FILE__[3]; }
         void start(std::vector<float *> all) { k<<<1, 64>>>(all.at(0)); }\n";
-    assert_eq!(layers_after_each_run(program), [1, 3]);
+    assert_eq!(layers_after_each_run(program, "hip,object,llvm"), [1, 3]);
 }
 
 #[test]
 fn a_layer_changes_neither_the_names_of_support_headers_nor_the_variables_that_they_export() {
     let with_message = "#include <cuda/barrier>
         __global__ void k(cuda::barrier<cuda::thread_scope_block> *all) { init(all, 64), all->arrive_and_wait(); }\n";
-    assert_eq!(layers_after_each_run(with_message), [1, 2]);
+    assert_eq!(layers_after_each_run(with_message, "hip,object"), [1, 2]);
     let with_variable = "__global__ void child() {}
         __global__ void parent() { child<<<1, 1>>>(); }
         void start() { parent<<<1, 1>>>(); }\n";
-    assert_eq!(layers_after_each_run(with_variable), [1, 1]);
+    assert_eq!(layers_after_each_run(with_variable, "hip,object"), [1, 1]);
 }

@@ -102,9 +102,10 @@ pub fn show_support_headers(include_dir: &Path, overlay: &Path) -> io::Result<Ve
         overlay,
         serde_json::json!({"version": 0, "use-external-names": false, "roots": [root]}).to_string(),
     )?;
-    // The compiled code names them as it would without a layer.
+    // The compiled code names them as it would without a layer. By itself, such a map has clang tidy every other name.
     let names = format!("-ffile-prefix-map={SUPPORT_FOLDER}/waveport/={INCLUDE_DIR}/waveport/");
-    Ok(vec!["-ivfsoverlay".into(), overlay.into(), "-I".into(), SUPPORT_FOLDER.into(), names.into()])
+    let flags = ["-I", SUPPORT_FOLDER, &names, "-fno-file-reproducible", "-ivfsoverlay"].map(OsString::from);
+    Ok(flags.into_iter().chain([overlay.into()]).collect())
 }
 
 /// What a unit would have precompiled.

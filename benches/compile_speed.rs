@@ -358,7 +358,10 @@ impl Bench {
             files
         };
         // The layers that only one file needs are built when a second run asks for them.
-        (0..2).for_each(|_| _ = self.waveport("subset/0", &[]));
+        for _ in 0..2 {
+            self.forget_results();
+            self.rebuild("subset/0", &[]);
+        }
         let usual = output();
         measure(
             self.command("subset/0", &[])

@@ -272,5 +272,9 @@ fn a_layer_changes_neither_the_names_of_support_headers_nor_the_variables_that_t
     let with_variable = "__global__ void child() {}
         __global__ void parent() { child<<<1, 1>>>(); }
         void start() { parent<<<1, 1>>>(); }\n";
-    assert_eq!(layers_after_each_run(with_variable, "hip,object"), [1, 1]);
+    assert_eq!(
+        layers_after_each_run(with_variable, "hip,object"),
+        [2, 2],
+        "the support headers must get none"
+    );
 }

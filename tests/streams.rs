@@ -50,7 +50,7 @@ fn each_device_has_its_own_memory_and_variables() {
 }
 
 #[test]
-fn popping_a_context_goes_back_to_the_earlier_device() {
+fn the_current_device_follows_the_stack_of_contexts() {
     let program = r#"#include <cstdio>
         #include <cuda.h>
         void show() { int device; cudaGetDevice(&device); printf("%d", device); }
@@ -59,8 +59,15 @@ fn popping_a_context_goes_back_to_the_earlier_device() {
             cuDevicePrimaryCtxRetain(&second, 1), cuDevicePrimaryCtxRetain(&third, 2);
             cuCtxPushCurrent(second), show(), cuCtxPushCurrent(third), show();
             cuCtxPopCurrent(nullptr), show(), cuCtxPopCurrent(nullptr), show();
+            cuCtxCreate(&second, 0, 1), show(), cuCtxPopCurrent(nullptr), show();
+            cuCtxPushCurrent(second), cuCtxSetCurrent(third), show(), cuCtxSetCurrent(nullptr), show();
+            cuCtxPushCurrent(second), cuCtxCreate(&third, 0, 2), cuCtxDestroy(third), show();
+            cuCtxCreate(&third, 0, 2), cuCtxDestroy(second), show();
         }"#;
-    assert_eq!(Sandbox::with(&[("a.cu", program)]).run("run a.cu --devices 3").expect(0).stdout, "1210");
+    assert_eq!(
+        Sandbox::with(&[("a.cu", program)]).run("run a.cu --devices 3").expect(0).stdout,
+        "1210102012"
+    );
 }
 
 /// The program stands in for HIP's function, which the CPU device lacks.

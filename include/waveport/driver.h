@@ -134,48 +134,6 @@ static inline hipError_t wp_pointerGetAttributes(unsigned count, hipPointer_attr
     return status;
 }
 
-// CUDA 13 creates a context with parameters, which HIP can serve if they ask for nothing.
-typedef struct wp_ctxCreateParams {
-    void *execAffinityParams;
-    int numExecAffinityParams;
-    void *cigParams;
-} wp_ctxCreateParams;
-
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-static inline hipError_t wp_ctxCreate(hipCtx_t *context, unsigned flags, hipDevice_t device) {
-    return hipCtxCreate(context, flags, device);
-}
-
-// When HIP pops a context, its device stays the current one. CUDA goes back to the device from before the push.
-typedef struct wp_detail_push {
-    hipCtx_t context;
-    int device_before;
-    struct wp_detail_push *earlier;
-} wp_detail_push;
-__attribute__((weak, visibility("default"))) __thread wp_detail_push *wp_detail_last_push;
-
-static inline hipError_t wp_ctxPushCurrent(hipCtx_t context) {
-    wp_detail_push push = {context, 0, wp_detail_last_push};
-    hipError_t status = hipGetDevice(&push.device_before);
-    if (status != hipSuccess || (status = hipCtxPushCurrent(context)) != hipSuccess) return status;
-    if (!(wp_detail_last_push = (wp_detail_push *)malloc(sizeof push))) abort();
-    *wp_detail_last_push = push;
-    return hipSuccess;
-}
-
-static inline hipError_t wp_ctxPopCurrent(hipCtx_t *context) {
-    hipCtx_t popped = NULL;
-    const hipError_t status = hipCtxPopCurrent(&popped);
-    if (context) *context = popped;
-    if (status != hipSuccess || !wp_detail_last_push || wp_detail_last_push->context != popped) return status;
-    const wp_detail_push push = *wp_detail_last_push;
-    free(wp_detail_last_push);
-    wp_detail_last_push = push.earlier;
-    return hipSetDevice(push.device_before);
-}
-#pragma GCC diagnostic pop
-
 // HIP's takes no function for the shared memory that a size of block needs.
 typedef size_t (*wp_occupancyBytesOfBlock)(int threads);
 
@@ -202,18 +160,6 @@ static inline hipError_t wp_moduleOccupancyMaxPotentialBlockSizeWithFlags(int *g
     if (flags > hipOccupancyDisableCachingOverride) return hipErrorInvalidValue;
     return wp_moduleOccupancyMaxPotentialBlockSize(grid, block, function, bytes_of, bytes, limit);
 }
-
-static inline hipError_t wp_ctxCreateWithParameters(hipCtx_t *context, wp_ctxCreateParams *parameters, unsigned flags,
-                                                    hipDevice_t device) {
-    if (parameters && (parameters->numExecAffinityParams || parameters->cigParams)) return hipErrorNotSupported;
-    return wp_ctxCreate(context, flags, device);
-}
-
-#ifdef __cplusplus
-static inline hipError_t wp_ctxCreate(hipCtx_t *context, wp_ctxCreateParams *parameters, unsigned flags, hipDevice_t device) {
-    return wp_ctxCreateWithParameters(context, parameters, flags, device);
-}
-#endif
 
 // The last type of node is the only one that HIP numbers otherwise.
 static inline hipError_t wp_drvGraphNodeGetType(hipGraphNode_t node, hipGraphNodeType *type) {

@@ -11,6 +11,7 @@ mod device_launches;
 mod device_part;
 mod device_query;
 mod dialect;
+mod field_order;
 mod identity;
 mod includes;
 mod lambdas;

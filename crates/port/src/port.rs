@@ -11,7 +11,10 @@ use super::scopes::Scopes;
 use super::tables::Counterpart;
 use super::tokens::Lexed;
 use super::vectors::VectorUse;
-use super::{device_launches, dialect, launches, namespaces, nesting, overloads, random, rename, std_names};
+use super::{
+    device_launches, dialect, field_order, launches, namespaces, nesting, overloads, random, rename,
+    std_names,
+};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use waveport_ir::{Edit, Finding, FindingId, Location, Severity};
@@ -172,10 +175,14 @@ impl FilePort {
         namespaces::rename(&lexed, &mut port);
         let identity = identity::hide(&lexed, &mut port);
         let (mut has_launch, may_draw) = (false, lexed.may_mention(&["curand", "CURAND"]));
+        let may_reorder = lexed.may_mention(&field_order::REORDERED);
         for (tokens, scopes) in macros.clone().map(|body| (body, None)).chain([(code, Some(&scopes))]) {
             has_launch |= launches::port(tokens, scopes, &mut port);
             if may_draw {
                 random::report_stand_ins(tokens, &mut port);
+            }
+            if may_reorder {
+                field_order::refuse_lists(tokens, &mut port);
             }
         }
         device_launches::provide_runtime(code, &scopes, &mut port);

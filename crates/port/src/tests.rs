@@ -250,3 +250,22 @@ fn a_line_number_keeps_its_value_unless_it_names_a_place_in_the_port() {
 fn an_asynchronous_copy_of_a_symbol_keeps_its_default_arguments() {
     assert_eq!(ported("cudaMemcpyToSymbolAsync(s, p, 4);"), "wp_memcpyToSymbolAsync(s, p, 4);");
 }
+
+#[test]
+fn a_list_for_fields_that_hip_orders_otherwise_is_refused() {
+    for text in [
+        "cudaAccessPolicyWindow w = {p, bytes, 0.6f};",
+        "CUgraphEdgeData_st edges[2] = {{0}, {0, 1}};",
+        "void f() { g(&(cudaGraphInstantiateParams){flags}); }",
+        "#define COPY CUDA_MEMCPY3D{1, 2}",
+    ] {
+        assert_eq!(findings(text), [(1, FindingId::UnsupportedApi, Severity::Error)], "{text}");
+    }
+    for text in [
+        "CUDA_MEMCPY3D a = {0}, b; cudaFuncAttributes c{}; cudaGraphEdgeData d[2] = {{0}, {}};",
+        "cudaGraphInstantiateParams p = {.flags = 1};",
+        "void f(cudaAccessPolicyWindow) { g(1); } cudaFuncAttributes h(int x) { return i(x); }",
+    ] {
+        assert_eq!(findings(text), [], "{text}");
+    }
+}

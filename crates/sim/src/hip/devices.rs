@@ -83,9 +83,9 @@ hip_api! {
         device.set(runtime.check_device(ordinal)?)
     }
 
+    // As in ROCm, the device does not become the current one.
     fn hipCtxCreate(runtime, context: Out<usize>, _flags: c_uint, device: c_int) {
-        CURRENT.set(runtime.check_device(device)?);
-        context.set(FIRST_CONTEXT + current() as usize)
+        context.set(FIRST_CONTEXT + runtime.check_device(device)? as usize)
     }
 
     fn hipDevicePrimaryCtxRetain(runtime, context: Out<usize>, device: c_int) {

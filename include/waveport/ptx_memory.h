@@ -98,6 +98,12 @@ WP_DETAIL_DEVICE waveport::detail::only_if<(sizeof(T) > 8)> st(void *address, T 
     st<T>(address, value, coherent);
 }
 
+// For what wp_contested_address gives.
+template <class T, class Place, class... Hints>
+WP_DETAIL_DEVICE auto st(Place place, T value, Hints... hints) -> decltype(void(place.wins(0))) {
+    if (place.wins(sizeof(T))) st<T>(place.address, value, hints...);
+}
+
 // Relaxed atomics. The port puts the fences of .acquire and .release around them.
 template <class T>
 WP_DETAIL_DEVICE T atom_add(void *address, T value, Scope scope) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #ifdef __HIPCC__
+#include <waveport/memory.h>
 #include <waveport/warp.h>
 
 namespace waveport {
@@ -68,6 +69,8 @@ struct Contested {
     }
     WP_UPDATE(+=)
     WP_UPDATE(-=)
+    WP_UPDATE(*=)
+    WP_UPDATE(/=)
     WP_UPDATE(&=)
     WP_UPDATE(|=)
     WP_UPDATE(^=)
@@ -93,8 +96,48 @@ __host__ __device__ __forceinline__ T &contested(T &place, const char *, unsigne
     return place;
 }
 
+template <typename T>
+struct ContestedAddress {
+    T *address;
+
+    // Whether the caller's store of so many bytes is the one that stays.
+    __host__ __device__ __forceinline__ bool wins(unsigned bytes) const {
+#ifdef __HIP_DEVICE_COMPILE__
+        if (!__builtin_amdgcn_is_private((const void *)address)) return winning_lane((unsigned long long)address, bytes) == wave_lane();
+#endif
+        return true;
+    }
+
+#define WP_HINTED(store)                                                                       \
+    template <typename Value>                                                                  \
+    friend __device__ __forceinline__ void store(ContestedAddress place, const Value &value) { \
+        if (place.wins(alignof(T))) store(place.address, value);                               \
+    }
+    WP_HINTED(wp_stcg)
+    WP_HINTED(wp_stcs)
+    WP_HINTED(wp_stwb)
+    WP_HINTED(wp_stwt)
+#undef WP_HINTED
+};
+
 }  // namespace detail
 }  // namespace waveport
+
+// For the first argument of memcpy, of a store with a hint for the cache, or of PTX's `st`.
+template <typename T>
+__host__ __device__ __forceinline__ waveport::detail::ContestedAddress<T> wp_contested_address(T *address) {
+    return {address};
+}
+
+// nvcc copies byte by byte.
+template <typename T>
+__host__ __device__ __forceinline__ void *memcpy(waveport::detail::ContestedAddress<T> place, const void *source, size_t bytes) {
+    if (place.wins(1)) __builtin_memcpy(place.address, source, bytes);
+    return place.address;
+}
+namespace std {
+using ::memcpy;
+}
 
 template <typename T>
 __host__ __device__ __forceinline__ waveport::detail::contested_t<T> wp_contested(T &place) {
@@ -112,5 +155,6 @@ __host__ __device__ __forceinline__ waveport::detail::contested_t<T> wp_unanimou
 }
 #else
 #define wp_contested(...) (__VA_ARGS__)
+#define wp_contested_address(...) (__VA_ARGS__)
 #define wp_unanimous(...) (__VA_ARGS__)
 #endif

@@ -2,17 +2,17 @@
 //!
 //! It goes by how an address is made of the thread's index. What it cannot follow is taken to be each lane's own.
 
-use super::contents::{Contents, local_variable, own_nodes};
+use super::contents::{Contents, own_nodes};
+use super::trail::{Step, Trail};
 use super::variation::tests;
 use crate::results::values::written::is_same;
 use rustc_hash::{FxHashMap, FxHashSet};
 use waveport_facts::device::Builtin;
-use waveport_facts::host::Access;
 use waveport_facts::{Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, Space, Syntax, TypeKind};
 
 /// Between which threads the collisions of a store may be.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rivals {
     /// They follow from the threads' indices.
     Neighbours,
@@ -29,22 +29,17 @@ enum Narrowing {
     Data,
 }
 
-/// What is asked of a node on the way from a store to the thread's index.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Part {
-    Address(NodeId),
-    Value(NodeId),
-    /// The objects that this method is called on.
-    Receiver(NodeId),
-}
+/// How many ways to a store are told apart, beyond the calls of its own function.
+const MOST_CALL_CHAINS: usize = 64;
 
 /// What differs between the lanes of a warp by one axis of the thread's index.
 pub struct Lanes<'a> {
     program: &'a Program<'a>,
     syntax: &'a Syntax,
     contents: &'a Contents<'a>,
+    trail: &'a Trail<'a>,
     axis: usize,
-    /// The values that the variables and parameters get and that the functions return, by their definitions.
+    /// The values that the variables and parameters get, by their definitions.
     values: FxHashMap<NodeId, Vec<NodeId>>,
     differing: FxHashSet<NodeId>,
     /// Of those, the numbers that are further apart than 1 in neighbouring lanes, as `2 * threadIdx.x` is.
@@ -54,17 +49,14 @@ pub struct Lanes<'a> {
 }
 
 impl<'a> Lanes<'a> {
-    pub fn along(axis: usize, contents: &'a Contents<'a>) -> Self {
+    pub fn along(axis: usize, contents: &'a Contents<'a>, trail: &'a Trail<'a>) -> Self {
         let (program, syntax, nodes) =
             (contents.program, contents.program.syntax, contents.program.device_nodes());
         let (values, differing, scaled, loaded) = Default::default();
-        let mut lanes = Self { program, syntax, contents, axis, values, differing, scaled, loaded };
+        let mut lanes = Self { program, syntax, contents, trail, axis, values, differing, scaled, loaded };
         for &node in nodes {
-            if let (Kind::Name, Some(definition)) = (&syntax[node].kind, lanes.definition(node)) {
+            if let (Kind::Name, Some(definition)) = (&syntax[node].kind, trail.definition(node)) {
                 lanes.values.entry(definition).or_insert_with(|| program.values_of(node));
-            } else if let (Kind::Return, Some(function)) = (&syntax[node].kind, syntax.function_around(node))
-            {
-                lanes.values.entry(function).or_default().push(node);
             }
         }
         let mut users = vec![Vec::new(); syntax.nodes.len()];
@@ -82,66 +74,87 @@ impl<'a> Lanes<'a> {
         lanes
     }
 
-    pub fn rivals(&self, target: NodeId, value: NodeId) -> Option<Rivals> {
+    /// `place` is at the store's address, and `value` at what it stores.
+    pub fn rivals(&self, place: Step, value: NodeId) -> Option<Rivals> {
         if !self.differing.contains(&value) {
             return None;
         }
-        let (mut is_own, mut narrowings) = (false, Vec::new());
-        flood([Part::Address(target)], |part| {
-            let next = match part {
-                _ if is_own => None,
-                Part::Address(object) => self.parts_of_address(object),
-                Part::Receiver(method) => self.parts_of_receivers(method),
-                Part::Value(node) => match self.narrowing(node) {
-                    Some(kind) => {
-                        narrowings.push((node, kind));
-                        Some(Vec::new())
-                    }
-                    None => self.parts_of_value(node),
-                },
-            };
-            is_own |= next.is_none();
-            next.unwrap_or_default()
+        let rivals = |way: Step| self.rivals_on(way, value).filter(|_| !self.is_for_one_lane(way));
+        self.ways_to(place).into_iter().filter_map(rivals).min()
+    }
+
+    /// The step, once for each chain of calls that leads to it.
+    fn ways_to(&self, step: Step) -> Vec<Step> {
+        let longer = |&way: &Step| {
+            let function = self.syntax.function_around(way.outermost_site());
+            let calls = function.map_or(&[][..], |function| self.trail.calls_of(function));
+            let ways: Vec<_> = calls.iter().filter_map(|&call| way.called_from(call)).collect();
+            if ways.is_empty() { vec![way] } else { ways }
+        };
+        let mut ways = longer(&step);
+        loop {
+            let next: Vec<_> = ways.iter().flat_map(longer).take(MOST_CALL_CHAINS + 1).collect();
+            if next == ways || next.len() > MOST_CALL_CHAINS {
+                return ways;
+            }
+            ways = next;
+        }
+    }
+
+    fn rivals_on(&self, place: Step, value: NodeId) -> Option<Rivals> {
+        let mut narrowings = Vec::new();
+        let is_own = self.leads_to_lane(place, |node| match self.narrowing(node) {
+            Some(kind) => {
+                narrowings.push((node, kind));
+                false
+            }
+            // A pointer that is the same in all lanes may still lead to each one's own variable.
+            None => {
+                self.differing.contains(&node)
+                    || matches!(self.syntax.type_of(node).kind, TypeKind::Pointer(_) | TypeKind::Array(..))
+            }
         });
         let has = |wanted| narrowings.iter().any(|&(_, kind)| kind == wanted);
         // Together, these two tell the number that they came from.
         if is_own || has(Narrowing::Quotient) && has(Narrowing::Remainder) {
             return None;
         }
-        if narrowings.is_empty() {
-            return Some(Rivals::Neighbours);
-        }
         // Rivals agree on all that their address is made of.
-        let may_differ = |node: &NodeId| {
-            self.differing.contains(node) && !narrowings.iter().any(|it| is_same(self.syntax, it.0, *node))
+        let may_differ = |node: NodeId| {
+            self.differing.contains(&node) && !narrowings.iter().any(|it| is_same(self.syntax, it.0, node))
         };
-        let inputs = flood([value].into_iter().filter(may_differ), |node| {
-            self.sources(node).into_iter().filter(may_differ)
-        });
         let rivals = if has(Narrowing::Data) { Rivals::Any } else { Rivals::Neighbours };
-        inputs.into_iter().any(|node| self.tells_lanes_apart(node)).then_some(rivals)
+        self.leads_to_lane(place.value(value), may_differ).then_some(rivals)
     }
 
-    /// Whether a test of the thread's index seems to pick one lane, for a node or for each call of its function.
-    pub fn is_for_one_lane(&self, node: NodeId) -> bool {
-        let (syntax, mut is_reached_by_many) = (self.syntax, false);
-        flood([node], |site| {
-            let Some(function) = syntax.function_around(site).filter(|&it| !self.is_picked_in(it, site))
-            else {
+    /// Whether a step is made of something that tells lanes apart, by way of the values that `follows` accepts.
+    fn leads_to_lane(&self, start: Step, mut follows: impl FnMut(NodeId) -> bool) -> bool {
+        let mut is_found = false;
+        flood([start], |step| {
+            if is_found || step.is_plain_value() && !follows(step.node) {
                 return Vec::new();
-            };
-            let calls = self.calls_of(function);
-            is_reached_by_many |= calls.is_empty();
-            calls
+            }
+            let before =
+                self.trail.before(step, |node| (!self.tells_lanes_apart(node)).then(|| self.sources(node)));
+            is_found = before.is_none();
+            before.unwrap_or_default()
+        });
+        is_found
+    }
+
+    /// Whether a test of the thread's index seems to pick one lane on a way, or for each call that leads to it.
+    fn is_for_one_lane(&self, way: Step) -> bool {
+        let unpicked = |site| self.syntax.function_around(site).filter(|&it| !self.is_picked_in(it, site));
+        if way.sites().any(|site| unpicked(site).is_none()) {
+            return true;
+        }
+        let mut is_reached_by_many = false;
+        flood([way.outermost_site()], |site| {
+            let calls = unpicked(site).map(|function| self.trail.calls_of(function));
+            is_reached_by_many |= calls.is_some_and(<[_]>::is_empty);
+            calls.into_iter().flatten().copied()
         });
         !is_reached_by_many
-    }
-
-    fn calls_of(&self, function: NodeId) -> Vec<NodeId> {
-        let (program, syntax) = (self.program, self.syntax);
-        let names = syntax[function].declaration.map_or(&[][..], |named| program.uses(named));
-        let calls = names.iter().filter_map(|&name| program.context(name).1);
-        calls.filter(|&call| matches!(syntax[call].kind, Kind::Call { .. })).collect()
     }
 
     fn is_picked_in(&self, function: NodeId, site: NodeId) -> bool {
@@ -174,25 +187,15 @@ impl<'a> Lanes<'a> {
         tested.flat_map(|test| program.inputs_of(test)).any(picks)
     }
 
-    /// Of the thread's own variable or parameter that a node names.
-    fn definition(&self, name: NodeId) -> Option<NodeId> {
-        let variable = &self.syntax[self.syntax[name].declaration?];
-        let is_own = matches!(variable.kind, Kind::Variable | Kind::Parameter)
-            && !variable.is_static
-            && variable.space == Space::Host;
-        variable.definition.filter(|_| is_own)
-    }
-
     /// What a node gets its value from. It takes a quotient of 32 for a warp's number.
     fn sources(&self, node: NodeId) -> Vec<NodeId> {
         let syntax = self.syntax;
         match (&syntax[node].kind, &syntax[node].children[..]) {
-            (Kind::Variable | Kind::Parameter | Kind::Function | Kind::Lambda, _) => {
-                self.values.get(&node).cloned().unwrap_or_default()
-            }
+            (Kind::Variable | Kind::Parameter, _) => self.values.get(&node).cloned().unwrap_or_default(),
+            (Kind::Function | Kind::Lambda, _) => self.trail.results_of(node).to_vec(),
             _ if syntax[node].value.is_some() => Vec::new(),
             _ if self.divisor(node) == Some(32) => Vec::new(),
-            (Kind::Name, []) => Vec::from_iter(self.definition(node)),
+            (Kind::Name, []) => Vec::from_iter(self.trail.definition(node)),
             (Kind::Call { .. }, children) => [children, self.contents.bodies(node)].concat(),
             (_, children) => children.to_vec(),
         }
@@ -201,105 +204,29 @@ impl<'a> Lanes<'a> {
     /// Whether a node is the thread's index, or a value that cannot be followed further.
     fn tells_lanes_apart(&self, node: NodeId) -> bool {
         let (program, syntax) = (self.program, self.syntax);
-        let is_lent = |&name: &NodeId| matches!(program.access(name), Access::Addressed(_) | Access::Escapes);
         match syntax[node].kind {
             _ if syntax[node].value.is_some() => false,
             Kind::Name => matches!(program.builtin(node), Some((Builtin::ThreadIdx, axis, _))
                 if axis.is_none_or(|axis| axis == self.axis)),
             Kind::Variable => {
                 self.values.contains_key(&node)
-                    && syntax[node]
-                        .declaration
-                        .is_some_and(|variable| program.uses(variable).iter().any(is_lent))
+                    && syntax[node].declaration.is_some_and(|it| self.trail.is_lent(it))
             }
             Kind::Parameter => {
                 let function = syntax[node].parent.and_then(|function| syntax[function].declaration);
                 function.is_none_or(|it| syntax[it].space != Space::Kernel && program.uses(it).is_empty())
             }
             Kind::Call { .. } => {
-                !program.callee_name(node).starts_with("__get_")
+                let name = program.callee_name(node);
+                let converts_address = matches!(name, "global" | "shared") || name.starts_with("wp_cvta_");
+                !name.starts_with("__get_")
+                    && !converts_address
                     && self.contents.bodies(node).is_empty()
                     && (program.library_callee(node).is_none() || !program.is_solitary(node))
             }
             Kind::Member => syntax[node].children.is_empty(),
             Kind::This | Kind::Assembly => true,
             _ => false,
-        }
-    }
-
-    /// `None` if the object may be the lane's own.
-    fn parts_of_address(&self, object: NodeId) -> Option<Vec<Part>> {
-        let (syntax, object) = (self.syntax, self.syntax.stripped(object));
-        match (&syntax[object].kind, &syntax[object].children[..]) {
-            (Kind::Subscript, &[base, index]) => Some(vec![self.whole(base), Part::Value(index)]),
-            (Kind::Member, &[base]) => Some(vec![self.whole(base)]),
-            (Kind::Member, []) => Some(vec![self.this(object)?]),
-            (Kind::Unary(operator), &[pointer]) if operator == "*" => Some(vec![Part::Value(pointer)]),
-            (Kind::Name, _) => {
-                let variable = &syntax[syntax[object].declaration?];
-                if matches!(variable.space, Space::Shared | Space::Device) {
-                    return Some(Vec::new());
-                }
-                let TypeKind::Reference(_) = syntax[variable.ty].kind else { return None };
-                let bound = self.values.get(&self.definition(object)?)?.iter().filter(|&&value| {
-                    syntax[value]
-                        .parent
-                        .is_some_and(|it| matches!(syntax[it].kind, Kind::Variable | Kind::Call { .. }))
-                        && syntax[value].ty == syntax[object].ty
-                });
-                let bound = bound.filter(|&&other| self.may_have_rivals(other));
-                Some(bound.map(|&other| Part::Address(other)).collect::<Vec<_>>())
-                    .filter(|all| !all.is_empty())
-            }
-            _ => None,
-        }
-    }
-
-    /// `None` if they may be the lanes' own.
-    fn parts_of_receivers(&self, method: NodeId) -> Option<Vec<Part>> {
-        let receiver = |call| match self.program.receiver_and_arguments(call, method).0 {
-            Some(object) => self.may_have_rivals(object).then(|| self.whole(object)),
-            None => self.this(call),
-        };
-        Some(self.calls_of(method).into_iter().filter_map(receiver).collect::<Vec<_>>())
-            .filter(|all| !all.is_empty())
-    }
-
-    /// One function may be given both the lanes' own variables and memory that they share. Only the latter counts.
-    fn may_have_rivals(&self, object: NodeId) -> bool {
-        let is_own =
-            self.whole(object) == Part::Address(object) && local_variable(self.syntax, object).is_some();
-        !is_own && !self.is_for_one_lane(object)
-    }
-
-    /// The object that a member or an element is selected of.
-    fn whole(&self, base: NodeId) -> Part {
-        match self.syntax.type_of(self.syntax.stripped(base)).kind {
-            TypeKind::Pointer(_) => Part::Value(base),
-            _ => Part::Address(base),
-        }
-    }
-
-    fn this(&self, node: NodeId) -> Option<Part> {
-        self.program.method_around(node).map(Part::Receiver)
-    }
-
-    /// `None` if each lane may have a value of its own.
-    fn parts_of_value(&self, node: NodeId) -> Option<Vec<Part>> {
-        let syntax = self.syntax;
-        let is_pointer = matches!(syntax.type_of(node).kind, TypeKind::Pointer(_));
-        match (&syntax[node].kind, &syntax[node].children[..]) {
-            (Kind::Name | Kind::Member | Kind::Subscript, _)
-                if matches!(syntax.type_of(node).kind, TypeKind::Array(..)) =>
-            {
-                Some(vec![Part::Address(node)])
-            }
-            (Kind::Unary(operator), &[object]) if operator == "&" => Some(vec![Part::Address(object)]),
-            (Kind::This, _) => Some(vec![self.this(node)?]),
-            // A pointer that is the same in all lanes may still lead to each one's own variable.
-            _ if !self.differing.contains(&node) && !is_pointer => Some(Vec::new()),
-            _ if self.tells_lanes_apart(node) => None,
-            _ => Some(self.sources(node).into_iter().map(Part::Value).collect()),
         }
     }
 

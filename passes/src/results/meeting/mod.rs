@@ -11,6 +11,7 @@ mod matrix_calls;
 mod progress;
 mod skippers;
 mod statements;
+mod trail;
 mod variation;
 mod winners;
 

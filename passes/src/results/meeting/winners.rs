@@ -9,6 +9,7 @@
 use super::Analyses;
 use super::collisions::{Lanes, Rivals};
 use super::contents::{Contents, local_variable};
+use super::trail::{Step, Trail};
 use crate::results::Fixed;
 use crate::results::token::Token;
 use crate::results::values::written::{call_around, exact_span, is_same, starts_of};
@@ -18,11 +19,14 @@ use waveport_facts::host::Access;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 use waveport_ir::{FileId, Launch, Repair};
 
-const OPERATORS: [&str; 6] = ["=", "+=", "-=", "&=", "|=", "^="];
+const OPERATORS: [&str; 8] = ["=", "+=", "-=", "*=", "/=", "&=", "|=", "^="];
+/// These store what their second argument gives where their first points.
+const FUNCTIONS: [&str; 6] = ["memcpy", "st", "wp_stcg", "wp_stcs", "wp_stwb", "wp_stwt"];
 
 struct Store<'a> {
     node: NodeId,
-    operator: &'a str,
+    /// `None` for one of the functions, whose target is a pointer.
+    operator: Option<&'a str>,
     target: NodeId,
     value: NodeId,
 }
@@ -36,24 +40,25 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
     let with_rows = reached_by(contents, |launch| {
         is_one_warp(launch) && launch.block.value.is_some_and(|[_, y, _]| y > 1)
     });
-    let (along_x, along_y) =
-        (Lanes::along(0, contents), (!with_rows.is_empty()).then(|| Lanes::along(1, contents)));
+    let trail = Trail::of(contents);
+    let along = |axis| Lanes::along(axis, contents, &trail);
+    let (along_x, along_y) = (along(0), (!with_rows.is_empty()).then(|| along(1)));
 
     for store in program.device_nodes().iter().filter_map(|&node| Store::at(program, node)) {
         let Some(function) = program.syntax.function_around(store.node) else { continue };
         let is_shared = is_in_shared_array(program, store.target);
         // Where a second warp may take part, NVIDIA's GPUs have no fixed winner.
         let is_alone = if is_shared { &in_lone_warp } else { &in_lone_grid }.contains(&function);
+        let place = Step::new(store.target);
+        let place = if store.operator.is_some() { place.address(store.target) } else { place };
         let collides = |lanes: &Lanes<'_>| {
-            lanes
-                .rivals(store.target, store.value)
-                .is_some_and(|rivals| is_alone || rivals == Rivals::Neighbours)
-                && !lanes.is_for_one_lane(store.node)
+            lanes.rivals(place, store.value).is_some_and(|rivals| is_alone || rivals == Rivals::Neighbours)
         };
         if !collides(&along_x) && !along_y.iter().any(|it| with_rows.contains(&function) && collides(it)) {
             continue;
         }
         let helper = match store.is_read_back(contents) {
+            _ if store.operator.is_none() => "wp_contested_address",
             // Nobody sees what the memory keeps.
             true if is_shared && is_in_kernel_without_barrier(contents, function) => continue,
             true => "wp_unanimous",
@@ -89,6 +94,11 @@ impl<'a> Store<'a> {
     /// A call counts if it is no function of the user's, which could do anything.
     fn at(program: &'a Program<'a>, node: NodeId) -> Option<Self> {
         let syntax = program.syntax;
+        if let (Some(name), &[target, value, ..]) = (program.library_callee(node), syntax.arguments(node))
+            && FUNCTIONS.contains(&name)
+        {
+            return Some(Self { node, operator: None, target, value });
+        }
         let (operator, operands) = match &syntax[node].kind {
             Kind::Binary(operator) => (operator.as_str(), &syntax[node].children[..]),
             Kind::Call { .. }
@@ -103,9 +113,11 @@ impl<'a> Store<'a> {
             syntax[syntax.stripped(target)].declaration.is_some_and(|it| syntax[it].bits.is_some());
         let is_whole = !is_bit_field && syntax.type_of(target).kind != TypeKind::Other;
         let class = syntax.type_of(target).class.as_ref();
-        let is_atomic = class.is_some_and(|class| syntax[class.declaration].name.starts_with("atomic"));
+        let is_atomic = class
+            .map(|class| &syntax[class.declaration])
+            .is_some_and(|it| !it.is_users && it.name.starts_with("atomic"));
         (OPERATORS.contains(&operator) && is_whole && !is_atomic && local_variable(syntax, target).is_none())
-            .then_some(Self { node, operator, target, value })
+            .then_some(Self { node, operator: Some(operator), target, value })
     }
 
     /// Whether nvcc hands a thread the value that it has stored, since nothing between can have changed the memory.
@@ -151,6 +163,7 @@ impl<'a> Store<'a> {
 
     /// Where the target ends, if such a store starts at this token of a macro or after a macro's use.
     fn end_of_target(&self, first: Token<'_>) -> Option<usize> {
+        let Some(operator) = self.operator else { return end_of_first_argument(first) };
         let first = Some(first)
             .filter(|it| matches!(it.previous().word(), "" | ";" | "{" | "}" | ")" | "else" | "do"))?;
         let mut next = if matches!(first.word(), "*" | "(") { first } else { first.next() };
@@ -164,6 +177,15 @@ impl<'a> Store<'a> {
             };
         }
         let value = next.onwards().take(2).find(|token| token.word() == "=")?.next();
-        (value.operator_before(self.operator)?.start == next.start()).then(|| next.previous().end())
+        (value.operator_before(operator)?.start == next.start()).then(|| next.previous().end())
     }
+}
+
+fn end_of_first_argument(first: Token<'_>) -> Option<usize> {
+    let callee = first.previous().previous().word();
+    let mut next = Some(first).filter(|_| first.previous().word() == "(" && FUNCTIONS.contains(&callee))?;
+    while !matches!(next.word(), "," | ")" | "") {
+        next = next.closing().unwrap_or(next).next();
+    }
+    (next.word() == ",").then(|| next.previous().end())
 }

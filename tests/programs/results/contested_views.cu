@@ -1,0 +1,132 @@
+// Lanes of a warp store to one address by way of views, proxies, lambdas and the library's functions.
+#include <cstdio>
+#include <cstring>
+
+struct Proxy {
+    int &place;
+    __device__ void operator=(int value) { place = value; }
+};
+
+struct View {
+    int *items;
+    int stride;
+    __device__ void put(int index, int value) { items[index * stride] = value; }
+    __device__ int &at(int index) { return items[index]; }
+    __device__ int *row(int index) const { return this->items + index * stride; }
+    __device__ Proxy operator[](int index) { return Proxy{items[index]}; }
+};
+
+template <typename T>
+class Matrix {
+public:
+    __device__ Matrix(T *items, int columns) : items_(items) { columns_ = columns; }
+    __device__ T &operator()(int row, int column) { return items_[row * columns_ + column]; }
+    __device__ void set(int row, int column, T value) { items_[row * columns_ + column] = value; }
+
+private:
+    T *items_;
+    int columns_;
+};
+
+struct Cursor {
+    int *next;
+    int tag;
+    __device__ Cursor(int *start, int tag) : next(start), tag(tag) {}
+    __device__ void write() { *next++ = tag++; }
+};
+
+struct Tile {
+    View view;
+    int lane;
+    __device__ void mark(int index) { view.put(index, lane); }
+};
+
+__device__ int warp_of(int thread) { return thread / 32; }
+__device__ void put(int *place, int value) { *place = value; }
+
+__global__ void by_method(int *out) {
+    View view{out, 1};
+    view.put(8 + threadIdx.x, -1);
+    view.put(threadIdx.x / 32, threadIdx.x + 1);
+}
+__global__ void by_reference(int *out) {
+    View view{out, 1};
+    view.at(threadIdx.x / 32) = threadIdx.x + 2;
+    *view.row(2 + threadIdx.x / 32) = threadIdx.x + 3;
+}
+__global__ void by_proxy(View view) { view[warp_of(threadIdx.x)] = threadIdx.x + 4; }
+__global__ void by_template(int *out) {
+    Matrix<int> matrix(out, 2);
+    matrix(0, threadIdx.x / 32) = threadIdx.x + 5;
+    matrix.set(1, threadIdx.x / 32, threadIdx.x + 6);
+}
+__global__ void by_cursor(int *out) {
+    Cursor cursor(out + 2 * (threadIdx.x / 32), threadIdx.x + 7);
+    cursor.write();
+    cursor.write();
+}
+__global__ void by_inner_view(int *out) {
+    Tile tile;
+    tile.view = View{out, 2};
+    tile.lane = threadIdx.x + 8;
+    tile.mark(threadIdx.x / 32);
+}
+__global__ void by_helper_of_both_kinds(int *out) {
+    put(out + 8 + threadIdx.x, threadIdx.x);
+    put(out + threadIdx.x / 32, threadIdx.x + 9);
+}
+__global__ void by_lambda(int *out) {
+    __shared__ int last[4];
+    const auto note = [&](int key) { last[key] = threadIdx.x + 10; };
+    note(int(0.125f * threadIdx.x));
+    __syncthreads();
+    if (threadIdx.x < 4) out[threadIdx.x] = last[threadIdx.x];
+}
+template <typename T>
+__global__ void in_template(T *out) {
+    out[threadIdx.x / 16] = threadIdx.x + 11;
+}
+
+#define STREAM(place, value) __stcs(place, value)
+
+__global__ void by_functions(int *out) {
+    const int value = threadIdx.x + 12;
+    const long long wide = threadIdx.x + 13;
+    __stcg(out, value);
+    STREAM(out + 1, 2 * value);
+    __stwt((long long *)out + 1, wide);
+}
+__global__ void by_copies(int *out) {
+    const int value = threadIdx.x + 14;
+    const long long wide = threadIdx.x + 15;
+    memcpy(out, &value, sizeof value);
+    std::memcpy((long long *)out + 1, &wide, sizeof wide);
+}
+__global__ void by_ptx(int *out) {
+    const int value = threadIdx.x + 16;
+    asm volatile("st.global.u32 [%0], %1;" ::"l"(out), "r"(value));
+    asm volatile("st.global.cs.v2.u32 [%0], {%1, %2};" ::"l"(out + 2), "r"(value), "r"(2 * value));
+}
+
+int main() {
+    int *out;
+    cudaMallocManaged(&out, 128 * sizeof(int));
+    const auto show = [&](const char *name) {
+        cudaDeviceSynchronize();
+        printf("%s: %d %d %d %d\n", name, out[0], out[1], out[2], out[3]);
+        cudaMemset(out, 0, 128 * sizeof(int));
+    };
+    cudaMemset(out, 0, 128 * sizeof(int));
+    by_method<<<1, 64>>>(out), show("method");
+    by_reference<<<1, 64>>>(out), show("reference");
+    by_proxy<<<1, 64>>>(View{out, 1}), show("proxy");
+    by_template<<<1, 64>>>(out), show("template");
+    by_cursor<<<1, 64>>>(out), show("cursor");
+    by_inner_view<<<1, 64>>>(out), show("inner view");
+    by_helper_of_both_kinds<<<1, 64>>>(out), show("helper of both kinds");
+    by_lambda<<<1, 32>>>(out), show("lambda");
+    in_template<<<1, 64>>>(out), show("in template");
+    by_functions<<<1, 32>>>(out), show("functions");
+    by_copies<<<1, 32>>>(out), show("copies");
+    by_ptx<<<1, 32>>>(out), show("ptx");
+}

@@ -56,7 +56,7 @@ impl Reading {
 /// Also leaves the port with its bitcode, if a later stage needs that.
 pub fn parse(port: &Port<'_>) -> Result<Parsed, Vec<Finding>> {
     let workspace = &port.workspace;
-    let (parsed, bitcode) = match workspace.timings.time(Step::Cache, || kept::take(workspace)) {
+    let (parsed, bitcode) = match kept::take(workspace) {
         Some(kept) => kept,
         None => {
             let settings = workspace.settings;

@@ -3,7 +3,9 @@
 use crate::codegen::Compiled;
 use crate::graph::Graphviz;
 use crate::lowering::Lowering;
-use crate::project::{File, write_text};
+use crate::process::Step;
+use crate::project::write_text;
+use crate::toolchain::Workspace;
 use serde::Serialize;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -17,14 +19,15 @@ use waveport_ir::{
 pub struct Dumps<'a> {
     /// `None` if no dumps were asked for.
     folder: Option<PathBuf>,
-    file: &'a File,
+    workspace: &'a Workspace<'a>,
     failure: Mutex<Option<Finding>>,
 }
 
 impl<'a> Dumps<'a> {
-    pub fn new(folder: Option<&Path>, file: &'a File) -> Self {
+    pub fn new(folder: Option<&Path>, workspace: &'a Workspace<'a>) -> Self {
+        let file = workspace.unit();
         let name = file.output.with_file_name(file.path.file_name().unwrap_or_default());
-        Self { folder: folder.map(|folder| folder.join(name)), file, failure: Mutex::new(None) }
+        Self { folder: folder.map(|folder| folder.join(name)), workspace, failure: Mutex::new(None) }
     }
 
     pub fn into_findings(self) -> Option<Finding> {
@@ -33,7 +36,9 @@ impl<'a> Dumps<'a> {
 
     fn write<T: AsRef<[u8]>>(&self, name: impl Display, contents: impl FnOnce() -> T) {
         let Some(folder) = &self.folder else { return };
-        if let Err(finding) = write_text(&folder.join(name.to_string()), contents().as_ref(), &self.file.name)
+        let (path, source) = (folder.join(name.to_string()), &self.workspace.unit().name);
+        if let Err(finding) =
+            self.workspace.timings.time(Step::Write, || write_text(&path, contents().as_ref(), source))
         {
             self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(*finding);
         }

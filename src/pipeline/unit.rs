@@ -65,7 +65,7 @@ impl<'a> Unit<'a> {
             passes: settings.passes().filter(|_| is_tuned).collect(),
             files: Vec::new(),
             exact_builds: OnceCell::new(),
-            dumps: Dumps::new(dump_dir, workspace.unit()),
+            dumps: Dumps::new(dump_dir, workspace),
             progress,
             outcome: Outcome::default(),
         }

@@ -16,6 +16,7 @@
 use crate::flow::Flow;
 use crate::{Module, Span};
 use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 type Record = Map<String, Value>;
@@ -45,15 +46,14 @@ fn records(value: &Value) -> Option<Vec<&Record>> {
 }
 
 fn print_table(text: &mut String, module: &Module, pointer: &str, rows: &[&Record]) {
-    let is_usual = |name: &String, value: &Value| {
-        rows.len() > 2 && 2 * rows.iter().filter(|row| row.get(name) == Some(value)).count() > rows.len()
+    let usual_value = |name: &String| {
+        let values = || rows.iter().map(|row| row.get(name));
+        let value = majority_candidate(values())??;
+        let is_usual = rows.len() > 2 && 2 * values().filter(|&it| it == Some(value)).count() > rows.len();
+        (is_usual && records(value).is_none()).then(|| (name.clone(), value.clone()))
     };
-    // A value that most rows share is hardly absent from the first few.
-    let candidates = rows.iter().take(32).copied().flatten().filter(|(_, value)| records(value).is_none());
-    let usual: Record = candidates
-        .filter(|(name, value)| is_usual(name, value))
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect();
+    let names: BTreeSet<_> = rows.iter().flat_map(|row| row.keys()).collect();
+    let usual: Record = names.into_iter().filter_map(usual_value).collect();
     let _ = writeln!(text, "\n[{pointer}]{}", fields(&usual, &Record::new()));
     for (index, row) in rows.iter().enumerate() {
         let code = row.get("span").and_then(span).map(|span| String::from_utf8_lossy(module.text(&span)));
@@ -68,6 +68,16 @@ fn print_table(text: &mut String, module: &Module, pointer: &str, rows: &[&Recor
             print_table(text, module, &format!("{pointer}/{index}/{name}"), &inner);
         }
     }
+}
+
+/// The item that more than half of them equal, if any does. This is Boyer and Moore's vote.
+fn majority_candidate<T: PartialEq>(items: impl Iterator<Item = T>) -> Option<T> {
+    let vote = |(leader, lead): (Option<T>, usize), item: T| match leader {
+        _ if lead == 0 => (Some(item), 1),
+        Some(ref same) if *same == item => (leader, lead + 1),
+        _ => (leader, lead - 1),
+    };
+    items.fold((None, 0), vote).0
 }
 
 fn span(value: &Value) -> Option<Span> {

@@ -237,9 +237,12 @@ fn tests_for_library(lexed: &Lexed<'_>) -> bool {
     let mut conditions = lexed
         .directive_runs()
         .filter(|tokens| tokens.word(0).starts_with(b"if") || tokens.word(0).starts_with(b"elif"));
-    conditions.any(|tokens| {
-        (1..tokens.len()).any(|index| prefixes.iter().any(|it| tokens.word(index).starts_with(it)))
-    })
+    // The runtime's header has defined these already, so no later header changes them.
+    let settled: [&[u8]; 3] = [b"_GLIBCXX_RELEASE", b"_GLIBCXX_USE_", b"_GLIBCXX_HAVE_"];
+    let is_librarys = |word: &[u8]| {
+        prefixes.iter().any(|it| word.starts_with(it)) && !settled.iter().any(|it| word.starts_with(it))
+    };
+    conditions.any(|tokens| (1..tokens.len()).any(|index| is_librarys(tokens.word(index))))
 }
 
 pub fn is_library_switch(name: &[u8]) -> bool {

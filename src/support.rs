@@ -1,7 +1,7 @@
 //! The support headers, which are embedded in the binary.
 
 use include_dir::{Dir, include_dir};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::sync::{LazyLock, OnceLock};
 
@@ -38,7 +38,7 @@ pub fn name(name: &str) -> Option<&'static str> {
 
 /// The given headers, and everything that the support headers among them include in turn.
 pub fn closure<'a>(headers: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
-    let mut found = BTreeSet::new();
+    let mut found = FxHashSet::default();
     let mut pending: Vec<_> = headers.into_iter().collect();
     while let Some(header) = pending.pop() {
         if found.insert(header) {
@@ -50,7 +50,7 @@ pub fn closure<'a>(headers: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a s
             );
         }
     }
-    found
+    found.into_iter().collect()
 }
 
 fn named_in(text: &str) -> Vec<&str> {

@@ -50,13 +50,13 @@ fn marks(port: &[u8], name: &str, original_line: impl Fn(usize) -> usize) -> Vec
             [b"#", directive] => directive.starts_with(b"el") || directive == b"endif",
             _ => false,
         };
-        number += Location::line_starts(&port[line_start..token.end]).count() - 1;
-        line_start = token.end;
+        number += Location::line_starts(&port[line_start..token.end()]).count() - 1;
+        line_start = token.end();
         words.clear();
         // A directive in a branch that is skipped has no effect.
-        let wanted = original_line(token.end);
-        if (wanted != number || ends_branch) && token.end < port.len() {
-            marks.push(Edit::insert(token.end, format!("#line {wanted}\n")));
+        let wanted = original_line(token.end());
+        if (wanted != number || ends_branch) && token.end() < port.len() {
+            marks.push(Edit::insert(token.end(), format!("#line {wanted}\n")));
             number = wanted;
         }
     }

@@ -14,7 +14,8 @@ use crate::process::Step;
 use crate::timings::Timings;
 use indexmap::IndexMap;
 use rayon::prelude::*;
-use std::collections::{BTreeSet, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 use waveport_ir::Finding;
@@ -116,9 +117,14 @@ impl Walk<'_> {
                     forced.map(|header| search.resolve(origin, header, false, written)).collect();
                 (scanned, found, forced)
             };
-            let visited: Vec<_> =
-                level.par_iter().map(|it| self.timings.time(Step::Lex, || visit(it))).collect();
-            for (origin, (scanned, found, forced)) in std::mem::take(&mut level).into_iter().zip(visited) {
+            // A large file that came last would leave the other cores idle.
+            let mut order: Vec<_> = level.iter().enumerate().collect();
+            order.sort_by_cached_key(|(_, origin)| Reverse(origin.path.metadata().map_or(0, |it| it.len())));
+            let visit = |(index, origin)| (index, self.timings.time(Step::Lex, || visit(origin)));
+            let visited: BTreeMap<_, _> = order.into_iter().par_bridge().map(visit).collect();
+            for (origin, (scanned, found, forced)) in
+                std::mem::take(&mut level).into_iter().zip(visited.into_values())
+            {
                 let mut register = |reason, Found { shown, path, is_sibling, is_ambiguous }| {
                     let count = numbers.len();
                     let source = *numbers.entry(path.clone()).or_insert(count);

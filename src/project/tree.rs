@@ -31,9 +31,11 @@ impl Project {
         let is_fused = is_cuda && self.files.iter().any(|file| !file.tuning.edits.edits().is_empty());
         let fusion = is_fused.then_some(waveport_passes::fuse::HEADER);
         let headers =
-            support::closure(renamed.chain(added.map(String::as_str)).chain(fusion)).into_iter().filter_map(
-                |name| Some(put(&Path::new(INCLUDE_DIR).join(name), support::text(name)?.as_bytes(), None)),
-            );
+            Vec::from_iter(support::closure(renamed.chain(added.map(String::as_str)).chain(fusion)));
+        let put_header =
+            |name: &str| Some(put(&Path::new(INCLUDE_DIR).join(name), support::text(name)?.as_bytes(), None));
+        let headers =
+            tasks(&headers, |name| timings.time(Step::Write, || put_header(name))).into_iter().flatten();
         let forwarders = self.forwarders.iter().map(|(path, text)| {
             put(path, text.as_bytes(), self.forwarded(path).map(|file| file.name.as_str()))
         });

@@ -5,6 +5,8 @@ use super::inputs::{Language, Reason};
 use super::layout::{Layout, Spelling};
 use super::{EditLayer, File, Project, UnitFacts};
 use crate::{files, support};
+use rayon::iter::Either;
+use rayon::prelude::*;
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -32,7 +34,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             }
         }
     }
-    let (mut files, is_read_by_others) = (Vec::new(), are_read_by_others(&sources));
+    let (mut started, is_read_by_others) = (Vec::new(), are_read_by_others(&sources));
     for index in 0..sources.len() {
         let mut edits = std::mem::take(&mut sources[index].port.edits);
         let mut own_findings = std::mem::take(&mut sources[index].port.findings);
@@ -44,11 +46,18 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         let role = role(source, is_read_by_others[index]);
         edits.extend(respell_includes(&sources, index, &mut layout, &mut own_findings));
         findings.extend(without_dead_code(source, own_findings));
+        if !source.origin.is_verbatim && role != FileRole::Included {
+            ported_flags.entry(source.build.flags.clone()).or_insert_with_key(|flags| flags.ported());
+        }
+        started.push((index, role, output, size, edits));
+    }
+    let complete = |(index, role, output, size, mut edits): (usize, FileRole, PathBuf, usize, Vec<Edit>)| {
+        let source = &sources[index];
         let reached = closure(&sources, index, |_| true);
         let mut support = needed_headers(&sources, (index, &reached), role, &is_fragment);
         let mut flags = source.build.flags.clone();
         if !source.origin.is_verbatim && role != FileRole::Included {
-            let (ported, headers) = ported_flags.entry(flags).or_insert_with_key(|flags| flags.ported());
+            let (ported, headers) = &ported_flags[&flags];
             flags = ported.clone();
             support.extend(headers.iter().filter(|_| role == FileRole::Device));
         }
@@ -82,8 +91,8 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
             source.targets.iter().flatten().map(|it| &it.source).chain(source.forced.iter().flatten());
         let included = included.filter_map(|&other| layout.outputs[other].clone());
         match EditSet::new(edits) {
-            Err(error) => findings.push(Finding::internal(&source.name, error)),
-            Ok(exact_port) => files.push(File {
+            Err(error) => Either::Right(Finding::internal(&source.name, error)),
+            Ok(exact_port) => Either::Left(File {
                 name: source.name.clone(),
                 path: source.origin.path.clone(),
                 output,
@@ -105,7 +114,9 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
                 tuning: EditLayer::default(),
             }),
         }
-    }
+    };
+    let (files, faults): (_, Vec<_>) = started.into_par_iter().partition_map(complete);
+    findings.extend(faults);
     Project { files, forwarders: layout.forwarders, findings, option_files: Vec::new() }
 }
 
@@ -208,7 +219,7 @@ fn needed_headers(
     }
     let postponed = LazyCell::new(|| included_headers_if_configured(sources, reached));
     headers.retain(|&header| {
-        !(support::closure([header]).contains("hip/hip_fp16.h") && postponed.contains(header))
+        !(postponed.contains(header) && support::closure([header]).contains("hip/hip_fp16.h"))
     });
     headers
 }

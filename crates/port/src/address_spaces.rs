@@ -19,18 +19,16 @@ pub fn find(name: &str, lexed: &Lexed<'_>, port: &Port<'_>) -> AddressSpaces {
     if !lexed.may_mention(&["__constant__", "__isGlobal"]) {
         return found;
     }
-    for tokens in lexed.definitions().chain([lexed.code()]) {
-        for index in 0..tokens.len() {
-            found.has_constants |= tokens.word(index) == b"__constant__";
-            let is_test = tokens.word(index) == b"__isGlobal" && !port.frozen().touches(&tokens.range(index));
-            if is_test && found.global_tests.len() < MOST_FINDINGS {
-                found.global_tests.push(Finding::error(
+    for (tokens, index) in lexed.candidates(|word| matches!(word, b"__constant__" | b"__isGlobal")) {
+        found.has_constants |= tokens.word(index) == b"__constant__";
+        let is_test = tokens.word(index) == b"__isGlobal" && !port.frozen().touches(&tokens.range(index));
+        if is_test && found.global_tests.len() < MOST_FINDINGS {
+            found.global_tests.push(Finding::error(
                     FindingId::UnsupportedApi,
                     Location::in_text(name, lexed.text(), tokens.range(index)),
                     "`__isGlobal` would also hold for this unit's `__constant__` data, which AMD keeps in global memory",
                     "if no constant reaches it, write `!__isShared(p) && !__isLocal(p)`; else pass a flag beside the pointer",
                 ));
-            }
         }
     }
     found

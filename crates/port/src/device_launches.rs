@@ -3,7 +3,7 @@
 use super::asm::is_device_only;
 use super::port::Port;
 use super::scopes::Scopes;
-use super::tokens::Tokens;
+use super::tokens::{Lexed, Tokens};
 use std::ops::Range;
 
 const HEADER: &str = "waveport/device_launches.h";
@@ -18,11 +18,10 @@ const RUNTIME: &[&[u8]] = &[
 
 const STREAMS: [&[u8]; 2] = [b"cudaStreamTailLaunch", b"cudaStreamFireAndForget"];
 
-pub fn provide_runtime(code: Tokens<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
-    let is_call =
-        |&index: &usize| code.word(index).starts_with(b"cuda") && RUNTIME.contains(&code.word(index));
-    let has_stream = (0..code.len()).any(|index| STREAMS.contains(&code.word(index)));
-    if has_stream || (0..code.len()).filter(is_call).any(|call| is_device_only(code, scopes, call)) {
+pub fn provide_runtime(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
+    let mut calls = lexed.find(|word| word.starts_with(b"cuda") && RUNTIME.contains(&word));
+    let has_stream = lexed.find(|word| STREAMS.contains(&word)).next().is_some();
+    if has_stream || calls.any(|call| is_device_only(lexed.code(), scopes, call)) {
         port.require(HEADER);
     }
 }

@@ -85,8 +85,11 @@ pub fn hide(lexed: &Lexed<'_>, port: &mut Port<'_>) -> Identity {
     let first_edit = port.edits().len();
     let has_macros =
         |tokens: &Tokens<'_>| is_condition(*tokens) || matches!(tokens.word(0), b"define" | b"undef");
-    for tokens in lexed.directive_runs().filter(has_macros).chain([lexed.code()]) {
-        for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
+    let in_directives =
+        lexed.directive_runs().filter(has_macros).map(|tokens| (tokens, tokens.identifiers().collect()));
+    let in_code: Vec<_> = lexed.find(may_be_foreign).collect();
+    for (tokens, identifiers) in in_directives.chain([(lexed.code(), in_code)]) {
+        for index in identifiers {
             let word = tokens.word(index);
             if is_foreign(tokens, index) {
                 port.replace(tokens.range(index), unset_name(word));
@@ -132,6 +135,14 @@ fn is_amd_macro(word: &[u8]) -> bool {
 
 fn is_driver_macro(word: &[u8]) -> bool {
     matches!(word, b"CUDA_VERSION" | b"__cuda_cuda_h__")
+}
+
+/// It holds for the versions of GCC too.
+fn may_be_foreign(word: &[u8]) -> bool {
+    matches!(word[0], b'_' | b'H' | b'F')
+        && (is_amd_macro(word)
+            || starts_with_any(word, CLANG_PREFIXES)
+            || starts_with_any(word, &["__builtin_amdgcn_", "__GNU"]))
 }
 
 fn is_foreign(tokens: Tokens<'_>, index: usize) -> bool {

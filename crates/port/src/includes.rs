@@ -148,15 +148,15 @@ impl Prologue {
         for token in Lexer::new(&text[start..]) {
             match token.kind {
                 TokenKind::Space => {}
-                TokenKind::Comment if frozen.touches(&(start + token.start..start + token.end)) => break,
+                TokenKind::Comment if frozen.touches(&(start + token.start()..start + token.end())) => break,
                 TokenKind::Comment => line_is_blank = false,
                 TokenKind::Newline => {
-                    line_start = start + token.end;
+                    line_start = start + token.end();
                     paragraph_start = if line_is_blank { line_start } else { paragraph_start };
                     line_is_blank = true;
                 }
                 _ => {
-                    precedes_code = text[start + token.start] != b'#';
+                    precedes_code = text[start + token.start()] != b'#';
                     break;
                 }
             }

@@ -12,7 +12,10 @@ use std::ops::Range;
 pub fn port(tokens: Tokens<'_>, scopes: Option<&Scopes<'_>>, port: &mut Port<'_>) -> bool {
     let mut launches = 0;
     let mut index = 0;
-    while index < tokens.len() {
+    while let Some(angle) =
+        tokens.starting_with(index.min(tokens.len())..tokens.len(), |byte| byte == b'<').next()
+    {
+        index = angle;
         // `operator<< <T>` names a template.
         if is_triple(tokens, index, b"<") && tokens.before(index) != b"operator" {
             if let Some(close) = closing(tokens, index + 3) {

@@ -8,8 +8,8 @@ use waveport_ir::{EditSet, Finding};
 pub fn lexer_loses_no_byte(text: &[u8]) {
     let mut end = 0;
     for token in Lexer::new(text) {
-        assert!(token.start == end && token.end > end, "{token:?} follows byte {end}");
-        end = token.end;
+        assert!(token.start() == end && token.end() > end, "{token:?} follows byte {end}");
+        end = token.end();
     }
     assert_eq!(end, text.len());
     let (mut lexer, is_visible) =

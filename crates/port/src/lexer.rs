@@ -19,16 +19,36 @@ pub enum TokenKind {
     Punctuation,
 }
 
+/// It is kept small, since a file's tokens take several times the memory of its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Token {
     pub kind: TokenKind,
-    pub start: usize,
-    pub end: usize,
+    /// It tells a bracket or a semicolon without a look at the text.
+    pub first_byte: u8,
+    start: u32,
+    end: u32,
 }
 
 impl Token {
+    /// A source is far smaller than 4 GiB.
+    #[inline]
+    fn new(kind: TokenKind, text: &[u8], range: Range<usize>) -> Self {
+        Self { kind, first_byte: text[range.start], start: range.start as u32, end: range.end as u32 }
+    }
+
+    #[inline]
+    pub fn start(self) -> usize {
+        self.start as usize
+    }
+
+    #[inline]
+    pub fn end(self) -> usize {
+        self.end as usize
+    }
+
+    #[inline]
     pub fn range(self) -> Range<usize> {
-        self.start..self.end
+        self.start()..self.end()
     }
 
     pub fn is_trivia(self) -> bool {
@@ -116,7 +136,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The next token that is no space or comment. It takes the commonest ones by a shorter way than `next`.
-    #[inline]
+    #[inline(always)]
     pub fn next_visible(&mut self) -> Option<Token> {
         use TokenKind::*;
         let text = self.text;
@@ -140,11 +160,16 @@ impl<'a> Lexer<'a> {
                         (Identifier, start + length, Line::Other)
                     }
                 }
+                (b'0'..=b'9', _) => {
+                    self.at = start;
+                    self.number();
+                    (Number, self.at, Line::Other)
+                }
                 _ => (Space, start, self.line),
             };
             (self.at, self.line) = (end, line);
             if kind != Space {
-                return Some(Token { kind, start, end });
+                return Some(Token::new(kind, text, start..end));
             }
             match self.next()? {
                 Token { kind: Space | Comment, .. } => {}
@@ -304,7 +329,7 @@ impl Iterator for Lexer<'_> {
                 _ => Line::Other,
             },
         };
-        Some(Token { kind, start, end: self.at })
+        Some(Token::new(kind, self.text, start..self.at))
     }
 }
 

@@ -41,6 +41,7 @@ mod tests;
 pub mod tokens;
 mod torch;
 mod vectors;
+mod vocabulary;
 
 pub use budget::FindingBudget;
 pub use conditions::dead_lines;

@@ -10,7 +10,7 @@ pub fn keep(lexed: &Lexed<'_>, port: &mut Port<'_>) {
         return;
     }
     let code = lexed.code();
-    let mut uses = (0..code.len()).filter(|&index| code.word(index) == b"__LINE__").peekable();
+    let mut uses = lexed.find(|word| word == b"__LINE__").peekable();
     if uses.peek().is_none() || lexed.directive_runs().any(|directive| directive.word(0) == b"line") {
         return;
     }

@@ -21,14 +21,14 @@ impl Frozen {
             match (marker(&text[comment.range()]), open) {
                 (b"off", None) => open = Some(comment),
                 (b"on", Some(start)) => {
-                    regions.push(start.start..comment.end);
+                    regions.push(start.start()..comment.end());
                     open = None;
                 }
                 (b"off" | b"on", _) => stray = stray.or(Some(comment)),
                 _ => {}
             }
         }
-        regions.extend(open.map(|start| start.start..text.len()));
+        regions.extend(open.map(|start| start.start()..text.len()));
         let finding = |severity, range, message, advice| {
             let location = Location::in_text(name, text, range);
             Finding::new(FindingId::UnmatchedMarker, severity, location, message, advice)

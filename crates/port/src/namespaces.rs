@@ -48,7 +48,7 @@ pub fn rename(lexed: &Lexed<'_>, port: &mut Port<'_>) {
     }
     let code = lexed.code();
     let mut context = Context { group_aliases: vec![b"cg"], ..Context::default() };
-    for index in (0..code.len()).filter(|&index| code.word(index) == b"namespace") {
+    for index in lexed.find(|word| word == b"namespace") {
         context.declares_cuda |= (code.after(index), code.word(index + 2)) == (b"cuda", b"{");
         context.opens_libcudacxx |=
             (1..=4).map(|offset| code.word(index + offset)).eq(OPENING.map(str::as_bytes));
@@ -60,7 +60,9 @@ pub fn rename(lexed: &Lexed<'_>, port: &mut Port<'_>) {
     for tokens in lexed.definitions() {
         (2..tokens.len()).for_each(|index| context.rename_at(tokens, index, || Severity::Warning, port));
     }
-    for index in 0..code.len() {
+    let may_be_root =
+        |word: &[u8]| matches!(word, [b'c', ..] | b"thrust") || context.group_aliases.contains(&word);
+    for index in lexed.find(may_be_root) {
         let severity = || if lexed.is_conditional(index) { Severity::Warning } else { Severity::Error };
         context.rename_at(code, index, severity, port);
     }

@@ -32,8 +32,8 @@ pub fn too_deep(lexed: &Lexed<'_>) -> Option<(Range<usize>, String)> {
     refusal(descend(code, done..code.len(), &mut depth)?, "brackets")
 }
 
-fn descend(tokens: Tokens<'_>, mut indices: Range<usize>, depth: &mut usize) -> Option<Range<usize>> {
-    let too_deep = indices.find(|&index| {
+fn descend(tokens: Tokens<'_>, indices: Range<usize>, depth: &mut usize) -> Option<Range<usize>> {
+    let too_deep = tokens.starting_with(indices, |byte| nesting(&[byte]) != 0).find(|&index| {
         *depth = depth.saturating_add_signed(nesting(tokens.word(index)) as isize);
         *depth > DEEPEST
     });

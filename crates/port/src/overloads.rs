@@ -8,8 +8,8 @@ use super::declarators::is_leading_keyword;
 use super::port::Port;
 use super::scopes::Scopes;
 use super::tokens::{Lexed, Tokens};
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::cell::OnceCell;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 use std::sync::LazyLock;
 
 const ATOMICS: &str = "waveport/atomics.h";
@@ -80,16 +80,11 @@ fn may_be_global(tokens: Tokens<'_>, index: usize, need: Need) -> bool {
 pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
     super::dialect::complete_calls_for_c(name, lexed, port);
     let code = lexed.code();
-    let words = OnceCell::<FxHashSet<_>>::new();
-    let mentions = |wanted: &[&str]| {
-        let all = || {
-            lexed
-                .definitions()
-                .chain([code])
-                .flat_map(|tokens| (0..tokens.len()).map(move |index| tokens.word(index)))
-                .collect()
-        };
-        wanted.iter().any(|word| words.get_or_init(all).contains(word.as_bytes()))
+    let known = RefCell::new(FxHashMap::default());
+    let mentions = |wanted: &'static [&'static str]| {
+        let is_wanted = |word: &[u8]| wanted.iter().any(|it| it.as_bytes() == word);
+        let search = || lexed.candidates(is_wanted).any(|(tokens, index)| is_wanted(tokens.word(index)));
+        *known.borrow_mut().entry(wanted).or_insert_with(search)
     };
     let has_math_header = lexed.directives.iter().any(|directive| {
         directive.position == 0
@@ -99,25 +94,24 @@ pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Po
     // Only nvcc has these overloads. A file that may be for the host's compiler leaves them to the CUDA unit.
     let is_for_nvcc =
         || name.ends_with(".cu") || name.ends_with(".cuh") || mentions(&["__global__", "__device__"]);
-    for (tokens, is_code) in lexed.definitions().map(|tokens| (tokens, false)).chain([(code, true)]) {
-        for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
-            let Some(&need) = NEEDS.get(tokens.word(index)) else { continue };
-            let is_on_device = || is_code && is_device_only(code, scopes, index);
-            let header = match need {
-                _ if !may_be_global(tokens, index, need) => continue,
-                Need::Always(header) => header,
-                Need::OnHost(header) if !is_on_device() => header,
-                Need::OnHostWithoutMathHeader if !has_math_header && !is_on_device() => MATH,
-                Need::OnDevice(header) if is_on_device() => header,
-                Need::Beside(types, header) if mentions(types) => header,
-                _ => continue,
-            };
-            // atomics.h needs HIP's compiler, and so cannot stand in a header that the host's may read.
-            if is_for_nvcc() && !matches!(need, Need::Always(ATOMICS)) {
-                port.require(header);
-            } else {
-                port.require_in_unit(header);
-            }
+    for (tokens, index) in lexed.candidates(|word| NEEDS.contains_key(word)) {
+        let is_code = std::ptr::eq(tokens.list, code.list);
+        let Some(&need) = NEEDS.get(tokens.word(index)) else { continue };
+        let is_on_device = || is_code && is_device_only(code, scopes, index);
+        let header = match need {
+            _ if !may_be_global(tokens, index, need) => continue,
+            Need::Always(header) => header,
+            Need::OnHost(header) if !is_on_device() => header,
+            Need::OnHostWithoutMathHeader if !has_math_header && !is_on_device() => MATH,
+            Need::OnDevice(header) if is_on_device() => header,
+            Need::Beside(types, header) if mentions(types) => header,
+            _ => continue,
+        };
+        // atomics.h needs HIP's compiler, and so cannot stand in a header that the host's may read.
+        if is_for_nvcc() && !matches!(need, Need::Always(ATOMICS)) {
+            port.require(header);
+        } else {
+            port.require_in_unit(header);
         }
     }
 }

@@ -136,7 +136,10 @@ impl OwnNames {
                 }
             }
         }
-        for using in (0..tokens.len()).filter(|&index| tokens.word(index) == b"using") {
+        for using in tokens
+            .starting_with(0..tokens.len(), |byte| byte == b'u')
+            .filter(|&index| tokens.word(index) == b"using")
+        {
             let Some(end) = (using..tokens.len()).find(|&index| tokens.word(index) == b";") else { break };
             let (last, rest_of_scope) = (tokens.before(end), end..scopes.at(using).close);
             if tokens.after(using) == b"namespace" {

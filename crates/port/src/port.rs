@@ -185,7 +185,7 @@ impl FilePort {
                 field_order::refuse_lists(tokens, &mut port);
             }
         }
-        device_launches::provide_runtime(code, &scopes, &mut port);
+        device_launches::provide_runtime(&lexed, &scopes, &mut port);
         super::line_numbers::keep(&lexed, &mut port);
         dialect::adapt(&lexed, &scopes, &mut port);
         overloads::require(name, &lexed, &scopes, &mut port);
@@ -194,8 +194,9 @@ impl FilePort {
 
         let address_spaces = address_spaces::find(name, &lexed, &port);
 
-        let is_main =
-            |index| code.word(index) == b"main" && code.after(index) == b"(" && scopes.is_top_level(index);
+        let has_main = lexed
+            .find(|word| word == b"main")
+            .any(|index| code.after(index) == b"(" && scopes.is_top_level(index));
         Self {
             edits: port.edits,
             findings: port.findings,
@@ -215,7 +216,7 @@ impl FilePort {
             is_refused: false,
             has_plain_vectors: false,
             has_launch,
-            has_main: lexed.may_mention(&["main"]) && (0..code.len()).any(is_main),
+            has_main,
             has_pragma_once: lexed
                 .directive_runs()
                 .any(|it| (it.word(0), it.word(1)) == (b"pragma", b"once")),

@@ -1,6 +1,7 @@
 //! Renames CUDA's names in code, macros and conditions, and leaves the user's own alone.
 
 use super::declarators::{enclosing_bracket, is_leading_keyword};
+use super::lexer::without_splices;
 use super::own_names::{Member, OwnNames};
 use super::port::Port;
 use super::scopes::Scopes;
@@ -22,10 +23,10 @@ impl<'a> Run<'a> {
     fn new(
         tokens: Tokens<'a>,
         scopes: &'a Scopes<'a>,
+        identifiers: impl Iterator<Item = usize>,
         is_conditional: impl Fn(usize) -> bool,
         included: &BTreeSet<Member>,
     ) -> Self {
-        let identifiers = (0..tokens.len()).filter(|&index| tokens.is_identifier(index));
         let candidates: Vec<_> =
             identifiers.filter_map(|index| Some((index, tables::name(&tokens.spelling(index))?))).collect();
         let indices = candidates.iter().map(|&(index, _)| index);
@@ -124,7 +125,8 @@ pub fn rename(
     included: &BTreeSet<Member>,
     port: &mut Port<'_>,
 ) -> BTreeSet<Member> {
-    let code = Run::new(lexed.code(), scopes, |index| lexed.is_conditional(index), included);
+    let listed = lexed.find(|word| tables::name(&without_splices(word)).is_some());
+    let code = Run::new(lexed.code(), scopes, listed, |index| lexed.is_conditional(index), included);
     code.rename(port, |index| lexed.is_conditional(index));
     for directive in &lexed.directives {
         let tokens = lexed.tokens_of(directive);
@@ -147,8 +149,11 @@ fn rename_in_macro(definition: Tokens<'_>, code: &Run<'_>, port: &mut Port<'_>) 
     // A macro that takes a CUDA name is renamed with its uses, which is right whether or not it is defined.
     conditions::rename_known(definition, 1, port);
     let tokens = definition.macro_body();
+    if !tokens.identifiers().any(|index| tables::name(&tokens.spelling(index)).is_some()) {
+        return report_pasted_names(tokens, port);
+    }
     let scopes = Scopes::of_macro(tokens);
-    let mut body = Run::new(tokens, &scopes, |_| true, &code.own.members);
+    let mut body = Run::new(tokens, &scopes, tokens.identifiers(), |_| true, &code.own.members);
     for parameter in (3..definition.len() - tokens.len()).filter(|&index| definition.is_identifier(index)) {
         body.own.add(definition.word(parameter), 0..tokens.len());
     }

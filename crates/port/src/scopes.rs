@@ -107,7 +107,7 @@ impl<'a> Scopes<'a> {
     }
 
     fn read(&mut self, tokens: Tokens<'a>, range: Range<usize>) {
-        for index in range {
+        for index in tokens.starting_with(range, |byte| matches!(byte, b'{' | b'}' | b';')) {
             match tokens.word(index) {
                 b"{" => self.open(tokens, self.statement_start..index),
                 b"}" if self.current != 0 => self.close(index),

@@ -51,7 +51,9 @@ impl StatusUse {
         }
         let lexed = Lexed::new(text);
         let code = lexed.code();
-        for (index, api) in (0..code.len()).filter_map(|index| Some((index, status_type(code.word(index))?)))
+        for (index, api) in lexed
+            .find(|word| status_type(word).is_some())
+            .filter_map(|index| Some((index, status_type(code.word(index))?)))
         {
             found.asks |= is_asked_for(code, index, api);
             let Some(name) = function_with_parameter(code, index) else { continue };

@@ -34,9 +34,8 @@ pub fn qualify(lexed: &Lexed<'_>, scopes: &Scopes<'_>, members: &mut BTreeSet<Me
             members.insert(Member::new(UNSURE, name));
         }
         let is_known = |members: &BTreeSet<Member>, owner| members.contains(&Member::new(owner, name));
-        let (globals, others): (Vec<_>, Vec<_>) = (0..code.len())
-            .filter(|&index| code.word(index) == name)
-            .partition(|&index| declares_global(code, scopes, index));
+        let (globals, others): (Vec<_>, Vec<_>) =
+            lexed.find(|word| word == name).partition(|&index| declares_global(code, scopes, index));
         let declared = if is_known(members, GLOBAL) { Some(0) } else { globals.first().copied() };
         if declared.is_none() && others.is_empty() {
             continue;

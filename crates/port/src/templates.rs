@@ -8,7 +8,7 @@ use std::ops::Range;
 pub fn template_body_around(text: &[u8], offset: usize) -> Option<Range<usize>> {
     let lexed = Lexed::new(text);
     let (code, scopes) = (lexed.code(), Scopes::of_code(&lexed));
-    let at = code.list.binary_search_by_key(&offset, |token| token.start).ok()?;
+    let at = code.list.binary_search_by_key(&offset, |token| token.start()).ok()?;
     let parent = |scope: &&Scope<'_>| {
         (!scope.head.is_empty() || scope.kind != ScopeKind::Global).then(|| &scopes.list[scope.parent])
     };

@@ -1,6 +1,7 @@
 //! A file's significant tokens, split into code and preprocessor directives.
 
 use super::lexer::{Lexer, Token, TokenKind, without_splices};
+use super::vocabulary::Vocabulary;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -44,6 +45,21 @@ impl<'a> Tokens<'a> {
         self.list.get(index).is_some_and(|token| token.kind == TokenKind::Identifier)
     }
 
+    /// The indices of the identifiers.
+    pub fn identifiers(self) -> impl Iterator<Item = usize> + Clone + use<'a> {
+        (0..self.len()).filter(move |&index| self.list[index].kind == TokenKind::Identifier)
+    }
+
+    /// The indices within a range of the tokens that start with a wanted byte.
+    pub fn starting_with(
+        self,
+        range: Range<usize>,
+        is_wanted: impl Fn(u8) -> bool,
+    ) -> impl Iterator<Item = usize> {
+        let tokens = range.clone().zip(&self.list[range]);
+        tokens.filter(move |(_, token)| is_wanted(token.first_byte)).map(|(index, _)| index)
+    }
+
     /// The word without line splices.
     pub fn spelling(self, index: usize) -> Cow<'a, [u8]> {
         let word = self.word(index);
@@ -59,7 +75,7 @@ impl<'a> Tokens<'a> {
 
     /// Whether nothing stands between a token and the next.
     pub fn touches_next(self, index: usize) -> bool {
-        matches!(self.list.get(index..), Some([first, second, ..]) if first.end == second.start)
+        matches!(self.list.get(index..), Some([first, second, ..]) if first.end() == second.start())
     }
 
     pub fn skip(self, count: usize) -> Self {
@@ -148,6 +164,7 @@ pub struct Lexed<'a> {
     conditional_code: Vec<Range<usize>>,
     /// The ranges of the names in `#define`s, sorted by name.
     macro_names: OnceLock<Vec<Range<usize>>>,
+    vocabulary: OnceLock<Vocabulary>,
 }
 
 impl<'a> Lexed<'a> {
@@ -159,11 +176,11 @@ impl<'a> Lexed<'a> {
         while let Some(token) = lexer.next_visible() {
             if token.kind == TokenKind::Newline {
                 at_line_start = true;
-            } else if at_line_start && &text[token.range()] == b"#" {
+            } else if at_line_start && token.first_byte == b'#' && token.range().len() == 1 {
                 let (first, mut line_end) = (directive_tokens.len(), text.len());
                 while let Some(token) = lexer.next_visible() {
                     if token.kind == TokenKind::Newline {
-                        line_end = token.end;
+                        line_end = token.end();
                         break;
                     }
                     directive_tokens.push(token);
@@ -175,7 +192,7 @@ impl<'a> Lexed<'a> {
                 code.push(token);
             }
         }
-        let (conditional_code, macro_names) = Default::default();
+        let (conditional_code, macro_names, vocabulary) = Default::default();
         let mut lexed = Self {
             text,
             code,
@@ -184,6 +201,7 @@ impl<'a> Lexed<'a> {
             has_guard: false,
             conditional_code,
             macro_names,
+            vocabulary,
         };
         lexed.mark_conditionals();
         lexed
@@ -200,6 +218,21 @@ impl<'a> Lexed<'a> {
 
     pub fn code(&self) -> Tokens<'_> {
         Tokens { text: self.text, list: &self.code }
+    }
+
+    /// The indices of the code's identifiers whose words are wanted.
+    pub fn find(&self, is_wanted: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = usize> {
+        self.vocabulary.get_or_init(|| Vocabulary::of(self.code())).find(self.text, is_wanted).into_iter()
+    }
+
+    /// Every identifier of the `#define`s, and then those of the code whose words may matter.
+    pub fn candidates(
+        &self,
+        may_matter: impl Fn(&[u8]) -> bool,
+    ) -> impl Iterator<Item = (Tokens<'_>, usize)> {
+        let in_macros =
+            self.definitions().flat_map(|tokens| tokens.identifiers().map(move |index| (tokens, index)));
+        in_macros.chain(self.find(may_matter).map(|index| (self.code(), index)))
     }
 
     /// The directive's name is its first token.

@@ -207,9 +207,9 @@ fn place_before(source: Source<'_>, declaration: &Span) -> Place {
     let (mut place, mut ends_line) = (start, last.is_some());
     for token in Lexer::new(&bytes[start..declaration.range.start]) {
         match token.kind {
-            TokenKind::Newline if std::mem::take(&mut ends_line) => place = start + token.end,
-            _ if bytes[start + token.start] == b'#' => ends_line = true,
-            _ => ends_line &= token.is_trivia() || text.token_at((file, start + token.start)).is_none(),
+            TokenKind::Newline if std::mem::take(&mut ends_line) => place = start + token.end(),
+            _ if bytes[start + token.start()] == b'#' => ends_line = true,
+            _ => ends_line &= token.is_trivia() || text.token_at((file, start + token.start())).is_none(),
         }
     }
     (file, place)

@@ -158,7 +158,7 @@ struct Code<'a> {
 impl<'a> Code<'a> {
     fn at(text: &'a [u8], offset: usize) -> Option<Self> {
         let tokens: Vec<_> = Lexer::new(text).filter(|token| !token.is_trivia()).collect();
-        let at = tokens.binary_search_by_key(&offset, |token| token.start).ok()?;
+        let at = tokens.binary_search_by_key(&offset, |token| token.start()).ok()?;
         Some(Self { text, tokens, at })
     }
 

@@ -69,9 +69,11 @@ pub fn translate(
     included: &[Macro],
     port: &mut Port<'_>,
 ) -> MacroFacts {
-    let mut runs = lexed.directive_runs().chain([lexed.code()]);
     let has_asm = |tokens: Tokens<'_>| (0..tokens.len()).any(|index| is_asm(tokens.word(index)));
-    if included.is_empty() && !(lexed.may_mention(&["asm"]) && runs.any(has_asm)) {
+    if included.is_empty()
+        && !(lexed.may_mention(&["asm"])
+            && (lexed.find(is_asm).next().is_some() || lexed.directive_runs().any(has_asm)))
+    {
         return MacroFacts::default();
     }
     let (source, branches) = (&Source::new(lexed, port.edits(), included), &Branches::of(lexed));

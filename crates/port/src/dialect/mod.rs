@@ -10,10 +10,11 @@ use super::tokens::{Lexed, Tokens};
 
 pub fn adapt(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
     let code = lexed.code();
-    for body in lexed.definitions().map(|tokens| tokens.skip(2)).chain([code]) {
-        (0..body.len()).for_each(|index| adapt_qualifier(body, index, port));
+    for body in lexed.definitions().map(|tokens| tokens.skip(2)) {
+        body.identifiers().for_each(|index| adapt_qualifier(body, index, port));
     }
-    for index in (0..code.len()).filter(|&index| code.word(index).starts_with(b"atomic")) {
+    lexed.find(|word| word.starts_with(b"__")).for_each(|index| adapt_qualifier(code, index, port));
+    for index in lexed.find(|word| word.starts_with(b"atomic")) {
         if scopes.at(index).kind == ScopeKind::Global {
             prefer_own_atomic(code, index, port);
         }

@@ -9,11 +9,11 @@ pub fn port(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
     let code = lexed.code();
     let is_outside_code = |index| matches!(scopes.at(index).kind, ScopeKind::Global | ScopeKind::Namespace);
     for name in ["texture", "surface"].into_iter().filter(|&name| lexed.may_mention(&[name])) {
-        let is_declared = |index| {
-            code.word(index) == name.as_bytes()
-                && matches!(code.before(index), b"struct" | b"class" | b"using")
-        };
-        if (0..code.len()).any(|index| is_declared(index) && code.after(index) != b"<") {
+        let is_declared = |index| matches!(code.before(index), b"struct" | b"class" | b"using");
+        if lexed
+            .find(|word| word == name.as_bytes())
+            .any(|index| is_declared(index) && code.after(index) != b"<")
+        {
             continue;
         }
         port_run(code, name, is_outside_code, port);

@@ -93,20 +93,18 @@ pub struct VectorUse {
 impl VectorUse {
     pub(super) fn find(lexed: &Lexed<'_>) -> Self {
         let mut found = Self::default();
-        for tokens in runs(lexed) {
-            for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
-                let word = tokens.word(index);
-                found.named |= Vectors::of_type(word.strip_prefix(b"make_").unwrap_or(word));
-                match rewrite::exchanged_by(word) {
-                    Vectors::ALL => found.is_open = true,
-                    exchanged => found.named |= exchanged,
-                }
-                if is_copied_index(tokens, index) {
-                    found.named |= Vectors::spelled(b"uint3");
-                }
-                found.pastes_type |= broadcast::pastes_type(tokens, index);
-                found.is_open |= tokens.after(index) == b"##" || is_whole_index(tokens, index);
+        for (tokens, index) in lexed.candidates(may_meet_vectors) {
+            let word = tokens.word(index);
+            found.named |= Vectors::of_type(word.strip_prefix(b"make_").unwrap_or(word));
+            match rewrite::exchanged_by(word) {
+                Vectors::ALL => found.is_open = true,
+                exchanged => found.named |= exchanged,
             }
+            if is_copied_index(tokens, index) {
+                found.named |= Vectors::spelled(b"uint3");
+            }
+            found.pastes_type |= broadcast::pastes_type(tokens, index);
+            found.is_open |= tokens.after(index) == b"##" || is_whole_index(tokens, index);
         }
         found
     }
@@ -142,6 +140,16 @@ impl BitAnd for Vectors {
 /// A file's macro definitions and its code.
 fn runs<'a>(lexed: &'a Lexed<'_>) -> impl Iterator<Item = Tokens<'a>> {
     lexed.definitions().chain([lexed.code()])
+}
+
+/// Whether a word of the code names a vector, makes or takes one, or is an index.
+fn may_meet_vectors(word: &[u8]) -> bool {
+    !(Vectors::of_type(word.strip_prefix(b"make_").unwrap_or(word)) | rewrite::exchanged_by(word)).is_empty()
+        || is_index(word)
+}
+
+fn is_index(word: &[u8]) -> bool {
+    matches!(word, b"threadIdx" | b"blockIdx" | b"blockDim" | b"gridDim")
 }
 
 /// `auto place = threadIdx`. HIP's own type for an index cannot be changed.

@@ -50,18 +50,13 @@ fn add<'a>(meanings: &mut Meanings<'a>, name: &'a [u8], vectors: Vectors) -> Les
 }
 
 /// The identifiers of some runs.
-pub fn words<'a>(runs: &[Tokens<'a>]) -> impl Iterator<Item = Site<'a>> + Clone {
-    runs.iter().flat_map(|&tokens| {
-        (0..tokens.len()).filter(move |&index| tokens.is_identifier(index)).map(move |index| (tokens, index))
-    })
+fn words<'a>(runs: &[Tokens<'a>]) -> impl Iterator<Item = Site<'a>> + Clone {
+    runs.iter().flat_map(|&tokens| tokens.identifiers().map(move |index| (tokens, index)))
 }
 
-/// Whether a token may start the declaration of a type or of a parameter.
-pub fn is_keyword((tokens, index): Site<'_>) -> bool {
-    match tokens.word(index) {
-        b"define" => index == 0,
-        word => matches!(word, b"typedef" | b"using" | b"typename" | b"struct" | b"class" | b"union"),
-    }
+/// Whether a word may start the declaration of a type or of a parameter.
+pub fn is_keyword(word: &[u8]) -> bool {
+    matches!(word, b"define" | b"typedef" | b"using" | b"typename" | b"struct" | b"class" | b"union")
 }
 
 /// The end of the statement or the list that `from` is in.
@@ -82,11 +77,6 @@ impl<'a> Names<'a> {
         let mut names = Self::default();
         names.learn_all(words(runs));
         names
-    }
-
-    /// Whether a token may be the type of variables that are vectors.
-    pub fn is_vector(&self, (tokens, index): Site<'_>) -> bool {
-        !self.vector(tokens.word(index)).is_empty()
     }
 
     pub fn learn_all(&mut self, sites: impl Iterator<Item = Site<'a>> + Clone) {

@@ -1,7 +1,7 @@
 //! Finds the vector types whose HIP form a unit could tell from CUDA's.
 
-use super::names::{Names, Site, end_of_declaration, is_keyword, meaning, words};
-use super::{Vectors, is_whole_index, runs};
+use super::names::{Names, Site, end_of_declaration, is_keyword, meaning};
+use super::{Vectors, is_index, is_whole_index, runs};
 use crate::tokens::{Lexed, Tokens, nesting};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -31,13 +31,16 @@ impl<'a> Outline<'a> {
     /// `all` knows no class.
     fn add_uses(&mut self, file: &'a Lexed<'_>, all: &Names<'a>) {
         for tokens in runs(file) {
-            for index in 0..tokens.len() {
+            // Any other punctuation needs nothing.
+            for index in tokens.starting_with(0..tokens.len(), |byte| {
+                !byte.is_ascii_punctuation() || b"_{[$".contains(&byte)
+            }) {
                 if tokens.word(index) == b"operator" || !all.needed_for(tokens, index).is_empty() {
                     self.uses.push((tokens, index));
                 }
-                self.has_whole_index |= tokens.is_identifier(index) && is_whole_index(tokens, index);
             }
         }
+        self.has_whole_index = file.candidates(is_index).any(|(tokens, index)| is_whole_index(tokens, index));
         self.redefined = redefined(file);
     }
 }
@@ -45,15 +48,18 @@ impl<'a> Outline<'a> {
 /// For each unit, which is a list of the indices of its files in `texts`.
 pub fn needed_plain(texts: &[Vec<u8>], units: &[Vec<usize>]) -> Vec<Vectors> {
     let files: Vec<_> = texts.par_iter().map(|text| Lexed::new(text)).collect();
-    let sites = |is_wanted: &(dyn Fn(Site<'_>) -> bool + Sync)| -> Vec<Vec<_>> {
-        let of_file = |file| words(&Vec::from_iter(runs(file))).filter(|&site| is_wanted(site)).collect();
+    let sites = |is_wanted: &(dyn Fn(&[u8]) -> bool + Sync)| -> Vec<Vec<_>> {
+        let of_file = |file| {
+            let candidates = Lexed::candidates(file, is_wanted);
+            candidates.filter(|&(tokens, index)| is_wanted(tokens.word(index))).collect()
+        };
         files.par_iter().map(of_file).collect()
     };
     // The types come first, since only a type's name can declare a variable.
     let mut all = Names::default();
     all.learn_all(sites(&is_keyword).into_iter().flatten());
     all.classes.clear();
-    let declarations = sites(&|site| is_keyword(site) || all.is_vector(site));
+    let declarations = sites(&|word| is_keyword(word) || !all.vector(word).is_empty());
     let mut outlines: Vec<_> =
         declarations.into_iter().map(|sites| Outline::declared(sites, &mut all)).collect();
     outlines.par_iter_mut().zip(&files).for_each(|(outline, file)| outline.add_uses(file, &all));
@@ -87,11 +93,10 @@ fn redefined(file: &Lexed<'_>) -> Vectors {
     let is_defined = |&name: &usize| {
         let is_typedef = code.before(name) == b"}" && code.after(name) == b";";
         (is_typedef || code.before(name) == b"struct" && code.after(name) == b"{")
-            && !Vectors::spelled(code.word(name)).is_empty()
             && !file.is_conditional(name)
             && enclosing_braces(code, name).next().is_none()
     };
-    (0..code.len())
+    file.find(|word| !Vectors::spelled(word).is_empty())
         .filter(is_defined)
         .fold(Vectors::default(), |all, name| all | Vectors::spelled(code.word(name)))
 }

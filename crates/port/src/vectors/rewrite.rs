@@ -1,6 +1,6 @@
 //! Gives a file the plain form of some vector types, and adapts the calls that exchange them with HIP.
 
-use super::{ELEMENTS, Vectors, is_copied_index, is_whole_index, runs};
+use super::{ELEMENTS, Vectors, is_copied_index, is_whole_index, may_meet_vectors};
 use crate::declarators::enclosing_bracket;
 use crate::port::FilePort;
 use crate::tables;
@@ -71,19 +71,16 @@ pub(super) fn exchanged_by(word: &[u8]) -> Vectors {
 pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) {
     let lexed = Lexed::new(text);
     let mut edits = Vec::new();
-    for tokens in runs(&lexed) {
-        for index in (0..tokens.len()).filter(|&index| tokens.is_identifier(index)) {
-            rewrite(tokens, index, plain, &mut edits);
-            // What is assigned to, or is the last of some arguments, is more likely one of `ne0` to `ne3`.
-            let is_variable = tokens.word(index + 3) == b"="
-                || tokens.word(index + 3) == b")" && tokens.word(index + 4) == b";";
-            if !is_pasted_vector(tokens, index, plain)
-                || is_variable
-                || port.frozen.touches(&tokens.range(index))
-            {
-                continue;
-            }
-            match pasted_use(&lexed, tokens, index) {
+    for (tokens, index) in lexed.candidates(may_meet_vectors) {
+        rewrite(tokens, index, plain, &mut edits);
+        // What is assigned to, or is the last of some arguments, is more likely one of `ne0` to `ne3`.
+        let is_variable = tokens.word(index + 3) == b"="
+            || tokens.word(index + 3) == b")" && tokens.word(index + 4) == b";";
+        if !is_pasted_vector(tokens, index, plain) || is_variable || port.frozen.touches(&tokens.range(index))
+        {
+            continue;
+        }
+        match pasted_use(&lexed, tokens, index) {
                 PastedUse::Whole => choose_pasted(tokens, index, plain, &mut edits),
                 PastedUse::Piece => {}
                 PastedUse::Both => port.findings.push(Finding::error(
@@ -93,7 +90,6 @@ pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) 
                     "if this names a vector type, pass the whole name to the macro",
                 )),
             }
-        }
     }
     edits.retain(|edit| !port.frozen.touches(&edit.range));
     port.has_plain_vectors = !edits.is_empty();

@@ -1,5 +1,6 @@
 //! Reading sources and writing results.
 
+use crate::probes::{self, Question};
 use std::ffi::OsString;
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
@@ -19,6 +20,7 @@ pub const FORCE_ADVICE: &str = "choose another name, or pass --force";
 /// The bytes of a source file, in a form that clang reads: UTF-16 becomes UTF-8, and a final Ctrl-Z is dropped.
 pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
     let refuse = |reason: &str| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
+    probes::note(path, Question::Contents);
     // Opening a pipe would otherwise wait for a writer.
     let file = fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
     let metadata = file.metadata()?;

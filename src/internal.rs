@@ -3,10 +3,12 @@
 pub use crate::cache::{Counts, Kind, Size, Store, Usage};
 pub use crate::cuda_release::capability;
 pub use crate::devices::{native_targets, serve as serve_cpu_device};
+pub use crate::driver::{compile_and_note, repeat};
 pub use crate::files::{FORCE_ADVICE, refuse_foreign, write as write_file};
 pub use crate::hipify::{Port as HipifiedPort, hipify};
 pub use crate::options::{CACHE_LIMIT, MEMORY_LIMIT, TIME_LIMIT};
 pub use crate::project::refuse_source;
+pub use crate::report::Tally;
 pub use crate::run::{
     Built, Program, Streams, device_config, explain_flaws, explain_stop, reference_config, reference_options,
 };
@@ -14,22 +16,9 @@ pub use crate::settings::Device;
 pub use crate::toolchain::{setup, setup_nvrtc};
 pub use crate::toolkit::{Toolkit, ToolkitConfig, nvcc, nvrtc};
 
-use crate::{Options, Report};
+use crate::Options;
 
 /// Makes a compilation that of `waveport check`.
 pub fn only_check(options: &mut Options) {
     options.purpose = crate::settings::Purpose::Check;
-}
-
-pub fn removed_outputs(report: &Report) -> usize {
-    report.changes.removed
-}
-
-pub fn cache_usage(report: &Report) -> Usage {
-    report.cache_usage
-}
-
-/// Whether the port has the fixes that keep CUDA's results, which take clang.
-pub fn is_fixed(report: &Report) -> bool {
-    report.is_fixed
 }

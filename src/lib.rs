@@ -39,6 +39,7 @@ mod options;
 mod output;
 mod parse;
 mod pipeline;
+mod probes;
 mod process;
 mod project;
 mod record;

@@ -95,6 +95,16 @@ pub fn load(folder: &Path) -> io::Result<Entries> {
     }
 }
 
+fn text(entries: &Entries) -> io::Result<Vec<u8>> {
+    files::json(&Stored { version: VERSION, files: entries })
+}
+
+/// Of each file, and of the record that has these entries.
+pub fn hashes(entries: Entries) -> Option<BTreeMap<String, String>> {
+    let own = (RECORD.to_owned(), hash(RECORD, &text(&entries).ok()?));
+    Some(entries.into_iter().map(|(name, entry)| (name, entry.blake3)).chain([own]).collect())
+}
+
 pub fn is_inside(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_)))
 }
@@ -136,8 +146,7 @@ impl<'a> Lock<'a> {
         }
         change(&mut entries);
         if entries != before {
-            let text = files::json(&Stored { version: VERSION, files: &entries })?;
-            files::replace(&self.folder.join(RECORD), &text, "record")?;
+            files::replace(&self.folder.join(RECORD), &text(&entries)?, "record")?;
         }
         abandoned.iter().for_each(|(_, path, _)| drop(fs::remove_file(path)));
         Ok(entries)

@@ -1,17 +1,19 @@
 //! What a compilation returns.
 
 use crate::Error;
+use crate::cache::{Key, Usage};
 use crate::output::{Changes, Difference};
 use crate::process::Milestone;
 use crate::project::Project;
 use crate::project::text_path;
 use crate::timings::Timings;
-use std::collections::BTreeMap;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use waveport_ir::{Finding, Manifest};
+use waveport_ir::{Finding, Manifest, Severity};
 
 /// The result of [`compile`](crate::compile).
 #[derive(Debug)]
@@ -19,7 +21,9 @@ pub struct Report {
     pub(crate) manifest: Manifest,
     pub(crate) changes: Changes,
     pub(crate) timings: Vec<(&'static str, Duration)>,
-    pub(crate) cache_usage: crate::cache::Usage,
+    pub(crate) cache_usage: Usage,
+    /// Of the system's files that the units have read. `None` if a result depends on more than files.
+    pub(crate) snapshots: Option<BTreeSet<Key>>,
     /// Maps places in the output back to the user's files.
     pub(crate) project: Project,
     /// Whether the targets are NVIDIA's, so that a port is the user's own text, fused.
@@ -68,6 +72,41 @@ impl Report {
             texts.entry(text_path(file, self.is_cuda)).and_modify(|it| it.original = Some(original));
         }
         Ok(texts.into_values().collect())
+    }
+}
+
+/// What the program tells its user of a run.
+#[derive(Serialize, Deserialize)]
+pub struct Tally {
+    /// The errors and the warnings.
+    pub findings: Vec<Finding>,
+    /// How many were ported.
+    pub files: usize,
+    /// How many were built.
+    pub code_objects: usize,
+    /// How many stale outputs were removed.
+    pub removed: usize,
+    /// How many outputs are not up to date.
+    pub differences: usize,
+    /// How much of the work the cache spared.
+    pub cache_usage: Usage,
+    /// Whether the port has the fixes that keep CUDA's results, which take clang.
+    pub is_fixed: bool,
+}
+
+impl Tally {
+    /// Leaves out the notes, which are about speed.
+    pub fn of(report: &Report) -> Self {
+        let Manifest { files, findings, .. } = &report.manifest;
+        Self {
+            findings: findings.iter().filter(|finding| finding.severity != Severity::Note).cloned().collect(),
+            files: files.len(),
+            code_objects: files.iter().map(|file| file.code_objects.len()).sum(),
+            removed: report.changes.removed,
+            differences: report.changes.differences.len(),
+            cache_usage: report.cache_usage,
+            is_fixed: report.is_fixed,
+        }
     }
 }
 

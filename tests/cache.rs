@@ -278,3 +278,67 @@ fn a_layer_changes_neither_the_names_of_support_headers_nor_the_variables_that_t
         "the support headers must get none"
     );
 }
+
+#[test]
+fn a_whole_run_is_repeated_only_while_nothing_that_it_saw_has_changed() {
+    let kernel = "#include \"own.h\"\n#include <lib/system.h>\n#if __has_include(\"Extra.h\")\n#include \"Extra.h\"\n#endif
+__global__ void k(int *p) { *p = OWN + SYSTEM; }
+int difference(int i) { return fmax(i++, i); }\n";
+    let sandbox = Sandbox::with(&[
+        ("in/a.cu", kernel),
+        ("one/own.h", "#define OWN 1\n"),
+        ("other/own.h", "#define OWN 2\n"),
+        ("second/lib/system.h", "#define SYSTEM 10\n"),
+    ]);
+    let link = |folder: &str| {
+        let _ = fs::remove_file(sandbox.path("headers"));
+        std::os::unix::fs::symlink(folder, sandbox.path("headers")).unwrap();
+    };
+    link("one");
+    let compile = |status| {
+        let command = "compile in -o out -I headers --cache-dir cache --emit hip,llvm";
+        units_compiled(&sandbox, &mut sandbox.command(command), status).1.stderr
+    };
+    // Only a run that is repeated as a whole can do without the summaries.
+    let summaries = sandbox.path("cache/store-v1/summaries");
+    let is_repeated = |status| {
+        // A file that is younger than a tick of the file system's clock could change again unseen.
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        let said = compile(status);
+        fs::rename(&summaries, sandbox.path("aside")).unwrap();
+        let again = compile(status);
+        assert_eq!(said.rsplit_once(" (").unwrap().0, again.rsplit_once(" (").unwrap().0);
+        let is_repeated = !summaries.exists();
+        let _ = fs::rename(sandbox.path("aside"), &summaries);
+        is_repeated
+    };
+    let stores = |value: u32| {
+        assert!(compile(0).contains("warning[argument-order]"));
+        assert!(sandbox.read("out/a.gfx942.ll").contains(&format!("store i32 {value},")), "{value}");
+        assert!(is_repeated(0), "{value} {:?}", tree(&sandbox.path("out")).keys());
+    };
+    stores(11);
+    link("other");
+    stores(12);
+    let header = sandbox.path("other/own.h");
+    let modified = header.metadata().unwrap().modified().unwrap();
+    sandbox.write("other/own.h", "#define OWN 3\n");
+    fs::File::open(&header).unwrap().set_modified(modified).unwrap();
+    stores(13);
+    sandbox.write("in/own.h", "#define OWN 4\n");
+    stores(14);
+    sandbox.write("first/lib/system.h", "#define SYSTEM 20\n");
+    stores(24);
+    sandbox.write("other/Extra.h", "#undef OWN\n#define OWN 5\n");
+    stores(25);
+    fs::remove_file(sandbox.path("out/a.gfx942.ll")).unwrap();
+    stores(25);
+
+    sandbox.write("in/deeper/b.cu", "int broken(");
+    assert!(compile(1).contains("in/deeper/b.cu") && is_repeated(1));
+    sandbox.write("in/.gitignore", "deeper\n");
+    stores(25);
+    assert!(!sandbox.path("out/deeper").exists());
+    sandbox.write("out/a.hip", sandbox.read("out/a.hip").replace("OWN", "NWO"));
+    assert!(compile(1).contains("error[edited-output]") && !is_repeated(1));
+}

@@ -1,26 +1,15 @@
 //! The state of the files and folders outside the project that some result depends on.
 
 use super::{Key, Kind, Mentions, Store};
+use crate::probes::Stamp;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, SystemTime};
-
-/// Changes with every write, even one that keeps the size and puts the modification time back.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-struct Stamp(u64, u64, Duration);
-
-impl Stamp {
-    fn of(metadata: &fs::Metadata) -> Self {
-        let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
-        Self(metadata.ino(), metadata.len(), changed)
-    }
-}
+use std::time::SystemTime;
 
 /// A path, and unless nothing was there, the hash of the file's bytes or of the folder's names.
 #[derive(Serialize, Deserialize)]
@@ -69,7 +58,7 @@ impl Snapshot {
             let bytes = contents(path, &metadata)?;
             let stamp = Stamp::of(&fs::metadata(path).ok()?);
             seen.push(Seen(path.to_owned(), Some((stamp, Key::of_bytes(&bytes)))));
-            (SystemTime::UNIX_EPOCH + stamp.2 < began).then_some(bytes)
+            (stamp.changed() < began).then_some(bytes)
         };
         for path in paths {
             let probes = Mentions::probes_in(&look(path)?);
@@ -90,6 +79,23 @@ impl Snapshot {
 
     pub fn is_current(&self) -> bool {
         self.0.iter().all(Seen::is_current)
+    }
+
+    /// Adds each path with its hash, and with the stamp that it has now. `None` if one has changed.
+    pub fn add_stamps_to(self, all: &mut BTreeMap<OsString, (Option<Key>, Option<Stamp>)>) -> Option<()> {
+        for seen in self.0 {
+            let hash = seen.1.map(|(_, hash)| hash);
+            let known = match all.get(seen.0.as_os_str()) {
+                Some(&(known, _)) => known,
+                None => {
+                    let stamp = fs::metadata(&seen.0).ok().map(|metadata| Stamp::of(&metadata));
+                    seen.is_current().then(|| all.insert(seen.0.into(), (hash, stamp)))?;
+                    hash
+                }
+            };
+            (known == hash).then_some(())?;
+        }
+        Some(())
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
@@ -118,6 +124,7 @@ impl Snapshots {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::time::Duration;
 
     #[test]
     fn a_snapshot_notices_whatever_would_make_the_preprocessor_read_something_else() {

@@ -56,7 +56,7 @@ pub enum Kind {
     Kernels,
     /// Precompiled headers.
     Headers,
-    /// Snapshots of the system's headers, and clang's search path.
+    /// Snapshots of the system's headers, clang's search path, and what whole runs have looked at.
     System,
 }
 

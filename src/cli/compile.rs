@@ -6,7 +6,8 @@ use super::{FAILURE, render};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
-use waveport::{Difference, Emit, Error, Stage};
+use waveport::internal::{self, Tally};
+use waveport::{Difference, Emit, Error, Finding, Stage};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -77,9 +78,17 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
     let fallback = (options.stage < Stage::CodegenAndJit).then(|| options.output.join("dumps"));
     options.dump_dir = args.dump_dir.or(fallback);
     args.review.check(options.force)?;
+    let needs_report =
+        args.remarks || args.timings || args.review.is_wanted() || matches!(args.format, Format::Json);
+    if let Some(tally) = (!needs_report).then(|| internal::repeat(&options)).flatten() {
+        render::findings(&tally.findings);
+        render::summary(&tally, &options, start.elapsed());
+        return Ok(status(&tally));
+    }
     let report = render::with_progress_bar(&options)?;
+    let tally = Tally::of(&report);
     match args.format {
-        Format::Text => render::errors_and_warnings(&report.manifest().findings),
+        Format::Text => render::findings(&tally.findings),
         Format::Json => render::json(report.manifest())?,
     }
     if args.remarks {
@@ -95,11 +104,12 @@ pub fn run(args: Args) -> Result<ExitCode, Error> {
             Format::Json => render::say(diff.strip_suffix('\n').unwrap_or(diff)),
         }
     }
-    render::summary(&report, &options, start.elapsed());
+    render::summary(&tally, &options, start.elapsed());
     args.review.write(&options, &report)?;
-    Ok(if report.has_errors() || !report.differences().is_empty() {
-        ExitCode::from(FAILURE)
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(status(&tally))
+}
+
+fn status(tally: &Tally) -> ExitCode {
+    let has_failed = tally.findings.iter().any(Finding::is_error) || tally.differences > 0;
+    if has_failed { ExitCode::from(FAILURE) } else { ExitCode::SUCCESS }
 }

@@ -7,6 +7,7 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::time::Duration;
+use waveport::internal::Tally;
 use waveport::{Error, Finding, Location, Manifest, Milestone, Options, Report, Severity, Stage, internal};
 
 const TICK: Duration = Duration::from_millis(120);
@@ -37,7 +38,7 @@ pub fn with_progress_bar(options: &Options) -> Result<Report, Error> {
         bar.enable_steady_tick(TICK);
     }
     let counting = style("[{bar:30}] {pos}/{len} {wide_msg}").progress_chars("=> ");
-    let report = waveport::compile_with_progress(options, |progress| {
+    let report = internal::compile_and_note(options, &|progress| {
         bar.set_style(counting.clone());
         bar.set_length(progress.total as u64);
         bar.set_message(progress.file.to_owned());
@@ -129,18 +130,16 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn summary(report: &Report, options: &Options, elapsed: Duration) {
-    let manifest = report.manifest();
-    let graded = |severity| manifest.findings.iter().filter(|finding| finding.severity == severity).count();
-    let files = counted(manifest.files.len(), "file");
-    let objects = manifest.files.iter().map(|file| file.code_objects.len()).sum();
+pub fn summary(tally: &Tally, options: &Options, elapsed: Duration) {
+    let graded = |severity| tally.findings.iter().filter(|finding| finding.severity == severity).count();
+    let (files, objects) = (counted(tally.files, "file"), tally.code_objects);
     let mut done = match &options.dump_dir {
-        _ if options.compare => match report.differences().len() {
+        _ if options.compare => match tally.differences {
             0 => format!("{} is up to date", options.output.display()),
             count => format!("{} would change in {}", counted(count, "file"), options.output.display()),
         },
-        Some(folder) if manifest.stage < Stage::CodegenAndJit => {
-            format!("took {files} through {}, with dumps in {}", manifest.stage, folder.display())
+        Some(folder) if options.stage < Stage::CodegenAndJit => {
+            format!("took {files} through {}, with dumps in {}", options.stage, folder.display())
         }
         _ if objects == 0 => format!("ported {files} to {}", options.output.display()),
         _ => format!(
@@ -149,18 +148,18 @@ pub fn summary(report: &Report, options: &Options, elapsed: Duration) {
             options.output.display()
         ),
     };
-    if let removed @ 1.. = internal::removed_outputs(report) {
+    if let removed @ 1.. = tally.removed {
         done += &format!(", and removed {}", counted(removed, "stale output"));
     }
     let (errors, warnings) =
         (counted(graded(Severity::Error), "error"), counted(graded(Severity::Warning), "warning"));
-    let usage = internal::cache_usage(report);
+    let usage = tally.cache_usage;
     let cached = [(usage.results, "unit"), (usage.kernels, "kernel piece")];
     let cached = cached.into_iter().filter(|(counts, _)| counts.hits > 0).map(|(counts, noun)| {
         format!(", {} of {} cached", counts.hits, counted((counts.hits + counts.misses) as usize, noun))
     });
     let cached: String = cached.collect();
-    let limit = match internal::is_fixed(report) {
+    let limit = match tally.is_fixed {
         true => "",
         false => {
             "; clang did not run, so the port lacks the fixes that need types, and its results may differ from CUDA's: \

@@ -29,8 +29,12 @@ impl ReviewArgs {
         Ok(())
     }
 
+    pub fn is_wanted(&self) -> bool {
+        self.report.is_some() || self.export.is_some()
+    }
+
     pub fn write(&self, options: &Options, report: &Report) -> Result<(), Error> {
-        if self.report.is_none() && self.export.is_none() {
+        if !self.is_wanted() {
             return Ok(());
         }
         let texts = report.texts()?;

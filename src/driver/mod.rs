@@ -16,6 +16,7 @@ mod pool;
 mod reach;
 mod start_up;
 mod symbols;
+mod unchanged;
 mod units;
 mod work;
 mod workers;
@@ -23,6 +24,7 @@ mod workers;
 pub use findings::tidy;
 pub use pool::Pool;
 pub use symbols::RENAMED_STRUCTS;
+pub use unchanged::{compile_and_note, repeat};
 pub use work::do_job;
 
 use crate::output::{Claim, Output, StagedDumps};
@@ -136,7 +138,7 @@ fn attempt(
                 }
             }
         }
-        drop(workers);
+        let snapshots = workers.and_then(|workers| workers.relied_on().take());
         findings.extend(dumps.map(|dumps| dumps.publish(&project)).transpose()?.unwrap_or_default());
 
         // Other runs may have claimed files meanwhile. They must wait until the ports are written.
@@ -166,6 +168,7 @@ fn attempt(
             changes,
             timings: timings.totals(),
             cache_usage,
+            snapshots,
             project,
             is_cuda,
             is_fixed,

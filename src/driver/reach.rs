@@ -4,6 +4,7 @@
 
 use crate::cache::{Key, Mentions};
 use crate::files::normalise;
+use crate::probes;
 use crate::project::{INCLUDE_DIR, Project};
 use crate::toolchain::Toolchain;
 use std::collections::BTreeSet;
@@ -37,7 +38,7 @@ impl<'a> Reach<'a> {
                 || ["asm", "bits", "gnu", "sys"].iter().any(|folder| name.starts_with(folder))
                 || [Path::new("/usr"), &toolchain.rocm.root]
                     .iter()
-                    .any(|it| it.join("include").join(name).exists())
+                    .any(|it| probes::exists(&it.join("include").join(name)))
         };
         let hiding =
             project.outputs().filter(|it| it.strip_prefix(INCLUDE_DIR).is_ok_and(is_systems)).collect();

@@ -11,6 +11,8 @@ use crate::timings::Timings;
 use crate::toolchain::{Identity, Toolchain};
 use crate::{Error, Options};
 use rayon::prelude::*;
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 use waveport_ir::{Finding, FindingId};
 
@@ -25,6 +27,8 @@ pub struct Workers<'a> {
     began: SystemTime,
     cache: Option<Store>,
     snapshots: Snapshots,
+    /// Those of all products so far. `None` once one could not be stored.
+    relied_on: Mutex<Option<BTreeSet<Key>>>,
     pool: &'a Pool,
 }
 
@@ -54,6 +58,7 @@ impl<'a> Workers<'a> {
             timings,
             cache: Store::open(&options.cache),
             snapshots: Snapshots::default(),
+            relied_on: Mutex::new(Some(BTreeSet::new())),
             pool,
         })
     }
@@ -65,6 +70,10 @@ impl<'a> Workers<'a> {
         let task = |position: usize| {
             let (unit, _core) = (batch.units[position], self.pool.cores.take());
             let product = self.product(batch, unit);
+            match (product.as_ref().ok().and_then(|it| it.snapshots.as_ref()), &mut *self.relied_on()) {
+                (Some(own), Some(all)) => all.extend(own),
+                (_, all) => *all = None,
+            }
             let failed =
                 |fault| Product::with_findings(vec![Finding::internal(&files[position].name, fault)]);
             (position, finish(unit, product.unwrap_or_else(failed)))
@@ -72,6 +81,10 @@ impl<'a> Workers<'a> {
         let mut results: Vec<_> = order::slowest_first(&files).into_iter().par_bridge().map(task).collect();
         results.sort_by_key(|&(position, _)| position);
         results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    pub fn relied_on(&self) -> MutexGuard<'_, Option<BTreeSet<Key>>> {
+        self.relied_on.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn product(&self, batch: Batch<'_>, unit: usize) -> Result<Product, Fault> {

@@ -4,6 +4,7 @@
 //! out its own files with that in mind, but the folder may also hold those of other runs, or the user's.
 
 use super::Output;
+use crate::probes::{self, Question};
 use crate::project::{File, INCLUDE_DIR, Project};
 use crate::{files, record};
 use std::collections::{HashMap, HashSet};
@@ -74,13 +75,14 @@ impl Output<'_> {
     /// includes in that folder too, so those have to be copies as well.
     fn has_other_text(&self, project: &Project, folder: &Path, name: &Path, header: &File) -> bool {
         let differs = |name: &Path, file: &File| {
+            probes::note(&self.options.output.join(folder).join(name), Question::Contents);
             self.read(&folder.join(name))
                 .zip(self.read(&file.output))
                 .is_some_and(|(found, own)| found != own)
         };
         let inner_differs =
             |file: &File| file.output.strip_prefix(INCLUDE_DIR).is_ok_and(|it| differs(it, file));
-        self.options.output.join(folder).join(name).is_file()
+        probes::is_file(&self.options.output.join(folder).join(name))
             && (differs(name, header) || project.files_of(header).into_iter().skip(1).any(inner_differs))
     }
 

@@ -54,6 +54,8 @@ pub struct Changes {
     /// How many files.
     pub removed: usize,
     pub differences: Vec<Difference>,
+    /// Of the record and of each file in it, by name. `None` unless this run has yielded them all.
+    pub hashes: Option<BTreeMap<String, String>>,
 }
 
 enum Refusal {
@@ -153,17 +155,20 @@ impl<'a> Output<'a> {
                         stored.clone_from(entry);
                     }
                 }
-                for (name, entry) in produced.into_iter().filter_map(|(name, entry)| Some((name, entry?))) {
+                for (name, entry) in produced.iter().filter_map(|(name, entry)| Some((name, entry.as_ref()?)))
+                {
                     // Another run may have written it since, even with the bytes that were recorded before.
-                    if entries
-                        .get(&name)
-                        .is_none_or(|it| *it != entry && record::holds(folder, &name, &entry))
-                    {
-                        entries.insert(name, entry);
+                    if entries.get(name).is_none_or(|it| it != entry && record::holds(folder, name, entry)) {
+                        entries.insert(name.clone(), entry.clone());
                     }
                 }
             });
-            updated.map_err(Error::io(&folder.join(record::RECORD)))?;
+            let entries = updated.map_err(Error::io(&folder.join(record::RECORD)))?;
+            let own = produced.iter().map(|(name, entry)| (name, entry.as_ref()));
+            let is_all_own = own.eq(entries.iter().map(|(name, entry)| (name, Some(entry))));
+            changes.hashes = (is_all_own && self.options.settings().needs_clang())
+                .then(|| record::hashes(entries))
+                .flatten();
             journal.into_iter().for_each(Journal::remove);
         }
         changes.differences.sort_by(|a, b| a.path.cmp(&b.path));

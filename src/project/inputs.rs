@@ -3,10 +3,11 @@
 use super::database::{Database, RECONFIGURE};
 use super::flags::Build;
 use super::{unreadable, walk};
+use crate::cache::Key;
 use crate::record::Written;
 use crate::settings::Purpose;
 use crate::{Error, Options, files};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -52,7 +53,7 @@ pub fn refuse_source(option: &str, path: Option<&Path>) -> Result<(), Error> {
 }
 
 /// A file to read.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Origin {
     /// As the user would name it.
     pub shown: PathBuf,
@@ -66,7 +67,7 @@ pub struct Origin {
     pub build: Option<Arc<Build>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Reason {
     Named,
     InDirectory,
@@ -82,7 +83,7 @@ pub struct Inputs {
     /// For the files that have no command of their own.
     pub build: Arc<Build>,
     /// By a file's path, its further commands in the compilation database, where they differ from the first.
-    pub later_builds: HashMap<PathBuf, Vec<Arc<Build>>>,
+    pub later_builds: BTreeMap<PathBuf, Vec<Arc<Build>>>,
     /// The compilation database and its response files.
     pub option_files: Vec<PathBuf>,
     pub written: Written,
@@ -91,6 +92,14 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// `findings` are those that came with them.
+    pub fn key(&self, findings: &[Finding]) -> Key {
+        let Self { files, build, later_builds, option_files, directories, written: _ } = self;
+        Key::of_bytes(
+            format!("{:?}", (files, build, later_builds, option_files, directories, findings)).as_bytes(),
+        )
+    }
+
     /// The place in the output of a resolved path that lies under an input directory or the root.
     pub fn place_of(&self, path: &Path) -> Option<PathBuf> {
         self.directories.iter().find_map(|(root, place)| Some(place.join(path.strip_prefix(root).ok()?)))
@@ -160,7 +169,7 @@ pub fn collect(options: &Options) -> Result<(Inputs, Vec<Finding>), Error> {
     if let Some(path) = &options.compile_commands {
         database.refuse_if_unrelated(path, &found)?;
     }
-    let mut later_builds = HashMap::new();
+    let mut later_builds = BTreeMap::new();
     found.retain_mut(|origin| match database.builds(&origin.path, &origin.shown, options) {
         Ok(mut builds) => {
             origin.build = builds.first().cloned();

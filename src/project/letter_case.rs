@@ -3,6 +3,7 @@
 use super::discover::Source;
 use super::missing::{SYSTEM_INCLUDE, is_library_header};
 use crate::files;
+use crate::probes::{self, Question};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
@@ -24,6 +25,7 @@ impl Listings {
                 let Component::Normal(wanted) = part else { return vec![path.join(part)] };
                 let names =
                     listings.entry(Path::new(".").join(folder).join(path)).or_insert_with_key(|folder| {
+                        probes::note(folder, Question::Contents);
                         folder
                             .read_dir()
                             .into_iter()

@@ -4,6 +4,7 @@ use super::File;
 use super::discover::Source;
 use super::inputs::Inputs;
 use super::layout::SYSTEM_HEADERS;
+use crate::probes;
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -20,7 +21,7 @@ pub fn is_library_header(spelling: &str) -> bool {
         || header_counterpart(spelling).is_some()
         || ["hip", "waveport", "sys"].iter().any(|folder| path.starts_with(folder))
         || SYSTEM_HEADERS.contains(&spelling)
-        || Path::new(SYSTEM_INCLUDE).join(path).is_file()
+        || probes::is_file(&Path::new(SYSTEM_INCLUDE).join(path))
 }
 
 /// For a run without clang, which would otherwise be the one to miss them. A name in angle brackets may be any
@@ -66,7 +67,7 @@ pub fn hidden_system_headers(sources: &[Source]) -> Vec<Finding> {
     let hidden = includes().filter(|(_, (_, target))| target.is_none()).filter_map(|(source, (include, _))| {
         let name = &include.spelling;
         let rival = on_path.get(name).filter(|rival| rival.origin.path != source.origin.path)?;
-        (SYSTEM_HEADERS.contains(&name.as_str()) || Path::new(SYSTEM_INCLUDE).join(name).is_file()).then(|| {
+        (SYSTEM_HEADERS.contains(&name.as_str()) || probes::is_file(&Path::new(SYSTEM_INCLUDE).join(name))).then(|| {
             Finding::error(
                 FindingId::SharedHeader,
                 Location::in_text(&source.name, &source.text().unwrap_or_default(), include.range.clone()),

@@ -40,6 +40,7 @@ pub use locate::Locator;
 pub use part::Whereabouts;
 pub use tree::write_text;
 
+use crate::cache::Key;
 use crate::timings::Timings;
 use crate::{Error, Options, codec, files, support};
 use fixedbitset::FixedBitSet;
@@ -67,6 +68,9 @@ pub struct Project {
     /// The compilation database and its response files.
     #[serde(skip)]
     pub option_files: Vec<PathBuf>,
+    /// What [`inputs_key`] gave when it was loaded. Only a run with clang has a use for it.
+    #[serde(skip)]
+    pub inputs_key: Option<Key>,
 }
 
 /// What it serialises is in the cache's key. What it skips is in its [`Whereabouts`].
@@ -137,6 +141,7 @@ impl Project {
         timings: &Timings,
     ) -> Result<Self, Error> {
         let (inputs, mut findings) = inputs::collect(options)?;
+        let inputs_key = options.settings().needs_clang().then(|| inputs.key(&findings));
         let sources = discover::follow_includes(&inputs, computed, timings);
         if options.compile_commands.is_some() {
             findings.extend(several_commands::conflicts(&sources, &inputs));
@@ -153,7 +158,7 @@ impl Project {
         if options.compile_commands.is_some() {
             project.findings.extend(missing::commands(&project.files, &inputs));
         }
-        project.option_files = inputs.option_files;
+        (project.option_files, project.inputs_key) = (inputs.option_files, inputs_key);
         project.files.sort_by(|a, b| a.output.cmp(&b.output));
         project.refuse_to_overwrite_inputs(&options.output)?;
         Ok(project)
@@ -256,6 +261,12 @@ impl File {
         self.support.extend(headers.iter().filter_map(|header| support::name(header)));
         Ok(())
     }
+}
+
+/// Covers which files the options lead to, and how each is compiled.
+pub fn inputs_key(options: &Options) -> Option<Key> {
+    let (inputs, findings) = inputs::collect(&options.checked().ok()?).ok()?;
+    Some(inputs.key(&findings))
 }
 
 pub fn unreadable(name: &str, cause: impl std::fmt::Display) -> Finding {

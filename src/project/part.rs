@@ -43,6 +43,7 @@ impl Project {
             forwarders: forwarders.iter().map(|path| (path.clone(), self.forwarders[path].clone())).collect(),
             findings: Vec::new(),
             option_files: Vec::new(),
+            inputs_key: None,
         }
     }
 }

@@ -5,6 +5,7 @@ use super::inputs::{Origin, identity};
 use super::letter_case::Listings;
 use super::missing::is_library_header;
 use crate::files;
+use crate::probes::{self, Question};
 use crate::record::Written;
 use std::path::{Path, PathBuf};
 use waveport_port::Include;
@@ -32,8 +33,9 @@ impl SearchPath {
 
     /// The toolkit's headers are replaced and the system's and PyTorch's are found by clang, so none is ported.
     pub fn without_libraries(mut self) -> Self {
-        let is_toolkit =
-            |folder: &Path| folder.join("cuda_runtime_api.h").exists() && folder.join("crt").exists();
+        let is_toolkit = |folder: &Path| {
+            ["cuda_runtime_api.h", "crt"].iter().all(|name| probes::exists(&folder.join(name)))
+        };
         let of_torch = super::torch::folders(&self.for_all);
         self.for_all.retain(|folder| {
             // CUDA 13 keeps CUB and Thrust in a folder of their own.
@@ -99,7 +101,9 @@ struct Place<'a> {
 impl Place<'_> {
     fn find(&self, from: &Origin, spelling: &Path, written: &Written) -> Option<Found> {
         let path = self.folder.join(spelling);
-        let path = path.is_file().then(|| identity(&path).ok())??;
+        let folder = path.parent().filter(|_| probes::is_file(&path))?;
+        probes::note(folder, Question::Identity);
+        let path = identity(&path).ok()?;
         let (shown, is_users) = (self.shown.join(spelling), from.is_verbatim || !written.contains(&path));
         is_users.then(|| Found {
             shown: files::normalise(&shown),

@@ -2,7 +2,7 @@
 
 use super::discover::{Source, closure};
 use super::flags::Build;
-use crate::files;
+use crate::{files, probes};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use waveport_port::{TorchNames, is_torch_header, own_torch_names, port_torch};
@@ -17,14 +17,14 @@ const MACROS: [&str; 5] = [
 ];
 
 fn is_of_torch(folder: &Path) -> bool {
-    folder.join("c10/macros/Macros.h").exists()
+    probes::exists(&folder.join("c10/macros/Macros.h"))
 }
 
 /// Those among the folders on an include path that hold PyTorch's headers, or Python's beside them.
 pub fn folders(path: &[PathBuf]) -> Vec<PathBuf> {
     let roots: Vec<_> = path.iter().filter(|folder| is_of_torch(folder)).collect();
     let belongs = |folder: &&PathBuf| {
-        roots.iter().any(|root| folder.starts_with(root)) || folder.join("Python.h").exists()
+        roots.iter().any(|root| folder.starts_with(root)) || probes::exists(&folder.join("Python.h"))
     };
     if roots.is_empty() { Vec::new() } else { path.iter().filter(belongs).cloned().collect() }
 }
@@ -68,8 +68,8 @@ pub fn port(sources: &mut [Source]) {
 /// Without PyTorch's headers, the names that its releases have in common.
 fn names(build: &Build) -> TorchNames {
     let keeps_names = |folder: &PathBuf| {
-        let header = std::fs::read_to_string(folder.join("c10/hip/HIPStream.h"));
-        header.is_ok_and(|text| text.contains("namespace c10::cuda"))
+        let header = files::read_source(&folder.join("c10/hip/HIPStream.h"));
+        header.is_ok_and(|text| memchr::memmem::find(&text, b"namespace c10::cuda").is_some())
     };
     if build.include_dirs.iter().any(keeps_names) { TorchNames::Unchanged } else { TorchNames::Masquerading }
 }

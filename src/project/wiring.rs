@@ -117,7 +117,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
     };
     let (files, faults): (_, Vec<_>) = started.into_par_iter().partition_map(complete);
     findings.extend(faults);
-    Project { files, forwarders: layout.forwarders, findings, option_files: Vec::new() }
+    Project { files, forwarders: layout.forwarders, findings, option_files: Vec::new(), inputs_key: None }
 }
 
 fn without_dead_code(source: &Source, mut findings: Vec<Finding>) -> Vec<Finding> {

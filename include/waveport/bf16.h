@@ -57,8 +57,6 @@ WP_DETAIL_ANYWHERE uint16_t nearest_bfloat16(float x) { return narrow_to_nearest
 }  // namespace detail
 }  // namespace waveport
 
-#define WP_PREFERRED __attribute__((enable_if(true, "")))
-
 // LLVM contracts a product and a sum as nvcc does, but only if they have its own type for bfloat16. HIP's operators
 // and its functions for pairs call these.
 #if defined(__HIP_DEVICE_COMPILE__) && __clang_major__ >= 19
@@ -67,21 +65,21 @@ WP_DETAIL_ANYWHERE uint16_t nearest_bfloat16(float x) { return narrow_to_nearest
 #define WP_CONTRACTIBLE(define)
 #endif
 struct __hip_bfloat16;
-#define WP_DECLARE(name, op) WP_DETAIL_ANYWHERE __hip_bfloat16 name(__hip_bfloat16 a, __hip_bfloat16 b) WP_PREFERRED;
+#define WP_DECLARE(name, op) WP_DETAIL_ANYWHERE __hip_bfloat16 name(__hip_bfloat16 a, __hip_bfloat16 b) WP_DETAIL_PREFERRED;
 WP_CONTRACTIBLE(WP_DECLARE)
 #undef WP_DECLARE
 
 // The conversions that HIP's class lacks or does otherwise. __half has a constructor for _Float16.
-#define WP_FROM(Number)                                                                                       \
-    __host__ __device__ __hip_bfloat16(Number x) WP_PREFERRED : __x(waveport::detail::nearest_bfloat16(x)) {} \
-    __host__ __device__ __hip_bfloat16 &operator=(Number x) WP_PREFERRED { return *this = __hip_bfloat16(x); }
-#define WP_CONVERSIONS                                                                                      \
-    WP_FROM(double) WP_FROM(int) WP_FROM(unsigned) WP_FROM(long) WP_FROM(unsigned long) WP_FROM(long long)  \
-    WP_FROM(unsigned long long) WP_FROM(float)                                                              \
-    __host__ __device__ explicit __hip_bfloat16(__half x) WP_PREFERRED : __hip_bfloat16(__half2float(x)) {} \
-    template <class T, waveport::detail::only_if<std::is_same<T, _Float16>::value, int> = 0>                \
-    __host__ __device__ operator T() const {                                                                \
-        return T(operator float());                                                                         \
+#define WP_FROM(Number)                                                                                              \
+    __host__ __device__ __hip_bfloat16(Number x) WP_DETAIL_PREFERRED : __x(waveport::detail::nearest_bfloat16(x)) {} \
+    __host__ __device__ __hip_bfloat16 &operator=(Number x) WP_DETAIL_PREFERRED { return *this = __hip_bfloat16(x); }
+#define WP_CONVERSIONS                                                                                             \
+    WP_FROM(double) WP_FROM(int) WP_FROM(unsigned) WP_FROM(long) WP_FROM(unsigned long) WP_FROM(long long)         \
+    WP_FROM(unsigned long long) WP_FROM(float)                                                                     \
+    __host__ __device__ explicit __hip_bfloat16(__half x) WP_DETAIL_PREFERRED : __hip_bfloat16(__half2float(x)) {} \
+    template <class T, waveport::detail::only_if<std::is_same<T, _Float16>::value, int> = 0>                       \
+    __host__ __device__ operator T() const {                                                                       \
+        return T(operator float());                                                                                \
     }
 
 // Members cannot be added or overridden from outside, so HIP's header is read with two other keywords. Its casts to
@@ -97,7 +95,7 @@ WP_CONTRACTIBLE(WP_DECLARE)
 #pragma clang diagnostic pop
 
 #define WP_DEFINE(name, op)                                                                                         \
-    WP_DETAIL_ANYWHERE __hip_bfloat16 name(__hip_bfloat16 a, __hip_bfloat16 b) WP_PREFERRED {                       \
+    WP_DETAIL_ANYWHERE __hip_bfloat16 name(__hip_bfloat16 a, __hip_bfloat16 b) WP_DETAIL_PREFERRED {                \
         using waveport::detail::reinterpret;                                                                        \
         return reinterpret<__hip_bfloat16>(__bf16(float(reinterpret<__bf16>(a)) op float(reinterpret<__bf16>(b)))); \
     }
@@ -106,7 +104,6 @@ WP_CONTRACTIBLE(WP_DEFINE)
 #undef WP_CONVERSIONS
 #undef WP_FROM
 #undef WP_CONTRACTIBLE
-#undef WP_PREFERRED
 
 WP_DETAIL_FLOAT16(__hip_bfloat16, __hip_bfloat162, bfloat16, bf16)
 WP_DETAIL_FMA(__hip_bfloat162, wp_hfma2, rn)

@@ -5,6 +5,7 @@
 
 #ifdef __HIPCC__
 #include <waveport/cub_prelude.h>
+#include <waveport/numeric.h>
 #include <hipcub/hipcub.hpp>
 
 namespace waveport {
@@ -70,6 +71,9 @@ template <typename T, int X, hipcub::BlockScanAlgorithm Algorithm = hipcub::BLOC
           int = 0>
 class BlockScan : hipcub::BlockScan<T, X, Algorithm, Y, Z> {
     using Base = hipcub::BlockScan<T, X, Algorithm, Y, Z>;
+    // Whether a scan's last arguments are its operation and at most a place for the total.
+    template <typename Op, typename... Total>
+    using if_without_start = std::enable_if_t<sizeof...(Total) == 0 || std::is_same<void(Total &...), void(T &)>::value, Op>;
 
 public:
     using Base::Base;
@@ -85,6 +89,27 @@ public:
     WP_BLOCK_SCAN(InclusiveScan)
     WP_BLOCK_SCAN(ExclusiveScan)
 #undef WP_BLOCK_SCAN
+
+    // hipCUB lacks the exclusive scans that have no initial value, and that leave the block's first output undefined.
+    template <int Items, typename Op, typename... Total, typename = if_without_start<Op, Total...>>
+    __device__ __forceinline__ void ExclusiveScan(T (&input)[Items], T (&output)[Items], Op op, Total &...total) WP_DETAIL_PREFERRED {
+        __shared__ hipcub::Uninitialized<T[(X * Y * Z + 31) / 32]> last_of_warps;
+        T scanned[Items];
+        Base::InclusiveScan(input, scanned, op, total...);
+        if (LaneId() == 31) last_of_warps.Alias()[WarpId()] = scanned[Items - 1];
+        __syncthreads();
+        output[0] = ShuffleUp<32>(scanned[Items - 1], 1, 0, ~0u);
+        if (LaneId() == 0 && WarpId() != 0) output[0] = last_of_warps.Alias()[WarpId() - 1];
+        __syncthreads();
+#pragma unroll
+        for (int item = 1; item < Items; ++item) output[item] = scanned[item - 1];
+    }
+    template <typename Op, typename... Total, typename = if_without_start<Op, Total...>>
+    __device__ __forceinline__ void ExclusiveScan(T input, T &output, Op op, Total &...total) WP_DETAIL_PREFERRED {
+        T items[] = {input};
+        ExclusiveScan(items, items, op, total...);
+        output = items[0];
+    }
 };
 
 template <typename T, int X, int Items, bool TimeSliced = false, int Y = 1, int Z = 1, int = 0>

@@ -22,7 +22,6 @@ WP_SAME(CacheModifiedOutputIterator) WP_SAME(CacheStoreModifier) WP_SAME(Caching
 WP_SAME(ConstantInputIterator) WP_SAME(CountingInputIterator) WP_SAME(CTA_SYNC) WP_SAME(CubVector) WP_SAME(Debug)
 WP_SAME(DeviceAdjacentDifference) WP_SAME(DeviceCopy) WP_SAME(DeviceFor)
 WP_SAME(DeviceMemcpy) WP_SAME(DeviceMerge) WP_SAME(DeviceMergeSort) WP_SAME(DevicePartition)
-WP_SAME(DeviceRunLengthEncode) WP_SAME(DeviceSegmentedRadixSort)
 WP_SAME(DeviceSegmentedSort) WP_SAME(DeviceSelect) WP_SAME(DeviceSpmv)
 WP_SAME(DeviceTransform) WP_SAME(Difference) WP_SAME(DiscardOutputIterator) WP_SAME(DivideAndRoundUp)
 WP_SAME(Division) WP_SAME(DoubleBuffer) WP_SAME(Equality) WP_SAME(FpLimits) WP_SAME(FutureValue) WP_SAME(GridBarrier)

@@ -7,6 +7,8 @@
 
 #define WP_DETAIL_DEVICE __device__ __forceinline__
 #define WP_DETAIL_ANYWHERE __host__ __device__ __forceinline__
+// Has an overload win over a library's that fits equally well.
+#define WP_DETAIL_PREFERRED __attribute__((enable_if(true, "")))
 // Opens a function whose operations must each be rounded as written.
 #define WP_DETAIL_AS_WRITTEN _Pragma("clang fp contract(off) reassociate(off)")
 

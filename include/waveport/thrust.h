@@ -1,14 +1,17 @@
-// Thrust's algorithms whose arithmetic differs in rocThrust. Thrust dispatches by the namespaces of the policy and its
+// Thrust's algorithms whose results differ in rocThrust. Thrust dispatches by the namespaces of the policy and its
 // bases, and these overloads are preferred to rocThrust's. Each wraps the operation and dispatches again.
 #pragma once
 
 #ifdef __HIPCC__
-#include <waveport/accumulators.h>
 #include <waveport/conversions.h>
+#include <waveport/cuda_std.h>
+#include <waveport/runs.h>
 #include <thrust/detail/raw_reference_cast.h>
+#include <thrust/detail/type_traits/iterator/is_output_iterator.h>
 #include <thrust/functional.h>
 #include <thrust/pair.h>
 #include <thrust/system/hip/detail/execution_policy.h>
+#include <thrust/tuple.h>
 
 namespace waveport {
 namespace detail {
@@ -21,13 +24,6 @@ struct converting {
     template <class... Items>
     WP_DETAIL_ANYWHERE To operator()(Items &&...items) const {
         return wp_cast<To>(op(static_cast<Items &&>(items)...));
-    }
-};
-
-struct unchanged {
-    template <class T>
-    WP_DETAIL_ANYWHERE T operator()(T item) const {
-        return item;
     }
 };
 
@@ -44,7 +40,7 @@ using narrowing = only_if<!is_wrapped<Op>::value && (std::is_same<Stored, uint8_
                           converting<std::decay_t<Stored>, Op>>;
 
 template <class Input, class Output>
-using narrowing_copy = narrowing<only_if<std::is_floating_point<item_of<Input>>::value, Output>, unchanged>;
+using narrowing_copy = narrowing<only_if<std::is_floating_point<item_of<Input>>::value, Output>, wp_cuda::std::identity>;
 
 // The operation, if the items are numbers of one type and the result is a number of another.
 template <class Input, class Result, class Op>
@@ -61,10 +57,27 @@ using other_total = only_if<std::is_arithmetic<Total>::value && !std::is_same<To
 template <class Input, class Output, class Op>
 using by_key = accumulating<item_of<Input>, if_mixed<Input, item_of<Output>, Op>>;
 
+template <class... Parts>
+struct is_plain_key<thrust::tuple<Parts...>> : std::is_same<std::integer_sequence<bool, true, is_plain_key<Parts>::value...>,
+                                                            std::integer_sequence<bool, is_plain_key<Parts>::value..., true>> {};
+
+// Whether it is the same which key of a run is put out.
+template <class Keys, class Equality, class Key = item_of<Keys>>
+constexpr bool has_plain_runs = is_plain_key<Key>::value && (std::is_same<Equality, thrust::equal_to<Key>>::value ||
+                                                             std::is_same<Equality, thrust::equal_to<>>::value);
+
+template <class Input>
+struct is_carried : std::false_type {};
+template <class Item, class At>
+struct is_carried<computed_iterator<Item, At>> : std::true_type {};
+
+// The sum that Thrust takes by default. An output that only passes its items on has no type for it.
+template <class Input, class Output>
+using default_sum = thrust::plus<std::conditional_t<thrust::detail::is_output_iterator<Output>::value, item_of<Input>, item_of<Output>>>;
+
 }  // namespace detail
 }  // namespace waveport
 
-#define WP_PREFERRED __attribute__((enable_if(true, "")))
 #define WP_NARROWING class Output, class Op, class Wrapped = ::waveport::detail::narrowing<Output, Op>
 
 // In rocThrust's own namespace, its qualified calls would find them or not, by the order of the includes.
@@ -72,69 +85,88 @@ THRUST_NAMESPACE_BEGIN
 namespace detail {
 
 template <class Policy, class Input, WP_NARROWING>
-__host__ __device__ Output transform(hip::execution_policy<Policy> &policy, Input first, Input last, Output output, Op op) WP_PREFERRED {
+__host__ __device__ Output transform(hip::execution_policy<Policy> &policy, Input first, Input last, Output output, Op op) WP_DETAIL_PREFERRED {
     return transform(policy, first, last, output, Wrapped{op});
 }
 template <class Policy, class Input, class Second, WP_NARROWING>
 __host__ __device__ Output transform(hip::execution_policy<Policy> &policy, Input first, Input last, Second second, Output output,
-                                     Op op) WP_PREFERRED {
+                                     Op op) WP_DETAIL_PREFERRED {
     return transform(policy, first, last, second, output, Wrapped{op});
 }
 
 template <class Policy, class Input, class Test, WP_NARROWING>
 __host__ __device__ Output transform_if(hip::execution_policy<Policy> &policy, Input first, Input last, Output output, Op op,
-                                        Test test) WP_PREFERRED {
+                                        Test test) WP_DETAIL_PREFERRED {
     return transform_if(policy, first, last, output, Wrapped{op}, test);
 }
 template <class Policy, class Input, class Stencil, class Test, WP_NARROWING>
 __host__ __device__ Output transform_if(hip::execution_policy<Policy> &policy, Input first, Input last, Stencil stencil, Output output,
-                                        Op op, Test test) WP_PREFERRED {
+                                        Op op, Test test) WP_DETAIL_PREFERRED {
     return transform_if(policy, first, last, stencil, output, Wrapped{op}, test);
 }
 template <class Policy, class Input, class Second, class Stencil, class Test, WP_NARROWING>
 __host__ __device__ Output transform_if(hip::execution_policy<Policy> &policy, Input first, Input last, Second second, Stencil stencil,
-                                        Output output, Op op, Test test) WP_PREFERRED {
+                                        Output output, Op op, Test test) WP_DETAIL_PREFERRED {
     return transform_if(policy, first, last, second, stencil, output, Wrapped{op}, test);
 }
 
 template <class Policy, WP_NARROWING>
-__host__ __device__ void tabulate(hip::execution_policy<Policy> &policy, Output first, Output last, Op op) WP_PREFERRED {
+__host__ __device__ void tabulate(hip::execution_policy<Policy> &policy, Output first, Output last, Op op) WP_DETAIL_PREFERRED {
     tabulate(policy, first, last, Wrapped{op});
 }
 
 template <class Policy, class Input, class Output, class Wrapped = ::waveport::detail::narrowing_copy<Input, Output>>
-__host__ __device__ Output copy(hip::execution_policy<Policy> &policy, Input first, Input last, Output output) WP_PREFERRED {
+__host__ __device__ Output copy(hip::execution_policy<Policy> &policy, Input first, Input last, Output output) WP_DETAIL_PREFERRED {
     return transform(policy, first, last, output, Wrapped{});
 }
 template <class Policy, class Input, class Size, class Output, class Wrapped = ::waveport::detail::narrowing_copy<Input, Output>>
-__host__ __device__ Output copy_n(hip::execution_policy<Policy> &policy, Input first, Size size, Output output) WP_PREFERRED {
+__host__ __device__ Output copy_n(hip::execution_policy<Policy> &policy, Input first, Size size, Output output) WP_DETAIL_PREFERRED {
     return transform(policy, first, first + size, output, Wrapped{});
 }
 
 template <class Policy, class Input, class Init, class Op,
           class Total = ::waveport::detail::accumulator<::waveport::detail::if_mixed<Input, Init, Op>, Init, Input>>
-__host__ __device__ Init reduce(hip::execution_policy<Policy> &policy, Input first, Input last, Init init, Op op) WP_PREFERRED {
+__host__ __device__ Init reduce(hip::execution_policy<Policy> &policy, Input first, Input last, Init init, Op op) WP_DETAIL_PREFERRED {
     return reduce(policy, first, last, init, ::waveport::detail::accumulating<Total, Op>{op});
 }
 
 template <class Policy, class Input, class Function, class Init, class Op,
           class Total = ::waveport::detail::other_total<Input, Function, Init, Op>>
 __host__ __device__ Init transform_reduce(hip::execution_policy<Policy> &policy, Input first, Input last, Function function, Init init,
-                                          Op op) WP_PREFERRED {
+                                          Op op) WP_DETAIL_PREFERRED {
     return transform_reduce(policy, first, last, function, Total(init), op);
 }
 
 template <class Policy, class Keys, class Input, class Unique, class Output, class Equality = thrust::equal_to<::waveport::detail::item_of<Keys>>,
-          class Op = thrust::plus<::waveport::detail::item_of<Output>>, class Wrapped = ::waveport::detail::by_key<Input, Output, Op>>
+          class Op = thrust::plus<::waveport::detail::item_of<Output>>, class Wrapped = ::waveport::detail::by_key<Input, Output, Op>,
+          class = ::waveport::detail::only_if<::waveport::detail::has_plain_runs<Keys, Equality>>>
 __host__ __device__ thrust::pair<Unique, Output> reduce_by_key(hip::execution_policy<Policy> &policy, Keys first, Keys last, Input input,
                                                                Unique unique, Output output, Equality equality = Equality(),
-                                                               Op op = Op()) WP_PREFERRED {
+                                                               Op op = Op()) WP_DETAIL_PREFERRED {
     return reduce_by_key(policy, first, last, input, unique, output, equality, Wrapped{op});
+}
+
+template <class Policy, class Keys, class Input, class Unique, class Output, class Equality = thrust::equal_to<::waveport::detail::item_of<Keys>>,
+          class Op = ::waveport::detail::default_sum<Input, Output>,
+          ::waveport::detail::only_if<!::waveport::detail::has_plain_runs<Keys, Equality> && !::waveport::detail::is_carried<Input>::value, int> = 0>
+__host__ __device__ thrust::pair<Unique, Output> reduce_by_key(hip::execution_policy<Policy> &policy, Keys first, Keys last, Input input,
+                                                               Unique unique, Output output, Equality equality = Equality(),
+                                                               Op op = Op()) WP_DETAIL_PREFERRED {
+    using namespace ::waveport::detail;
+    using Carrying = carrying_keys<Keys, Input, Unique, Output, accumulating<item_of<Input>, Op>>;
+    // Called in a kernel, Thrust runs in one thread, and then puts out the first key.
+#ifdef __HIP_DEVICE_COMPILE__
+    const typename Carrying::combine combine = {{op}, false};
+#else
+    const typename Carrying::combine combine = {{op}, true};
+#endif
+    const ptrdiff_t runs = reduce_by_key(policy, first, last, Carrying::items(first, input), Carrying::first_keys(),
+                                         Carrying::results(unique, output), equality, combine).second.index;
+    return {unique + runs, output + runs};
 }
 
 }  // namespace detail
 THRUST_NAMESPACE_END
 
 #undef WP_NARROWING
-#undef WP_PREFERRED
 #endif  // __HIPCC__

@@ -1,4 +1,5 @@
-// The device-wide algorithms of CUB and Thrust whose namesakes in ROCm bin, accumulate or convert in other ways.
+// The device-wide algorithms of CUB and Thrust whose namesakes in ROCm bin, accumulate, convert or sort in other ways.
+#include <cfloat>
 #include <cstdio>
 #include <cub/cub.cuh>
 #include <cuda_bf16.h>
@@ -9,13 +10,14 @@
 #include <thrust/transform.h>
 #include <thrust/transform_reduce.h>
 
-const int COUNT = 600;
+// rocPRIM sorts up to 1,024 keys in one block, and merges beyond that.
+const int COUNT = 600, MANY = 1500;
 
 template <class T, class Make>
 T *filled(Make make) {
     T *items;
-    cudaMallocManaged(&items, COUNT * sizeof(T));
-    for (int i = 0; i < COUNT; ++i) items[i] = make(i);
+    cudaMallocManaged(&items, MANY * sizeof(T));
+    for (int i = 0; i < MANY; ++i) items[i] = make(i);
     return items;
 }
 
@@ -33,12 +35,75 @@ struct Tone {
     __host__ __device__ float operator()(float x) const { return x * 40; }
 };
 
+size_t bytes;
+void *scratch;
+
+template <class T>
+void show_order(const char *name, T *items, int count) {
+    cudaDeviceSynchronize();
+    unsigned long long digest = 0;
+    for (int i = 0; i < count; ++i) digest = digest * 31 + (unsigned long long)items[i];
+    printf("%s: %llx\n", name, digest);
+}
+
+__global__ void sort_and_scan(int *keys, int *scanned) {
+    using Sort = cub::BlockRadixSort<int, 96, 2>;
+    using Scan = cub::BlockScan<int, 96>;
+    __shared__ Sort::TempStorage for_sort;
+    __shared__ Scan::TempStorage for_scan;
+    int *own = keys + 2 * threadIdx.x, items[] = {own[0], own[1]}, total, one;
+    Sort(for_sort).Sort(items, 24, 32);
+    own[0] = items[0], own[1] = items[1];
+    items[0] &= 255, items[1] &= 255;
+    Scan(for_scan).ExclusiveScan(items[0], one, thrust::plus<int>(), total);
+    __syncthreads();
+    Scan(for_scan).ExclusiveScan(items, items, thrust::plus<int>());
+    scanned[2 * threadIdx.x] = items[0] + one, scanned[2 * threadIdx.x + 1] = items[1] + total;
+}
+
+void sorts() {
+    int *keys = filled<int>([](int i) { return i * 2654435761u; }), *sorted = filled<int>([](int) { return 0; });
+    RUN(cub::DeviceRadixSort::SortKeysDescending, keys, sorted, MANY, 24, 32);
+    show_order("by the top bits", sorted, MANY);
+    sort_and_scan<<<1, 96>>>(keys, sorted);
+    show_order("by the top bits in a block", keys, 192);
+    show_order("scanned from no value", sorted + 1, 191);
+    auto *brains = filled<__nv_bfloat16>([](int i) { return i * 5 % 7 - 3.5f; });
+    cub::DoubleBuffer<__nv_bfloat16> buffers(brains + 8, brains);
+    buffers.selector = 1;
+    RUN(cub::DeviceRadixSort::SortKeys, buffers, 7);
+    show("sorted bfloat16", buffers.Current(), 7);
+}
+
+struct SameTen {
+    __host__ __device__ bool operator()(int a, int b) const { return a / 10 == b / 10; }
+};
+
+void runs() {
+    int *keys = filled<int>([](int i) { return i * 3; }), *unique = filled<int>([](int) { return 0; }), *sums = unique + 100;
+    const auto ends = thrust::reduce_by_key(thrust::device, keys, keys + 12, keys, unique, sums, SameTen());
+    show("keys of runs", unique, ends.first - unique), show("their sums", sums, ends.second - sums);
+    float *zeros = filled<float>([](int i) { return i == 1 ? -0.f : i / 2; });
+    RUN(cub::DeviceRunLengthEncode::Encode, zeros, zeros + 100, sums, unique, 5);
+    show("encoded", zeros + 100, 3), show("lengths", sums, 3), show("runs", unique, 1);
+}
+
+void searches() {
+    const float low = -INFINITY, lowest = -FLT_MAX, items[] = {1, 7, 7, low, low, low, low, low, lowest, lowest, low, -low};
+    const int offsets[] = {0, 3, 6, 9, 11, 11, 12};
+    float *real = filled<float>([&](int i) { return items[i % 12]; });
+    int *begins = filled<int>([&](int i) { return offsets[i % 7]; });
+    auto *found = filled<cub::KeyValuePair<int, float>>([](int) { return cub::KeyValuePair<int, float>(); });
+    RUN(cub::DeviceSegmentedReduce::ArgMax, real, found, 6, begins, begins + 1);
+    RUN(cub::DeviceSegmentedReduce::ArgMin, real, found + 6, 6, begins, begins + 1);
+    cudaDeviceSynchronize();
+    for (int i = 0; i < 12; ++i) printf("%g at %d%s", found[i].value, found[i].key, i % 6 == 5 ? "\n" : ", ");
+}
+
 int main() {
     int *whole = filled<int>([](int i) { return i * 37 % 300 - 20; }), *counts = filled<int>([](int) { return -1; });
     float *real = filled<float>([](int i) { return (i * 7 % 45 - 6) * 0.25f; }), *sums = filled<float>([](int) { return 0; });
     auto *pixels = filled<unsigned char>([](int i) { return i * 29; });
-    size_t bytes;
-    void *scratch;
     cudaMalloc(&scratch, 1 << 20);
 
     RUN(cub::DeviceHistogram::HistogramEven, whole, counts, 11, 0, 256, COUNT);
@@ -72,5 +137,6 @@ int main() {
     const thrust::device_ptr<int> large(filled<int>([](int i) { return 2000000000 - i; }));
     printf("wide sum: %lld\n", thrust::reduce(large, large + COUNT, 0LL, thrust::plus<>()));
     printf("sum from an int: %d\n", thrust::transform_reduce(in, in + COUNT, thrust::negate<float>(), 0, thrust::plus<float>()));
+    sorts(), runs(), searches();
     return cudaGetLastError() != cudaSuccess;
 }

@@ -155,9 +155,11 @@ inline wp_curandStatus_t wp_curandCreateGeneratorHost(wp_curandGenerator_t *gene
     return status;
 }
 
-// States are made when they are first needed.
+// The states are made anew, as for another seed, when they are next needed.
 inline wp_curandStatus_t wp_curandGenerateSeeds(wp_curandGenerator_t generator) {
-    return generator ? WP_CURAND_STATUS_SUCCESS : WP_CURAND_STATUS_NOT_INITIALIZED;
+    if (!generator) return WP_CURAND_STATUS_NOT_INITIALIZED;
+    generator->restart();
+    return WP_CURAND_STATUS_SUCCESS;
 }
 
 inline wp_curandStatus_t wp_curandDestroyGenerator(wp_curandGenerator_t generator) {

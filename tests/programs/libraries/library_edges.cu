@@ -7,6 +7,7 @@
 #include <cufftXt.h>
 #include <curand_kernel.h>
 #include <nvml.h>
+#include <cmath>
 #include <cstdio>
 #include <initializer_list>
 
@@ -140,6 +141,16 @@ __global__ void philox_by_hand(float *out) {
     out[threadIdx.x] = _curand_uniform(bits.x) + _curand_box_muller(bits.y, bits.z).y + bits.w * CURAND_2POW32_INV;
 }
 
+void searches(cublasHandle_t h) {
+    printf("among NaNs:");
+    for (float *x : {listed({NAN, 2.f, 3.f}), listed({3.f, NAN, 2.f}), listed({NAN, 0.f, 0.f}), listed({NAN, INFINITY, NAN}), listed({NAN, NAN, NAN})}) {
+        int largest, least;
+        cublasIsamax(h, 3, x, 1, &largest), cublasIsamin(h, 3, x, 1, &least);
+        printf(" %d %d,", largest, least);
+    }
+    printf("\n");
+}
+
 void monitor() {
     unsigned count, index;
     nvmlDevice_t device;
@@ -155,7 +166,7 @@ void monitor() {
 int main() {
     cublasHandle_t handle;
     cublasCreate(&handle);
-    numbers(handle), compact(handle), rotations_and_updates(handle), light(), typed_plans(), monitor();
+    numbers(handle), compact(handle), rotations_and_updates(handle), searches(handle), light(), typed_plans(), monitor();
     float *drawn = pattern<float>(8, 0);
     philox_by_hand<<<1, 8>>>(drawn);
     show("philox", 0, drawn, 8);

@@ -167,7 +167,8 @@ void host_api() {
         for (const char *plan : {"b5 u5 U5", "s1234 u1200000 U300001 b7", "s7 n300002 N300002 l10 L10 b300000",
                                  "s7 b3 n4 N4 U3 b1 l2 b300000", "s7 o1000003 b9 U300000 n6", "s7 o5 n4 N4",
                                  "s7 b3 s7 b3", "s7 b3 s8 b3", "s7 o2 U300001 s8 b300000", "s7 b3 o0 b3",
-                                 "s7 U300000 o300000 b3", "s7 n4 o4 n4", "s7 n4 o2 n4", "s7 b3 g0 b3", "s7 r103 b300000",
+                                 "s7 U300000 o300000 b3", "s7 n4 o4 n4", "s7 n4 o2 n4", "s7 b3 g0 b3", "s7 b18 g0 b5 n4 g0 b3",
+                                 "s7 r103 b300000",
                                  "s7 b5000 r103 b5000", "s7 U3 r100 b300000", "s7 n3 N3 l3 L3 b2", "b0 B2 m2 r201 b1"})
             follow(type, plan, buffer);
     for (curandRngType_t type : {CURAND_RNG_QUASI_DEFAULT, CURAND_RNG_QUASI_SOBOL64})

@@ -42,11 +42,14 @@ fn norm(call: &Call, x: View, result: Pointer) -> Result<(), Status> {
     })
 }
 
-/// Positions count from 1, and an empty vector gives 0. `sign` is -1 for the least value.
+/// Positions count from 1, and an empty vector gives 0. `sign` is -1 for the least value. As in cuBLAS, a NaN counts as
+/// the worst magnitude, which is zero or infinity.
 fn search(call: &Call, sign: f64, x: View, result: Pointer) -> Result<(), Status> {
     let x = forward(x);
     call.of(call.positions).answer(result, move |memory| {
-        let found = position_of_largest(x.load(memory).values().map(|value| sign * value.l1_norm()));
+        let worst = if sign > 0.0 { 0.0 } else { f64::NEG_INFINITY };
+        let rank = |value: Complex64| (sign * value.l1_norm()).max(worst);
+        let found = position_of_largest(x.load(memory).values().map(rank));
         found.map_or(0.0, |position| position as f64 + 1.0).into()
     })
 }

@@ -54,15 +54,21 @@ typedef struct wp_graphNodeParams {
     ((to).dst = (__typeof__((to).dst))(from).dst, (to).pitch = (from).pitch, (to).value = (from).value, \
      (to).elementSize = (from).elementSize, (to).width = (from).width, (to).height = (from).height)
 
+// Converts a kernel's parameters, and gives the launch that they describe.
+static inline wp_detail_launch wp_detail_convert_kernel(hipKernelNodeParams *own, const wp_kernelNodeParams *given) {
+    const wp_detail_launch launch = {given->gridDim, given->blockDim, given->sharedMemBytes};
+    WP_COPY_KERNEL(*own, *given);
+    wp_detail_stop_if_apart(given->func, launch);
+    return launch;
+}
+
 // In each of these, `call` passes `own`, which is HIP's form of `parameters`, or null if that is.
-#define WP_TAKES_KERNEL(name, call, ...)                                                    \
-    static inline hipError_t name(__VA_ARGS__, const wp_kernelNodeParams *parameters) {     \
-        hipKernelNodeParams copy, *own = parameters ? &copy : NULL;                         \
-        if (!own) return call;                                                              \
-        WP_COPY_KERNEL(copy, *parameters);                                                  \
-        const wp_detail_launch launch = {copy.gridDim, copy.blockDim, copy.sharedMemBytes}; \
-        wp_detail_stop_if_apart(copy.func, launch);                                         \
-        WP_DETAIL_RETURN_CHECKED(copy.func, launch, call);                                  \
+#define WP_TAKES_KERNEL(name, call, ...)                                                \
+    static inline hipError_t name(__VA_ARGS__, const wp_kernelNodeParams *parameters) { \
+        hipKernelNodeParams copy, *own = parameters ? &copy : NULL;                     \
+        if (!own) return call;                                                          \
+        const wp_detail_launch launch = wp_detail_convert_kernel(own, parameters);      \
+        WP_DETAIL_RETURN_CHECKED(copy.func, launch, call);                              \
     }
 #define WP_TAKES_FILL(name, call, ...)                          \
     static inline hipError_t name(__VA_ARGS__) {                \
@@ -119,10 +125,7 @@ static inline void wp_detail_convert_node(hipGraphNodeParams *own, const wp_grap
     (void)sizeof(char[sizeof *own == sizeof *given ? 1 : -1]);
     memcpy((void *)own, given, sizeof *own);
     if (given->type == hipGraphNodeTypeMemset) WP_COPY_FILL(own->memset, given->memset);
-    if (given->type != hipGraphNodeTypeKernel) return;
-    WP_COPY_KERNEL(own->kernel, given->kernel);
-    const wp_detail_launch launch = {own->kernel.gridDim, own->kernel.blockDim, own->kernel.sharedMemBytes};
-    wp_detail_stop_if_apart(own->kernel.func, launch);
+    if (given->type == hipGraphNodeTypeKernel) wp_detail_convert_kernel(&own->kernel, &given->kernel);
 }
 
 WP_TAKES_ANY(wp_graphAddNode, hipGraphAddNode(node, graph, before, count, own), WP_NEW_NODE)

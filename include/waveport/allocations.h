@@ -1,7 +1,7 @@
 // Clears the device memory that the including file allocates. Fresh memory holds zeros on NVIDIA's GPUs, and some programs
-// count on that. AMD's driver and runtime hand it out as it was left.
+// count on that. AMD's driver and runtime hand it out as it was left. It also refuses the frees that CUDA refuses.
 //
-// The variable WAVEPORT_NO_CLEARING turns this off. This header is also C.
+// The variable WAVEPORT_NO_CLEARING turns the clearing off. This header is also C.
 #pragma once
 
 #include <stdlib.h>
@@ -77,6 +77,25 @@ WP_DETAIL_HOOK(hipMallocManaged, wp_detail_real_malloc_managed, (void **out, siz
     if (bytes || !out) return wp_detail_clear(wp_detail_real_malloc_managed(out, bytes, flags), NULL, 0, NULL);
     *out = NULL;
     return hipSuccess;
+}
+
+// CUDA frees pinned memory by one call and all other memory by the others. Each of HIP's frees both.
+__attribute__((weak)) int wp_detail_may_free(void *memory, int as_pinned) {
+    hipPointerAttribute_t attributes;
+    if (!memory || hipPointerGetAttributes(&attributes, memory) != hipSuccess) return 1;
+    return as_pinned == (attributes.type == hipMemoryTypeHost && !attributes.isManaged);
+}
+
+WP_DETAIL_HOOK(hipFree, wp_detail_real_free, (void *memory), (memory)) {
+    return wp_detail_clear(wp_detail_may_free(memory, 0) ? wp_detail_real_free(memory) : hipErrorInvalidValue, NULL, 0, NULL);
+}
+
+WP_DETAIL_HOOK(hipFreeAsync, wp_detail_real_free_async, (void *memory, hipStream_t stream), (memory, stream)) {
+    return wp_detail_clear(wp_detail_may_free(memory, 0) ? wp_detail_real_free_async(memory, stream) : hipErrorInvalidValue, NULL, 0, NULL);
+}
+
+WP_DETAIL_HOOK(hipHostFree, wp_detail_real_free_pinned, (void *memory), (memory)) {
+    return wp_detail_clear(wp_detail_may_free(memory, 1) ? wp_detail_real_free_pinned(memory) : hipErrorInvalidValue, NULL, 0, NULL);
 }
 
 // A reset destroys the device's streams.

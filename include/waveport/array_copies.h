@@ -2,6 +2,7 @@
 #pragma once
 
 #include <waveport/arrays.h>
+#include <waveport/pitches.h>
 
 // A copy waits for its data, or else is queued on a stream.
 typedef struct {
@@ -21,13 +22,7 @@ static inline wp_detail_order wp_detail_on(hipStream_t stream) {
 // Has one end of a copy name the array's memory. `start` and `extent` count bytes along x.
 static inline hipError_t wp_detail_open_end(hipArray_t *handle, hipPitchedPtr *memory, hipPos start, hipExtent extent) {
     const wp_detail_array *array = wp_detail_array_of(*handle);
-    if (!array) {
-        // CUDA does not ask for a pitch or a height that the copy never uses.
-        if (memory->pitch == 0 && extent.height + start.y == 1) memory->pitch = start.x + extent.width;
-        if (memory->ysize == 0 && extent.depth + start.z == 1) memory->ysize = start.y + extent.height;
-        if (memory->xsize > memory->pitch) memory->xsize = memory->pitch;
-        return hipSuccess;
-    }
+    if (!array) return wp_detail_check_box(memory, start, extent);
     const size_t width = array->extent.width * wp_detail_texel_bytes(array->format);
     const size_t height = wp_detail_at_least_one(array->extent.height),
                  depth = wp_detail_at_least_one(array->extent.depth);
@@ -54,19 +49,20 @@ static inline hipError_t wp_detail_submit(const hipMemcpy3DParms *copy, wp_detai
 }
 
 static inline hipError_t wp_detail_copy_bytes(hipMemcpy3DParms copy, wp_detail_order order) {
-    if (copy.extent.width == 0 || copy.extent.height == 0 || copy.extent.depth == 0) return hipSuccess;
+    if (wp_detail_is_empty(copy.extent)) return hipSuccess;
     WP_DETAIL_TRY(wp_detail_open(&copy));
     return wp_detail_submit(&copy, order);
 }
 
-// Whether a copy has to be changed before HIP can make it.
-static inline int wp_detail_has_own_array(const hipMemcpy3DParms *copy) {
-    return copy && ((copy->srcArray && !wp_detail_is_foreign(copy->srcArray)) ||
+// Whether the port checks and changes a copy before HIP makes it. One that only has arrays from a graphics API is left to HIP.
+static inline int wp_detail_is_own_copy(const hipMemcpy3DParms *copy) {
+    return copy && ((!copy->srcArray && !copy->dstArray) || (copy->srcArray && !wp_detail_is_foreign(copy->srcArray)) ||
                     (copy->dstArray && !wp_detail_is_foreign(copy->dstArray)));
 }
 
 // A 3-D copy counts an array's texels along x.
 static inline hipMemcpy3DParms wp_detail_in_bytes(hipMemcpy3DParms copy) {
+    if (!copy.srcArray && !copy.dstArray) return copy;
     const size_t bytes =
         wp_detail_texel_bytes(wp_detail_array_of(copy.srcArray ? copy.srcArray : copy.dstArray)->format);
     copy.extent.width *= bytes;
@@ -76,8 +72,7 @@ static inline hipMemcpy3DParms wp_detail_in_bytes(hipMemcpy3DParms copy) {
 }
 
 static inline hipError_t wp_detail_copy_texels(const hipMemcpy3DParms *copy, wp_detail_order order) {
-    return wp_detail_has_own_array(copy) ? wp_detail_copy_bytes(wp_detail_in_bytes(*copy), order)
-                                         : wp_detail_submit(copy, order);
+    return wp_detail_is_own_copy(copy) ? wp_detail_copy_bytes(wp_detail_in_bytes(*copy), order) : wp_detail_submit(copy, order);
 }
 
 static inline hipError_t wp_memcpy3D(const hipMemcpy3DParms *copy) {
@@ -90,7 +85,7 @@ static inline hipError_t wp_memcpy3DAsync(const hipMemcpy3DParms *copy, hipStrea
 // Returns `call`, in which `copy` names no array of the port's.
 #define WP_DETAIL_RETURN_OPENED(call)           \
     hipMemcpy3DParms opened;                    \
-    if (wp_detail_has_own_array(copy)) {        \
+    if (wp_detail_is_own_copy(copy)) {          \
         opened = wp_detail_in_bytes(*copy);     \
         WP_DETAIL_TRY(wp_detail_open(&opened)); \
         copy = &opened;                         \

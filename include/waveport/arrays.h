@@ -15,11 +15,6 @@
 #else
 #define WP_DETAIL_OR(value)
 #endif
-#define WP_DETAIL_TRY(call)                        \
-    do {                                           \
-        const hipError_t failure = (call);         \
-        if (failure != hipSuccess) return failure; \
-    } while (0)
 
 typedef struct {
     char *texels;
@@ -36,9 +31,6 @@ typedef struct {
 // HIP has other numbers for these two.
 #define WP_ERROR_INVALID_TEXTURE ((hipError_t)18)
 #define WP_ERROR_INVALID_CHANNEL_DESCRIPTOR ((hipError_t)20)
-
-// Keeps the error for wp_getLastError.
-static inline hipError_t wp_detail_refuse(hipError_t error) { return wp_detail_launch_error = error; }
 
 __attribute__((noreturn)) static inline void wp_detail_stop_for_texture(const char *feature) {
     fprintf(stderr, "error: the port's textures do not support %s\n", feature);

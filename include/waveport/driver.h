@@ -18,6 +18,8 @@ typedef unsigned long long wp_deviceptr;
     }
 #define WP_TAKES_POINTER(name, parameters, call) \
     static inline hipError_t name parameters { return call; }
+// HIP also fills at an address that is not a multiple of the element's size.
+#define WP_FILLS(name, parameters, call) WP_TAKES_POINTER(name, parameters, count && to % sizeof value ? hipErrorInvalidValue : call)
 
 WP_GIVES_POINTER(wp_memAlloc, (wp_deviceptr *out, size_t bytes), hipMalloc(out && bytes ? &found : NULL, bytes))
 WP_GIVES_POINTER(wp_memAllocManaged, (wp_deviceptr *out, size_t bytes, unsigned flags),
@@ -48,17 +50,15 @@ WP_TAKES_POINTER(wp_memcpyDtoHAsync, (void *to, wp_deviceptr from, size_t bytes,
                  hipMemcpyDtoHAsync(to, (void *)from, bytes, stream))
 WP_TAKES_POINTER(wp_memcpyDtoDAsync, (wp_deviceptr to, wp_deviceptr from, size_t bytes, hipStream_t stream),
                  hipMemcpyDtoDAsync((void *)to, (void *)from, bytes, stream))
-WP_TAKES_POINTER(wp_memsetD8, (wp_deviceptr to, unsigned char value, size_t count),
-                 hipMemsetD8((void *)to, value, count))
-WP_TAKES_POINTER(wp_memsetD16, (wp_deviceptr to, unsigned short value, size_t count),
-                 hipMemsetD16((void *)to, value, count))
-WP_TAKES_POINTER(wp_memsetD32, (wp_deviceptr to, unsigned value, size_t count), hipMemsetD32((void *)to, value, count))
-WP_TAKES_POINTER(wp_memsetD8Async, (wp_deviceptr to, unsigned char value, size_t count, hipStream_t stream),
-                 hipMemsetD8Async((void *)to, value, count, stream))
-WP_TAKES_POINTER(wp_memsetD16Async, (wp_deviceptr to, unsigned short value, size_t count, hipStream_t stream),
-                 hipMemsetD16Async((void *)to, value, count, stream))
-WP_TAKES_POINTER(wp_memsetD32Async, (wp_deviceptr to, unsigned value, size_t count, hipStream_t stream),
-                 hipMemsetD32Async((void *)to, value, count, stream))
+WP_FILLS(wp_memsetD8, (wp_deviceptr to, unsigned char value, size_t count), hipMemsetD8((void *)to, value, count))
+WP_FILLS(wp_memsetD16, (wp_deviceptr to, unsigned short value, size_t count), hipMemsetD16((void *)to, value, count))
+WP_FILLS(wp_memsetD32, (wp_deviceptr to, unsigned value, size_t count), hipMemsetD32((void *)to, value, count))
+WP_FILLS(wp_memsetD8Async, (wp_deviceptr to, unsigned char value, size_t count, hipStream_t stream),
+         hipMemsetD8Async((void *)to, value, count, stream))
+WP_FILLS(wp_memsetD16Async, (wp_deviceptr to, unsigned short value, size_t count, hipStream_t stream),
+         hipMemsetD16Async((void *)to, value, count, stream))
+WP_FILLS(wp_memsetD32Async, (wp_deviceptr to, unsigned value, size_t count, hipStream_t stream),
+         hipMemsetD32Async((void *)to, value, count, stream))
 WP_TAKES_POINTER(wp_pointerSetAttribute, (const void *value, hipPointer_attribute attribute, wp_deviceptr memory),
                  hipPointerSetAttribute(value, attribute, (void *)memory))
 WP_TAKES_POINTER(wp_drvMemPrefetchAsync, (wp_deviceptr memory, size_t bytes, int device, hipStream_t stream),
@@ -96,6 +96,7 @@ WP_TAKES_POINTER(wp_drvMemcpy, (wp_deviceptr to, wp_deviceptr from, size_t bytes
                  hipMemcpy((void *)to, (void *)from, bytes, hipMemcpyDefault))
 WP_TAKES_POINTER(wp_drvMemcpyAsync, (wp_deviceptr to, wp_deviceptr from, size_t bytes, hipStream_t stream),
                  hipMemcpyAsync((void *)to, (void *)from, bytes, hipMemcpyDefault, stream))
+#undef WP_FILLS
 #undef WP_TAKES_POINTER
 #undef WP_GIVES_POINTER
 
@@ -114,12 +115,29 @@ static inline void wp_detail_correct_answer(void *out, hipPointer_attribute attr
     void *start;
     const int is_size = attribute == HIP_POINTER_ATTRIBUTE_RANGE_SIZE;
     if (!is_size && attribute != HIP_POINTER_ATTRIBUTE_MEMORY_TYPE) return;
-    if (hipPointerGetAttributes(&all, memory) != hipSuccess || all.type == hipMemoryTypeUnregistered) return;
+    if (hipPointerGetAttributes(&all, memory) != hipSuccess) return;
     if (is_size) (void)hipMemGetAddressRange(&start, (size_t *)out, memory);
     else if (all.isManaged) *(unsigned *)out = hipMemoryTypeDevice;
 }
 
+static inline int wp_detail_is_pageable(wp_deviceptr memory) {
+    hipPointerAttribute_t all;
+    return !memory || hipPointerGetAttributes(&all, (void *)memory) != hipSuccess || all.type == hipMemoryTypeUnregistered;
+}
+
+// What CUDA says of memory that it does not know. It leaves the answers about a range as they were.
+static inline void wp_detail_answer_for_pageable(void *out, hipPointer_attribute attribute, wp_deviceptr memory) {
+    const int no_device = -2;
+    const int is_wide = attribute == HIP_POINTER_ATTRIBUTE_CONTEXT || attribute == HIP_POINTER_ATTRIBUTE_DEVICE_POINTER ||
+                        attribute == HIP_POINTER_ATTRIBUTE_BUFFER_ID;
+    if (attribute == HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR || attribute == HIP_POINTER_ATTRIBUTE_RANGE_SIZE) return;
+    if (attribute == HIP_POINTER_ATTRIBUTE_HOST_POINTER) __builtin_memcpy(out, &memory, sizeof memory);
+    else if (attribute == HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL) *(int *)out = no_device;
+    else __builtin_memset(out, 0, is_wide ? sizeof memory : sizeof(unsigned));
+}
+
 static inline hipError_t wp_pointerGetAttribute(void *out, hipPointer_attribute attribute, wp_deviceptr memory) {
+    if (wp_detail_is_pageable(memory)) return hipErrorInvalidValue;
     wp_detail_clear_answer(out, attribute);
     const hipError_t status = hipPointerGetAttribute(out, attribute, (void *)memory);
     if (status == hipSuccess) wp_detail_correct_answer(out, attribute, (void *)memory);
@@ -127,6 +145,10 @@ static inline hipError_t wp_pointerGetAttribute(void *out, hipPointer_attribute 
 }
 
 static inline hipError_t wp_pointerGetAttributes(unsigned count, hipPointer_attribute *attributes, void **out, wp_deviceptr memory) {
+    if (attributes && out && wp_detail_is_pageable(memory)) {
+        for (unsigned index = 0; index < count; ++index) wp_detail_answer_for_pageable(out[index], attributes[index], memory);
+        return hipSuccess;
+    }
     for (unsigned index = 0; attributes && out && index < count; ++index) wp_detail_clear_answer(out[index], attributes[index]);
     const hipError_t status = hipDrvPointerGetAttributes(count, attributes, out, (void *)memory);
     for (unsigned index = 0; status == hipSuccess && index < count; ++index)

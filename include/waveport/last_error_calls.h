@@ -1,4 +1,4 @@
-// The calls of the runtime whose errors last_error.h notes, with their parameters. Launches and allocations note their own.
+// The calls of the runtime whose errors last_error.h notes, with their parameters. Launches, allocations and frees note their own.
 #ifdef WP_NOTING
 WP_NOTING_4(hipArrayGetInfo, hipChannelFormatDesc *, hipExtent *, unsigned *, hipArray_t)
 WP_NOTING_2(hipChooseDevice, int *, const hipDeviceProp_t *)
@@ -34,8 +34,6 @@ WP_NOTING_2(hipEventRecord, hipEvent_t, hipStream_t)
 WP_NOTING_1(hipEventSynchronize, hipEvent_t)
 WP_NOTING_3(hipExternalMemoryGetMappedBuffer, void **, hipExternalMemory_t, const hipExternalMemoryBufferDesc *)
 WP_NOTING_3(hipExternalMemoryGetMappedMipmappedArray, hipMipmappedArray_t *, hipExternalMemory_t, const hipExternalMemoryMipmappedArrayDesc *)
-WP_NOTING_1(hipFree, void *)
-WP_NOTING_2(hipFreeAsync, void *, hipStream_t)
 WP_NOTING_2(hipFuncGetAttributes, struct hipFuncAttributes *, const void *)
 WP_NOTING_3(hipFuncSetAttribute, const void *, hipFuncAttribute, int)
 WP_NOTING_2(hipFuncSetCacheConfig, const void *, hipFuncCache_t)
@@ -133,7 +131,6 @@ WP_NOTING_3(hipGraphicsResourceGetMappedPointer, void **, size_t *, hipGraphicsR
 WP_NOTING_4(hipGraphicsSubResourceGetMappedArray, hipArray_t *, hipGraphicsResource_t, unsigned, unsigned)
 WP_NOTING_3(hipGraphicsUnmapResources, int, hipGraphicsResource_t *, hipStream_t)
 WP_NOTING_1(hipGraphicsUnregisterResource, hipGraphicsResource_t)
-WP_NOTING_1(hipHostFree, void *)
 WP_NOTING_3(hipHostGetDevicePointer, void **, void *, unsigned)
 WP_NOTING_2(hipHostGetFlags, unsigned *, void *)
 WP_NOTING_3(hipHostMalloc, void **, size_t, unsigned)

@@ -71,26 +71,60 @@ static inline hipError_t wp_arrayGetDescriptor(HIP_ARRAY_DESCRIPTOR *array, hipA
     return hipSuccess;
 }
 
+// HIP's forms of these two have pointers for the device's addresses, and lack the reserved fields.
+typedef struct wp_drvCopy2D {
+    size_t srcXInBytes, srcY;
+    hipMemoryType srcMemoryType;
+    const void *srcHost;
+    unsigned long long srcDevice;
+    hipArray_t srcArray;
+    size_t srcPitch, dstXInBytes, dstY;
+    hipMemoryType dstMemoryType;
+    void *dstHost;
+    unsigned long long dstDevice;
+    hipArray_t dstArray;
+    size_t dstPitch, WidthInBytes, Height;
+} wp_drvCopy2D;
+
+typedef struct wp_drvCopy3D {
+    size_t srcXInBytes, srcY, srcZ, srcLOD;
+    hipMemoryType srcMemoryType;
+    const void *srcHost;
+    unsigned long long srcDevice;
+    hipArray_t srcArray;
+    void *reserved0;
+    size_t srcPitch, srcHeight, dstXInBytes, dstY, dstZ, dstLOD;
+    hipMemoryType dstMemoryType;
+    void *dstHost;
+    unsigned long long dstDevice;
+    hipArray_t dstArray;
+    void *reserved1;
+    size_t dstPitch, dstHeight, WidthInBytes, Height, Depth;
+} wp_drvCopy3D;
+
 // Whether one end of a driver's copy is an array of the port's.
 #define WP_DETAIL_IS_OWN(copy, end) \
     ((copy)->end##MemoryType == WP_MEMORY_TYPE_ARRAY && !wp_detail_is_foreign((copy)->end##Array))
 #define WP_DETAIL_HAS_OWN(copy) ((copy) && (WP_DETAIL_IS_OWN(copy, src) || WP_DETAIL_IS_OWN(copy, dst)))
+// Whether it has an array from a graphics API, and none of the port's.
+#define WP_DETAIL_IS_FOR_HIP(copy) \
+    (!(copy) || (!WP_DETAIL_HAS_OWN(copy) && ((copy)->srcMemoryType == WP_MEMORY_TYPE_ARRAY || (copy)->dstMemoryType == WP_MEMORY_TYPE_ARRAY)))
 // One end of a driver's copy, as the first or the next three members of the runtime's.
-#define WP_DETAIL_END(copy, end, z, rows)                                                                          \
-    (copy)->end##MemoryType == WP_MEMORY_TYPE_ARRAY ? (copy)->end##Array : NULL,                                     \
-        {(copy)->end##XInBytes, (copy)->end##Y, z}, {                                                              \
-        (copy)->end##MemoryType == hipMemoryTypeHost ? (void *)(uintptr_t)(copy)->end##Host : (copy)->end##Device, \
-            (copy)->end##Pitch, (copy)->end##Pitch, rows                                                           \
+#define WP_DETAIL_END(copy, end, z, rows)                                                                                  \
+    (copy)->end##MemoryType == WP_MEMORY_TYPE_ARRAY ? (copy)->end##Array : NULL,                                           \
+        {(copy)->end##XInBytes, (copy)->end##Y, z}, {                                                                      \
+        (copy)->end##MemoryType == hipMemoryTypeHost ? (void *)(uintptr_t)(copy)->end##Host : (void *)(copy)->end##Device, \
+            (copy)->end##Pitch, (copy)->end##Pitch, rows                                                                   \
     }
 
-static inline hipMemcpy3DParms wp_detail_from_driver_plane(const hip_Memcpy2D *copy) {
+static inline hipMemcpy3DParms wp_detail_from_driver_plane(const wp_drvCopy2D *copy) {
     const hipMemcpy3DParms bytes = {WP_DETAIL_END(copy, src, 0, 0),
                                     WP_DETAIL_END(copy, dst, 0, 0),
                                     {copy->WidthInBytes, copy->Height, 1},
                                     hipMemcpyDefault};
     return bytes;
 }
-static inline hipMemcpy3DParms wp_detail_from_driver_box(const HIP_MEMCPY3D *copy) {
+static inline hipMemcpy3DParms wp_detail_from_driver_box(const wp_drvCopy3D *copy) {
     const hipMemcpy3DParms bytes = {WP_DETAIL_END(copy, src, copy->srcZ, copy->srcHeight),
                                     WP_DETAIL_END(copy, dst, copy->dstZ, copy->dstHeight),
                                     {copy->WidthInBytes, copy->Height, copy->Depth},
@@ -104,45 +138,63 @@ static inline hipMemoryType wp_detail_type_for_hip(hipMemoryType type) {
 static inline hipMemoryType wp_detail_type_for_cuda(hipMemoryType type) {
     return type == hipMemoryTypeArray ? WP_MEMORY_TYPE_ARRAY : type == hipMemoryTypeUnified ? WP_MEMORY_TYPE_UNIFIED : type;
 }
-#define WP_DETAIL_FOR_HIP(name, Copy)                                           \
-    static inline const Copy *name(const Copy *copy, Copy *converted) {         \
-        if (!copy) return NULL;                                                 \
-        *converted = *copy;                                                     \
-        converted->srcMemoryType = wp_detail_type_for_hip(copy->srcMemoryType); \
-        converted->dstMemoryType = wp_detail_type_for_hip(copy->dstMemoryType); \
-        return converted;                                                       \
-    }
-WP_DETAIL_FOR_HIP(wp_detail_plane_for_hip, hip_Memcpy2D)
-WP_DETAIL_FOR_HIP(wp_detail_box_for_hip, HIP_MEMCPY3D)
-#undef WP_DETAIL_FOR_HIP
 
-static inline hipError_t wp_drvMemcpy2D(const hip_Memcpy2D *copy) {
-    hip_Memcpy2D converted;
-    return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_plane(copy), wp_detail_now())
-                                   : hipMemcpyParam2D(wp_detail_plane_for_hip(copy, &converted));
+// These convert a copy either way. `retype` converts a type of memory.
+#define WP_DETAIL_CONVERT_END(to, from, end, retype)                                                                                      \
+    ((to)->end##XInBytes = (from)->end##XInBytes, (to)->end##Y = (from)->end##Y, (to)->end##MemoryType = retype((from)->end##MemoryType), \
+     (to)->end##Host = (from)->end##Host, (to)->end##Device = (__typeof__((to)->end##Device))(from)->end##Device,                         \
+     (to)->end##Array = (from)->end##Array, (to)->end##Pitch = (from)->end##Pitch)
+#define WP_DETAIL_CONVERT_PLANE(to, from, retype)                                                \
+    (WP_DETAIL_CONVERT_END(to, from, src, retype), WP_DETAIL_CONVERT_END(to, from, dst, retype), \
+     (to)->WidthInBytes = (from)->WidthInBytes, (to)->Height = (from)->Height)
+#define WP_DETAIL_CONVERT_BOX(to, from, retype)                                                                                      \
+    (WP_DETAIL_CONVERT_PLANE(to, from, retype), (to)->srcZ = (from)->srcZ, (to)->dstZ = (from)->dstZ, (to)->srcLOD = (from)->srcLOD, \
+     (to)->dstLOD = (from)->dstLOD, (to)->srcHeight = (from)->srcHeight, (to)->dstHeight = (from)->dstHeight, (to)->Depth = (from)->Depth)
+
+static inline const hip_Memcpy2D *wp_detail_plane_for_hip(const wp_drvCopy2D *copy, hip_Memcpy2D *converted) {
+    return copy ? (WP_DETAIL_CONVERT_PLANE(converted, copy, wp_detail_type_for_hip), converted) : NULL;
 }
-static inline hipError_t wp_drvMemcpy2DUnaligned(const hip_Memcpy2D *copy) {
-    hip_Memcpy2D converted;
-    return WP_DETAIL_HAS_OWN(copy) ? wp_drvMemcpy2D(copy) : hipDrvMemcpy2DUnaligned(wp_detail_plane_for_hip(copy, &converted));
+static inline const HIP_MEMCPY3D *wp_detail_box_for_hip(const wp_drvCopy3D *copy, HIP_MEMCPY3D *converted) {
+    return copy ? (WP_DETAIL_CONVERT_BOX(converted, copy, wp_detail_type_for_hip), converted) : NULL;
 }
-static inline hipError_t wp_drvMemcpy2DAsync(const hip_Memcpy2D *copy, hipStream_t stream) {
-    hip_Memcpy2D converted;
-    return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_plane(copy), wp_detail_on(stream))
-                                   : hipMemcpyParam2DAsync(wp_detail_plane_for_hip(copy, &converted), stream);
+
+// The driver takes a pitch or a height of 0 to be that of the copy, and has one code for all that does not fit.
+static inline hipError_t wp_detail_copy_for_driver(hipMemcpy3DParms copy, wp_detail_order order) {
+    if (copy.srcPtr.pitch == 0) copy.srcPtr.pitch = copy.srcPos.x + copy.extent.width;
+    if (copy.dstPtr.pitch == 0) copy.dstPtr.pitch = copy.dstPos.x + copy.extent.width;
+    if (copy.srcPtr.ysize == 0) copy.srcPtr.ysize = copy.srcPos.y + copy.extent.height;
+    if (copy.dstPtr.ysize == 0) copy.dstPtr.ysize = copy.dstPos.y + copy.extent.height;
+    const hipError_t status = wp_detail_copy_bytes(copy, order);
+    return status == hipErrorInvalidPitchValue ? hipErrorInvalidValue : status;
 }
-static inline hipError_t wp_drvMemcpy3D(const HIP_MEMCPY3D *copy) {
+
+static inline hipError_t wp_drvMemcpy2D(const wp_drvCopy2D *copy) {
+    hip_Memcpy2D converted;
+    return WP_DETAIL_IS_FOR_HIP(copy) ? hipMemcpyParam2D(wp_detail_plane_for_hip(copy, &converted))
+                                      : wp_detail_copy_for_driver(wp_detail_from_driver_plane(copy), wp_detail_now());
+}
+static inline hipError_t wp_drvMemcpy2DUnaligned(const wp_drvCopy2D *copy) {
+    hip_Memcpy2D converted;
+    return WP_DETAIL_IS_FOR_HIP(copy) ? hipDrvMemcpy2DUnaligned(wp_detail_plane_for_hip(copy, &converted)) : wp_drvMemcpy2D(copy);
+}
+static inline hipError_t wp_drvMemcpy2DAsync(const wp_drvCopy2D *copy, hipStream_t stream) {
+    hip_Memcpy2D converted;
+    return WP_DETAIL_IS_FOR_HIP(copy) ? hipMemcpyParam2DAsync(wp_detail_plane_for_hip(copy, &converted), stream)
+                                      : wp_detail_copy_for_driver(wp_detail_from_driver_plane(copy), wp_detail_on(stream));
+}
+static inline hipError_t wp_drvMemcpy3D(const wp_drvCopy3D *copy) {
     HIP_MEMCPY3D converted;
-    return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_box(copy), wp_detail_now())
-                                   : hipDrvMemcpy3D(wp_detail_box_for_hip(copy, &converted));
+    return WP_DETAIL_IS_FOR_HIP(copy) ? hipDrvMemcpy3D(wp_detail_box_for_hip(copy, &converted))
+                                      : wp_detail_copy_for_driver(wp_detail_from_driver_box(copy), wp_detail_now());
 }
-static inline hipError_t wp_drvMemcpy3DAsync(const HIP_MEMCPY3D *copy, hipStream_t stream) {
+static inline hipError_t wp_drvMemcpy3DAsync(const wp_drvCopy3D *copy, hipStream_t stream) {
     HIP_MEMCPY3D converted;
-    return WP_DETAIL_HAS_OWN(copy) ? wp_detail_copy_bytes(wp_detail_from_driver_box(copy), wp_detail_on(stream))
-                                   : hipDrvMemcpy3DAsync(wp_detail_box_for_hip(copy, &converted), stream);
+    return WP_DETAIL_IS_FOR_HIP(copy) ? hipDrvMemcpy3DAsync(wp_detail_box_for_hip(copy, &converted), stream)
+                                      : wp_detail_copy_for_driver(wp_detail_from_driver_box(copy), wp_detail_on(stream));
 }
 static inline hipError_t wp_drvGraphAddMemcpyNode(hipGraphNode_t *node, hipGraph_t graph,
                                                   const hipGraphNode_t *dependencies, size_t count,
-                                                  const HIP_MEMCPY3D *copy, hipCtx_t context) {
+                                                  const wp_drvCopy3D *copy, hipCtx_t context) {
     HIP_MEMCPY3D converted;
     if (!WP_DETAIL_HAS_OWN(copy))
         return hipDrvGraphAddMemcpyNode(node, graph, dependencies, count, wp_detail_box_for_hip(copy, &converted), context);
@@ -152,27 +204,31 @@ static inline hipError_t wp_drvGraphAddMemcpyNode(hipGraphNode_t *node, hipGraph
 }
 
 #if HIP_VERSION >= 60300000
-static inline const HIP_MEMCPY3D *wp_detail_new_copy(const HIP_MEMCPY3D *copy, HIP_MEMCPY3D *converted) {
+static inline const HIP_MEMCPY3D *wp_detail_new_copy(const wp_drvCopy3D *copy, HIP_MEMCPY3D *converted) {
     if (WP_DETAIL_HAS_OWN(copy)) wp_detail_stop_for_texture("giving an array to a driver's copy node after it is made");
     return wp_detail_box_for_hip(copy, converted);
 }
-static inline hipError_t wp_drvGraphMemcpyNodeSetParams(hipGraphNode_t node, const HIP_MEMCPY3D *copy) {
+static inline hipError_t wp_drvGraphMemcpyNodeSetParams(hipGraphNode_t node, const wp_drvCopy3D *copy) {
     HIP_MEMCPY3D converted;
     return hipDrvGraphMemcpyNodeSetParams(node, wp_detail_new_copy(copy, &converted));
 }
 static inline hipError_t wp_drvGraphExecMemcpyNodeSetParams(hipGraphExec_t graph, hipGraphNode_t node,
-                                                            const HIP_MEMCPY3D *copy, hipCtx_t context) {
+                                                            const wp_drvCopy3D *copy, hipCtx_t context) {
     HIP_MEMCPY3D converted;
     return hipDrvGraphExecMemcpyNodeSetParams(graph, node, wp_detail_new_copy(copy, &converted), context);
 }
-static inline hipError_t wp_drvGraphMemcpyNodeGetParams(hipGraphNode_t node, HIP_MEMCPY3D *copy) {
-    WP_DETAIL_TRY(hipDrvGraphMemcpyNodeGetParams(node, copy));
-    copy->srcMemoryType = wp_detail_type_for_cuda(copy->srcMemoryType);
-    copy->dstMemoryType = wp_detail_type_for_cuda(copy->dstMemoryType);
+static inline hipError_t wp_drvGraphMemcpyNodeGetParams(hipGraphNode_t node, wp_drvCopy3D *copy) {
+    HIP_MEMCPY3D own;
+    WP_DETAIL_TRY(hipDrvGraphMemcpyNodeGetParams(node, copy ? &own : NULL));
+    WP_DETAIL_CONVERT_BOX(copy, &own, wp_detail_type_for_cuda);
     return hipSuccess;
 }
 #endif
+#undef WP_DETAIL_CONVERT_BOX
+#undef WP_DETAIL_CONVERT_PLANE
+#undef WP_DETAIL_CONVERT_END
 #undef WP_DETAIL_END
+#undef WP_DETAIL_IS_FOR_HIP
 #undef WP_DETAIL_HAS_OWN
 #undef WP_DETAIL_IS_OWN
 

@@ -7,6 +7,15 @@
 // It is weak so that all of a program's files share it.
 __attribute__((weak, visibility("default"))) __thread hipError_t wp_detail_launch_error;
 
+// Keeps the error for wp_getLastError.
+static inline hipError_t wp_detail_refuse(hipError_t error) { return wp_detail_launch_error = error; }
+
+#define WP_DETAIL_TRY(call)                        \
+    do {                                           \
+        const hipError_t failure = (call);         \
+        if (failure != hipSuccess) return failure; \
+    } while (0)
+
 #define WP_DETAIL_ALWAYS_INLINE extern inline __attribute__((gnu_inline, always_inline))
 #ifdef __cplusplus
 #define WP_DETAIL_INLINE inline

@@ -5,7 +5,7 @@ use super::tokens::Tokens;
 use waveport_ir::{FindingId, Severity};
 
 /// Programs seldom give these a list, so they have no struct of CUDA's order in a support header.
-pub const REORDERED: [&str; 10] = [
+pub const REORDERED: [&str; 9] = [
     "cudaAccessPolicyWindow",
     "cudaFuncAttributes",
     "cudaGraphEdgeData",
@@ -14,7 +14,6 @@ pub const REORDERED: [&str; 10] = [
     "CUgraphEdgeData",
     "CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC",
     "CUDA_GRAPH_INSTANTIATE_PARAMS",
-    "CUDA_MEMCPY3D",
     "CUDA_MEMCPY_NODE_PARAMS",
 ];
 

@@ -257,12 +257,12 @@ fn a_list_for_fields_that_hip_orders_otherwise_is_refused() {
         "cudaAccessPolicyWindow w = {p, bytes, 0.6f};",
         "CUgraphEdgeData_st edges[2] = {{0}, {0, 1}};",
         "void f() { g(&(cudaGraphInstantiateParams){flags}); }",
-        "#define COPY CUDA_MEMCPY3D{1, 2}",
+        "#define COPY CUDA_MEMCPY_NODE_PARAMS{1, 2}",
     ] {
         assert_eq!(findings(text), [(1, FindingId::UnsupportedApi, Severity::Error)], "{text}");
     }
     for text in [
-        "CUDA_MEMCPY3D a = {0}, b; cudaFuncAttributes c{}; cudaGraphEdgeData d[2] = {{0}, {}};",
+        "CUDA_MEMCPY_NODE_PARAMS a = {0}, b; cudaFuncAttributes c{}; cudaGraphEdgeData d[2] = {{0}, {}};",
         "cudaGraphInstantiateParams p = {.flags = 1};",
         "void f(cudaAccessPolicyWindow) { g(1); } cudaFuncAttributes h(int x) { return i(x); }",
     ] {

@@ -2,6 +2,7 @@
 // nvcc: -L/usr/local/cuda/lib64/stubs -lcuda
 #include <cuda.h>
 #include <cstdio>
+#include <cstring>
 #include <initializer_list>
 
 __global__ void add(int *sum, long amount, const char *unused) { atomicAdd(sum, int(amount)); }
@@ -67,6 +68,75 @@ void pointers() {
     printf(" %d\n", cuCtxGetApiVersion(context, &type));
 }
 
+void pageable() {
+    int local;
+    for (int *memory : {&local, (int *)nullptr}) {
+        for (int number : {1, 2, 3, 4, 8, 9, 11, 12, 13}) {
+            unsigned long long answer = ~0ull, alone = ~0ull;
+            void *place = &answer;
+            CUpointer_attribute attribute = CUpointer_attribute(number);
+            printf("%d", cuPointerGetAttributes(1, &attribute, &place, CUdeviceptr(memory)));
+            printf(" %d", cuPointerGetAttribute(&alone, attribute, CUdeviceptr(memory)));
+            printf(" %llx %d, ", answer == CUdeviceptr(&local) ? 7 : answer, alone == ~0ull);
+        }
+        printf("\n");
+    }
+}
+
+void frees() {
+    int *device, *pinned, *managed;
+    cudaMalloc(&device, 64), cudaMallocHost(&pinned, 64), cudaMallocManaged(&managed, 64);
+    const CUdeviceptr address = CUdeviceptr(device);
+    printf("misaligned: %d %d %d\n", cuMemsetD32(address + 2, 1, 4), cuMemsetD16Async(address + 1, 1, 4, 0), cuMemsetD32(address + 2, 1, 0));
+    printf("wrong frees: %d %d %d %d", cudaFreeHost(device), cudaFreeHost(managed), cudaFree(pinned), cudaFreeAsync(pinned, 0));
+    printf(" %d\n", cudaGetLastError());
+    *pinned = *managed = 1;
+    printf("right frees: %d %d %d\n", cudaFree(device), cudaFree(managed), cudaFreeHost(pinned));
+}
+
+// Prints a call's status, and the first and the last byte that it set.
+template <class Call> void touch(Call call) {
+    const int size = 1024;
+    static char *memory, host[size];
+    if (!memory) cudaMalloc(&memory, size);
+    cudaMemset(memory, 0, size), memset(host, 1, size);
+    printf(" %d", int(call(memory, host)));
+    cudaMemcpy(host, memory, size, cudaMemcpyDeviceToHost);
+    if (const void *first = memchr(host, 1, size)) printf(":%td-%td", (char *)first - host, (char *)memrchr(host, 1, size) - host);
+}
+
+void pitches() {
+    const cudaMemcpyKind up = cudaMemcpyHostToDevice;
+    const struct {
+        cudaPos start;
+        cudaExtent extent;
+    } boxes[] = {{{0, 0, 0}, {16, 3, 2}}, {{0, 0, 0}, {20, 1, 1}}, {{0, 0, 0}, {20, 2, 1}}, {{0, 0, 0}, {16, 5, 1}}, {{0, 0, 0}, {16, 5, 2}},
+                 {{8, 0, 0}, {12, 2, 1}}, {{0, 2, 0}, {16, 3, 2}}, {{2, 1, 0}, {8, 1, 1}},  {{2, 1, 2}, {8, 1, 1}},  {{2, 1, 1}, {8, 2, 2}}};
+    for (size_t pitch : {0, 16})
+        for (size_t rows : {0, 4}) {
+            printf("pitch %zu, %zu rows:\n", pitch, rows);
+            for (auto box : boxes) {
+                const size_t width = box.extent.width, height = box.extent.height;
+                touch([&](char *to, char *from) { return cudaMemcpy2D(to, pitch, from, 32, width, height, up); });
+                touch([&](char *to, char *) { return cudaMemset2DAsync(to, pitch, 1, width, height); });
+                touch([&](char *to, char *) { return cudaMemset3D({to, pitch, pitch, rows}, 1, box.extent); });
+                touch([&](char *to, char *from) {
+                    const cudaMemcpy3DParms copy = {0, {}, {from, 32, 32, 8}, 0, box.start, {to, pitch, pitch, rows}, box.extent, up};
+                    return cudaMemcpy3D(&copy);
+                });
+                touch([&](char *to, char *from) {
+                    CUDA_MEMCPY3D copy = {};
+                    copy.srcMemoryType = CU_MEMORYTYPE_HOST, copy.srcHost = from, copy.srcPitch = 32, copy.srcHeight = 8;
+                    copy.dstMemoryType = CU_MEMORYTYPE_DEVICE, copy.dstDevice = CUdeviceptr(to), copy.dstPitch = pitch, copy.dstHeight = rows;
+                    copy.dstXInBytes = box.start.x, copy.dstY = box.start.y, copy.dstZ = box.start.z;
+                    copy.WidthInBytes = width, copy.Height = height, copy.Depth = box.extent.depth;
+                    return cuMemcpy3D(&copy);
+                });
+                printf("\n");
+            }
+        }
+}
+
 template <class Call> void while_capturing(const char *name, cudaStreamCaptureMode mode, Call call) {
     cudaStream_t stream;
     cudaGraph_t graph;
@@ -119,6 +189,9 @@ int main() {
     extended_launches(sum);
     settings();
     pointers();
+    pageable();
+    frees();
+    pitches();
 
     const cuuint64_t constant = 7;
     printf("wrong direction: %d", cudaMemcpy(sum, &constant, sizeof(cuuint32_t), cudaMemcpyDeviceToHost));

@@ -22,7 +22,7 @@ fn answer(runtime: &mut Runtime, out: Out<u8>, attribute: c_int, address: u64) -
         matches!(allocation.kind, MemoryKind::Pinned | MemoryKind::Registered | MemoryKind::Managed);
     match attribute {
         MEMORY_TYPE => out.cast().set(if is_on_host { 1_u32 } else { 2 }),
-        HOST_POINTER if !is_on_host => Err(Status::InvalidValue),
+        HOST_POINTER if !is_on_host => out.cast().set(0_u64).and(Err(Status::InvalidValue)),
         DEVICE_POINTER | HOST_POINTER => out.cast().set(address),
         IS_MANAGED => out.set((allocation.kind == MemoryKind::Managed).into()),
         DEVICE_ORDINAL => out.cast().set(allocation.device),

@@ -94,6 +94,35 @@ void frees() {
     printf("right frees: %d %d %d\n", cudaFree(device), cudaFree(managed), cudaFreeHost(pinned));
 }
 
+void pools() {
+    cudaMemPool_t pool;
+    void *memory;
+    uint64_t threshold = 1 << 20, used, most;
+    int reuses;
+    cudaDeviceGetDefaultMemPool(&pool, 0), cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold);
+    cudaMallocAsync(&memory, 1000, 0), cudaFreeAsync(memory, 0), cudaMallocAsync(&memory, 600, 0), cudaStreamSynchronize(0);
+    cudaDeviceGetMemPool(&pool, 0), cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &(threshold = 0));
+    cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used), cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemHigh, &most);
+    cudaMemPoolGetAttribute(pool, cudaMemPoolReuseAllowOpportunistic, &reuses);
+    printf("pool: %lu %lu %lu %d\n", threshold, used, most, reuses);
+}
+
+void advice() {
+    const size_t half = 1 << 16;
+    const cudaMemLocation device = {cudaMemLocationTypeDevice, 0}, host = {cudaMemLocationTypeHost, 0};
+    char *memory;
+    cudaMallocManaged(&memory, 2 * half);
+    cudaMemAdvise(memory, 2 * half, cudaMemAdviseSetReadMostly, device), cudaMemAdvise(memory + half, half, cudaMemAdviseUnsetReadMostly, device);
+    cudaMemAdvise(memory, half, cudaMemAdviseSetPreferredLocation, host), cudaMemAdvise(memory, 2 * half, cudaMemAdviseSetAccessedBy, device);
+    cudaMemAdvise(memory, half, cudaMemAdviseSetAccessedBy, host), cudaMemPrefetchAsync(memory, half, device, 0), cudaDeviceSynchronize();
+    for (size_t bytes : {half, 2 * half}) {
+        int answers[3];
+        for (int number : {1, 2, 4}) cudaMemRangeGetAttribute(answers, 4, cudaMemRangeAttribute(number), memory, bytes), printf("%d ", *answers);
+        cudaMemRangeGetAttribute(answers, sizeof answers, cudaMemRangeAttributeAccessedBy, memory, bytes);
+        printf("advised for %d %d %d\n", answers[0], answers[1], answers[2]);
+    }
+}
+
 // Prints a call's status, and the first and the last byte that it set.
 template <class Call> void touch(Call call) {
     const int size = 1024;
@@ -191,6 +220,8 @@ int main() {
     pointers();
     pageable();
     frees();
+    pools();
+    advice();
     pitches();
 
     const cuuint64_t constant = 7;

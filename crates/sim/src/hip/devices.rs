@@ -36,7 +36,7 @@ impl Peers {
 }
 
 impl Runtime {
-    fn device_count(&self) -> u32 {
+    pub(super) fn device_count(&self) -> u32 {
         self.device.config.devices.clamp(1, Config::MOST_DEVICES)
     }
 

@@ -69,10 +69,17 @@ impl Runtime {
         self.allocate_at_once(MemoryKind::Device, bytes)
     }
 
-    fn allocate_in_stream(&mut self, out: Out<u64>, bytes: u64, stream: usize) -> Result<(), Status> {
+    fn allocate_in_stream(
+        &mut self,
+        out: Out<u64>,
+        bytes: u64,
+        pool: usize,
+        stream: usize,
+    ) -> Result<(), Status> {
         self.streams.stream(stream)?;
         out.set(0)?;
         let address = self.allocate_for_stream(bytes)?;
+        self.pools.note_allocation(pool, address, bytes);
         self.submit(stream, Operation::Allocate { address, bytes }).and(out.set(address))
     }
 
@@ -87,7 +94,10 @@ impl Runtime {
     fn release(&mut self, address: u64, kinds: &[MemoryKind]) -> Result<(), Status> {
         if address != 0 {
             let may_free = |found: &Allocation| kinds.contains(&found.kind) && found.name.is_none();
+            let bytes = self.allocation_at(address).map_or(0, |allocation| allocation.bytes);
             self.device.memory.free(address, self.submission(), may_free)?;
+            self.pools.note_release(address);
+            self.advice.forget(address, bytes);
             self.allocation_flags.remove(&address);
         }
         Ok(())
@@ -116,11 +126,11 @@ hip_api! {
     }
 
     fn hipMallocAsync(runtime, out: Out<u64>, bytes: u64, stream: usize) {
-        runtime.allocate_in_stream(out, bytes, stream)
+        runtime.allocate_in_stream(out, bytes, runtime.pools.of_device(devices::current()), stream)
     }
 
-    fn hipMallocFromPoolAsync(runtime, out: Out<u64>, bytes: u64, _pool: usize, stream: usize) {
-        runtime.allocate_in_stream(out, bytes, stream)
+    fn hipMallocFromPoolAsync(runtime, out: Out<u64>, bytes: u64, pool: usize, stream: usize) {
+        runtime.allocate_in_stream(out, bytes, pool, stream)
     }
 
     fn hipMallocManaged(runtime, out: Out<u64>, bytes: u64, flags: c_uint) {
@@ -167,20 +177,6 @@ hip_api! {
         if address == 0 { Err(Status::InvalidValue) } else { runtime.submit(stream, Operation::Free(address)) }
     }
 
-    // Allocations are not pooled, so a pool's thresholds have nothing to act on.
-    fn hipDeviceGetDefaultMemPool | hipDeviceGetMemPool(runtime, pool: Out<usize>, device: c_int) {
-        runtime.check_device(device)?;
-        pool.set(runtime.new_handle())
-    }
-
-    fn hipMemPoolCreate(runtime, pool: Out<usize>) {
-        pool.set(runtime.new_handle())
-    }
-
-    fn hipMemPoolSetAttribute | hipMemPoolTrimTo | hipMemPoolDestroy | hipDeviceSetMemPool(_) {
-        Ok(())
-    }
-
     fn hipHostRegister(runtime, address: u64, bytes: u64, flags: c_uint) {
         runtime.streams.captures.allow_allocation()?;
         let end =
@@ -212,15 +208,6 @@ hip_api! {
 
     fn hipHostGetFlags(runtime, flags: Out<c_uint>, address: u64) {
         flags.set(runtime.flags_of(&runtime.allocation_at(address)?))
-    }
-
-    // Managed memory is in one place, which both sides reach.
-    fn hipMemPrefetchAsync | hipMemAdvise(runtime, address: u64, bytes: u64) {
-        if runtime.allocation_at(address)?.contains(address, bytes) {
-            Ok(())
-        } else {
-            Err(Status::InvalidValue)
-        }
     }
 
     fn hipStreamAttachMemAsync(runtime, stream: usize, address: u64) {

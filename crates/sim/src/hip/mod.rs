@@ -2,6 +2,7 @@
 //!
 //! Work runs when it is submitted, which is one of the orders that streams allow. What has to wait goes to the [`queue`].
 
+mod advice;
 mod captures;
 mod copy;
 mod devices;
@@ -15,6 +16,7 @@ mod nodes;
 mod operation;
 pub(crate) mod ordering;
 mod pointers;
+mod pools;
 mod properties;
 mod queue;
 mod status;
@@ -37,6 +39,8 @@ pub fn entry_point(name: &str) -> Option<*const c_void> {
         properties::entry_point,
         memory::entry_point,
         pointers::entry_point,
+        pools::entry_point,
+        advice::entry_point,
         copy::entry_point,
         devices::entry_point,
         streams::entry_point,
@@ -62,6 +66,8 @@ pub(crate) struct Runtime {
     graphs: graphs::Graphs,
     queue: queue::Queue,
     peers: devices::Peers,
+    pools: pools::Pools,
+    advice: advice::Advice,
     /// It stays empty unless the device sanitizes.
     ordering: ordering::Ordering,
     /// The flags that pinned and managed memory was allocated with.
@@ -88,6 +94,8 @@ pub(crate) fn install(device: Device, supervisor: Supervisor) {
         graphs: Default::default(),
         queue: Default::default(),
         peers: Default::default(),
+        pools: Default::default(),
+        advice: Default::default(),
         ordering: Default::default(),
         allocation_flags: HashMap::new(),
         device_flags: 0,

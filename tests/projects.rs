@@ -36,7 +36,9 @@ fn a_directory_keeps_its_shape_and_builds_with_the_users_own_flags() {
         "include/far/away.h",
         "include/far/near.h",
         "include/helper_cuda.h",
+        "include/waveport/allocations.h",
         "include/waveport/warp.h",
+        "include/waveport/wrapped_calls.h",
     ];
     assert_eq!(names(&sandbox), expected);
     let mut clang = stock_clang("gfx942");

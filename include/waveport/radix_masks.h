@@ -1,7 +1,8 @@
 // Mends the comparison by which rocPRIM merges integers that it sorts by some of their bits. Its own mask comes from a shift
 // by the end of those bits, which is undefined if that is the key's width.
 //
-// Every file that sorts by radix includes this header, since the linker keeps one instance of each of rocPRIM's functions.
+// The linker keeps one instance of each of rocPRIM's functions. So this header is also for files that sort by all bits, with
+// DeviceSegmentedSort or with Thrust's sort, sort_by_key, stable_sort and stable_sort_by_key.
 #pragma once
 
 #ifdef __HIPCC__

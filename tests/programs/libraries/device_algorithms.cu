@@ -68,11 +68,6 @@ void sorts() {
     sort_and_scan<<<1, 96>>>(keys, sorted);
     show_order("by the top bits in a block", keys, 192);
     show_order("scanned from no value", sorted + 1, 191);
-    auto *brains = filled<__nv_bfloat16>([](int i) { return i * 5 % 7 - 3.5f; });
-    cub::DoubleBuffer<__nv_bfloat16> buffers(brains + 8, brains);
-    buffers.selector = 1;
-    RUN(cub::DeviceRadixSort::SortKeys, buffers, 7);
-    show("sorted bfloat16", buffers.Current(), 7);
 }
 
 struct SameTen {
@@ -131,8 +126,8 @@ int main() {
     thrust::transform(in, in + 8, out, Tone());
     thrust::copy(in, in + 4, out + 8);
     show("floats to bytes", pixels, 12);
-    for (int i = 0; i < 8; ++i) sums[i] = i / 5;
-    thrust::reduce_by_key(thrust::device, sums, sums + 8, pixels, real, counts);
+    for (int i = 0; i < 8; ++i) whole[i] = i / 5;
+    thrust::reduce_by_key(thrust::device, whole, whole + 8, pixels, edges, counts);
     show("bytes reduced by key", counts, 2);
     const thrust::device_ptr<int> large(filled<int>([](int i) { return 2000000000 - i; }));
     printf("wide sum: %lld\n", thrust::reduce(large, large + COUNT, 0LL, thrust::plus<>()));

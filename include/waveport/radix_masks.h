@@ -6,7 +6,7 @@
 #pragma once
 
 #ifdef __HIPCC__
-#include <waveport/cub_prelude.h>
+#include <hip/hip_runtime.h>
 #include <rocprim/device/device_radix_sort.hpp>
 
 namespace waveport {

@@ -53,6 +53,14 @@ pub fn closure<'a>(headers: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a s
     found
 }
 
+/// The same with the support headers whose includes are indented, since only some compilers or releases read them.
+pub fn closure_for_any_build<'a>(headers: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
+    let usual = closure(headers);
+    let lines = usual.iter().filter_map(|name| text(name)).flat_map(str::lines);
+    let indented = lines.filter_map(|line| line.strip_prefix("#  include <")?.split('>').next());
+    closure(usual.iter().copied().chain(indented.filter_map(name).map(|name| name as &str)))
+}
+
 fn named_in(text: &str) -> Vec<&str> {
     text.lines().filter_map(|line| line.strip_prefix("#include <")?.split('>').next()).collect()
 }

@@ -30,10 +30,11 @@ impl Project {
         // CUDA's text has fusion's edits alone, and they write their own `#include`.
         let is_fused = is_cuda && self.files.iter().any(|file| !file.tuning.edits.edits().is_empty());
         let fusion = is_fused.then_some(waveport_passes::fuse::HEADER);
-        let headers =
-            support::closure(renamed.chain(added.map(String::as_str)).chain(fusion)).into_iter().filter_map(
-                |name| Some(put(&Path::new(INCLUDE_DIR).join(name), support::text(name)?.as_bytes(), None)),
-            );
+        let headers = support::closure_for_any_build(renamed.chain(added.map(String::as_str)).chain(fusion))
+            .into_iter()
+            .filter_map(|name| {
+                Some(put(&Path::new(INCLUDE_DIR).join(name), support::text(name)?.as_bytes(), None))
+            });
         let forwarders = self.forwarders.iter().map(|(path, text)| {
             put(path, text.as_bytes(), self.forwarded(path).map(|file| file.name.as_str()))
         });

@@ -5,6 +5,7 @@ use super::inputs::Language;
 use crate::support;
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
+use waveport_port::hide_driver_errors;
 
 /// It notes the errors of the runtime's calls and of launches.
 const HEADER: &str = "waveport/launch_api.h";
@@ -57,6 +58,9 @@ pub fn keep_across_units(sources: &mut [Source]) {
         .iter_mut()
         .filter(|source| !source.origin.is_verbatim)
         .for_each(|source| wrap_addresses(source, may_ask));
+    if !askers.is_empty() {
+        sources.iter_mut().for_each(keep_driver_apart);
+    }
     for unit in callers {
         let source = &mut sources[unit];
         let is_linked_with_asker = has_asker_without_main || !source.port.has_main && !askers.is_empty();
@@ -64,6 +68,15 @@ pub fn keep_across_units(sources: &mut [Source]) {
         if is_linked_with_asker || source.build.is_linked_unseen || is_part && has_calls() {
             source.port.headers.insert(HEADER);
         }
+    }
+}
+
+fn keep_driver_apart(source: &mut Source) {
+    let is_drivers = |call: &String| matches!(call.as_bytes(), [b'c', b'u', b'A'..=b'Z', ..]);
+    if source.port.apis.iter().any(is_drivers)
+        && let Some(text) = source.editable_text()
+    {
+        hide_driver_errors(&mut source.port, &text);
     }
 }
 

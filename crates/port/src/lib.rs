@@ -50,7 +50,9 @@ pub use lambdas::{asks_about_lambdas, mark_lambdas};
 pub use lexer::{BYTE_ORDER_MARK, Lexer, Token, TokenKind, ends_line, find_word, line_end};
 pub use markers::Frozen;
 pub use port::{FilePort, is_library_switch};
-pub use statuses::{StatusUse, defines_macro, separate_driver_status, tell_statuses_apart};
+pub use statuses::{
+    StatusUse, defines_macro, hide_driver_errors, separate_driver_status, tell_statuses_apart,
+};
 pub use tables::{Counterpart, header as header_counterpart, headers as cuda_headers, names as cuda_names};
 pub use templates::{has_code, template_body_around};
 pub use torch::{TorchNames, is_torch_header, own_torch_names, port_torch};

@@ -5,6 +5,7 @@ use super::port::FilePort;
 use super::tables;
 use super::tokens::{Lexed, Tokens};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use waveport_ir::Edit;
 
 const HEADER: &str = "waveport/driver_result.h";
@@ -99,12 +100,15 @@ fn function_with_parameter(code: Tokens<'_>, index: usize) -> Option<&[u8]> {
     (is_named || code.before(open) == b"<").then(|| code.before(open))
 }
 
+/// The position of each edit. What the port has left alone is the program's own, or lies in a marked region.
+fn edits_by_range(port: &FilePort) -> FxHashMap<Range<usize>, usize> {
+    port.edits.iter().enumerate().map(|(position, edit)| (edit.range.clone(), position)).collect()
+}
+
 /// Gives the type, the driver's calls and its status codes the type of their own.
 pub fn separate_driver_status(port: &mut FilePort, text: &[u8]) {
     let lexed = Lexed::new(text);
-    // What the port has left alone is the program's own, or lies in a marked region.
-    let renamed: FxHashMap<_, _> =
-        port.edits.iter().enumerate().map(|(position, edit)| (edit.range.clone(), position)).collect();
+    let renamed = edits_by_range(port);
     for tokens in lexed.definitions().map(|definition| definition.skip(2)).chain([lexed.code()]) {
         for index in 0..tokens.len() {
             let Some(&position) = renamed.get(&tokens.range(index)) else { continue };
@@ -118,6 +122,22 @@ pub fn separate_driver_status(port: &mut FilePort, text: &[u8]) {
                 continue;
             }
             port.headers.insert(HEADER);
+        }
+    }
+}
+
+/// Keeps the errors of the driver's calls from the runtime's last error. HIP has one for both.
+pub fn hide_driver_errors(port: &mut FilePort, text: &[u8]) {
+    let lexed = Lexed::new(text);
+    let renamed = edits_by_range(port);
+    for tokens in lexed.definitions().map(|definition| definition.skip(2)).chain([lexed.code()]) {
+        for index in 0..tokens.len() {
+            let Some(&position) = renamed.get(&tokens.range(index)) else { continue };
+            let Some(last) = end_of_status(tokens, index).filter(|&last| last != index) else { continue };
+            // These replace tokens, so that `WP_RESULT` can go around them.
+            port.edits[position].replacement.splice(..0, *b"WP_DRIVER(");
+            port.edits.push(Edit::replace(tokens.range(last), "))"));
+            port.headers.insert("waveport/driver_errors.h");
         }
     }
 }

@@ -121,6 +121,16 @@ fn what_the_port_or_the_cpu_device_cannot_do_stops_the_program() {
 }
 
 #[test]
+fn a_program_stops_where_a_reset_would_have_restored_a_variable() {
+    let program = repository().join("tests/programs/libraries/resets.cu");
+    for (flags, printed) in [(["--", "unset"], "2\n3\n"), (["-D", "COUNTS"], "2\n")] {
+        let outcome = Outcome::of(waveport().arg("run").arg(&program).args(flags)).expect(1);
+        assert!(outcome.stderr.contains("their initial values again"), "{}", outcome.stderr);
+        assert_eq!(outcome.stdout, printed);
+    }
+}
+
+#[test]
 fn c_files_call_the_libraries_and_keep_their_errors() {
     let folder = repository().join("tests/programs/libraries/with_c");
     let printed = Outcome::of(waveport().arg("run").arg(&folder)).expect(0).stdout;

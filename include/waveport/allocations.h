@@ -100,6 +100,7 @@ WP_DETAIL_HOOK(hipHostFree, wp_detail_real_free_pinned, (void *memory), (memory)
 
 // A reset destroys the device's streams.
 WP_DETAIL_HOOK(hipDeviceReset, wp_detail_real_reset, (void), ()) {
+    WP_DETAIL_TELL(WP_DETAIL_RESETS, NULL, 0, 0);
     __atomic_store_n(wp_detail_clearing_stream(), (hipStream_t)NULL, __ATOMIC_RELEASE);
     return wp_detail_clear(wp_detail_real_reset(), NULL, 0, NULL);
 }

@@ -33,6 +33,9 @@ pub fn settle_needs(project: &Project, summaries: &mut Summaries, is_whole_progr
         let may_hold = |habit: &Habit| match habit {
             _ if habits.contains(habit) => true,
             Habit::SharesArgumentsOf(_) if build.is_for_toolkit => true,
+            Habit::ResetsDevice => {
+                build.is_for_toolkit || build.is_merged || host_words.contains("hipDeviceReset")
+            }
             Habit::AliasesArgumentsOf(name) | Habit::SharesArgumentsOf(name) => host_words.contains(name),
             // The toolkit compiles no file with strict aliasing.
             Habit::NoneDefines(name) => !build.is_for_toolkit && !is_whole_program && !is_defined(name),

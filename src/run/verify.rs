@@ -13,8 +13,8 @@ use waveport_sim::{Config, Meaning};
 /// Its wavefronts have 32 lanes, as a warp has.
 const REFERENCE: Target = Target::Gfx1100;
 
-/// These give a declaration or a barrier the meaning that it has in CUDA, which no way of running the code could supply.
-const KEPT_FIXES: [&str; 3] = ["barrier-counters", "shared-alignment", "host-constants"];
+/// These give a declaration, a call or a barrier the meaning that it has in CUDA, which no way of running the code could supply.
+const KEPT_FIXES: [&str; 5] = ["barrier-counters", "shared-alignment", "host-constants", "resets", "printf"];
 
 /// A port is taken never to end once it has run this many times the reference's instructions, and some more.
 const INSTRUCTION_FACTOR: u64 = 32;

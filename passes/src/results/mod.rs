@@ -43,6 +43,8 @@ pub enum Habit {
     SharesArgumentsOf(String),
     /// Its host code reads this constant of the device's, which therefore is no symbol of the runtime's.
     ReadsConstant(String),
+    /// It calls `cudaDeviceReset`.
+    ResetsDevice,
     /// It defines this function for other units.
     Defines(String),
     /// It uses this function, and does not define it.

@@ -7,7 +7,9 @@ mod members;
 mod operators;
 mod overflow;
 mod overlaps;
+mod printed;
 mod recursion;
+mod resets;
 mod restricts;
 mod returns;
 mod rotations;
@@ -43,6 +45,8 @@ pub const FIXES: &[Fix<Run>] = &[
     Fix { name: "shared-alignment", run: storage::align_shared },
     Fix { name: "host-constants", run: storage::share_constants },
     Fix { name: "start-up", run: start_up::run },
+    Fix { name: "resets", run: resets::run },
+    Fix { name: "printf", run: printed::run },
     Fix { name: "argument-order", run: argument_order::run },
 ];
 

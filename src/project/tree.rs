@@ -30,8 +30,9 @@ impl Project {
         // CUDA's text has fusion's edits alone, and they write their own `#include`.
         let is_fused = is_cuda && self.files.iter().any(|file| !file.tuning.edits.edits().is_empty());
         let fusion = is_fused.then_some(waveport_passes::fuse::HEADER);
-        let headers =
-            Vec::from_iter(support::closure(renamed.chain(added.map(String::as_str)).chain(fusion)));
+        let headers = Vec::from_iter(support::closure_for_any_build(
+            renamed.chain(added.map(String::as_str)).chain(fusion),
+        ));
         let put_header =
             |name: &str| Some(put(&Path::new(INCLUDE_DIR).join(name), support::text(name)?.as_bytes(), None));
         let headers =

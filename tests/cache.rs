@@ -315,7 +315,7 @@ int difference(int i) { return fmax(i++, i); }\n";
     let stores = |value: u32| {
         assert!(compile(0).contains("warning[argument-order]"));
         assert!(sandbox.read("out/a.gfx942.ll").contains(&format!("store i32 {value},")), "{value}");
-        assert!(is_repeated(0), "{value} {:?}", tree(&sandbox.path("out")).keys());
+        assert!(is_repeated(0), "{value}");
     };
     stores(11);
     link("other");
@@ -337,6 +337,8 @@ int difference(int i) { return fmax(i++, i); }\n";
     sandbox.write("in/deeper/b.cu", "int broken(");
     assert!(compile(1).contains("in/deeper/b.cu") && is_repeated(1));
     sandbox.write("in/.gitignore", "deeper\n");
+    assert!(!compile(0).contains("b.cu"));
+    fs::remove_dir_all(sandbox.path("in/deeper")).unwrap();
     stores(25);
     assert!(!sandbox.path("out/deeper").exists());
     sandbox.write("out/a.hip", sandbox.read("out/a.hip").replace("OWN", "NWO"));

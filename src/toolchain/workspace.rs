@@ -221,10 +221,15 @@ impl<'a> Workspace<'a> {
         self.arguments(flags, &Vec::from_iter(action.map(OsString::from)))
     }
 
+    fn device_command<'b>(&'b self, arguments: &'b [OsString]) -> waveport_clang::Command<'b> {
+        let skips_host_instances = !self.session.takes_no_shortcuts;
+        waveport_clang::Command { skips_host_instances, ..front_end(arguments, &self.root) }
+    }
+
     /// What clang makes of the unit's device code. `action` must not change how headers are read.
     pub fn compile_for_device(&self, target: Target, action: &[&str]) -> Result<Vec<u8>, Vec<Diagnostic>> {
         self.with_device_flags(target, |flags| {
-            let output = front_end(&self.device_arguments(flags, action), &self.root).compile();
+            let output = self.device_command(&self.device_arguments(flags, action)).compile();
             let (bytes, warnings) = output.map_err(|said| Diagnostic::parse_all(&said))?;
             inputs::note_clock(&warnings);
             Ok(bytes)
@@ -245,7 +250,7 @@ impl<'a> Workspace<'a> {
         read: impl Fn(waveport_clang::Command<'_>) -> Result<T, Vec<Diagnostic>>,
     ) -> Result<T, Vec<Diagnostic>> {
         self.with_device_flags(self.settings.clang_targets()[0], |flags| {
-            read(front_end(&self.device_arguments(&[flags, more].concat(), &UNOPTIMISED_BITCODE), &self.root))
+            read(self.device_command(&self.device_arguments(&[flags, more].concat(), &UNOPTIMISED_BITCODE)))
         })
     }
 
@@ -259,9 +264,10 @@ impl<'a> Workspace<'a> {
     pub fn predefined_macros(&self) -> BTreeSet<String> {
         let toolchain = &self.session.toolchain;
         let flags = toolchain.device_flags(self.settings.clang_targets()[0], &self.unit().flags);
-        let listing =
-            run(Command::new(&toolchain.clang).args(flags).args(["-E", "-dM", "-o", "-", "/dev/null"]));
-        let listing = listing.map(|output| output.bytes).unwrap_or_default();
+        let listing = self.scratch().join("macros");
+        let action = ["-E".into(), "-dM".into(), "-o".into(), listing.clone().into(), "/dev/null".into()];
+        let _ = front_end(&[&flags[..], &action].concat(), &self.root).compile();
+        let listing = std::fs::read(listing).unwrap_or_default();
         let name = |line: &str| Some(line.split([' ', '(']).nth(1)?.to_owned());
         String::from_utf8_lossy(&listing).lines().filter_map(name).collect()
     }

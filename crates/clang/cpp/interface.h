@@ -11,6 +11,7 @@ struct Command {
     const char *const *arguments;
     size_t count;
     const char *folder;
+    bool skips_host_instances;
 };
 
 // Takes bytes for the caller.

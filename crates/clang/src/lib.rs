@@ -25,6 +25,7 @@ struct RawCommand {
     arguments: *const *const c_char,
     count: usize,
     folder: *const c_char,
+    skips_host_instances: bool,
 }
 
 #[repr(C)]
@@ -107,6 +108,8 @@ pub struct Command<'a> {
     pub arguments: &'a [OsString],
     /// Where relative paths start from.
     pub folder: &'a Path,
+    /// For device code: whether to leave out the standard library's instances that only the host can use.
+    pub skips_host_instances: bool,
 }
 
 impl Command<'_> {
@@ -140,8 +143,12 @@ impl Command<'_> {
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
         let folder = terminated(self.folder.as_os_str().as_bytes())?;
         let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
-        let command =
-            RawCommand { arguments: pointers.as_ptr(), count: pointers.len(), folder: folder.as_ptr() };
+        let command = RawCommand {
+            arguments: pointers.as_ptr(),
+            count: pointers.len(),
+            folder: folder.as_ptr(),
+            skips_host_instances: self.skips_host_instances,
+        };
         let mut messages = Vec::new();
         let result = function(command, Sink::to(&mut messages));
         let said = String::from_utf8_lossy(&messages).into_owned();
@@ -158,10 +165,12 @@ impl Command<'_> {
 /// No other thread may use LLVM meanwhile, since lld resets its options.
 pub unsafe fn link(arguments: &[OsString]) -> Result<(), String> {
     let front_end = FrontEnd::get()?;
-    let linked = Command { arguments, folder: Path::new("/") }.call(|command, messages| {
-        // SAFETY: the command's strings outlive the call, and the caller vouches for the threads.
-        unsafe { (front_end.link)(command, messages) }.then_some(())
-    });
+    let linked = Command { arguments, folder: Path::new("/"), skips_host_instances: false }.call(
+        |command, messages| {
+            // SAFETY: the command's strings outlive the call, and the caller vouches for the threads.
+            unsafe { (front_end.link)(command, messages) }.then_some(())
+        },
+    );
     linked.map(drop)
 }
 

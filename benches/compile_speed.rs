@@ -126,7 +126,9 @@ impl Bench {
 
     fn forget_results(&self) {
         for kind in ["results", "summaries", "kernels"] {
-            let _ = fs::remove_dir_all(self.path("cache/store-v1").join(kind));
+            let folder = self.path("cache/store-v1").join(kind);
+            let _ = fs::remove_dir_all(&folder);
+            assert!(!folder.exists(), "the cache has kept its {kind}");
         }
     }
 
@@ -134,11 +136,7 @@ impl Bench {
     fn waveport(&self, input: &str, flags: &[&str]) -> Measured {
         let _ = fs::remove_dir_all(self.path("out"));
         self.forget_results();
-        // Two units of one run may share a piece of machine code, so only whole results count.
-        let before = self.hits()[0];
-        let measured = self.rebuild(input, flags);
-        assert_eq!(self.hits()[0], before, "the cache has kept results");
-        measured
+        self.rebuild(input, flags)
     }
 
     /// Of units, and of pieces of heavy modules.

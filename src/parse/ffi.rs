@@ -4,6 +4,7 @@
 //! unit, null ones included. That is the whole safety argument for the calls in this file.
 #![allow(unsafe_code, non_upper_case_globals, reason = "the edge to libclang, with its own names")]
 
+use super::progress::PROGRESS;
 use crate::toolchain::diagnostics::Diagnostic;
 use clang_sys::*;
 use std::ffi::{CStr, OsStr, c_void};
@@ -49,7 +50,7 @@ pub struct Unit {
 impl Unit {
     /// With `generates_code`, the unit can yield its bitcode too.
     pub fn parse(command: Command<'_>, generates_code: bool) -> Result<Self, Vec<Diagnostic>> {
-        let reading = super::progress::watching(|progress| command.read(generates_code, progress));
+        let reading = PROGRESS.expand(|| command.read(generates_code, &PROGRESS));
         let reading = reading.map_err(|said| Diagnostic::parse_all(&said))?;
         Ok(Self { raw: reading.unit(), reading: Some(reading) })
     }
@@ -221,7 +222,7 @@ impl<'a> Cursor<'a> {
 
     /// For a function: its name, template arguments and parameter types.
     pub fn display_name(self) -> String {
-        take(call!(clang_getCursorDisplayName(self.0)))
+        PROGRESS.expand(|| take(call!(clang_getCursorDisplayName(self.0))))
     }
 
     pub fn mangled_name(self) -> String {
@@ -355,7 +356,8 @@ pub struct Type<'a>(CXType, PhantomData<&'a Unit>);
 
 impl<'a> Type<'a> {
     pub fn name(self) -> String {
-        take(call!(clang_getTypeSpelling(self.0)))
+        // Each of a chain of aliases may double it.
+        PROGRESS.expand(|| take(call!(clang_getTypeSpelling(self.0))))
     }
 
     pub fn canonical(self) -> Self {

@@ -60,7 +60,8 @@ pub fn parse(port: &Port<'_>) -> Result<Parsed, Vec<Finding>> {
         Some(kept) => kept,
         None => {
             let settings = workspace.settings;
-            let needs_bitcode = settings.vendor == Vendor::Amd && settings.stage >= Stage::CodegenAndJit;
+            let needs_bitcode =
+                settings.vendor == Vendor::Amd && (settings.stage >= Stage::CodegenAndJit || settings.dumps);
             let (parsed, reading) = parse_with(workspace, &[], needs_bitcode)?;
             (parsed, reading.into_bitcode(workspace))
         }
@@ -79,8 +80,10 @@ pub fn parse_with(
     // Looking for a similar name loads all of a precompiled header.
     flags.push("-fno-spell-checking".into());
     let read = |command: Command<'_>| {
-        let unit = Unit::parse(command, generates_code && !workspace.session.takes_no_shortcuts)?;
-        Ok((copy_unit(&unit, command, &workspace.project, workspace.unit())?, Reading(unit)))
+        progress::watching(|| {
+            let unit = Unit::parse(command, generates_code && !workspace.session.takes_no_shortcuts)?;
+            Ok((copy_unit(&unit, command, &workspace.project, workspace.unit())?, Reading(unit)))
+        })
     };
     let parsed = workspace.timings.time(Step::Libclang, || workspace.read_device_code(&flags, read));
     parsed.map_err(|errors| workspace.findings(FindingId::CompileError, &errors))

@@ -5,9 +5,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use waveport_clang::Progress;
 
 /// A worker has one reading under way at a time.
-static PROGRESS: Progress = Progress::none();
+pub static PROGRESS: Progress = Progress::none();
 
-pub fn watching<T>(read: impl FnOnce(&'static Progress) -> T) -> T {
+pub fn watching<T>(read: impl FnOnce() -> T) -> T {
     let (reading, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         // Without this thread, the limit for a whole reading still holds.
@@ -23,6 +23,6 @@ pub fn watching<T>(read: impl FnOnce(&'static Progress) -> T) -> T {
             announce(Event::StoppedReading);
         });
         let _reading = reading;
-        read(&PROGRESS)
+        read()
     })
 }

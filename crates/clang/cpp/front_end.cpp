@@ -127,6 +127,7 @@ class ProgressReporter : public TemplateInstantiationCallback {
     explicit ProgressReporter(Progress &progress) : progress(progress) {}
 
     void see(const Token &token) {
+        if (files > most_files) return;
         if (token.getLocation().isFileID()) {
             is_in_macro = false;
             start_afresh();
@@ -138,6 +139,11 @@ class ProgressReporter : public TemplateInstantiationCallback {
     void enter_macro() {
         is_in_macro = true;
         progress.set_expanding(true);
+    }
+
+    // Headers that include each other without end are like one macro.
+    void enter_file() {
+        if (++files > most_files) enter_macro();
     }
 
     void initialize(const Sema & /*sema*/) override {}
@@ -157,6 +163,7 @@ class ProgressReporter : public TemplateInstantiationCallback {
     }
 
   private:
+    static constexpr unsigned most_files = 200000;
     static constexpr unsigned most_tokens = 1000000;
     static constexpr unsigned most_instances = 250000;
     // What an instance of a function costs, beside one of a class.
@@ -172,6 +179,7 @@ class ProgressReporter : public TemplateInstantiationCallback {
     Progress &progress;
     bool is_in_macro = false;
     unsigned depth = 0;
+    unsigned files = 0;
     unsigned tokens = 0;
     unsigned instances = 0;
 };
@@ -183,6 +191,11 @@ class MacroReporter : public PPCallbacks {
     void MacroExpands(const Token & /*name*/, const MacroDefinition & /*definition*/, SourceRange /*range*/,
                       const MacroArgs * /*arguments*/) override {
         reporter.enter_macro();
+    }
+
+    void FileChanged(SourceLocation /*place*/, FileChangeReason reason, SrcMgr::CharacteristicKind /*kind*/,
+                     FileID /*previous*/) override {
+        if (reason == EnterFile) reporter.enter_file();
     }
 
   private:

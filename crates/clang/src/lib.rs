@@ -58,6 +58,15 @@ impl Progress {
         Self { steps: AtomicU32::new(0), is_expanding: AtomicBool::new(false) }
     }
 
+    /// Has some work count as one expansion.
+    pub fn expand<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.steps.fetch_add(1, Relaxed);
+        self.is_expanding.store(true, Relaxed);
+        let result = work();
+        self.is_expanding.store(false, Relaxed);
+        result
+    }
+
     /// A number that stays the same while a macro or a template expands to no end. `None` if none is being expanded.
     pub fn of_expansion(&self) -> Option<u32> {
         self.is_expanding.load(Relaxed).then(|| self.steps.load(Relaxed))

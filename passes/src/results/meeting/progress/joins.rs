@@ -47,8 +47,8 @@ pub fn find<'a>(analyses: &'a Analyses<'a>) -> Vec<Join> {
             _ => None,
         })
         .collect();
-    let variations = analyses.variations();
     joins.retain(|join| {
+        let variations = analyses.variations();
         variations.of_choice(join.choice) > Variation::None
             && !keeps_wavefronts_whole(program, variations, join.choice)
     });

@@ -20,9 +20,9 @@ pub struct Roles {
 pub fn find<'a>(analyses: &'a Analyses<'a>) -> Vec<Roles> {
     let (program, syntax, contents) = (analyses.program, analyses.program.syntax, analyses.contents());
     let mut choices: Vec<_> = syntax.ids().filter(|&node| has_rival_barriers(contents, node)).collect();
-    let (joins, variations) = (analyses.joins(), analyses.variations());
-    choices.retain(|&choice| !joins.iter().any(|join| is_within(syntax, choice, join.choice)));
+    choices.retain(|&choice| !analyses.joins().iter().any(|join| is_within(syntax, choice, join.choice)));
     let roles = |choice: NodeId| {
+        let variations = analyses.variations();
         let reads = |axis| {
             let is_axis = |node| matches!(program.builtin(node), Some((Builtin::ThreadIdx, Some(own), _)) if own == axis);
             tests(syntax, choice).into_iter().any(|test| program.inputs_of(test).any(is_axis))

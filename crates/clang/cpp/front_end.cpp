@@ -163,7 +163,7 @@ class ProgressReporter : public TemplateInstantiationCallback {
     }
 
   private:
-    static constexpr unsigned most_files = 200000;
+    static constexpr unsigned most_files = 50000;
     static constexpr unsigned most_tokens = 1000000;
     static constexpr unsigned most_instances = 250000;
     // What an instance of a function costs, beside one of a class.

@@ -1,4 +1,5 @@
 // The device-wide algorithms of CUB and Thrust whose namesakes in ROCm bin, accumulate, convert or sort in other ways.
+// nvcc: device_algorithms_block.cu
 #include <cfloat>
 #include <cstdio>
 #include <cub/cub.cuh>
@@ -46,26 +47,13 @@ void show_order(const char *name, T *items, int count) {
     printf("%s: %llx\n", name, digest);
 }
 
-__global__ void sort_and_scan(int *keys, int *scanned) {
-    using Sort = cub::BlockRadixSort<int, 96, 2>;
-    using Scan = cub::BlockScan<int, 96>;
-    __shared__ Sort::TempStorage for_sort;
-    __shared__ Scan::TempStorage for_scan;
-    int *own = keys + 2 * threadIdx.x, items[] = {own[0], own[1]}, total, one;
-    Sort(for_sort).Sort(items, 24, 32);
-    own[0] = items[0], own[1] = items[1];
-    items[0] &= 255, items[1] &= 255;
-    Scan(for_scan).ExclusiveScan(items[0], one, thrust::plus<int>(), total);
-    __syncthreads();
-    Scan(for_scan).ExclusiveScan(items, items, thrust::plus<int>());
-    scanned[2 * threadIdx.x] = items[0] + one, scanned[2 * threadIdx.x + 1] = items[1] + total;
-}
+void sort_and_scan_in_a_block(int *keys, int *scanned);
 
 void sorts() {
     int *keys = filled<int>([](int i) { return i * 2654435761u; }), *sorted = filled<int>([](int) { return 0; });
     RUN(cub::DeviceRadixSort::SortKeysDescending, keys, sorted, MANY, 24, 32);
     show_order("by the top bits", sorted, MANY);
-    sort_and_scan<<<1, 96>>>(keys, sorted);
+    sort_and_scan_in_a_block(keys, sorted);
     show_order("by the top bits in a block", keys, 192);
     show_order("scanned from no value", sorted + 1, 191);
 }

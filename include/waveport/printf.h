@@ -1,11 +1,19 @@
 // printf where its result is used. On NVIDIA's GPUs that is the number of arguments that the format takes, and on AMD's the
-// number of characters.
+// number of characters. This header also lets device code call std::printf.
 #pragma once
 
 #include <stdio.h>
 
-#ifdef __HIP_DEVICE_COMPILE__
+#ifdef __HIP__
 #include <hip/hip_runtime.h>
+
+// <cstdio> was read before HIP declared the device's overload.
+namespace std {
+using ::printf;
+}
+#endif
+
+#ifdef __HIP_DEVICE_COMPILE__
 #include <type_traits>
 
 namespace waveport {

@@ -121,6 +121,8 @@ impl Kind {
             later
                 .starts_with("__")
                 .then(|| Self::Attributes([lacking(later, earlier), lacking(earlier, later)]))
+        } else if says(&["reference to __host__ function 'printf'"]) {
+            Some(Self::Line(String::new(), Some("waveport/printf.h")))
         } else if says(&["in namespace 'thrust'"]) {
             Some(Self::Line(
                 format!("#include <thrust/{}.h>  // NVIDIA's Thrust includes this\n", thrust_header(name)?),

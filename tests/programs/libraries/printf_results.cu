@@ -11,6 +11,9 @@ __global__ void count(const char *missing) {
     const int plain = printf("plain\n"), starred = printf("%*d%%\n", 3, 4), spare = LOG("%d\n", 1, 2);
     const int chosen = printf(formats[++next], 5, 6), none = printf(missing), greeted = greet();
     printf("%d %d %d %d %d %d %d\n", plain, starred, spare, chosen, next, none, greeted);
+    std::printf("%d\n", ::std::printf("%s\n", "qualified"));
+    using std::printf;
+    printf("declared\n");
 }
 
 int main() {

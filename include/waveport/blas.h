@@ -2,6 +2,7 @@
 #pragma once
 
 #include <waveport/blas_routines.h>
+#include <waveport/blas_searches.h>
 #include <waveport/blas_types.h>
 #include <waveport/library_versions.h>
 

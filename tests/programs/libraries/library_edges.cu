@@ -148,7 +148,22 @@ void searches(cublasHandle_t h) {
         cublasIsamax(h, 3, x, 1, &largest), cublasIsamin(h, 3, x, 1, &least);
         printf(" %d %d,", largest, least);
     }
-    printf("\n");
+    // Every second number counts, and the last search is replayed from a graph.
+    double *wide = listed<double>({NAN, 9, 1, NAN, 2, 0, -5, 0, 3, 1});
+    int64_t position;
+    int *found = listed({0, 0});
+    cublasIzamin_64(h, 5, (cuDoubleComplex *)wide, 1, &position);
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t replay;
+    cudaStreamCreate(&stream), cublasSetStream(h, stream), cublasSetPointerMode(h, CUBLAS_POINTER_MODE_DEVICE);
+    cublasIdamin(h, 5, wide, 2, found);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    cublasIdamax(h, 5, wide, 2, found + 1);
+    cudaStreamEndCapture(stream, &graph), cudaGraphInstantiateWithFlags(&replay, graph, 0);
+    cudaGraphLaunch(replay, stream), cudaStreamSynchronize(stream);
+    cublasSetStream(h, nullptr), cublasSetPointerMode(h, CUBLAS_POINTER_MODE_HOST);
+    printf(" %d %d %d\n", int(position), found[0], found[1]);
 }
 
 void monitor() {

@@ -4,7 +4,7 @@ use super::call::{Call, Scalar};
 use super::{Int, Status, routines};
 use crate::Memory;
 use crate::ffi::Pointer;
-use crate::matrix::{Operation, position_of_largest};
+use crate::matrix::Operation;
 use crate::view::View;
 use rustfft::num_complex::Complex64;
 use std::ffi::c_int;
@@ -42,16 +42,34 @@ fn norm(call: &Call, x: View, result: Pointer) -> Result<(), Status> {
     })
 }
 
-/// Positions count from 1, and an empty vector gives 0. `sign` is -1 for the least value. As in cuBLAS, a NaN counts as
-/// the worst magnitude, which is zero or infinity.
+/// Positions count from 1, and an empty vector gives 0. `sign` is -1 for the least value. The comparisons form rocBLAS's
+/// trees, over a wavefront and then over a block, since their order decides what a NaN hides.
 fn search(call: &Call, sign: f64, x: View, result: Pointer) -> Result<(), Status> {
     let x = forward(x);
     call.of(call.positions).answer(result, move |memory| {
-        let worst = if sign > 0.0 { 0.0 } else { f64::NEG_INFINITY };
-        let rank = |value: Complex64| (sign * value.l1_norm()).max(worst);
-        let found = position_of_largest(x.load(memory).values().map(rank));
-        found.map_or(0.0, |position| position as f64 + 1.0).into()
+        let mut ranks: Vec<_> =
+            x.load(memory).values().map(|value| sign * value.l1_norm()).enumerate().collect();
+        while ranks.len() > 1 {
+            for width in [64, 16] {
+                ranks = ranks.chunks_mut(width).map(winner).collect();
+            }
+        }
+        ranks.first().map_or(0.0, |&(position, _)| position as f64 + 1.0).into()
     })
+}
+
+/// Folds the upper half of the positions and ranks onto the lower, until one is left.
+fn winner(mut ranks: &mut [(usize, f64)]) -> (usize, f64) {
+    while ranks.len() > 1 {
+        let (lower, upper) = ranks.split_at_mut(ranks.len().next_power_of_two() / 2);
+        for (own, other) in lower.iter_mut().zip(upper) {
+            if other.1 > own.1 || other.1 == own.1 && other.0 < own.0 {
+                *own = *other;
+            }
+        }
+        ranks = lower;
+    }
+    ranks[0]
 }
 
 /// Multiplies each pair of elements by a matrix, which `rows` gives row by row.

@@ -50,15 +50,18 @@ pub fn keep_across_units(sources: &mut [Source]) {
     }
     // Two units that each have a `main` are two programs.
     let has_asker_without_main = askers.iter().any(|&unit| !sources[unit].port.has_main);
+    let has_main = sources.iter().any(|source| source.port.has_main);
     // The files of another run may ask.
-    let is_part =
-        !sources.iter().any(|source| source.port.has_main) || sources.iter().any(|it| it.build.is_merged);
+    let is_part = !has_main || sources.iter().any(|it| it.build.is_merged);
     let may_ask = is_part || !askers.is_empty() || sources.iter().any(|source| source.build.is_linked_unseen);
     sources
         .iter_mut()
         .filter(|source| !source.origin.is_verbatim)
         .for_each(|source| wrap_addresses(source, may_ask));
-    if !askers.is_empty() {
+    // `hipify` copies the support headers into each file, so it spares a program that never calls the runtime.
+    let is_hipified = sources.iter().any(|it| it.build.is_linked_unseen && !it.build.is_for_toolkit);
+    let is_only_for_driver = has_main && askers.is_empty() && callers.is_empty();
+    if may_ask && !(is_hipified && is_only_for_driver) {
         sources.iter_mut().for_each(keep_driver_apart);
     }
     for unit in callers {

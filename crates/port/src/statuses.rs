@@ -154,7 +154,9 @@ fn end_of_status(tokens: Tokens<'_>, index: usize) -> Option<usize> {
         && !COMPLEX.iter().any(|start| word.starts_with(start.as_bytes()));
     let is_declared =
         tokens.is_identifier(index.wrapping_sub(1)) && !matches!(tokens.before(index), b"return" | b"else");
-    (is_drivers && !is_declared && tokens.after(index) == b"(").then(|| tokens.closing(index + 1))?
+    let is_member = matches!(tokens.before(index), b"." | b"->");
+    (is_drivers && !is_declared && !is_member && tokens.after(index) == b"(")
+        .then(|| tokens.closing(index + 1))?
 }
 
 #[cfg(test)]

@@ -121,13 +121,23 @@ fn what_the_port_or_the_cpu_device_cannot_do_stops_the_program() {
 }
 
 #[test]
-fn a_program_stops_where_a_reset_would_have_restored_a_variable() {
+fn a_program_stops_where_a_reset_would_have_restored_a_variable_that_has_no_name() {
     let program = repository().join("tests/programs/libraries/resets.cu");
-    for (flags, printed) in [(["--", "unset"], "2\n3\n"), (["-D", "COUNTS"], "2\n")] {
-        let outcome = Outcome::of(waveport().arg("run").arg(&program).args(flags)).expect(1);
+    for case in ["STATIC_LOCAL", "TEMPLATE"] {
+        let outcome = Outcome::of(waveport().arg("run").arg(&program).args(["-D", case])).expect(1);
         assert!(outcome.stderr.contains("their initial values again"), "{}", outcome.stderr);
-        assert_eq!(outcome.stdout, printed);
+        assert_eq!(outcome.stdout.lines().count(), 2);
     }
+}
+
+#[test]
+fn the_drivers_errors_are_hidden_only_where_a_file_may_ask_for_the_last_one() {
+    let sandbox = Sandbox::with(&[("a.cpp", "#include <cuda.h>\nint main() { return cuInit(0); }\n")]);
+    sandbox.run("compile a.cpp -o whole --emit hip").expect(0);
+    sandbox.run("compile a.cpp -o part --emit hip --merge").expect(0);
+    assert!(sandbox.read("whole/a.cpp").contains("return hipInit(0);"));
+    assert!(sandbox.read("part/a.cpp").contains("return WP_DRIVER(hipInit(0));"));
+    assert!(sandbox.run("hipify a.cpp").expect(0).stdout.contains("return hipInit(0);"));
 }
 
 #[test]

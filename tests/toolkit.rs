@@ -204,3 +204,15 @@ fn a_folder_with_other_files_is_left_alone() {
     assert!(sandbox.run("toolkit cuda").expect(2).stderr.contains("holds other files"));
     assert_eq!(tree(&sandbox.path("cuda")).len(), 1);
 }
+
+#[test]
+fn resets_and_the_drivers_errors_hold_across_files() {
+    let part = "#include <cuda.h>\nstatic __device__ int count = 5;\n\
+        __global__ void show() { printf(\"%d \", count++); }\n\
+        void work() { CUdevice device; show<<<1, 1>>>(), cudaDeviceSynchronize(), cuDeviceGet(&device, 99); }";
+    let main = "#include <cstdio>\nvoid work();\n\
+        int main() { work(), work(), cudaDeviceReset(), work(), printf(\"%d\", cudaGetLastError()); }";
+    let sandbox = Sandbox::with(&[("part.cu", part), ("main.cu", main)]);
+    let command = "nvcc -c part.cu; nvcc main.cu part.o -lcuda; ./a.out";
+    assert_eq!(shell(&sandbox, &FOR_CPU, command).expect(0).stdout, "5 6 5 0");
+}

@@ -79,10 +79,15 @@ WP_DETAIL_HOOK(hipMallocManaged, wp_detail_real_malloc_managed, (void **out, siz
     return hipSuccess;
 }
 
-// CUDA frees pinned memory by one call and all other memory by the others. Each of HIP's frees both.
+// CUDA frees pinned memory by one call and all other memory by the others. Each of HIP's frees both, and takes an address
+// anywhere in a buffer.
 __attribute__((weak)) int wp_detail_may_free(void *memory, int as_pinned) {
     hipPointerAttribute_t attributes;
+    void *start = NULL;
+    size_t bytes;
     if (!memory || hipPointerGetAttributes(&attributes, memory) != hipSuccess) return 1;
+    if (attributes.type != hipMemoryTypeUnregistered && hipMemGetAddressRange(&start, &bytes, memory) == hipSuccess && start && start != memory)
+        return 0;
     return as_pinned == (attributes.type == hipMemoryTypeHost && !attributes.isManaged);
 }
 
@@ -100,10 +105,22 @@ WP_DETAIL_HOOK(hipHostFree, wp_detail_real_free_pinned, (void *memory), (memory)
 
 // A reset destroys the device's streams.
 WP_DETAIL_HOOK(hipDeviceReset, wp_detail_real_reset, (void), ()) {
-    WP_DETAIL_TELL(WP_DETAIL_RESETS, NULL, 0, 0);
+    WP_DETAIL_TELL(WP_DETAIL_RESETS);
     __atomic_store_n(wp_detail_clearing_stream(), (hipStream_t)NULL, __ATOMIC_RELEASE);
     return wp_detail_clear(wp_detail_real_reset(), NULL, 0, NULL);
 }
+
+// HIP's does nothing. Only the variables are reset here, since a reset of the device would free other contexts' memory too.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+WP_DETAIL_HOOK(hipDevicePrimaryCtxReset, wp_detail_real_reset_context, (hipDevice_t device), (device)) {
+    int current = 0;
+    WP_DETAIL_TRY(hipGetDevice(&current));
+    WP_DETAIL_TRY(hipSetDevice(device));
+    WP_DETAIL_TELL(WP_DETAIL_RESETS);
+    return hipSetDevice(current);
+}
+#pragma GCC diagnostic pop
 
 #ifdef __cplusplus
 }

@@ -62,20 +62,20 @@ WP_DETAIL_HOOK(hipStreamBeginCapture, wp_detail_real_begin_capture, (hipStream_t
     return wp_detail_noted(wp_detail_real_begin_capture(stream, mode));
 }
 
-#define WP_USING_SYMBOL(name, parameters, arguments, ...)                \
+#define WP_USING_SYMBOL(name, parameters, arguments)                     \
     WP_DETAIL_HOOK(name, wp_detail_real_##name, parameters, arguments) { \
-        WP_DETAIL_TELL(__VA_ARGS__);                                     \
+        WP_DETAIL_TELL(WP_DETAIL_USES);                                  \
         return wp_detail_noted(wp_detail_real_##name arguments);         \
     }
-WP_USING_SYMBOL(hipGetSymbolAddress, (void **out, const void *symbol), (out, symbol), WP_DETAIL_EXPOSES, symbol, 0, 0)
+WP_USING_SYMBOL(hipGetSymbolAddress, (void **out, const void *symbol), (out, symbol))
 WP_USING_SYMBOL(hipMemcpyFromSymbol, (void *to, const void *symbol, size_t bytes, size_t at, hipMemcpyKind kind),
-                (to, symbol, bytes, at, kind), WP_DETAIL_READS, symbol, at, at + bytes)
+                (to, symbol, bytes, at, kind))
 WP_USING_SYMBOL(hipMemcpyFromSymbolAsync, (void *to, const void *symbol, size_t bytes, size_t at, hipMemcpyKind kind, hipStream_t stream),
-                (to, symbol, bytes, at, kind, stream), WP_DETAIL_READS, symbol, at, at + bytes)
+                (to, symbol, bytes, at, kind, stream))
 WP_USING_SYMBOL(hipMemcpyToSymbol, (const void *symbol, const void *from, size_t bytes, size_t at, hipMemcpyKind kind),
-                (symbol, from, bytes, at, kind), WP_DETAIL_WRITES, symbol, at, at + bytes)
+                (symbol, from, bytes, at, kind))
 WP_USING_SYMBOL(hipMemcpyToSymbolAsync, (const void *symbol, const void *from, size_t bytes, size_t at, hipMemcpyKind kind, hipStream_t stream),
-                (symbol, from, bytes, at, kind, stream), WP_DETAIL_WRITES, symbol, at, at + bytes)
+                (symbol, from, bytes, at, kind, stream))
 #undef WP_USING_SYMBOL
 
 // Thrust, CUB and other support headers ask HIP themselves.

@@ -115,7 +115,7 @@ static inline hipError_t wp_detail_check(const void *kernel, wp_detail_launch la
                         "cudaFuncSetAttribute has allowed them\n", dynamic);
         return hipErrorInvalidValue;
     }
-    WP_DETAIL_TELL(WP_DETAIL_LAUNCHES, NULL, 0, 0);
+    WP_DETAIL_TELL(WP_DETAIL_USES);
     wp_detail_raise_stack();
     if (1ull * launch.grid.x * launch.block.x >> 32)
         wp_detail_stop(launch, "the grid has 2^32 threads or more along x");

@@ -8,9 +8,9 @@
 __attribute__((weak, visibility("default"))) __thread hipError_t wp_detail_launch_error;
 
 // What a call does to the device's variables. resets.h sets the function that is told.
-typedef enum { WP_DETAIL_READS, WP_DETAIL_WRITES, WP_DETAIL_EXPOSES, WP_DETAIL_LAUNCHES, WP_DETAIL_RESETS } wp_detail_event;
-__attribute__((weak, visibility("default"))) void (*wp_detail_watcher)(wp_detail_event, const void *symbol, size_t start, size_t end);
-#define WP_DETAIL_TELL(...) (wp_detail_watcher ? wp_detail_watcher(__VA_ARGS__) : (void)0)
+typedef enum { WP_DETAIL_USES, WP_DETAIL_RESETS } wp_detail_event;
+__attribute__((weak, visibility("default"))) void (*wp_detail_watcher)(wp_detail_event);
+#define WP_DETAIL_TELL(event) (wp_detail_watcher ? wp_detail_watcher(event) : (void)0)
 
 // Keeps the error for wp_getLastError.
 static inline hipError_t wp_detail_refuse(hipError_t error) { return wp_detail_launch_error = error; }

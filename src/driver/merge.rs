@@ -34,7 +34,9 @@ pub fn settle_needs(project: &Project, summaries: &mut Summaries, is_whole_progr
             _ if habits.contains(habit) => true,
             Habit::SharesArgumentsOf(_) if build.is_for_toolkit => true,
             Habit::ResetsDevice => {
-                build.is_for_toolkit || build.is_merged || host_words.contains("hipDeviceReset")
+                build.is_for_toolkit
+                    || build.is_merged
+                    || Habit::RESETTING_CALLS.iter().any(|&call| host_words.contains(call))
             }
             Habit::AliasesArgumentsOf(name) | Habit::SharesArgumentsOf(name) => host_words.contains(name),
             // The toolkit compiles no file with strict aliasing.

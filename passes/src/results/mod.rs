@@ -43,7 +43,7 @@ pub enum Habit {
     SharesArgumentsOf(String),
     /// Its host code reads this constant of the device's, which therefore is no symbol of the runtime's.
     ReadsConstant(String),
-    /// It calls `cudaDeviceReset`.
+    /// It resets a device.
     ResetsDevice,
     /// It defines this function for other units.
     Defines(String),
@@ -53,6 +53,11 @@ pub enum Habit {
     NoneDefines(String),
     /// The merge finds that the program has a unit which is not in the run, and so may do anything.
     IsUnseen,
+}
+
+impl Habit {
+    /// The functions by which a unit resets a device.
+    pub const RESETTING_CALLS: [&str; 2] = ["hipDeviceReset", "hipDevicePrimaryCtxReset"];
 }
 
 /// Code that a fix cannot keep right. It becomes a finding.

@@ -1,26 +1,53 @@
-// A reset gives the device's variables their initial values again. With no argument, this program does not depend on that.
+// A reset gives the device's variables their initial values again.
+// nvcc: -L/usr/local/cuda/lib64/stubs -lcuda
+#include <cuda.h>
 #include <cstdio>
-#include <initializer_list>
+
+#define COUNTER(name) namespace counters { __device__ int name = 10; }
+
+struct Pair {
+    int first = 5, second = 6;
+};
 
 __constant__ int scale = 2;
-#ifdef COUNTS
-__device__ int launches;
-#endif
+__device__ int launches, table[3] = {1, 2, 3}, *chosen = &table[1];
+static __device__ volatile int flags[100] = {0};
+namespace {
+__device__ Pair pair;
+}
+COUNTER(calls)
+__managed__ int seen, shared[2] = {7, 8};
+
+template <class T>
+__device__ T total;
 
 __global__ void show() {
-    printf("%d\n", scale);
-#ifdef COUNTS
-    ++launches;
+    printf("%d %d %d %d %d %d", scale, launches++, (*chosen++)++, flags[99], pair.second++, counters::calls++);
+    printf(" %d %d\n", seen++, shared[1]++);
+    flags[99] = 1;
+#ifdef STATIC_LOCAL
+    static int count;
+    ++count;
+#elif defined(TEMPLATE)
+    ++total<int>;
 #endif
 }
 
-int main(int count, char **) {
+void show_twice() { show<<<1, 1>>>(), show<<<1, 1>>>(), cudaDeviceSynchronize(); }
+
+int main() {
+    int value = 3;
+    shared[1] = 20;
+    cudaMemcpyToSymbol(scale, &value, sizeof value);
+    show_twice();
     cudaDeviceReset();
-    show<<<1, 1>>>(), cudaDeviceSynchronize();
-    for (int value : {3, 4}) {
-        cudaDeviceReset();
-        if (count == 1 || value == 3) cudaMemcpyToSymbol(scale, &value, sizeof value);
-        show<<<1, 1>>>(), cudaDeviceSynchronize();
-    }
+    show_twice();
+    cudaDeviceReset();
+    cudaMemcpyFromSymbol(&value, table, sizeof value, sizeof value);
+    printf("%d\n", value);
+    show_twice();
+    cuDevicePrimaryCtxReset(0);
+    show_twice();
+    printf("%d\n", cudaGetLastError());
     cudaDeviceReset();
 }

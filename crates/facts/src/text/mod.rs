@@ -129,6 +129,11 @@ impl<'a> Text<'a> {
         if self.module[FileId(0)].text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
     }
 
+    /// The end of the unit's own file.
+    pub fn bottom(&self) -> usize {
+        self.module[FileId(0)].text.len()
+    }
+
     pub fn bytes(&self, span: &Span) -> &'a [u8] {
         self.module[span.file].text.get(span.range.clone()).unwrap_or_default()
     }

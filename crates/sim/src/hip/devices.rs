@@ -99,7 +99,7 @@ hip_api! {
         Ok(())
     }
 
-    fn hipDevicePrimaryCtxRelease(runtime, device: c_int) {
+    fn hipDevicePrimaryCtxRelease | hipDevicePrimaryCtxReset(runtime, device: c_int) {
         runtime.check_device(device).map(drop)
     }
 

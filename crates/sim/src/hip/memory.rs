@@ -107,6 +107,11 @@ impl Runtime {
         Ok(self.device.memory.region_at(address).ok_or(Status::InvalidValue)?.allocation.clone())
     }
 
+    /// HIP's frees take an address anywhere in a buffer.
+    fn start_of_buffer(&self, address: u64) -> u64 {
+        self.device.memory.region_at(address).map_or(address, |region| region.allocation.address)
+    }
+
     fn flags_of(&self, allocation: &Allocation) -> c_uint {
         self.allocation_flags.get(&allocation.address).copied().unwrap_or(0)
     }
@@ -169,12 +174,13 @@ hip_api! {
     fn hipFree | hipHostFree | hipFreeHost(runtime, address: u64) {
         runtime.streams.captures.allow_allocation()?;
         runtime.wait_for_device()?;
-        runtime.free(address)?;
+        runtime.free(runtime.start_of_buffer(address))?;
         runtime.release_graph_buffers()
     }
 
     fn hipFreeAsync(runtime, address: u64, stream: usize) {
-        if address == 0 { Err(Status::InvalidValue) } else { runtime.submit(stream, Operation::Free(address)) }
+        let start = runtime.start_of_buffer(address);
+        if start == 0 { Err(Status::InvalidValue) } else { runtime.submit(stream, Operation::Free(start)) }
     }
 
     fn hipHostRegister(runtime, address: u64, bytes: u64, flags: c_uint) {

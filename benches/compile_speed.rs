@@ -356,10 +356,8 @@ impl Bench {
             files
         };
         // The layers that only one file needs are built when a second run asks for them.
-        for _ in 0..2 {
-            self.forget_results();
-            self.rebuild("subset/0", &[]);
-        }
+        self.waveport("subset/0", &["--emit", "hip"]);
+        self.waveport("subset/0", &[]);
         let usual = output();
         measure(
             self.command("subset/0", &[])

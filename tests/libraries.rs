@@ -123,7 +123,7 @@ fn what_the_port_or_the_cpu_device_cannot_do_stops_the_program() {
 #[test]
 fn a_program_stops_where_a_reset_would_have_restored_a_variable_that_has_no_name() {
     let program = repository().join("tests/programs/libraries/resets.cu");
-    for case in ["STATIC_LOCAL", "TEMPLATE"] {
+    for case in ["STATIC_LOCAL", "TEMPLATE", "MIXED_MACRO"] {
         let outcome = Outcome::of(waveport().arg("run").arg(&program).args(["-D", case])).expect(1);
         assert!(outcome.stderr.contains("their initial values again"), "{}", outcome.stderr);
         assert_eq!(outcome.stdout.lines().count(), 2);

@@ -170,7 +170,7 @@ impl<'a> Workspace<'a> {
         let Some((layers, layer)) = self.session.layers.as_ref().zip(layer) else {
             return compile(&flags);
         };
-        // A layer only adds names.
+        // A layer only adds names, and the errors after a missing one mostly follow from it.
         let lacks_name = |error: &Diagnostic| {
             ["use of undeclared identifier", "unknown type name"]
                 .iter()
@@ -178,7 +178,8 @@ impl<'a> Workspace<'a> {
         };
         match compile(&[&self.overlay_flags[..], &flags, &layer.flags()].concat()) {
             Err(errors)
-                if !errors.iter().any(Diagnostic::is_missing_header) && !errors.iter().all(lacks_name) =>
+                if !errors.iter().any(Diagnostic::is_missing_header)
+                    && !errors.first().is_none_or(lacks_name) =>
             {
                 if errors.iter().any(Diagnostic::blames_precompiled_header) {
                     layers.discard(layer);

@@ -21,6 +21,11 @@ __managed__ int seen, shared[2] = {7, 8};
 template <class T>
 __device__ T total;
 
+#ifdef MIXED_MACRO
+#define COUNTERS __managed__ int for_both; __device__ int for_device;
+COUNTERS
+#endif
+
 __global__ void show() {
     printf("%d %d %d %d %d %d", scale, launches++, (*chosen++)++, flags[99], pair.second++, counters::calls++);
     printf(" %d %d\n", seen++, shared[1]++);

@@ -35,8 +35,13 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let mut has_unnamed = program.device_nodes().iter().any(is_static_local) || syntax.ids().any(is_instance);
     let (mut repairs, mut last_lines) = (Vec::new(), String::new());
     let variables = syntax.ids().filter(is_variable).filter(|&node| is_on_device(node));
-    // A reset leaves a managed variable as it is.
-    for variable in variables.filter(|&node| !has_attribute(program, node, &["__managed__"])) {
+    // A reset leaves a managed variable as it is. Where one macro declares several, the text does not tell which are.
+    let (managed, variables): (Vec<_>, Vec<_>) =
+        variables.partition(|&node| has_attribute(program, node, &["__managed__"]));
+    has_unnamed |= managed.windows(2).any(|pair| {
+        program.place(pair[0]) == program.place(pair[1]) && plain_name(program, pair[1]).is_none()
+    });
+    for variable in variables {
         if declaration(variable).is_some_and(|it| it.definition != Some(variable))
             && syntax.function_around(variable).is_none()
         {

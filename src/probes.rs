@@ -3,10 +3,11 @@
 //! Whatever decides on a port by asking about a path must ask through here. Only the program watches, and it makes one
 //! run, so the notes can be global.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::fs::Metadata;
+use std::hash::BuildHasher;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -40,6 +41,8 @@ pub enum Question {
     Contents,
     /// Only which file or folder it leads to.
     Identity,
+    /// Its path, with every link resolved.
+    Place,
 }
 
 impl Question {
@@ -48,6 +51,7 @@ impl Question {
         Some(match self {
             Self::Contents => Stamp::of(&metadata),
             Self::Identity => Stamp(metadata.ino(), metadata.mode().into(), Duration::ZERO),
+            Self::Place => Stamp(FxBuildHasher.hash_one(path.canonicalize().ok()?), 0, Duration::ZERO),
         })
     }
 }

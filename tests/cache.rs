@@ -331,6 +331,10 @@ int difference(int i) { return fmax(i++, i); }\n";
     stores(24);
     sandbox.write("other/Extra.h", "#undef OWN\n#define OWN 5\n");
     stores(25);
+    fs::rename(sandbox.path("other"), sandbox.path("moved")).unwrap();
+    std::os::unix::fs::symlink("moved", sandbox.path("other")).unwrap();
+    stores(25);
+    assert!(sandbox.read("out/.waveport.json").contains("moved/Extra.h"));
     fs::remove_file(sandbox.path("out/a.gfx942.ll")).unwrap();
     stores(25);
 
@@ -343,4 +347,36 @@ int difference(int i) { return fmax(i++, i); }\n";
     assert!(!sandbox.path("out/deeper").exists());
     sandbox.write("out/a.hip", sandbox.read("out/a.hip").replace("OWN", "NWO"));
     assert!(compile(1).contains("error[edited-output]") && !is_repeated(1));
+}
+
+#[test]
+fn an_edit_during_a_run_that_keeps_the_size_gives_an_error_and_leaves_nothing_stale() {
+    let kernel = |value: u32| format!("__global__ void k(int *p) {{ *p = {value}; }}\n");
+    let sandbox = Sandbox::with(&[("in/a.cu", &kernel(111)), ("in/b.cu", &kernel(111))]);
+    let mut options = waveport::Options::new([sandbox.path("in")], sandbox.path("out"));
+    (options.cache, options.jobs) = (waveport::Cache::Folder(sandbox.path("cache")), 1.try_into().ok());
+    options.emit.push(waveport::Emit::Llvm);
+    // Both units have been read by then, and only one has been compiled.
+    let edit =
+        |_: waveport::Progress<'_>| ["in/a.cu", "in/b.cu"].map(|name| sandbox.write(name, kernel(222)));
+    assert!(waveport::compile_with_progress(&options, |progress| _ = edit(progress)).unwrap().has_errors());
+    assert!(!waveport::compile(&options).unwrap().has_errors());
+    assert!(["a", "b"].iter().all(|unit| sandbox.read(&format!("out/{unit}.gfx942.ll")).contains("i32 222")));
+}
+
+#[test]
+fn variables_that_the_host_uses_stand_in_the_order_of_their_names() {
+    let uses: String = ["short", "int", "long", "char"].map(|ty| format!("clear<{ty}>();")).concat();
+    let sandbox = Sandbox::with(&[(
+        "a.cu",
+        &format!(
+            "template <class T> __device__ T bias = 3;
+            template <class T> void clear() {{ T zero = 0; cudaMemcpyToSymbol(bias<T>, &zero, sizeof zero); }}
+            void start() {{ {uses} }}"
+        ),
+    )]);
+    sandbox.run("compile a.cu -o out --emit llvm").expect(0);
+    let listing = sandbox.read("out/a.gfx942.ll");
+    let variables: Vec<_> = listing.lines().filter(|line| line.starts_with("@_Z4bias")).collect();
+    assert!(variables.len() == 4 && variables.is_sorted(), "{variables:#?}");
 }

@@ -22,7 +22,7 @@ fn main() {
     compiler.arg("-isystem").arg(folder.join("../include"));
     compiler.arg(format!("-DCLANG_PROGRAM={:?}", resolved("../bin/clang")));
     compiler
-        .args(["cpp/front_end.cpp", "cpp/linker.cpp"])
+        .args(["cpp/front_end.cpp", "cpp/linker.cpp", "cpp/variables.cpp"])
         .args(["liblldELF.a", "liblldCommon.a"].map(resolved));
     // Symbols that are bound here cost the loader nothing.
     compiler.arg("-Wl,--no-undefined,--exclude-libs=ALL,--gc-sections");

@@ -120,8 +120,36 @@ struct ContestedAddress {
 #undef WP_HINTED
 };
 
+// Takes a store to a bit-field in place of its object. At the end of the statement, the winner's changes are made.
+template <typename T>
+struct StandIn {
+    __host__ __device__ __forceinline__ T &of(T &object) {
+        place = (unsigned char *)&object;
+        for (unsigned at = 0; at < sizeof(T); at++) before[at] = after[at] = place[at];
+        return *(T *)after;
+    }
+    __host__ __device__ __forceinline__ ~StandIn() {
+        if (!ContestedAddress<unsigned char>{place}.wins(1)) return;
+        for (unsigned at = 0; at < sizeof(T); at++)
+            if (after[at] != before[at]) place[at] = after[at];
+    }
+
+    unsigned char *place, before[sizeof(T)];
+    alignas(T) unsigned char after[sizeof(T)];
+};
+
 }  // namespace detail
 }  // namespace waveport
+
+// For the object of a bit-field, or a pointer to it.
+template <typename T>
+__host__ __device__ __forceinline__ T &wp_contested_bits(T &object, waveport::detail::StandIn<T> &&copy = {}) {
+    return copy.of(object);
+}
+template <typename T>
+__host__ __device__ __forceinline__ T *wp_contested_bits(T *object, waveport::detail::StandIn<T> &&copy = {}) {
+    return &copy.of(*object);
+}
 
 // For the first argument of memcpy, of a store with a hint for the cache, or of PTX's `st`.
 template <typename T>
@@ -156,5 +184,6 @@ __host__ __device__ __forceinline__ waveport::detail::contested_t<T> wp_unanimou
 #else
 #define wp_contested(...) (__VA_ARGS__)
 #define wp_contested_address(...) (__VA_ARGS__)
+#define wp_contested_bits(...) (__VA_ARGS__)
 #define wp_unanimous(...) (__VA_ARGS__)
 #endif

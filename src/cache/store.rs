@@ -39,7 +39,7 @@ impl Key {
         Self(u64::from_be_bytes(words[0]), u64::from_be_bytes(words[1]))
     }
 
-    fn name(self) -> String {
+    pub fn name(self) -> String {
         format!("{:016x}{:016x}", self.0, self.1)
     }
 }

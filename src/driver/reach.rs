@@ -2,7 +2,7 @@
 //!
 //! A worker stages that part alone, so a file that is not in a unit's key cannot affect its result.
 
-use crate::cache::{Key, Mentions};
+use crate::cache::Mentions;
 use crate::files::normalise;
 use crate::probes;
 use crate::project::{INCLUDE_DIR, Project};
@@ -18,15 +18,15 @@ pub struct Reach<'a> {
     /// The outputs that the system's own headers would find in place of one of theirs.
     hiding: Vec<&'a PathBuf>,
     /// For each file, once a unit reaches it. `None` if it cannot be read.
-    scans: Vec<OnceLock<Option<(Key, Mentions)>>>,
+    scans: Vec<OnceLock<Option<Mentions>>>,
 }
 
 pub struct Part {
     /// Indices into the project, in order.
     pub files: Vec<usize>,
     pub forwarders: Vec<PathBuf>,
-    /// The hash of each file's text. `None` if the result may depend on more than files.
-    pub texts: Option<Vec<Key>>,
+    /// False if the result may depend on more than files.
+    pub is_tracked: bool,
     /// The headers that are named and that the project lacks.
     pub system_names: BTreeSet<OsString>,
 }
@@ -74,21 +74,15 @@ impl<'a> Reach<'a> {
             }
             if let Some(text) = project.forwarders.get(output) {
                 follow(output, &Mentions::in_text(text.as_bytes()), &mut pending);
-            } else if let Some((_, mentions)) = project.index_of(output).and_then(|index| self.scan(index)) {
+            } else if let Some(mentions) = project.index_of(output).and_then(|index| self.scan(index)) {
                 follow(output, mentions, &mut pending);
             }
         }
         let files: Vec<_> = found.iter().filter_map(|output| project.index_of(output)).collect();
-        let texts = files.iter().map(|&index| Some(self.scan(index)?.0)).collect::<Option<_>>();
+        let is_tracked = is_tracked && files.iter().all(|&index| self.scan(index).is_some());
         let forwarders =
             found.into_iter().filter(|it| project.forwarders.contains_key(*it)).cloned().collect();
-        Part { files, forwarders, texts: texts.filter(|_| is_tracked), system_names }
-    }
-
-    /// Whether the files still are as they were hashed, and so as a worker has read them meanwhile.
-    pub fn is_unchanged(&self, part: &Part) -> bool {
-        let hash = |&index: &usize| Some(Key::of_bytes(&self.project.files[index].original().ok()?));
-        part.files.iter().map(hash).collect::<Option<_>>() == part.texts
+        Part { files, forwarders, is_tracked, system_names }
     }
 
     fn output(&self, path: &Path) -> Option<&'a PathBuf> {
@@ -96,9 +90,9 @@ impl<'a> Reach<'a> {
         self.project.file_at(path).map(|file| &file.output).or_else(forwarder)
     }
 
-    fn scan(&self, index: usize) -> Option<&(Key, Mentions)> {
+    fn scan(&self, index: usize) -> Option<&Mentions> {
         let file = &self.project.files[index];
-        let scan = || Some((Key::of_bytes(&file.original().ok()?), Mentions::in_text(&file.port().ok()?)));
+        let scan = || Some(Mentions::in_text(&file.port().ok()?));
         self.scans[index].get_or_init(scan).as_ref()
     }
 }

@@ -96,7 +96,7 @@ impl<'a> Workers<'a> {
     }
 
     fn unplaced_product(&self, batch: Batch<'_>, unit: usize, part: &Part) -> Result<Product, Fault> {
-        let (Batch { work, settings, reach, .. }, project) = (batch, batch.reach.project);
+        let (Batch { work, settings, .. }, project) = (batch, batch.reach.project);
         let job = rmp_serde::to_vec_named(&Job {
             work,
             settings: settings.clone(),
@@ -106,7 +106,7 @@ impl<'a> Workers<'a> {
         // A worker writes dumps as it goes, and NVRTC reads the user's own folders.
         let writes_dumps = settings.dumps && work == Work::Compile;
         let needs_real_names = writes_dumps || settings.vendor == Vendor::Nvidia;
-        let key = part.texts.as_ref().map(|texts| Key::of(&(self.identity, Key::of_bytes(&job), texts)));
+        let key = part.is_tracked.then(|| Key::of(&(self.identity, Key::of_bytes(&job))));
         let entry = self.cache.as_ref().zip(key).filter(|_| !needs_real_names);
         let kind = if work == Work::Summarise { Kind::Summaries } else { Kind::Results };
         let found = self.timings.time(Step::Cache, || self.look_up(kind, entry?));
@@ -141,8 +141,9 @@ impl<'a> Workers<'a> {
         let product = self.ask_worker(batch, unit, &request)?;
         count(&product, false);
         if let Some((cache, key)) = entry.filter(|_| product.snapshots.is_some()) {
-            self.timings
-                .time(Step::Cache, || reach.is_unchanged(part).then(|| cache.put(kind, key, &product)));
+            // What a worker says of a file that has changed meanwhile must not outlast the run.
+            let is_unchanged = || part.files.iter().all(|&file| project.files[file].original().is_ok());
+            self.timings.time(Step::Cache, || is_unchanged().then(|| cache.put(kind, key, &product)));
         }
         Ok(product)
     }

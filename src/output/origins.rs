@@ -54,9 +54,8 @@ impl Origins {
             directories: directories.collect(),
             ..Self::default()
         };
-        let text_hash = |file: &File| record::hash("", &file.original().unwrap_or_default());
         let (hashes, reach): (Vec<_>, _) =
-            (project.files.par_iter().map(text_hash).collect(), project.reach_by_index());
+            (project.files.iter().map(|file| file.hash.name()).collect(), project.reach_by_index());
         let origin = |(index, file): (usize, &File)| {
             // A file that a link brings into a directory must be missed when it leaves that directory.
             let listed = origins.in_directory(Path::new(&file.name));

@@ -3,6 +3,7 @@
 use super::computed::ComputedIncludes;
 use super::flags::Build;
 use super::inputs::{Inputs, Language, Origin};
+use crate::cache::Key;
 use crate::files;
 use crate::timings::Timings;
 use fixedbitset::FixedBitSet;
@@ -19,12 +20,19 @@ pub struct Source {
     pub name: String,
     pub build: Arc<Build>,
     /// `None` if the file could not be read.
-    pub size: Option<usize>,
+    pub scanned: Option<Scanned>,
     pub port: FilePort,
     /// For each of the port's includes, the user's file that it names.
     pub targets: Vec<Option<Target>>,
     /// The same for each of the build's forced includes.
     pub forced: Vec<Option<usize>>,
+}
+
+/// The text that a port was made of.
+#[derive(Clone, Copy)]
+pub struct Scanned {
+    pub size: usize,
+    pub hash: Key,
 }
 
 #[derive(Clone, Copy)]
@@ -37,9 +45,13 @@ pub struct Target {
 }
 
 impl Source {
-    /// `None` if the file has changed or gone.
+    /// `None` if the file has gone or has another size. Any other change shows when its port is written.
     pub fn text(&self) -> Option<Vec<u8>> {
-        files::read_source(&self.origin.path).ok().filter(|text| Some(text.len()) == self.size)
+        files::read_source(&self.origin.path).ok().filter(|text| Some(text.len()) == self.size())
+    }
+
+    pub fn size(&self) -> Option<usize> {
+        self.scanned.map(|scanned| scanned.size)
     }
 
     /// `None` also for a file that is taken as it is.

@@ -217,6 +217,6 @@ mod tests {
             ported.defines,
             ["A", "B=", "S=hipStream_t", "F(p)=hipFree(p)", "N=WP_WARP_SIZE", "T=\"cudaFree=1\""]
         );
-        assert_eq!(headers, BTreeSet::from(["waveport/warp.h"]));
+        assert_eq!(headers, BTreeSet::from(["waveport/allocations.h", "waveport/warp.h"]));
     }
 }

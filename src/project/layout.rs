@@ -61,7 +61,7 @@ impl Layout {
     pub fn plan(sources: &[Source], findings: &mut Vec<Finding>) -> Self {
         let mut layout =
             Self { outputs: vec![None; sources.len()], forwarders: BTreeMap::new(), owners: HashMap::new() };
-        let readable = || sources.iter().enumerate().filter(|(_, source)| source.size.is_some());
+        let readable = || sources.iter().enumerate().filter(|(_, source)| source.scanned.is_some());
         for (index, source) in readable() {
             let Some(output) = source.origin.relative.as_ref().map(|path| ported_name(source, path)) else {
                 continue;

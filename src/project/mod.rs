@@ -96,6 +96,8 @@ pub struct File {
     /// Whether passes may edit it.
     pub is_tunable: bool,
     pub size: usize,
+    /// Of the text that its edits were made for.
+    pub hash: Key,
     /// The CUDA functions that it calls.
     pub apis: Vec<String>,
     /// Support headers that it names.
@@ -233,7 +235,7 @@ impl Project {
 impl File {
     pub fn original(&self) -> io::Result<Vec<u8>> {
         let text = files::read_source(&self.path)?;
-        if text.len() == self.size {
+        if Key::of_bytes(&text) == self.hash {
             Ok(text)
         } else {
             Err(io::Error::other("it changed while it was compiled"))

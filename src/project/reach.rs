@@ -4,11 +4,12 @@
 //! files. Then each gets a copy.
 
 use super::computed::ComputedIncludes;
-use super::discover::{Source, Target};
+use super::discover::{Scanned, Source, Target};
 use super::inputs::{Inputs, Origin, Reason};
 use super::letter_case::Listings;
 use super::search::{Found, SearchPath};
 use super::unreadable;
+use crate::cache::Key;
 use crate::files;
 use crate::process::Step;
 use crate::timings::Timings;
@@ -25,7 +26,7 @@ use waveport_port::{FilePort, Include};
 struct Node {
     origin: Origin,
     /// `None` if another search path has reached it before.
-    scanned: Option<(Option<usize>, FilePort)>,
+    scanned: Option<(Option<Scanned>, FilePort)>,
     targets: Vec<Option<Target>>,
     forced: Vec<Option<usize>>,
 }
@@ -90,9 +91,9 @@ impl Walk<'_> {
             if *self.first.entry(origin.path.clone()).or_insert(place) != place {
                 origin.relative = None;
             }
-            let (size, port) = scanned.unwrap_or_else(|| scan(&origin));
+            let (scanned, port) = scanned.unwrap_or_else(|| scan(&origin));
             let (name, build) = (files::display(&origin.shown), self.inputs.build.clone());
-            self.sources.push(Source { origin, name, build, size, port, targets, forced });
+            self.sources.push(Source { origin, name, build, scanned, port, targets, forced });
         }
         places
     }
@@ -165,8 +166,8 @@ impl Walk<'_> {
     }
 }
 
-/// The file's size and its port. One that cannot be ported has no size, and a finding that says why.
-fn scan(origin: &Origin) -> (Option<usize>, FilePort) {
+/// A file that cannot be ported has only a finding that says why.
+fn scan(origin: &Origin) -> (Option<Scanned>, FilePort) {
     let name = files::display(&origin.shown);
     let refused = |finding| (None, FilePort { findings: vec![finding], ..FilePort::default() });
     let scanned = catch_unwind(|| match files::read_source(&origin.path) {
@@ -174,7 +175,7 @@ fn scan(origin: &Origin) -> (Option<usize>, FilePort) {
         Ok(text) => {
             let port = FilePort::find(&name, &text, &BTreeSet::new());
             (
-                (!port.is_refused).then_some(text.len()),
+                (!port.is_refused).then(|| Scanned { size: text.len(), hash: Key::of_bytes(&text) }),
                 if origin.is_verbatim { port.verbatim() } else { port },
             )
         }

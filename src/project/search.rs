@@ -102,7 +102,7 @@ impl Place<'_> {
     fn find(&self, from: &Origin, spelling: &Path, written: &Written) -> Option<Found> {
         let path = self.folder.join(spelling);
         let folder = path.parent().filter(|_| probes::is_file(&path))?;
-        probes::note(folder, Question::Identity);
+        probes::note(folder, Question::Place);
         let path = identity(&path).ok()?;
         let (shown, is_users) = (self.shown.join(spelling), from.is_verbatim || !written.contains(&path));
         is_users.then(|| Found {

@@ -31,7 +31,10 @@ pub fn folders(path: &[PathBuf]) -> Vec<PathBuf> {
 
 /// clang's flags with which a unit reads those headers.
 pub fn flags(build: &Build) -> Vec<String> {
-    let system = |folder: &PathBuf| Some(format!("-isystem{}", files::display(&folder.canonicalize().ok()?)));
+    let system = |folder: &PathBuf| {
+        probes::note(folder, probes::Question::Place);
+        Some(format!("-isystem{}", files::display(&folder.canonicalize().ok()?)))
+    };
     let mut flags: Vec<_> = folders(&build.include_dirs).iter().filter_map(system).collect();
     if !flags.is_empty() {
         flags.extend(MACROS.map(String::from));

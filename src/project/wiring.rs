@@ -1,6 +1,6 @@
 //! Completes each file's port with its `#include` lines.
 
-use super::discover::{Source, are_read_by_others, closure};
+use super::discover::{Scanned, Source, are_read_by_others, closure};
 use super::inputs::{Language, Reason};
 use super::layout::{Layout, Spelling};
 use super::{EditLayer, File, Project, UnitFacts};
@@ -39,7 +39,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         let mut edits = std::mem::take(&mut sources[index].port.edits);
         let mut own_findings = std::mem::take(&mut sources[index].port.findings);
         let source = &sources[index];
-        let (Some(output), Some(size)) = (layout.outputs[index].clone(), source.size) else {
+        let (Some(output), Some(scanned)) = (layout.outputs[index].clone(), source.scanned) else {
             findings.append(&mut own_findings);
             continue;
         };
@@ -49,72 +49,74 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         if !source.origin.is_verbatim && role != FileRole::Included {
             ported_flags.entry(source.build.flags.clone()).or_insert_with_key(|flags| flags.ported());
         }
-        started.push((index, role, output, size, edits));
+        started.push((index, role, output, scanned, edits));
     }
-    let complete = |(index, role, output, size, mut edits): (usize, FileRole, PathBuf, usize, Vec<Edit>)| {
-        let source = &sources[index];
-        let reached = closure(&sources, index, |_| true);
-        let mut support = needed_headers(&sources, (index, &reached), role, &is_fragment);
-        let mut flags = source.build.flags.clone();
-        if !source.origin.is_verbatim && role != FileRole::Included {
-            let (ported, headers) = &ported_flags[&flags];
-            flags = ported.clone();
-            support.extend(headers.iter().filter(|_| role == FileRole::Device));
-        }
-        if role != FileRole::Included {
-            flags.language.extend(super::torch::flags(&source.build));
-        }
-        let mut options = Vec::new();
-        if source.build.is_for_toolkit && role == FileRole::Device && !source.origin.is_verbatim {
-            support.insert("waveport/linked.h");
-            options = flags.postpone_plain_macros();
-        }
-        if !source.origin.is_verbatim && (role != FileRole::Included || !is_fragment[index]) {
-            options.extend(forced_includes(source, &output, &layout));
-            edits.extend(prologue(source, role, &support, &options));
-        }
-        support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
-        let libraries = || reached.iter().flat_map(|&file| library_includes(&sources[file]));
-        if role == FileRole::Device
-            && flags.standard.ends_with("++11")
-            && libraries().any(|(_, header)| needs_cxx14(header))
-        {
-            flags.standard = flags.standard.replace("11", "14");
-        }
-        let unit = if role == FileRole::Device {
-            unit_facts(&sources, (index, &reached), &support)
-        } else {
-            UnitFacts::default()
+    let complete =
+        |(index, role, output, scanned, mut edits): (usize, FileRole, PathBuf, Scanned, Vec<Edit>)| {
+            let source = &sources[index];
+            let reached = closure(&sources, index, |_| true);
+            let mut support = needed_headers(&sources, (index, &reached), role, &is_fragment);
+            let mut flags = source.build.flags.clone();
+            if !source.origin.is_verbatim && role != FileRole::Included {
+                let (ported, headers) = &ported_flags[&flags];
+                flags = ported.clone();
+                support.extend(headers.iter().filter(|_| role == FileRole::Device));
+            }
+            if role != FileRole::Included {
+                flags.language.extend(super::torch::flags(&source.build));
+            }
+            let mut options = Vec::new();
+            if source.build.is_for_toolkit && role == FileRole::Device && !source.origin.is_verbatim {
+                support.insert("waveport/linked.h");
+                options = flags.postpone_plain_macros();
+            }
+            if !source.origin.is_verbatim && (role != FileRole::Included || !is_fragment[index]) {
+                options.extend(forced_includes(source, &output, &layout));
+                edits.extend(prologue(source, role, &support, &options));
+            }
+            support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
+            let libraries = || reached.iter().flat_map(|&file| library_includes(&sources[file]));
+            if role == FileRole::Device
+                && flags.standard.ends_with("++11")
+                && libraries().any(|(_, header)| needs_cxx14(header))
+            {
+                flags.standard = flags.standard.replace("11", "14");
+            }
+            let unit = if role == FileRole::Device {
+                unit_facts(&sources, (index, &reached), &support)
+            } else {
+                UnitFacts::default()
+            };
+            edits.retain(|edit| !source.port.frozen.touches(&edit.range));
+            let included =
+                source.targets.iter().flatten().map(|it| &it.source).chain(source.forced.iter().flatten());
+            let included = included.filter_map(|&other| layout.outputs[other].clone());
+            match EditSet::new(edits) {
+                Err(error) => Either::Right(Finding::internal(&source.name, error)),
+                Ok(exact_port) => Either::Left(File {
+                    name: source.name.clone(),
+                    path: source.origin.path.clone(),
+                    output,
+                    role,
+                    is_verbatim: source.origin.is_verbatim,
+                    is_included: is_included[index],
+                    is_fragment: role == FileRole::Included && is_fragment[index],
+                    configures_libraries: source.port.configures_libraries,
+                    is_tunable: false,
+                    size: scanned.size,
+                    hash: scanned.hash,
+                    apis: source.port.apis.clone(),
+                    support,
+                    unit,
+                    flags,
+                    build: source.build.clone(),
+                    included: included.collect(),
+                    frozen: source.port.frozen.after(exact_port.edits()),
+                    exact_port,
+                    tuning: EditLayer::default(),
+                }),
+            }
         };
-        edits.retain(|edit| !source.port.frozen.touches(&edit.range));
-        let included =
-            source.targets.iter().flatten().map(|it| &it.source).chain(source.forced.iter().flatten());
-        let included = included.filter_map(|&other| layout.outputs[other].clone());
-        match EditSet::new(edits) {
-            Err(error) => Either::Right(Finding::internal(&source.name, error)),
-            Ok(exact_port) => Either::Left(File {
-                name: source.name.clone(),
-                path: source.origin.path.clone(),
-                output,
-                role,
-                is_verbatim: source.origin.is_verbatim,
-                is_included: is_included[index],
-                is_fragment: role == FileRole::Included && is_fragment[index],
-                configures_libraries: source.port.configures_libraries,
-                is_tunable: false,
-                size,
-                apis: source.port.apis.clone(),
-                support,
-                unit,
-                flags,
-                build: source.build.clone(),
-                included: included.collect(),
-                frozen: source.port.frozen.after(exact_port.edits()),
-                exact_port,
-                tuning: EditLayer::default(),
-            }),
-        }
-    };
     let (files, faults): (_, Vec<_>) = started.into_par_iter().partition_map(complete);
     findings.extend(faults);
     Project { files, forwarders: layout.forwarders, findings, option_files: Vec::new(), inputs_key: None }
@@ -269,7 +271,7 @@ fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>, options: 
     };
     let mut headers: Vec<_> = support.iter().copied().filter(|header| !is_present(header)).collect();
     let runtime = leading_runtime_include(source).filter(|include| {
-        options.is_empty() && (Some(include.line_end) != source.size || headers.is_empty())
+        options.is_empty() && (Some(include.line_end) != source.size() || headers.is_empty())
     });
     if runtime.is_none() && (role == FileRole::Device || source.language() == Language::Cuda) {
         headers.insert(0, RUNTIME_HEADER);

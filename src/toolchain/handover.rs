@@ -54,7 +54,7 @@ impl Workspace<'_> {
     /// Covers all that a product depends on and that can differ within a run.
     fn key(&self, product: Handed) -> Key {
         let files: Vec<_> = (self.project.files.iter())
-            .map(|file| (&file.name, file.output.as_os_str(), &file.exact_port, &file.tuning))
+            .map(|file| (&file.name, file.output.as_os_str(), file.hash, &file.exact_port, &file.tuning))
             .collect();
         Key::of(&(files, self.unit().path.as_os_str(), &self.unit().flags, product))
     }

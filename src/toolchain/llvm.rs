@@ -78,6 +78,12 @@ pub fn internalise(module: &Module<'_>) {
     }
 }
 
+#[allow(unsafe_code, reason = "inkwell cannot move a variable")]
+pub fn sort_variables(module: &Module<'_>) -> Result<(), String> {
+    // SAFETY: the module is live, and cannot leave its thread.
+    unsafe { waveport_clang::sort_variables(module.as_mut_ptr().cast()) }
+}
+
 pub fn run_passes(module: &Module<'_>, machine: &TargetMachine, pipeline: &str) -> Result<(), String> {
     let options = PassBuilderOptions::create();
     options.set_loop_vectorization(true);

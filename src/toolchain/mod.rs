@@ -136,7 +136,7 @@ pub fn run(command: &mut Command) -> Result<ToolOutput, String> {
 /// clang within this process, as if it were started in `folder`.
 pub fn front_end<'a>(arguments: &'a [OsString], folder: &'a Path) -> waveport_clang::Command<'a> {
     initialise_llvm();
-    waveport_clang::Command { arguments, folder, skips_host_instances: false }
+    waveport_clang::Command { arguments, folder }
 }
 
 fn find_program(name: &str, package: &str, variable: &str) -> Result<PathBuf, Error> {

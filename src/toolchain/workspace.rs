@@ -222,15 +222,10 @@ impl<'a> Workspace<'a> {
         self.arguments(flags, &Vec::from_iter(action.map(OsString::from)))
     }
 
-    fn device_command<'b>(&'b self, arguments: &'b [OsString]) -> waveport_clang::Command<'b> {
-        let skips_host_instances = !self.session.takes_no_shortcuts;
-        waveport_clang::Command { skips_host_instances, ..front_end(arguments, &self.root) }
-    }
-
     /// What clang makes of the unit's device code. `action` must not change how headers are read.
     pub fn compile_for_device(&self, target: Target, action: &[&str]) -> Result<Vec<u8>, Vec<Diagnostic>> {
         self.with_device_flags(target, |flags| {
-            let output = self.device_command(&self.device_arguments(flags, action)).compile();
+            let output = front_end(&self.device_arguments(flags, action), &self.root).compile();
             let (bytes, warnings) = output.map_err(|said| Diagnostic::parse_all(&said))?;
             inputs::note_clock(&warnings);
             Ok(bytes)
@@ -251,7 +246,7 @@ impl<'a> Workspace<'a> {
         read: impl Fn(waveport_clang::Command<'_>) -> Result<T, Vec<Diagnostic>>,
     ) -> Result<T, Vec<Diagnostic>> {
         self.with_device_flags(self.settings.clang_targets()[0], |flags| {
-            read(self.device_command(&self.device_arguments(&[flags, more].concat(), &UNOPTIMISED_BITCODE)))
+            read(front_end(&self.device_arguments(&[flags, more].concat(), &UNOPTIMISED_BITCODE), &self.root))
         })
     }
 

@@ -1,6 +1,5 @@
 // Runs clang's front end in the caller's process.
 
-#include "host_instances.h"
 #include "interface.h"
 
 #include <clang/CodeGen/CodeGenAction.h>
@@ -89,24 +88,6 @@ class Precompile : public ASTFrontendAction {
         return std::make_unique<HeaderWriter>(std::make_unique<PCHGenerator>(
             compiler.getPreprocessor(), compiler.getModuleCache(), options.OutputFile, "", buffer,
             compiler.getCodeGenOpts(), options.ModuleFileExtensions, false, options.IncludeTimestamps));
-    }
-};
-
-std::unique_ptr<ASTConsumer> skipping_host_instances(std::unique_ptr<ASTConsumer> consumer) {
-    if (!consumer) return nullptr;
-    std::vector<std::unique_ptr<ASTConsumer>> both;
-    both.push_back(std::move(consumer));
-    both.push_back(std::make_unique<SkipHostInstances>());
-    return std::make_unique<MultiplexConsumer>(std::move(both));
-}
-
-class WithoutHostInstances : public WrapperFrontendAction {
-  public:
-    using WrapperFrontendAction::WrapperFrontendAction;
-
-  private:
-    std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef file) override {
-        return skipping_host_instances(WrapperFrontendAction::CreateASTConsumer(compiler, file));
     }
 };
 
@@ -225,7 +206,6 @@ struct Reading : ASTFrontendAction {
     std::unique_ptr<ASTUnit> tree;
     Postpone *generator = nullptr;
     Progress *progress = nullptr;
-    bool skips_host_instances = false;
 
     void ExecuteAction() override {
         CompilerInstance &compiler = getCompilerInstance();
@@ -238,11 +218,6 @@ struct Reading : ASTFrontendAction {
     }
 
     std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef file) override {
-        std::unique_ptr<ASTConsumer> consumer = create_generator(compiler, file);
-        return skips_host_instances ? skipping_host_instances(std::move(consumer)) : std::move(consumer);
-    }
-
-    std::unique_ptr<ASTConsumer> create_generator(CompilerInstance &compiler, StringRef file) {
         if (!generating) return std::make_unique<ASTConsumer>();
         generating->setDiagnostics(compiler.getDiagnosticsPtr());
         generating->setVirtualFileSystem(compiler.getVirtualFileSystemPtr());
@@ -275,8 +250,7 @@ FOR_RUST bool waveport_compile(Command command, Sink output, Sink messages) {
             Precompile action;
             has_succeeded = compiler.ExecuteAction(action) && action.buffer->IsComplete;
             bytes.swap(action.buffer->Data);
-        } else if (std::unique_ptr<FrontendAction> action = CreateFrontendAction(compiler)) {
-            if (command.skips_host_instances) action = std::make_unique<WithoutHostInstances>(std::move(action));
+        } else if (const std::unique_ptr<FrontendAction> action = CreateFrontendAction(compiler)) {
             has_succeeded = compiler.ExecuteAction(*action);
         }
     }
@@ -297,7 +271,6 @@ FOR_RUST Reading *waveport_read(Command command, bool generates_code, Progress *
     }
     auto reading = std::make_unique<Reading>();
     reading->progress = progress;
-    reading->skips_host_instances = command.skips_host_instances;
     if (generates_code) reading->generating = std::make_unique<CompilerInstance>(invocation);
     const auto options = std::make_shared<DiagnosticOptions>(invocation->getDiagnosticOpts());
     const auto diagnostics = llvm::makeIntrusiveRefCnt<DiagnosticsEngine>(DiagnosticIDs::create(), *options);

@@ -11,7 +11,6 @@ struct Command {
     const char *const *arguments;
     size_t count;
     const char *folder;
-    bool skips_host_instances;
 };
 
 // Takes bytes for the caller.

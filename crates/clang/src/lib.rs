@@ -25,7 +25,6 @@ struct RawCommand {
     arguments: *const *const c_char,
     count: usize,
     folder: *const c_char,
-    skips_host_instances: bool,
 }
 
 #[repr(C)]
@@ -79,6 +78,7 @@ struct FrontEnd {
     finish: unsafe extern "C" fn(NonNull<c_void>, Sink<'_>) -> bool,
     dispose: unsafe extern "C" fn(NonNull<c_void>, *mut c_void),
     link: unsafe extern "C" fn(RawCommand, Sink<'_>) -> bool,
+    sort_variables: unsafe extern "C" fn(*mut c_void),
     _library: Library,
     /// The loader knows the library by this descriptor's number, which no other file may get.
     _file: File,
@@ -103,6 +103,7 @@ impl FrontEnd {
                 finish: *library.get(b"waveport_finish")?,
                 dispose: *library.get(b"waveport_dispose")?,
                 link: *library.get(b"waveport_link")?,
+                sort_variables: *library.get(b"waveport_sort_variables")?,
                 _library: library,
                 _file: file,
             })
@@ -117,8 +118,6 @@ pub struct Command<'a> {
     pub arguments: &'a [OsString],
     /// Where relative paths start from.
     pub folder: &'a Path,
-    /// For device code: whether to leave out the standard library's instances that only the host can use.
-    pub skips_host_instances: bool,
 }
 
 impl Command<'_> {
@@ -152,12 +151,8 @@ impl Command<'_> {
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
         let folder = terminated(self.folder.as_os_str().as_bytes())?;
         let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
-        let command = RawCommand {
-            arguments: pointers.as_ptr(),
-            count: pointers.len(),
-            folder: folder.as_ptr(),
-            skips_host_instances: self.skips_host_instances,
-        };
+        let command =
+            RawCommand { arguments: pointers.as_ptr(), count: pointers.len(), folder: folder.as_ptr() };
         let mut messages = Vec::new();
         let result = function(command, Sink::to(&mut messages));
         let said = String::from_utf8_lossy(&messages).into_owned();
@@ -174,13 +169,21 @@ impl Command<'_> {
 /// No other thread may use LLVM meanwhile, since lld resets its options.
 pub unsafe fn link(arguments: &[OsString]) -> Result<(), String> {
     let front_end = FrontEnd::get()?;
-    let linked = Command { arguments, folder: Path::new("/"), skips_host_instances: false }.call(
-        |command, messages| {
-            // SAFETY: the command's strings outlive the call, and the caller vouches for the threads.
-            unsafe { (front_end.link)(command, messages) }.then_some(())
-        },
-    );
+    let linked = Command { arguments, folder: Path::new("/") }.call(|command, messages| {
+        // SAFETY: the command's strings outlive the call, and the caller vouches for the threads.
+        unsafe { (front_end.link)(command, messages) }.then_some(())
+    });
     linked.map(drop)
+}
+
+/// Puts the device's variables in the order of their names. clang's order can differ from run to run.
+///
+/// # Safety
+/// `module` must be a live `LLVMModuleRef` that no other thread uses.
+pub unsafe fn sort_variables(module: *mut c_void) -> Result<(), String> {
+    // SAFETY: the caller vouches for the module.
+    unsafe { (FrontEnd::get()?.sort_variables)(module) };
+    Ok(())
 }
 
 /// A file that clang has read.

@@ -5,7 +5,7 @@ use crate::Emit;
 use crate::cache::Key;
 use crate::codegen::Generated;
 use crate::process::{Step, tasks};
-use crate::toolchain::llvm::{internalise, is_kernel, load, machine, run_passes, symbol};
+use crate::toolchain::llvm::{internalise, is_kernel, load, machine, run_passes, sort_variables, symbol};
 use crate::toolchain::{Workspace, with_llvm};
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
@@ -25,6 +25,7 @@ pub fn generate(bitcode: Vec<u8>, target: Target, workspace: &Workspace<'_>) -> 
         let module = clock.time(Step::Optimise, || {
             let module = load(context, &bitcode)?;
             internalise(&module);
+            sort_variables(&module)?;
             run_passes(&module, &machine, "globaldce,default<O3>").map(|()| module)
         })?;
         let accesses =

@@ -76,7 +76,7 @@ void memory() {
     EXPECT(hipMemcpy2D(back, 8, device, pitch, 40, 12, hipMemcpyDeviceToHost) == hipErrorInvalidPitchValue);
     EXPECT(hipMemcpy(back, (char *)device + 12 * pitch - 4, 8, hipMemcpyDeviceToHost) == hipErrorInvalidValue);
     EXPECT(hipMemcpy(back, device, 4, hipMemcpyKind(9)) == hipErrorInvalidMemcpyDirection);
-    EXPECT(hipFree(device + 1) == hipErrorInvalidValue && hipFree(device) == hipSuccess && hipFree(device) == hipErrorInvalidValue);
+    EXPECT(hipFree(device + 1) == hipSuccess && hipFree(device) == hipErrorInvalidValue);
     EXPECT(hipMalloc(&device, size_t(1) << 60) == hipErrorOutOfMemory && !device && hipFree(nullptr) == hipSuccess);
 
     hipMemcpy3DParms copy = {};

@@ -41,6 +41,16 @@ struct Tile {
     __device__ void mark(int index) { view.put(index, lane); }
 };
 
+struct Guard {
+    int *place;
+    int value;
+    __device__ ~Guard() { *place = value; }
+};
+
+struct Flags {
+    unsigned low : 4, high : 12;
+};
+
 __device__ int warp_of(int thread) { return thread / 32; }
 __device__ void put(int *place, int value) { *place = value; }
 
@@ -107,6 +117,17 @@ __global__ void by_ptx(int *out) {
     asm volatile("st.global.u32 [%0], %1;" ::"l"(out), "r"(value));
     asm volatile("st.global.cs.v2.u32 [%0], {%1, %2};" ::"l"(out + 2), "r"(value), "r"(2 * value));
 }
+__global__ void by_assigned_view(int *out) {
+    View view;
+    view.items = out;
+    view.at(0) = threadIdx.x + 17;
+    view.items[1] = threadIdx.x + 18;
+}
+__global__ void by_destructor(int *out) { Guard guard{out, int(threadIdx.x) + 19}; }
+__global__ void by_bit_fields(Flags *flags) {
+    flags->high = threadIdx.x + 20;
+    flags[1 + threadIdx.x / 16].low = threadIdx.x / 3 + 1;
+}
 
 int main() {
     int *out;
@@ -129,4 +150,7 @@ int main() {
     by_functions<<<1, 32>>>(out), show("functions");
     by_copies<<<1, 32>>>(out), show("copies");
     by_ptx<<<1, 32>>>(out), show("ptx");
+    by_assigned_view<<<1, 32>>>(out), show("assigned view");
+    by_destructor<<<1, 32>>>(out), show("destructor");
+    by_bit_fields<<<1, 32>>>((Flags *)out), show("bit-fields");
 }

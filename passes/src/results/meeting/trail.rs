@@ -218,15 +218,14 @@ impl<'a> Trail<'a> {
                         })
                         .map(|pair| step.at_field(pair[1]));
                     let in_body = changed.filter(|&member| is_within(syntax, member, constructor));
-                    let steps: Vec<_> =
-                        initialisers.chain(in_body.filter_map(|it| self.change(step, it))).collect();
-                    Some(steps).filter(|steps| !steps.is_empty())
+                    Some(initialisers.chain(in_body.filter_map(|it| self.change(step, it))).collect())
                 }
                 (Some(_), _) => Some(self.results(step)),
+                (None, []) => Some(Vec::new()),
                 (None, &[copied]) => Some(vec![step.at(copied)]),
                 (None, _) => Some(vec![step.value(object)]),
             },
-            (Kind::Name, _) if self.definition(object).is_some() => {
+            (Kind::Name | Kind::Variable, _) if self.definition(object).is_some() => {
                 let variable = syntax[object].declaration?;
                 let written =
                     program.uses(variable).iter().filter_map(|&other| match program.selection(other) {
@@ -301,6 +300,7 @@ impl<'a> Trail<'a> {
         let mut objects = Vec::new();
         waveport_facts::flood([step], |inner| {
             let Some(method) = self.program.method_around(inner.node) else { return Vec::new() };
+            objects.extend(self.destroyed_by(method).map(|variable| inner.at(variable)));
             let mut on_this = self.callers(inner, method);
             on_this.retain(|call| {
                 let object = self.program.receiver_and_arguments(call.node, method).0;
@@ -310,6 +310,17 @@ impl<'a> Trail<'a> {
             on_this
         });
         Some(objects).filter(|objects| !objects.is_empty())
+    }
+
+    /// The variables that a method is the destructor of. The tree has no call of it.
+    fn destroyed_by(&self, method: NodeId) -> impl Iterator<Item = NodeId> + use<'a> {
+        let (program, syntax) = (self.program, self.syntax);
+        let class = syntax.name(method).starts_with('~').then(|| program.class_of(method)).flatten();
+        let nodes = if class.is_some() { program.device_nodes() } else { &[] };
+        nodes.iter().copied().filter(move |&node| {
+            let own = syntax.type_of(node).class.as_ref().filter(|_| syntax[node].kind == Kind::Variable);
+            own.is_some_and(|own| syntax.origins(own.declaration).any(|it| syntax[it].definition == class))
+        })
     }
 
     /// The call of a function that has led to a step, or else all its calls.

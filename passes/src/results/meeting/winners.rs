@@ -17,8 +17,9 @@ use rustc_hash::FxHashSet;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
-use waveport_ir::{FileId, Launch, Repair};
+use waveport_ir::{FileId, Launch, Repair, Span};
 
+const HEADER: &str = "waveport/winners.h";
 const OPERATORS: [&str; 8] = ["=", "+=", "-=", "*=", "/=", "&=", "|=", "^="];
 /// These store what their second argument gives where their first points.
 const FUNCTIONS: [&str; 6] = ["memcpy", "st", "wp_stcg", "wp_stcs", "wp_stwb", "wp_stwt"];
@@ -57,6 +58,20 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
         if !collides(&along_x) && !along_y.iter().any(|it| with_rows.contains(&function) && collides(it)) {
             continue;
         }
+        let field = program.syntax.stripped(store.target);
+        let is_bit_field =
+            program.syntax[field].declaration.is_some_and(|it| program.syntax[it].bits.is_some());
+        if is_bit_field {
+            let object = program.base_of(field).and_then(|object| exact_span(program, object));
+            let wrap = |span: &Span| {
+                (
+                    span.file,
+                    call_around(program, span.file, span.range.clone(), "wp_contested_bits").needing(HEADER),
+                )
+            };
+            fixed.repairs.extend(object.map(wrap));
+            continue;
+        }
         let helper = match store.is_read_back(contents) {
             _ if store.operator.is_none() => "wp_contested_address",
             // Nobody sees what the memory keeps.
@@ -65,7 +80,7 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
             false => "wp_contested",
         };
         let repairs = store.wrap_target(program, helper).into_iter();
-        fixed.repairs.extend(repairs.map(|(file, repair)| (file, repair.needing("waveport/winners.h"))));
+        fixed.repairs.extend(repairs.map(|(file, repair)| (file, repair.needing(HEADER))));
     }
 }
 
@@ -109,9 +124,7 @@ impl<'a> Store<'a> {
             _ => return None,
         };
         let &[target, value] = operands else { return None };
-        let is_bit_field =
-            syntax[syntax.stripped(target)].declaration.is_some_and(|it| syntax[it].bits.is_some());
-        let is_whole = !is_bit_field && syntax.type_of(target).kind != TypeKind::Other;
+        let is_whole = syntax.type_of(target).kind != TypeKind::Other;
         let class = syntax.type_of(target).class.as_ref();
         let is_atomic = class
             .map(|class| &syntax[class.declaration])

@@ -38,9 +38,11 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     // A reset leaves a managed variable as it is. Where one macro declares several, the text does not tell which are.
     let (managed, variables): (Vec<_>, Vec<_>) =
         variables.partition(|&node| has_attribute(program, node, &["__managed__"]));
-    has_unnamed |= managed.windows(2).any(|pair| {
-        program.place(pair[0]) == program.place(pair[1]) && plain_name(program, pair[1]).is_none()
-    });
+    let has_neighbour = |variable: NodeId| {
+        let is_beside = |other| other != variable && program.place(other) == program.place(variable);
+        plain_name(program, variable).is_none() && syntax.ids().filter(is_variable).any(is_beside)
+    };
+    has_unnamed |= managed.into_iter().any(has_neighbour);
     for variable in variables {
         if declaration(variable).is_some_and(|it| it.definition != Some(variable))
             && syntax.function_around(variable).is_none()

@@ -13,7 +13,7 @@ template <class Type, Type &variable>
 struct listing;
 
 #ifdef __HIP_DEVICE_COMPILE__
-inline void list_variable(const volatile void *, bool) {}
+inline void list_variable(const void *, bool) {}
 #else
 struct listed_variable {
     const void *symbol;  // Null stands for those that have no name outside their function or template.
@@ -86,8 +86,8 @@ inline void watch_variables(wp_detail_event event) {
     exit(EXIT_FAILURE);
 }
 
-inline void list_variable(const volatile void *symbol, bool starts_as_zeros) {
-    listed_variables = new listed_variable{const_cast<const void *>(symbol), starts_as_zeros, listed_variables};
+inline void list_variable(const void *symbol, bool starts_as_zeros) {
+    listed_variables = new listed_variable{symbol, starts_as_zeros, listed_variables};
     wp_detail_watcher = watch_variables;
 }
 #endif
@@ -101,8 +101,8 @@ inline void list_variable(const volatile void *symbol, bool starts_as_zeros) {
     __attribute__((constructor(101))) static void wp_detail_list(parameter) { ::waveport::detail::list_variable(__VA_ARGS__); } \
     static_assert(true, "")
 #define WP_DETAIL_LISTING(name) ::waveport::detail::listing<__typeof__(name), name> *
-#define WP_RESET_RESTORES(name) WP_DETAIL_LIST(WP_DETAIL_LISTING(name), __builtin_addressof(name), false)
-#define WP_RESET_CLEARS(name) WP_DETAIL_LIST(WP_DETAIL_LISTING(name), __builtin_addressof(name), __is_trivially_constructible(__typeof__(name)))
+#define WP_RESET_RESTORES(name) WP_DETAIL_LIST(WP_DETAIL_LISTING(name), (const void *)__builtin_addressof(name), false)
+#define WP_RESET_CLEARS(name) WP_DETAIL_LIST(WP_DETAIL_LISTING(name), (const void *)__builtin_addressof(name), __is_trivially_constructible(__typeof__(name)))
 #define WP_RESET_STOPS() WP_DETAIL_LIST(void, nullptr, false)
 #else
 // The host's compiler may read a header that has such a variable.

@@ -128,6 +128,8 @@ impl<'a> Request<'a> {
         let types: BTreeSet<_> = texts.flat_map(own_standard_types).collect();
         prelude.extend(types.iter().map(|name| format!("#define {name} wp_own_{name}\n")));
         if self.options.iter().any(|option| is_among(DEFAULT_DEVICE, option)) {
+            // A module has no host code that could list its variables for a reset, and this would become device code.
+            prelude += "#undef WP_DETAIL_LIST\n#define WP_DETAIL_LIST(...) static_assert(true, \"\")\n";
             prelude += "#pragma clang force_cuda_host_device begin\n";
         }
         prelude

@@ -21,6 +21,8 @@ __managed__ int seen, shared[2] = {7, 8};
 template <class T>
 __device__ T total;
 
+__device__ int *__restrict__ unaliased;
+
 #ifdef MIXED_MACRO
 #define COUNTERS __managed__ int for_both; __device__ int for_device;
 COUNTERS

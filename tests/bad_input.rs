@@ -49,9 +49,7 @@ fn assert_errors(sandbox: &Sandbox, expected: &[(&str, &str)]) {
 fn each_kind_of_bad_input_is_named_under_a_cap_and_the_other_files_are_compiled() {
     let kernel = |body: String| format!("__global__ void k(int *p) {{ {body}; }}\n");
     let doubling: String = (1..60).map(|n| format!("#define A{n} A{0} A{0}\n", n - 1)).collect();
-    let aliases: String = (1..60).map(|n| format!("using T{n} = Pair<T{0}, T{0}>;\n", n - 1)).collect();
     let sandbox = Sandbox::with(&[
-        ("in/alias.cu", &format!("template <class, class> struct Pair {{}};\nusing T0 = int;\n{aliases}")),
         ("in/brackets.cu", &kernel(format!("*p = {}1{}", "(".repeat(200_000), ")".repeat(200_000)))),
         ("in/stack.cu", &kernel(format!("*p = {}1", "!".repeat(1_000_000)))),
         ("in/cycle.cu", "#include \"cycle.cu\"\n#include \"cycle.cu\"\nint main() {}\n"),
@@ -88,7 +86,6 @@ fn each_kind_of_bad_input_is_named_under_a_cap_and_the_other_files_are_compiled(
     assert_errors(
         &sandbox,
         &[
-            ("in/alias.cu", "limit-exceeded: clang was still expanding"),
             ("in/brackets.cu", "unreadable-input: brackets nest more than"),
             ("in/cycle.cu", "compile-error: #include nested too deeply"),
             ("in/functions.cu", "limit-exceeded: clang was still"),
@@ -111,12 +108,18 @@ fn each_kind_of_bad_input_is_named_under_a_cap_and_the_other_files_are_compiled(
 }
 
 #[test]
-fn a_header_that_includes_itself_over_and_over_is_stopped_as_a_macro_is() {
-    let header =
-        "extern int x;\n#if __INCLUDE_LEVEL__ < 40\n#include \"self.h\"\n#include \"self.h\"\n#endif\n";
-    let sandbox = Sandbox::with(&[("a.cu", "#include \"self.h\"\n"), ("self.h", header)]);
-    let said = sandbox.run("compile a.cu -o out --time-limit 40").expect(1).stderr;
-    assert!(said.contains("still expanding"), "{said}");
+fn a_header_that_includes_itself_and_a_name_that_doubles_are_stopped_as_a_macro_is() {
+    let header = ";\n#if __INCLUDE_LEVEL__ < 40\n#include \"self.h\"\n#include \"self.h\"\n#endif\n";
+    let aliases: String = (1..60).map(|n| format!("using T{n} = Pair<T{0}, T{0}>;\n", n - 1)).collect();
+    let sandbox = Sandbox::with(&[
+        ("in/alias.cu", &format!("template <class, class> struct Pair {{}};\nusing T0 = int;\n{aliases}")),
+        ("in/includes.cu", "#include \"self.h\"\n"),
+        ("in/self.h", header),
+    ]);
+    precompile();
+    sandbox.run("compile in -o out --time-limit 40").expect(1);
+    let stopped = "limit-exceeded: clang was still expanding";
+    assert_errors(&sandbox, &[("in/alias.cu", stopped), ("in/includes.cu", stopped)]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ FOR_RUST void waveport_sort_variables(llvm::Module *module) {
     for (llvm::GlobalVariable &variable : module->globals()) {
         if (variable.isExternallyInitialized()) variables.push_back(&variable);
     }
-    llvm::stable_sort(variables, [](const auto *one, const auto *other) { return one->getName() < other->getName(); });
+    llvm::sort(variables, [](const auto *one, const auto *other) { return one->getName() < other->getName(); });
     for (llvm::GlobalVariable *variable : variables) {
         module->removeGlobalVariable(variable);
         module->insertGlobalVariable(variable);

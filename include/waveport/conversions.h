@@ -12,6 +12,8 @@
 #include <waveport/operand_types.h>
 
 #ifdef __cplusplus
+#include <initializer_list>
+
 namespace waveport {
 namespace operand {
 
@@ -140,10 +142,16 @@ template <typename To>
 using cast_step =
     typename std::conditional<is_integer<To>::value && !std::is_reference<To>::value, cast_result<bare<To>>, To>::type;
 
+// An overload that takes a list, as one of std::min does, must not become a rival.
+template <typename T>
+struct is_list : std::false_type {};
+template <typename T>
+struct is_list<std::initializer_list<T>> : std::true_type {};
+
 template <typename From>
 struct unconverted {
     From value;
-    template <typename To>
+    template <typename To, only_if<!is_list<To>::value> = 0>
     WP_DETAIL_HELPER operator To() const {
         return wp_cast<To>(value);
     }

@@ -21,6 +21,13 @@ enum {
     WP_MOST_RESIDENT_THREADS = 132 * 2048
 };
 
+enum {
+    // HIP refuses a limit of 128 KiB or more.
+    WP_MOST_STACK_BYTES = 127 << 10,
+    // The support headers add at most this to a kernel's own shared memory.
+    WP_DETAIL_OWN_SHARED_BYTES = 2 << 10
+};
+
 // These are weak so that all of a program's files share them.
 //
 // The dynamic shared memory that the program has asked for, in a list with one entry for each kernel.
@@ -38,14 +45,25 @@ __attribute__((weak, visibility("default"))) int wp_detail_has_early_calls;
 // 0 unless a file includes recursion.h. Then the limit that the stack was last raised to.
 __attribute__((weak, visibility("default"))) size_t wp_detail_stack_bytes;
 
+// What the large local variables of such a file take.
+__attribute__((weak, visibility("default"))) size_t wp_detail_local_bytes;
+
 // CUDA too may raise the limit at a launch, so a program cannot count on reading its own value back.
 static inline void wp_detail_raise_stack(void) {
-    const size_t factor = 8, most = 127 << 10, raised = __atomic_load_n(&wp_detail_stack_bytes, __ATOMIC_RELAXED);
-    size_t bytes = 0;
-    if (!raised || hipDeviceGetLimit(&bytes, hipLimitStackSize) != hipSuccess || bytes == raised) return;
-    bytes = bytes < most / factor ? bytes * factor : most;
+    const size_t factor = 8, raised = __atomic_load_n(&wp_detail_stack_bytes, __ATOMIC_RELAXED);
+    size_t limit = 0;
+    if (!raised || hipDeviceGetLimit(&limit, hipLimitStackSize) != hipSuccess || limit == raised) return;
+    // HIP counts in steps of 16 bytes. One more keeps the new limit apart from any round one that the program sets later.
+    const size_t due = (limit * factor + wp_detail_local_bytes + 15) & ~(size_t)15;
+    const size_t bytes = due < WP_MOST_STACK_BYTES ? due + 16 : WP_MOST_STACK_BYTES + 16;
+    const int is_enough = due <= 128 << 10 || getenv("WAVEPORT_STACK_SUFFICES");
     __atomic_store_n(&wp_detail_stack_bytes, bytes, __ATOMIC_RELAXED);
-    (void)hipDeviceSetLimit(hipLimitStackSize, bytes);
+    if (is_enough && hipDeviceSetLimit(hipLimitStackSize, bytes) == hipSuccess) return;
+    fprintf(stderr,
+            "error: with AMD's larger frames, a stack limit of %zu bytes takes up to %zu, which HIP does not give\n"
+            "  lower cudaLimitStackSize, or set WAVEPORT_STACK_SUFFICES if a thread needs no more than 127 KiB\n",
+            limit, due);
+    exit(EXIT_FAILURE);
 }
 
 static inline void wp_detail_stop_if_unregistered(hipError_t status) {
@@ -104,27 +122,28 @@ static inline int wp_detail_requested_shared_bytes(const void *kernel) {
     return most;
 }
 
+static inline hipError_t wp_detail_refuse_shared(size_t bytes) {
+    fprintf(stderr, "warning: as under CUDA, a launch with %zu bytes of shared memory fails unless "
+                    "cudaFuncSetAttribute has allowed them\n", bytes);
+    return hipErrorInvalidValue;
+}
+
 // The error that CUDA has for a launch, if any. `kernel` is null for a module's function.
 static inline hipError_t wp_detail_check(const void *kernel, wp_detail_launch launch) {
     const size_t dynamic = launch.dynamic_shared_bytes;
     hipFuncAttributes attributes;
     if (!wp_detail_has_cuda_shape(launch)) return hipErrorInvalidConfiguration;
     const int requested = dynamic ? wp_detail_requested_shared_bytes(kernel) : -1;
-    if (dynamic > (size_t)(requested < 0 ? (int)WP_MOST_SHARED_BYTES : requested)) {
-        fprintf(stderr, "warning: as under CUDA, a launch with %zu bytes of shared memory fails unless "
-                        "cudaFuncSetAttribute has allowed them\n", dynamic);
-        return hipErrorInvalidValue;
-    }
+    if (dynamic > (size_t)(requested < 0 ? (int)WP_MOST_SHARED_BYTES : requested)) return wp_detail_refuse_shared(dynamic);
     WP_DETAIL_TELL(WP_DETAIL_USES);
     wp_detail_raise_stack();
     if (1ull * launch.grid.x * launch.block.x >> 32)
         wp_detail_stop(launch, "the grid has 2^32 threads or more along x");
     if (dynamic != 0 && kernel && hipFuncGetAttributes(&attributes, kernel) == hipSuccess) {
         const size_t total = attributes.sharedSizeBytes + dynamic;
-        if (total > WP_MOST_SHARED_BYTES && total > (size_t)wp_detail_shared_capacity()) {
-            if (requested < 0) return hipErrorInvalidValue;
+        if (requested < 0 && total > WP_MOST_SHARED_BYTES + WP_DETAIL_OWN_SHARED_BYTES) return wp_detail_refuse_shared(total);
+        if (total > WP_MOST_SHARED_BYTES && total > (size_t)wp_detail_shared_capacity())
             wp_detail_stop(launch, "a block needs more shared memory than the GPU has");
-        }
     }
     return hipSuccess;
 }

@@ -1,10 +1,11 @@
 // Integer operators as NVIDIA's GPUs do them where C++ leaves the result undefined. A shift by the width of the type or
-// more, or by a negative amount, shifts every bit out. A division by zero sets every bit, and a product wraps.
+// more, or by a negative amount, shifts every bit out. A division by zero sets every bit, and a product or a sum wraps.
 //
 //     wp_shl(a, n)           a WP_SHL n           a << n, and wp_shr for >>
 //     wp_idiv(a, n)          a WP_IDIV n          a / n, and wp_imod for %
 //     wp_irest(a, n)         a WP_IREST n         a % n where a / n is computed too
-//     wp_imul(a, n)          a WP_IMUL n          a * n
+//     wp_iscale(a, n)        a WP_ISCALE n        a / n where n is a shifted bit
+//     wp_imul(a, n)          a WP_IMUL n          a * n, and wp_iadd and wp_isub for + and -
 //     wp_shl_wrap(a, n)      a WP_SHL_WRAP n      one half of a rotation, and wp_shr_wrap for the other
 //     wp_shl_assign(a, n)    a WP_SHL_ASSIGN n    a <<= n, and so on
 //                            a op WP_GUARDED n    any of these, where a macro is given the operator
@@ -62,14 +63,25 @@ WP_DETAIL_HELPER auto irest(T a, Rhs n) -> decltype(a % n) {
     return n == 0 ? a : a % n;
 }
 
-template <typename T, typename Rhs, typename Result = decltype(T() * Rhs()), only_if<std::is_integral<Result>::value> = 0>
-WP_DETAIL_HELPER Result imul(T a, Rhs n) {
-    return Result(typename std::make_unsigned<Result>::type(a) * n);
+// By a bit that may have been shifted out, nvcc shifts instead.
+template <typename T, typename Rhs>
+WP_DETAIL_HELPER auto iscale(T a, Rhs n) -> decltype(a / n) {
+    return !is_fractional<decltype(a / n)>::value && n == 0 ? 0 : a / n;
 }
-template <typename T, typename Rhs, typename Result = decltype(T() * Rhs()), only_if<!std::is_integral<Result>::value> = 0>
-WP_DETAIL_HELPER Result imul(T a, Rhs n) {
-    return a * n;
-}
+
+#define WP_DETAIL_WRAPPING(name, op)                                                                                            \
+    template <typename T, typename Rhs, typename Result = decltype(T() op Rhs()), only_if<std::is_integral<Result>::value> = 0>  \
+    WP_DETAIL_HELPER Result name(T a, Rhs n) {                                                                                  \
+        return Result(typename std::make_unsigned<Result>::type(a) op n);                                                       \
+    }                                                                                                                           \
+    template <typename T, typename Rhs, typename Result = decltype(T() op Rhs()), only_if<!std::is_integral<Result>::value> = 0> \
+    WP_DETAIL_HELPER Result name(T a, Rhs n) {                                                                                  \
+        return a op n;                                                                                                          \
+    }
+WP_DETAIL_WRAPPING(imul, *)
+WP_DETAIL_WRAPPING(iadd, +)
+WP_DETAIL_WRAPPING(isub, -)
+#undef WP_DETAIL_WRAPPING
 
 // `any_value->*n` wraps an integer in this. To an operator that needs no guard, it is that integer.
 template <typename T>
@@ -153,17 +165,14 @@ WP_DETAIL_GUARD(shr_wrap, >>, true, )
 WP_DETAIL_GUARD(idiv, /, false, +)
 WP_DETAIL_GUARD(imod, %, false, +)
 WP_DETAIL_GUARD(irest, %, true, +)
+WP_DETAIL_GUARD(iscale, /, true, +)
 WP_DETAIL_GUARD(imul, *, false, +)
+WP_DETAIL_GUARD(iadd, +, false, +)
+WP_DETAIL_GUARD(isub, -, false, +)
 #undef WP_DETAIL_GUARD
 
 namespace waveport {
 namespace operand {
-// The first half of WP_IREST.
-template <typename Lhs>
-WP_DETAIL_HELPER guarded_value<Lhs, true> operator/(Lhs a, any_value<true>) {
-    return {a};
-}
-
 #define WP_DETAIL_GUARD(name, op)                                                                          \
     template <typename Lhs, typename Rhs, only_if<is_number<Lhs>::value> = 0>                              \
     WP_DETAIL_HELPER auto operator op(Lhs a, guarded_operand<Rhs> n)->decltype(a op n.value) {             \
@@ -193,6 +202,11 @@ WP_DETAIL_GUARD(imul, *)
 #define WP_IREST / !wp_any_turn %
 #define WP_IDIV_ASSIGN /= wp_any_value =
 #define WP_IMOD_ASSIGN %= wp_any_value =
+#define WP_IREST_ASSIGN %= wp_any_turn =
+#define WP_ISCALE / !wp_any_turn /
+#define WP_ISCALE_ASSIGN /= wp_any_turn =
+#define WP_IADD + wp_any_value +
+#define WP_ISUB - wp_any_value -
 #define WP_IMUL * !wp_any_value *
 #define WP_IMUL_ASSIGN *= wp_any_value =
 #define WP_GUARDED wp_any_value->*
@@ -209,6 +223,11 @@ WP_DETAIL_GUARD(imul, *)
 #define wp_irest wp_imod
 #define wp_idiv_assign(a, n) ((a) /= (n))
 #define wp_imod_assign(a, n) ((a) %= (n))
+#define wp_irest_assign wp_imod_assign
+#define wp_iscale wp_idiv
+#define wp_iscale_assign wp_idiv_assign
+#define wp_iadd(a, n) ((a) + (n))
+#define wp_isub(a, n) ((a) - (n))
 #define wp_imul(a, n) ((a) * (n))
 #define wp_imul_assign(a, n) ((a) *= (n))
 #define WP_SHL <<
@@ -222,6 +241,11 @@ WP_DETAIL_GUARD(imul, *)
 #define WP_IREST %
 #define WP_IDIV_ASSIGN /=
 #define WP_IMOD_ASSIGN %=
+#define WP_IREST_ASSIGN %=
+#define WP_ISCALE /
+#define WP_ISCALE_ASSIGN /=
+#define WP_IADD +
+#define WP_ISUB -
 #define WP_IMUL *
 #define WP_IMUL_ASSIGN *=
 #define WP_GUARDED

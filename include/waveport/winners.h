@@ -6,6 +6,7 @@
 
 #ifdef __HIPCC__
 #include <waveport/memory.h>
+#include <waveport/operators.h>
 #include <waveport/warp.h>
 
 namespace waveport {
@@ -71,6 +72,9 @@ struct Contested {
     WP_UPDATE(-=)
     WP_UPDATE(*=)
     WP_UPDATE(/=)
+    WP_UPDATE(%=)
+    WP_UPDATE(<<=)
+    WP_UPDATE(>>=)
     WP_UPDATE(&=)
     WP_UPDATE(|=)
     WP_UPDATE(^=)
@@ -140,6 +144,24 @@ struct StandIn {
 
 }  // namespace detail
 }  // namespace waveport
+
+// For an update whose operator needs its guard too.
+#define WP_GUARDED_UPDATE(name)                                                                         \
+    template <typename T, typename Operand>                                                             \
+    __host__ __device__ __forceinline__ typename waveport::detail::Contested<T>::Value wp_##name##_assign( \
+        waveport::detail::Contested<T> place, Operand operand) {                                        \
+        typename waveport::detail::Contested<T>::Value own = place.place;                               \
+        wp_##name##_assign(own, operand);                                                               \
+        return place = own;                                                                             \
+    }
+WP_GUARDED_UPDATE(shl)
+WP_GUARDED_UPDATE(shr)
+WP_GUARDED_UPDATE(idiv)
+WP_GUARDED_UPDATE(imod)
+WP_GUARDED_UPDATE(irest)
+WP_GUARDED_UPDATE(iscale)
+WP_GUARDED_UPDATE(imul)
+#undef WP_GUARDED_UPDATE
 
 // For the object of a bit-field, or a pointer to it.
 template <typename T>

@@ -468,8 +468,11 @@ impl<'p> Tile<'p> {
             .collect::<Option<Vec<_>>>()
             .filter(|_| reach.opaque.is_none())
             .ok_or_else(unknown)?;
-        let total = sizes.values().sum::<u64>() + dynamic.into_iter().max().unwrap_or(0) + added_bytes;
-        if total <= LDS_BYTES {
+        let dynamic = dynamic.into_iter().max().unwrap_or(0);
+        let own = sizes.values().sum::<u64>() + dynamic;
+        // A launch with dynamic shared memory is refused beyond this, unless the program has asked for more.
+        let unasked = Some(48 << 10).filter(|&most| dynamic > 0 && own <= most);
+        if own + added_bytes <= unasked.unwrap_or(LDS_BYTES) {
             Ok(())
         } else {
             Err("padding would take more shared memory than there is".to_owned())

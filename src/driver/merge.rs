@@ -42,6 +42,11 @@ pub fn settle_needs(project: &Project, summaries: &mut Summaries, is_whole_progr
             // The toolkit compiles no file with strict aliasing.
             Habit::NoneDefines(name) => !build.is_for_toolkit && !is_whole_program && !is_defined(name),
             Habit::IsUnseen => !is_whole_program && (build.is_merged || *lacks_unit),
+            Habit::NeedsStack => build.is_for_toolkit || build.is_merged,
+            Habit::FillsBoolsOf(class) => {
+                host_words.contains(class.as_str())
+                    && Habit::FILLING_CALLS.iter().any(|&call| host_words.contains(call))
+            }
             Habit::ReadsConstant(_) | Habit::Defines(_) | Habit::Needs(_) => false,
         };
         for (_, needs) in summary.contingent.drain(..).filter(|(causes, _)| causes.iter().any(may_hold)) {

@@ -26,8 +26,6 @@ pub fn plain_call(tokens: Tokens<'_>, scopes: &Scopes<'_>, index: usize) -> Opti
             Some(b"cudaMemcpyHostToDevice" | b"cudaMemcpyDeviceToHost" | b"cudaMemcpyDeviceToDevice")
         ),
     };
-    let names_limit_of_hip =
-        |position| matches!(sole_word(position), Some(b"cudaLimitStackSize" | b"cudaLimitMallocHeapSize"));
     Some(match tokens.word(index) {
         b"cudaEventCreate" if count() == Some(1) => "hipEventCreate",
         b"cudaEventCreate" if count() == Some(2) => "hipEventCreateWithFlags",
@@ -43,8 +41,12 @@ pub fn plain_call(tokens: Tokens<'_>, scopes: &Scopes<'_>, index: usize) -> Opti
         b"cudaMemcpyFromSymbol" if has_direction() => "hipMemcpyFromSymbol",
         b"cudaMemcpyToSymbolAsync" if count() >= Some(5) && has_direction() => "hipMemcpyToSymbolAsync",
         b"cudaMemcpyFromSymbolAsync" if count() >= Some(5) && has_direction() => "hipMemcpyFromSymbolAsync",
-        b"cudaDeviceSetLimit" if names_limit_of_hip(0) => "hipDeviceSetLimit",
-        b"cudaDeviceGetLimit" if names_limit_of_hip(1) => "hipDeviceGetLimit",
+        b"cudaDeviceSetLimit" if sole_word(0) == Some(b"cudaLimitMallocHeapSize") => "hipDeviceSetLimit",
+        b"cudaDeviceGetLimit"
+            if matches!(sole_word(1), Some(b"cudaLimitStackSize" | b"cudaLimitMallocHeapSize")) =>
+        {
+            "hipDeviceGetLimit"
+        }
         // Only the second argument means something else on AMD.
         b"__launch_bounds__"
             if count().is_none_or(|count| count == 1) && !is_macro_call(tokens, index + 2) =>

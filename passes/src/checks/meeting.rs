@@ -1,12 +1,10 @@
 //! Finds threads that run in step on AMD, but have to meet at two different places in the code.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use waveport_facts::device::Threads;
 use waveport_ir::Severity;
 use waveport_ir::flow::{BlockId, Operation, ValueId};
-
-/// Bounds the pairs that are looked at in a kernel that unrolls to thousands of branches.
-const MOST_SITES: usize = 256;
 
 /// The calls at which some threads of a run of `width` wait while others are at another call of the same kind.
 ///
@@ -21,19 +19,29 @@ pub fn split_meetings(
     let values = &threads.flow.values;
     let mut sites: Vec<(ValueId, BlockId)> = Vec::new();
     for (id, value) in values.iter().enumerate().filter(|(_, value)| is_meeting(&value.operation)) {
-        let is_repeat = |&(other, block): &(ValueId, _)| {
-            Some(block) == value.block && values[other].operation == value.operation
-        };
-        if sites.len() < MOST_SITES && !sites.iter().any(is_repeat) {
-            sites.extend(value.block.map(|block| (id, block)));
+        let Some(block) = value.block else { continue };
+        let mut in_block = sites.iter().rev().take_while(|site| site.1 == block);
+        let is_repeat = in_block.any(|&(other, _)| values[other].operation == value.operation);
+        // Threads that all come to a call or all stay away cannot be split over it.
+        let is_partial = threads.reach(block).chunks(width).any(|run| run.iter().any(|it| *it != run[0]));
+        if is_partial && !is_repeat {
+            sites.push((id, block));
         }
     }
-    let following: Vec<BTreeSet<_>> =
-        sites.iter().map(|&(_, block)| threads.control.following(block)).collect();
+    // A kernel may unroll to thousands of calls, so the cheap tests of a pair come first.
+    let following: Vec<_> =
+        sites.iter().map(|&(_, block)| LazyCell::new(move || threads.control.following(block))).collect();
+    let is_skipped: Vec<_> = sites.iter().map(|&(_, block)| threads.is_skipped_by_some(block)).collect();
     let mut found = BTreeMap::new();
     for (index, &(first, here)) in sites.iter().enumerate() {
         for (other, &(second, there)) in sites.iter().enumerate().skip(index + 1) {
             if values[first].operation != values[second].operation
+                || threads.reach(here) == threads.reach(there)
+            {
+                continue;
+            }
+            let are_alternatives = !following[index].contains(&there) && !following[other].contains(&here);
+            if !(are_alternatives || is_skipped[index] && is_skipped[other])
                 || threads.control.always_leads_to(here, there)
             {
                 continue;
@@ -42,7 +50,6 @@ pub fn split_meetings(
             let only = |this, that| {
                 move |thread| threads.may_reach(this, thread) && !threads.may_reach(that, thread)
             };
-            let are_alternatives = !following[index].contains(&there) && !following[other].contains(&here);
             let severity =
                 if threads.pairs(width, only(here, there), only(there, here)).any(|pair| meet(&pair)) {
                     Severity::Error

@@ -7,9 +7,6 @@ use waveport_facts::device::Threads;
 use waveport_ir::flow::{BlockId, Detail, PHASE_FUNCTIONS, Value, ValueId};
 use waveport_ir::{FindingId, Severity};
 
-/// Bounds the pairs that are looked at in a kernel that unrolls to thousands of calls.
-const MOST_SITES: usize = 128;
-
 pub const PART_THE_WARPS: &str = "give each role to whole groups of 64 threads, or launch the kernel from C++ with at most \
                                   512 threads and without CUB's block-wide classes, so that each warp can get a wavefront";
 
@@ -19,8 +16,8 @@ struct Site {
     block: BlockId,
     waits: bool,
     is_at_semaphore: bool,
-    /// The blocks that can follow it in the same trip.
-    following: BTreeSet<BlockId>,
+    /// The blocks that can follow it in the same trip. `None` if every thread may come to it, which rules most pairs out.
+    following: Option<BTreeSet<BlockId>>,
 }
 
 pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
@@ -29,9 +26,10 @@ pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
         let (name, block) = (symbol.strip_prefix(PHASE_FUNCTIONS)?, value.block?);
         let name = name.trim_start_matches(|digit: char| digit.is_ascii_digit());
         let (waits, is_at_semaphore) = (!name.starts_with("arrive"), name.contains("_semaphore"));
-        Some(Site { call, block, waits, is_at_semaphore, following: threads.control.following(block) })
+        let following = threads.is_skipped_by_some(block).then(|| threads.control.following(block));
+        Some(Site { call, block, waits, is_at_semaphore, following })
     };
-    let sites: Vec<_> = threads.flow.values.iter().enumerate().filter_map(site).take(MOST_SITES).collect();
+    let sites: Vec<_> = threads.flow.values.iter().enumerate().filter_map(site).collect();
     let hazard = |wait: &Site| {
         let (waiter, other) = sites
             .iter()
@@ -51,12 +49,13 @@ pub fn check(threads: &Threads<'_>) -> Vec<Hazard> {
 
 /// A thread that comes only to `wait`, and one of its wavefront that comes only to `other` and may be held up.
 fn blocked_pair(threads: &Threads<'_>, wait: &Site, other: &Site) -> Option<(usize, usize)> {
-    if other.following.contains(&wait.block) {
+    let after_wait = wait.following.as_ref()?;
+    if other.following.as_ref()?.contains(&wait.block) {
         return None;
     }
     let address =
         |site: &Site, thread: usize| threads.value(threads.flow.values[site.call].operands[0])[thread];
-    let are_alternatives = other.waits && !wait.following.contains(&other.block);
+    let are_alternatives = other.waits && !after_wait.contains(&other.block);
     let only = |this: BlockId, that: BlockId| {
         move |thread| threads.may_reach(this, thread) && !threads.may_reach(that, thread)
     };

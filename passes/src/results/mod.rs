@@ -14,6 +14,7 @@ pub(crate) use values::{pairs_of, with_one_buffer};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use waveport_facts::Program;
+use waveport_ir::syntax::NodeId;
 use waveport_ir::{FileId, FindingId, Repair, Severity, Span};
 
 /// The header of a unit that needs `-fno-strict-aliasing`. It refuses to build without the flag.
@@ -45,6 +46,10 @@ pub enum Habit {
     ReadsConstant(String),
     /// It resets a device.
     ResetsDevice,
+    /// Its device code needs a larger stack.
+    NeedsStack,
+    /// It puts numbers where the `bool`s of this class are.
+    FillsBoolsOf(String),
     /// It defines this function for other units.
     Defines(String),
     /// It uses this function, and does not define it.
@@ -58,6 +63,8 @@ pub enum Habit {
 impl Habit {
     /// The functions by which a unit resets a device.
     pub const RESETTING_CALLS: [&str; 2] = ["hipDeviceReset", "hipDevicePrimaryCtxReset"];
+    /// The functions by which C and C++ fill an object with any bytes.
+    pub const FILLING_CALLS: [&str; 5] = ["fread", "read", "mmap", "memset", "memcpy"];
 }
 
 /// Code that a fix cannot keep right. It becomes a finding.
@@ -68,6 +75,26 @@ pub struct Problem {
     pub span: Span,
     pub message: String,
     pub advice: String,
+}
+
+/// An error at a node, or at the nearest node around it that has text.
+fn unrepairable(
+    program: &Program<'_>,
+    node: NodeId,
+    id: FindingId,
+    message: &str,
+    advice: &str,
+) -> Option<Problem> {
+    let syntax = program.syntax;
+    let span =
+        std::iter::once(node).chain(syntax.ancestors(node)).find_map(|node| syntax[node].span.clone())?;
+    Some(Problem {
+        id,
+        severity: Severity::Error,
+        span,
+        message: message.to_owned(),
+        advice: advice.to_owned(),
+    })
 }
 
 pub fn fix_names() -> impl Iterator<Item = &'static str> {
@@ -81,4 +108,13 @@ pub fn fix(program: &Program<'_>, disabled: &[String]) -> Fixed {
     meeting::FIXES.iter().filter(|fix| is_enabled(fix.name)).for_each(|fix| (fix.run)(&analyses, &mut fixed));
     values::FIXES.iter().filter(|fix| is_enabled(fix.name)).for_each(|fix| (fix.run)(program, &mut fixed));
     fixed
+}
+
+/// Defines a macro ahead of every support header. Only this unit sees it, whatever headers it shares.
+fn define_for_unit(program: &Program<'_>, definition: &str) -> (FileId, Repair) {
+    start_unit_with(program, format!("#define {definition}\n"))
+}
+
+fn start_unit_with(program: &Program<'_>, lines: String) -> (FileId, Repair) {
+    (FileId(0), Repair::insert(program.text.top(), lines))
 }

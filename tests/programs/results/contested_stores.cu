@@ -90,7 +90,59 @@ __global__ void in_methods_and_operators(int *out) {
     if (lane == 0) out[3] = out[4];
 }
 
-int main() {
+// These tests of the index leave more than one lane for an address.
+__global__ void behind_tests(int *out) {
+    const int t = threadIdx.x;
+    if (t % 2 == 0) out[t / 32] = t + 1;
+    if (t != 0) out[1] = t;
+    if (t == 3 || t == 20) out[2] = t;
+    if (t % 4 == 0) return;
+    if (t / 8 == 2) out[3] = t;
+}
+__global__ void in_part_of_a_group(int *out) {
+    const int t = threadIdx.x;
+    const bool is_even = !(t & 1);
+    if (is_even) out[t / 8] = t + 1;
+}
+__global__ void scaled(int *out) { out[(2 * threadIdx.x) / 8] = threadIdx.x + 1; }
+__global__ void scaled_and_wrapped(int *out) { out[(2 * threadIdx.x) % 32] = threadIdx.x + 1; }
+__global__ void digits_with_a_gap(int *out) { out[threadIdx.x / 16 * 2 + threadIdx.x % 2] = threadIdx.x + 1; }
+__global__ void resampled(int *out, int to, int from) { out[threadIdx.x * to / from] = threadIdx.x + 1; }
+__global__ void clamped(int *out) {
+    const int t = threadIdx.x;
+    out[min(t, 1)] = t + 1;
+    out[t < 9 ? 2 : 3] = t + 1;
+}
+__global__ void in_any_block(const int *keys, int *out) {
+    __shared__ int owners[2];
+    owners[keys[32 + threadIdx.x]] = 9 + threadIdx.x;
+    out[keys[32 + threadIdx.x]] = 7 + threadIdx.x;
+    __syncthreads();
+    if (threadIdx.x < 2) out[2 + threadIdx.x] = owners[threadIdx.x];
+}
+
+#define DIVIDE(array, index, by) (array[index] /= by)
+
+__global__ void multiplied(int *out, const int *keys) {
+    const int t = threadIdx.x;
+    if (t < 4) out[t] = 1000;
+    __syncthreads();
+    out[0] *= t + 2;
+    out[1] /= t + 3;
+    out[2] /= t + keys[0];
+    DIVIDE(out, 3, (t + 4));
+}
+__global__ void shifted(int *out) {
+    const int t = threadIdx.x;
+    if (t < 4) out[t] = 1000;
+    __syncthreads();
+    out[0] %= t + 7;
+    out[1] <<= t + 1;
+    out[2] >>= t + 2;
+    out[3] <<= 40 - t;
+}
+
+int main(int argc, char **) {
     int *keys, *out;
     cudaMallocManaged(&keys, 128 * sizeof(int));
     cudaMallocManaged(&out, 32 * sizeof(int));
@@ -112,4 +164,14 @@ int main() {
     structs<<<1, 32>>>((Hit *)out, (int2 *)out), show("structs");
     in_macros_and_helpers<<<1, 32>>>(out), show("in macros and helpers");
     in_methods_and_operators<<<1, 32>>>(out), show("in methods and operators");
+    behind_tests<<<1, 32>>>(out), show("behind tests");
+    in_part_of_a_group<<<1, 64>>>(out), show("in part of a group");
+    scaled<<<1, 64>>>(out), show("scaled");
+    scaled_and_wrapped<<<1, 32>>>(out), show("scaled and wrapped");
+    digits_with_a_gap<<<1, 64>>>(out), show("digits with a gap");
+    resampled<<<1, 32>>>(out, 4, 32), show("resampled");
+    clamped<<<1, 32>>>(out), show("clamped");
+    in_any_block<<<1, 32 * argc>>>(keys, out), show("in any block");
+    multiplied<<<1, 32>>>(out, keys), show("multiplied");
+    shifted<<<1, 32>>>(out), show("shifted");
 }

@@ -49,6 +49,7 @@ struct Guard {
 
 struct Flags {
     unsigned low : 4, high : 12;
+    __device__ void set_high(int value) { high = value; }
 };
 
 __device__ int warp_of(int thread) { return thread / 32; }
@@ -129,6 +130,15 @@ __global__ void by_bit_fields(Flags *flags) {
     flags[1 + threadIdx.x / 16].low = threadIdx.x / 3 + 1;
 }
 
+#define SET_LOW(flags, value) (flags)->low = value
+#define RAISE(flags, field, value) do { flags[2].field += value; } while (0)
+
+__global__ void by_hidden_bit_fields(Flags *flags) {
+    flags->set_high(threadIdx.x + 21);
+    SET_LOW(flags + 1, threadIdx.x / 3 + 2);
+    RAISE(flags, high, threadIdx.x + 22);
+}
+
 int main() {
     int *out;
     cudaMallocManaged(&out, 128 * sizeof(int));
@@ -153,4 +163,5 @@ int main() {
     by_assigned_view<<<1, 32>>>(out), show("assigned view");
     by_destructor<<<1, 32>>>(out), show("destructor");
     by_bit_fields<<<1, 32>>>((Flags *)out), show("bit-fields");
+    by_hidden_bit_fields<<<1, 32>>>((Flags *)out), show("hidden bit-fields");
 }

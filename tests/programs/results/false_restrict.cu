@@ -27,7 +27,27 @@ __device__ void swap(const int *__restrict__ from, int *__restrict__ to) {
 
 __global__ void swap_pairs(Buffers buffers) { swap(buffers.in + 2 * threadIdx.x, buffers.out + 2 * threadIdx.x); }
 
-int main() {
+// Each thread moves its values on by way of memory that both pointers lead to.
+#define RELAY(name)                                                                  \
+    __global__ void name(const int *__restrict__ in, int *__restrict__ out, int n) { \
+        const int first = in[1], second = in[0];                                     \
+        for (int i = 0; i < n; i++) out[i] = i ? second : first;                     \
+    }
+RELAY(by_elements)
+RELAY(by_offset)
+RELAY(by_table)
+RELAY(by_view)
+RELAY(by_pointer)
+
+struct Owner {
+    int *items;
+    int *data() const { return items; }
+};
+
+template <typename Kernel>
+void in_place(Kernel kernel, int *data) { kernel<<<1, 1>>>(data, data, 2); }
+
+int main(int argc, char **) {
     int *data, *before;
     cudaMallocManaged(&data, 9 * sizeof(int));
     cudaMallocManaged(&before, 5 * sizeof(int));
@@ -35,6 +55,13 @@ int main() {
     int *same = data;
     step<<<1, 4>>>(data, same, before);
     swap_pairs<<<1, 4>>>(Buffers{data, data});
+    int *table[] = {data, data};
+    const Owner owner{data + 4};
+    by_elements<<<1, 1>>>(&data[0], &data[1], 2);
+    by_offset<<<1, 1>>>(data, data + argc, 2);
+    by_table<<<1, 1>>>(table[argc], table[argc - 1], 2);
+    by_view<<<1, 1>>>(owner.data(), owner.data(), 2);
+    in_place(by_pointer, data + 6);
     cudaDeviceSynchronize();
     for (int i = 0; i < 9; ++i) printf("%d %d\n", data[i], before[i % 5]);
 }

@@ -26,10 +26,20 @@ __global__ void test(const bool *flags, const unsigned char *bytes, int *out) {
     if (reinterpret_cast<const bool *>(bytes)[1]) out[9] = 1;
 }
 
-int main() {
+// An index of -1 is valid where the array has a margin.
+__global__ void in_margin(const int *padded, int *out, int width, int height, int depth) {
+    const int *inner = padded + 1;
+    const int i = threadIdx.x + 3;
+    out[10] = inner[i % width];
+    out[11] = padded[1 + i / height];
+    const int layer = i / depth;
+    out[12] = depth > 0 ? padded[layer] : 77 + layer;
+}
+
+int main(int argc, char **) {
     const int counts[5] = {0, 0, 0, 0, 2};
     const unsigned char mask[3] = {2, 128, 255};
-    int *in, *out, results[10];
+    int *in, *out, results[13];
     bool *flags;
     unsigned char *bytes;
     cudaMalloc(&in, sizeof counts), cudaMalloc(&out, sizeof results), cudaMalloc(&flags, 3), cudaMalloc(&bytes, 3);
@@ -39,6 +49,7 @@ int main() {
     cudaMemcpy(bytes, mask, 3, cudaMemcpyHostToDevice);
     divide<<<1, 1>>>(in, out);
     test<<<1, 1>>>(flags, bytes, out);
+    in_margin<<<1, 1>>>(out + 5, out, argc - 1, argc - 1, argc - 1);
     cudaMemcpy(results, out, sizeof results, cudaMemcpyDeviceToHost);
     for (int result : results) printf("%d\n", result);
 }

@@ -234,6 +234,25 @@ impl Program<'_> {
         (name.2 == node).then_some((name.0, name.1?))
     }
 
+    /// Whether nothing uses an expression's value.
+    pub fn is_discarded(&self, value: NodeId) -> bool {
+        let syntax = self.syntax;
+        let (value, Some(user)) = self.context(value) else { return true };
+        let children = &syntax[user].children;
+        let is_head = |&part: &NodeId| matches!(syntax[part].kind, Kind::Declarations | Kind::Variable);
+        let is_first = children.iter().find(|part| !is_head(part)) == Some(&value);
+        match &syntax[user].kind {
+            Kind::Block | Kind::Case | Kind::Label => true,
+            Kind::If | Kind::While | Kind::Switch => !is_first,
+            Kind::For | Kind::RangeFor => children.last() == Some(&value),
+            Kind::Do => is_first,
+            Kind::Cast => syntax.type_of(user).kind == TypeKind::Void,
+            Kind::Binary(operator) if operator == "," => is_first || self.is_discarded(user),
+            Kind::Conditional => !is_first && self.is_discarded(user),
+            _ => false,
+        }
+    }
+
     /// Whether an expression stands by itself, in a place where a block could stand too.
     pub fn is_statement(&self, expression: NodeId) -> bool {
         let (syntax, (outer, parent)) = (self.syntax, self.context(expression));

@@ -63,6 +63,11 @@ impl<'a> Threads<'a> {
         self.reach(block)[thread] != Symbol::FALSE
     }
 
+    /// Whether some thread surely does not reach a block.
+    pub fn is_skipped_by_some(&self, block: BlockId) -> bool {
+        self.reach(block).contains(&Symbol::FALSE)
+    }
+
     pub fn reach(&self, block: BlockId) -> &[Symbol] {
         self.reached[block].get_or_init(|| match self.control.dominators(block).nth(1) {
             None => vec![Symbol::truth(block == 0); self.count()],

@@ -2,7 +2,7 @@
 
 mod table;
 
-pub use table::{Effect, GRID_SIZE, effect};
+pub use table::{Effect, GRID_SIZE, converts_address, effect, is_store};
 
 use crate::Program;
 use std::sync::PoisonError;
@@ -72,7 +72,7 @@ impl Program<'_> {
 
     /// Whether a call is an atomic update whose old value is not used, so that no thread can wait on it.
     pub fn is_blind_update(&self, call: NodeId) -> bool {
-        self.effect(call) == Some(Effect::CommutingUpdate) && self.is_statement(call)
+        self.effect(call) == Some(Effect::CommutingUpdate) && self.is_discarded(call)
     }
 
     /// Whether a node leaves other threads alone, as a call of `sqrtf` does. The user's own functions are judged by

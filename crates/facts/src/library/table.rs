@@ -128,6 +128,16 @@ const ARITHMETIC: &str = "add cmadd div eq equ ge geu gt gtu le leu lt ltu mul n
 const NUMBERS: &str = "bfloat16 char double float floats half halves high highs hiint hiloint int ll loint long longlong \
     low lowhigh lows short uchar uint ull ulong ulonglong ushort";
 
+/// Whether a function stores what its second argument gives where its first points.
+pub fn is_store(name: &str) -> bool {
+    lists("memcpy st wp_stcg wp_stcs wp_stwb wp_stwt", name)
+}
+
+/// Whether a function gives its argument's address in another address space.
+pub fn converts_address(name: &str) -> bool {
+    lists("global shared wp_cvta_*", name)
+}
+
 /// What a function of the libraries does, by its name in C++ or its symbol in a flow.
 pub fn effect(name: &str) -> Option<Effect> {
     const ENDINGS: [&str; 9] = ["_rn", "_rz", "_ru", "_rd", "_sat", "_relu", "_nan", "_approx", "_mask"];

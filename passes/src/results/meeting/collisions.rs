@@ -2,12 +2,15 @@
 //!
 //! It goes by how an address is made of the thread's index. What it cannot follow is taken to be each lane's own.
 
-use super::contents::{Contents, own_nodes};
+use super::contents::Contents;
+use super::digits::Digits;
 use super::trail::{Step, Trail};
 use super::variation::tests;
 use crate::results::values::written::is_same;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::RefCell;
 use waveport_facts::device::Builtin;
+use waveport_facts::library::converts_address;
 use waveport_facts::{Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, Space, Syntax, TypeKind};
 
@@ -23,10 +26,33 @@ pub enum Rivals {
 /// A step that may give several lanes the same number.
 #[derive(Clone, Copy, PartialEq)]
 enum Narrowing {
-    Quotient,
-    Remainder,
-    /// A load, or a remainder by what is not known.
+    Known(Digits),
+    /// These two are of or by a number that is not known.
+    Quotient(Rivals),
+    Remainder(Rivals),
+    /// A load, or a choice among numbers.
     Data,
+}
+
+impl Narrowing {
+    fn rivals(self) -> Rivals {
+        match self {
+            Self::Known(_) => Rivals::Neighbours,
+            Self::Quotient(rivals) | Self::Remainder(rivals) => rivals,
+            Self::Data => Rivals::Any,
+        }
+    }
+
+    /// Whether some numbers together tell the lane. A quotient and a remainder that may belong together are taken to.
+    fn tell_all(all: &[Self]) -> bool {
+        let digits = |it: &Self| if let Self::Known(digits) = *it { Some(digits) } else { None };
+        let known: Vec<_> = all.iter().filter_map(digits).collect();
+        let has_remainder =
+            all.iter().any(|it| matches!(it, Self::Remainder(_))) || known.iter().any(|it| it.repeats());
+        Digits::tell_all(&known)
+            || all.iter().any(|it| matches!(it, Self::Quotient(_))) && has_remainder
+            || all.contains(&Self::Remainder(Rivals::Neighbours)) && known.iter().any(|it| it.has_runs())
+    }
 }
 
 /// How many ways to a store are told apart, beyond the calls of its own function.
@@ -41,37 +67,67 @@ pub struct Lanes<'a> {
     axis: usize,
     /// The values that the variables and parameters get, by their definitions.
     values: FxHashMap<NodeId, Vec<NodeId>>,
+    /// The quotients that are the same in a whole warp.
+    warp_numbers: FxHashSet<NodeId>,
     differing: FxHashSet<NodeId>,
     /// Of those, the numbers that are further apart than 1 in neighbouring lanes, as `2 * threadIdx.x` is.
     scaled: FxHashSet<NodeId>,
     /// And those that each lane has loaded.
     loaded: FxHashSet<NodeId>,
+    digits: RefCell<FxHashMap<NodeId, Option<Digits>>>,
 }
 
 impl<'a> Lanes<'a> {
     pub fn along(axis: usize, contents: &'a Contents<'a>, trail: &'a Trail<'a>) -> Self {
         let (program, syntax, nodes) =
             (contents.program, contents.program.syntax, contents.program.device_nodes());
-        let (values, differing, scaled, loaded) = Default::default();
-        let mut lanes = Self { program, syntax, contents, trail, axis, values, differing, scaled, loaded };
+        let (values, warp_numbers, differing, scaled, loaded, digits) = Default::default();
+        let mut lanes = Self {
+            program,
+            syntax,
+            contents,
+            trail,
+            axis,
+            values,
+            warp_numbers,
+            differing,
+            scaled,
+            loaded,
+            digits,
+        };
         for &node in nodes {
             if let (Kind::Name, Some(definition)) = (&syntax[node].kind, trail.definition(node)) {
                 lanes.values.entry(definition).or_insert_with(|| program.values_of(node));
             }
         }
+        lanes.warp_numbers = nodes.iter().copied().filter(|&node| lanes.divisor(node) == Some(32)).collect();
+        lanes.spread();
+        let is_of_scaled =
+            |&quotient: &NodeId| lanes.digits(syntax[quotient].children[0]).is_some_and(|it| it.slope > 1.0);
+        let mistaken: FxHashSet<_> = lanes.warp_numbers.iter().copied().filter(is_of_scaled).collect();
+        if !mistaken.is_empty() {
+            lanes.warp_numbers.retain(|quotient| !mistaken.contains(quotient));
+            lanes.spread();
+        }
+        lanes
+    }
+
+    /// Finds all that is made of the thread's index.
+    fn spread(&mut self) {
+        let (syntax, nodes) = (self.syntax, self.program.device_nodes());
         let mut users = vec![Vec::new(); syntax.nodes.len()];
         for &node in nodes {
-            lanes.sources(node).into_iter().for_each(|source| users[source.0 as usize].push(node));
+            self.sources(node).into_iter().for_each(|source| users[source.0 as usize].push(node));
         }
         let reached_from = |is_start: &dyn Fn(NodeId) -> bool| {
             let starts = nodes.iter().copied().filter(|&node| is_start(node));
             flood(starts, |source| users[source.0 as usize].iter().copied())
         };
-        lanes.differing = reached_from(&|node| lanes.tells_lanes_apart(node));
+        self.differing = reached_from(&|node| self.tells_lanes_apart(node));
         let scales = |node: NodeId| matches!(&syntax[node].kind, Kind::Binary(it) if it == "*" || it == "<<");
-        lanes.scaled = reached_from(&|node| scales(node) && lanes.differing.contains(&node));
-        lanes.loaded = reached_from(&|node| is_load(syntax, node) && lanes.differing.contains(&node));
-        lanes
+        self.scaled = reached_from(&|node| scales(node) && self.differing.contains(&node));
+        self.loaded = reached_from(&|node| is_load(syntax, node) && self.differing.contains(&node));
+        self.digits.get_mut().clear();
     }
 
     /// `place` is at the store's address, and `value` at what it stores.
@@ -79,7 +135,8 @@ impl<'a> Lanes<'a> {
         if !self.differing.contains(&value) {
             return None;
         }
-        let rivals = |way: Step| self.rivals_on(way, value).filter(|_| !self.is_for_one_lane(way));
+        let rivals =
+            |way: Step| self.rivals_on(way, value, &[]).filter(|_| !self.is_for_one_lane(way, value));
         self.ways_to(place).into_iter().filter_map(rivals).min()
     }
 
@@ -101,9 +158,27 @@ impl<'a> Lanes<'a> {
         }
     }
 
-    fn rivals_on(&self, place: Step, value: NodeId) -> Option<Rivals> {
+    /// `tested` has further numbers on which all lanes at the store agree.
+    fn rivals_on(&self, place: Step, value: NodeId, tested: &[NodeId]) -> Option<Rivals> {
+        let mut narrowings = self.narrowings(place)?;
+        let rivals = narrowings.iter().map(|it| it.1.rivals()).max().unwrap_or(Rivals::Neighbours);
+        for &number in tested {
+            narrowings.extend(self.narrowings(place.value(number))?);
+        }
+        if Narrowing::tell_all(&narrowings.iter().map(|it| it.1).collect::<Vec<_>>()) {
+            return None;
+        }
+        // Rivals agree on all that their address is made of.
+        let may_differ = |node: NodeId| {
+            self.differing.contains(&node) && !narrowings.iter().any(|it| is_same(self.syntax, it.0, node))
+        };
+        self.leads_to_lane(place.value(value), may_differ).then_some(rivals)
+    }
+
+    /// Those that lie between a step and the thread's index. `None` if there is a way without one.
+    fn narrowings(&self, start: Step) -> Option<Vec<(NodeId, Narrowing)>> {
         let mut narrowings = Vec::new();
-        let is_own = self.leads_to_lane(place, |node| match self.narrowing(node) {
+        let is_own = self.leads_to_lane(start, |node| match self.narrowing(node) {
             Some(kind) => {
                 narrowings.push((node, kind));
                 false
@@ -114,17 +189,7 @@ impl<'a> Lanes<'a> {
                     || matches!(self.syntax.type_of(node).kind, TypeKind::Pointer(_) | TypeKind::Array(..))
             }
         });
-        let has = |wanted| narrowings.iter().any(|&(_, kind)| kind == wanted);
-        // Together, these two tell the number that they came from.
-        if is_own || has(Narrowing::Quotient) && has(Narrowing::Remainder) {
-            return None;
-        }
-        // Rivals agree on all that their address is made of.
-        let may_differ = |node: NodeId| {
-            self.differing.contains(&node) && !narrowings.iter().any(|it| is_same(self.syntax, it.0, node))
-        };
-        let rivals = if has(Narrowing::Data) { Rivals::Any } else { Rivals::Neighbours };
-        self.leads_to_lane(place.value(value), may_differ).then_some(rivals)
+        (!is_own).then_some(narrowings)
     }
 
     /// Whether a step is made of something that tells lanes apart, by way of the values that `follows` accepts.
@@ -142,59 +207,67 @@ impl<'a> Lanes<'a> {
         is_found
     }
 
-    /// Whether a test of the thread's index seems to pick one lane on a way, or for each call that leads to it.
-    fn is_for_one_lane(&self, way: Step) -> bool {
-        let unpicked = |site| self.syntax.function_around(site).filter(|&it| !self.is_picked_in(it, site));
-        if way.sites().any(|site| unpicked(site).is_none()) {
+    /// Whether tests of the thread's index leave one lane for each address on a way, or for each call that leads to it.
+    fn is_for_one_lane(&self, way: Step, value: NodeId) -> bool {
+        let tested: Vec<_> = way.sites().flat_map(|site| self.tested_at(site)).collect();
+        let leaves_many =
+            |more: Vec<NodeId>| self.rivals_on(way, value, &[&tested[..], &more].concat()).is_some();
+        if !leaves_many(Vec::new()) {
             return true;
         }
         let mut is_reached_by_many = false;
         flood([way.outermost_site()], |site| {
-            let calls = unpicked(site).map(|function| self.trail.calls_of(function));
+            let calls = self.syntax.function_around(site).map(|function| self.trail.calls_of(function));
             is_reached_by_many |= calls.is_some_and(<[_]>::is_empty);
-            calls.into_iter().flatten().copied()
+            calls.into_iter().flatten().copied().filter(|&call| leaves_many(self.tested_at(call)))
         });
         !is_reached_by_many
     }
 
-    fn is_picked_in(&self, function: NodeId, site: NodeId) -> bool {
+    /// The indices that have one value in all the lanes that the tests of a function let through to a node.
+    fn tested_at(&self, site: NodeId) -> Vec<NodeId> {
         let (program, syntax) = (self.program, self.syntax);
-        let is_index =
-            |operand: NodeId| self.differing.contains(&operand) && !program.comes_from_data(operand);
-        let picks = |node: NodeId| match (&syntax[node].kind, &syntax[node].children[..]) {
-            (Kind::Binary(operator), &[left, right]) => match operator.as_str() {
-                "==" | "!=" => is_index(left) || is_index(right),
-                "<" | ">=" => syntax[right].value == Some(1) && is_index(left),
-                ">" => syntax[right].value == Some(0) && is_index(left),
-                _ => false,
-            },
-            (Kind::Implicit, &[number]) => {
-                syntax.type_of(node).kind == TypeKind::Bool
-                    && !matches!(
-                        syntax.type_of(number).kind,
-                        TypeKind::Bool | TypeKind::Pointer(_) | TypeKind::Float
-                    )
-                    && is_index(number)
+        let mut indices = Vec::new();
+        flood(outcomes_before(program, site), |(test, holds)| {
+            let test = syntax.stripped(test);
+            match (&syntax[test].kind, &syntax[test].children[..]) {
+                (Kind::Unary(operator), &[operand]) if operator == "!" => return vec![(operand, !holds)],
+                _ if matches!(syntax.type_of(test).kind, TypeKind::Integer { .. }) => {
+                    indices.extend((!holds).then_some(test))
+                }
+                (Kind::Binary(operator), &[left, right]) => {
+                    match (operator.as_str(), holds, syntax[right].value) {
+                        ("&&", true, _) | ("||", false, _) => return vec![(left, holds), (right, holds)],
+                        ("==", true, _) | ("!=", false, _) => indices.extend([left, right]),
+                        ("<", true, Some(1)) | (">=", false, Some(1)) => indices.push(left),
+                        ("<=", true, Some(0)) | (">", false, Some(0)) => indices.push(left),
+                        _ => {}
+                    }
+                }
+                (Kind::Call { .. }, _) => {
+                    let results = self.contents.bodies(test).iter().flat_map(|&it| self.trail.results_of(it));
+                    return results.map(|&result| (result, holds)).collect();
+                }
+                _ => return program.values_of(test).into_iter().map(|value| (value, holds)).collect(),
             }
-            _ => false,
-        };
-        let earlier = own_nodes(syntax, function).take_while(|&node| node < site);
-        let jumps = earlier.filter(|&node| matches!(syntax[node].kind, Kind::Return | Kind::Continue));
-        let choices = jumps.chain([site]).flat_map(|node| syntax.ancestors(node));
-        let tested = choices
-            .filter(|&choice| syntax[choice].kind == Kind::If)
-            .flat_map(|choice| tests(syntax, choice));
-        tested.flat_map(|test| program.inputs_of(test)).any(picks)
+            Vec::new()
+        });
+        indices.retain(|&index| {
+            matches!(syntax.type_of(index).kind, TypeKind::Integer { .. } | TypeKind::Other)
+                && self.differing.contains(&index)
+                && !program.comes_from_data(index)
+        });
+        indices
     }
 
-    /// What a node gets its value from. It takes a quotient of 32 for a warp's number.
+    /// What a node gets its value from.
     fn sources(&self, node: NodeId) -> Vec<NodeId> {
         let syntax = self.syntax;
         match (&syntax[node].kind, &syntax[node].children[..]) {
             (Kind::Variable | Kind::Parameter, _) => self.values.get(&node).cloned().unwrap_or_default(),
             (Kind::Function | Kind::Lambda, _) => self.trail.results_of(node).to_vec(),
             _ if syntax[node].value.is_some() => Vec::new(),
-            _ if self.divisor(node) == Some(32) => Vec::new(),
+            _ if self.warp_numbers.contains(&node) => Vec::new(),
             (Kind::Name, []) => Vec::from_iter(self.trail.definition(node)),
             (Kind::Call { .. }, children) => [children, self.contents.bodies(node)].concat(),
             (_, children) => children.to_vec(),
@@ -218,9 +291,8 @@ impl<'a> Lanes<'a> {
             }
             Kind::Call { .. } => {
                 let name = program.callee_name(node);
-                let converts_address = matches!(name, "global" | "shared") || name.starts_with("wp_cvta_");
                 !name.starts_with("__get_")
-                    && !converts_address
+                    && !converts_address(name)
                     && self.contents.bodies(node).is_empty()
                     && (program.library_callee(node).is_none() || !program.is_solitary(node))
             }
@@ -234,29 +306,95 @@ impl<'a> Lanes<'a> {
         let syntax = self.syntax;
         let is_number = matches!(syntax.type_of(node).kind, TypeKind::Integer { .. });
         match (&syntax[node].kind, &syntax[node].children[..]) {
-            _ if !is_number || !self.differing.contains(&node) => None,
+            _ if !self.differing.contains(&node) => None,
+            (Kind::Binary(operator), _)
+                if matches!(operator.as_str(), "<" | "<=" | ">" | ">=" | "==" | "!=") =>
+            {
+                Some(Narrowing::Data)
+            }
+            _ if !is_number => None,
             _ if is_load(syntax, node) => Some(Narrowing::Data),
+            (Kind::Call { .. }, _) => {
+                matches!(self.program.library_callee(node)?.trim_start_matches("wp_"), "min" | "max")
+                    .then_some(Narrowing::Data)
+            }
             (Kind::Implicit | Kind::Cast, &[.., operand])
                 if syntax.type_of(operand).kind == TypeKind::Float =>
             {
                 Some(Narrowing::Data)
             }
-            (Kind::Binary(operator), &[left, right]) => {
+            (Kind::Binary(operator), &[left, right])
+                if matches!(operator.as_str(), "/" | ">>" | "%" | "&") =>
+            {
+                if let Some(digits) = self.digits(node) {
+                    return (digits.has_runs() || digits.repeats()).then_some(Narrowing::Known(digits));
+                }
+                let quotient = Narrowing::Quotient(if self.scaled.contains(&left) {
+                    Rivals::Any
+                } else {
+                    Rivals::Neighbours
+                });
                 let kind = match (operator.as_str(), syntax[right].value) {
-                    ("/" | ">>", _) if self.divisor(node) != Some(1) => Narrowing::Quotient,
-                    ("%", Some(modulus)) if modulus < 32 => Narrowing::Remainder,
-                    ("&", Some(mask)) if mask & 31 != 31 && mask & 1 == 1 => Narrowing::Remainder,
-                    ("&", Some(mask)) if mask & 1 == 0 => Narrowing::Quotient,
-                    ("%" | "&", None) => Narrowing::Data,
+                    ("/" | ">>", _) if self.divisor(node) != Some(1) => quotient,
+                    ("%", Some(modulus)) if modulus < 32 => Narrowing::Remainder(Rivals::Neighbours),
+                    ("&", Some(mask)) if mask & 31 != 31 && mask & 1 == 1 => {
+                        Narrowing::Remainder(Rivals::Neighbours)
+                    }
+                    ("&", Some(mask)) if mask & 1 == 0 => quotient,
+                    ("%" | "&", None) => Narrowing::Remainder(Rivals::Any),
                     _ => return None,
                 };
-                match () {
-                    _ if self.loaded.contains(&left) => Some(Narrowing::Data),
-                    _ if kind == Narrowing::Quotient && self.scaled.contains(&left) => None,
-                    _ => Some(kind),
-                }
+                Some(if self.loaded.contains(&left) { Narrowing::Data } else { kind })
             }
             _ => None,
+        }
+    }
+
+    /// `None` unless constants alone shape the thread's index into this number. What all lanes add to it does not count.
+    fn digits(&self, node: NodeId) -> Option<Digits> {
+        if !self.differing.contains(&node) || self.loaded.contains(&node) {
+            return None;
+        }
+        if let Some(&known) = self.digits.borrow().get(&node) {
+            return known;
+        }
+        // A value that depends on itself meets this.
+        self.digits.borrow_mut().insert(node, None);
+        let digits = self.compute_digits(node);
+        self.digits.borrow_mut().insert(node, digits);
+        digits
+    }
+
+    fn compute_digits(&self, node: NodeId) -> Option<Digits> {
+        let (syntax, differs) = (self.syntax, |part: NodeId| self.differing.contains(&part));
+        let is_even_step = |value: NodeId| match (&syntax[value].kind, &syntax[value].children[..]) {
+            (Kind::Binary(operator), &[_, step]) => {
+                matches!(operator.as_str(), "+=" | "-=") && !differs(step)
+            }
+            (Kind::Unary(operator), _) => matches!(operator.as_str(), "++" | "--"),
+            _ => false,
+        };
+        let alike = |sources: &[NodeId]| {
+            let sources = sources.iter().filter(|&&source| differs(source) && !is_even_step(source));
+            sources.map(|&source| self.digits(source)).reduce(|one, other| one.filter(|_| one == other))?
+        };
+        match (&syntax[node].kind, &syntax[node].children[..]) {
+            _ if syntax.type_of(node).kind == TypeKind::Float => None,
+            (Kind::Name | Kind::Call { .. }, _) if self.tells_lanes_apart(node) => Some(Digits::ALL),
+            _ if self.tells_lanes_apart(node) => None,
+            (Kind::Binary(operator), &[left, right]) => {
+                match (operator.as_str(), differs(left), differs(right)) {
+                    (_, true, true) => None,
+                    ("+" | "-", ..) => alike(&[left, right]),
+                    ("*", false, _) => self.digits(right)?.after(operator, syntax[left].value?),
+                    _ => self.digits(left)?.after(operator, syntax[right].value?),
+                }
+            }
+            (Kind::Call { .. }, _) if !self.program.callee_name(node).starts_with("__get_") => {
+                alike(self.contents.bodies(node))
+            }
+            (Kind::Conditional | Kind::List | Kind::Subscript, _) => None,
+            _ => alike(&self.sources(node)),
         }
     }
 
@@ -270,6 +408,28 @@ impl<'a> Lanes<'a> {
             _ => None,
         }
     }
+}
+
+/// The tests that a thread has passed on its way to a node of a function, each with its outcome.
+fn outcomes_before(program: &Program<'_>, site: NodeId) -> Vec<(NodeId, bool)> {
+    let syntax = program.syntax;
+    let branches = |choice: NodeId| {
+        let head = tests(syntax, choice);
+        let is_two_way = matches!(syntax[choice].kind, Kind::If | Kind::Conditional);
+        let test = head.last().copied().filter(|_| is_two_way);
+        let branches = syntax[choice].children[head.len()..].iter().zip([true, false]);
+        branches.filter_map(move |(&branch, holds)| Some((branch, test?, holds)))
+    };
+    let function = syntax.function_around(site);
+    let inner = std::iter::once(site).chain(syntax.ancestors(site)).take_while(|&it| Some(it) != function);
+    let mut outcomes = Vec::new();
+    for (child, parent) in inner.zip(syntax.ancestors(site)) {
+        outcomes.extend(branches(parent).filter(|it| it.0 == child).map(|(_, test, holds)| (test, holds)));
+        let earlier = syntax[parent].children.iter().filter(|&&it| it < child && syntax[it].kind == Kind::If);
+        let exits = earlier.flat_map(|&choice| branches(choice)).filter(|it| !program.may_complete(it.0));
+        outcomes.extend(exits.map(|(_, test, holds)| (test, !holds)));
+    }
+    outcomes
 }
 
 /// Of memory that is not the thread's own array.

@@ -4,8 +4,7 @@
 
 use super::Analyses;
 use super::contents::Contents;
-use super::progress::define_for_unit;
-use crate::results::Fixed;
+use crate::results::{Fixed, define_for_unit};
 use rustc_hash::FxHashMap;
 use waveport_ir::syntax::{Kind, NodeId, Syntax};
 

@@ -4,6 +4,7 @@ mod analyses;
 mod apart;
 mod collisions;
 mod contents;
+mod digits;
 mod implicit;
 mod leavers;
 mod loops;

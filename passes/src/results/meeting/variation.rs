@@ -337,7 +337,7 @@ impl<'a> Variations<'a> {
                     Access::Assigned(_) | Access::Updated(_) | Access::Addressed(_)
                 )
                 || program.holds_pointer(syntax[call].ty) && program.library_callee(call).is_none()
-                || may_change && !program.is_statement(call) && passes_address_on(call)
+                || may_change && !program.is_discarded(call) && passes_address_on(call)
         };
         // A helper may keep the object's address, and then its parameter counts as varying.
         let in_helpers = |call: NodeId| {

@@ -10,23 +10,21 @@ use super::Analyses;
 use super::collisions::{Lanes, Rivals};
 use super::contents::{Contents, local_variable};
 use super::trail::{Step, Trail};
-use crate::results::Fixed;
 use crate::results::token::Token;
 use crate::results::values::written::{call_around, exact_span, is_same, starts_of};
+use crate::results::{Fixed, unrepairable};
 use rustc_hash::FxHashSet;
 use waveport_facts::Program;
-use waveport_facts::host::Access;
+use waveport_facts::host::{Access, is_assignment};
+use waveport_facts::library::is_store;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
-use waveport_ir::{FileId, Launch, Repair, Span};
+use waveport_ir::{FileId, FindingId, Launch, Repair};
 
 const HEADER: &str = "waveport/winners.h";
-const OPERATORS: [&str; 8] = ["=", "+=", "-=", "*=", "/=", "&=", "|=", "^="];
-/// These store what their second argument gives where their first points.
-const FUNCTIONS: [&str; 6] = ["memcpy", "st", "wp_stcg", "wp_stcs", "wp_stwb", "wp_stwt"];
 
 struct Store<'a> {
     node: NodeId,
-    /// `None` for one of the functions, whose target is a pointer.
+    /// `None` for a function of the library, whose target is a pointer.
     operator: Option<&'a str>,
     target: NodeId,
     value: NodeId,
@@ -36,8 +34,13 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
     let (program, contents) = (analyses.program, analyses.contents());
     let is_one_warp =
         |launch: &Launch| launch.block.count().is_some_and(|threads| (2..=32).contains(&threads));
-    let in_lone_warp = reached_by(contents, is_one_warp);
-    let in_lone_grid = reached_by(contents, |launch| is_one_warp(launch) && launch.grid.count() == Some(1));
+    let may_be_one_warp = |launch: &Launch| is_one_warp(launch) || launch.block.count().is_none();
+    let in_lone_warp = reached_by(contents, may_be_one_warp);
+    // A launch that leaves both of its sizes open is meant for many warps.
+    let in_lone_grid = reached_by(contents, |launch| match launch.grid.count() {
+        Some(blocks) => blocks == 1 && may_be_one_warp(launch),
+        None => is_one_warp(launch),
+    });
     let with_rows = reached_by(contents, |launch| {
         is_one_warp(launch) && launch.block.value.is_some_and(|[_, y, _]| y > 1)
     });
@@ -58,29 +61,27 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
         if !collides(&along_x) && !along_y.iter().any(|it| with_rows.contains(&function) && collides(it)) {
             continue;
         }
-        let field = program.syntax.stripped(store.target);
-        let is_bit_field =
-            program.syntax[field].declaration.is_some_and(|it| program.syntax[it].bits.is_some());
-        if is_bit_field {
-            let object = program.base_of(field).and_then(|object| exact_span(program, object));
-            let wrap = |span: &Span| {
-                (
-                    span.file,
-                    call_around(program, span.file, span.range.clone(), "wp_contested_bits").needing(HEADER),
-                )
-            };
-            fixed.repairs.extend(object.map(wrap));
-            continue;
-        }
-        let helper = match store.is_read_back(contents) {
-            _ if store.operator.is_none() => "wp_contested_address",
+        let repairs = match store.is_read_back(contents) {
+            _ if store.bit_field(program).is_some() => store.wrap_object(program),
+            _ if store.operator.is_none() => store.wrap_target(program, "wp_contested_address"),
             // Nobody sees what the memory keeps.
             true if is_shared && is_in_kernel_without_barrier(contents, function) => continue,
-            true => "wp_unanimous",
-            false => "wp_contested",
+            true => store.wrap_target(program, "wp_unanimous"),
+            false => store.wrap_target(program, "wp_contested"),
         };
-        let repairs = store.wrap_target(program, helper).into_iter();
-        fixed.repairs.extend(repairs.map(|(file, repair)| (file, repair.needing(HEADER))));
+        if repairs.is_empty() {
+            let message =
+                "lanes of a warp may store different values to this address, and a macro hides the store";
+            let advice = "write the store out, or let one lane make it";
+            fixed.problems.extend(unrepairable(
+                program,
+                store.node,
+                FindingId::HiddenByMacro,
+                message,
+                advice,
+            ));
+        }
+        fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))));
     }
 }
 
@@ -110,7 +111,7 @@ impl<'a> Store<'a> {
     fn at(program: &'a Program<'a>, node: NodeId) -> Option<Self> {
         let syntax = program.syntax;
         if let (Some(name), &[target, value, ..]) = (program.library_callee(node), syntax.arguments(node))
-            && FUNCTIONS.contains(&name)
+            && is_store(name)
         {
             return Some(Self { node, operator: None, target, value });
         }
@@ -129,7 +130,7 @@ impl<'a> Store<'a> {
         let is_atomic = class
             .map(|class| &syntax[class.declaration])
             .is_some_and(|it| !it.is_users && it.name.starts_with("atomic"));
-        (OPERATORS.contains(&operator) && is_whole && !is_atomic && local_variable(syntax, target).is_none())
+        (is_assignment(operator) && is_whole && !is_atomic && local_variable(syntax, target).is_none())
             .then_some(Self { node, operator: Some(operator), target, value })
     }
 
@@ -160,25 +161,54 @@ impl<'a> Store<'a> {
         false
     }
 
+    fn bit_field(&self, program: &Program<'_>) -> Option<NodeId> {
+        let syntax = program.syntax;
+        Some(syntax.stripped(self.target))
+            .filter(|&field| syntax[field].declaration.is_some_and(|it| syntax[it].bits.is_some()))
+    }
+
+    /// No reference can name a bit-field, so its object is wrapped.
+    fn wrap_object(&self, program: &'a Program<'a>) -> Vec<(FileId, Repair)> {
+        const HELPER: &str = "wp_contested_bits";
+        let field = program.syntax.stripped(self.target);
+        let Some(object) = program.base_of(field) else {
+            let name = Token::first_of(program, field);
+            return Vec::from_iter(name.map(|name| (name.file, name.prefixed(&format!("{HELPER}(this)->")))));
+        };
+        self.wrap(program, object, HELPER, |first| {
+            let selection = self.last_of_target(first)?.previous();
+            matches!(selection.word(), "." | "->").then(|| selection.previous())
+        })
+    }
+
     fn wrap_target(&self, program: &'a Program<'a>, helper: &str) -> Vec<(FileId, Repair)> {
-        if let Some(span) = exact_span(program, self.target) {
+        self.wrap(program, self.target, helper, |first| self.last_of_target(first))
+    }
+
+    /// `part` is the target or its start. `last_of` finds its last token from its first, where the tree has no span for it.
+    fn wrap(
+        &self,
+        program: &'a Program<'a>,
+        part: NodeId,
+        helper: &str,
+        last_of: impl Fn(Token<'a>) -> Option<Token<'a>>,
+    ) -> Vec<(FileId, Repair)> {
+        if let Some(span) = exact_span(program, part) {
             return vec![(span.file, call_around(program, span.file, span.range.clone(), helper))];
         }
-        let starts = starts_of(program, self.node, self.target, |first| self.end_of_target(first).is_some());
-        let wrap = |first: Token<'_>| {
-            Some((
-                first.file,
-                call_around(program, first.file, first.start()..self.end_of_target(first)?, helper),
-            ))
+        let starts = starts_of(program, self.node, part, |first| last_of(first).is_some());
+        let wrap = |first: Token<'a>| {
+            Some((first.file, call_around(program, first.file, first.start()..last_of(first)?.end(), helper)))
         };
         starts.into_iter().filter_map(wrap).collect()
     }
 
-    /// Where the target ends, if such a store starts at this token of a macro or after a macro's use.
-    fn end_of_target(&self, first: Token<'_>) -> Option<usize> {
-        let Some(operator) = self.operator else { return end_of_first_argument(first) };
-        let first = Some(first)
-            .filter(|it| matches!(it.previous().word(), "" | ";" | "{" | "}" | ")" | "else" | "do"))?;
+    /// The target's last token, if such a store starts at this token of a macro or after a macro's use.
+    fn last_of_target(&self, first: Token<'a>) -> Option<Token<'a>> {
+        let Some(operator) = self.operator else { return last_of_first_argument(first) };
+        let first = Some(first).filter(|it| {
+            matches!(it.previous().word(), "" | ";" | "{" | "}" | "(" | ")" | ":" | "else" | "do")
+        })?;
         let mut next = if matches!(first.word(), "*" | "(") { first } else { first.next() };
         loop {
             next = match (next.word(), next.next().word()) {
@@ -189,16 +219,16 @@ impl<'a> Store<'a> {
                 _ => break,
             };
         }
-        let value = next.onwards().take(2).find(|token| token.word() == "=")?.next();
-        (value.operator_before(operator)?.start == next.start()).then(|| next.previous().end())
+        let value = next.onwards().take(3).find(|token| token.word() == "=")?.next();
+        (value.operator_before(operator)?.start == next.start()).then(|| next.previous())
     }
 }
 
-fn end_of_first_argument(first: Token<'_>) -> Option<usize> {
+fn last_of_first_argument(first: Token<'_>) -> Option<Token<'_>> {
     let callee = first.previous().previous().word();
-    let mut next = Some(first).filter(|_| first.previous().word() == "(" && FUNCTIONS.contains(&callee))?;
+    let mut next = Some(first).filter(|_| first.previous().word() == "(" && is_store(callee))?;
     while !matches!(next.word(), "," | ")" | "") {
         next = next.closing().unwrap_or(next).next();
     }
-    (next.word() == ",").then(|| next.previous().end())
+    (next.word() == ",").then(|| next.previous())
 }

@@ -1,6 +1,6 @@
 //! Host calls whose arguments affect each other. g++ evaluates them from right to left, and clang from left to right.
 
-use super::{Fixed, Problem};
+use crate::results::{Fixed, Problem};
 use rustc_hash::{FxHashMap, FxHashSet};
 use waveport_facts::host::Access;
 use waveport_facts::{Program, flood};

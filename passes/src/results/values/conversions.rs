@@ -24,8 +24,9 @@ enum Conversion {
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let (bounder, nodes) = (Bounder::new(program), program.device_nodes());
-    let conversions: Vec<_> =
+    let mut conversions: Vec<_> =
         nodes.iter().filter_map(|&node| unsafe_conversion(program, &bounder, node)).collect();
+    conversions.extend(nodes.iter().flat_map(|&call| forwarded_conversions(program, call)));
     let converted = |conversion: &Conversion| match *conversion {
         Conversion::Implicit { operand, .. } => Some(program.context(operand).0),
         Conversion::Cast(_) => None,
@@ -42,6 +43,11 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         nodes.iter().filter(|&&node| syntax[node].origin == Origin::MacroArgument && !is_converted(node));
     let has_other_uses: FxHashSet<_> =
         arguments.filter_map(|&node| program.syntax[node].span.as_ref()).collect();
+    for &call in nodes.iter().filter(|&&call| converts_members(program, call)) {
+        let message = "the library converts the members of this to integers, which they may not fit";
+        let advice = "give the numbers one by one, or cast each of them";
+        fixed.problems.extend(unrepairable(program, call, FindingId::UndefinedValue, message, advice));
+    }
     for conversion in conversions {
         let (node, repairs) = match conversion {
             Conversion::Cast(cast) => (cast, repair_cast(program, cast).into_iter().collect()),
@@ -96,6 +102,56 @@ fn unsafe_conversion(program: &Program<'_>, bounder: &Bounder<'_>, node: NodeId)
         }
         _ => None,
     }
+}
+
+/// The types of the members of one of the library's pairs, tuples or optionals.
+fn member_types<'p>(program: &Program<'p>, node: NodeId) -> Vec<&'p str> {
+    let (syntax, mut depth) = (program.syntax, 0);
+    let ty = syntax.type_of(node);
+    let is_tuple =
+        ty.class.as_ref().map(|class| &syntax[class.declaration]).is_some_and(|class| {
+            !class.is_users && matches!(class.name.as_str(), "pair" | "tuple" | "optional")
+        });
+    let list = ty.name.split_once('<').and_then(|(_, rest)| rest.strip_suffix('>')).filter(|_| is_tuple);
+    let ends_member = |letter: char| {
+        depth += i32::from(letter == '<') - i32::from(letter == '>');
+        depth == 0 && letter == ','
+    };
+    list.map_or(Vec::new(), |list| list.split(ends_member).map(str::trim).collect())
+}
+
+fn names_integer(ty: &str) -> bool {
+    ty.split(' ')
+        .all(|word| matches!(word, "const" | "signed" | "unsigned" | "char" | "short" | "int" | "long"))
+}
+
+/// Such a class takes its members as they come, and converts them in code that no fix can edit.
+fn forwarded_conversions(program: &Program<'_>, call: NodeId) -> Vec<Conversion> {
+    let syntax = program.syntax;
+    if !matches!(program.library_callee(call), Some("pair" | "tuple" | "optional")) {
+        return Vec::new();
+    }
+    let members = syntax.arguments(call).iter().zip(member_types(program, call));
+    let converted = members.filter(|&(&value, ty)| {
+        names_integer(ty)
+            && syntax.type_of(value).kind == TypeKind::Float
+            && syntax[syntax.stripped(value)].kind != Kind::Literal
+    });
+    converted
+        .map(|(&value, _)| Conversion::Implicit { operand: syntax.stripped(value), user: call })
+        .collect()
+}
+
+/// Whether a call makes or assigns such an object from another one, which has floats for some of its integers.
+fn converts_members(program: &Program<'_>, call: NodeId) -> bool {
+    let (to, from) = match (program.library_callee(call), program.syntax.arguments(call)) {
+        (Some("pair" | "tuple" | "optional"), &[from]) => (call, from),
+        (Some("operator="), &[to, from]) => (to, from),
+        _ => return false,
+    };
+    let mut members = member_types(program, to).into_iter().zip(member_types(program, from));
+    members
+        .any(|(to, from)| names_integer(to) && from.split(' ').any(|word| matches!(word, "float" | "double")))
 }
 
 fn repair_cast(program: &Program<'_>, cast: NodeId) -> Option<(FileId, Repair)> {

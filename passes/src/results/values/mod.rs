@@ -21,12 +21,11 @@ pub(super) mod written;
 
 pub use overlaps::{pairs_of, with_one_buffer};
 
-use super::{Fix, Fixed, Habit, Problem};
+use super::{Fix, Fixed, Habit, unrepairable};
 use rustc_hash::FxHashSet;
 use waveport_facts::Program;
 use waveport_facts::host::is_assignment;
 use waveport_ir::syntax::{Kind, NodeId};
-use waveport_ir::{FindingId, Severity};
 
 type Run = fn(&Program<'_>, &mut Fixed);
 
@@ -34,6 +33,7 @@ pub const FIXES: &[Fix<Run>] = &[
     Fix { name: "shifts", run: operators::guard_shifts },
     Fix { name: "divisions", run: operators::guard_divisions },
     Fix { name: "products", run: operators::wrap_products },
+    Fix { name: "sums", run: operators::wrap_sums },
     Fix { name: "conversions", run: conversions::run },
     Fix { name: "unset-values", run: unset::run },
     Fix { name: "unset-members", run: members::run },
@@ -88,26 +88,6 @@ fn calls_other_unit(program: &Program<'_>, call: NodeId) -> bool {
     syntax[call]
         .declaration
         .is_some_and(|callee| syntax[callee].is_users && syntax.definition(callee).is_none())
-}
-
-/// An error at a node, or at the nearest node around it that has text.
-fn unrepairable(
-    program: &Program<'_>,
-    node: NodeId,
-    id: FindingId,
-    message: &str,
-    advice: &str,
-) -> Option<Problem> {
-    let syntax = program.syntax;
-    let span =
-        std::iter::once(node).chain(syntax.ancestors(node)).find_map(|node| syntax[node].span.clone())?;
-    Some(Problem {
-        id,
-        severity: Severity::Error,
-        span,
-        message: message.to_owned(),
-        advice: advice.to_owned(),
-    })
 }
 
 /// The text of an expression on one line, if writing it a second time changes nothing.

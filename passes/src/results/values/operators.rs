@@ -1,4 +1,4 @@
-//! Shifts whose amount may be negative or too large, divisions by what may be zero, and products that are meant to overflow.
+//! Shifts whose amount may be negative or too large, divisions by what may be zero, and signed products and sums that overflow.
 
 use super::written::{call_around, exact_span, is_generic, is_same, starts_of};
 use super::{Fixed, overflow, rotations, unrepairable};
@@ -15,6 +15,7 @@ type Helpers = &'static [(&'static str, &'static str)];
 const SHIFTS: Helpers = &[("<<", "shl"), (">>", "shr"), ("<<=", "shl_assign"), (">>=", "shr_assign")];
 const DIVISIONS: Helpers = &[("/", "idiv"), ("%", "imod"), ("/=", "idiv_assign"), ("%=", "imod_assign")];
 const PRODUCTS: Helpers = &[("*", "imul"), ("*=", "imul_assign")];
+const SUMS: Helpers = &[("+", "iadd"), ("-", "isub")];
 
 /// A factor of this size makes small numbers overflow.
 const LEAST_LARGE_FACTOR: u64 = 1 << 16;
@@ -49,8 +50,8 @@ pub fn wrap_products(program: &Program<'_>, fixed: &mut Fixed) {
         let (factor, other) = match (syntax[product.value].value, syntax[product.amount].value) {
             (Some(factor), None) => (factor.unsigned_abs(), product.amount),
             (None, Some(factor)) => (factor.unsigned_abs(), product.value),
-            (None, None) if overflow::may_turn_negative(program, &bounder, product.node) => {
-                if let Some(repairs) = overflow::keep_use(program, product.node) {
+            (None, None) => {
+                if let Some(repairs) = overflow::wrap_of_variables(program, &bounder, product.node) {
                     fixed.repairs.extend(repairs);
                     product.guard(program, fixed, FindingId::UndefinedValue, MESSAGE);
                 }
@@ -65,23 +66,30 @@ pub fn wrap_products(program: &Program<'_>, fixed: &mut Fixed) {
         // An odd factor scrambles bits. An even one may be a size, and an index that overflows has no result to keep.
         let is_large = factor >= LEAST_LARGE_FACTOR << (4 * (ty.bytes.unwrap_or(4).clamp(4, 8) - 4))
             && (factor % 2 == 1 || !program.becomes_index(product.node));
-        let function = syntax.function_around(product.node).and_then(|function| syntax[function].declaration);
-        let is_own_result = |input: NodeId| {
-            input == product.node || function.is_some() && syntax[input].declaration == function
+        // A power of two mostly steps a loop or descends a tree. It packs digits if the result is then taken apart.
+        let packs = || {
+            product.operator == "*"
+                && overflow::shows_sign(program, product.node)
+                && !program.becomes_index(product.node)
         };
         let recurs = || {
-            !factor.is_power_of_two()
-                && (product.operator == "*=" || program.inputs_of(other).any(is_own_result))
+            (!factor.is_power_of_two() || packs())
+                && (product.operator == "*=" || overflow::feeds_itself(program, product.node))
         };
-        let fits = || {
-            let bounds =
-                bounder.bounds(other).map(|other| other.least.abs().max(other.most.abs()) * factor as f64);
-            bounds.zip(Bounds::of_type(ty)).is_some_and(|(magnitude, whole)| magnitude <= whole.most)
-        };
-        if (is_large || recurs()) && !fits() && !overflow::is_ruled_out_by_nvcc(program, product.node, other)
+        if (is_large || recurs())
+            && !overflow::fits(program, &bounder, product.node)
+            && !overflow::is_ruled_out_by_nvcc(program, product.node, other)
         {
             product.guard(program, fixed, FindingId::UndefinedValue, MESSAGE);
         }
+    }
+}
+
+pub fn wrap_sums(program: &Program<'_>, fixed: &mut Fixed) {
+    let sums = overflow::wrapping_sums(program, &Bounder::new(program));
+    for sum in sums.into_iter().filter_map(|node| Operation::at(program, node, SUMS)) {
+        let message = "this sum may overflow, and its operator cannot be rewritten";
+        sum.guard(program, fixed, FindingId::UndefinedValue, message);
     }
 }
 
@@ -93,13 +101,20 @@ pub fn guard_divisions(program: &Program<'_>, fixed: &mut Fixed) {
     {
         let may_be_zero = bounder.bounds(division.amount).is_none_or(|it| it.least <= 0.0 && it.most >= 0.0);
         let is_constant = syntax[division.amount].value.is_some_and(|value| value != 0);
-        // A size of zero would make an index of -1 on NVIDIA's GPUs, so there is no result to keep.
-        let splits_index =
-            || !program.comes_from_data(division.amount) && program.becomes_index(division.node);
+        let splits_index = || {
+            !program.comes_from_data(division.amount)
+                && program.becomes_index(division.node)
+                && !division.allows_for_zero(program)
+        };
         if may_be_zero && !is_constant && !splits_index() {
-            if division.operator == "%" && division.has_quotient_beside(program) {
-                division.name = "irest";
-            }
+            // nvcc turns a division by a shifted bit into a shift or a mask.
+            division.name = match (division.operator, division.is_by_shifted_bit(program)) {
+                ("/", true) => "iscale",
+                ("/=", true) => "iscale_assign",
+                ("%=", true) => "irest_assign",
+                ("%", is_masked) if is_masked || division.has_quotient_beside(program) => "irest",
+                _ => division.name,
+            };
             let message = "this may divide by zero, and its operator cannot be rewritten";
             division.guard(program, fixed, FindingId::UndefinedValue, message);
         }
@@ -157,6 +172,58 @@ impl<'p> Operation<'p> {
                 is_open && is_generic(program, self.node) && syntax.descendants(self.amount).all(is_parameter)
             }
         }
+    }
+
+    /// Whether an unsigned division is by a power of two that is shifted to the left.
+    fn is_by_shifted_bit(&self, program: &Program<'_>) -> bool {
+        let syntax = program.syntax;
+        let name = syntax.stripped(self.amount);
+        let divisor = program.sole_value(name).map_or(name, |value| syntax.stripped(value));
+        let is_bit = |node: NodeId| syntax[node].value.is_some_and(|value| value.count_ones() == 1);
+        syntax.type_of(self.amount).kind == TypeKind::Integer { signed: false }
+            && syntax.type_of(divisor).bytes == syntax.type_of(self.amount).bytes
+            && matches!(&syntax[divisor].kind, Kind::Binary(it) if it == "<<")
+            && is_bit(syntax[divisor].children[0])
+    }
+
+    /// Of a division that gives an index. NVIDIA's -1 for a size of zero lies outside the array, unless the program
+    /// steps over a margin, or tests the size before it uses the index.
+    fn allows_for_zero(&self, program: &Program<'_>) -> bool {
+        let syntax = program.syntax;
+        let adds_constant = |node: NodeId| {
+            matches!(&syntax[node].kind, Kind::Binary(it) if it == "+")
+                && syntax[node]
+                    .children
+                    .iter()
+                    .any(|&term| syntax[syntax.stripped(term)].kind == Kind::Literal)
+        };
+        let (own, user) = program.context(self.node);
+        let has_margin = user.is_some_and(|user| match (&syntax[user].kind, &syntax[user].children[..]) {
+            (Kind::Subscript, &[array, index]) if index == own => program
+                .values_of(syntax.stripped(array))
+                .into_iter()
+                .any(|value| adds_constant(syntax.stripped(value))),
+            _ => adds_constant(user),
+        });
+        let tests_for_zero = |&name: &NodeId| {
+            let (operand, user) = program.context(name);
+            let is_zero = |&other: &NodeId| syntax[other].value == Some(0);
+            syntax.type_of(operand).kind == TypeKind::Bool
+                || user.is_some_and(|user| {
+                    syntax.type_of(user).kind == TypeKind::Bool && syntax[user].children.iter().any(is_zero)
+                })
+        };
+        let size = syntax[syntax.stripped(self.amount)].declaration;
+        has_margin
+            || size.is_some_and(|size| {
+                program
+                    .uses(size)
+                    .iter()
+                    .filter(|&&name| {
+                        name > self.node && syntax.function_around(name) == syntax.function_around(self.node)
+                    })
+                    .any(tests_for_zero)
+            })
     }
 
     /// Whether the block around it divides the same operands.
@@ -232,7 +299,8 @@ impl<'p> Operation<'p> {
         let &[start] = &starts_of(program, self.node, self.amount, follows_parameter)[..] else {
             return None;
         };
-        (!binds_loosely && !self.name.ends_with("_wrap")).then(|| (start.file, start.prefixed("WP_GUARDED ")))
+        (!binds_loosely && !self.name.ends_with("_wrap") && !SUMS.iter().any(|sum| sum.1 == self.name))
+            .then(|| (start.file, start.prefixed("WP_GUARDED ")))
     }
 
     /// `a WP_SHL n`.

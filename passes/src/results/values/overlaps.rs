@@ -1,7 +1,8 @@
-//! Finds the pointers that plainly get one buffer: the parameters of a call, and the members of an object.
+//! Finds the pointers that get one buffer, plainly or possibly: the parameters of a call, and the members of an object.
 
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
+use waveport_facts::values::Regions;
 use waveport_facts::{Program, flood};
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, TypeKind};
 
@@ -21,9 +22,23 @@ impl Source {
         self.offset.is_empty() && self.numbers.is_empty()
     }
 
-    fn is_beside(&self, other: &Self) -> bool {
-        self.object == other.object && self.offset == other.offset
+    /// If the two variables hold one address.
+    fn overlap(&self, other: &Self) -> Overlap {
+        match () {
+            _ if self.object != other.object || self.offset != other.offset => Overlap::Possible,
+            _ if self.numbers != other.numbers => Overlap::Near,
+            _ => Overlap::Equal,
+        }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Overlap {
+    Equal,
+    /// They are a constant apart.
+    Near,
+    /// They may be in one allocation, at any distance.
+    Possible,
 }
 
 struct Passed {
@@ -35,10 +50,10 @@ struct Passed {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Pair {
     pub receivers: [NodeId; 2],
-    pub are_equal: bool,
+    pub overlap: Overlap,
 }
 
-/// The pairs of pointers that the unit passes on at one offset, by the variables that they are copies of.
+/// The pairs of pointers that the unit passes on together, by the variables that they are copies of.
 pub struct Copies(FxHashMap<[DeclarationId; 2], Vec<Pair>>);
 
 impl Copies {
@@ -49,11 +64,11 @@ impl Copies {
             let passed: Vec<_> = pointers
                 .filter_map(|(receiver, value)| Some(Passed { receiver, source: source(program, value)? }))
                 .collect();
-            let are_two = |[a, b]: &[&Passed; 2]| a.receiver != b.receiver && a.source.is_beside(&b.source);
+            let are_two = |[a, b]: &[&Passed; 2]| a.receiver != b.receiver;
             for [first, second] in pairs_of(&passed).filter(are_two) {
                 pairs.entry([first.source.variable, second.source.variable]).or_default().push(Pair {
                     receivers: [first.receiver, second.receiver],
-                    are_equal: first.source.numbers == second.source.numbers,
+                    overlap: first.source.overlap(&second.source),
                 });
             }
         }
@@ -71,7 +86,7 @@ impl Copies {
             let [first, second] = pair.receivers.map(|parameter| syntax[parameter].declaration);
             let names = first.zip(second).into_iter().flat_map(|(a, b)| [[a, b], [b, a]]);
             let receivers = names.filter_map(|names| self.0.get(&names)).flatten();
-            receivers.map(move |&next| Pair { are_equal: pair.are_equal && next.are_equal, ..next })
+            receivers.map(move |&next| Pair { overlap: pair.overlap.max(next.overlap), ..next })
         };
         let may_write = |&parameter: &NodeId| matches!(syntax.type_of(parameter).kind, TypeKind::Pointer(target) if !syntax[target].is_const);
         flood(starts, receivers).into_iter().filter(|pair| pair.receivers.iter().any(may_write)).collect()
@@ -81,7 +96,69 @@ impl Copies {
 /// The pairs of parameters, and those of fields, that plainly get one buffer.
 pub fn with_one_buffer(program: &Program<'_>) -> Vec<[NodeId; 2]> {
     let copies = Copies::of(program);
-    copies.follow(program, copies.with_one_buffer()).into_iter().map(|pair| pair.receivers).collect()
+    let pairs = copies.follow(program, copies.with_one_buffer()).into_iter();
+    pairs.filter(|pair| pair.overlap != Overlap::Possible).map(|pair| pair.receivers).collect()
+}
+
+/// The pairs of parameters that may get one allocation by way of memory, or from a call that the tree does not show.
+pub fn in_one_region(program: &Program<'_>) -> Vec<Pair> {
+    let (syntax, mut regions, mut pairs) = (program.syntax, Regions::of(program), Vec::new());
+    // What holds for two parameters is found where those get their values.
+    let is_handed_on = |value: NodeId| {
+        let parameter = source(program, value).and_then(|it| syntax[it.variable].definition);
+        parameter.is_some_and(|it| {
+            syntax[it].kind == Kind::Parameter
+                && is_pointer(program, it)
+                && syntax[it].parent.is_some_and(|function| syntax[function].kind == Kind::Function)
+        })
+    };
+    for node in syntax.ids() {
+        for mut given in given_together(program, node) {
+            given.retain(|&(receiver, _)| is_pointer(program, receiver));
+            for [&(first, one), &(second, other)] in pairs_of(&given) {
+                if first != second
+                    && !(is_handed_on(one) && is_handed_on(other))
+                    && may_share(program, &mut regions, [one, other])
+                {
+                    pairs.push([first, second]);
+                }
+            }
+        }
+        if let Some(function) = function_given_away(program, node) {
+            let mut pointers = program.parameters(function);
+            pointers.retain(|&parameter| is_pointer(program, parameter));
+            pairs.extend(pairs_of(&pointers).map(|[&first, &second]| [first, second]));
+        }
+    }
+    pairs.into_iter().map(|receivers| Pair { receivers, overlap: Overlap::Possible }).collect()
+}
+
+/// Whether two pointers may come from one place, and are not proved to be of different allocations.
+pub fn may_share(program: &Program<'_>, regions: &mut Regions<'_>, pointers: [NodeId; 2]) -> bool {
+    let [one, other] = pointers.map(|pointer| regions.target(pointer));
+    let have_one_source =
+        || matches!(pointers.map(|it| source(program, it)), [Some(a), Some(b)] if a.variable == b.variable);
+    let are_distinct = || match pointers.map(|pointer| program.buffers(pointer)) {
+        [Ok(own), Ok(others)] => !own.iter().any(|buffer| others.iter().any(|it| buffer.may_be(it))),
+        _ => false,
+    };
+    (regions.settled(one) == regions.settled(other) || have_one_source()) && !are_distinct()
+}
+
+/// The function that a node names without calling it, unless it does so to ask or tell the runtime about it.
+fn function_given_away(program: &Program<'_>, name: NodeId) -> Option<NodeId> {
+    let syntax = program.syntax;
+    let function = syntax[name]
+        .declaration
+        .filter(|&it| syntax[name].kind == Kind::Name && syntax[it].kind == Kind::Function)?;
+    let user = syntax.ancestors(name).find(|&it| matches!(syntax[it].kind, Kind::Call { .. } | Kind::Launch));
+    let is_called = user.is_some_and(|call| {
+        let is_query = program
+            .library_callee(call)
+            .is_some_and(|it| !it.contains("aunch") && (it.starts_with("hip") || it.starts_with("wp_")));
+        is_query || syntax[call].declaration == Some(function)
+    });
+    syntax.definition(function).filter(|_| !is_called)
 }
 
 pub fn pairs_of<T>(items: &[T]) -> impl Iterator<Item = [&T; 2]> {
@@ -100,7 +177,8 @@ pub fn shared_arguments(program: &Program<'_>, call: NodeId) -> Vec<[NodeId; 2]>
     let pointers = program.syntax.arguments(call).iter().filter(|&&argument| is_pointer(program, argument));
     let sources: Vec<_> =
         pointers.filter_map(|&argument| Some((argument, source(program, argument)?))).collect();
-    let shared = pairs_of(&sources).filter(|[(_, a), (_, b)]| a.variable == b.variable && a.is_beside(b));
+    let shared = pairs_of(&sources)
+        .filter(|[(_, a), (_, b)]| a.variable == b.variable && a.overlap(b) != Overlap::Possible);
     shared.map(|pair| pair.map(|&(argument, _)| argument)).collect()
 }
 
@@ -164,13 +242,37 @@ pub fn source(program: &Program<'_>, mut pointer: NodeId) -> Option<Source> {
     let syntax = program.syntax;
     let (mut offset, mut numbers) = (Vec::new(), Vec::new());
     loop {
+        let mut advance = |sign: &str, step: NodeId| match syntax[syntax.stripped(step)].kind {
+            Kind::Literal if syntax[step].value == Some(0) => {}
+            Kind::Literal => numbers.push(format!("{sign}{}", program.spelling(step))),
+            _ => offset.push(format!("{sign}{}", program.spelling(step))),
+        };
         pointer = match (&syntax[pointer].kind, &syntax[pointer].children[..]) {
             (Kind::Implicit | Kind::Parentheses | Kind::Cast, &[.., operand]) => operand,
             (Kind::Binary(operator), &[base, step]) if operator == "+" || operator == "-" => {
-                let is_number = syntax[syntax.stripped(step)].kind == Kind::Literal;
-                if is_number { &mut numbers } else { &mut offset }
-                    .push(format!("{operator}{}", program.spelling(step)));
+                advance(operator, step);
                 base
+            }
+            (Kind::Unary(operator), &[object]) if operator == "&" => {
+                let element = syntax.stripped(object);
+                let (array, index) =
+                    match (&syntax[element].kind, &syntax[element].children[..], syntax.arguments(element)) {
+                        (Kind::Subscript, &[array, index], _) => (array, index),
+                        (_, _, &[array, index]) if program.library_callee(element) == Some("operator[]") => {
+                            (array, index)
+                        }
+                        _ => return None,
+                    };
+                advance("+", index);
+                array
+            }
+            // These give the address that one of the library's containers or pointers holds.
+            (Kind::Call { .. }, _)
+                if matches!(program.library_callee(pointer)?, "data" | "get" | "raw_pointer_cast") =>
+            {
+                program.receiver(pointer).or_else(|| {
+                    syntax.arguments(pointer).first().copied().filter(|_| syntax.name(pointer) != "get")
+                })?
             }
             (Kind::Name | Kind::Member, _) => {
                 let is_earlier = |value: &NodeId| syntax.descendants(*value).last() < Some(pointer);

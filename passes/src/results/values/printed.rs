@@ -3,7 +3,7 @@
 use super::{Fixed, unrepairable};
 use crate::results::token::Token;
 use waveport_facts::Program;
-use waveport_ir::syntax::{Kind, NodeId, TypeKind};
+use waveport_ir::syntax::Kind;
 use waveport_ir::{FindingId, Repair};
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
@@ -11,7 +11,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     for &call in program.device_nodes() {
         if !matches!(syntax[call].kind, Kind::Call { .. })
             || program.library_callee(call) != Some("printf")
-            || is_discarded(program, call)
+            || program.is_discarded(call)
         {
             continue;
         }
@@ -29,21 +29,5 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         let qualifiers = name.previous().backwards().take_while(is_qualifier);
         fixed.repairs.extend(qualifiers.map(|it| (name.file, Repair::replace(it.start()..it.end(), ""))));
         fixed.repairs.push((name.file, Repair::replace(range, "WP_PRINTF").needing("waveport/printf.h")));
-    }
-}
-
-fn is_discarded(program: &Program<'_>, value: NodeId) -> bool {
-    let syntax = program.syntax;
-    let (value, Some(user)) = program.context(value) else { return true };
-    let is_first = syntax[user].children.first() == Some(&value);
-    match &syntax[user].kind {
-        Kind::Block | Kind::Case | Kind::Label => true,
-        Kind::If | Kind::While | Kind::Switch => !is_first,
-        Kind::For | Kind::RangeFor => syntax[user].children.last() == Some(&value),
-        Kind::Do => is_first,
-        Kind::Cast => syntax.type_of(user).kind == TypeKind::Void,
-        Kind::Binary(operator) if operator == "," => is_first || is_discarded(program, user),
-        Kind::Conditional => !is_first && is_discarded(program, user),
-        _ => false,
     }
 }

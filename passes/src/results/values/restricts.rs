@@ -1,15 +1,16 @@
-//! `__restrict__` on pointers that get one buffer. The two compilers would make different use of the false promise, so
+//! `__restrict__` on pointers that may get one buffer. The two compilers would make different use of the false promise, so
 //! it is taken back. Where nvcc's use of it shows in the result, the line is an error.
 //!
 //! The call may be in another unit. What that would take is prepared for every function that others can call.
 
-use super::overlaps::{Copies, Pair, is_pointer, pairs_of, shared_arguments, source};
+use super::overlaps::{Copies, Overlap, Pair, in_one_region, is_pointer, may_share, pairs_of, source};
 use super::{Fixed, calls_other_unit, open_functions, unrepairable};
 use crate::results::Habit;
 use crate::results::token::Token;
 use std::collections::BTreeSet;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
+use waveport_facts::values::Regions;
 use waveport_ir::syntax::{DeclarationId, Kind, NodeId, Space, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
 
@@ -17,8 +18,12 @@ const KEYWORDS: [&str; 2] = ["__restrict__", "__restrict"];
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
+    let mut regions = None;
     for call in syntax.ids().filter(|&call| calls_other_unit(program, call)) {
-        if !shared_arguments(program, call).is_empty() {
+        let pointers: Vec<_> =
+            syntax.arguments(call).iter().copied().filter(|&it| is_pointer(program, it)).collect();
+        let mut shares = |pair| may_share(program, regions.get_or_insert_with(|| Regions::of(program)), pair);
+        if pairs_of(&pointers).any(|[&one, &other]| shares([one, other])) {
             fixed.habits.insert(Habit::SharesArgumentsOf(syntax.name(call).to_owned()));
         }
     }
@@ -26,9 +31,12 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         return;
     }
     let copies = Copies::of(program);
-    let pairs = copies.follow(program, copies.with_one_buffer());
-    for read in
-        pairs.iter().filter(|pair| pair.are_equal).filter_map(|pair| stale_read(program, pair.receivers))
+    let mut pairs = copies.follow(program, copies.with_one_buffer().chain(in_one_region(program)));
+    pairs.retain(|pair| pair.overlap != Overlap::Possible || may_show_overlap(program, pair.receivers));
+    for read in pairs
+        .iter()
+        .filter(|pair| pair.overlap == Overlap::Equal)
+        .filter_map(|pair| stale_read(program, pair.receivers))
     {
         let message = "this element was written through another pointer, which `__restrict__` lets the compiler overlook";
         let advice = "declare the pointers without `__restrict__`, or pass two buffers";
@@ -39,7 +47,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     for function in open_functions(program) {
         let mut pointers = program.parameters(function);
         pointers.retain(|&parameter| is_pointer(program, parameter));
-        let starts = pairs_of(&pointers).map(|[&a, &b]| Pair { receivers: [a, b], are_equal: false });
+        let starts = pairs_of(&pointers).map(|[&a, &b]| Pair { receivers: [a, b], overlap: Overlap::Near });
         let mut reached = copies.follow(program, starts);
         let mut prepare = |habit, pairs| {
             let repairs = take_back(program, pairs);

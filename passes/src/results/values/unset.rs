@@ -4,7 +4,8 @@
 use super::written::is_generic;
 use super::{Fixed, unrepairable};
 use crate::results::token::Token;
-use waveport_facts::Program;
+use waveport_facts::host::is_assignment;
+use waveport_facts::{Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeId, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
 
@@ -17,13 +18,8 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         if reads.is_empty() {
             continue;
         }
-        let is_passed_on = |&&read: &&NodeId| {
-            program
-                .context(program.selected(read))
-                .1
-                .is_some_and(|user| matches!(program.syntax[user].kind, Kind::Call { .. } | Kind::Return))
-        };
-        let passed_on = reads.iter().find(is_passed_on);
+        // In plain arithmetic and in a store, an unset value is just some value for clang too.
+        let passed_on = reads.iter().find(|&&read| is_passed_on(program, read));
         if passed_on.is_none() && program.syntax.type_of(variable).bytes > Some(LARGEST) {
             continue;
         }
@@ -35,6 +31,34 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         }
         fixed.repairs.extend(repair);
     }
+}
+
+/// Whether a value, a copy of it or a result of it goes to a function, a `return`, or an operator that a fix may make a call of.
+pub fn is_passed_on(program: &Program<'_>, read: NodeId) -> bool {
+    let (syntax, mut is_passed) = (program.syntax, false);
+    let uses = |variable: NodeId| {
+        let is_local = matches!(syntax[variable].kind, Kind::Variable | Kind::Name);
+        syntax[variable].declaration.filter(|_| is_local).map_or(Vec::new(), |it| program.uses(it).to_vec())
+    };
+    flood([read], |value| {
+        let (operand, Some(user)) = program.context(program.selected(value)) else { return Vec::new() };
+        match (&syntax[user].kind, &syntax[user].children[..]) {
+            (Kind::Call { .. } | Kind::Return, _) => is_passed = true,
+            (Kind::Binary(operator), _)
+                if matches!(operator.trim_end_matches('='), "/" | "%" | "<<" | ">>") =>
+            {
+                is_passed = true
+            }
+            (Kind::Binary(operator), &[target, _]) if is_assignment(operator) => {
+                return if operand == target { Vec::new() } else { uses(syntax.stripped(target)) };
+            }
+            (Kind::Variable, _) => return uses(user),
+            (Kind::Binary(_) | Kind::Unary(_) | Kind::Cast | Kind::Conditional, _) => return vec![user],
+            _ => {}
+        }
+        Vec::new()
+    });
+    is_passed
 }
 
 fn starts_unset(program: &Program<'_>, variable: NodeId) -> bool {

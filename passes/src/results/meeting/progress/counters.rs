@@ -2,10 +2,10 @@
 //!
 //! NVIDIA's GPUs have those counters in hardware. The port's are in shared memory, which starts with any contents.
 
-use super::{define_for_unit, families, start_with};
+use super::{families, start_with};
 use crate::results::meeting::Analyses;
 use crate::results::meeting::skippers::may_be_skipped;
-use crate::results::{Fixed, Problem};
+use crate::results::{Fixed, Problem, define_for_unit};
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId};
 use waveport_ir::{FindingId, Severity};

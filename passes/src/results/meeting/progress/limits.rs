@@ -8,7 +8,6 @@
 //! the shape of the block, or that the flag is the host's to set.
 
 use super::answers::answers_to;
-use super::define_for_unit;
 use super::elections::Election;
 use super::parents::launches_from_device;
 use super::places::Place;
@@ -16,14 +15,14 @@ use super::sections::Form;
 use super::signals::{PhaseCall, Signal, phase_call, signal};
 use super::spins::awaited_by;
 use super::waits::{Awaited, Waits};
-use crate::results::Fixed;
 use crate::results::meeting::Analyses;
 use crate::results::meeting::contents::{is_within, loop_body, operand_types, repeats};
 use crate::results::meeting::variation::Variation;
 use crate::results::token::Token;
+use crate::results::{Fixed, define_for_unit, unrepairable};
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
-use waveport_ir::{FileId, Repair};
+use waveport_ir::{FileId, FindingId, Repair};
 
 pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
     let (program, Some(waits)) = (analyses.program, analyses.waits()) else { return };
@@ -46,10 +45,24 @@ pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
                 other => other.is_some(),
             };
         if is_needed && !has_limit_of_its_own(waits, cycle) {
-            let repairs = limit(program, cycle).into_iter().flatten();
-            fixed
-                .repairs
-                .extend(repairs.map(|(file, repair)| (file, repair.needing("waveport/wait_limit.h"))));
+            // `loop-trips` rewrites the head of a loop in which threads meet.
+            let in_head =
+                || limit_in_head(program, cycle).filter(|_| !analyses.contents().holds(cycle).meeting);
+            let Some(repairs) = limit(program, cycle).or_else(in_head) else {
+                let message = "this wait may never end on an AMD GPU, and a macro or an `#if` keeps the port from counting its trips";
+                let advice = "write the loop's keyword and its body in one place";
+                fixed.problems.extend(unrepairable(
+                    program,
+                    cycle,
+                    FindingId::HiddenByMacro,
+                    message,
+                    advice,
+                ));
+                continue;
+            };
+            fixed.repairs.extend(
+                repairs.into_iter().map(|(file, repair)| (file, repair.needing("waveport/wait_limit.h"))),
+            );
         }
     }
 }
@@ -104,7 +117,7 @@ fn has_limit_of_its_own(waits: &Waits<'_>, cycle: NodeId) -> bool {
             .any(|paused| paused.section.holds(syntax, cycle) && paused.loops.iter().any(is_rewritten))
 }
 
-fn limit(program: &Program<'_>, cycle: NodeId) -> Option<[(FileId, Repair); 2]> {
+fn limit(program: &Program<'_>, cycle: NodeId) -> Option<Vec<(FileId, Repair)>> {
     let syntax = program.syntax;
     let (keyword, body) = (Token::first_of(program, cycle)?, loop_body(syntax, cycle)?);
     let start = Token::first_of(program, body).filter(|start| start.is_beside(keyword))?;
@@ -117,6 +130,23 @@ fn limit(program: &Program<'_>, cycle: NodeId) -> Option<[(FileId, Repair); 2]> 
     let mut extent = keyword.extent(hinted.unwrap_or(cycle))?;
     extent.end = extent.end.max(poll.range().end);
     keyword.has_whole_conditions(extent.clone()).then_some(
-        [Repair::wrap(extent, "{ wp_wait_limit wp_wait; ", " }"), poll].map(|repair| (keyword.file, repair)),
+        [Repair::wrap(extent, "{ wp_wait_limit wp_wait; ", " }"), poll]
+            .map(|repair| (keyword.file, repair))
+            .into(),
     )
+}
+
+/// For a `while` whose body is written elsewhere.
+fn limit_in_head(program: &Program<'_>, cycle: NodeId) -> Option<Vec<(FileId, Repair)>> {
+    let keyword = Token::first_of(program, cycle)?;
+    let (word, open) = (keyword.expect("while")?, keyword.next().expect("(")?);
+    let close = keyword.next().closing()?.offset()?;
+    let repairs = [
+        Repair::replace(word, "for"),
+        Repair::replace(open.clone(), "(wp_wait_limit wp_wait; "),
+        Repair::insert(close, "; wp_wait.poll()"),
+    ];
+    keyword
+        .has_whole_conditions(open.start..close)
+        .then(|| repairs.map(|repair| (keyword.file, repair)).into())
 }

@@ -82,12 +82,3 @@ fn own_name(program: &Program<'_>, family: &Family, definition: NodeId) -> Optio
         family.name.clone()
     })
 }
-
-/// Defines a macro ahead of every support header. Only this unit sees it, whatever headers it shares.
-pub fn define_for_unit(program: &Program<'_>, definition: &str) -> (FileId, Repair) {
-    start_unit_with(program, format!("#define {definition}\n"))
-}
-
-fn start_unit_with(program: &Program<'_>, lines: String) -> (FileId, Repair) {
-    (FileId(0), Repair::insert(program.text.top(), lines))
-}

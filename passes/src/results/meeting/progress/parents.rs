@@ -3,9 +3,9 @@
 //! Each of those starts with `WP_START_PARENT(name)`, which enters it in a list. Any other kernel then runs beside the
 //! host as it does in CUDA, and so may wait for it. If one of them cannot be named, the host waits for all.
 
-use super::{define_for_unit, families, own_name, start_with};
-use crate::results::Fixed;
+use super::{families, own_name, start_with};
 use crate::results::meeting::Analyses;
+use crate::results::{Fixed, define_for_unit};
 use std::collections::BTreeSet;
 use waveport_facts::Program;
 

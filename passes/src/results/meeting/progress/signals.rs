@@ -83,7 +83,7 @@ fn signal_of_call(program: &Program<'_>, call: NodeId) -> Option<(Signal, NodeId
     let has_type = |part: &str| operand_types(syntax, call).any(|ty| ty.contains(part));
     let constant =
         |operands: &[NodeId], index: usize| operands.get(index).and_then(|&operand| syntax[operand].value);
-    let is_used = !program.is_statement(call);
+    let is_used = !program.is_discarded(call);
     let update = |operation: &str, operands: &[NodeId]| match (
         operation,
         constant(operands, 0),

@@ -58,7 +58,7 @@ fn awaited_on_the_way(waits: &Waits<'_>, cycle: NodeId) -> Option<Place> {
     let body = loop_body(syntax, cycle)?;
     let is_repeated = |&part: &NodeId| part == body || syntax[part].kind != Kind::Declarations;
     let is_atomic_update = |node: NodeId| {
-        let is_used_call = matches!(syntax[node].kind, Kind::Call { .. }) && !program.is_statement(node);
+        let is_used_call = matches!(syntax[node].kind, Kind::Call { .. }) && !program.is_discarded(node);
         is_used_call && signal(program, node).is_some_and(|(signal, _)| signal.writes())
     };
     let (.., flag) = own_signals(waits, cycle).find(|&(node, signal, _)| {

@@ -12,9 +12,10 @@
 //! that cannot be changed like this is left for the check `warp-wait` to judge.
 
 use super::waits::{Awaited, Wait};
-use super::{define_for_unit, families, own_name, roles, start_unit_with, start_with};
+use super::{families, own_name, roles, start_with};
 use crate::results::meeting::Analyses;
 use crate::results::{Fixed, Problem};
+use crate::results::{define_for_unit, start_unit_with};
 use waveport_facts::device::{Builtin, Reach};
 use waveport_facts::{Family, Program};
 use waveport_ir::syntax::NodeId;

@@ -189,5 +189,23 @@ fn a_recursive_function_gets_a_larger_stack_once() {
         __global__ void k(int n) { if (depth(n) == 0) printf("never"); }
         void show() { size_t bytes; k<<<1, 1>>>(4), cudaDeviceGetLimit(&bytes, cudaLimitStackSize), printf("%zu ", bytes); }
         int main() { show(), show(), cudaDeviceSetLimit(cudaLimitStackSize, 4096), show(); }"#;
-    assert_eq!(Sandbox::with(&[("a.cu", cuda)]).run("run a.cu").expect(0).stdout, "8192 8192 32768 ");
+    assert_eq!(Sandbox::with(&[("a.cu", cuda)]).run("run a.cu").expect(0).stdout, "8208 8208 32784 ");
+}
+
+#[test]
+fn an_indirect_call_gets_a_larger_stack_or_stops_the_program() {
+    let kernels = "struct Shape { __device__ virtual int hit(int ray) const { int scratch[500] = {}; return scratch[ray]; } };
+        __global__ void trace(const Shape *shape, int ray) { if (shape) shape->hit(ray); }";
+    let main = r#"#include <cstdio>
+        struct Shape;
+        __global__ void trace(const Shape *, int);
+        void show() { size_t bytes; trace<<<1, 1>>>(0, 0), cudaDeviceGetLimit(&bytes, cudaLimitStackSize), printf("%zu ", bytes); }
+        int main() { show(), printf("%d", cudaDeviceSetLimit(cudaLimitStackSize, 200 << 10)), show(); }"#;
+    let pointer = "__device__ int (*step)(int);\n__global__ void k(int *p) { *p = step(*p); }";
+    let sandbox = Sandbox::with(&[("kernels.cu", kernels), ("main.cu", main), ("pointer.cu", pointer)]);
+    let outcome = sandbox.run("run main.cu kernels.cu").expect(1);
+    assert_eq!(outcome.stdout, "10208 0");
+    assert!(outcome.stderr.contains("which HIP does not give"), "{}", outcome.stderr);
+    sandbox.run("compile pointer.cu -o out --emit hip").expect(0);
+    assert!(sandbox.read("out/pointer.hip").contains("waveport/recursion.h"));
 }

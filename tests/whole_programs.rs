@@ -279,6 +279,43 @@ fn a_caller_outside_the_run_may_pass_one_buffer_twice() {
 }
 
 #[test]
+fn restrict_stays_where_the_buffers_are_distinct_or_an_overlap_cannot_show() {
+    let cuda = "#include <vector>
+        #define SWAP { int a = x[0], b = x[1]; y[0] = b, y[1] = a; }
+        static __global__ void in_turn(const int *__restrict__ x, int *__restrict__ y) SWAP
+        static __global__ void scale(const int *__restrict__ x, int *__restrict__ y) { y[threadIdx.x] = 2 * x[threadIdx.x]; }
+        static __global__ void in_vector(const int *__restrict__ x, int *__restrict__ y) SWAP
+        int main(int n, char **) {
+            int *a, *b;
+            cudaMalloc(&a, 64), cudaMalloc(&b, 64);
+            std::vector<int> v(4);
+            in_turn<<<1, 1>>>(a, b), in_turn<<<1, 1>>>(b, a), scale<<<1, 1>>>(a, a + n), in_vector<<<1, 1>>>(v.data(), &v[n]);
+        }";
+    let sandbox = Sandbox::with(&[("a.cu", cuda)]);
+    sandbox.run(&format!("compile a.cu -o out {BOUNDS}")).expect(0);
+    let port = sandbox.read("out/a.hip");
+    let kernels = port.lines().filter(|line| line.contains("__global__"));
+    assert_eq!(kernels.map(|line| line.matches("__restrict__").count()).collect::<Vec<_>>(), [2, 2, 0]);
+}
+
+#[test]
+fn another_unit_may_fill_bools_with_any_bytes() {
+    let sandbox = Sandbox::with(&[
+        ("types.h", "struct Switch { bool on; };\nstruct Lamp { bool lit; };"),
+        (
+            "kernel.cu",
+            "#include \"types.h\"\n__global__ void k(Switch *s, Lamp *l, int *n) { *n = s[1].on + l->lit; }",
+        ),
+        (
+            "load.cu",
+            "#include <cstdio>\n#include \"types.h\"\nvoid load(Switch *s, FILE *f) { fread(s, 1, 2, f); }",
+        ),
+    ]);
+    sandbox.run(&format!("compile kernel.cu load.cu -o out {BOUNDS}")).expect(0);
+    assert!(sandbox.read("out/kernel.hip").contains("wp_truth(s[1].on) + l->lit"));
+}
+
+#[test]
 fn another_unit_may_measure_the_distance_between_allocations() {
     let program = "#include <cstdio>
         long gap(int *from, int *to);

@@ -12,6 +12,13 @@ __global__ void other(int *ran) {
     *ran = place.x + size.y;
 }
 
+__global__ void with_array(int *ran) {
+    __shared__ int words[8192];
+    words[threadIdx.x] = 1;
+    __syncthreads();
+    *ran = words[threadIdx.x ^ 1];
+}
+
 int *ran;
 
 void launch(const char *label, dim3 grid, dim3 block, size_t shared_bytes) {
@@ -41,6 +48,12 @@ int main() {
         other<<<1, 32, bytes>>>(ran);
         cudaDeviceSynchronize();
         printf("%d bytes for another kernel: ran %d, error %d\n", bytes, *ran, cudaGetLastError());
+    }
+    for (int bytes : {20000, 16 << 10}) {
+        *ran = 0;
+        with_array<<<1, 32, bytes>>>(ran);
+        cudaDeviceSynchronize();
+        printf("%d bytes beside 32 KiB: ran %d, error %d\n", bytes, *ran, cudaGetLastError());
     }
 
     cudaDeviceProp properties;

@@ -9,6 +9,15 @@ struct Hit {
         if (keys[threadIdx.x] == wanted) slot = 7 + keys[4], found = true;
     }
 };
+#define MATCH(Name)                                                                \
+    struct Name {                                                                  \
+        int place;                                                                 \
+        bool found;                                                                \
+        __device__ Name(const int *keys) : found(false) {                          \
+            if (keys[threadIdx.x] == 3) place = 9 + keys[4], found = true;         \
+        }                                                                          \
+    };
+MATCH(Match)
 struct Pair {
     int slot, weight;
     __device__ Pair() {}
@@ -33,6 +42,17 @@ __global__ void search(const int *keys, int *out) {
     out[8 + t] = pick(table.slot, keys[t] == 3);
 }
 
+__global__ void search_indirectly(const int *keys, int *out) {
+    const int t = threadIdx.x;
+    const Match match(keys);
+    out[t] = pick(match.place, match.found);
+
+    Table table;
+    if (keys[t] == 3) table.slot = atomicAdd(&out[8], 6);
+    const int slot = table.slot;
+    out[4 + t] = pick(slot, keys[t] == 3);
+}
+
 struct Tally {
     int sum, count;
 };
@@ -53,12 +73,13 @@ __global__ void turn(unsigned x, int n, int *out) {
 int main() {
     int *keys, *out;
     cudaMallocManaged(&keys, 5 * sizeof(int));
-    cudaMallocManaged(&out, 19 * sizeof(int));
+    cudaMallocManaged(&out, 28 * sizeof(int));
     for (int i = 0; i < 5; ++i) keys[i] = i + 1;
-    for (int i = 0; i < 19; ++i) out[i] = 0;
+    for (int i = 0; i < 28; ++i) out[i] = 0;
     search<<<1, 4>>>(keys, out);
     average<<<1, 1>>>({12, 0}, 0, out + 14);
     turn<<<1, 1>>>(0x12345678, 36, out + 17);
+    search_indirectly<<<1, 4>>>(keys, out + 19);
     cudaDeviceSynchronize();
-    for (int i = 0; i < 19; ++i) printf("%x\n", out[i]);
+    for (int i = 0; i < 28; ++i) printf("%x\n", out[i]);
 }

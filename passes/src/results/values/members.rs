@@ -81,10 +81,18 @@ fn unset_fields(program: &Program<'_>, constructor: NodeId) -> Option<Vec<NodeId
             _ => syntax[body].children.iter().any(sets),
         };
         let is_small = syntax.type_of(field).bytes.is_none_or(|bytes| bytes <= LARGEST);
-        !name.is_empty() && is_small && !is_set && !is_listed(name) && !program.has_default(field)
+        let has_default = program.has_default(field) && bare_name(program, field).is_none();
+        !name.is_empty() && is_small && !is_set && !is_listed(name) && !has_default
     };
     let fields = syntax[class].children.iter().copied().filter(|&member| syntax[member].kind == Kind::Field);
     Some(fields.filter(is_unset).collect())
+}
+
+/// A field's name, in the code or in a macro, if it ends the declarator.
+fn bare_name<'p>(program: &'p Program<'p>, field: NodeId) -> Option<Token<'p>> {
+    let is_argument = |name: &Token<'_>| program.text.is_macro_argument((name.file, name.start()));
+    Token::name_of(program, field)
+        .filter(|name| matches!(name.next().word(), ";" | ",") && !is_argument(name))
 }
 
 /// For a constructor whose list cannot be added to. The default would keep an empty constructor from being empty.
@@ -98,7 +106,7 @@ fn give_default(program: &Program<'_>, field: NodeId) -> Option<(FileId, Repair)
         program.is_constructor(member)
             && (program.is_empty_constructor(member) || is_defaulted && program.parameters(member).is_empty())
     };
-    let name = Token::name_of(program, field).filter(|name| matches!(name.next().word(), ";" | ","))?;
+    let name = bare_name(program, field)?;
     (!syntax[syntax[field].parent?].children.iter().any(is_empty))
         .then(|| (name.file, Repair::insert(name.end(), "{}")))
 }

@@ -281,10 +281,10 @@ fn a_caller_outside_the_run_may_pass_one_buffer_twice() {
 #[test]
 fn restrict_stays_where_the_buffers_are_distinct_or_an_overlap_cannot_show() {
     let cuda = "#include <vector>
-        #define SWAP { int a = x[0], b = x[1]; y[0] = b, y[1] = a; }
-        static __global__ void in_turn(const int *__restrict__ x, int *__restrict__ y) SWAP
+        #define SWAP int a = x[0], b = x[1]; y[0] = b, y[1] = a
+        static __global__ void in_turn(const int *__restrict__ x, int *__restrict__ y) { SWAP; }
         static __global__ void scale(const int *__restrict__ x, int *__restrict__ y) { y[threadIdx.x] = 2 * x[threadIdx.x]; }
-        static __global__ void in_vector(const int *__restrict__ x, int *__restrict__ y) SWAP
+        static __global__ void in_vector(const int *__restrict__ x, int *__restrict__ y) { SWAP; }
         int main(int n, char **) {
             int *a, *b;
             cudaMalloc(&a, 64), cudaMalloc(&b, 64);

@@ -252,6 +252,12 @@ fn an_asynchronous_copy_of_a_symbol_keeps_its_default_arguments() {
 }
 
 #[test]
+fn the_description_of_a_copy_takes_the_drivers_pointers_as_they_are() {
+    let port = ported("void f(CUdeviceptr p) { CUDA_MEMCPY2D copy; copy.srcDevice = p; }");
+    assert!(port.ends_with("copy.srcDevice = p; }"), "{port}");
+}
+
+#[test]
 fn a_list_for_fields_that_hip_orders_otherwise_is_refused() {
     for text in [
         "cudaAccessPolicyWindow w = {p, bytes, 0.6f};",

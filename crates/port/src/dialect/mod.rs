@@ -23,30 +23,6 @@ pub fn adapt(lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Port<'_>) {
     texture_references::port(lexed, scopes, port);
     one_sided::share_attributes(lexed, port);
     managed::hide_addresses(lexed, scopes, port);
-    cast_device_pointers(code, port);
-}
-
-/// The driver's pointers are integers, and those in HIP's descriptions of copies are not.
-fn cast_device_pointers(code: Tokens<'_>, port: &mut Port<'_>) {
-    if memchr::memmem::find(code.text, b"CUdeviceptr").is_none()
-        || memchr::memmem::find(code.text, b"CUDA_MEMCPY").is_none()
-    {
-        return;
-    }
-    let is_set = |&index: &usize| {
-        matches!(code.word(index), b"srcDevice" | b"dstDevice")
-            && code.after(index) == b"="
-            && code.word(index + 2) != b"="
-            && matches!(code.before(index), b"." | b"->")
-            && matches!(code.word(index.wrapping_sub(3)), b";" | b"{" | b"}" | b")")
-    };
-    for first in (0..code.len()).filter(is_set).map(|field| field + 2) {
-        if let Some(end) = (first + 1..code.len()).find(|&index| code.word(index) == b";") {
-            let (start, end) = (code.range(first).start, code.range(end).start);
-            port.replace(start..start, "(hipDeviceptr_t)(");
-            port.replace(end..end, ")");
-        }
-    }
 }
 
 /// C has no default arguments, and HIP's function takes flags. A header may be C too.

@@ -227,18 +227,20 @@ impl<'a> Lanes<'a> {
     /// The indices that have one value in all the lanes that the tests of a function let through to a node.
     fn tested_at(&self, site: NodeId) -> Vec<NodeId> {
         let (program, syntax) = (self.program, self.syntax);
+        let is_bit = |number: NodeId| self.digits(number).is_some_and(Digits::is_bit);
         let mut indices = Vec::new();
         flood(outcomes_before(program, site), |(test, holds)| {
             let test = syntax.stripped(test);
             match (&syntax[test].kind, &syntax[test].children[..]) {
                 (Kind::Unary(operator), &[operand]) if operator == "!" => return vec![(operand, !holds)],
                 _ if matches!(syntax.type_of(test).kind, TypeKind::Integer { .. }) => {
-                    indices.extend((!holds).then_some(test))
+                    indices.extend((!holds || is_bit(test)).then_some(test))
                 }
                 (Kind::Binary(operator), &[left, right]) => {
                     match (operator.as_str(), holds, syntax[right].value) {
                         ("&&", true, _) | ("||", false, _) => return vec![(left, holds), (right, holds)],
                         ("==", true, _) | ("!=", false, _) => indices.extend([left, right]),
+                        ("==" | "!=", _, Some(0)) if is_bit(left) => indices.push(left),
                         ("<", true, Some(1)) | (">=", false, Some(1)) => indices.push(left),
                         ("<=", true, Some(0)) | (">", false, Some(0)) => indices.push(left),
                         _ => {}

@@ -52,6 +52,11 @@ impl Digits {
         self.run > 1.0
     }
 
+    /// Whether it takes just two values.
+    pub fn is_bit(self) -> bool {
+        self.period == 2.0 * self.run
+    }
+
     pub fn repeats(self) -> bool {
         self.period < LANES
     }

@@ -36,11 +36,8 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
         |launch: &Launch| launch.block.count().is_some_and(|threads| (2..=32).contains(&threads));
     let may_be_one_warp = |launch: &Launch| is_one_warp(launch) || launch.block.count().is_none();
     let in_lone_warp = reached_by(contents, may_be_one_warp);
-    // A launch that leaves both of its sizes open is meant for many warps.
-    let in_lone_grid = reached_by(contents, |launch| match launch.grid.count() {
-        Some(blocks) => blocks == 1 && may_be_one_warp(launch),
-        None => is_one_warp(launch),
-    });
+    let in_lone_grid =
+        reached_by(contents, |launch| may_be_one_warp(launch) && launch.grid.count() == Some(1));
     let with_rows = reached_by(contents, |launch| {
         is_one_warp(launch) && launch.block.value.is_some_and(|[_, y, _]| y > 1)
     });

@@ -137,7 +137,7 @@ fn the_drivers_errors_are_hidden_only_where_a_file_may_ask_for_the_last_one() {
     sandbox.run("compile a.cpp -o part --emit hip --merge").expect(0);
     assert!(sandbox.read("whole/a.cpp").contains("return hipInit(0);"));
     assert!(sandbox.read("part/a.cpp").contains("return WP_DRIVER(hipInit(0));"));
-    assert!(sandbox.run("hipify a.cpp").expect(0).stdout.contains("return hipInit(0);"));
+    assert!(sandbox.run("hipify a.cpp").expect(0).stdout.contains("return WP_DRIVER(hipInit(0));"));
 }
 
 #[test]

@@ -9,12 +9,14 @@ pub mod flow;
 mod kept;
 mod port;
 mod progress;
+mod prototypes;
 mod survey;
 mod syntax;
 mod tokens;
 
 pub use kept::keep;
 pub use port::Port;
+pub use prototypes::{Prototypes, prototypes};
 
 use crate::cache::inputs;
 use crate::files::{display, normalise};

@@ -5,7 +5,7 @@ use super::inputs::Language;
 use crate::support;
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
-use waveport_port::hide_driver_errors;
+use waveport_port::{hide_driver_errors, is_driver_function};
 
 /// It notes the errors of the runtime's calls and of launches.
 const HEADER: &str = "waveport/launch_api.h";
@@ -58,10 +58,7 @@ pub fn keep_across_units(sources: &mut [Source]) {
         .iter_mut()
         .filter(|source| !source.origin.is_verbatim)
         .for_each(|source| wrap_addresses(source, may_ask));
-    // `hipify` copies the support headers into each file, so it spares a program that never calls the runtime.
-    let is_hipified = sources.iter().any(|it| it.build.is_linked_unseen && !it.build.is_for_toolkit);
-    let is_only_for_driver = has_main && askers.is_empty() && callers.is_empty();
-    if may_ask && !(is_hipified && is_only_for_driver) {
+    if may_ask {
         sources.iter_mut().for_each(keep_driver_apart);
     }
     for unit in callers {
@@ -75,8 +72,7 @@ pub fn keep_across_units(sources: &mut [Source]) {
 }
 
 fn keep_driver_apart(source: &mut Source) {
-    let is_drivers = |call: &String| matches!(call.as_bytes(), [b'c', b'u', b'A'..=b'Z', ..]);
-    if source.port.apis.iter().any(is_drivers)
+    if source.port.apis.iter().any(|call| is_driver_function(call.as_bytes()))
         && let Some(text) = source.editable_text()
     {
         hide_driver_errors(&mut source.port, &text);

@@ -3,6 +3,7 @@
 //! Such a file is not ported, so macros give each CUDA name the counterpart that it has in the ports.
 
 use super::Toolkit;
+use super::driver_calls::{DriverCalls, wrapper_name};
 use crate::driver::RENAMED_STRUCTS;
 use crate::project::{handle_structs, is_wrapped};
 use crate::toolchain::{self, Toolchain};
@@ -10,10 +11,11 @@ use crate::{Error, support};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
-use waveport_port::{Counterpart, cuda_headers, cuda_names, vector_names};
+use waveport_port::{Counterpart, DRIVER_ERRORS, cuda_headers, cuda_names, is_driver_function, vector_names};
 
 /// Holds what every other header needs.
 const RUNTIME: &str = "cuda_runtime_api.h";
+const DRIVER: &str = "cuda.h";
 /// A folder of its own for the host compiler's headers that clang lacks.
 pub const HOST_HEADERS: &str = "include/waveport/host";
 
@@ -48,7 +50,7 @@ const HOMES: &[(&[&str], &str)] = &[
     (&["cuCa", "cuCdiv", "cuCfma", "cuCimag", "cuCmul", "cuCreal", "cuCsub"], "cuComplex.h"),
     (&["__CUDA_FP16"], "cuda_fp16.h"),
     (&["__CUDA_BF16"], "cuda_bf16.h"),
-    (&["cu", "CU", "__cuda_cuda_h__"], "cuda.h"),
+    (&["cu", "CU", "__cuda_cuda_h__"], DRIVER),
 ];
 
 /// How the names of headers start, and the header whose names they bring too.
@@ -70,8 +72,8 @@ const INCLUDES: &[(&str, &str)] = &[
     ("cuda_fp4", "cuda_fp8.h"),
     ("nvToolsExt", "nvToolsExt.h"),
     ("nvtx3/", "nvToolsExt.h"),
-    ("cudaGL", "cuda.h"),
-    ("cudaProfiler", "cuda.h"),
+    ("cudaGL", DRIVER),
+    ("cudaProfiler", DRIVER),
 ];
 
 /// HIP's headers must not take the compiler for nvcc. And only they may see the platform's macro, since a project may
@@ -123,11 +125,10 @@ pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
             names.entry(home).or_default().insert(name, row);
         }
     }
-    for (&name, row) in &headers {
-        toolkit.write(
-            &format!("include/{name}"),
-            text(toolkit, name, row, &names.remove(name).unwrap_or_default()),
-        )?;
+    let driver_names = names.remove(DRIVER).unwrap_or_default();
+    for (&name, row) in headers.iter().filter(|&(&name, _)| name != DRIVER) {
+        let text = text(toolkit, name, row, &names.remove(name).unwrap_or_default(), "");
+        toolkit.write(&format!("include/{name}"), text)?;
     }
     // waveport knows a toolkit's folder by this one, and does not port the headers in it.
     toolkit.write("include/crt/host_defines.h", "#include <host_defines.h>\n")?;
@@ -135,10 +136,25 @@ pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
         toolkit.write(&format!("include/{name}"), text)?;
     }
     link_rocm(toolkit, toolchain)?;
+    write_driver_header(toolkit, toolchain, headers[DRIVER], &driver_names)?;
     link_openmp(toolkit)
 }
 
-fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> String {
+/// This comes last, since clang has to read the other headers for it.
+fn write_driver_header(
+    toolkit: &Toolkit,
+    toolchain: &Toolchain,
+    header: &Counterpart,
+    names: &Names,
+) -> Result<(), Error> {
+    let calls = DriverCalls::read(toolkit, toolchain, &text(toolkit, DRIVER, header, names, ""))?;
+    let functions = names.iter().filter(|(name, _)| is_driver_function(name.as_bytes()));
+    let definitions = calls.definitions(&functions.filter_map(|(_, row)| row.replacement).collect());
+    let wrappers = format!("#include <{DRIVER_ERRORS}>\n{definitions}");
+    toolkit.write(&format!("include/{DRIVER}"), text(toolkit, DRIVER, header, names, &wrappers))
+}
+
+fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names, wrappers: &str) -> String {
     let mut text =
         format!("/* {name} for a C or C++ compiler. `waveport toolkit` wrote it. */\n#pragma once\n");
     let Some(replacement) = header.replacement else {
@@ -165,11 +181,14 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names) -> S
         text += WITHOUT_HIPS_WARNINGS;
     }
     text.extend(wanted.iter().map(|header| format!("#include <{header}>\n")));
+    text += wrappers;
     text += AFTER_HIP;
     for (name, replacement) in names.iter().filter_map(|(name, row)| Some((name, row.replacement?))) {
         text += &format!("#undef {name}\n");
-        // A call keeps HIP's overloads, and any other use gets the function that calls through the wrapper.
-        text += &if is_wrapped(replacement) {
+        text += &if is_driver_function(name.as_bytes()) {
+            format!("#define {name} {}\n", wrapper_name(replacement))
+        } else if is_wrapped(replacement) {
+            // A call keeps HIP's overloads, and any other use gets the function that calls through the wrapper.
             let caller = format!("wp_detail_call_{replacement}");
             format!("#define {name} {caller}\n#define {caller}(...) {replacement}(__VA_ARGS__)\n")
         } else {

@@ -1,6 +1,7 @@
 //! A folder shaped like CUDA's, with which a project builds by its own Makefile or CMake.
 
 mod device;
+mod driver_calls;
 mod headers;
 mod libraries;
 pub mod nvcc;

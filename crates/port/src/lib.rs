@@ -52,9 +52,13 @@ pub use lexer::{BYTE_ORDER_MARK, Lexer, Token, TokenKind, ends_line, find_word, 
 pub use markers::Frozen;
 pub use port::{FilePort, is_library_switch};
 pub use statuses::{
-    StatusUse, defines_macro, hide_driver_errors, separate_driver_status, tell_statuses_apart,
+    DRIVER_ERRORS, StatusUse, defines_macro, hide_driver_errors, is_driver_function, separate_driver_status,
+    tell_statuses_apart,
 };
-pub use tables::{Counterpart, header as header_counterpart, headers as cuda_headers, names as cuda_names};
+pub use tables::{
+    Counterpart, header as header_counterpart, headers as cuda_headers, name as name_counterpart,
+    names as cuda_names,
+};
 pub use templates::{has_code, template_body_around};
 pub use torch::{TorchNames, is_torch_header, own_torch_names, port_torch};
 pub use vectors::{Vectors, define_names_vector, make_plain, needed_plain, refuse_broadcasts, vector_names};

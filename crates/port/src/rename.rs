@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
             let range = self.tokens.range(index);
             if self.tokens.after(index) == b"(" {
                 port.note_call(range.clone());
-            } else if self.tokens.word(index).starts_with(b"cuda") && is_value(self.tokens, index) {
+            } else if may_be_function(self.tokens.word(index)) && is_value(self.tokens, index) {
                 port.note_value(range.clone());
             }
             if let Some(plain) = signatures::plain_call(self.tokens, self.scopes, index) {
@@ -99,14 +99,19 @@ impl<'a> Run<'a> {
     }
 }
 
+fn may_be_function(name: &[u8]) -> bool {
+    name.starts_with(b"cuda") || super::statuses::is_driver_function(name)
+}
+
 /// A macro's argument does not count, since the macro may call it with any of its overloads.
 fn is_value(tokens: Tokens<'_>, index: usize) -> bool {
     let is_in_macro = || {
         let callee = enclosing_bracket(tokens, index).map_or(&[][..], |open| tokens.before(open));
         callee.iter().any(u8::is_ascii_uppercase) && !callee.iter().any(u8::is_ascii_lowercase)
     };
+    let start = index - usize::from(tokens.before(index) == b"::");
     matches!(tokens.after(index), b";" | b"," | b")" | b"}" | b">" | b":")
-        && match tokens.before(index) {
+        && match tokens.before(start) {
             b"&" | b"=" | b"?" | b":" | b"{" | b"<" | b")" | b"return" => true,
             b"(" | b"," => !is_in_macro(),
             _ => false,

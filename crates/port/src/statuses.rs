@@ -5,10 +5,10 @@ use super::port::FilePort;
 use super::tables;
 use super::tokens::{Lexed, Tokens};
 use rustc_hash::FxHashMap;
-use std::ops::Range;
 use waveport_ir::Edit;
 
 const HEADER: &str = "waveport/driver_result.h";
+pub const DRIVER_ERRORS: &str = "waveport/driver_errors.h";
 /// How the names of `cuComplex.h` start. They look like the driver's.
 const COMPLEX: [&str; 11] =
     ["cuCa", "cuCs", "cuCm", "cuCd", "cuCf", "cuCr", "cuCi", "cuCon", "cuCom", "cuDouble", "cuFloat"];
@@ -102,61 +102,77 @@ fn function_with_parameter(code: Tokens<'_>, index: usize) -> Option<&[u8]> {
     (is_named || code.before(open) == b"<").then(|| code.before(open))
 }
 
-/// The position of each edit. What the port has left alone is the program's own, or lies in a marked region.
-fn edits_by_range(port: &FilePort) -> FxHashMap<Range<usize>, usize> {
-    port.edits.iter().enumerate().map(|(position, edit)| (edit.range.clone(), position)).collect()
+/// Calls `visit` with each token that the port has renamed, and with the position of its edit. What the port has left
+/// alone is the program's own, or lies in a marked region.
+fn for_each_renamed(
+    port: &mut FilePort,
+    text: &[u8],
+    mut visit: impl FnMut(&mut FilePort, Tokens<'_>, usize, usize),
+) {
+    let lexed = Lexed::new(text);
+    let positions: FxHashMap<_, _> =
+        port.edits.iter().enumerate().map(|(position, edit)| (edit.range.clone(), position)).collect();
+    for tokens in lexed.definitions().map(|definition| definition.skip(2)).chain([lexed.code()]) {
+        for index in 0..tokens.len() {
+            if let Some(&position) = positions.get(&tokens.range(index)) {
+                visit(port, tokens, index, position);
+            }
+        }
+    }
 }
 
 /// Gives the type, the driver's calls and its status codes the type of their own.
 pub fn separate_driver_status(port: &mut FilePort, text: &[u8]) {
-    let lexed = Lexed::new(text);
-    let renamed = edits_by_range(port);
-    for tokens in lexed.definitions().map(|definition| definition.skip(2)).chain([lexed.code()]) {
-        for index in 0..tokens.len() {
-            let Some(&position) = renamed.get(&tokens.range(index)) else { continue };
-            if status_type(tokens.word(index)) == Some(Api::Driver) {
-                port.edits[position].replacement = "wp_result".into();
-            } else if let Some(last) = end_of_status(tokens, index) {
-                let first = index - usize::from(tokens.before(index) == b"::");
-                port.edits.push(Edit::insert(tokens.range(first).start, "WP_RESULT("));
-                port.edits.push(Edit::insert(tokens.range(last).end, ")"));
-            } else {
-                continue;
-            }
-            port.headers.insert(HEADER);
+    for_each_renamed(port, text, |port, tokens, index, position| {
+        let code = is_status_code(tokens, index).then_some(index);
+        if status_type(tokens.word(index)) == Some(Api::Driver) {
+            port.edits[position].replacement = "wp_result".into();
+        } else if let Some(last) = code.or_else(|| end_of_driver_call(tokens, index)) {
+            let first = index - usize::from(tokens.before(index) == b"::");
+            port.edits.push(Edit::insert(tokens.range(first).start, "WP_RESULT("));
+            port.edits.push(Edit::insert(tokens.range(last).end, ")"));
+        } else {
+            return;
         }
-    }
+        port.headers.insert(HEADER);
+    });
 }
 
 /// Keeps the errors of the driver's calls from the runtime's last error. HIP has one for both.
 pub fn hide_driver_errors(port: &mut FilePort, text: &[u8]) {
-    let lexed = Lexed::new(text);
-    let renamed = edits_by_range(port);
-    for tokens in lexed.definitions().map(|definition| definition.skip(2)).chain([lexed.code()]) {
-        for index in 0..tokens.len() {
-            let Some(&position) = renamed.get(&tokens.range(index)) else { continue };
-            let Some(last) = end_of_status(tokens, index).filter(|&last| last != index) else { continue };
+    for_each_renamed(port, text, |port, tokens, index, position| {
+        let name = &mut port.edits[position].replacement;
+        if let Some(last) = end_of_driver_call(tokens, index) {
             // These replace tokens, so that `WP_RESULT` can go around them.
-            port.edits[position].replacement.splice(..0, *b"WP_DRIVER(");
+            name.splice(..0, *b"WP_DRIVER(");
             port.edits.push(Edit::replace(tokens.range(last), "))"));
-            port.headers.insert("waveport/driver_errors.h");
+        } else if is_driver_function(tokens.word(index)) && port.values.contains(&tokens.range(index)) {
+            *name = [b"WP_DRIVER_FUNCTION(", &name[..], b")"].concat();
+        } else {
+            return;
         }
-    }
+        port.headers.insert(DRIVER_ERRORS);
+    });
 }
 
-/// The last token of a status code of the driver's, or of a call of one of its functions.
-fn end_of_status(tokens: Tokens<'_>, index: usize) -> Option<usize> {
+/// Whether one of CUDA's names is that of a function of the driver.
+pub fn is_driver_function(name: &[u8]) -> bool {
+    matches!(name, [b'c', b'u', b'A'..=b'Z', ..])
+        && !COMPLEX.iter().any(|start| name.starts_with(start.as_bytes()))
+}
+
+fn is_status_code(tokens: Tokens<'_>, index: usize) -> bool {
     let word = tokens.word(index);
-    if word == b"CUDA_SUCCESS" || word.starts_with(b"CUDA_ERROR_") {
-        return (tokens.before(index) != b"::").then_some(index);
-    }
-    let is_drivers = matches!(word, [b'c', b'u', b'A'..=b'Z', ..])
-        && !COMPLEX.iter().any(|start| word.starts_with(start.as_bytes()));
+    (word == b"CUDA_SUCCESS" || word.starts_with(b"CUDA_ERROR_")) && tokens.before(index) != b"::"
+}
+
+/// The closing bracket, if a call of the driver starts here.
+fn end_of_driver_call(tokens: Tokens<'_>, index: usize) -> Option<usize> {
     let is_declared =
         tokens.is_identifier(index.wrapping_sub(1)) && !matches!(tokens.before(index), b"return" | b"else");
     let is_member = matches!(tokens.before(index), b"." | b"->");
-    (is_drivers && !is_declared && !is_member && tokens.after(index) == b"(")
-        .then(|| tokens.closing(index + 1))?
+    let is_call = !is_declared && !is_member && tokens.after(index) == b"(";
+    (is_call && is_driver_function(tokens.word(index))).then(|| tokens.closing(index + 1))?
 }
 
 #[cfg(test)]

@@ -15,4 +15,12 @@ int main() {
     printf(" %d\n", cudaGetLastError());
     cudaSetDevice(99), cuMemAlloc(&memory, size_t(1) << 60);
     printf("%d\n", cudaGetLastError());
+
+    const auto allocate = &cuMemAlloc;
+    CUresult (*const pin)(void **, size_t, unsigned) = cuMemHostAlloc;
+    decltype(::cuDeviceGet) *find = ::cuDeviceGet;
+    printf("%d", allocate(&memory, size_t(1) << 60));
+    printf(" %d", pin(nullptr, 8, 0));
+    printf(" %d", find(&device, 99));
+    printf(" %d\n", cudaGetLastError());
 }

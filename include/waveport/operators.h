@@ -1,10 +1,12 @@
 // Integer operators as NVIDIA's GPUs do them where C++ leaves the result undefined. A shift by the width of the type or
 // more, or by a negative amount, shifts every bit out. A division by zero sets every bit, and a product wraps.
+// Two more are for floating-point numbers, and never become part of a fused multiply-add.
 //
 //     wp_shl(a, n)           a WP_SHL n           a << n, and wp_shr for >>
 //     wp_idiv(a, n)          a WP_IDIV n          a / n, and wp_imod for %
 //     wp_irest(a, n)         a WP_IREST n         a % n where a / n is computed too
 //     wp_imul(a, n)          a WP_IMUL n          a * n
+//     wp_fsub(a, n)          a WP_FSUB n          a - n, and wp_fmul for *
 //     wp_shl_wrap(a, n)      a WP_SHL_WRAP n      one half of a rotation, and wp_shr_wrap for the other
 //     wp_shl_assign(a, n)    a WP_SHL_ASSIGN n    a <<= n, and so on
 //                            a op WP_GUARDED n    any of these, where a macro is given the operator
@@ -13,6 +15,12 @@
 #pragma once
 
 #include <waveport/operand_types.h>
+
+#ifdef __HIP_DEVICE_COMPILE__
+#define WP_DETAIL_UNFUSED _Pragma("clang fp contract(off)")
+#else
+#define WP_DETAIL_UNFUSED
+#endif
 
 #ifdef __cplusplus
 namespace waveport {
@@ -68,6 +76,17 @@ WP_DETAIL_HELPER Result imul(T a, Rhs n) {
 }
 template <typename T, typename Rhs, typename Result = decltype(T() * Rhs()), only_if<!std::is_integral<Result>::value> = 0>
 WP_DETAIL_HELPER Result imul(T a, Rhs n) {
+    return a * n;
+}
+
+template <typename T, typename Rhs>
+WP_DETAIL_HELPER auto fsub(T a, Rhs n) -> decltype(a - n) {
+    WP_DETAIL_UNFUSED
+    return a - n;
+}
+template <typename T, typename Rhs>
+WP_DETAIL_HELPER auto fmul(T a, Rhs n) -> decltype(a * n) {
+    WP_DETAIL_UNFUSED
     return a * n;
 }
 
@@ -154,6 +173,8 @@ WP_DETAIL_GUARD(idiv, /, false, +)
 WP_DETAIL_GUARD(imod, %, false, +)
 WP_DETAIL_GUARD(irest, %, true, +)
 WP_DETAIL_GUARD(imul, *, false, +)
+WP_DETAIL_GUARD(fmul, *, true, +)
+WP_DETAIL_GUARD(fsub, -, false, +)
 #undef WP_DETAIL_GUARD
 
 namespace waveport {
@@ -195,6 +216,10 @@ WP_DETAIL_GUARD(imul, *)
 #define WP_IMOD_ASSIGN %= wp_any_value =
 #define WP_IMUL * !wp_any_value *
 #define WP_IMUL_ASSIGN *= wp_any_value =
+#define WP_FMUL * !wp_any_turn *
+#define WP_FMUL_ASSIGN *= wp_any_turn =
+#define WP_FSUB - wp_any_value -
+#define WP_FSUB_ASSIGN -= wp_any_value =
 #define WP_GUARDED wp_any_value->*
 
 #else
@@ -211,6 +236,10 @@ WP_DETAIL_GUARD(imul, *)
 #define wp_imod_assign(a, n) ((a) %= (n))
 #define wp_imul(a, n) ((a) * (n))
 #define wp_imul_assign(a, n) ((a) *= (n))
+#define wp_fmul wp_imul
+#define wp_fmul_assign wp_imul_assign
+#define wp_fsub(a, n) ((a) - (n))
+#define wp_fsub_assign(a, n) ((a) -= (n))
 #define WP_SHL <<
 #define WP_SHR >>
 #define WP_SHL_WRAP <<
@@ -224,5 +253,9 @@ WP_DETAIL_GUARD(imul, *)
 #define WP_IMOD_ASSIGN %=
 #define WP_IMUL *
 #define WP_IMUL_ASSIGN *=
+#define WP_FMUL *
+#define WP_FMUL_ASSIGN *=
+#define WP_FSUB -
+#define WP_FSUB_ASSIGN -=
 #define WP_GUARDED
 #endif

@@ -40,8 +40,10 @@ pub fn operation<'a>(call: Cursor<'a>, children: &[Cursor<'a>]) -> Option<Operat
     let operator = match name.as_str() {
         "wp_shl" | "wp_shl_wrap" => "<<",
         "wp_shr" | "wp_shr_wrap" => ">>",
-        "wp_imul" => "*",
-        "wp_imul_assign" => "*=",
+        "wp_imul" | "wp_fmul" => "*",
+        "wp_imul_assign" | "wp_fmul_assign" => "*=",
+        "wp_fsub" => "-",
+        "wp_fsub_assign" => "-=",
         "wp_idiv" => "/",
         "wp_imod" | "wp_irest" => "%",
         "wp_idiv_assign" => "/=",

@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod argument_order;
+mod contraction;
 mod conversions;
 mod members;
 mod operators;
@@ -34,6 +35,7 @@ pub const FIXES: &[Fix<Run>] = &[
     Fix { name: "shifts", run: operators::guard_shifts },
     Fix { name: "divisions", run: operators::guard_divisions },
     Fix { name: "products", run: operators::wrap_products },
+    Fix { name: "rounded-products", run: contraction::run },
     Fix { name: "conversions", run: conversions::run },
     Fix { name: "unset-values", run: unset::run },
     Fix { name: "unset-members", run: members::run },

@@ -11,7 +11,7 @@ use waveport_ir::{FileId, FindingId, Repair};
 const HEADER: &str = "waveport/operators.h";
 
 /// Operators, each with the end of its helpers' names.
-type Helpers = &'static [(&'static str, &'static str)];
+pub(super) type Helpers = &'static [(&'static str, &'static str)];
 const SHIFTS: Helpers = &[("<<", "shl"), (">>", "shr"), ("<<=", "shl_assign"), (">>=", "shr_assign")];
 const DIVISIONS: Helpers = &[("/", "idiv"), ("%", "imod"), ("/=", "idiv_assign"), ("%=", "imod_assign")];
 const PRODUCTS: Helpers = &[("*", "imul"), ("*=", "imul_assign")];
@@ -19,12 +19,12 @@ const PRODUCTS: Helpers = &[("*", "imul"), ("*=", "imul_assign")];
 /// A factor of this size makes small numbers overflow.
 const LEAST_LARGE_FACTOR: u64 = 1 << 16;
 
-struct Operation<'p> {
-    node: NodeId,
+pub(super) struct Operation<'p> {
+    pub node: NodeId,
     operator: &'p str,
     name: &'static str,
-    value: NodeId,
-    amount: NodeId,
+    pub value: NodeId,
+    pub amount: NodeId,
 }
 
 pub fn guard_shifts(program: &Program<'_>, fixed: &mut Fixed) {
@@ -106,12 +106,15 @@ pub fn guard_divisions(program: &Program<'_>, fixed: &mut Fixed) {
     }
 }
 
-fn operations<'p>(program: &'p Program<'p>, helpers: Helpers) -> impl Iterator<Item = Operation<'p>> {
+pub(super) fn operations<'p>(
+    program: &'p Program<'p>,
+    helpers: Helpers,
+) -> impl Iterator<Item = Operation<'p>> {
     program.device_nodes().iter().copied().filter_map(move |node| Operation::at(program, node, helpers))
 }
 
 impl<'p> Operation<'p> {
-    fn at(program: &Program<'p>, node: NodeId, helpers: Helpers) -> Option<Self> {
+    pub fn at(program: &Program<'p>, node: NodeId, helpers: Helpers) -> Option<Self> {
         let syntax = program.syntax;
         let (Kind::Binary(operator), &[value, amount]) = (&syntax[node].kind, &syntax[node].children[..])
         else {
@@ -121,7 +124,7 @@ impl<'p> Operation<'p> {
         syntax[node].declaration.is_none().then_some(Self { node, operator, name, value, amount })
     }
 
-    fn guard(&self, program: &Program<'_>, fixed: &mut Fixed, id: FindingId, message: &str) {
+    pub fn guard(&self, program: &Program<'_>, fixed: &mut Fixed, id: FindingId, message: &str) {
         let mut repairs = self.as_call(program).unwrap_or_else(|| self.as_macro(program));
         if repairs.is_empty() {
             repairs.extend(self.as_guarded_operand(program));

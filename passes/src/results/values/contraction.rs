@@ -1,0 +1,138 @@
+//! Products whose rounded value a program counts on. AMD's back end contracts a product with each sum that uses it. nvcc
+//! contracts none if the product has another use too, so there `v - max(v, ...)` is exactly zero for the largest.
+
+use super::Fixed;
+use super::operators::{Helpers, Operation, operations};
+use super::written::is_same;
+use rustc_hash::FxHashSet;
+use waveport_facts::host::is_assignment;
+use waveport_facts::{Program, flood};
+use waveport_ir::FindingId;
+use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
+
+const DIFFERENCES: Helpers = &[("-", "fsub"), ("-=", "fsub_assign")];
+const PRODUCTS: Helpers = &[("*", "fmul"), ("*=", "fmul_assign")];
+
+/// How far a value is followed towards where it was computed.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// Through variables, elements and the program's own functions.
+    Copies,
+    /// Also through what chooses one of its operands or rounds it, as `fmaxf`, a shuffle and `floorf` do.
+    Choices,
+}
+
+pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
+    const MESSAGE: &str = "this needs a product as it was rounded, and its operator cannot be rewritten";
+    let syntax = program.syntax;
+    let differences = operations(program, DIFFERENCES).filter(|it| {
+        is_float(syntax, it.node)
+            && (cancels(program, it.value, it.amount) || cancels(program, it.amount, it.value))
+    });
+    let mut split: Vec<_> =
+        program.device_nodes().iter().flat_map(|&node| split_products(program, node)).collect();
+    split.sort();
+    split.dedup();
+    let products = split.into_iter().filter_map(|product| Operation::at(program, product, PRODUCTS));
+    for operation in differences.chain(products) {
+        operation.guard(program, fixed, FindingId::UndefinedValue, MESSAGE);
+    }
+}
+
+fn is_float(syntax: &Syntax, node: NodeId) -> bool {
+    syntax.type_of(node).kind == TypeKind::Float
+}
+
+/// Whether `value` is a product, and `other` may be that very product or a whole number next to it.
+fn cancels(program: &Program<'_>, value: NodeId, other: NodeId) -> bool {
+    let syntax = program.syntax;
+    let own = products_behind(program, value, Reach::Copies);
+    if own.is_empty() {
+        return false;
+    }
+    // nvcc contracts a product that has no other use, and so must the port.
+    let is_product =
+        matches!(&syntax[syntax.stripped(other)].kind, Kind::Binary(operator) if operator == "*");
+    let chosen = if is_product { Vec::new() } else { products_behind(program, other, Reach::Choices) };
+    own.iter().any(|&product| chosen.iter().any(|&twin| is_same(syntax, product, twin)))
+}
+
+/// The products that `fma(a, b, -p)` finds the rounding error of. Any sum that contracts them counts that error twice.
+fn split_products(program: &Program<'_>, call: NodeId) -> Vec<NodeId> {
+    let syntax = program.syntax;
+    let &[a, b, addend] = syntax.arguments(call) else { return Vec::new() };
+    if !program.library_callee(call).is_some_and(|name| name.trim_start_matches('_').starts_with("fma")) {
+        return Vec::new();
+    }
+    let factors = [a, b].map(|factor| without_sign(syntax, factor));
+    let has_factors = |&product: &NodeId| {
+        let own = &syntax[product].children;
+        factors.iter().all(|&factor| own.iter().any(|&other| is_same(syntax, factor, other)))
+    };
+    products_behind(program, addend, Reach::Copies).into_iter().filter(has_factors).collect()
+}
+
+fn without_sign(syntax: &Syntax, value: NodeId) -> NodeId {
+    let value = syntax.stripped(value);
+    match (&syntax[value].kind, &syntax[value].children[..]) {
+        (Kind::Unary(sign), &[operand]) if sign == "-" => operand,
+        _ => value,
+    }
+}
+
+fn products_behind(program: &Program<'_>, value: NodeId, reach: Reach) -> Vec<NodeId> {
+    let syntax = program.syntax;
+    let is_product = |&node: &NodeId| {
+        matches!(&syntax[node].kind, Kind::Binary(operator) if operator == "*" || operator == "*=")
+            && is_float(syntax, node)
+    };
+    let reached: FxHashSet<_> = flood([value], |node| sources(program, node, reach));
+    reached.into_iter().filter(is_product).collect()
+}
+
+/// The expressions whose value a node may hand on without arithmetic. A whole array or object stands for its parts.
+fn sources(program: &Program<'_>, node: NodeId, reach: Reach) -> Vec<NodeId> {
+    let syntax = program.syntax;
+    let children = &syntax[node].children[..];
+    match &syntax[node].kind {
+        Kind::Implicit | Kind::Parentheses | Kind::Cast | Kind::List => children.to_vec(),
+        Kind::Unary(operator) if matches!(&operator[..], "-" | "*" | "&") => children.to_vec(),
+        Kind::Conditional => children.iter().skip(1).copied().collect(),
+        Kind::Subscript => children.iter().take(1).copied().collect(),
+        Kind::Binary(operator) if operator == "=" => children.iter().skip(1).copied().collect(),
+        Kind::Member => children.iter().copied().chain(stored_in_parts(program, node)).collect(),
+        Kind::Name => program.values_of(node).into_iter().chain(stored_in_parts(program, node)).collect(),
+        Kind::Call { .. } => {
+            let body = syntax[node].declaration.and_then(|callee| syntax.body(syntax.definition(callee)?));
+            let returns = body.into_iter().flat_map(|body| syntax.descendants(body));
+            let returned = returns
+                .filter(|&it| syntax[it].kind == Kind::Return)
+                .flat_map(|it| syntax[it].children.clone());
+            let is_built = matches!(syntax.type_of(node).kind, TypeKind::Record { .. }) && body.is_none();
+            let is_handed_on = reach == Reach::Choices || is_built || syntax.name(node) == "operator[]";
+            returned.chain(syntax.arguments(node).iter().copied().filter(|_| is_handed_on)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The assignments to the elements and members of a variable, or to a field of one of the program's own classes.
+fn stored_in_parts(program: &Program<'_>, name: NodeId) -> Vec<NodeId> {
+    let syntax = program.syntax;
+    let assignment = |&object: &NodeId| {
+        let whole = |&part: &NodeId| {
+            let (inner, outer) = program.context(part);
+            outer.filter(|&outer| {
+                let selects = matches!(syntax[outer].kind, Kind::Subscript | Kind::Member | Kind::Unary(_));
+                selects && syntax[outer].children.first() == Some(&inner)
+            })
+        };
+        let (target, outer) = program.context(std::iter::successors(Some(object), whole).last()?);
+        outer.filter(|&outer| {
+            matches!(&syntax[outer].kind, Kind::Binary(operator) if is_assignment(operator))
+                && syntax[outer].children.first() == Some(&target)
+        })
+    };
+    let declared = syntax[name].declaration.filter(|&it| syntax[it].is_users);
+    declared.into_iter().flat_map(|it| program.uses(it)).filter_map(assignment).collect()
+}

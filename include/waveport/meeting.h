@@ -81,6 +81,13 @@ public:
         expect(((1ull << size) - 1) << (waveport::detail::wave_lane() & -size));
 #endif
     }
+    // In a template, the tile itself gives the size. Another instance may have another kind of group.
+    template <template <unsigned, typename> class Tile, unsigned Size, typename Parent>
+    __host__ __device__ __forceinline__ void of_tile(const Tile<Size, Parent> &) {
+        if (Size <= 32) of_tile(Size);
+    }
+    template <typename Group, typename = decltype(&Group::thread_rank)>
+    __host__ __device__ __forceinline__ void of_tile(const Group &) {}
     __host__ __device__ __forceinline__ void of_block() {
 #ifdef __HIP_DEVICE_COMPILE__
         expect(~0ull);

@@ -22,7 +22,7 @@ use std::collections::BTreeSet;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
 use waveport_ir::Repair;
-use waveport_ir::syntax::{Kind, NodeId, Syntax};
+use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
 
 /// The threads that a call waits for.
 #[derive(Clone, Copy, PartialEq)]
@@ -327,7 +327,9 @@ impl<'a> Search<'a> {
         let anchor = self.outermost_unconditional(site.call);
         let (variable, note) = match site.members {
             Members::Block => ("wp_block", "of_block()".to_owned()),
-            Members::Tile(size) => ("wp_warps", format!("of_tile({size})")),
+            Members::Tile(size) => {
+                ("wp_warps", format!("of_tile({})", self.tile_before(site.call, size, anchor)))
+            }
             Members::Mask(mask) => ("wp_warps", format!("of_lanes({})", self.mask_before(mask, anchor)?)),
         };
         let (variable, option) = match absence {
@@ -356,6 +358,25 @@ impl<'a> Search<'a> {
         );
         super::add(fixed, body.file, [declaration, repair]);
         Some(())
+    }
+
+    /// How to spell a tile before a statement that uses it. The instances of a template may have tiles of several sizes.
+    fn tile_before(&self, call: NodeId, size: u32, statement: NodeId) -> String {
+        let syntax = self.syntax;
+        let is_tile = |&name: &NodeId| {
+            let ty = syntax.type_of(name);
+            syntax[name].kind == Kind::Name
+                && matches!(ty.kind, TypeKind::Record { .. })
+                && ty.name.split('<').next().is_some_and(|class| class.ends_with("thread_block_tile"))
+                && tile_size(&ty.name) == Some(size)
+                && syntax[name]
+                    .declaration
+                    .and_then(|it| syntax[it].definition)
+                    .is_some_and(|it| it < statement)
+        };
+        let named =
+            syntax.descendants(call).find(is_tile).filter(|_| self.program.instance_around(call).is_some());
+        named.map_or(size.to_string(), |name| syntax.name(name).to_owned())
     }
 
     /// How to spell a mask before a statement that uses it.

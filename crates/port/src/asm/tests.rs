@@ -243,8 +243,8 @@ fn a_refusal_is_as_grave_as_its_branch_is_certain() {
 
 #[test]
 fn a_value_that_differs_on_amd_is_translated_with_a_warning() {
-    let text = in_kernel(r#"asm("mov.u32 %0, %smid;" : "=r"(x));"#);
-    assert!(ported(&text).contains("x = __smid();"));
+    let text = in_kernel(r#"asm("mov.u32 %0, %nsmid;" : "=r"(x));"#);
+    assert!(ported(&text).contains("x = 1024;"));
     assert_eq!(findings(&text), [(2, FindingId::MachineValue, Severity::Warning)]);
 }
 

@@ -106,7 +106,8 @@ impl<'m> Decoder<'_, 'm> {
         const HW_ID1: u32 = 23;
         let (register, offset, field) = hardware_field(call)?;
         match register {
-            HW_ID | XCC_ID | HW_ID1 => Ok(self.builder.constant(Bank::B32, 0)),
+            // The ids have gaps, so the highest shows a program that takes them to be below the number of units.
+            HW_ID | XCC_ID | HW_ID1 => Ok(self.builder.constant(Bank::B32, (field >> offset).into())),
             MODE_REGISTER if field & !ROUNDING_FIELDS == 0 => {
                 Ok(self.builder.uniform(Purity::Reads, Bank::B32, &[], move |m, _| {
                     ((m.wave.rounding_mode & field) >> offset).into()

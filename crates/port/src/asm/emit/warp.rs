@@ -11,7 +11,7 @@ const U32: Type = Type::U32;
 const PREDICATE: Type = Type::PREDICATE;
 
 const TIMER: &str = "assumes that AMD's constant clock runs at 100 MHz";
-const UNIT: &str = "becomes AMD's compute unit id, which has gaps and may exceed the number of units";
+const UNIT_ID: &str = "wp_ptx::smid()";
 
 /// Each with its C++, its width, and how it differs from NVIDIA's.
 const SPECIAL: [(&str, &str, u32, Option<&str>); 21] = [
@@ -34,8 +34,13 @@ const SPECIAL: [(&str, &str, u32, Option<&str>); 21] = [
     ("%globaltimer", "(wall_clock64() * 10)", 64, Some(TIMER)),
     ("%globaltimer_lo", "uint32_t(wall_clock64() * 10)", 32, Some(TIMER)),
     ("%globaltimer_hi", "uint32_t(wall_clock64() * 10 >> 32)", 32, Some(TIMER)),
-    ("%smid", "__smid()", 32, Some(UNIT)),
-    ("%nsmid", "1024", 32, Some("becomes 1024, a bound on AMD's compute unit ids, not their number")),
+    ("%smid", UNIT_ID, 32, None),
+    (
+        "%nsmid",
+        "1024",
+        32,
+        Some("becomes 1024, a bound on `%smid` that is above the number of compute units"),
+    ),
 ];
 
 pub fn is_special(name: &str) -> bool {
@@ -51,7 +56,8 @@ pub fn special_register(name: &str, element: Option<&str>, translation: &mut Tra
         (false, None) => cpp.to_owned(),
         _ => return Err(format!("uses `{name}` with the wrong selector")),
     };
-    translation.headers.extend(cpp.to_ascii_lowercase().starts_with("wp_").then_some(HEADER));
+    let header = if cpp == UNIT_ID { "waveport/unit_ids.h" } else { HEADER };
+    translation.headers.extend(cpp.to_ascii_lowercase().starts_with("wp_").then_some(header));
     if let Some(difference) = difference {
         let advice = "check that the program does not depend on NVIDIA's values";
         let warning =

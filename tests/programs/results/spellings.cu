@@ -7,6 +7,8 @@
 #define BOTH(T) SIZE(T) SIZE(T *) SIZE(cudaStream_t)
 #define ALL(...) printf("[" #__VA_ARGS__ "] %d\n", (__VA_ARGS__))
 #define PLAIN 3
+#define VERDICT(holds) printf("%s: %s\n", (holds) ? "yes" : "no", #holds)
+#define TRACE(x) do { if (PLAIN) printf("%s is %d\n", #x, int(x)); } while (0)
 #define TYPES X(nv_bfloat16, 1) X(short, cudaSuccess)
 #define CODES(F) F(cudaErrorInvalidValue) F(cudaErrorNotReady)
 #define NAMED(code) printf(#code " is %d\n", code);
@@ -15,6 +17,7 @@
 #define STRING(x) #x
 #define EXPANDED(x) STRING(x)
 #define LANES warpSize
+#define TARGET sm __CUDA_ARCH__
 #define HALF(n) (n / 2 + LANES)
 #ifndef NARROW
 #define NARROW nv_bfloat16
@@ -24,6 +27,9 @@ __global__ void show(int n) {
     SHOW(warpSize);
     SHOW(1u  <<  /* too far */ n);
     SHOW(n + PLAIN);
+    VERDICT(warpSize == 32);
+    TRACE(warpSize);
+    printf("%s %s %d\n", EXPANDED(__CUDA_ARCH__), EXPANDED(TARGET), int(sizeof(threadIdx) + sizeof(gridDim)));
     SHOW(min(n, '"'));
     ALL(n++, __shfl_sync(1, n, 0));
 }

@@ -152,9 +152,14 @@ fn is_index(word: &[u8]) -> bool {
     matches!(word, b"threadIdx" | b"blockIdx" | b"blockDim" | b"gridDim")
 }
 
-/// `auto place = threadIdx`. HIP's own type for an index cannot be changed.
+/// `auto place = threadIdx` or `sizeof(threadIdx)`. HIP's own type for an index cannot be changed, and is empty.
 fn is_copied_index(tokens: Tokens<'_>, index: usize) -> bool {
-    tokens.word(index.wrapping_sub(3)) == b"auto" && is_whole_index(tokens, index)
+    (tokens.word(index.wrapping_sub(3)) == b"auto" || is_measured(tokens, index))
+        && is_whole_index(tokens, index)
+}
+
+fn is_measured(tokens: Tokens<'_>, index: usize) -> bool {
+    tokens.word(index.wrapping_sub(2)) == b"sizeof"
 }
 
 /// `threadIdx` or a relative, with no element selected.
@@ -167,7 +172,9 @@ fn is_whole_index(tokens: Tokens<'_>, index: usize) -> bool {
     let is_builtin = match tokens.word(index) {
         b"threadIdx" | b"blockIdx" => true,
         // These are of type `dim3` in CUDA too.
-        b"blockDim" | b"gridDim" => matches!(tokens.word(index.wrapping_sub(3)), b"uint3" | b"auto"),
+        b"blockDim" | b"gridDim" => {
+            matches!(tokens.word(index.wrapping_sub(3)), b"uint3" | b"auto") || is_measured(tokens, index)
+        }
         _ => false,
     };
     is_builtin

@@ -11,7 +11,7 @@ use crate::results::{Fixed, Problem};
 use waveport_facts::text::Definition;
 use waveport_facts::{Program, flood};
 use waveport_ir::{FileId, FindingId, Repair, Severity, Span};
-use waveport_port::{Lexer, TokenKind, line_end};
+use waveport_port::{Lexer, TokenKind, line_end, name_counterpart};
 
 const PREFIX: &str = "WP_AS_WRITTEN_";
 
@@ -48,7 +48,7 @@ pub fn keep(program: &Program<'_>, macros: &[Macro<'_>], edits: &Edits<'_>) -> F
                 });
                 continue;
             }
-            let written = as_written(&(edits.originals)(&span), is_twinned);
+            let written = as_written(&(edits.originals)(&span), is_expanded, is_twinned);
             fixed.repairs.push((span.file, Repair::replace(span.range, written)));
             twinned.extend(names);
         }
@@ -93,9 +93,19 @@ fn only_becomes_string(macros: &[Macro<'_>], index: usize, position: usize) -> b
     })
 }
 
-fn as_written(original: &[u8], is_twinned: impl Fn(&str) -> bool) -> String {
+/// The port's name for one of the macros that nvcc expands to a number, such as `__CUDA_ARCH__`.
+fn version_macro(name: &str) -> Option<&'static str> {
+    let ported = name_counterpart(name.as_bytes())?.replacement?;
+    let is_version = name.ends_with("_VERSION") && name.matches('_').count() == 1 || name.contains("_VER_");
+    (is_version || name.starts_with("__CUDA_ARCH")).then_some(ported)
+}
+
+fn as_written(original: &[u8], is_expanded: bool, is_twinned: impl Fn(&str) -> bool) -> String {
     let word = |token: waveport_port::Token| {
         let word = String::from_utf8_lossy(&original[token.range()]);
+        if let Some(version) = version_macro(&word).filter(|_| is_expanded) {
+            return version.to_owned();
+        }
         let prefix = if token.kind == TokenKind::Identifier && is_twinned(&word) { PREFIX } else { "" };
         format!("{prefix}{word}")
     };
@@ -119,7 +129,7 @@ fn twin(
         let body = if definition.is_undef {
             format!(" {name}")
         } else {
-            as_written(&(edits.originals)(&definition.span), |word| {
+            as_written(&(edits.originals)(&definition.span), true, |word| {
                 !definition.has_parameter(word) && is_twinned(word)
             })
         };

@@ -149,6 +149,18 @@ fn stand_ins<'p>(mention: Token<'p>) -> Vec<Token<'p>> {
     mention.program.text.defines(open.previous().word()).flat_map(in_definition).collect()
 }
 
+/// Whether a macro's string says where the program has failed. It then describes the port, which is the program that ran.
+fn reports_failure(body: &[&str]) -> bool {
+    let mut before_string = body.iter().take_while(|&&word| word != "#");
+    let is_conditional = body.contains(&"#") && before_string.any(|word| matches!(*word, "if" | "?"));
+    let is_about_failure = |word: &&str| {
+        matches!(*word, "stderr" | "cerr" | "exit" | "abort" | "throw" | "assert" | "__trap" | "hipSuccess")
+            || word.ends_with("_SUCCESS")
+    };
+    body.iter().any(|word| matches!(*word, "__FILE__" | "__LINE__"))
+        || is_conditional && body.iter().any(is_about_failure)
+}
+
 impl<'p> Macro<'p> {
     fn read(program: &'p Program<'p>, name: &'p str, definition: &'p Definition<'p>) -> Option<Self> {
         let text = &program.text;
@@ -160,12 +172,9 @@ impl<'p> Macro<'p> {
         let takes_rest = head.last() == Some(&&b"..."[..]);
         let is_variadic = matches!(head[..], [.., b"," | b"(", b"..."]);
         parameters.extend(is_variadic.then_some("__VA_ARGS__"));
-        let before_string = body.iter().take_while(|&&word| word != "#");
-        let reports_failure = body.iter().any(|word| matches!(*word, "__FILE__" | "__LINE__"))
-            || body.contains(&"#") && before_string.clone().any(|word| matches!(*word, "if" | "?"));
         // These take nothing but a literal of their own.
         let needs_literal = body.iter().any(|word| matches!(*word, "_Pragma" | "asm" | "__asm__" | "__asm"));
-        if reports_failure || needs_literal {
+        if reports_failure(body) || needs_literal {
             return None;
         }
 

@@ -8,6 +8,8 @@ use super::inputs::Language;
 struct Includers {
     are_hip: bool,
     lack_driver_header: bool,
+    /// Whether any of them has a warp operation that was ported.
+    port_warps: bool,
 }
 
 pub fn settle(sources: &mut [Source]) {
@@ -23,13 +25,23 @@ pub fn settle(sources: &mut [Source]) {
         let files = closure(sources, unit, |_| true);
         let is_hip = sources[unit].origin.is_verbatim || sources[unit].port.identity.is_hip;
         let lacks_driver_header = !files.iter().any(|&file| may_define_driver_macros(&sources[file]));
+        let ports_warps = files.iter().any(|&file| sources[file].port.headers.contains("waveport/warp.h"));
         for file in files {
-            let all = includers[file].get_or_insert(Includers { are_hip: true, lack_driver_header: true });
+            let first = Includers { are_hip: true, lack_driver_header: true, port_warps: false };
+            let all = includers[file].get_or_insert(first);
+            all.port_warps |= ports_warps;
             all.are_hip &= is_hip;
             all.lack_driver_header &= lacks_driver_header;
         }
     }
     for (source, includers) in sources.iter_mut().zip(includers) {
+        let keeps_tests = source.port.identity.is_hip || includers.is_some_and(|all| all.are_hip);
+        if keeps_tests
+            && source.port.identity.asks_for_amd()
+            && let Some(text) = source.editable_text()
+        {
+            source.port.report_amd_tests(&source.name, &text, includers.is_some_and(|all| all.port_warps));
+        }
         match includers {
             Some(Includers { are_hip: true, .. }) => source.port.keep_hip_tests(),
             Some(Includers { lack_driver_header: true, .. }) => source.port.unset_driver_macros(),

@@ -103,6 +103,7 @@ fn leaves_no_program(finding: &Finding) -> bool {
                     | UnsupportedApi
                     | UnsupportedHeader
                     | TensorCore
+                    | ExistingHipBranch
                     | MissingHeader
                     | CompileError
                     | LimitExceeded

@@ -3,11 +3,12 @@
 //! A macro that only HIP or clang defines gets a name that nothing defines. The source's own `#define` of it is
 //! renamed too, and so stays in force.
 
+use super::FindingBudget;
 use super::conditions::probes;
 use super::port::{FilePort, Port};
 use super::tokens::{Lexed, Tokens};
 use std::ops::Range;
-use waveport_ir::{FindingId, Severity};
+use waveport_ir::{Finding, FindingId, Location, Severity};
 
 const UNSET: &str = "WP_UNSET";
 const ARCH: &str = "waveport/arch.h";
@@ -35,6 +36,8 @@ pub struct Identity {
     pub defines_driver_macro: bool,
     /// The edits that hide HIP and clang.
     hidden: Vec<Range<usize>>,
+    /// Where a condition asks whether the GPU is AMD's.
+    amd_tests: Vec<Range<usize>>,
     /// Where a condition names a macro that only `cuda.h` defines.
     driver_tests: Vec<DriverTest>,
 }
@@ -47,7 +50,11 @@ struct DriverTest {
 
 impl Identity {
     pub fn depends_on_units(&self) -> bool {
-        !self.hidden.is_empty() || !self.driver_tests.is_empty()
+        !self.hidden.is_empty() || !self.driver_tests.is_empty() || self.asks_for_amd()
+    }
+
+    pub fn asks_for_amd(&self) -> bool {
+        !self.amd_tests.is_empty()
     }
 }
 
@@ -57,6 +64,31 @@ impl FilePort {
         let hidden = std::mem::take(&mut self.identity.hidden);
         self.edits
             .retain(|edit| hidden.binary_search_by_key(&edit.range.start, |range| range.start).is_err());
+    }
+
+    /// For a file whose tests for AMD stay in force. Such a branch may assume warps of 64 lanes.
+    pub fn report_amd_tests(&mut self, name: &str, text: &[u8], has_ported_warps: bool) {
+        let (severity, message, advice) = if has_ported_warps {
+            (
+                Severity::Error,
+                "this test for AMD stays in force, since the unit includes HIP, but its warps are ported with 32 lanes",
+                "remove the include of HIP's header, so that the branch for NVIDIA is ported, or name the file `.hip`",
+            )
+        } else {
+            (
+                Severity::Warning,
+                "this file includes HIP by itself, so its test for AMD stays as it is",
+                "check that the AMD branch does not assume 64 lanes, or name the file `.hip`",
+            )
+        };
+        let mut budget = FindingBudget::default();
+        for range in std::mem::take(&mut self.identity.amd_tests) {
+            if budget.admits(severity) && (has_ported_warps || self.identity.is_hip) {
+                let location = Location::in_text(name, text, range.clone());
+                let finding = Finding::new(FindingId::ExistingHipBranch, severity, location, message, advice);
+                self.findings.push(budget.spend(finding, range.start));
+            }
+        }
     }
 
     /// For a file whose units never include `cuda.h`, where nvcc found no `CUDA_VERSION`.
@@ -73,13 +105,14 @@ pub fn hide(lexed: &Lexed<'_>, port: &mut Port<'_>) -> Identity {
     let mut identity = Identity {
         is_hip: includes_hip(lexed, port),
         defines_driver_macro: lexed.definitions().any(|definition| is_driver_macro(definition.word(1))),
+        amd_tests: lexed
+            .directive_runs()
+            .filter_map(amd_test)
+            .filter(|it| !port.frozen().touches(it))
+            .collect(),
         ..Identity::default()
     };
     if identity.is_hip {
-        lexed
-            .directive_runs()
-            .filter(|&tokens| is_condition(tokens))
-            .for_each(|test| report_hip_test(test, port));
         return identity;
     }
     let first_edit = port.edits().len();
@@ -191,22 +224,15 @@ fn includes_hip(lexed: &Lexed<'_>, port: &Port<'_>) -> bool {
     })
 }
 
-/// A branch written for AMD assumes 64-lane warps, while the code around it now keeps CUDA's 32.
-fn report_hip_test(condition: Tokens<'_>, port: &mut Port<'_>) {
-    let asks_for_amd = |&index: &usize| {
-        starts_with_any(condition.word(index), &["__HIP_PLATFORM_AMD__", "__AMDGCN_", "__gfx", "__GFX"])
-    };
-    if let Some(index) = (1..condition.len()).find(asks_for_amd) {
-        let message = "this file includes HIP by itself, so its test for AMD stays as it is".to_owned();
-        let advice = "check that the AMD branch does not assume 64 lanes, or name the file `.hip`";
-        port.report(FindingId::ExistingHipBranch, Severity::Warning, condition.range(index), message, advice);
-    }
+fn amd_test(directive: Tokens<'_>) -> Option<Range<usize>> {
+    const PLATFORMS: &[&str] = &["__HIP_PLATFORM_", "__HIP__", "__AMDGPU__", "__AMDGCN_", "__gfx", "__GFX"];
+    let mut words = (1..directive.len()).take_while(|_| is_condition(directive));
+    words.find(|&index| starts_with_any(directive.word(index), PLATFORMS)).map(|index| directive.range(index))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::tests::{findings, ported};
-    use waveport_ir::{FindingId, Severity};
+    use crate::tests::ported;
 
     /// `@` marks the macros that are hidden.
     #[track_caller]
@@ -246,6 +272,5 @@ mod tests {
         check("// waveport: off\n#ifdef __HIPCC__\n// waveport: on\n#ifdef @__HIPCC__\n");
         let hip = "#include <hip/hip_runtime.h>\n#ifdef __HIP_PLATFORM_AMD__\n#endif\n";
         check(hip);
-        assert_eq!(findings(hip), [(2, FindingId::ExistingHipBranch, Severity::Warning)]);
     }
 }

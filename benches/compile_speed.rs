@@ -136,7 +136,11 @@ impl Bench {
     fn waveport(&self, input: &str, flags: &[&str]) -> Measured {
         let _ = fs::remove_dir_all(self.path("out"));
         self.forget_results();
-        self.rebuild(input, flags)
+        // Two units of one run may share a piece of machine code, so only whole results count.
+        let before = self.hits()[0];
+        let measured = self.rebuild(input, flags);
+        assert_eq!(self.hits()[0], before, "the cache has kept results");
+        measured
     }
 
     /// Of units, and of pieces of heavy modules.

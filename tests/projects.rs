@@ -218,9 +218,9 @@ fn precompiled_headers_change_no_result() {
     layers.iter().for_each(|layer| sandbox.write(&format!("cache/{layer}"), "damaged"));
     std::fs::remove_dir_all(sandbox.path("cache/store-v1/results")).unwrap();
     assert_eq!(failing(), ["in/forgets_vector.cu", "in/late_vector.cu"]);
-    assert!(
-        layers.iter().all(|layer| sandbox.path(&format!("cache/{layer}")).metadata().unwrap().len() > 1000)
-    );
+    // clang may give the first layer other bytes this time, and the second then gets another name.
+    let cache = tree(&sandbox.path("cache"));
+    assert_eq!(cache.iter().filter(|(name, bytes)| name.ends_with(".pch") && bytes.len() > 1000).count(), 2);
 }
 
 #[test]

@@ -56,16 +56,22 @@ fn is_plain(options: &Options) -> bool {
         && options.dump_dir.is_none()
 }
 
-fn entry(options: &Options) -> Option<(Store, Key)> {
+/// `None` if the run is not one that can be repeated.
+fn store_and_toolchain(options: &Options) -> Option<(Store, Identity)> {
     let store = Store::open(&options.cache).filter(|_| is_plain(options))?;
-    let identity = Identity::of(&Toolchain::find().ok()?).ok()?;
+    Some((store, Identity::of(&Toolchain::find().ok()?).ok()?))
+}
+
+/// `None` until the output folder exists.
+fn key(options: &Options, toolchain: &Identity) -> Option<Key> {
     let folders = (std::env::current_dir().ok()?, options.output.canonicalize().ok()?);
-    Some((store, Key::of(&(identity, format!("{folders:?} {options:?}")))))
+    Some(Key::of(&(toolchain, format!("{folders:?} {options:?}"))))
 }
 
 /// `None` if the options have to be compiled.
 pub fn repeat(options: &Options) -> Option<Tally> {
-    let (store, key) = entry(options)?;
+    let (store, toolchain) = store_and_toolchain(options)?;
+    let key = key(options, &toolchain)?;
     let (mut run, now): (Run, _) = (store.get(Kind::System, key)?, SystemTime::now());
     let (has_same_inputs, has_read) = std::thread::scope(|scope| {
         let listing = scope.spawn(|| inputs_key(options) == Some(run.inputs));
@@ -83,13 +89,12 @@ pub fn repeat(options: &Options) -> Option<Tally> {
 
 /// Compiles, and leaves what [`repeat`] needs.
 pub fn compile_and_note(options: &Options, observe: Observer<'_>) -> Result<Report, Error> {
-    if !is_plain(options) {
-        return compile(options, observe);
-    }
+    // A toolchain that is installed during the run must not be credited with its output.
+    let Some((store, toolchain)) = store_and_toolchain(options) else { return compile(options, observe) };
     let began = SystemTime::now();
     let (report, probes) = probes::watch(|| compile(options, observe));
     let report = report?;
-    if let Some((store, key)) = entry(options)
+    if let Some(key) = key(options, &toolchain)
         && let Some(run) = Run::of(&report, probes, began, &store)
     {
         let _ = store.put(Kind::System, key, &run);

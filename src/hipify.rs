@@ -38,7 +38,6 @@ pub fn hipify(options: &Options) -> Result<Hipified, Error> {
         // Other calls port the other files, so no header is tuned, and all vector types are plain.
         merge: true,
         command: Some(Vec::new()),
-        allowed: vec![FindingId::SharedHeader],
         ..options.checked()?
     };
     let (named, scratch) = (options.inputs.clone(), files::scratch_folder()?);

@@ -118,3 +118,37 @@ fn a_constant_cannot_be_read_on_the_host_by_one_unit_and_be_a_symbol_in_another(
         "{said}"
     );
 }
+
+#[test]
+fn a_port_means_the_same_without_its_flags_or_names_the_one_that_it_needs() {
+    let source = "#include <cuda_runtime.h>
+        #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 750
+        #error
+        #endif
+        __global__ void k(float2 *p) { p[0].x = p[1].x * p[2].x + p[3].x; }";
+    let sandbox = Sandbox::with(&[("a.cu", source)]);
+    let build = |options: &str, flags: &[&str]| {
+        let command = format!("nvcc -arch=sm_75 {options} -c a.cu");
+        let database =
+            serde_json::json!([{"directory": sandbox.path(""), "file": "a.cu", "command": command}]);
+        sandbox.write("compile_commands.json", database.to_string());
+        sandbox.run("compile -p . -o out --emit hip --passes none").expect(0);
+        let mut clang = stock_clang("gfx942");
+        clang.current_dir(sandbox.path("out")).args([
+            "-O3",
+            "-Iinclude",
+            "--offload-device-only",
+            "-S",
+            "-o-",
+        ]);
+        Outcome::of(clang.args(flags).arg("a.hip"))
+    };
+    let multiplies_apart = |outcome: Outcome| outcome.expect(0).stdout.contains("v_mul_f32");
+    let (flush, own_streams) = ("-fgpu-flush-denormals-to-zero", "-fgpu-default-stream=per-thread");
+    assert!(multiplies_apart(build("--fmad=false", &[])));
+    assert!(!multiplies_apart(build("-ftz=true --default-stream per-thread", &[flush, own_streams])));
+    assert!(build("-ftz=true", &[]).expect(1).stderr.contains(&format!("needs {flush}")));
+    assert!(
+        build("--default-stream per-thread", &[]).expect(1).stderr.contains(&format!("needs {own_streams}"))
+    );
+}

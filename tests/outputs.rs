@@ -321,13 +321,17 @@ fn runs_that_share_a_folder_cannot_share_an_output_or_disagree_unnoticed() {
         ("a/main.cu", "int a;"),
         ("b/main.cu", "int b;"),
         ("c/sum.cu", "#include \"point.h\"\nfloat2 operator+(float2 a, float2 b) { return a; }\n"),
+        ("c/other.cu", "#include \"point.h\"\nPoint origin;\n"),
         ("c/point.h", "struct Point { float2 at; };\n"),
     ]);
     let port = |file| sandbox.run(&format!("compile {file} -o out --merge --emit hip --passes none"));
     port("a/main.cu").expect(0);
     assert!(port("b/main.cu").expect(1).stderr.contains("out/main.hip is also the output of a/main.cu"));
     assert!(sandbox.read("out/main.hip").ends_with("int a;"));
-    assert!(port("c/sum.cu").expect(0).stderr.contains("warning[shared-header]"));
+    for unit in ["c/sum.cu", "c/other.cu"] {
+        port(unit).expect(0);
+        assert!(sandbox.read("out/include/point.h").contains("wp_float2 at"), "{unit}");
+    }
 }
 
 #[test]

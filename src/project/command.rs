@@ -132,7 +132,7 @@ pub fn read(
             Kind::Contraction => build.flags.fmad = options.fmad && value != "off",
             Kind::DefaultStream if value == "per-thread" => {
                 defines.push("CUDA_API_PER_THREAD_DEFAULT_STREAM=1".to_owned());
-                build.flags.language.push("-fgpu-default-stream=per-thread".to_owned());
+                build.flags.language.push(super::flags::PER_THREAD_STREAM.to_owned());
             }
             // Only the host has OpenMP, and the device's side must take the same branches.
             Kind::Host if value == "-fopenmp" => {

@@ -96,6 +96,7 @@ pub struct Math {
 }
 
 const RELOCATABLE: &str = "-fgpu-rdc";
+pub const PER_THREAD_STREAM: &str = "-fgpu-default-stream=per-thread";
 
 impl UnitFlags {
     /// What they stand for in any build of a port that has device code.
@@ -166,6 +167,27 @@ impl UnitFlags {
             .map(|number| format!("WP_CAPABILITY={number}"))
             .into_iter()
             .chain(release.into_iter().flatten())
+    }
+
+    /// What a port says ahead of all headers, so that it means the same in a build that lacks these flags.
+    pub fn leading_lines(&self, has_device_code: bool) -> Vec<String> {
+        let define = |definition: String| {
+            let (name, value) = definition.split_once('=').unwrap_or_default();
+            [format!("#ifndef {name}"), format!("#define {name} {value}"), "#endif".to_owned()]
+        };
+        let contraction =
+            (has_device_code && !self.fmad).then(|| "#pragma clang fp contract(off)".to_owned());
+        self.version_macros().flat_map(define).chain(contraction).collect()
+    }
+
+    /// The headers that stop a build which lacks a flag that no text can replace.
+    pub fn guards(&self) -> impl Iterator<Item = &'static str> {
+        // Fast math accepts any result that is close, and so a subnormal one in place of zero.
+        let flushes = self.math.flushes_subnormals && !self.math.uses_intrinsics;
+        let has_own_streams = self.language.iter().any(|flag| flag == PER_THREAD_STREAM);
+        let guards =
+            [(flushes, "waveport/flushed_subnormals.h"), (has_own_streams, "waveport/per_thread_stream.h")];
+        guards.into_iter().filter_map(|(is_needed, header)| is_needed.then_some(header))
     }
 
     /// Takes out the macros whose names HIP's headers and the support headers may use for their own parameters, as with

@@ -149,9 +149,6 @@ impl Project {
             findings.extend(several_commands::conflicts(&sources, &inputs));
             findings.extend(missing::hidden_system_headers(&sources));
         }
-        if options.merge {
-            findings.extend(vectors::report_shared_headers(&sources));
-        }
         if !options.settings().needs_clang() {
             findings.extend(missing::headers(&sources));
         }

@@ -1,13 +1,12 @@
 //! Decides which vector types become plain structs, alike in all files that share one.
 
+use super::Build;
 use super::discover::{Source, are_read_by_others, closure};
-use super::inputs::Language;
 use indexmap::IndexSet;
 use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use std::collections::BTreeMap;
-use waveport_ir::{Finding, FindingId, Location, Severity};
 use waveport_port::{Vectors, define_names_vector, make_plain, needed_plain, refuse_broadcasts};
 
 /// A file that no other includes, with all that it includes.
@@ -72,7 +71,8 @@ fn by_shared_files(file_count: usize, units: Vec<Unit>) -> Vec<Vec<Unit>> {
 
 /// A unit that is linked with files which waveport does not see keeps all that it names.
 fn keep_needed_types(sources: &[Source], mut units: Vec<Unit>) -> Vec<Unit> {
-    let closed: Vec<_> = units.iter_mut().filter(|unit| !sources[unit.root].build.is_linked_unseen).collect();
+    let is_closed = |build: &Build| !build.is_linked_unseen && !build.is_merged;
+    let closed: Vec<_> = units.iter_mut().filter(|unit| is_closed(&sources[unit.root].build)).collect();
     let mut files = IndexSet::<usize, FxBuildHasher>::default();
     let lists: Vec<Vec<_>> = closed
         .iter()
@@ -112,20 +112,4 @@ fn spread(sources: &[Source], units: &mut [Unit]) -> Vec<Vectors> {
             return plain;
         }
     }
-}
-
-/// A run that compiles another unit by itself may port these headers with HIP's own types.
-pub fn report_shared_headers(sources: &[Source]) -> impl Iterator<Item = Finding> {
-    let has_plain_types = |source: &&Source| source.port.has_plain_vectors;
-    sources.iter().filter(|it| it.language() == Language::Header).filter(has_plain_types).map(|source| {
-        let message = "which vector types this header's port has depends on the units that include it";
-        let advice = "compile all the units that include it in one run";
-        Finding::new(
-            FindingId::SharedHeader,
-            Severity::Warning,
-            Location::whole_file(&source.name),
-            message,
-            advice,
-        )
-    })
 }

@@ -3,7 +3,7 @@
 use super::discover::{Scanned, Source, are_read_by_others, closure};
 use super::inputs::{Language, Reason};
 use super::layout::{Layout, Spelling};
-use super::{EditLayer, File, Project, UnitFacts};
+use super::{EditLayer, File, Project, UnitFacts, UnitFlags};
 use crate::{files, support};
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -49,77 +49,129 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         if !source.origin.is_verbatim && role != FileRole::Included {
             ported_flags.entry(source.build.flags.clone()).or_insert_with_key(|flags| flags.ported());
         }
-        started.push((index, role, output, scanned, edits));
+        started.push(Started { index, role, output, scanned, edits });
     }
-    let complete =
-        |(index, role, output, scanned, mut edits): (usize, FileRole, PathBuf, Scanned, Vec<Edit>)| {
-            let source = &sources[index];
-            let reached = closure(&sources, index, |_| true);
-            let mut support = needed_headers(&sources, (index, &reached), role, &is_fragment);
-            let mut flags = source.build.flags.clone();
-            if !source.origin.is_verbatim && role != FileRole::Included {
-                let (ported, headers) = &ported_flags[&flags];
-                flags = ported.clone();
-                support.extend(headers.iter().filter(|_| role == FileRole::Device));
-            }
-            if role != FileRole::Included {
-                flags.language.extend(super::torch::flags(&source.build));
-            }
-            let mut options = Vec::new();
-            if source.build.is_for_toolkit && role == FileRole::Device && !source.origin.is_verbatim {
-                support.insert("waveport/linked.h");
-                options = flags.postpone_plain_macros();
-            }
-            if !source.origin.is_verbatim && (role != FileRole::Included || !is_fragment[index]) {
-                options.extend(forced_includes(source, &output, &layout));
-                edits.extend(prologue(source, role, &support, &options));
-            }
-            support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
-            let libraries = || reached.iter().flat_map(|&file| library_includes(&sources[file]));
-            if role == FileRole::Device
-                && flags.standard.ends_with("++11")
-                && libraries().any(|(_, header)| needs_cxx14(header))
-            {
-                flags.standard = flags.standard.replace("11", "14");
-            }
-            let unit = if role == FileRole::Device {
-                unit_facts(&sources, (index, &reached), &support)
-            } else {
-                UnitFacts::default()
-            };
-            edits.retain(|edit| !source.port.frozen.touches(&edit.range));
-            let included =
-                source.targets.iter().flatten().map(|it| &it.source).chain(source.forced.iter().flatten());
-            let included = included.filter_map(|&other| layout.outputs[other].clone());
-            match EditSet::new(edits) {
-                Err(error) => Either::Right(Finding::internal(&source.name, error)),
-                Ok(exact_port) => Either::Left(File {
-                    name: source.name.clone(),
-                    path: source.origin.path.clone(),
-                    output,
-                    role,
-                    is_verbatim: source.origin.is_verbatim,
-                    is_included: is_included[index],
-                    is_fragment: role == FileRole::Included && is_fragment[index],
-                    configures_libraries: source.port.configures_libraries,
-                    is_tunable: false,
-                    size: scanned.size,
-                    hash: scanned.hash,
-                    apis: source.port.apis.clone(),
-                    support,
-                    unit,
-                    flags,
-                    build: source.build.clone(),
-                    included: included.collect(),
-                    frozen: source.port.frozen.after(exact_port.edits()),
-                    exact_port,
-                    tuning: EditLayer::default(),
-                }),
-            }
-        };
-    let (files, faults): (_, Vec<_>) = started.into_par_iter().partition_map(complete);
+    let wiring = Wiring { sources: &sources, layout: &layout, ported_flags, is_included, is_fragment };
+    let complete = |file| Either::from(wiring.complete(file));
+    let (faults, files): (Vec<_>, _) = started.into_par_iter().partition_map(complete);
     findings.extend(faults);
     Project { files, forwarders: layout.forwarders, findings, option_files: Vec::new(), inputs_key: None }
+}
+
+/// A file whose own `#include` lines have been ported.
+struct Started {
+    index: usize,
+    role: FileRole,
+    output: PathBuf,
+    scanned: Scanned,
+    edits: Vec<Edit>,
+}
+
+/// What each file needs to know of the others. The lists have an entry for each source.
+struct Wiring<'a> {
+    sources: &'a [Source],
+    layout: &'a Layout,
+    ported_flags: BTreeMap<UnitFlags, (UnitFlags, BTreeSet<&'static str>)>,
+    is_included: Vec<bool>,
+    is_fragment: Vec<bool>,
+}
+
+impl Wiring<'_> {
+    fn complete(
+        &self,
+        Started { index, role, output, scanned, mut edits }: Started,
+    ) -> Result<File, Finding> {
+        let (sources, source) = (self.sources, &self.sources[index]);
+        let reached = closure(sources, index, |_| true);
+        let mut support = needed_headers(sources, (index, &reached), role, &self.is_fragment);
+        let is_fragment = role == FileRole::Included && self.is_fragment[index];
+        let (mut flags, mut options) = self.apply_options((index, &reached), role, &mut support);
+        if !source.origin.is_verbatim && !is_fragment {
+            options.following.extend(forced_includes(source, &output, self.layout));
+            edits.extend(prologue(source, role, &support, &options));
+        }
+        support.extend(library_includes(source).filter_map(|(_, header)| support::name(header)));
+        let libraries = || reached.iter().flat_map(|&file| library_includes(&sources[file]));
+        if role == FileRole::Device
+            && flags.standard.ends_with("++11")
+            && libraries().any(|(_, header)| needs_cxx14(header))
+        {
+            flags.standard = flags.standard.replace("11", "14");
+        }
+        let unit = if role == FileRole::Device {
+            unit_facts(sources, (index, &reached), &support)
+        } else {
+            UnitFacts::default()
+        };
+        edits.retain(|edit| !source.port.frozen.touches(&edit.range));
+        let exact_port = EditSet::new(edits).map_err(|error| Finding::internal(&source.name, error))?;
+        let included =
+            source.targets.iter().flatten().map(|it| &it.source).chain(source.forced.iter().flatten());
+        Ok(File {
+            name: source.name.clone(),
+            path: source.origin.path.clone(),
+            output,
+            role,
+            is_verbatim: source.origin.is_verbatim,
+            is_included: self.is_included[index],
+            is_fragment,
+            configures_libraries: source.port.configures_libraries,
+            is_tunable: false,
+            size: scanned.size,
+            hash: scanned.hash,
+            apis: source.port.apis.clone(),
+            support,
+            unit,
+            flags,
+            build: source.build.clone(),
+            included: included.filter_map(|&other| self.layout.outputs[other].clone()).collect(),
+            frozen: source.port.frozen.after(exact_port.edits()),
+            exact_port,
+            tuning: EditLayer::default(),
+        })
+    }
+
+    /// Divides the options of a file's compile command between the port's flags, its text and its support headers.
+    fn apply_options(
+        &self,
+        (index, reached): Closure<'_>,
+        role: FileRole,
+        support: &mut BTreeSet<&'static str>,
+    ) -> (UnitFlags, OptionLines) {
+        let source = &self.sources[index];
+        let (mut flags, mut lines) = (source.build.flags.clone(), OptionLines::default());
+        if role == FileRole::Included {
+            return (flags, lines);
+        }
+        if !source.origin.is_verbatim {
+            let (ported, headers) = &self.ported_flags[&flags];
+            flags = ported.clone();
+            // The toolkit builds its ports by itself, and so always with their flags.
+            let (is_device, is_for_toolkit) = (role == FileRole::Device, source.build.is_for_toolkit);
+            if is_device {
+                support.extend(headers);
+            }
+            if is_device && is_for_toolkit {
+                support.insert("waveport/linked.h");
+                lines.following = flags.postpone_plain_macros();
+            } else if is_device {
+                support.extend(flags.guards());
+            }
+            let has_support = || reached.iter().any(|&file| !self.sources[file].port.headers.is_empty());
+            if !is_for_toolkit && (is_device || has_support()) {
+                lines.leading = flags.leading_lines(is_device);
+            }
+        }
+        flags.language.extend(super::torch::flags(&source.build));
+        (flags, lines)
+    }
+}
+
+/// The lines that stand for options of the compile command, before and after the headers that the port adds.
+#[derive(Default)]
+struct OptionLines {
+    leading: Vec<String>,
+    following: Vec<String>,
 }
 
 fn without_dead_code(source: &Source, mut findings: Vec<Finding>) -> Vec<Finding> {
@@ -219,11 +271,25 @@ fn needed_headers(
     if role == FileRole::Device && !sources[index].origin.is_verbatim {
         headers.extend(reached.iter().flat_map(|&file| &sources[file].port.unit_headers));
     }
+    if role == FileRole::Host && has_vectors_in_c(sources, (index, reached)) {
+        headers.insert("waveport/c_vectors.h");
+    }
     let postponed = LazyCell::new(|| included_headers_if_configured(sources, reached));
     headers.retain(|&header| {
         !(postponed.contains(header) && support::closure([header]).contains("hip/hip_fp16.h"))
     });
     headers
+}
+
+/// A C file that includes none of CUDA's headers has declared such types by itself.
+fn has_vectors_in_c(sources: &[Source], (unit, reached): Closure<'_>) -> bool {
+    let files = || reached.iter().map(|&file| &sources[file]);
+    let mut includes = files().flat_map(library_includes);
+    let origin = &sources[unit].origin;
+    origin.path.extension().is_some_and(|ending| ending == "c")
+        && !origin.is_verbatim
+        && files().any(|file| !file.port.vectors.named.is_empty())
+        && includes.any(|(include, header)| !include.is_conditional && header != include.spelling)
 }
 
 /// The headers that some files include by themselves, if one of the user's macros may have to come first. That matters
@@ -264,19 +330,27 @@ fn forced_includes(source: &Source, output: &Path, layout: &Layout) -> Vec<Strin
     source.build.forced_includes.iter().zip(&source.forced).map(spell).collect()
 }
 
-/// `options` are the lines that stand for options of the compile command. They follow the support headers.
-fn prologue(source: &Source, role: FileRole, support: &BTreeSet<&str>, options: &[String]) -> Option<Edit> {
+fn prologue(
+    source: &Source,
+    role: FileRole,
+    support: &BTreeSet<&str>,
+    options: &OptionLines,
+) -> Option<Edit> {
+    let OptionLines { leading, following } = options;
     let is_present = |header: &str| {
-        options.is_empty() && library_includes(source).any(|(it, other)| it.is_leading && other == header)
+        following.is_empty() && library_includes(source).any(|(it, other)| it.is_leading && other == header)
     };
     let mut headers: Vec<_> = support.iter().copied().filter(|header| !is_present(header)).collect();
     let runtime = leading_runtime_include(source).filter(|include| {
-        options.is_empty() && (Some(include.line_end) != source.size() || headers.is_empty())
+        leading.is_empty()
+            && following.is_empty()
+            && (Some(include.line_end) != source.size() || headers.is_empty())
     });
     if runtime.is_none() && (role == FileRole::Device || source.language() == Language::Cuda) {
         headers.insert(0, RUNTIME_HEADER);
     }
-    let lines = headers.iter().map(|header| format!("#include <{header}>")).chain(options.iter().cloned());
+    let includes = headers.iter().map(|header| format!("#include <{header}>"));
+    let lines = leading.iter().cloned().chain(includes).chain(following.iter().cloned());
     runtime.map_or(source.port.prologue, |include| source.port.prologue.after(include)).insert_lines(lines)
 }
 

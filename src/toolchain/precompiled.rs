@@ -81,8 +81,11 @@ pub fn is_among(read: &BTreeSet<PathBuf>, header: &str) -> bool {
 
 /// What the third layer holds for a unit with this port. The support headers keep the order in which it includes them.
 pub fn last_headers(port: &[u8], fixed_headers: &BTreeSet<String>) -> Vec<String> {
-    // A fix may define a macro for the support headers ahead of them.
-    if memmem::find(port, b"#define WP_").is_some() {
+    // A fix may define a macro for the support headers ahead of them. Those for the versions are among the flags too.
+    let is_version = |at: usize| {
+        [&b"#define WP_CAPABILITY"[..], b"#define WP_CUDA_"].iter().any(|it| port[at..].starts_with(it))
+    };
+    if !memmem::find_iter(port, b"#define WP_").all(is_version) {
         return Vec::new();
     }
     let lines = port.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"#include <waveport/"));

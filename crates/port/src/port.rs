@@ -113,7 +113,7 @@ pub struct FilePort {
     pub unit_headers: BTreeSet<&'static str>,
     /// The CUDA functions that it calls.
     pub apis: Vec<String>,
-    /// Where one of the runtime's names stands as a value. If it is a function's, its address is taken.
+    /// Where one of the runtime's or the driver's names stands as a value. If it is a function's, its address is taken.
     pub values: Vec<Range<usize>>,
     pub includes: Vec<Include>,
     pub prologue: Prologue,
@@ -128,8 +128,6 @@ pub struct FilePort {
     pub address_spaces: AddressSpaces,
     /// Whether it is beyond a limit, and so has a finding and no port.
     pub is_refused: bool,
-    /// Whether the units that include it have changed its vector types.
-    pub has_plain_vectors: bool,
     pub has_launch: bool,
     pub has_main: bool,
     pub has_pragma_once: bool,
@@ -214,7 +212,6 @@ impl FilePort {
             identity,
             address_spaces,
             is_refused: false,
-            has_plain_vectors: false,
             has_launch,
             has_main,
             has_pragma_once: lexed

@@ -92,7 +92,6 @@ pub fn make_plain(port: &mut FilePort, name: &str, text: &[u8], plain: Vectors) 
             }
     }
     edits.retain(|edit| !port.frozen.touches(&edit.range));
-    port.has_plain_vectors = !edits.is_empty();
     // A complex type was given HIP's name, and another rule may have rewritten a whole statement.
     port.edits.sort_by_key(|edit| edit.range.start);
     let is_swallowed = |edit: &Edit| {

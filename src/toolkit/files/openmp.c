@@ -12,7 +12,9 @@ int omp_get_thread_num(void), omp_get_num_threads(void);
 void GOMP_parallel(void (*)(void *), void *, unsigned threads, unsigned flags);
 void GOMP_parallel_start(void (*)(void *), void *, unsigned threads), GOMP_parallel_end(void), GOMP_barrier(void);
 void GOMP_critical_name_start(void **), GOMP_critical_name_end(void **), GOMP_loop_end_nowait(void);
-void GOMP_ordered_start(void), GOMP_ordered_end(void);
+void GOMP_ordered_start(void), GOMP_ordered_end(void), GOMP_taskwait(void), GOMP_taskgroup_start(void), GOMP_taskgroup_end(void);
+void GOMP_task(void (*)(void *), void *, void (*copy)(void *, void *), long bytes, long alignment, bool may_wait, unsigned flags,
+               void **dependences, int priority, void *event);
 bool GOMP_single_start(void), GOMP_loop_runtime_next(long *, long *), GOMP_loop_ordered_runtime_next(long *, long *);
 typedef bool chunked_loop(long first, long end, long step, long chunk, long *, long *);
 typedef bool run_time_loop(long first, long end, long step, long *, long *);
@@ -157,7 +159,7 @@ void __kmpc_dispatch_deinit(CALLER) {}
 void __kmpc_ordered(CALLER) { GOMP_ordered_start(); }
 void __kmpc_end_ordered(CALLER) { GOMP_ordered_end(); }
 
-// A task runs at once on the thread that makes it, as OpenMP allows, so there is never one to wait for.
+// clang's part of a task. Its private variables follow, then its shared ones, and its flags come before it.
 struct task {
     void *shared;
     int (*body)(int thread, struct task *);
@@ -165,31 +167,58 @@ struct task {
     int (*destroy)(int thread, struct task *);
 };
 
+struct dependence {
+    void *address;
+    size_t bytes;
+    uint8_t kind;
+};
+
+// Both runtimes have the same flag for a final task.
+enum { TASK_ALIGNMENT = 64, FINAL = 2, HAS_DEPENDENCES = 8, READS = 1, ALL_MEMORY = 0x80 };
+
+static int *flags_of(struct task *task) { return (int *)((char *)task - TASK_ALIGNMENT); }
+
 struct task *__kmpc_omp_task_alloc(CALLER, int flags, size_t bytes, size_t shared_bytes, int (*body)(int, struct task *)) {
-    enum { ALIGNMENT = 64 };
-    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    struct task *task = aligned_alloc(ALIGNMENT, bytes + (shared_bytes / ALIGNMENT + 1) * ALIGNMENT);
-    if (!task) abort();
+    bytes = (bytes + TASK_ALIGNMENT - 1) / TASK_ALIGNMENT * TASK_ALIGNMENT;
+    char *const memory = aligned_alloc(TASK_ALIGNMENT, bytes + (shared_bytes / TASK_ALIGNMENT + 2) * TASK_ALIGNMENT);
+    if (!memory) abort();
+    struct task *const task = (struct task *)(memory + TASK_ALIGNMENT);
     *task = (struct task){(char *)task + bytes, body};
+    *flags_of(task) = flags;
     return task;
 }
 
 void __kmpc_omp_task_begin_if0(CALLER, struct task *task) {}
 void __kmpc_omp_task_complete_if0(CALLER, struct task *task) {
     if (task->destroy) task->destroy(thread, task);
-    free(task);
+    free(flags_of(task));
+}
+
+static void run_task(void *argument) {
+    struct task *const task = *(struct task **)argument;
+    if (!task) return;
+    task->body(0, task);
+    __kmpc_omp_task_complete_if0(NULL, 0, task);
+}
+
+// Without a task, this only waits for the dependences. GCC's list has two counts, and then the addresses that are written first.
+static void submit(struct task *task, int count, const struct dependence *dependences) {
+    void *list[2 + count], **written = list + 2, **read = list + 2 + count;
+    bool may_wait = task;
+    for (const struct dependence *it = dependences; it != dependences + count; ++it) {
+        if (it->kind & ALL_MEMORY) GOMP_taskwait(), may_wait = false;
+        *(it->kind == READS ? --read : written++) = it->address;
+    }
+    list[0] = (void *)(intptr_t)count, list[1] = (void *)(written - (list + 2));
+    const unsigned flags = (task ? *flags_of(task) & FINAL : 0) | (count ? HAS_DEPENDENCES : 0);
+    GOMP_task(run_task, &task, NULL, sizeof task, _Alignof(struct task *), may_wait, flags, list, 0, NULL);
 }
 
 // An untied task hands itself in again for each of its later parts.
-int __kmpc_omp_task(CALLER, struct task *task) {
-    const bool is_first_part = task->part == 0;
-    task->body(thread, task);
-    if (is_first_part) __kmpc_omp_task_complete_if0(place, thread, task);
-    return 0;
-}
-int __kmpc_omp_task_with_deps(CALLER, struct task *task) { return __kmpc_omp_task(place, thread, task); }
-int __kmpc_omp_taskwait(CALLER) { return 0; }
+int __kmpc_omp_task(CALLER, struct task *task) { return task->part ? task->body(thread, task) : (submit(task, 0, NULL), 0); }
+int __kmpc_omp_task_with_deps(CALLER, struct task *task, int count, struct dependence *all) { return submit(task, count, all), 0; }
+void __kmpc_omp_taskwait_deps_51(CALLER, int count, struct dependence *all) { submit(NULL, count, all); }
+int __kmpc_omp_taskwait(CALLER) { return GOMP_taskwait(), 0; }
 int __kmpc_omp_taskyield(CALLER) { return 0; }
-void __kmpc_omp_taskwait_deps_51(CALLER) {}
-void __kmpc_taskgroup(CALLER) {}
-void __kmpc_end_taskgroup(CALLER) {}
+void __kmpc_taskgroup(CALLER) { GOMP_taskgroup_start(); }
+void __kmpc_end_taskgroup(CALLER) { GOMP_taskgroup_end(); }

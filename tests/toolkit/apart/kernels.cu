@@ -57,6 +57,24 @@ int tasks_in_order() {
         }
 #pragma omp for schedule(guided) lastprivate(last)
         for (unsigned i = 0; i < 50; ++i) last = i;
+#pragma omp single
+        {
+            // The first task waits for one that is made later.
+            int is_ready = 0;
+#pragma omp taskgroup
+            {
+#pragma omp task shared(is_ready) depend(out : last)
+                {
+                    while (!__atomic_load_n(&is_ready, __ATOMIC_ACQUIRE)) {
+                    }
+                    last *= 2;
+                }
+#pragma omp task depend(inout : last)
+                last -= 49;
+#pragma omp task shared(is_ready)
+                __atomic_store_n(&is_ready, 1, __ATOMIC_RELEASE);
+            }
+        }
     }
     return 100 * digits + last;
 }

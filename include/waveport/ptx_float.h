@@ -1,6 +1,7 @@
 // PTX's float instructions and cvt. The template argument is the instruction's type.
 #pragma once
 
+#include <waveport/fast_math.h>
 #include <waveport/directed.h>
 #include <waveport/ptx.h>
 

@@ -50,4 +50,8 @@ __device__ __forceinline__ void operations(Recorder &r, const Operands &s, uint4
     FAST(__sinf(angle)) FAST(__cosf(angle)) FAST(__tanf(angle / 3)) FAST(__expf(angle)) FAST(__exp10f(angle))
     FAST(__logf(positive)) FAST(__log2f(fabsf(x))) FAST(__log10f(positive)) FAST(__powf(positive, angle))
     FAST(__fdividef(y, positive)) FAST(__tanhf(angle))
+    // At large angles, the result depends on how the angle's turns are rounded.
+    const float far = fmodf(x, 3.0f) * 12345.6f;
+    __sincosf(x, &sine, &cosine);
+    FAST(__sinf(far)) FAST(__cosf(far)) FAST(sine) FAST(cosine)
 }

@@ -6,9 +6,11 @@
 #include <waveport/conversions.h>
 #include <waveport/cuda_std.h>
 #include <waveport/runs.h>
+#include <waveport/winners.h>
 #include <thrust/detail/raw_reference_cast.h>
 #include <thrust/detail/type_traits/iterator/is_output_iterator.h>
 #include <thrust/functional.h>
+#include <thrust/iterator/permutation_iterator.h>
 #include <thrust/pair.h>
 #include <thrust/system/hip/detail/execution_policy.h>
 #include <thrust/tuple.h>
@@ -41,6 +43,30 @@ using narrowing = only_if<!is_wrapped<Op>::value && (std::is_same<Stored, uint8_
 
 template <class Input, class Output>
 using narrowing_copy = narrowing<only_if<std::is_floating_point<item_of<Input>>::value, Output>, wp_cuda::std::identity>;
+
+// A map may send several items to one place. Thrust gives neighbouring items to the lanes of a warp, so the same one always stays.
+template <class Output, class Item>
+struct store_contested {
+    Output output;
+
+    template <class Value, only_if<std::is_constructible<Item, const Value &>::value, int> = 0>
+    WP_DETAIL_ANYWHERE void operator()(ptrdiff_t index, const Value &value) const {
+        wp_contested(thrust::raw_reference_cast(output[index])) = wp_cast<Item>(value);
+    }
+
+    // The item's own assignment may keep a part of what it held.
+    template <class Value, only_if<!std::is_constructible<Item, const Value &>::value, int> = 0>
+    WP_DETAIL_ANYWHERE void operator()(ptrdiff_t index, const Value &value) const {
+        Item item = thrust::raw_reference_cast(output[index]);
+        item = value;
+        (*this)(index, item);
+    }
+};
+
+// It exists only if the places are in memory.
+template <class Places, class Map, class Stored = decltype(thrust::raw_reference_cast(*std::declval<Places &>())), class Item = item_of<Places>>
+using mapped_output = only_if<std::is_same<Stored, Item &>::value && can_be_contested<Item>::value,
+                              stored_by<Item, store_contested<thrust::permutation_iterator<Places, Map>, Item>>>;
 
 // The operation, if the items are numbers of one type and the result is a number of another.
 template <class Input, class Result, class Op>
@@ -123,6 +149,54 @@ template <class Policy, class Input, class Size, class Output, class Wrapped = :
 __host__ __device__ Output copy_n(hip::execution_policy<Policy> &policy, Input first, Size size, Output output) WP_DETAIL_PREFERRED {
     return transform(policy, first, first + size, output, Wrapped{});
 }
+
+#define WP_MAPPED class Places, class Map, class Mapped = ::waveport::detail::mapped_output<Places, Map>
+#define WP_OUTPUT thrust::permutation_iterator<Places, Map>
+
+template <class Policy, class Input, class Op, WP_MAPPED>
+__host__ __device__ WP_OUTPUT transform(hip::execution_policy<Policy> &policy, Input first, Input last, WP_OUTPUT output,
+                                        Op op) WP_DETAIL_PREFERRED {
+    return output + transform(policy, first, last, Mapped{{{output}}, 0}, op).index;
+}
+template <class Policy, class Input, class Second, class Op, WP_MAPPED>
+__host__ __device__ WP_OUTPUT transform(hip::execution_policy<Policy> &policy, Input first, Input last, Second second, WP_OUTPUT output,
+                                        Op op) WP_DETAIL_PREFERRED {
+    return output + transform(policy, first, last, second, Mapped{{{output}}, 0}, op).index;
+}
+template <class Policy, class Input, class Op, class Test, WP_MAPPED>
+__host__ __device__ WP_OUTPUT transform_if(hip::execution_policy<Policy> &policy, Input first, Input last, WP_OUTPUT output, Op op,
+                                           Test test) WP_DETAIL_PREFERRED {
+    return output + transform_if(policy, first, last, Mapped{{{output}}, 0}, op, test).index;
+}
+template <class Policy, class Input, class Stencil, class Op, class Test, WP_MAPPED>
+__host__ __device__ WP_OUTPUT transform_if(hip::execution_policy<Policy> &policy, Input first, Input last, Stencil stencil,
+                                           WP_OUTPUT output, Op op, Test test) WP_DETAIL_PREFERRED {
+    return output + transform_if(policy, first, last, stencil, Mapped{{{output}}, 0}, op, test).index;
+}
+template <class Policy, class Input, class Second, class Stencil, class Op, class Test, WP_MAPPED>
+__host__ __device__ WP_OUTPUT transform_if(hip::execution_policy<Policy> &policy, Input first, Input last, Second second, Stencil stencil,
+                                           WP_OUTPUT output, Op op, Test test) WP_DETAIL_PREFERRED {
+    return output + transform_if(policy, first, last, second, stencil, Mapped{{{output}}, 0}, op, test).index;
+}
+template <class Policy, class Input, WP_MAPPED>
+__host__ __device__ WP_OUTPUT copy(hip::execution_policy<Policy> &policy, Input first, Input last, WP_OUTPUT output) WP_DETAIL_PREFERRED {
+    return transform(policy, first, last, output, wp_cuda::std::identity());
+}
+template <class Policy, class Input, class Size, WP_MAPPED>
+__host__ __device__ WP_OUTPUT copy_n(hip::execution_policy<Policy> &policy, Input first, Size size, WP_OUTPUT output) WP_DETAIL_PREFERRED {
+    return transform(policy, first, first + size, output, wp_cuda::std::identity());
+}
+template <class Policy, class Input, WP_MAPPED>
+__host__ __device__ void scatter(hip::execution_policy<Policy> &policy, Input first, Input last, Map map, Places places) WP_DETAIL_PREFERRED {
+    transform(policy, first, last, WP_OUTPUT(places, map), wp_cuda::std::identity());
+}
+template <class Policy, class Input, class Stencil, class Test = wp_cuda::std::identity, WP_MAPPED>
+__host__ __device__ void scatter_if(hip::execution_policy<Policy> &policy, Input first, Input last, Map map, Stencil stencil, Places places,
+                                    Test test = Test()) WP_DETAIL_PREFERRED {
+    transform_if(policy, first, last, stencil, WP_OUTPUT(places, map), wp_cuda::std::identity(), test);
+}
+#undef WP_OUTPUT
+#undef WP_MAPPED
 
 template <class Policy, class Input, class Init, class Op,
           class Total = ::waveport::detail::accumulator<::waveport::detail::if_mixed<Input, Init, Op>, Init, Input>>

@@ -8,6 +8,7 @@
 #include <thrust/device_ptr.h>
 #include <thrust/execution_policy.h>
 #include <thrust/reduce.h>
+#include <thrust/scatter.h>
 #include <thrust/transform.h>
 #include <thrust/transform_reduce.h>
 
@@ -117,6 +118,13 @@ int main() {
     for (int i = 0; i < 8; ++i) whole[i] = i / 5;
     thrust::reduce_by_key(thrust::device, whole, whole + 8, pixels, edges, counts);
     show("bytes reduced by key", counts, 2);
+    const thrust::device_ptr<int> map(filled<int>([](int i) { return i / 4; })), numbers(filled<int>([](int i) { return i; }));
+    thrust::scatter(numbers, numbers + 48, map, out);
+    show("scattered to the same places", pixels, 12);
+    thrust::scatter_if(numbers, numbers + 48, map, numbers, out);
+    show("scattered if not zero", pixels, 12);
+    thrust::copy(numbers + 1, numbers + 49, thrust::make_permutation_iterator(out, map));
+    show("copied through a map", pixels, 12);
     const thrust::device_ptr<int> large(filled<int>([](int i) { return 2000000000 - i; }));
     printf("wide sum: %lld\n", thrust::reduce(large, large + COUNT, 0LL, thrust::plus<>()));
     printf("sum from an int: %d\n", thrust::transform_reduce(in, in + COUNT, thrust::negate<float>(), 0, thrust::plus<float>()));

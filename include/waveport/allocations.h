@@ -4,8 +4,12 @@
 // The variable WAVEPORT_NO_CLEARING turns the clearing off. This header is also C.
 #pragma once
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <waveport/wrapped_calls.h>
+
+// The contexts that the program has created, and whether one has ended. HIP does not know which buffers were that one's.
+__attribute__((weak, visibility("default"))) int wp_detail_contexts, wp_detail_keeps_orphans;
 
 #ifndef __HIP_DEVICE_COMPILE__
 #ifdef __cplusplus
@@ -20,6 +24,13 @@ __attribute__((weak)) hipStream_t *wp_detail_clearing_stream(void) {
     int device = 0;
     (void)hipGetDevice(&device);
     return &wp_detail_clearing_streams[device % WP_DETAIL_MOST_DEVICES];
+}
+
+__attribute__((weak, cold)) void wp_detail_stop_if_orphans_hold(size_t bytes) {
+    size_t unused, total;
+    if (!wp_detail_keeps_orphans || hipMemGetInfo(&unused, &total) != hipSuccess || bytes > total) return;
+    fputs("error: the GPU is out of memory. CUDA frees the buffers of a context that ends, but HIP does not: free them first\n", stderr);
+    exit(EXIT_FAILURE);
 }
 
 // Takes the outcome of an allocation, and clears its memory. If `ordered` is given, that stream is to do it.
@@ -37,6 +48,7 @@ __attribute__((weak)) hipError_t wp_detail_clear(hipError_t status, void **memor
         if (status == hipSuccess) status = hipMemsetAsync(*memory, 0, bytes, stream);
         if (status == hipSuccess) status = hipStreamSynchronize(stream);
     }
+    if (status == hipErrorOutOfMemory) wp_detail_stop_if_orphans_hold(bytes);
     if (status != hipSuccess) wp_detail_launch_error = status;
     return status;
 }
@@ -110,14 +122,19 @@ WP_DETAIL_HOOK(hipDeviceReset, wp_detail_real_reset, (void), ()) {
     return wp_detail_clear(wp_detail_real_reset(), NULL, 0, NULL);
 }
 
-// HIP's does nothing. Only the variables are reset here, since a reset of the device would free other contexts' memory too.
+// HIP's does nothing. Beside other contexts only the variables are reset, since a reset of the device would free their memory too.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 WP_DETAIL_HOOK(hipDevicePrimaryCtxReset, wp_detail_real_reset_context, (hipDevice_t device), (device)) {
     int current = 0;
     WP_DETAIL_TRY(hipGetDevice(&current));
     WP_DETAIL_TRY(hipSetDevice(device));
-    WP_DETAIL_TELL(WP_DETAIL_RESETS);
+    if (__atomic_load_n(&wp_detail_contexts, __ATOMIC_RELAXED) == 0) {
+        WP_DETAIL_TRY(hipDeviceReset());
+    } else {
+        WP_DETAIL_TELL(WP_DETAIL_RESETS);
+        wp_detail_keeps_orphans = 1;
+    }
     return hipSetDevice(current);
 }
 #pragma GCC diagnostic pop

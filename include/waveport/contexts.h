@@ -6,6 +6,7 @@
 
 #include <hip/hip_runtime_api.h>
 #include <stdlib.h>
+#include <waveport/allocations.h>
 
 typedef struct wp_detail_covered {
     int device;
@@ -39,15 +40,18 @@ static inline hipError_t wp_ctxSetCurrent(hipCtx_t context) {
 }
 
 static inline hipError_t wp_ctxCreate(hipCtx_t *context, unsigned flags, hipDevice_t device) {
-    const hipError_t status = hipCtxCreate(context, flags, device);
-    return status == hipSuccess ? wp_ctxPushCurrent(*context) : status;
+    WP_DETAIL_TRY(hipCtxCreate(context, flags, device));
+    __atomic_add_fetch(&wp_detail_contexts, 1, __ATOMIC_RELAXED);
+    return wp_ctxPushCurrent(*context);
 }
 
 static inline hipError_t wp_ctxDestroy(hipCtx_t context) {
     hipCtx_t current = NULL;
-    hipError_t status = hipCtxGetCurrent(&current);
-    if (status == hipSuccess) status = hipCtxDestroy(context);
-    return status == hipSuccess && context == current ? wp_ctxPopCurrent(NULL) : status;
+    WP_DETAIL_TRY(hipCtxGetCurrent(&current));
+    WP_DETAIL_TRY(hipCtxDestroy(context));
+    __atomic_sub_fetch(&wp_detail_contexts, 1, __ATOMIC_RELAXED);
+    wp_detail_keeps_orphans = 1;
+    return context == current ? wp_ctxPopCurrent(NULL) : hipSuccess;
 }
 #pragma GCC diagnostic pop
 

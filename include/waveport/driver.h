@@ -156,31 +156,23 @@ static inline hipError_t wp_pointerGetAttributes(unsigned count, hipPointer_attr
     return status;
 }
 
-// HIP's takes no function for the shared memory that a size of block needs.
-typedef size_t (*wp_occupancyBytesOfBlock)(int threads);
-
-static inline hipError_t wp_moduleOccupancyMaxPotentialBlockSize(int *grid, int *block, hipFunction_t function,
-                                                                 wp_occupancyBytesOfBlock bytes_of, size_t bytes, int limit) {
-    int device, units, blocks, most_threads = 0;
-    hipError_t status = hipModuleOccupancyMaxPotentialBlockSize(grid, block, function, bytes_of ? 0 : bytes, limit);
-    if (status != hipSuccess || !bytes_of || (status = hipGetDevice(&device)) != hipSuccess) return status;
-    status = hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, device);
-    int threads = *block;
-    *grid = *block = 0;
-    for (; status == hipSuccess && threads > 0; threads = (threads - 1) / 32 * 32) {
-        status = hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads, bytes_of(threads));
-        if (status == hipSuccess && blocks * threads > most_threads)
-            most_threads = blocks * threads, *grid = blocks * units, *block = threads;
-    }
-    return status;
-}
-
-// The flags only concern NVIDIA's caches.
-static inline hipError_t wp_moduleOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, hipFunction_t function,
-                                                                          wp_occupancyBytesOfBlock bytes_of, size_t bytes,
-                                                                          int limit, unsigned flags) {
-    if (flags > hipOccupancyDisableCachingOverride) return hipErrorInvalidValue;
-    return wp_moduleOccupancyMaxPotentialBlockSize(grid, block, function, bytes_of, bytes, limit);
+// Fresh memory holds zeros on NVIDIA's GPUs. This memory has no address yet, and so is mapped for as long as the clearing takes.
+static inline hipError_t wp_memCreate(hipMemGenericAllocationHandle_t *handle, size_t bytes, const hipMemAllocationProp *properties,
+                                      unsigned long long flags) {
+    void *memory;
+    int current;
+    WP_DETAIL_TRY(hipMemCreate(handle, bytes, properties, flags));
+    if (properties->location.type != hipMemLocationTypeDevice || getenv("WAVEPORT_NO_CLEARING")) return hipSuccess;
+    const hipMemAccessDesc access = {properties->location, hipMemAccessFlagsProtReadWrite};
+    int is_cleared = hipGetDevice(&current) == hipSuccess && hipSetDevice(properties->location.id) == hipSuccess &&
+                     hipMemAddressReserve(&memory, bytes, 0, NULL, 0) == hipSuccess &&
+                     hipMemMap(memory, bytes, 0, *handle, 0) == hipSuccess && hipMemSetAccess(memory, bytes, &access, 1) == hipSuccess;
+#ifndef __HIP_DEVICE_COMPILE__
+    is_cleared = is_cleared && wp_detail_clear(hipSuccess, &memory, bytes, NULL) == hipSuccess;
+#endif
+    if (is_cleared && hipMemUnmap(memory, bytes) == hipSuccess && hipMemAddressFree(memory, bytes) == hipSuccess) return hipSetDevice(current);
+    fputs("error: the port cannot clear the memory that cuMemCreate gives: if the program sets all of it, set WAVEPORT_NO_CLEARING\n", stderr);
+    exit(EXIT_FAILURE);
 }
 
 // The last type of node is the only one that HIP numbers otherwise.

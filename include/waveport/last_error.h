@@ -62,6 +62,20 @@ WP_DETAIL_HOOK(hipStreamBeginCapture, wp_detail_real_begin_capture, (hipStream_t
     return wp_detail_noted(wp_detail_real_begin_capture(stream, mode));
 }
 
+// CUDA also ends a capture that has failed. ROCm 6.2 does not, and the stream's later work would then never run.
+WP_DETAIL_HOOK(hipStreamEndCapture, wp_detail_real_end_capture, (hipStream_t stream, hipGraph_t *graph), (stream, graph)) {
+    const hipError_t status = wp_detail_real_end_capture(stream, graph);
+    if (status != hipErrorStreamCaptureInvalidated && status != hipErrorStreamCaptureUnjoined && status != hipErrorStreamCaptureWrongThread)
+        return wp_detail_noted(status);
+    hipStreamCaptureStatus capture;
+    if (hipStreamIsCapturing(stream, &capture) == hipSuccess && capture != hipStreamCaptureStatusNone) {
+        fprintf(stderr, "error: a capture has failed, and HIP cannot use its stream again: %s\n", hipGetErrorString(status));
+        exit(EXIT_FAILURE);
+    }
+    if (graph) *graph = NULL;
+    return wp_detail_noted(status);
+}
+
 #define WP_USING_SYMBOL(name, parameters, arguments)                     \
     WP_DETAIL_HOOK(name, wp_detail_real_##name, parameters, arguments) { \
         WP_DETAIL_TELL(WP_DETAIL_USES);                                  \

@@ -6,12 +6,6 @@
 #include <waveport/launch.h>
 #include <waveport/launch_limits.h>
 
-#ifdef __cplusplus
-#define WP_DEFAULT(value) = value
-#else
-#define WP_DEFAULT(value)
-#endif
-
 static inline int wp_detail_note_request(const void *kernel, int bytes) {
     wp_detail_request *entry = __atomic_load_n(&wp_detail_requests, __ATOMIC_ACQUIRE);
     while (entry && entry->kernel != kernel) entry = entry->next;
@@ -63,7 +57,7 @@ static inline hipError_t wp_funcGetAttribute(int *value, hipFunction_attribute a
 }
 
 static inline hipError_t wp_launchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
-                                         size_t shared_bytes WP_DEFAULT(0), hipStream_t stream WP_DEFAULT(0)) {
+                                         size_t shared_bytes WP_DETAIL_DEFAULT(0), hipStream_t stream WP_DETAIL_DEFAULT(0)) {
 #ifdef __HIPCC__  // launch.h checks the call.
     return hipLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 #else
@@ -75,8 +69,8 @@ static inline hipError_t wp_launchKernel(const void *kernel, dim3 grid, dim3 blo
 }
 
 static inline hipError_t wp_launchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
-                                                    size_t shared_bytes WP_DEFAULT(0),
-                                                    hipStream_t stream WP_DEFAULT(0)) {
+                                                    size_t shared_bytes WP_DETAIL_DEFAULT(0),
+                                                    hipStream_t stream WP_DETAIL_DEFAULT(0)) {
     const wp_detail_launch launch = {grid, block, shared_bytes};
     WP_DETAIL_RETURN_CHECKED(kernel, launch,
                              hipLaunchCooperativeKernel(kernel, grid, wp_detail_launched_block(kernel, launch),
@@ -100,7 +94,6 @@ WP_MODULE_LAUNCH(wp_moduleLaunchCooperativeKernel,
                  hipModuleLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared_bytes, stream, arguments),
                  void **arguments)
 #undef WP_MODULE_LAUNCH
-#undef WP_DEFAULT
 
 #ifdef __cplusplus
 // CUDA takes a kernel by its name, where HIP wants its address as a void pointer.

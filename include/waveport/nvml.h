@@ -108,6 +108,7 @@ static inline const char *wp_nvmlErrorString(wp_nvmlReturn_t status) {
     case WP_NVML_ERROR_UNINITIALIZED: return "Uninitialized";
     case WP_NVML_ERROR_INVALID_ARGUMENT: return "Invalid Argument";
     case WP_NVML_ERROR_NOT_SUPPORTED: return "Not Supported";
+    case WP_NVML_ERROR_NO_PERMISSION: return "Insufficient Permissions";
     case WP_NVML_ERROR_NOT_FOUND: return "Not Found";
     case WP_NVML_ERROR_INSUFFICIENT_SIZE: return "Insufficient Size";
     case WP_NVML_ERROR_DRIVER_NOT_LOADED: return "Driver Not Loaded";

@@ -95,15 +95,20 @@ inline void list_variable(const void *symbol, bool starts_as_zeros) {
 }  // namespace detail
 }  // namespace waveport
 
+#ifdef WP_DETAIL_NO_HOST_CODE
+// A module that is compiled at run time does not outlast a reset.
+#define WP_DETAIL_ENLIST(...) static_assert(true, "")
+#else
 // These run before the program's globals are initialised, which may launch kernels. The device's side of the build reads them
 // too, since it exports a static variable only if the host uses it.
-#define WP_DETAIL_LIST(parameter, ...)                                                                                          \
+#define WP_DETAIL_ENLIST(parameter, ...)                                                                                        \
     __attribute__((constructor(101))) static void wp_detail_list(parameter) { ::waveport::detail::list_variable(__VA_ARGS__); } \
     static_assert(true, "")
+#endif
 #define WP_DETAIL_LISTING(name) ::waveport::detail::listing<__typeof__(name), name> *
-#define WP_RESET_RESTORES(name) WP_DETAIL_LIST(WP_DETAIL_LISTING(name), (const void *)__builtin_addressof(name), false)
-#define WP_RESET_CLEARS(name) WP_DETAIL_LIST(WP_DETAIL_LISTING(name), (const void *)__builtin_addressof(name), __is_trivially_constructible(__typeof__(name)))
-#define WP_RESET_STOPS() WP_DETAIL_LIST(void, nullptr, false)
+#define WP_RESET_RESTORES(name) WP_DETAIL_ENLIST(WP_DETAIL_LISTING(name), (const void *)__builtin_addressof(name), false)
+#define WP_RESET_CLEARS(name) WP_DETAIL_ENLIST(WP_DETAIL_LISTING(name), (const void *)__builtin_addressof(name), __is_trivially_constructible(__typeof__(name)))
+#define WP_RESET_STOPS() WP_DETAIL_ENLIST(void, nullptr, false)
 #else
 // The host's compiler may read a header that has such a variable.
 #define WP_RESET_RESTORES(name) struct wp_detail_unlisted

@@ -4,12 +4,6 @@
 #include <hip/hip_runtime_api.h>
 #include <waveport/launch_api.h>
 
-#ifdef __cplusplus
-#define WP_DEFAULT(value) = value
-#else
-#define WP_DEFAULT(value)
-#endif
-
 // Without a profiler these do nothing in CUDA. HIP's return an error.
 static inline hipError_t wp_profilerStart(void) { return hipSuccess; }
 static inline hipError_t wp_profilerStop(void) { return hipSuccess; }
@@ -27,9 +21,9 @@ static inline hipError_t wp_setValidDevices(int *devices, int count) {
 }
 
 static inline hipError_t wp_streamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *status,
-                                                 unsigned long long *id WP_DEFAULT(NULL), hipGraph_t *graph WP_DEFAULT(NULL),
-                                                 const hipGraphNode_t **last_nodes WP_DEFAULT(NULL),
-                                                 size_t *node_count WP_DEFAULT(NULL)) {
+                                                 unsigned long long *id WP_DETAIL_DEFAULT(NULL), hipGraph_t *graph WP_DETAIL_DEFAULT(NULL),
+                                                 const hipGraphNode_t **last_nodes WP_DETAIL_DEFAULT(NULL),
+                                                 size_t *node_count WP_DETAIL_DEFAULT(NULL)) {
     return hipStreamGetCaptureInfo_v2(stream, status, id, graph, last_nodes, node_count);
 }
 
@@ -132,28 +126,27 @@ static inline hipMemcpyKind wp_detail_direction(hipMemcpyKind kind, const void *
 }
 
 static inline hipError_t wp_memcpyToSymbol(const void *symbol, const void *from, size_t bytes,
-                                           size_t offset WP_DEFAULT(0),
-                                           hipMemcpyKind kind WP_DEFAULT(hipMemcpyHostToDevice)) {
+                                           size_t offset WP_DETAIL_DEFAULT(0),
+                                           hipMemcpyKind kind WP_DETAIL_DEFAULT(hipMemcpyHostToDevice)) {
     return hipMemcpyToSymbol(symbol, from, bytes, offset, wp_detail_direction(kind, from, hipMemcpyHostToDevice));
 }
 
 static inline hipError_t wp_memcpyToSymbolAsync(const void *symbol, const void *from, size_t bytes, size_t offset,
-                                                hipMemcpyKind kind, hipStream_t stream WP_DEFAULT(0)) {
+                                                hipMemcpyKind kind, hipStream_t stream WP_DETAIL_DEFAULT(0)) {
     kind = wp_detail_direction(kind, from, hipMemcpyHostToDevice);
     return hipMemcpyToSymbolAsync(symbol, from, bytes, offset, kind, stream);
 }
 
-static inline hipError_t wp_memcpyFromSymbol(void *to, const void *symbol, size_t bytes, size_t offset WP_DEFAULT(0),
-                                             hipMemcpyKind kind WP_DEFAULT(hipMemcpyDeviceToHost)) {
+static inline hipError_t wp_memcpyFromSymbol(void *to, const void *symbol, size_t bytes, size_t offset WP_DETAIL_DEFAULT(0),
+                                             hipMemcpyKind kind WP_DETAIL_DEFAULT(hipMemcpyDeviceToHost)) {
     return hipMemcpyFromSymbol(to, symbol, bytes, offset, wp_detail_direction(kind, to, hipMemcpyDeviceToHost));
 }
 
 static inline hipError_t wp_memcpyFromSymbolAsync(void *to, const void *symbol, size_t bytes, size_t offset,
-                                                  hipMemcpyKind kind, hipStream_t stream WP_DEFAULT(0)) {
+                                                  hipMemcpyKind kind, hipStream_t stream WP_DETAIL_DEFAULT(0)) {
     kind = wp_detail_direction(kind, to, hipMemcpyDeviceToHost);
     return hipMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind, stream);
 }
-#undef WP_DEFAULT
 
 #ifdef __cplusplus
 
@@ -246,14 +239,6 @@ inline hipError_t wp_memPrefetchAsync(const void *memory, size_t bytes, waveport
                                       unsigned = 0, hipStream_t stream = 0) {
     return hipMemPrefetchAsync(memory, bytes, location.device(), stream);
 }
-
-#ifdef __HIPCC__
-// CUDA's device code can describe an error. HIP's texts are on the host, so this knows only the errors that it can come by.
-__attribute__((device)) inline const char *hipGetErrorString(hipError_t error) {
-    if (error == hipErrorInvalidConfiguration) return "invalid configuration argument";
-    return error == hipSuccess ? "no error" : error == hipErrorOutOfMemory ? "out of memory" : "error";
-}
-#endif
 
 #else  // C has neither overloads nor default arguments, and so calls what HIP has.
 

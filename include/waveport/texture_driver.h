@@ -160,10 +160,8 @@ static inline const HIP_MEMCPY3D *wp_detail_box_for_hip(const wp_drvCopy3D *copy
 
 // The driver takes a pitch or a height of 0 to be that of the copy, and has one code for all that does not fit.
 static inline hipError_t wp_detail_copy_for_driver(hipMemcpy3DParms copy, wp_detail_order order) {
-    if (copy.srcPtr.pitch == 0) copy.srcPtr.pitch = copy.srcPos.x + copy.extent.width;
-    if (copy.dstPtr.pitch == 0) copy.dstPtr.pitch = copy.dstPos.x + copy.extent.width;
-    if (copy.srcPtr.ysize == 0) copy.srcPtr.ysize = copy.srcPos.y + copy.extent.height;
-    if (copy.dstPtr.ysize == 0) copy.dstPtr.ysize = copy.dstPos.y + copy.extent.height;
+    wp_detail_complete_box(&copy.srcPtr, copy.srcPos, copy.extent);
+    wp_detail_complete_box(&copy.dstPtr, copy.dstPos, copy.extent);
     const hipError_t status = wp_detail_copy_bytes(copy, order);
     return status == hipErrorInvalidPitchValue ? hipErrorInvalidValue : status;
 }

@@ -24,8 +24,10 @@ static inline hipError_t wp_detail_refuse(hipError_t error) { return wp_detail_l
 #define WP_DETAIL_ALWAYS_INLINE extern inline __attribute__((gnu_inline, always_inline))
 #ifdef __cplusplus
 #define WP_DETAIL_INLINE inline
+#define WP_DETAIL_DEFAULT(value) = value
 #else
 #define WP_DETAIL_INLINE static inline
+#define WP_DETAIL_DEFAULT(value)
 #endif
 
 // The function gets a body that is only ever inlined, as in glibc's fortified headers. The body reaches the library by

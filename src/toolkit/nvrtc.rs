@@ -90,6 +90,7 @@ impl<'a> Request<'a> {
             let mut words =
                 [form, "-x=cu", &source, "-o", &files::display(&output)].map(str::to_owned).to_vec();
             words.push(format!("-I{}", scratch.join("source").display()));
+            words.push("-DWP_DETAIL_NO_HOST_CODE".into());
             words.extend((!self.is_hip).then(|| format!("-include={PRELUDE}")));
             // NVRTC takes a name and its value in one string.
             for option in self.options.iter().filter(has_effect) {
@@ -128,8 +129,6 @@ impl<'a> Request<'a> {
         let types: BTreeSet<_> = texts.flat_map(own_standard_types).collect();
         prelude.extend(types.iter().map(|name| format!("#define {name} wp_own_{name}\n")));
         if self.options.iter().any(|option| is_among(DEFAULT_DEVICE, option)) {
-            // A module has no host code that could list its variables for a reset, and this would become device code.
-            prelude += "#undef WP_DETAIL_LIST\n#define WP_DETAIL_LIST(...) static_assert(true, \"\")\n";
             prelude += "#pragma clang force_cuda_host_device begin\n";
         }
         prelude

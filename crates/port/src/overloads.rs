@@ -36,7 +36,6 @@ enum Need {
     Always(&'static str),
     OnHost(&'static str),
     OnHostWithoutMathHeader,
-    OnDevice(&'static str),
     /// For a type that one of these words would name. If it is named elsewhere, clang reports the call.
     Beside(&'static [&'static str], &'static str),
 }
@@ -49,7 +48,6 @@ static NEEDS: LazyLock<FxHashMap<&'static [u8], Need>> = LazyLock::new(|| {
         (STANDARD_MATH, Need::OnHostWithoutMathHeader),
         (ATOMIC_UPDATES, Need::Always(ATOMICS)),
         ("atomicCAS atomicCAS_system", Need::Beside(&["short", "ushort", "uint16_t"], ATOMICS)),
-        ("cudaGetErrorString", Need::OnDevice("waveport/runtime.h")),
         ("__ldg", Need::Beside(&["ushort4"], "waveport/memory.h")),
     ];
     let names =
@@ -103,7 +101,6 @@ pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Po
             Need::Always(header) => header,
             Need::OnHost(header) if !is_on_device() => header,
             Need::OnHostWithoutMathHeader if !has_math_header && !is_on_device() => MATH,
-            Need::OnDevice(header) if is_on_device() => header,
             Need::Beside(types, header) if mentions(types) => header,
             _ => continue,
         };

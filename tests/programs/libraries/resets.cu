@@ -40,6 +40,9 @@ __global__ void show() {
 #endif
 }
 
+// The headers for textures and for resets have to get along.
+__device__ float fetch(cudaTextureObject_t texture) { return tex1Dfetch<float>(texture, 0); }
+
 void show_twice() { show<<<1, 1>>>(), show<<<1, 1>>>(), cudaDeviceSynchronize(); }
 
 int main() {
@@ -53,7 +56,12 @@ int main() {
     cudaMemcpyFromSymbol(&value, table, sizeof value, sizeof value);
     printf("%d\n", value);
     show_twice();
+    void *buffer;
+    cudaPointerAttributes attributes;
+    cudaMalloc(&buffer, 64 << 20);
     cuDevicePrimaryCtxReset(0);
+    cudaFree(nullptr), cudaPointerGetAttributes(&attributes, buffer);
+    printf("the buffer is %s\n", attributes.type == cudaMemoryTypeDevice ? "kept" : "gone");
     show_twice();
     printf("%d\n", cudaGetLastError());
     cudaDeviceReset();

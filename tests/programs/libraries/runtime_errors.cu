@@ -7,6 +7,8 @@
 
 __global__ void add(int *sum, long amount, const char *unused) { atomicAdd(sum, int(amount)); }
 
+__global__ void __launch_bounds__(200) bounded() {}
+
 void last_error(int *sum) {
     void *huge;
     int device;
@@ -188,6 +190,57 @@ void captures(int *sum) {
     while_capturing("copy", global, [&](cudaStream_t) { return cudaMemcpy(&host, sum, 4, cudaMemcpyDeviceToHost); });
     while_capturing("wait", global, [&](cudaStream_t) { return cudaDeviceSynchronize(); });
     while_capturing("wait for it", global, [&](cudaStream_t stream) { return cudaStreamSynchronize(stream); });
+
+    cudaStream_t side;
+    cudaEvent_t event;
+    cudaStreamCreate(&side), cudaEventCreate(&event);
+    const auto fork = [&](cudaStream_t stream) {
+        cudaMemsetAsync(sum, 0, 4, stream), cudaEventRecord(event, stream);
+        return cudaStreamWaitEvent(side, event);
+    };
+    while_capturing("idle fork", global, fork);
+    while_capturing("unjoined", global, [&](cudaStream_t stream) { return fork(stream), cudaMemsetAsync(sum, 0, 4, side); });
+    while_capturing("wait for another", global, [&](cudaStream_t) { return cudaStreamSynchronize(side); });
+    while_capturing("wait for an event", global, [&](cudaStream_t stream) { return fork(stream), cudaEventSynchronize(event); });
+    while_capturing("fill after a failure", global, [&](cudaStream_t stream) { return cudaStreamQuery(stream), cudaMemsetAsync(sum, 0, 4, stream); });
+}
+
+void priorities() {
+    int least, greatest;
+    cudaDeviceGetStreamPriorityRange(&least, &greatest);
+    printf("priorities from %d to %d:", least, greatest);
+    for (int priority : {-9, -3, -1, 0, 1}) {
+        cudaStream_t stream;
+        cudaStreamCreateWithPriority(&stream, 0, priority), cudaStreamGetPriority(stream, &priority), cudaStreamDestroy(stream);
+        printf(" %d", priority);
+    }
+    printf("\n");
+}
+
+void suggested_blocks() {
+    int grid, block;
+    cudaFunction_t function;
+    printf("blocks:");
+    for (int limit : {0, 20, 33, 100, 200, 700}) {
+        cudaOccupancyMaxPotentialBlockSize(&grid, &block, add, 0, limit), printf(" %d", block);
+        cudaOccupancyMaxPotentialBlockSize(&grid, &block, bounded, 0, limit), printf(" %d,", block);
+    }
+    for (size_t bytes : {48, 64, 100, 1000}) {
+        cudaOccupancyMaxPotentialBlockSizeVariableSMem(&grid, &block, add, [=](int threads) { return bytes * threads; });
+        printf(" %d", block);
+        cudaOccupancyMaxPotentialBlockSize(&grid, &block, add, 800 * bytes), printf(" %d %d,", block, grid > 0);
+    }
+    cudaGetFuncBySymbol(&function, (const void *)add);
+    cuOccupancyMaxPotentialBlockSize(&grid, &block, function, [](int threads) { return size_t(100) * threads; }, 0, 0);
+    printf(" %d\n", block);
+}
+
+void texts() {
+    for (int number : {0, 2, 9, 10, 35, 100, 202, 218, 304, 701, 903, 999}) {
+        const char *text = "";
+        const CUresult status = cuGetErrorString(CUresult(number), &text);
+        printf("%s; %d %s\n", cudaGetErrorString(cudaError_t(number)), status, text ? text : "none");
+    }
 }
 
 void extended_launches(int *sum) {
@@ -216,6 +269,9 @@ int main() {
     last_error(sum);
     captures(sum);
     extended_launches(sum);
+    priorities();
+    suggested_blocks();
+    texts();
     settings();
     pointers();
     pageable();

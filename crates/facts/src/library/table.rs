@@ -101,7 +101,7 @@ const TABLE: &[(Effect, &str)] = &[
          funnelshift_* labs llabs llmax llmin mul24 mul64hi mulhi popc popcll popcount popcountll rhadd sad uhadd \
          ullmax ullmin umax umin umul24 umul64hi umulhi urhadd usad wp_v* make_hip*Complex \
          denorm_min epsilon infinity lowest quiet_NaN expect forward move raw_pointer_cast wp_getErrorName \
-         hipGetErrorString \
+         wp_getErrorString hipGetErrorString \
          __ocml_* __ockl_add_sat* __ockl_bfrev* __ockl_clz* __ockl_ctz* __ockl_fdot* __ockl_get_group_id \
          __ockl_get_local_id __ockl_get_local_size __ockl_get_num_groups __ockl_mul* __ockl_popcount* __ockl_sad* \
          __ockl_sdot* __ockl_sub_sat* __ockl_udot* llvm.amdgcn.alignb* llvm.amdgcn.class* llvm.amdgcn.cos* \

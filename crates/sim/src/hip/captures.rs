@@ -12,6 +12,7 @@ use super::{Runtime, Status};
 const GLOBAL: c_int = 0;
 const THREAD_LOCAL: c_int = 1;
 const RELAXED: c_int = 2;
+const LEGACY_STREAM: usize = 1;
 
 thread_local! {
     /// Which captures this thread heeds.
@@ -39,7 +40,20 @@ struct Capture {
     /// It says whose allocations are forbidden.
     mode: c_int,
     owner: ThreadId,
+    /// The stream in which it began.
+    origin: usize,
     is_invalidated: bool,
+}
+
+impl Capture {
+    /// Whether the calling thread must keep from calls that could depend on the captured work.
+    fn is_heeded(&self) -> bool {
+        match self.mode.max(THREAD_MODE.get()) {
+            GLOBAL => true,
+            THREAD_LOCAL => self.owner == thread::current().id(),
+            _ => false,
+        }
+    }
 }
 
 /// The captures that are under way, by their graphs.
@@ -54,13 +68,7 @@ impl Captures {
 
     /// For a call that allocates, frees, registers or moves memory.
     pub fn allow_allocation(&mut self) -> Result<(), Status> {
-        self.refuse(Status::StreamCaptureUnsupported, |_, capture| {
-            match capture.mode.max(THREAD_MODE.get()) {
-                GLOBAL => true,
-                THREAD_LOCAL => capture.owner == thread::current().id(),
-                _ => false,
-            }
-        })
+        self.refuse(Status::StreamCaptureUnsupported, |_, capture| capture.is_heeded())
     }
 
     /// For a copy or a fill that names no stream.
@@ -73,8 +81,20 @@ impl Captures {
     }
 
     /// `captured_into` is the graph that the stream's work goes to, if any.
-    pub fn allow_wait_for_stream(&mut self, captured_into: Option<usize>) -> Result<(), Status> {
-        self.refuse(Status::StreamCaptureUnsupported, |graph, _| Some(graph) == captured_into)
+    pub fn allow_wait_for_stream(
+        &mut self,
+        stream: usize,
+        captured_into: Option<usize>,
+    ) -> Result<(), Status> {
+        self.refuse(Status::StreamCaptureUnsupported, |graph, capture| match captured_into {
+            Some(own) => graph == own,
+            None => stream > LEGACY_STREAM && capture.is_heeded(),
+        })
+    }
+
+    /// `captured_into` is the graph whose capture has recorded the event, if any.
+    pub fn allow_wait_for_event(&mut self, captured_into: Option<usize>) -> Result<(), Status> {
+        self.refuse(Status::CapturedEvent, |graph, _| Some(graph) == captured_into)
     }
 
     fn refuse(&mut self, status: Status, objects: impl Fn(usize, &Capture) -> bool) -> Result<(), Status> {
@@ -121,10 +141,22 @@ impl Runtime {
             return Err(Status::InvalidValue);
         }
         let frontier = frontier.unwrap_or_else(|| Frontier { graph: self.create_graph(), nodes: Vec::new() });
-        let capture = Capture { mode, owner: thread::current().id(), is_invalidated: false };
+        let capture = Capture { mode, owner: thread::current().id(), origin: stream, is_invalidated: false };
         self.streams.captures.0.insert(frontier.graph, capture);
         self.streams.stream(stream)?.capture = Some(frontier);
         Ok(())
+    }
+
+    /// The last work of each stream in a capture must come before the end of the stream in which it began.
+    fn check_joined(&mut self, origin: usize) -> Result<(), Status> {
+        let Frontier { graph, nodes } = self.frontier(origin)?.clone();
+        let is_loose = |node: &usize| !nodes.contains(node) && !self.graphs.has_dependents(graph, *node);
+        let mut frontiers = self.streams.frontiers().filter(|frontier| frontier.graph == graph);
+        if frontiers.any(|frontier| frontier.nodes.iter().any(is_loose)) {
+            Err(Status::StreamCaptureUnjoined)
+        } else {
+            Ok(())
+        }
     }
 
     /// As `hipStreamCaptureStatus`: none, active or invalidated.
@@ -155,7 +187,10 @@ hip_api! {
 
     fn hipStreamEndCapture(runtime, stream: usize, out: Out<usize>) {
         let graph = runtime.frontier(stream)?.graph;
-        let outcome = runtime.streams.captures.check_valid(graph);
+        if runtime.streams.captures.0.get(&graph).is_some_and(|capture| capture.origin != stream) {
+            return Err(Status::StreamCaptureUnmatched);
+        }
+        let outcome = runtime.streams.captures.check_valid(graph).and(runtime.check_joined(stream));
         runtime.streams.captures.0.remove(&graph);
         runtime.streams.end_capture(graph);
         out.set_if_wanted(if outcome.is_ok() { graph } else { 0 });

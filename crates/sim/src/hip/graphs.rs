@@ -109,6 +109,10 @@ impl Graphs {
         Err(Status::InvalidValue)
     }
 
+    pub fn has_dependents(&self, graph: usize, node: usize) -> bool {
+        self.graphs.get(&graph).is_some_and(|graph| graph.edges().any(|(from, _)| from == node))
+    }
+
     /// They must be different nodes of the graph.
     pub fn check_nodes(&mut self, graph: usize, nodes: &[usize]) -> Result<(), Status> {
         let own = &self.graph(graph)?.nodes;

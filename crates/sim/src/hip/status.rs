@@ -60,6 +60,9 @@ statuses! {
     CooperativeLaunchTooLarge = 720, c"too many blocks in cooperative launch";
     NotSupported = 801, c"operation not supported";
     StreamCaptureInvalidated = 901, c"operation failed due to a previous error during capture";
+    StreamCaptureUnmatched = 903, c"the capture was not initiated in this stream";
+    StreamCaptureUnjoined = 904, c"capturing stream has unjoined work";
+    CapturedEvent = 907, c"operation not permitted on an event last recorded in a capturing stream";
     StreamCaptureImplicit = 906, c"operation would make the legacy stream depend on a capturing blocking stream";
     StreamCaptureUnsupported = 900, c"operation not permitted when stream is capturing";
     GraphExecUpdateFailure = 910, c"the graph update was not performed because it included changes which violated constraints specific to instantiated graph update";

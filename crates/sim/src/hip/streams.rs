@@ -65,6 +65,17 @@ impl Streams {
         Ok(self.stream(handle)?.capture.as_ref().map(|frontier| frontier.graph))
     }
 
+    pub fn frontiers(&self) -> impl Iterator<Item = &Frontier> {
+        self.streams.values().filter_map(|stream| stream.capture.as_ref())
+    }
+
+    /// The work that the host waits for, or asks about, through an event.
+    fn awaited(&mut self, event: usize) -> Result<Mark, Status> {
+        let Event { mark, capture, .. } = self.event(event)?;
+        let (mark, captured_into) = (mark.clone(), capture.as_ref().map(|frontier| frontier.graph));
+        self.captures.allow_wait_for_event(captured_into).map(|()| mark)
+    }
+
     pub fn end_capture(&mut self, graph: usize) {
         let of_streams = self.streams.values_mut().map(|stream| &mut stream.capture);
         for capture in of_streams.chain(self.events.values_mut().map(|event| &mut event.capture)) {
@@ -128,7 +139,7 @@ impl Runtime {
 
     fn end_of(&mut self, stream: usize) -> Result<Vec<Mark>, Status> {
         let captured_into = self.streams.captured_into(stream)?;
-        self.streams.captures.allow_wait_for_stream(captured_into)?;
+        self.streams.captures.allow_wait_for_stream(stream, captured_into)?;
         self.streams.predecessors(stream)
     }
 
@@ -279,12 +290,12 @@ hip_api! {
     }
 
     fn hipEventSynchronize(runtime, event: usize) {
-        let mark = runtime.streams.event(event)?.mark.clone();
+        let mark = runtime.streams.awaited(event)?;
         runtime.wait_for(&[mark])
     }
 
     fn hipEventQuery(runtime, event: usize) {
-        let mark = runtime.streams.event(event)?.mark.clone();
+        let mark = runtime.streams.awaited(event)?;
         runtime.query(&[mark])
     }
 

@@ -5,11 +5,17 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <set>
+#include <thread>
 #include <vector>
 #include <waveport/launch.h>
+
+#ifndef WP_MOST_SECONDS_BEFORE_PARENT
+#define WP_MOST_SECONDS_BEFORE_PARENT 600
+#endif
 
 namespace waveport {
 namespace detail {
@@ -85,6 +91,7 @@ public:
         hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
         if (is_growing || hipStreamIsCapturing(stream, &capture) != hipSuccess || capture != hipStreamCaptureStatusNone)
             return wp_detail_start(kernel, launch, arguments, stream);
+        wait_for_earlier_work(launch, stream);
         static std::mutex queue_in_use;
         const std::lock_guard<std::mutex> lock(queue_in_use);
         LaunchTree tree(stream);
@@ -99,6 +106,18 @@ public:
 private:
     // The bytes of a launch and its arguments.
     using Bytes = std::vector<char>;
+
+    // That work may itself wait for what the host does after this launch, which under CUDA returns at once.
+    static void wait_for_earlier_work(wp_detail_launch launch, hipStream_t stream) {
+        const auto start = std::chrono::steady_clock::now();
+        while (hipStreamQuery(stream) == hipErrorNotReady) {
+            const auto waited = std::chrono::steady_clock::now() - start;
+            if (waited > std::chrono::seconds(WP_MOST_SECONDS_BEFORE_PARENT))
+                wp_detail_stop(launch, "the host has to wait for a kernel that launches others, but the work before it does not end: "
+                                       "if that is only slow, raise WP_MOST_SECONDS_BEFORE_PARENT");
+            if (waited > std::chrono::milliseconds(10)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+    }
 
     explicit LaunchTree(hipStream_t stream) : stream_(stream) { note(find_launch_queue(&queue_)); }
 

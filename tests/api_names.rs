@@ -17,6 +17,11 @@ fn hipblas_declares_every_name_in_the_table() {
 }
 
 #[test]
+fn hipsparse_declares_every_name_in_the_table() {
+    assert_declared("cusparse.tsv", 400, &["waveport/sparse.h"]);
+}
+
+#[test]
 fn every_call_of_the_runtime_has_its_error_noted() {
     let read =
         |name| std::fs::read_to_string(repository().join(format!("include/waveport/{name}.h"))).unwrap();

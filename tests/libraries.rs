@@ -83,11 +83,11 @@ fn libraries_are_renamed_and_their_gaps_reported() {
         #include <cuda/ptx>\n\
         void f(curandState *s, cufftHandle p) { curand_poisson(s, 4); curand_poisson(s, 99); cufftExecC2C(p, x, x, CUFFT_INVERSE); }\n\
         void g() { cusolverDnSpotrf(); cusparseSpMV(); cublasSgemm_v2(); cublasCopyEx(); }\n";
-    let expected = "#include <hip/hip_runtime.h>\n\
+    let expected = "#include <hip/hip_runtime.h>\n#include <waveport/random_stand_ins.h>\n\
         #include <waveport/random.h>\n#include <thrust/system/hip/execution_policy.h>\n#include <rccl/rccl.h>\n\
         #include <cuda/ptx>\n\
         void f(wp_curandState *s, wp_cufftHandle p) { wp_curand_poisson(s, 4); wp_curand_poisson(s, 99); wp_cufftExecC2C(p, x, x, HIPFFT_BACKWARD); }\n\
-        void g() { wp_cusolverDnSpotrf(); hipsparseSpMV(); wp_cublasSgemm(); cublasCopyEx(); }\n";
+        void g() { wp_cusolverDnSpotrf(); wp_cusparseSpMV(); wp_cublasSgemm(); cublasCopyEx(); }\n";
     let sandbox = Sandbox::with(&[("a.cu", source)]);
     sandbox.run("compile a.cu -o out --emit hip").expect(1);
     assert_eq!(sandbox.read("out/a.hip"), expected);
@@ -110,14 +110,82 @@ fn what_the_port_or_the_cpu_device_cannot_do_stops_the_program() {
     let program = repository().join("tests/programs/libraries/stops.cu");
     for (case, message) in [
         ("lacking", "`hipblasSrotmg` is not implemented"),
-        ("overrun", "stops.cu:18"),
+        ("overrun", "stops.cu:20"),
         ("pivots", "getrsBatched without pivots"),
         ("sobol", "reads past the 1111 dimensions"),
         ("capture", "while a non-blocking stream is being captured"),
+        ("generator", "for this type of generator"),
+        ("transform", "a transform with an empty axis"),
+        ("text", "lacks CUDA's text for error 800"),
+        ("orphans", "frees the buffers of a context that ends"),
     ] {
         let said = Outcome::of(waveport().arg("run").arg(&program).args(["--", case])).expect(1).stderr;
         assert!(said.contains(message), "{case}: {said}");
     }
+}
+
+/// Builds a C program with the support headers, and with `library` in place of ROCm's.
+fn with_mock_library(program: &str, library: &str) -> Sandbox {
+    let sandbox = Sandbox::with(&[("main.c", program), ("library.c", library)]);
+    let mut clang = Command::new(tool("clang"));
+    clang.args(["-x", "c", "-O1", "-w", "-D__HIP_PLATFORM_AMD__", "-I"]).arg(repository().join("include"));
+    clang.arg(format!("-I{}/include", tool("ROCm"))).args(["main.c", "library.c", "-o", "main"]);
+    clang.args(["-ffunction-sections", "-Wl,--gc-sections"]);
+    Outcome::of(clang.current_dir(sandbox.path(""))).expect(0);
+    sandbox
+}
+
+#[test]
+fn a_call_that_only_nvidias_library_supports_stops_the_program() {
+    let program = "#include <waveport/blas.h>\n#include <waveport/sparse.h>
+        int main(int count, char **arguments) {
+            if (count == 1) wp_cusparseSetStream(0, 0);
+            wp_cublasGemmEx((hipblasHandle_t)arguments, WP_CUBLAS_OP_N, WP_CUBLAS_OP_N, 1, 1, 1, 0, 0, HIP_R_16BF, 1, 0, HIP_R_16BF,
+                            1, 0, 0, HIP_R_32F, 1, WP_CUBLAS_COMPUTE_32F, WP_CUBLAS_GEMM_DEFAULT);
+        }";
+    // These are each library's "not supported".
+    let library = "int hipsparseSetStream() { return 10; }\nint hipblasGemmEx_v2() { return 7; }";
+    let sandbox = with_mock_library(program, library);
+    for (arguments, routine) in [(&[][..], "hipsparseSetStream"), (&["gemm"], "GemmEx with these types")] {
+        let said = Outcome::of(Command::new(sandbox.path("main")).args(arguments)).expect(1).stderr;
+        assert!(said.contains(routine), "{said}");
+    }
+}
+
+#[test]
+fn memory_that_has_no_address_yet_is_cleared() {
+    let program = "#include <waveport/driver.h>
+        int main() {
+            hipMemGenericAllocationHandle_t handle;
+            const hipMemAllocationProp properties = {.location = {hipMemLocationTypeDevice, 0}};
+            return wp_memCreate(&handle, 4096, &properties, 0);
+        }";
+    let steps = "MemCreate MemAddressReserve MemMap MemSetAccess MemsetAsync StreamSynchronize MemUnmap MemAddressFree";
+    let others = "GetDevice SetDevice MemGetInfo StreamIsCapturing StreamCreateWithFlags";
+    let mut library = String::from("#include <stdio.h>\n");
+    library.extend(
+        steps.split(' ').map(|name| format!("int hip{name}() {{ return printf(\"{name} \"), 0; }}\n")),
+    );
+    library.extend(others.split(' ').map(|name| format!("int hip{name}() {{ return 0; }}\n")));
+    let sandbox = with_mock_library(program, &library);
+    assert_eq!(Outcome::of(&mut Command::new(sandbox.path("main"))).expect(0).stdout.trim_end(), steps);
+}
+
+#[test]
+fn a_parent_kernel_behind_work_that_waits_for_the_host_stops_the_program() {
+    let program = "#include <cuda.h>
+        __global__ void child() {}
+        __global__ void parent() { child<<<1, 1>>>(); }
+        int main() {
+            unsigned *flag;
+            cudaMallocHost(&flag, 4), *flag = 0;
+            cuStreamWaitValue32(0, CUdeviceptr(flag), 1, CU_STREAM_WAIT_VALUE_EQ);
+            parent<<<1, 1>>>();
+            *flag = 1;
+        }";
+    let outcome = Sandbox::with(&[("a.cu", program)]).run("run a.cu -DWP_MOST_SECONDS_BEFORE_PARENT=0");
+    let said = outcome.expect(1).stderr;
+    assert!(said.contains("the work before it does not end"), "{said}");
 }
 
 #[test]

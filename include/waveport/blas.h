@@ -108,17 +108,43 @@ typedef enum {
 } wp_cublasGemmAlgo_t;
 #undef WP_ALGORITHMS
 
+// CUDA's numbers for the two 8-bit floats, which ROCm 6.2 has no names for.
+static inline int wp_detail_is_fp8(int type) { return type == 28 || type == 29; }
+
+// Whether cuBLAS multiplies factors of one type into a result of another.
+static inline int wp_detail_has_product(int factors, int result, int compute) {
+    switch (wp_detail_compute_type(compute)) {
+    case HIPBLAS_COMPUTE_16F: return factors == HIP_R_16F && result == factors;
+    case HIPBLAS_COMPUTE_64F: return (factors == HIP_R_64F || factors == HIP_C_64F) && result == factors;
+    case HIPBLAS_COMPUTE_32I: return factors == HIP_R_8I && result == HIP_R_32I;
+    default:
+        if (factors == HIP_R_16F || factors == HIP_R_16BF) return result == factors || result == HIP_R_32F;
+        if (factors == HIP_R_32F || factors == HIP_R_8I) return result == HIP_R_32F;
+        return (factors == HIP_C_32F || factors == HIP_C_8I) && result == HIP_C_32F;
+    }
+}
+
+// What cuBLAS says to these types. If it takes them, hipBLAS has to.
+static inline wp_cublasStatus_t wp_detail_check_product(int a_type, int b_type, int c_type, int compute) {
+    if (a_type != b_type) return WP_CUBLAS_STATUS_NOT_SUPPORTED;
+    if (wp_detail_is_fp8(a_type) || wp_detail_is_fp8(c_type)) return WP_CUBLAS_STATUS_INVALID_VALUE;
+    if (!wp_detail_has_product(a_type, c_type, compute)) return WP_CUBLAS_STATUS_NOT_SUPPORTED;
+    if ((a_type == HIP_R_8I || a_type == HIP_C_8I) && c_type != HIP_R_32I) wp_detail_blas_lacks("a product of bytes as floats");
+    return WP_CUBLAS_STATUS_SUCCESS;
+}
+
 #define WP_GEMM_HEAD(Int) hipblasHandle_t handle, wp_cublasOperation_t op_a, wp_cublasOperation_t op_b, Int m, Int n, Int k, const void *alpha
 #define WP_LIST(...) __VA_ARGS__
 #define WP_GEMM_WITH(Compute, name, Int, parameters, arguments)                                                      \
     static inline wp_cublasStatus_t wp_cublas##name(WP_GEMM_HEAD(Int), WP_LIST parameters, Compute compute,          \
                                                     wp_cublasGemmAlgo_t algorithm) {                                 \
         (void)algorithm;                                                                                             \
-        if ((a_type == HIP_R_8I && c_type == HIP_R_32F) || (a_type == HIP_C_8I && c_type == HIP_C_32F))              \
-            wp_detail_blas_lacks("a product of bytes as floats");                                                    \
-        return wp_detail_blas_status(hipblas##name(handle, wp_detail_operation(op_a), wp_detail_operation(op_b), m,  \
-                                                   n, k, alpha, WP_LIST arguments, wp_detail_compute_type(compute),  \
-                                                   HIPBLAS_GEMM_DEFAULT));                                           \
+        if (!handle) return WP_CUBLAS_STATUS_NOT_INITIALIZED;                                                        \
+        const wp_cublasStatus_t refusal = wp_detail_check_product(a_type, b_type, c_type, compute);                  \
+        if (refusal != WP_CUBLAS_STATUS_SUCCESS) return refusal;                                                     \
+        return wp_detail_blas_outcome(#name " with these types",                                                     \
+            hipblas##name(handle, wp_detail_operation(op_a), wp_detail_operation(op_b), m, n, k, alpha,              \
+                          WP_LIST arguments, wp_detail_compute_type(compute), HIPBLAS_GEMM_DEFAULT));                \
     }
 #ifdef __cplusplus
 #define WP_GEMM(...)                                  \

@@ -37,7 +37,8 @@ inline size_t bytes_of(int type) {
     }
 }
 
-inline bool is_fp8(int type) { return type == e4m3 || type == e5m2; }
+inline bool is_fp8(int type) { return wp_detail_is_fp8(type); }
+inline bool is_complex(int type) { return type == HIP_C_8I || type == HIP_C_32F || type == HIP_C_64F; }
 
 // A factor of the product: the matrix as the product sees it, and how hipBLAS reaches that from columns.
 struct Factor {
@@ -63,7 +64,7 @@ struct Factor {
     int64_t lines() const { return is_by_rows ? matrix.rows : matrix.columns; }
 
     wp_cublasOperation_t operation() const {
-        const bool conjugates = is_conjugated && (matrix.type == HIP_C_32F || matrix.type == HIP_C_64F);
+        const bool conjugates = is_conjugated && is_complex(matrix.type);
         if (conjugates && !is_by_rows) wp_detail_blas_lacks("a conjugate factor whose order is not the result's");
         return conjugates ? WP_CUBLAS_OP_C : is_by_rows ? WP_CUBLAS_OP_T : WP_CUBLAS_OP_N;
     }
@@ -89,7 +90,7 @@ struct Matmul {
 
     wp_cublasStatus_t check() const {
         const Matrix &result = d.matrix;
-        if (given.op_c != WP_CUBLAS_OP_N || c.is_by_rows != d.is_by_rows) return WP_CUBLAS_STATUS_NOT_SUPPORTED;
+        if (given.op_c != WP_CUBLAS_OP_N) return WP_CUBLAS_STATUS_NOT_SUPPORTED;
         for (const Factor *factor : {&a, &b, &c, &d}) {
             if (factor->pitch < factor->line_length() || factor->matrix.batches != result.batches)
                 return WP_CUBLAS_STATUS_INVALID_VALUE;
@@ -98,17 +99,86 @@ struct Matmul {
         const bool fits = a.matrix.rows == result.rows && b.matrix.columns == result.columns &&
                           a.matrix.columns == b.matrix.rows && c.matrix.rows == result.rows &&
                           c.matrix.columns == result.columns;
-        return fits ? WP_CUBLAS_STATUS_SUCCESS : WP_CUBLAS_STATUS_INVALID_VALUE;
+        if (!fits || c.is_by_rows != d.is_by_rows) return WP_CUBLAS_STATUS_INVALID_VALUE;
+        if (!has_types()) return WP_CUBLAS_STATUS_NOT_SUPPORTED;
+        if (!settings_suit_types()) return WP_CUBLAS_STATUS_INVALID_VALUE;
+        return has_precision() && has_layout() && has_epilogue() ? WP_CUBLAS_STATUS_SUCCESS : WP_CUBLAS_STATUS_NOT_SUPPORTED;
+    }
+
+    // The rules from here to has_epilogue are those by which cuBLASLt refuses a matmul on sm_90.
+    bool computes_in(hipblasComputeType_t type) const { return wp_detail_compute_type(given.compute_type) == type; }
+    bool is_fast() const { return given.compute_type >= WP_CUBLAS_COMPUTE_32F_FAST_16F; }
+    bool has_e5m2() const { return a.matrix.type == e5m2 || b.matrix.type == e5m2; }
+    bool rounds_to_bytes() const { return a.matrix.type == HIP_R_8I && d.matrix.type == HIP_R_8I; }
+
+    bool has_types() const {
+        const int left = a.matrix.type, right = b.matrix.type, added = c.matrix.type, result = d.matrix.type;
+        if (rounds_to_bytes()) return computes_in(HIPBLAS_COMPUTE_32I) || computes_in(HIPBLAS_COMPUTE_32F);
+        if (is_fast() && (left == HIP_R_32F || left == HIP_C_32F)) return true;
+        if (!is_fp8(left)) return wp_detail_has_product(left, result, given.compute_type);
+        if (!is_fp8(right) || (left == e5m2 && right == e5m2) || !computes_in(HIPBLAS_COMPUTE_32F)) return false;
+        const bool adds_16_bits = added == HIP_R_16F || added == HIP_R_16BF;
+        return result == added ? adds_16_bits || added == HIP_R_32F : adds_16_bits && (result == e4m3 || (result == e5m2 && has_e5m2()));
+    }
+
+    bool has_precision() const {
+        if (rounds_to_bytes()) return computes_in(HIPBLAS_COMPUTE_32I);
+        return !is_fp8(a.matrix.type) || given.compute_type == WP_CUBLAS_COMPUTE_32F || (is_fast() && !has_e5m2());
+    }
+
+    int scalar_type() const {
+        switch (wp_detail_compute_type(given.compute_type)) {
+        case HIPBLAS_COMPUTE_16F: return HIP_R_16F;
+        case HIPBLAS_COMPUTE_64F: return a.matrix.type;
+        case HIPBLAS_COMPUTE_32I: return rounds_to_bytes() ? HIP_R_32F : HIP_R_32I;
+        default: return is_complex(a.matrix.type) ? HIP_C_32F : HIP_R_32F;
+        }
+    }
+
+    int bias_type() const {
+        if (is_fp8(a.matrix.type)) return c.matrix.type == HIP_R_32F ? HIP_R_16BF : c.matrix.type;
+        return rounds_to_bytes() ? HIP_R_32F : d.matrix.type;
+    }
+
+    bool has_other_bias() const { return given.epilogue & uses_bias && given.bias_type >= 0 && given.bias_type != bias_type(); }
+
+    bool settings_suit_types() const {
+        if (given.scalar_type != scalar_type() || ((given.d_scale || given.largest) && !is_fp8(d.matrix.type))) return false;
+        return is_fp8(a.matrix.type) || (a.matrix.type == b.matrix.type && c.matrix.type == d.matrix.type && !given.a_scale &&
+                                         !given.b_scale && !given.c_scale && !has_other_bias());
+    }
+
+    bool has_layout() const {
+        const bool is_of_fp8 = is_fp8(a.matrix.type), runs_along_k = a.is_by_rows && !b.is_by_rows;
+        const auto is_aligned = [&](const Factor &it) { return it.pitch * bytes_of(it.matrix.type) % (is_of_fp8 ? 16 : 4) == 0; };
+        if (!is_of_fp8 && !rounds_to_bytes()) return scalar_type() != HIP_R_32I || (is_aligned(a) && is_aligned(b));
+        if (!is_aligned(a) || !is_aligned(b) || !is_aligned(c) || !is_aligned(d)) return false;
+        if (is_of_fp8 || runs_along_k) return runs_along_k;
+        // For bytes that lie otherwise, cuBLASLt has kernels for large matrices and none for small ones.
+        const int64_t m = d.matrix.rows, n = d.matrix.columns, k = a.matrix.columns;
+        if (m >= 1024 && n >= 1024 && k >= 1024) return true;
+        if (m > 32 || n > 32 || k > 32) wp_detail_blas_lacks("a matmul into bytes of this size, unless A is transposed and B is not");
+        return false;
+    }
+
+    bool has_epilogue() const {
+        const int steps = given.epilogue, type = a.matrix.type;
+        if (given.pointer_mode > WP_CUBLASLT_POINTER_MODE_DEVICE &&
+            !(given.pointer_mode == WP_CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST && rounds_to_bytes()))
+            return false;
+        if (steps == WP_CUBLASLT_EPILOGUE_DEFAULT) return true;
+        if (is_complex(type) || scalar_type() == HIP_R_32I || has_other_bias()) return false;
+        if (d.is_by_rows) return !(steps & (uses_bias | uses_aux));
+        if (steps & (sums_a | sums_b)) return type != HIP_R_8I && (steps & sums_a ? !a.is_by_rows : b.is_by_rows);
+        if (is_fp8(d.matrix.type)) return !(steps & (relu_gradient | gelu_gradient));
+        return !is_fp8(type) || d.matrix.type != HIP_R_32F || !(steps & sums_result || steps == WP_CUBLASLT_EPILOGUE_GELU_AUX_BIAS);
     }
 
     bool has_scalars_on_device() const { return given.pointer_mode == WP_CUBLASLT_POINTER_MODE_DEVICE; }
 
     bool is_plain_product() const {
-        const bool is_scaled_alike = wp_detail_compute_type(given.scalar_type) == wp_detail_compute_type(given.compute_type);
         const bool has_plain_types = a.matrix.type == HIP_R_8I ? d.matrix.type == HIP_R_32I : !is_fp8(a.matrix.type);
-        const bool has_scales = given.a_scale || given.b_scale || given.c_scale || given.d_scale || given.largest;
-        return given.epilogue == WP_CUBLASLT_EPILOGUE_DEFAULT && given.pointer_mode <= WP_CUBLASLT_POINTER_MODE_DEVICE &&
-               !has_scales && is_scaled_alike && has_plain_types && c.matrix.type == d.matrix.type;
+        return given.epilogue == WP_CUBLASLT_EPILOGUE_DEFAULT && has_plain_types;
     }
 
     // `batch_stride` is for a vector of scalars.
@@ -125,6 +195,7 @@ struct Matmul {
             return gemm(of_product, right.transposed(), left.transposed(), of_result, result.transposed(), compute_type,
                         is_on_device);
         const Matrix &x = left.matrix, &y = right.matrix, &z = result.matrix;
+        if (!wp_detail_has_product(x.type, z.type, compute_type)) wp_detail_blas_lacks("a matmul whose result has this type");
         return Handles::shared().with_handle(stream, [&](hipblasHandle_t handle, void *) {
             hipblasSetPointerMode(handle, is_on_device ? HIPBLAS_POINTER_MODE_DEVICE : HIPBLAS_POINTER_MODE_HOST);
             return wp_cublasGemmStridedBatchedEx(
@@ -186,19 +257,12 @@ struct Matmul {
                  product_type(), false);
         if (status != WP_CUBLAS_STATUS_SUCCESS) return status;
 
-        // Unless they are given, the bias of bytes is of floats, and that of fp8 numbers has 16 bits.
         const int result_type = d.matrix.type, steps = given.epilogue;
-        const int usual_bias_type = a.matrix.type == HIP_R_8I                           ? HIP_R_32F
-                                    : is_fp8(a.matrix.type) && result_type == HIP_R_32F ? HIP_R_16BF
-                                    : is_fp8(result_type)                               ? c.matrix.type
-                                                                                        : result_type;
-        const Matrix bias = {given.bias, given.bias_type < 0 ? usual_bias_type : given.bias_type, 0, 0, 0, 1, 0, given.bias_batch_stride};
+        const Matrix bias = {given.bias, bias_type(), 0, 0, 0, 1, 0, given.bias_batch_stride};
         const Matrix aux = {given.aux, given.aux_type < 0 ? result_type : given.aux_type, 0, 0, 0, 1, given.aux_pitch, given.aux_batch_stride};
         if (steps & uses_aux && is_fp8(aux.type)) wp_detail_blas_lacks("an auxiliary output in fp8");
-        const int mode = given.pointer_mode;
-        const Scalar of_product = scalar(alpha, mode > WP_CUBLASLT_POINTER_MODE_DEVICE, given.alpha_batch_stride);
-        const Scalar of_c = scalar(mode == WP_CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_ZERO ? nullptr : beta,
-                                   mode == WP_CUBLASLT_POINTER_MODE_DEVICE_VECTOR, 0);
+        const Scalar of_product = scalar(alpha, given.pointer_mode > WP_CUBLASLT_POINTER_MODE_DEVICE, given.alpha_batch_stride);
+        const Scalar of_c = scalar(beta, false, 0);
         const Epilogue epilogue = {product.matrix, c.matrix,      d.matrix,      bias,          aux,           of_product,   of_c,
                                    steps,          given.a_scale, given.b_scale, given.c_scale, given.d_scale, given.largest};
         bool is_launched = (!given.largest || hipMemsetAsync(given.largest, 0, sizeof(float), stream) == hipSuccess) &&
@@ -216,7 +280,7 @@ struct Matmul {
 template <class Call>
 wp_cublasStatus_t run_with_epilogue(const Call &call, void *workspace, size_t workspace_bytes) {
 #ifdef __HIPCC__
-    if (call.d.matrix.type == HIP_C_32F || call.d.matrix.type == HIP_C_64F) return WP_CUBLAS_STATUS_NOT_SUPPORTED;
+    if (is_complex(call.d.matrix.type)) wp_detail_blas_lacks("an epilogue with a complex result");
     size_t bytes = call.dense_bytes(call.d.matrix, call.product_type());
     if (is_fp8(call.a.matrix.type)) bytes += call.dense_bytes(call.a.matrix, HIP_R_16F);
     if (is_fp8(call.b.matrix.type)) bytes += call.dense_bytes(call.b.matrix, HIP_R_16F);

@@ -33,7 +33,7 @@ public:
 
     wp_cublasStatus_t run(hipblasLtHandle_t handle, const void *alpha, const void *a, const void *b, const void *beta,
                           const void *c, void *d, void *workspace, size_t workspace_bytes, hipStream_t stream) const {
-        return wp_detail_blas_status(hipblasLtMatmul(handle, matmul_, alpha, a, layouts_[0], b, layouts_[1], beta, c ? c : d,
+        return wp_detail_blas_outcome("hipblasLtMatmul", hipblasLtMatmul(handle, matmul_, alpha, a, layouts_[0], b, layouts_[1], beta, c ? c : d,
                                                      layouts_[2], d, layouts_[3], &chosen_.algo, workspace, workspace_bytes, stream));
     }
 

@@ -1,4 +1,4 @@
-// cuBLAS's functions, as blas_types.h adapts them from ROCm's. Derived from the headers by xtask.
+// cuBLAS's functions, as library_calls.h adapts them from ROCm's. Derived from the headers by xtask.
 #pragma once
 
 #define WP_DETAIL_CUBLAS_SHAPE_0(...) WP_DETAIL_ARGUMENTS(__VA_ARGS__)

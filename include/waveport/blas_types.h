@@ -9,8 +9,7 @@
 #endif
 
 #include <hip/hip_complex.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <waveport/library_calls.h>
 
 #if defined(__cplusplus) && !defined(HIPBLAS_USE_HIP_HALF)
 #define HIPBLAS_USE_HIP_HALF
@@ -19,20 +18,32 @@
 // Indented, so that it is never precompiled without the macros above.
 #  include <hipblas/hipblas.h>
 
-#define WP_STATUSES(X)                                                                                    \
-    X(SUCCESS, 0) X(NOT_INITIALIZED, 1) X(ALLOC_FAILED, 3) X(INVALID_VALUE, 7) X(ARCH_MISMATCH, 8)        \
-    X(MAPPING_ERROR, 11) X(EXECUTION_FAILED, 13) X(INTERNAL_ERROR, 14) X(NOT_SUPPORTED, 15)
-#define WP_ENUMERATOR(name, number) WP_CUBLAS_STATUS_##name = number,
-#define WP_NAME(name, number) case WP_CUBLAS_STATUS_##name: return "CUBLAS_STATUS_" #name;
-#define WP_FROM_HIPBLAS(name, number) case HIPBLAS_STATUS_##name: return WP_CUBLAS_STATUS_##name;
+#define WP_STATUSES(X)                                                                           \
+    X(SUCCESS, 0, "success")                                                                     \
+    X(NOT_INITIALIZED, 1, "the library was not initialized")                                     \
+    X(ALLOC_FAILED, 3, "the resource allocation failed")                                         \
+    X(INVALID_VALUE, 7, "an unsupported value or parameter was passed to the function")          \
+    X(ARCH_MISMATCH, 8, "the function requires an architectural feature absent from the device") \
+    X(MAPPING_ERROR, 11, "an access to GPU memory space failed")                                 \
+    X(EXECUTION_FAILED, 13, "the function failed to launch on the GPU")                          \
+    X(INTERNAL_ERROR, 14, "an internal operation failed")                                        \
+    X(NOT_SUPPORTED, 15, "the requested functionality is not supported")
+#define WP_ALL_STATUSES(X) WP_STATUSES(X) X(LICENSE_ERROR, 16, "the license check failed")
+#define WP_ENUMERATOR(name, number, text) WP_CUBLAS_STATUS_##name = number,
+#define WP_NAME(name, number, text) case WP_CUBLAS_STATUS_##name: return "CUBLAS_STATUS_" #name;
+#define WP_TEXT(name, number, text) case WP_CUBLAS_STATUS_##name: return text;
+#define WP_FROM_HIPBLAS(name, number, text) case HIPBLAS_STATUS_##name: return WP_CUBLAS_STATUS_##name;
 
-typedef enum { WP_STATUSES(WP_ENUMERATOR) WP_CUBLAS_STATUS_LICENSE_ERROR } wp_cublasStatus_t;
+typedef enum { WP_ALL_STATUSES(WP_ENUMERATOR) } wp_cublasStatus_t;
 
 static inline const char *wp_cublasStatusToString(wp_cublasStatus_t status) {
-    switch (status) {
-        WP_STATUSES(WP_NAME)
-    default: return "unknown status";
-    }
+    switch (status) { WP_ALL_STATUSES(WP_NAME) }
+    return "unrecognized status";
+}
+
+static inline const char *wp_cublasGetStatusString(wp_cublasStatus_t status) {
+    switch (status) { WP_ALL_STATUSES(WP_TEXT) }
+    return "unrecognized status";
 }
 
 static inline wp_cublasStatus_t wp_detail_blas_status(hipblasStatus_t status) {
@@ -44,19 +55,15 @@ static inline wp_cublasStatus_t wp_detail_blas_status(hipblasStatus_t status) {
     }
 }
 #undef WP_FROM_HIPBLAS
+#undef WP_TEXT
 #undef WP_NAME
 #undef WP_ENUMERATOR
+#undef WP_ALL_STATUSES
 #undef WP_STATUSES
 
-// Programs often leave a status unchecked, and would go on with a result that was never computed.
-__attribute__((noreturn)) static inline void wp_detail_blas_lacks(const char *what) {
-    fprintf(stderr, "error: the port cannot make this call with ROCm's library: %s\n", what);
-    exit(EXIT_FAILURE);
-}
-
-// For a routine that cuBLAS supports with any arguments.
+// For a call that cuBLAS supports.
 static inline wp_cublasStatus_t wp_detail_blas_outcome(const char *routine, hipblasStatus_t status) {
-    if (status == HIPBLAS_STATUS_NOT_SUPPORTED) wp_detail_blas_lacks(routine);
+    if (status == HIPBLAS_STATUS_NOT_SUPPORTED || status == HIPBLAS_STATUS_ARCH_MISMATCH) wp_detail_blas_lacks(routine);
     return wp_detail_blas_status(status);
 }
 
@@ -96,67 +103,6 @@ static inline hipblasComputeType_t wp_detail_compute_type(int type) {
     default: return HIPBLAS_COMPUTE_32F;
     }
 }
-
-// WP_DETAIL_ADAPTED makes a function of ROCm's take CUDA's options and return CUDA's status.
-#ifdef __cplusplus
-extern "C++" {
-namespace waveport {
-namespace detail {
-
-template <class Rocm>
-struct Counterpart {
-    typedef Rocm Cuda;
-    static Rocm to_rocm(Cuda value) { return value; }
-};
-
-template <class Signature>
-struct Adapted;
-
-template <class Status, class... Parameters>
-struct Adapted<Status(Parameters...)> {
-    template <Status (*routine)(Parameters...)>
-    struct Routine {
-        static typename Counterpart<Status>::Cuda call(typename Counterpart<Parameters>::Cuda... arguments) {
-            return Counterpart<Status>::to_cuda(__PRETTY_FUNCTION__, routine(Counterpart<Parameters>::to_rocm(arguments)...));
-        }
-    };
-};
-
-}  // namespace detail
-}  // namespace waveport
-}
-
-#define WP_DETAIL_ADAPTED(outcome, shape, routine) waveport::detail::Adapted<decltype(routine)>::Routine<routine>::call
-#define WP_DETAIL_COUNTERPART(Ours, Rocm, ...)      \
-    extern "C++" {                                  \
-    namespace waveport {                            \
-    namespace detail {                              \
-    template <>                                     \
-    struct Counterpart<Rocm> {                      \
-        typedef Ours Cuda;                          \
-        __VA_ARGS__                                 \
-    };                                              \
-    }                                               \
-    }                                               \
-    }
-#else
-// C cannot find the options by their types. `shape` is a macro that takes the call's arguments, converts the options among
-// them, and closes the bracket that is left open here.
-#define WP_DETAIL_ADAPTED(outcome, shape, routine) outcome(#routine, routine shape
-#define WP_DETAIL_ARGUMENTS(...) (__VA_ARGS__))
-#define WP_DETAIL_COUNTERPART(Ours, Rocm, ...)
-#endif
-
-#define WP_DETAIL_STATUS(Ours, Rocm, outcome) \
-    WP_DETAIL_COUNTERPART(Ours, Rocm, static Ours to_cuda(const char *routine, Rocm status) { return outcome(routine, status); })
-
-// Takes ROCm's enumerators in the order of CUDA's, which start at `first`. Any other number becomes 0, which ROCm refuses.
-#define WP_DETAIL_OPTION(convert, Ours, Rocm, first, ...)                                                \
-    static inline Rocm convert(Ours option) {                                                            \
-        const Rocm all[] = {__VA_ARGS__};                                                                \
-        return (unsigned)option - first < sizeof all / sizeof *all ? all[option - first] : (Rocm)0;      \
-    }                                                                                                    \
-    WP_DETAIL_COUNTERPART(Ours, Rocm, static Rocm to_rocm(Ours option) { return convert(option); })
 
 WP_DETAIL_STATUS(wp_cublasStatus_t, hipblasStatus_t, wp_detail_blas_outcome)
 WP_DETAIL_OPTION(wp_detail_operation, wp_cublasOperation_t, hipblasOperation_t, 0, HIPBLAS_OP_N, HIPBLAS_OP_T, HIPBLAS_OP_C)

@@ -65,6 +65,14 @@ inline void require_no_capture(hipStream_t stream) {
     exit(EXIT_FAILURE);
 }
 
+// A part that the program picks by a number, or in a file that waveport does not read, has had no finding.
+inline void require_stand_in(const char *part) {
+    if (wp_detail_takes_stand_ins) return;
+    fprintf(stderr, "error: for %s, the port draws other numbers than cuRAND from the same seed: if only their distribution\n"
+                    "  matters, include <waveport/random_stand_ins.h> in one of the program's files\n", part);
+    exit(EXIT_FAILURE);
+}
+
 template <class Draw, class Number, class Transform>
 wp_curandStatus_t generate(wp_curandGenerator_t generator, Number *to, size_t count, Transform transform) {
     if (!generator) return WP_CURAND_STATUS_NOT_INITIALIZED;
@@ -114,6 +122,7 @@ wp_curandStatus_t get_directions(Word (**table)[8 * sizeof(Word)]) {
 
 template <class Word>
 wp_curandStatus_t get_scramble_constants(Word **table) {
+    require_stand_in("scrambled Sobol sequences");
     static std::vector<Word> shared = [] {
         std::vector<Word> constants;
         for (unsigned k = 0; k < curand_sobol_dimensions; ++k) constants.push_back(scramble_constant<Word>(k));
@@ -144,8 +153,10 @@ inline wp_curandStatus_t wp_curandCreateGenerator(wp_curandGenerator_t *generato
     case WP_CURAND_RNG_QUASI_SCRAMBLED_SOBOL64: engine = Generator::sobol64; break;
     default: return WP_CURAND_STATUS_TYPE_ERROR;
     }
-    *generator = new wp_curandGenerator_st(
-        engine, type == WP_CURAND_RNG_QUASI_SCRAMBLED_SOBOL32 || type == WP_CURAND_RNG_QUASI_SCRAMBLED_SOBOL64);
+    const bool is_scrambled = type == WP_CURAND_RNG_QUASI_SCRAMBLED_SOBOL32 || type == WP_CURAND_RNG_QUASI_SCRAMBLED_SOBOL64;
+    if (is_scrambled || type == WP_CURAND_RNG_PSEUDO_MTGP32 || type == WP_CURAND_RNG_PSEUDO_MT19937)
+        waveport::random::require_stand_in("this type of generator");
+    *generator = new wp_curandGenerator_st(engine, is_scrambled);
     return WP_CURAND_STATUS_SUCCESS;
 }
 
@@ -195,6 +206,8 @@ inline wp_curandStatus_t wp_curandSetGeneratorOrdering(wp_curandGenerator_t gene
                               ? !generator->fills_host_memory
                               : order >= WP_CURAND_ORDERING_PSEUDO_BEST && order <= WP_CURAND_ORDERING_PSEUDO_LEGACY;
     if (!is_valid) return WP_CURAND_STATUS_OUT_OF_RANGE;
+    if (order == WP_CURAND_ORDERING_PSEUDO_SEEDED || order == WP_CURAND_ORDERING_PSEUDO_DYNAMIC)
+        waveport::random::require_stand_in("this ordering");
     return waveport::random::change(generator, generator->order, int(order));
 }
 
@@ -240,6 +253,7 @@ WP_GENERATE_REALS(Double, double, )
 // Only the distribution is cuRAND's.
 WP_GENERATE(Poisson, unsigned, size_t count, double lambda) {
     if (!(lambda > 0 && lambda <= 400000)) return WP_CURAND_STATUS_OUT_OF_RANGE;
+    waveport::random::require_stand_in("this Poisson distribution");
     return waveport::random::generate<waveport::random::UniformDouble>(
         generator, to, count, [=](double uniform) { return waveport::random::poisson_of(uniform, lambda); });
 }
@@ -248,6 +262,7 @@ WP_GENERATE(Poisson, unsigned, size_t count, double lambda) {
 inline wp_curandStatus_t wp_curandCreatePoissonDistribution(double lambda, wp_curandDiscreteDistribution_t *distribution) {
     if (!distribution) return WP_CURAND_STATUS_NOT_INITIALIZED;
     if (!(lambda > 0 && lambda <= 400000)) return WP_CURAND_STATUS_OUT_OF_RANGE;
+    waveport::random::require_stand_in("this Poisson distribution");
     const bool is_made = hipMalloc(distribution, sizeof lambda) == hipSuccess &&
                          hipMemcpy(*distribution, &lambda, sizeof lambda, hipMemcpyHostToDevice) == hipSuccess;
     return is_made ? WP_CURAND_STATUS_SUCCESS : WP_CURAND_STATUS_ALLOCATION_FAILED;
@@ -261,9 +276,10 @@ inline wp_curandStatus_t wp_curandDestroyDistribution(wp_curandDiscreteDistribut
 #define WP_SOBOL_TABLES(bits, Word)                                                                            \
     inline wp_curandStatus_t wp_curandGetDirectionVectors##bits(wp_curandDirectionVectors##bits##_t **vectors, \
                                                                 wp_curandDirectionVectorSet_t set) {           \
-        const bool is_valid = set == WP_CURAND_DIRECTION_VECTORS_##bits##_JOEKUO6 ||                           \
-                              set == WP_CURAND_SCRAMBLED_DIRECTION_VECTORS_##bits##_JOEKUO6;                   \
-        return is_valid ? waveport::random::get_directions<Word>(vectors) : WP_CURAND_STATUS_OUT_OF_RANGE;     \
+        if (set == WP_CURAND_SCRAMBLED_DIRECTION_VECTORS_##bits##_JOEKUO6)                                     \
+            waveport::random::require_stand_in("scrambled Sobol sequences");                                   \
+        else if (set != WP_CURAND_DIRECTION_VECTORS_##bits##_JOEKUO6) return WP_CURAND_STATUS_OUT_OF_RANGE;    \
+        return waveport::random::get_directions<Word>(vectors);                                                \
     }                                                                                                          \
     inline wp_curandStatus_t wp_curandGetScrambleConstants##bits(Word **constants) {                           \
         return waveport::random::get_scramble_constants(constants);                                            \

@@ -53,3 +53,6 @@ typedef unsigned long long wp_curandDirectionVectors64_t[64];
 
 typedef struct wp_curandGenerator_st *wp_curandGenerator_t;
 typedef struct wp_curandDiscreteDistribution_st *wp_curandDiscreteDistribution_t;
+
+// Whether a file includes random_stand_ins.h. It is weak so that all of a program's files share it.
+__attribute__((weak, visibility("default"))) char wp_detail_takes_stand_ins;

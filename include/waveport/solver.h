@@ -4,7 +4,7 @@
 #pragma once
 
 #include <waveport/blas.h>
-#include <hipsparse/hipsparse.h>
+#include <waveport/sparse.h>
 #include <hipsolver/hipsolver.h>
 #include <waveport/solver_routines.h>
 
@@ -39,10 +39,11 @@ typedef enum {
 static inline wp_cusolverStatus_t wp_detail_solver_outcome(const char *routine, hipsolverStatus_t status) {
 #define WP_SAME(name) case HIPSOLVER_STATUS_##name: return WP_CUSOLVER_STATUS_##name;
     switch (status) {
-        WP_SAME(SUCCESS) WP_SAME(NOT_INITIALIZED) WP_SAME(ALLOC_FAILED) WP_SAME(INVALID_VALUE) WP_SAME(ARCH_MISMATCH)
+        WP_SAME(SUCCESS) WP_SAME(NOT_INITIALIZED) WP_SAME(ALLOC_FAILED) WP_SAME(INVALID_VALUE)
         WP_SAME(MAPPING_ERROR) WP_SAME(EXECUTION_FAILED) WP_SAME(ZERO_PIVOT) WP_SAME(MATRIX_TYPE_NOT_SUPPORTED)
     case HIPSOLVER_STATUS_HANDLE_IS_NULLPTR: return WP_CUSOLVER_STATUS_NOT_INITIALIZED;
     case HIPSOLVER_STATUS_INVALID_ENUM: return WP_CUSOLVER_STATUS_INVALID_VALUE;
+    case HIPSOLVER_STATUS_ARCH_MISMATCH:
     case HIPSOLVER_STATUS_NOT_SUPPORTED: wp_detail_blas_lacks(routine);
     default: return WP_CUSOLVER_STATUS_INTERNAL_ERROR;
     }
@@ -60,5 +61,31 @@ WP_DETAIL_OPTION(wp_detail_eigen_type, wp_cusolverEigType_t, hipsolverEigType_t,
                  HIPSOLVER_EIG_TYPE_2, HIPSOLVER_EIG_TYPE_3)
 WP_DETAIL_OPTION(wp_detail_eigen_range, wp_cusolverEigRange_t, hipsolverEigRange_t, WP_CUSOLVER_EIG_RANGE_ALL,
                  HIPSOLVER_EIG_RANGE_ALL, HIPSOLVER_EIG_RANGE_I, HIPSOLVER_EIG_RANGE_V)
+
+typedef enum { WP_CUSOLVER_ALG_0, WP_CUSOLVER_ALG_1 } wp_cusolverAlgMode_t;
+typedef enum { WP_CUSOLVER_DETERMINISTIC_RESULTS = 1, WP_CUSOLVER_ALLOW_NON_DETERMINISTIC_RESULTS } wp_cusolverDeterministicMode_t;
+
+#if 100 * hipsolverVersionMajor + hipsolverVersionMinor >= 203
+WP_DETAIL_OPTION(wp_detail_solver_algorithm, wp_cusolverAlgMode_t, hipsolverAlgMode_t, 0, HIPSOLVER_ALG_0, HIPSOLVER_ALG_1)
+WP_DETAIL_OPTION(wp_detail_determinism, wp_cusolverDeterministicMode_t, hipsolverDeterministicMode_t, WP_CUSOLVER_DETERMINISTIC_RESULTS,
+                 HIPSOLVER_DETERMINISTIC_RESULTS, HIPSOLVER_ALLOW_NON_DETERMINISTIC_RESULTS)
+
+static inline wp_cusolverStatus_t wp_cusolverDnSetAdvOptions(hipsolverDnParams_t parameters, hipsolverDnFunction_t function,
+                                                             wp_cusolverAlgMode_t algorithm) {
+    return wp_detail_solver_outcome("SetAdvOptions", hipsolverDnSetAdvOptions(parameters, function, wp_detail_solver_algorithm(algorithm)));
+}
+
+static inline wp_cusolverStatus_t wp_cusolverDnSetDeterministicMode(hipsolverHandle_t handle, wp_cusolverDeterministicMode_t mode) {
+    return wp_detail_solver_outcome("SetDeterministicMode", hipsolverDnSetDeterministicMode(handle, wp_detail_determinism(mode)));
+}
+
+static inline wp_cusolverStatus_t wp_cusolverDnGetDeterministicMode(hipsolverHandle_t handle, wp_cusolverDeterministicMode_t *mode) {
+    hipsolverDeterministicMode_t own;
+    const hipsolverStatus_t status = hipsolverDnGetDeterministicMode(handle, mode ? &own : NULL);
+    if (status == HIPSOLVER_STATUS_SUCCESS)
+        *mode = own == HIPSOLVER_DETERMINISTIC_RESULTS ? WP_CUSOLVER_DETERMINISTIC_RESULTS : WP_CUSOLVER_ALLOW_NON_DETERMINISTIC_RESULTS;
+    return wp_detail_solver_outcome("GetDeterministicMode", status);
+}
+#endif
 
 #define WP_DETAIL_CUSOLVER(shape, routine) WP_DETAIL_ADAPTED(wp_detail_solver_outcome, WP_DETAIL_CUSOLVER_SHAPE_##shape, routine)

@@ -1,4 +1,4 @@
-// cuSOLVER's functions, as blas_types.h adapts them from ROCm's. Derived from the headers by xtask.
+// cuSOLVER's functions, as library_calls.h adapts them from ROCm's. Derived from the headers by xtask.
 #pragma once
 
 #define WP_DETAIL_CUSOLVER_SHAPE_0(...) WP_DETAIL_ARGUMENTS(__VA_ARGS__)
@@ -131,14 +131,11 @@
 #define wp_cusolverDnDsytrd_bufferSize WP_DETAIL_CUSOLVER(8, hipsolverDnDsytrd_bufferSize)
 #define wp_cusolverDnDsytrf WP_DETAIL_CUSOLVER(8, hipsolverDnDsytrf)
 #define wp_cusolverDnDsytrf_bufferSize WP_DETAIL_CUSOLVER(0, hipsolverDnDsytrf_bufferSize)
-#define wp_cusolverDnGetDeterministicMode WP_DETAIL_CUSOLVER(0, hipsolverDnGetDeterministicMode)
 #define wp_cusolverDnGetStream WP_DETAIL_CUSOLVER(0, hipsolverDnGetStream)
 #define wp_cusolverDnSSgels WP_DETAIL_CUSOLVER(0, hipsolverDnSSgels)
 #define wp_cusolverDnSSgels_bufferSize WP_DETAIL_CUSOLVER(0, hipsolverDnSSgels_bufferSize)
 #define wp_cusolverDnSSgesv WP_DETAIL_CUSOLVER(0, hipsolverDnSSgesv)
 #define wp_cusolverDnSSgesv_bufferSize WP_DETAIL_CUSOLVER(0, hipsolverDnSSgesv_bufferSize)
-#define wp_cusolverDnSetAdvOptions WP_DETAIL_CUSOLVER(0, hipsolverDnSetAdvOptions)
-#define wp_cusolverDnSetDeterministicMode WP_DETAIL_CUSOLVER(0, hipsolverDnSetDeterministicMode)
 #define wp_cusolverDnSetStream WP_DETAIL_CUSOLVER(0, hipsolverDnSetStream)
 #define wp_cusolverDnSgebrd WP_DETAIL_CUSOLVER(0, hipsolverDnSgebrd)
 #define wp_cusolverDnSgebrd_bufferSize WP_DETAIL_CUSOLVER(0, hipsolverDnSgebrd_bufferSize)

@@ -1,4 +1,4 @@
-//! Writes the header that adapts each function of a library whose statuses and options have other numbers in ROCm.
+//! Writes the header that adapts each function of a library whose statuses or options the port has to convert or check.
 
 use crate::apis::Api;
 use anyhow::{Context, Result};
@@ -21,10 +21,11 @@ pub fn name(function: &str) -> String {
 }
 
 /// The conversion of each parameter, up to the last that has one.
-fn shape(declarations: &str, function: &str) -> Option<Vec<Option<&'static str>>> {
+fn shape(api: &Api, declarations: &str, function: &str) -> Option<Vec<Option<&'static str>>> {
     let (parameters, _) = declarations.split_once(&format!(" {function}("))?.1.split_once(')')?;
-    let conversion =
-        |parameter: &str| CONVERSIONS.iter().find(|row| parameter.contains(row.0)).map(|row| row.1);
+    let conversion = |parameter: &str| {
+        CONVERSIONS.iter().find(|row| api.converts_options() && parameter.contains(row.0)).map(|row| row.1)
+    };
     let mut shape: Vec<_> = parameters.split(',').map(conversion).collect();
     while shape.pop_if(|last| last.is_none()).is_some() {}
     Some(shape)
@@ -36,14 +37,14 @@ pub fn header(api: &Api, declarations: &str, functions: &BTreeSet<&str>) -> Resu
     for function in functions {
         adapted.push((
             function,
-            shape(declarations, function).with_context(|| format!("{function} is not declared"))?,
+            shape(api, declarations, function).with_context(|| format!("{function} is not declared"))?,
         ));
     }
     let shapes: BTreeSet<_> = adapted.iter().map(|(_, shape)| shape).collect();
 
     let adapter = format!("WP_DETAIL_{}", api.name.to_uppercase());
     let mut text = format!(
-        "// {}'s functions, as blas_types.h adapts them from ROCm's. Derived from the headers by xtask.\n#pragma once\n\n",
+        "// {}'s functions, as library_calls.h adapts them from ROCm's. Derived from the headers by xtask.\n#pragma once\n\n",
         api.title
     );
     for (number, shape) in shapes.iter().enumerate() {

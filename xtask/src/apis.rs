@@ -35,7 +35,7 @@ pub const APIS: &[Api] = &[
         &["cusolverDn.h", "cusolverSp.h", "cusolverRf.h"],
         &["waveport/solver.h"],
     ),
-    library("cusparse", "cuSPARSE", &["cusparse.h"], &["hipsparse/hipsparse.h"]),
+    library("cusparse", "cuSPARSE", &["cusparse.h"], &["waveport/sparse.h"]),
     library("nvtx", "NVTX", &["nvtx3/nvToolsExt.h"], &["roctracer/roctx.h", "waveport/nvtx.h"]),
 ];
 
@@ -55,7 +55,12 @@ impl Api {
 
     /// Whether its functions need [`adapters`](crate::adapters).
     pub fn is_adapted(&self) -> bool {
-        matches!(self.name, "cublas" | "cusolver")
+        matches!(self.name, "cublas" | "cusolver" | "cusparse")
+    }
+
+    /// Whether ROCm has other numbers for its options.
+    pub fn converts_options(&self) -> bool {
+        self.name != "cusparse"
     }
 
     /// Whether a name that its headers declare belongs in its table.

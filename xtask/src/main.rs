@@ -30,7 +30,7 @@ struct Args {
     /// The folder that holds ROCm's `include`
     #[arg(long)]
     rocm: String,
-    /// Where to write the header of adapters, for cublas and cusolver
+    /// Where to write the header of adapters, for cublas, cusolver and cusparse
     #[arg(long)]
     adapters: Option<PathBuf>,
     #[arg(long, default_value = "clang++-22")]
@@ -59,6 +59,10 @@ fn main() -> Result<()> {
     let rows = EXCEPTIONS.lines().filter(|line| !line.starts_with('#'));
     let exceptions: BTreeMap<_, _> = rows.filter_map(|line| line.split_once('\t')).collect();
     let matcher = Matcher::new(&hip);
+    let declarations = dump(&args.clang, &hip_flags, api.hip_headers, &["-E", "-P"])?;
+    let declarations = Vec::from_iter(declarations.split_whitespace()).join(" ");
+    // The support header adapts some functions itself.
+    let is_handwritten = |function| matches!(hip.get(&adapters::name(function)), Some(Kind::Function(_)));
     let mut adapted = BTreeSet::new();
 
     println!("# {}. Derived from the headers by xtask: see docs/development.md.", api.title);
@@ -74,7 +78,10 @@ fn main() -> Result<()> {
             None => matcher.counterpart(&name.replace("_v2_64", "_64"), kind).unwrap_or("-"),
         };
         ensure!(counterpart == "-" || hip.contains_key(counterpart), "HIP does not declare {counterpart}");
-        if api.is_adapted() && matches!(hip.get(counterpart), Some(Kind::Function(_))) {
+        let has_status = || declarations.contains(&format!("Status_t {counterpart}("));
+        if api.is_adapted() && is_handwritten(counterpart) {
+            println!("{name}\t{}", adapters::name(counterpart));
+        } else if api.is_adapted() && has_status() {
             println!("{name}\t{}", adapters::name(counterpart));
             adapted.insert(counterpart);
         } else {
@@ -82,9 +89,6 @@ fn main() -> Result<()> {
         }
     }
     if let Some(path) = &args.adapters {
-        let declarations = dump(&args.clang, &hip_flags, api.hip_headers, &["-E", "-P"])?;
-        // The support header adapts some functions itself.
-        adapted.retain(|function| !matches!(hip.get(&adapters::name(function)), Some(Kind::Function(_))));
         std::fs::write(path, adapters::header(api, &declarations, &adapted)?)?;
     }
     Ok(())

@@ -179,16 +179,10 @@ fn make_plan(
     PLANS.with(handle, |plan| plan.transform = Some(transform)).ok_or(Status::InvalidPlan)
 }
 
-fn execute(
-    name: &'static str,
-    handle: usize,
-    formats: [Format; 2],
-    addresses: [u64; 2],
-    direction: c_int,
-) -> Result<(), Status> {
+/// As in hipFFT, the plan decides the formats, whichever function is called.
+fn execute(name: &'static str, handle: usize, addresses: [u64; 2], direction: c_int) -> Result<(), Status> {
     let plan = PLANS.with(handle, |plan| *plan).ok_or(Status::InvalidPlan)?;
-    let transform =
-        plan.transform.filter(|made| [made.from, made.to] == formats).ok_or(Status::InvalidPlan)?;
+    let transform = plan.transform.ok_or(Status::InvalidPlan)?;
     let direction = match direction {
         _ if addresses.contains(&0) => return Err(Status::InvalidValue),
         FORWARD => FftDirection::Forward,
@@ -252,7 +246,7 @@ entry_points! {
             (_, false) => BACKWARD,
             _ => direction,
         };
-        execute("hipfftXtExec", handle, [made.from, made.to], [from, to], direction)
+        execute("hipfftXtExec", handle, [from, to], direction)
     }
 
     // A transform here works in the host's memory, and so needs no work area.
@@ -269,26 +263,26 @@ entry_points! {
     }
 
     fn ExecC2C(handle: usize, from: u64, to: u64, direction: c_int) {
-        execute("hipfftExecC2C", handle, [C, C], [from, to], direction)
+        execute("hipfftExecC2C", handle, [from, to], direction)
     }
 
     fn ExecR2C(handle: usize, from: u64, to: u64) {
-        execute("hipfftExecR2C", handle, [S, C], [from, to], FORWARD)
+        execute("hipfftExecR2C", handle, [from, to], FORWARD)
     }
 
     fn ExecC2R(handle: usize, from: u64, to: u64) {
-        execute("hipfftExecC2R", handle, [C, S], [from, to], BACKWARD)
+        execute("hipfftExecC2R", handle, [from, to], BACKWARD)
     }
 
     fn ExecZ2Z(handle: usize, from: u64, to: u64, direction: c_int) {
-        execute("hipfftExecZ2Z", handle, [Z, Z], [from, to], direction)
+        execute("hipfftExecZ2Z", handle, [from, to], direction)
     }
 
     fn ExecD2Z(handle: usize, from: u64, to: u64) {
-        execute("hipfftExecD2Z", handle, [D, Z], [from, to], FORWARD)
+        execute("hipfftExecD2Z", handle, [from, to], FORWARD)
     }
 
     fn ExecZ2D(handle: usize, from: u64, to: u64) {
-        execute("hipfftExecZ2D", handle, [Z, D], [from, to], BACKWARD)
+        execute("hipfftExecZ2D", handle, [from, to], BACKWARD)
     }
 }

@@ -14,6 +14,7 @@ pub fn report_stand_ins(tokens: Tokens<'_>, port: &mut Port<'_>) {
         let message = format!("for {part}, the port draws other numbers than cuRAND from the same seed");
         let advice = "if only their distribution matters, pass --allow random-sequence";
         port.report(FindingId::RandomSequence, Severity::Error, tokens.range(index), message, advice);
+        port.require("waveport/random_stand_ins.h");
     }
 }
 

@@ -4,6 +4,7 @@
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
 #include <cstdio>
+#include <initializer_list>
 
 constexpr int size = 4096, m = 16, n = 24, k = 32;
 constexpr int aux_flag = 128, bias_flags = 4 | 16 | 256 | 512;
@@ -100,6 +101,82 @@ void multiply(Case given, cudaDataType in, cudaDataType out, cudaDataType scale,
 void singles(Case given) { multiply<float, float, float>(given, CUDA_R_32F, CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32); }
 void halves(Case given) { multiply<__half, __half, float>(given, CUDA_R_16F, CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F); }
 
+struct Question {
+    cudaDataType a, b, c, d, scale;
+    cublasComputeType_t compute;
+    int length = 32, padding = 0, turned = 1, by_rows = 0, epilogue = 1;
+    // One more attribute, which is a pointer if it has no value.
+    int attribute = CUBLASLT_MATMUL_DESC_POINTER_MODE, value = 0;
+};
+
+// Prints a dot if there is an algorithm, and else the status.
+void ask(Question given) {
+    cublasLtMatmulDesc_t description;
+    cublasLtMatmulDescCreate(&description, given.compute, given.scale);
+    const auto set = [&](int attribute, auto value) {
+        cublasLtMatmulDescSetAttribute(description, cublasLtMatmulDescAttributes_t(attribute), &value, sizeof value);
+    };
+    set(CUBLASLT_MATMUL_DESC_TRANSA, given.turned & 1), set(CUBLASLT_MATMUL_DESC_TRANSB, given.turned >> 1);
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, given.epilogue);
+    if (given.epilogue & bias_flags) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, workspace);
+    if (given.epilogue & aux_flag) set(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, workspace), set(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, int64_t(1024));
+    given.value < 0 ? set(given.attribute, workspace) : set(given.attribute, given.value);
+    const cudaDataType types[] = {given.a, given.b, given.c, given.d};
+    cublasLtMatrixLayout_t layouts[4];
+    for (int i = 0; i < 4; ++i) {
+        const int order = given.by_rows >> i & 1;
+        cublasLtMatrixLayoutCreate(layouts + i, types[i], given.length, given.length, given.length + (given.padding >> i & 1) * 2);
+        cublasLtMatrixLayoutSetAttribute(layouts[i], CUBLASLT_MATRIX_LAYOUT_ORDER, &order, sizeof order);
+    }
+    cublasLtMatmulPreference_t preference;
+    cublasLtMatmulHeuristicResult_t best;
+    int found = 0;
+    cublasLtMatmulPreferenceCreate(&preference);
+    cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes, sizeof(size_t));
+    const int status = cublasLtMatmulAlgoGetHeuristic(handle, description, layouts[0], layouts[1], layouts[2], layouts[3], preference, 1, &best, &found);
+    printf(found ? "." : "%x", status);
+}
+
+void refusals() {
+    const cudaDataType h = CUDA_R_16F, bf = CUDA_R_16BF, f = CUDA_R_32F, d = CUDA_R_64F, c = CUDA_C_32F, i8 = CUDA_R_8I, i32 = CUDA_R_32I,
+                       e4 = CUDA_R_8F_E4M3, e5 = CUDA_R_8F_E5M2;
+    const cublasComputeType_t single = CUBLAS_COMPUTE_32F, whole = CUBLAS_COMPUTE_32I;
+    for (cublasComputeType_t compute : {CUBLAS_COMPUTE_16F, single, CUBLAS_COMPUTE_32F_PEDANTIC, CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_COMPUTE_64F, whole})
+        for (cudaDataType scale : {h, f, d, i32}) {
+            for (cudaDataType in : {h, bf, f, d, i8, e4, e5}) {
+                for (cudaDataType out : {h, bf, f, d, i8, i32}) ask({in, in, out, out, scale, compute});
+                ask({in, f, f, f, scale, compute}), ask({in, in, h, f, scale, compute}), ask({in, e5, h, e5, scale, compute}), printf(" ");
+            }
+            printf("\n");
+        }
+    const Question kinds[] = {{h, h, h, h, f, single},   {bf, bf, f, f, f, single}, {f, f, f, f, f, single},      {d, d, d, d, d, CUBLAS_COMPUTE_64F},
+                              {c, c, c, c, c, single},   {i8, i8, f, f, f, single}, {i8, i8, i8, i8, f, whole},   {i8, i8, i32, i32, i32, whole},
+                              {e4, e4, h, h, f, single}, {e4, e5, f, f, f, single}, {e4, e4, bf, e4, f, single}};
+    for (Question kind : kinds)
+        for (int length : {32, 1024}) {
+            const auto vary = [&](Question question, int Question::*field, std::initializer_list<int> values) {
+                question.length = length;
+                for (int value : values) question.*field = value, ask(question);
+                printf(" ");
+            };
+            for (int turned : {0, 1, 2, 3}) {
+                kind.turned = turned;
+                vary(kind, &Question::by_rows, {0, 1, 2, 3, 12, 13, 14, 15, 4});
+                vary(kind, &Question::padding, {1, 2, 12});
+                vary(kind, &Question::epilogue, {256, 512});
+            }
+            kind.turned = 1;
+            vary(kind, &Question::epilogue, {2, 4, 32, 130, 136, 152, 160, 164, 192, 208});
+            vary(kind, &Question::value, {1, 2, 3, 4});
+            Question other = kind;
+            other.by_rows = 12, vary(other, &Question::epilogue, {2, 4, 32, 160});
+            other = kind, other.value = -1, vary(other, &Question::attribute, {17, 18, 19, 20, 21});
+            other = kind, other.epilogue = 4, other.attribute = CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, vary(other, &Question::value, {h, bf, f, d});
+            other = kind, other.attribute = CUBLASLT_MATMUL_DESC_TRANSC, vary(other, &Question::value, {1});
+            printf("\n");
+        }
+}
+
 int main() {
     cublasLtCreate(&handle);
     cudaMalloc(&workspace, workspace_bytes);
@@ -124,6 +201,7 @@ int main() {
     multiply<double, double, double>({"double"}, CUDA_R_64F, CUDA_R_64F, CUDA_R_64F, CUBLAS_COMPUTE_64F);
     multiply<signed char, int, int>({"bytes", plain, T, N, 0, 1, false, false, false, 1}, CUDA_R_8I, CUDA_R_32I, CUDA_R_32I, CUBLAS_COMPUTE_32I);
     multiply<__nv_fp8_e4m3, __half, float>({"fp8", plain, T, N, 0, 1, false, false, true}, CUDA_R_8F_E4M3, CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F);
+    refusals();
 
     cublasLtMatrixLayoutOpaque_t on_stack;
     uint64_t rows = 0;

@@ -76,4 +76,18 @@ int main() {
 
     printf("destroyed: %d %d\n", cufftExecZ2Z(plan, fine_in, fine_out, CUFFT_FORWARD), cufftDestroy(0));
     printf("bad size: %d\n", cufftPlan1d(&plan, 0, CUFFT_C2C, 1));
+    printf("bad type: %d\n", cufftPlan1d(&plan, 0, cufftType(7), 1));
+    printf("bad rank: %d\n", cufftPlanMany(&plan, 0, lengths, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C, 1));
+    printf("bad stride: %d\n", cufftPlanMany(&plan, 1, lengths, lengths, 0, 4, lengths, 1, 4, CUFFT_C2C, 1));
+    printf("bad distance: %d\n", cufftPlanMany(&plan, 1, lengths, lengths, 1, 0, lengths, 1, 0, CUFFT_C2C, 1));
+    printf("no answer: %d\n", cufftEstimate1d(8, CUFFT_C2C, 1, nullptr));
+    cufftCreate(&plan);
+    printf("not made: %d", cufftExecC2C(plan, in, out, CUFFT_FORWARD));
+    printf(" %d\n", cufftGetSize(plan, &bytes));
+    cufftMakePlan1d(plan, 8, CUFFT_C2C, 1, &bytes);
+    printf("made twice: %d\n", cufftMakePlan1d(plan, 8, CUFFT_C2C, 1, &bytes));
+    printf("bad direction: %d\n", cufftExecC2C(plan, in, out, 0));
+    printf("misaligned: %d\n", cufftExecC2C(plan, (cufftComplex *)(f.in + 1), out, CUFFT_FORWARD));
+    cufftPlan1d(&plan, 8, CUFFT_R2C, 1);
+    printf("wrong way: %d\n", cufftExecC2R(plan, in, f.out));
 }

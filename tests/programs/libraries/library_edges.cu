@@ -1,11 +1,12 @@
 // The libraries' rarer routines, and their statuses and options as numbers.
-// nvcc: -lcublas -lcublasLt -lcufft -L/usr/local/cuda/lib64/stubs -lnvidia-ml
+// nvcc: -lcublas -lcublasLt -lcufft -lcusparse -L/usr/local/cuda/lib64/stubs -lnvidia-ml
 #include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
 #include <cufftXt.h>
 #include <curand_kernel.h>
+#include <cusparse.h>
 #include <nvml.h>
 #include <cmath>
 #include <cstdio>
@@ -46,6 +47,18 @@ void numbers(cublasHandle_t h) {
                                               CUDA_R_32F, 2, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
     printf("statuses: %d %s %d\n", mixed, cublasGetStatusName(mixed), cublasSetPointerMode(h, cublasPointerMode_t(7)));
     printf("options: %d %d %d %d %d\n", CUBLAS_OP_C, CUBLAS_SIDE_RIGHT, CUBLAS_DIAG_UNIT, CUBLAS_COMPUTE_32F_FAST_TF32, CUBLASLT_MATMUL_DESC_FAST_ACCUM);
+    printf("texts: %s; %s; %s\n", cublasGetStatusString(mixed), cusparseGetErrorName(CUSPARSE_STATUS_ZERO_PIVOT),
+           cusparseGetErrorString(CUSPARSE_STATUS_ALLOC_FAILED));
+    printf("last options: %d %d\n", CUFFT_FORMAT_UNDEFINED, CUSPARSE_CSR2CSC_ALG_DEFAULT);
+    printf("types:");
+    for (cudaDataType factors : {CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F, CUDA_R_32I, CUDA_R_8F_E4M3})
+        for (cudaDataType result : {CUDA_R_16F, CUDA_R_32F, CUDA_R_64F})
+            for (cublasComputeType_t compute : {CUBLAS_COMPUTE_16F, CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_COMPUTE_64F}) {
+                const double zero = 0;
+                printf(" %d", cublasGemmEx(h, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &zero, a, factors, 2, b, factors, 2, &zero, c, result, 2,
+                                           compute, CUBLAS_GEMM_DEFAULT));
+            }
+    printf("\n"), cudaDeviceSynchronize();
 }
 
 void compact(cublasHandle_t h) {

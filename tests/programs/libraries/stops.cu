@@ -1,5 +1,7 @@
 // Each case is a call that CUDA takes, and that has to stop the program rather than pass with no result.
 #include <cublas_v2.h>
+#include <cuda.h>
+#include <cufftXt.h>
 #include <curand.h>
 #include <string>
 
@@ -19,4 +21,22 @@ int main(int, char **arguments) {
     if (wanted == "pivots") cublasSgetrsBatched(handle, CUBLAS_OP_N, 1, 1, &x, 1, nullptr, &x, 1, &info, 1);
     if (wanted == "sobol") cudaMemcpy(x, vectors + 1111, 16, cudaMemcpyHostToDevice);
     if (wanted == "capture") cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), cudaMemset(x, 0, 4);
+    if (wanted == "generator") {
+        curandGenerator_t generator;
+        curandCreateGenerator(&generator, curandRngType_t(142));
+    }
+    if (wanted == "transform") {
+        cufftHandle plan;
+        cufftPlan2d(&plan, 8, 0, CUFFT_C2C);
+    }
+    if (wanted == "text") cudaGetErrorString(cudaErrorNotPermitted);
+    if (wanted == "orphans") {
+        size_t unused, total;
+        cudaMemGetInfo(&unused, &total);
+        for (int trip = 0; trip < 2; ++trip) {
+            CUcontext context;
+            CUdeviceptr memory;
+            cuCtxCreate(&context, nullptr, 0, 0), cuMemAlloc(&memory, total / 3 * 2), cuCtxDestroy(context);
+        }
+    }
 }

@@ -161,6 +161,8 @@ WP_GUARDED_UPDATE(imod)
 WP_GUARDED_UPDATE(irest)
 WP_GUARDED_UPDATE(iscale)
 WP_GUARDED_UPDATE(imul)
+WP_GUARDED_UPDATE(fmul)
+WP_GUARDED_UPDATE(fsub)
 #undef WP_GUARDED_UPDATE
 
 // For the object of a bit-field, or a pointer to it.

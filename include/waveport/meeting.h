@@ -71,10 +71,11 @@ public:
     __host__ __device__ __forceinline__ wp_meetings(const char *file, unsigned line, bool all_due = false)
         : all_due_(all_due), file_(file), line_(line) {}
 
-    __host__ __device__ __forceinline__ void of_lanes(unsigned mask) {
+    __host__ __device__ __forceinline__ unsigned of_lanes(unsigned mask) {
 #ifdef __HIP_DEVICE_COMPILE__
         expect((0ull + mask) << (waveport::detail::wave_lane() & 32));
 #endif
+        return mask;
     }
     __host__ __device__ __forceinline__ void of_tile(unsigned size) {
 #ifdef __HIP_DEVICE_COMPILE__

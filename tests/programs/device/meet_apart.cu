@@ -42,6 +42,12 @@ __global__ void in_ragged_rows(int *values) {
     if (threadIdx.y == 1) values[threadIdx.x] = value;
 }
 
+__global__ void with_computed_masks(int *values) {
+    int value = values[threadIdx.x];
+    if (value % 2) value += __shfl_xor_sync(0xffffu << (threadIdx.x & 16), value, 2);
+    values[threadIdx.x] = __shfl_xor_sync(0xffffu << (threadIdx.x & 16), value, 1);
+}
+
 int main(int, char **arguments) {
     int host[64], *values;
     for (int i = 0; i < 64; i++) host[i] = i;
@@ -53,6 +59,7 @@ int main(int, char **arguments) {
     case 2: after_skipping<<<1, 64>>>(values); break;
     case 3: in_two_calls<<<1, 64>>>(values); break;
     case 4: in_ragged_rows<<<1, dim3(12 * atoi(arguments[1]), 2)>>>(values); break;
+    case 5: with_computed_masks<<<1, 64>>>(values); break;
     }
     cudaDeviceSynchronize();
     puts("went on");

@@ -16,13 +16,14 @@ use super::contents::{
     repeats,
 };
 use super::variation::{Variation, Variations, tests};
-use crate::results::Fixed;
 use crate::results::token::Token;
+use crate::results::values::written::exact_span;
+use crate::results::{Fixed, unrepairable};
 use std::collections::BTreeSet;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
-use waveport_ir::Repair;
 use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
+use waveport_ir::{FindingId, Repair, Span};
 
 /// The threads that a call waits for.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,10 +88,23 @@ pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
             .collect();
         for own in &guarded {
             let may_pair = |other: &Guarded<'_>| search.may_pair(own, other) || search.may_pair(other, own);
-            if search.may_pair_in_caller(own, function) {
-                search.record(&own.site, function, Absence::IsFault, fixed);
+            let absence = if search.may_pair_in_caller(own, function) {
+                Absence::IsFault
             } else if own.guards.iter().any(|guard| guard.is_per_trip) || guarded.iter().any(may_pair) {
-                search.record(&own.site, function, Absence::IsRecorded, fixed);
+                Absence::IsRecorded
+            } else {
+                continue;
+            };
+            if search.record(&own.site, function, absence, fixed).is_none() {
+                let message = "threads may come here in different branches or trips, and a macro or a template keeps the port from checking that";
+                let advice = "write the call out, or move it to where the branches have joined";
+                fixed.problems.extend(unrepairable(
+                    program,
+                    own.site.call,
+                    FindingId::HiddenByMacro,
+                    message,
+                    advice,
+                ));
             }
         }
     }
@@ -183,7 +197,7 @@ impl<'a> Search<'a> {
             {
                 Members::Tile(32)
             }
-            _ if name == "wp_syncwarp" || name.ends_with("_sync") => {
+            _ if name == "wp_syncwarp" || name.starts_with("wp_") && name.ends_with("_sync") => {
                 Members::Mask(*syntax.arguments(call).first()?)
             }
             _ => Members::Tile(operand_types(syntax, call).find_map(tile_size)?),
@@ -325,39 +339,53 @@ impl<'a> Search<'a> {
         let (program, syntax) = (self.program, self.syntax);
         let body = Token::first_of(program, syntax.body(function)?)?;
         let anchor = self.outermost_unconditional(site.call);
-        let (variable, note) = match site.members {
-            Members::Block => ("wp_block", "of_block()".to_owned()),
-            Members::Tile(size) => {
-                ("wp_warps", format!("of_tile({})", self.tile_before(site.call, size, anchor)))
-            }
-            Members::Mask(mask) => ("wp_warps", format!("of_lanes({})", self.mask_before(mask, anchor)?)),
-        };
-        let (variable, option) = match absence {
-            Absence::IsRecorded => (variable, ""),
-            Absence::IsFault => ("wp_all_due", ", true"),
-        };
-        let (extent, parent) = (body.extent(anchor)?, syntax[anchor].parent?);
-        let is_statement = match syntax[parent].kind {
-            Kind::If | Kind::For | Kind::RangeFor | Kind::While | Kind::Do => {
-                !tests(syntax, parent).contains(&anchor)
-            }
-            Kind::Block | Kind::Case | Kind::Label => true,
-            _ => false,
-        };
-        let repair = match syntax[parent].kind {
-            Kind::Block | Kind::Case | Kind::Label => {
-                Repair::insert(extent.start, format!("{variable}.{note}; "))
-            }
-            _ if is_statement => Repair::wrap(extent, format!("{{ {variable}.{note}; "), " }"),
-            _ if body.is_in_macro() || syntax[anchor].kind == Kind::Declarations => return None,
-            _ => Repair::wrap(syntax[anchor].span.clone()?.range, format!("({variable}.{note}, "), ")"),
+        let (variable, option) = match (absence, site.members) {
+            (Absence::IsFault, _) => ("wp_all_due", ", true"),
+            (_, Members::Block) => ("wp_block", ""),
+            _ => ("wp_warps", ""),
         };
         let declaration = Repair::insert(
             body.expect("{")?.end,
             format!(" wp_meetings {variable}(__FILE__, __LINE__{option});"),
         );
-        super::add(fixed, body.file, [declaration, repair]);
+        // Unlike a wrap, these go around another fix's helper that has the same bytes.
+        let around = |node: NodeId, before: String| {
+            let Span { range, .. } = exact_span(program, node)
+                .filter(|span| span.file == body.file && is_within(syntax, node, function))?;
+            Some(vec![Repair::insert(range.start, before), Repair::insert(range.end, ")")])
+        };
+        let ahead = |note: String| {
+            let repair = self.before(body, anchor, &format!("{variable}.{note}"));
+            repair.map(|repair| vec![repair]).or_else(|| around(site.call, format!("({variable}.{note}, ")))
+        };
+        let repairs = match site.members {
+            Members::Block => ahead("of_block()".to_owned()),
+            Members::Tile(size) => ahead(format!("of_tile({})", self.tile_before(site.call, size, anchor))),
+            Members::Mask(mask) => match self.mask_before(mask, anchor) {
+                Some(lanes) => ahead(format!("of_lanes({lanes})")),
+                None if self.is_voted_within(mask, anchor) => return Some(()),
+                None => around(mask, format!("{variable}.of_lanes(")),
+            },
+        };
+        super::add(fixed, body.file, repairs?.into_iter().chain([declaration]));
         Some(())
+    }
+
+    /// Makes a call before a statement or an expression of the function that starts at `body`.
+    fn before(&self, body: Token<'_>, anchor: NodeId, call: &str) -> Option<Repair> {
+        let syntax = self.syntax;
+        let (extent, parent) = (body.extent(anchor)?, syntax[anchor].parent?);
+        let is_branch =
+            matches!(syntax[parent].kind, Kind::If | Kind::For | Kind::RangeFor | Kind::While | Kind::Do)
+                && !tests(syntax, parent).contains(&anchor);
+        Some(match syntax[parent].kind {
+            Kind::Block | Kind::Case | Kind::Label => Repair::insert(extent.start, format!("{call}; ")),
+            _ if is_branch => Repair::wrap(extent, format!("{{ {call}; "), " }"),
+            _ if body.is_in_macro() || matches!(syntax[anchor].kind, Kind::Declarations | Kind::Variable) => {
+                return None;
+            }
+            _ => Repair::wrap(syntax[anchor].span.clone()?.range, format!("({call}, "), ")"),
+        })
     }
 
     /// How to spell a tile before a statement that uses it. The instances of a template may have tiles of several sizes.
@@ -379,13 +407,33 @@ impl<'a> Search<'a> {
         named.map_or(size.to_string(), |name| syntax.name(name).to_owned())
     }
 
+    /// Whether a mask comes from the lanes that run a statement, so that none of them can be absent in it.
+    fn is_voted_within(&self, mask: NodeId, statement: NodeId) -> bool {
+        let is_vote =
+            |node: NodeId| meeting(self.program, node).is_some() && is_within(self.syntax, node, statement);
+        self.program.inputs_of(mask).any(is_vote)
+    }
+
     /// How to spell a mask before a statement that uses it.
     fn mask_before(&self, mask: NodeId, statement: NodeId) -> Option<String> {
         let (program, syntax) = (self.program, self.syntax);
-        if let Some(lanes) = syntax[mask]
-            .value
-            .filter(|_| program.instance_around(mask).is_none() || syntax[mask].value == Some(0xffff_ffff))
-        {
+        // The instances of a template share one text.
+        let is_in_all_instances = |&lanes: &i64| {
+            let is_twin = |&other: &NodeId| {
+                syntax[other].span == syntax[mask].span
+                    && syntax[other].ty == syntax[mask].ty
+                    && syntax[other].starts_at == syntax[mask].starts_at
+            };
+            lanes == 0xffff_ffff
+                || program.instance_around(mask).is_none()
+                || program
+                    .device_nodes()
+                    .iter()
+                    .copied()
+                    .filter(is_twin)
+                    .all(|twin| syntax[twin].value == Some(lanes))
+        };
+        if let Some(lanes) = syntax[mask].value.filter(is_in_all_instances) {
             return Some(format!("{:#x}", lanes as u32));
         }
         let name = syntax.stripped(mask);

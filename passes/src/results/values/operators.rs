@@ -37,7 +37,7 @@ pub fn guard_shifts(program: &Program<'_>, fixed: &mut Fixed) {
         let message = "this may shift by the width of the type or more, and its operator cannot be rewritten";
         shift.guard(program, fixed, FindingId::WideShift, message);
     }
-    fixed.repairs.extend(rotations::by_helpers(program, &bounder));
+    rotations::by_helpers(program, &bounder, fixed);
 }
 
 /// The signed products of hashes and generators. nvcc lets them wrap, where clang would take the result for positive.

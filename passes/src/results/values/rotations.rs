@@ -1,11 +1,12 @@
 //! Finds the pairs of shifts that nvcc makes one rotation of, which takes its amount modulo the width.
 
 use super::written::{exact_span, is_generic, is_same};
+use super::{Fixed, unrepairable};
 use waveport_facts::Program;
 use waveport_facts::host::Access;
 use waveport_facts::values::{Bounder, Bounds};
 use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
-use waveport_ir::{FileId, Repair};
+use waveport_ir::{FindingId, Repair};
 
 #[derive(Clone, Copy)]
 struct Shift {
@@ -73,20 +74,29 @@ pub fn is_half(program: &Program<'_>, node: NodeId) -> bool {
 }
 
 /// Masks the amounts in `left(x, n) | right(x, 32 - n)`.
-pub fn by_helpers(program: &Program<'_>, bounder: &Bounder<'_>) -> Vec<(FileId, Repair)> {
+pub fn by_helpers(program: &Program<'_>, bounder: &Bounder<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
-    let mask = |node: NodeId| {
+    let amount = |node: NodeId| {
         let own =
             matches!(syntax[node].kind, Kind::Call { .. }).then(|| Shift::in_helper(program, node))??;
         let other = Shift::in_helper(program, through_variable(program, partner(program, node)?))?;
         let fits = bounder.bounds(own.amount).is_some_and(|amount| amount.is_within(Bounds::new(0.0, 32.0)));
         let is_joined_by_or =
             program.context(node).1.is_some_and(|both| syntax[both].kind == Kind::Binary("|".into()));
-        let span = exact_span(program, own.amount)?;
         (!fits && is_joined_by_or && own.rotates_with(program, other, |whole| whole == 32))
-            .then(|| (span.file, Repair::wrap(span.range.clone(), "(", ") & 31")))
+            .then_some(own.amount)
     };
-    program.device_nodes().iter().copied().filter_map(mask).collect()
+    for amount in program.device_nodes().iter().copied().filter_map(amount) {
+        match exact_span(program, amount) {
+            Some(span) => fixed.repairs.push((span.file, Repair::wrap(span.range.clone(), "(", ") & 31"))),
+            None => {
+                let message =
+                    "this may rotate by the width of the type or more, and a macro hides the amount";
+                let advice = "mask the amount with `& 31`";
+                fixed.problems.extend(unrepairable(program, amount, FindingId::WideShift, message, advice));
+            }
+        }
+    }
 }
 
 /// What `|`, `+` or their assignments join a value with, at once or by way of a variable.

@@ -36,10 +36,24 @@ __global__ void in_margin(const int *padded, int *out, int width, int height, in
     out[12] = depth > 0 ? padded[layer] : 77 + layer;
 }
 
+#define SCALED(number, bits) ((number) / (1u << (bits)))
+
+// nvcc shifts or masks in place of these.
+__global__ void by_shifted_bits(unsigned number, int bits, int *out) {
+    unsigned rest = number + 2, part = number + 3;
+    rest %= 1u << (bits + 1);
+    part /= 1u << (bits + 2);
+    out[13] = number / (1u << bits);
+    out[14] = (number + 1) % (1u << bits);
+    out[15] = rest;
+    out[16] = part;
+    out[17] = SCALED(number + 4, bits + 3) + SCALED(number, bits - 30);
+}
+
 int main(int argc, char **) {
     const int counts[5] = {0, 0, 0, 0, 2};
     const unsigned char mask[3] = {2, 128, 255};
-    int *in, *out, results[13];
+    int *in, *out, results[18];
     bool *flags;
     unsigned char *bytes;
     cudaMalloc(&in, sizeof counts), cudaMalloc(&out, sizeof results), cudaMalloc(&flags, 3), cudaMalloc(&bytes, 3);
@@ -50,6 +64,7 @@ int main(int argc, char **) {
     divide<<<1, 1>>>(in, out);
     test<<<1, 1>>>(flags, bytes, out);
     in_margin<<<1, 1>>>(out + 5, out, argc - 1, argc - 1, argc - 1);
+    by_shifted_bits<<<1, 1>>>(97, 32, out);
     cudaMemcpy(results, out, sizeof results, cudaMemcpyDeviceToHost);
     for (int result : results) printf("%d\n", result);
 }

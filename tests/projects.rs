@@ -183,6 +183,28 @@ fn a_file_that_stops_compiling_loses_its_old_code_object() {
 }
 
 #[test]
+fn a_header_for_another_back_end_may_test_for_amd() {
+    let header = "#include <hip/hip_runtime.h>\n#ifdef __gfx942__\n#endif\n";
+    let by_option = "#if USE_HIP\n#include \"amd.h\"\n#endif\n__global__ void k(int *p) { *p = warpSize; }\n";
+    let always = "#include \"amd.h\"\n__global__ void k(int *p) { *p = warpSize; }\n";
+    let sandbox = Sandbox::with(&[("amd.h", header), ("a.cu", by_option), ("b.cu", always)]);
+    assert!(
+        sandbox
+            .run(&format!("compile a.cu -o a {EXACT}"))
+            .expect(0)
+            .stderr
+            .contains("warning[existing-hip-branch]")
+    );
+    assert!(
+        sandbox
+            .run(&format!("compile b.cu -o b {EXACT}"))
+            .expect(1)
+            .stderr
+            .contains("error[existing-hip-branch]")
+    );
+}
+
+#[test]
 fn precompiled_headers_change_no_result() {
     let sandbox = Sandbox::with(&[
         ("in/uses_vector.cu", "#include <vector>\nstd::vector<int> v;\n"),

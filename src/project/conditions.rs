@@ -26,10 +26,13 @@ pub fn settle(sources: &mut [Source]) {
         let is_hip = sources[unit].origin.is_verbatim || sources[unit].port.identity.is_hip;
         let lacks_driver_header = !files.iter().any(|&file| may_define_driver_macros(&sources[file]));
         let ports_warps = files.iter().any(|&file| sources[file].port.headers.contains("waveport/warp.h"));
+        // A header for HIP that a CUDA unit includes under an `#if` belongs to another back end.
+        let are_compiled =
+            if is_hip { files.clone() } else { closure(sources, unit, |include| !include.is_conditional) };
         for file in files {
             let first = Includers { are_hip: true, lack_driver_header: true, port_warps: false };
             let all = includers[file].get_or_insert(first);
-            all.port_warps |= ports_warps;
+            all.port_warps |= ports_warps && are_compiled.contains(&file);
             all.are_hip &= is_hip;
             all.lack_driver_header &= lacks_driver_header;
         }

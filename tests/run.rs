@@ -193,6 +193,17 @@ fn a_recursive_function_gets_a_larger_stack_once() {
 }
 
 #[test]
+fn a_large_stack_limit_stops_only_the_calls_that_would_overflow() {
+    let cuda = r#"#include <cstdio>
+        __device__ int sum(int n) { volatile int kept[256]; kept[n % 256] = n; return n ? sum(n - 1) + kept[n % 256] : 0; }
+        __global__ void k(int n) { printf("%d ", sum(n)); }
+        int main() { cudaDeviceSetLimit(cudaLimitStackSize, 200 << 10), k<<<1, 1>>>(60), k<<<1, 1>>>(160), cudaDeviceSynchronize(); }"#;
+    let outcome = Sandbox::with(&[("a.cu", cuda)]).run("run a.cu").expect(1);
+    assert_eq!(outcome.stdout, "1830 ");
+    assert!(outcome.stderr.contains("need more than the 127 KiB"), "{}", outcome.stderr);
+}
+
+#[test]
 fn an_indirect_call_gets_a_larger_stack_or_stops_the_program() {
     let kernels = "struct Shape { __device__ virtual int hit(int ray) const { int scratch[500] = {}; return scratch[ray]; } };
         __global__ void trace(const Shape *shape, int ray) { if (shape) shape->hit(ray); }";

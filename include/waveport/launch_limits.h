@@ -47,6 +47,8 @@ __attribute__((weak, visibility("default"))) size_t wp_detail_stack_bytes;
 
 // What the large local variables of such a file take.
 __attribute__((weak, visibility("default"))) size_t wp_detail_local_bytes;
+// Whether the functions of some such file do not look at their depth by themselves.
+__attribute__((weak, visibility("default"))) int wp_detail_has_unchecked_stack;
 
 // CUDA too may raise the limit at a launch, so a program cannot count on reading its own value back.
 static inline void wp_detail_raise_stack(void) {
@@ -56,7 +58,7 @@ static inline void wp_detail_raise_stack(void) {
     // HIP counts in steps of 16 bytes. One more keeps the new limit apart from any round one that the program sets later.
     const size_t due = (limit * factor + wp_detail_local_bytes + 15) & ~(size_t)15;
     const size_t bytes = due < WP_MOST_STACK_BYTES ? due + 16 : WP_MOST_STACK_BYTES + 16;
-    const int is_enough = due <= 128 << 10 || getenv("WAVEPORT_STACK_SUFFICES");
+    const int is_enough = due <= 128 << 10 || !wp_detail_has_unchecked_stack || getenv("WAVEPORT_STACK_SUFFICES");
     __atomic_store_n(&wp_detail_stack_bytes, bytes, __ATOMIC_RELAXED);
     if (is_enough && hipDeviceSetLimit(hipLimitStackSize, bytes) == hipSuccess) return;
     fprintf(stderr,

@@ -11,9 +11,23 @@
 #define WP_LOCAL_BYTES 0
 #endif
 
-#ifndef __HIP_DEVICE_COMPILE__
+#ifdef __HIP_DEVICE_COMPILE__
+// Opens each function that may recur, where the program asks for more stack than HIP can match. A stack grows upwards from
+// zero, and what is left above must do for the frames that may come before the next check.
+#define WP_CHECK_STACK                                                                                              \
+    do {                                                                                                            \
+        char wp_top;                                                                                                \
+        if ((size_t)(__attribute__((address_space(5))) char *)&wp_top + WP_LOCAL_BYTES + (8 << 10) > WP_MOST_STACK_BYTES) \
+            __assert_fail("these calls need more than the 127 KiB of stack that HIP gives", __FILE__, __LINE__, "stack"); \
+    } while (0)
+#else
+#define WP_CHECK_STACK
+
 __attribute__((constructor(101))) static void wp_detail_expect_recursion(void) {
     wp_detail_stack_bytes = 1;
+#ifndef WP_STACK_IS_CHECKED
+    wp_detail_has_unchecked_stack = 1;
+#endif
     if (wp_detail_local_bytes < (size_t)WP_LOCAL_BYTES) wp_detail_local_bytes = WP_LOCAL_BYTES;
 }
 #endif

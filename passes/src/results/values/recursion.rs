@@ -2,6 +2,7 @@
 //! or of virtual functions. Their frames are larger than on NVIDIA's GPUs, and nothing stops an overflow.
 
 use super::{Fixed, calls_other_unit};
+use crate::results::token::Token;
 use crate::results::{Habit, define_for_unit};
 use rustc_hash::FxHashMap;
 use waveport_facts::{Program, flood};
@@ -10,6 +11,9 @@ use waveport_ir::{FileId, Repair};
 
 /// The header leaves room for this much in any case.
 const FEW_LOCAL_BYTES: u64 = 1024;
+/// Up to this limit, HIP gives all the stack that the header asks for.
+const SMALL_LIMIT: i64 = 8 << 10;
+const HEADER: &str = "waveport/recursion.h";
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let syntax = program.syntax;
@@ -27,17 +31,49 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     if program.device_nodes().iter().any(|&node| is_indirect_call(program, node))
         || program.device_entries().into_iter().filter(may_recur).any(is_recursive)
     {
-        fixed.repairs.push(include("waveport/recursion.h"));
+        fixed.repairs.push(include(HEADER));
         fixed.habits.insert(Habit::NeedsStack);
         let bytes = local_bytes(program);
         if bytes > FEW_LOCAL_BYTES {
             fixed.repairs.push(define_for_unit(program, &format!("WP_LOCAL_BYTES {bytes}")));
+        }
+        let calls_indirectly =
+            |function| syntax.descendants(function).any(|node| is_indirect_call(program, node));
+        let in_cycles = || {
+            let functions =
+                program.device_nodes().iter().copied().filter(|&node| syntax.body(node).is_some());
+            let functions =
+                functions.filter(|&node| matches!(syntax[node].kind, Kind::Function | Kind::Lambda));
+            functions
+                .filter(may_recur)
+                .filter(|&function| is_recursive(function) || calls_indirectly(function))
+        };
+        if syntax.ids().any(|node| sets_large_limit(program, node))
+            && let Some(checks) =
+                in_cycles().map(|function| check_depth(program, function)).collect::<Option<Vec<_>>>()
+        {
+            fixed.repairs.extend(checks.into_iter().chain([define_for_unit(program, "WP_STACK_IS_CHECKED")]));
         }
     } else if syntax.ids().any(uses_other_device_code) {
         // The launch is what raises the limit.
         let repairs = vec![include("waveport/launch.h")];
         fixed.contingent.push(([Habit::NeedsStack].into(), Fixed { repairs, ..Fixed::default() }));
     }
+}
+
+fn sets_large_limit(program: &Program<'_>, call: NodeId) -> bool {
+    let syntax = program.syntax;
+    matches!(syntax.arguments(call), &[limit, bytes] if syntax.name(call).ends_with("SetLimit")
+        && syntax.name(syntax.stripped(limit)) == "hipLimitStackSize"
+        && syntax[bytes].value.is_none_or(|bytes| bytes > SMALL_LIMIT))
+}
+
+/// `None` for a function that has no room for the check. The launch then stops the program if the stack may be too small.
+fn check_depth(program: &Program<'_>, function: NodeId) -> Option<(FileId, Repair)> {
+    let head = program.header(function)?;
+    let body = Token::first_of(program, program.syntax.body(function)?)?;
+    let check = Repair::insert(body.expect("{")?.end, " WP_CHECK_STACK;").needing(HEADER);
+    (!program.text.may_have_token(&head, &["constexpr"])).then_some((body.file, check))
 }
 
 fn is_kernel(syntax: &Syntax, function: NodeId) -> bool {

@@ -16,7 +16,7 @@ mod tokens;
 
 pub use kept::keep;
 pub use port::Port;
-pub use prototypes::{Prototypes, prototypes};
+pub use prototypes::{Parameter, Prototype, Prototypes, prototypes};
 
 use crate::cache::inputs;
 use crate::files::{display, normalise};

@@ -3,7 +3,7 @@
 //! Such a file is not ported, so macros give each CUDA name the counterpart that it has in the ports.
 
 use super::Toolkit;
-use super::driver_calls::{DriverCalls, wrapper_name};
+use super::wrappers::{Wrappers, driver_name, runtime_name};
 use crate::driver::RENAMED_STRUCTS;
 use crate::project::{handle_structs, is_wrapped};
 use crate::toolchain::{self, Toolchain};
@@ -16,6 +16,9 @@ use waveport_port::{Counterpart, DRIVER_ERRORS, cuda_headers, cuda_names, is_dri
 /// Holds what every other header needs.
 const RUNTIME: &str = "cuda_runtime_api.h";
 const DRIVER: &str = "cuda.h";
+/// The runtime's overloads for C++. CUDA keeps them out of these headers, where `decltype(&cudaMalloc)` therefore compiles.
+const OVERLOADS: &str = "crt/runtime_overloads.h";
+const WITHOUT_OVERLOADS: [&str; 3] = [RUNTIME, DRIVER, "driver_types.h"];
 /// A folder of its own for the host compiler's headers that clang lacks.
 pub const HOST_HEADERS: &str = "include/waveport/host";
 
@@ -126,7 +129,8 @@ pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
         }
     }
     let driver_names = names.remove(DRIVER).unwrap_or_default();
-    for (&name, row) in headers.iter().filter(|&(&name, _)| name != DRIVER) {
+    let runtime_names = names.remove(RUNTIME).unwrap_or_default();
+    for (&name, row) in headers.iter().filter(|(name, _)| ![RUNTIME, DRIVER].contains(name)) {
         let text = text(toolkit, name, row, &names.remove(name).unwrap_or_default(), "");
         toolkit.write(&format!("include/{name}"), text)?;
     }
@@ -136,22 +140,44 @@ pub fn write(toolkit: &Toolkit, toolchain: &Toolchain) -> Result<(), Error> {
         toolkit.write(&format!("include/{name}"), text)?;
     }
     link_rocm(toolkit, toolchain)?;
-    write_driver_header(toolkit, toolchain, headers[DRIVER], &driver_names)?;
+    // These come last, since clang has to read the other headers for them.
+    let wrappers = Wrappers::read(
+        toolkit,
+        toolchain,
+        &[
+            (RUNTIME, text(toolkit, RUNTIME, headers[RUNTIME], &runtime_names, "")),
+            (DRIVER, text(toolkit, DRIVER, headers[DRIVER], &driver_names, "")),
+        ],
+    )?;
+    write_driver_header(toolkit, &wrappers, headers[DRIVER], &driver_names)?;
+    write_runtime_headers(toolkit, &wrappers, headers[RUNTIME], &runtime_names)?;
     link_openmp(toolkit)
 }
 
-/// This comes last, since clang has to read the other headers for it.
 fn write_driver_header(
     toolkit: &Toolkit,
-    toolchain: &Toolchain,
+    wrappers: &Wrappers,
     header: &Counterpart,
     names: &Names,
 ) -> Result<(), Error> {
-    let calls = DriverCalls::read(toolkit, toolchain, &text(toolkit, DRIVER, header, names, ""))?;
     let functions = names.iter().filter(|(name, _)| is_driver_function(name.as_bytes()));
-    let definitions = calls.definitions(&functions.filter_map(|(_, row)| row.replacement).collect());
-    let wrappers = format!("#include <{DRIVER_ERRORS}>\n{definitions}");
-    toolkit.write(&format!("include/{DRIVER}"), text(toolkit, DRIVER, header, names, &wrappers))
+    let definitions = wrappers.for_driver(&functions.filter_map(|(_, row)| row.replacement).collect());
+    let definitions = format!("#include <{DRIVER_ERRORS}>\n{definitions}");
+    toolkit.write(&format!("include/{DRIVER}"), text(toolkit, DRIVER, header, names, &definitions))
+}
+
+fn write_runtime_headers(
+    toolkit: &Toolkit,
+    wrappers: &Wrappers,
+    header: &Counterpart,
+    names: &Names,
+) -> Result<(), Error> {
+    let functions = names.values().filter_map(|row| row.replacement).filter(|it| is_wrapped(it)).collect();
+    let definitions = wrappers.for_runtime(&functions);
+    toolkit.write(&format!("include/{RUNTIME}"), text(toolkit, RUNTIME, header, names, &definitions))?;
+    let overloads = include_str!("files/runtime_overloads.h")
+        .replace("@OVERLOADS@\n", &wrappers.runtime_overloads(&functions));
+    toolkit.write(&format!("include/{OVERLOADS}"), overloads)
 }
 
 fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names, wrappers: &str) -> String {
@@ -172,7 +198,8 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names, wrap
     } else {
         let related = INCLUDES.iter().filter(|(start, other)| name.starts_with(start) && *other != name);
         let related = [RUNTIME].into_iter().chain(related.map(|&(_, other)| other));
-        text.extend(related.map(|other| format!("#include <{other}>\n")));
+        let overloads = (!WITHOUT_OVERLOADS.contains(&name)).then_some(OVERLOADS);
+        text.extend(related.chain(overloads).map(|other| format!("#include <{other}>\n")));
     }
     wanted.extend(names.values().filter_map(|row| row.header).collect::<BTreeSet<_>>());
     text += BEFORE_HIP;
@@ -186,11 +213,9 @@ fn text(toolkit: &Toolkit, name: &str, header: &Counterpart, names: &Names, wrap
     for (name, replacement) in names.iter().filter_map(|(name, row)| Some((name, row.replacement?))) {
         text += &format!("#undef {name}\n");
         text += &if is_driver_function(name.as_bytes()) {
-            format!("#define {name} {}\n", wrapper_name(replacement))
+            format!("#define {name} {}\n", driver_name(replacement))
         } else if is_wrapped(replacement) {
-            // A call keeps HIP's overloads, and any other use gets the function that calls through the wrapper.
-            let caller = format!("wp_detail_call_{replacement}");
-            format!("#define {name} {caller}\n#define {caller}(...) {replacement}(__VA_ARGS__)\n")
+            format!("#define {name} {}\n", runtime_name(replacement))
         } else {
             format!("#define {name} {replacement}\n")
         };

@@ -1,11 +1,11 @@
 //! A folder shaped like CUDA's, with which a project builds by its own Makefile or CMake.
 
 mod device;
-mod driver_calls;
 mod headers;
 mod libraries;
 pub mod nvcc;
 pub mod nvrtc;
+mod wrappers;
 
 use crate::cuda_release::DEFAULT_CAPABILITY;
 use crate::settings::Device;

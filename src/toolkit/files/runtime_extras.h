@@ -9,10 +9,15 @@
 #define __managed__
 #endif
 
+/* HIP's function also takes flags. */
+static inline hipError_t wp_detail_malloc_host(void **memory, size_t bytes) {
+    return hipHostMalloc(memory, bytes, hipHostMallocDefault);
+}
+#undef cudaMallocHost
+#define cudaMallocHost wp_detail_malloc_host
+
 #ifndef __cplusplus
 /* C has no default arguments, and HIP's functions take more than CUDA's. */
-#undef cudaMallocHost
-#define cudaMallocHost(pointer, bytes) hipHostMalloc(pointer, bytes, hipHostMallocDefault)
 #undef cudaEventCreate
 #define cudaEventCreate hipEventCreate
 #undef cudaGraphInstantiate

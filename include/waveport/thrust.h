@@ -6,6 +6,7 @@
 #include <waveport/conversions.h>
 #include <waveport/cuda_std.h>
 #include <waveport/runs.h>
+#include <waveport/thrust_errors.h>
 #include <waveport/winners.h>
 #include <thrust/detail/raw_reference_cast.h>
 #include <thrust/detail/type_traits/iterator/is_output_iterator.h>

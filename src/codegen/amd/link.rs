@@ -9,6 +9,9 @@ use std::fs;
 use std::process::Command;
 use waveport_ir::{Finding, FindingId, Location, Target};
 
+/// The functions that clang calls for complex products and quotients, and that the device lacks.
+const COMPLEX_HELPERS: [&str; 4] = ["__mulsc3", "__divsc3", "__muldc3", "__divdc3"];
+
 /// No other task may run meanwhile.
 pub fn link(
     workspace: &Workspace<'_>,
@@ -57,6 +60,11 @@ fn link_errors(workspace: &Workspace<'_>, messages: &str) -> Vec<Finding> {
         let location = name.and_then(|name| waveport_port::find_word(&text, name));
         let location =
             location.map_or(Location::whole_file(&file.name), |at| Location::in_text(&file.name, &text, at));
+        if symbol.is_some_and(|symbol| COMPLEX_HELPERS.contains(&symbol)) {
+            let message = "device code multiplies or divides numbers of `std::complex` or `_Complex`";
+            let advice = "nvcc leaves such an operation of `std::complex` out, without a message: use `cuda::std::complex`";
+            return Finding::error(FindingId::LinkError, location, message, advice);
+        }
         let advice = "each file becomes a code object of its own: move the definition into a header, or build the \
                       emitted HIP with hipcc -fgpu-rdc";
         Finding::error(FindingId::LinkError, location, &error.message, advice)

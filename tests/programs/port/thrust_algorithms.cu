@@ -3,7 +3,9 @@
 #include <cub/device/device_reduce.cuh>
 #include <thrust/device_vector.h>
 #include <thrust/sequence.h>
+#include <thrust/system/cuda/error.h>
 #include <thrust/system/cuda/execution_policy.h>
+#include <thrust/system_error.h>
 #include <thrust/transform.h>
 
 int main() {
@@ -16,5 +18,11 @@ int main() {
     thrust::device_vector<char> scratch(bytes);
     cub::DeviceReduce::Sum(thrust::raw_pointer_cast(scratch.data()), bytes, in, out, 1000);
     printf("%d\n", int(total[0]));
+    try {
+        scratch.resize(size_t(1) << 50);
+    } catch (const std::exception &error) {
+        puts(error.what());
+    }
+    puts(thrust::system_error(cudaErrorInvalidDevice, thrust::cuda_category(), "choosing").what());
     return cudaGetLastError() != cudaSuccess;
 }

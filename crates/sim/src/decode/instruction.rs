@@ -25,6 +25,11 @@ impl Call<'_> {
         let name = self.value.callee().map(Value::name).unwrap_or_default();
         if name.starts_with("llvm.") {
             Unsupported(format!("the intrinsic `{name}`"))
+        } else if ["__mulsc3", "__divsc3", "__muldc3", "__divdc3"].contains(&&*name) {
+            Unsupported(
+                "a product or quotient of `std::complex` or `_Complex`, which AMD's GPUs lack too,"
+                    .to_owned(),
+            )
         } else {
             Unsupported(format!("`{}`, which this file does not define,", waveport_ir::demangled(&name)))
         }

@@ -110,14 +110,15 @@ fn what_the_port_or_the_cpu_device_cannot_do_stops_the_program() {
     let program = repository().join("tests/programs/libraries/stops.cu");
     for (case, message) in [
         ("lacking", "`hipblasSrotmg` is not implemented"),
-        ("overrun", "stops.cu:20"),
+        ("overrun", "stops.cu:22"),
         ("pivots", "getrsBatched without pivots"),
         ("sobol", "reads past the 1111 dimensions"),
         ("capture", "while a non-blocking stream is being captured"),
         ("generator", "for this type of generator"),
         ("transform", "a transform with an empty axis"),
-        ("text", "lacks CUDA's text for error 800"),
         ("orphans", "frees the buffers of a context that ends"),
+        ("released", "frees the buffers of a context that ends"),
+        ("inherited", "that a capture or a clone has made"),
     ] {
         let said = Outcome::of(waveport().arg("run").arg(&program).args(["--", case])).expect(1).stderr;
         assert!(said.contains(message), "{case}: {said}");
@@ -150,6 +151,62 @@ fn a_call_that_only_nvidias_library_supports_stops_the_program() {
         let said = Outcome::of(Command::new(sandbox.path("main")).args(arguments)).expect(1).stderr;
         assert!(said.contains(routine), "{said}");
     }
+}
+
+/// The library answers as ROCm 6.2 does, where the CPU device answers as CUDA.
+#[test]
+fn what_rocm_6_2_cannot_do_with_a_capture_stops_the_program() {
+    let program = "#include <waveport/last_error.h>
+        int main(int count, char **arguments) {
+            hipGraph_t graph;
+            const hipStream_t stream = (hipStream_t)arguments;
+            if (count == 1) hipStreamEndCapture(stream, &graph);
+            else hipStreamWaitEvent(stream, (hipEvent_t)arguments, 1);
+        }";
+    let others = "GetDevice GetLastError StreamGetDevice StreamGetFlags StreamGetPriority StreamQuery ThreadExchangeStreamCaptureMode";
+    let mut library = String::from(
+        r#"int hipStreamEndCapture() { return 901; }
+        int hipStreamWaitEvent() { return 1; }
+        int hipStreamIsCapturing(void *stream, int *status) { return *status = 2, 0; }
+        const char *hipGetErrorString() { return ""; }"#,
+    );
+    library.extend(others.split(' ').map(|name| format!("int hip{name}() {{ return 0; }}\n")));
+    let sandbox = with_mock_library(program, &library);
+    for (arguments, cause) in
+        [(&[][..], "HIP cannot use its stream again"), (&["wait"], "recorded outside a capture")]
+    {
+        let said = Outcome::of(Command::new(sandbox.path("main")).args(arguments)).expect(1).stderr;
+        assert!(said.contains(cause), "{said}");
+    }
+}
+
+/// CUDA 13 has no references to record, so the offset is the one that CUDA 11's manual describes.
+#[test]
+fn a_reference_starts_at_the_aligned_address_before_its_memory() {
+    let program = r#"#include <cstdio>
+        texture<int> line;
+        __device__ int before[3], variable[4] = {7};
+        __global__ void show(size_t offset) { printf("%d ", tex1Dfetch(line, offset / sizeof(int)) + before[0]); }
+        int main() {
+            int *numbers;
+            size_t offset;
+            cudaMallocManaged(&numbers, 1024), numbers[130] = 5;
+            printf("%d ", cudaBindTexture(nullptr, line, numbers + 130, 4));
+            cudaBindTexture(&offset, line, numbers + 130, 4), printf("%zu ", offset), show<<<1, 1>>>(offset);
+            cudaGetSymbolAddress((void **)&numbers, variable), cudaBindTexture(nullptr, line, numbers, 16), show<<<1, 1>>>(0);
+            cudaDeviceSynchronize();
+        }"#;
+    assert_eq!(Sandbox::with(&[("a.cu", program)]).run("run a.cu").expect(0).stdout, "1 8 5 7 ");
+}
+
+#[test]
+fn looking_up_a_function_of_the_driver_by_its_name_is_refused() {
+    let source =
+        "#include <cuda.h>\nvoid find(void **out) { cuGetProcAddress(\"cuInit\", out, 12000, 0, 0); }\n";
+    let sandbox = Sandbox::with(&[("a.cpp", source)]);
+    let said = sandbox.run("compile a.cpp -o out --emit hip").expect(1).stderr;
+    assert!(said.contains("HIP knows none of CUDA's names"), "{said}");
+    assert_eq!(findings(&sandbox), ["2 error unsupported-api"]);
 }
 
 #[test]
@@ -285,6 +342,14 @@ fn a_conversion_that_differs_inside_thrust_is_refused() {
     let said = Sandbox::with(&[("a.cu", program)]).run("compile a.cu -o out --emit hip").expect(1).stderr;
     assert!(said.contains("converts floating-point numbers to an unsigned type"), "{said}");
     assert!(said.contains("a.cu:5:"), "{said}");
+}
+
+/// On an H200, nvcc's code gives the left operand for this product.
+#[test]
+fn a_product_of_the_standard_librarys_complex_numbers_is_refused_in_device_code() {
+    let program = "#include <complex>\n__global__ void square(std::complex<float> *z) { *z = *z * *z; }";
+    let said = Sandbox::with(&[("a.cu", program)]).run("compile a.cu -o out --std c++20").expect(1).stderr;
+    assert!(said.contains("use `cuda::std::complex`"), "{said}");
 }
 
 #[test]

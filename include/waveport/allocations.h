@@ -10,6 +10,8 @@
 
 // The contexts that the program has created, and whether one has ended. HIP does not know which buffers were that one's.
 __attribute__((weak, visibility("default"))) int wp_detail_contexts, wp_detail_keeps_orphans;
+// How many buffers the program has allocated through the driver, and not freed.
+__attribute__((weak, visibility("default"))) long wp_detail_driver_buffers;
 
 #ifndef __HIP_DEVICE_COMPILE__
 #ifdef __cplusplus
@@ -57,30 +59,40 @@ WP_DETAIL_HOOK(hipMalloc, wp_detail_real_malloc, (void **out, size_t bytes), (ou
     return wp_detail_clear(wp_detail_real_malloc(out, bytes), out, bytes, NULL);
 }
 
+// HIP's pitches are multiples of only 256 bytes, so a texture could not start at every row.
+WP_DETAIL_ALWAYS_INLINE size_t wp_detail_padded(size_t width) {
+    const size_t padded = width + -width % WP_DETAIL_TEXTURE_ALIGNMENT;
+    return padded < width ? width : padded;
+}
+
 WP_DETAIL_HOOK(hipMallocPitch, wp_detail_real_malloc_pitch, (void **out, size_t *pitch, size_t width, size_t rows),
                (out, pitch, width, rows)) {
-    const hipError_t status = wp_detail_real_malloc_pitch(out, pitch, width, rows);
+    const hipError_t status = wp_detail_real_malloc_pitch(out, pitch, wp_detail_padded(width), rows);
     return wp_detail_clear(status, out, status == hipSuccess && width ? *pitch * rows : 0, NULL);
 }
 
 WP_DETAIL_HOOK(hipMemAllocPitch, wp_detail_real_alloc_pitch,
                (void **out, size_t *pitch, size_t width, size_t rows, unsigned element), (out, pitch, width, rows, element)) {
-    const hipError_t status = wp_detail_real_alloc_pitch(out, pitch, width, rows, element);
+    const hipError_t status = wp_detail_real_alloc_pitch(out, pitch, wp_detail_padded(width), rows, element);
     return wp_detail_clear(status, out, status == hipSuccess && width ? *pitch * rows : 0, NULL);
 }
 
 WP_DETAIL_HOOK(hipMalloc3D, wp_detail_real_malloc_3d, (hipPitchedPtr *out, hipExtent size), (out, size)) {
-    const hipError_t status = wp_detail_real_malloc_3d(out, size);
+    const hipExtent padded = {wp_detail_padded(size.width), size.height, size.depth};
+    const hipError_t status = wp_detail_real_malloc_3d(out, padded);
     if (status != hipSuccess || !size.width) return wp_detail_clear(status, NULL, 0, NULL);
+    out->xsize = size.width;
     return wp_detail_clear(status, &out->ptr, out->pitch * size.height * size.depth, NULL);
 }
 
 WP_DETAIL_HOOK(hipMallocAsync, wp_detail_real_malloc_async, (void **out, size_t bytes, hipStream_t stream), (out, bytes, stream)) {
+    WP_DETAIL_ADMIT(stream, WP_DETAIL_UNSAFE);
     return wp_detail_clear(wp_detail_real_malloc_async(out, bytes, stream), out, bytes, &stream);
 }
 
 WP_DETAIL_HOOK(hipMallocFromPoolAsync, wp_detail_real_malloc_from_pool,
                (void **out, size_t bytes, hipMemPool_t pool, hipStream_t stream), (out, bytes, pool, stream)) {
+    WP_DETAIL_ADMIT(stream, WP_DETAIL_UNSAFE);
     return wp_detail_clear(wp_detail_real_malloc_from_pool(out, bytes, pool, stream), out, bytes, &stream);
 }
 
@@ -108,6 +120,7 @@ WP_DETAIL_HOOK(hipFree, wp_detail_real_free, (void *memory), (memory)) {
 }
 
 WP_DETAIL_HOOK(hipFreeAsync, wp_detail_real_free_async, (void *memory, hipStream_t stream), (memory, stream)) {
+    WP_DETAIL_ADMIT(stream, WP_DETAIL_UNSAFE);
     return wp_detail_clear(wp_detail_may_free(memory, 0) ? wp_detail_real_free_async(memory, stream) : hipErrorInvalidValue, NULL, 0, NULL);
 }
 

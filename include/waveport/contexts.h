@@ -53,6 +53,23 @@ static inline hipError_t wp_ctxDestroy(hipCtx_t context) {
     wp_detail_keeps_orphans = 1;
     return context == current ? wp_ctxPopCurrent(NULL) : hipSuccess;
 }
+
+// How often the program has retained a primary context, on any device, and not released it.
+__attribute__((weak, visibility("default"))) int wp_detail_retained_contexts;
+
+static inline hipError_t wp_devicePrimaryCtxRetain(hipCtx_t *context, hipDevice_t device) {
+    WP_DETAIL_TRY(hipDevicePrimaryCtxRetain(context, device));
+    __atomic_add_fetch(&wp_detail_retained_contexts, 1, __ATOMIC_RELAXED);
+    return hipSuccess;
+}
+
+// The last release ends the context, unless the runtime or a library holds it too. HIP does not tell, so the buffers have to stay.
+static inline hipError_t wp_devicePrimaryCtxRelease(hipDevice_t device) {
+    WP_DETAIL_TRY(hipDevicePrimaryCtxRelease(device));
+    const int is_last = __atomic_sub_fetch(&wp_detail_retained_contexts, 1, __ATOMIC_RELAXED) <= 0;
+    if (is_last && __atomic_load_n(&wp_detail_driver_buffers, __ATOMIC_RELAXED) > 0) wp_detail_keeps_orphans = 1;
+    return hipSuccess;
+}
 #pragma GCC diagnostic pop
 
 // CUDA 13 creates a context with parameters, which HIP can serve if they ask for nothing.

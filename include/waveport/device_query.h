@@ -28,8 +28,8 @@ static inline void wp_detail_set_texture_limits(hipDeviceProp_t *properties) {
     WP_LIMIT(maxSurface1DLayered, 32768, 2048) WP_LIMIT(maxSurface2DLayered, 32768, 32768, 2048)
     WP_LIMIT(maxSurfaceCubemap, 32768) WP_LIMIT(maxSurfaceCubemapLayered, 32768, 2046)
 #undef WP_LIMIT
-    properties->textureAlignment = properties->surfaceAlignment = 512;
-    properties->texturePitchAlignment = 32;
+    properties->textureAlignment = properties->surfaceAlignment = WP_DETAIL_TEXTURE_ALIGNMENT;
+    properties->texturePitchAlignment = WP_DETAIL_PITCH_ALIGNMENT;
 }
 
 static inline hipError_t wp_getDeviceProperties(hipDeviceProp_t *properties, int device) {

@@ -18,19 +18,32 @@ typedef unsigned long long wp_deviceptr;
     }
 #define WP_TAKES_POINTER(name, parameters, call) \
     static inline hipError_t name parameters { return call; }
+#define WP_QUEUES(name, parameters, amount, call)             \
+    static inline hipError_t name parameters {                \
+        WP_DETAIL_ADMIT(stream, WP_DETAIL_QUEUED_IF(amount)); \
+        return call;                                          \
+    }
 // HIP also fills at an address that is not a multiple of the element's size.
-#define WP_FILLS(name, parameters, call) WP_TAKES_POINTER(name, parameters, count && to % sizeof value ? hipErrorInvalidValue : call)
+#define WP_IF_ALIGNED(call) (count && to % sizeof value ? hipErrorInvalidValue : call)
+#define WP_FILLS(name, parameters, call) WP_TAKES_POINTER(name, parameters, WP_IF_ALIGNED(call))
+#define WP_QUEUES_FILL(name, parameters, call) WP_QUEUES(name, parameters, count, WP_IF_ALIGNED(call))
 
-WP_GIVES_POINTER(wp_memAlloc, (wp_deviceptr *out, size_t bytes), hipMalloc(out && bytes ? &found : NULL, bytes))
+static inline hipError_t wp_detail_count_buffer(int change, hipError_t status) {
+    if (status == hipSuccess) __atomic_add_fetch(&wp_detail_driver_buffers, change, __ATOMIC_RELAXED);
+    return status;
+}
+
+WP_GIVES_POINTER(wp_memAlloc, (wp_deviceptr *out, size_t bytes),
+                 wp_detail_count_buffer(1, hipMalloc(out && bytes ? &found : NULL, bytes)))
 WP_GIVES_POINTER(wp_memAllocManaged, (wp_deviceptr *out, size_t bytes, unsigned flags),
-                 hipMallocManaged(out && bytes ? &found : NULL, bytes, flags))
+                 wp_detail_count_buffer(1, hipMallocManaged(out && bytes ? &found : NULL, bytes, flags)))
 WP_GIVES_POINTER(wp_memAllocPitch, (wp_deviceptr *out, size_t *pitch, size_t width, size_t height, unsigned element),
-                 hipMemAllocPitch(out ? &found : NULL, pitch, width, height, element))
+                 wp_detail_count_buffer(1, hipMemAllocPitch(out ? &found : NULL, pitch, width, height, element)))
 WP_GIVES_POINTER(wp_memAllocAsync, (wp_deviceptr *out, size_t bytes, hipStream_t stream),
                  hipMallocAsync(out ? &found : NULL, bytes, stream))
 WP_GIVES_POINTER(wp_memAllocFromPoolAsync, (wp_deviceptr *out, size_t bytes, hipMemPool_t pool, hipStream_t stream),
                  hipMallocFromPoolAsync(out ? &found : NULL, bytes, pool, stream))
-WP_TAKES_POINTER(wp_memFree, (wp_deviceptr memory), hipFree((void *)memory))
+WP_TAKES_POINTER(wp_memFree, (wp_deviceptr memory), wp_detail_count_buffer(-(memory != 0), hipFree((void *)memory)))
 WP_TAKES_POINTER(wp_memFreeAsync, (wp_deviceptr memory, hipStream_t stream),
                  memory ? hipFreeAsync((void *)memory, stream) : hipSuccess)
 WP_GIVES_POINTER(wp_memGetAddressRange, (wp_deviceptr *out, size_t *bytes, wp_deviceptr memory),
@@ -44,21 +57,21 @@ WP_TAKES_POINTER(wp_memcpyHtoD, (wp_deviceptr to, const void *from, size_t bytes
 WP_TAKES_POINTER(wp_memcpyDtoH, (void *to, wp_deviceptr from, size_t bytes), hipMemcpyDtoH(to, (void *)from, bytes))
 WP_TAKES_POINTER(wp_memcpyDtoD, (wp_deviceptr to, wp_deviceptr from, size_t bytes),
                  hipMemcpyDtoD((void *)to, (void *)from, bytes))
-WP_TAKES_POINTER(wp_memcpyHtoDAsync, (wp_deviceptr to, const void *from, size_t bytes, hipStream_t stream),
-                 hipMemcpyHtoDAsync((void *)to, (void *)from, bytes, stream))
-WP_TAKES_POINTER(wp_memcpyDtoHAsync, (void *to, wp_deviceptr from, size_t bytes, hipStream_t stream),
-                 hipMemcpyDtoHAsync(to, (void *)from, bytes, stream))
-WP_TAKES_POINTER(wp_memcpyDtoDAsync, (wp_deviceptr to, wp_deviceptr from, size_t bytes, hipStream_t stream),
-                 hipMemcpyDtoDAsync((void *)to, (void *)from, bytes, stream))
+WP_QUEUES(wp_memcpyHtoDAsync, (wp_deviceptr to, const void *from, size_t bytes, hipStream_t stream), bytes,
+          hipMemcpyHtoDAsync((void *)to, (void *)from, bytes, stream))
+WP_QUEUES(wp_memcpyDtoHAsync, (void *to, wp_deviceptr from, size_t bytes, hipStream_t stream), bytes,
+          hipMemcpyDtoHAsync(to, (void *)from, bytes, stream))
+WP_QUEUES(wp_memcpyDtoDAsync, (wp_deviceptr to, wp_deviceptr from, size_t bytes, hipStream_t stream), bytes,
+          hipMemcpyDtoDAsync((void *)to, (void *)from, bytes, stream))
 WP_FILLS(wp_memsetD8, (wp_deviceptr to, unsigned char value, size_t count), hipMemsetD8((void *)to, value, count))
 WP_FILLS(wp_memsetD16, (wp_deviceptr to, unsigned short value, size_t count), hipMemsetD16((void *)to, value, count))
 WP_FILLS(wp_memsetD32, (wp_deviceptr to, unsigned value, size_t count), hipMemsetD32((void *)to, value, count))
-WP_FILLS(wp_memsetD8Async, (wp_deviceptr to, unsigned char value, size_t count, hipStream_t stream),
-         hipMemsetD8Async((void *)to, value, count, stream))
-WP_FILLS(wp_memsetD16Async, (wp_deviceptr to, unsigned short value, size_t count, hipStream_t stream),
-         hipMemsetD16Async((void *)to, value, count, stream))
-WP_FILLS(wp_memsetD32Async, (wp_deviceptr to, unsigned value, size_t count, hipStream_t stream),
-         hipMemsetD32Async((void *)to, value, count, stream))
+WP_QUEUES_FILL(wp_memsetD8Async, (wp_deviceptr to, unsigned char value, size_t count, hipStream_t stream),
+               hipMemsetD8Async((void *)to, value, count, stream))
+WP_QUEUES_FILL(wp_memsetD16Async, (wp_deviceptr to, unsigned short value, size_t count, hipStream_t stream),
+               hipMemsetD16Async((void *)to, value, count, stream))
+WP_QUEUES_FILL(wp_memsetD32Async, (wp_deviceptr to, unsigned value, size_t count, hipStream_t stream),
+               hipMemsetD32Async((void *)to, value, count, stream))
 WP_TAKES_POINTER(wp_pointerSetAttribute, (const void *value, hipPointer_attribute attribute, wp_deviceptr memory),
                  hipPointerSetAttribute(value, attribute, (void *)memory))
 WP_TAKES_POINTER(wp_drvMemPrefetchAsync, (wp_deviceptr memory, size_t bytes, int device, hipStream_t stream),
@@ -69,14 +82,14 @@ WP_TAKES_POINTER(wp_memRangeGetAttribute, (void *out, size_t room, hipMemRangeAt
                  hipMemRangeGetAttribute(out, room, attribute, (void *)memory, bytes))
 WP_TAKES_POINTER(wp_drvStreamAttachMemAsync, (hipStream_t stream, wp_deviceptr memory, size_t bytes, unsigned flags),
                  hipStreamAttachMemAsync(stream, (void *)memory, bytes, flags))
-WP_TAKES_POINTER(wp_streamWaitValue32, (hipStream_t stream, wp_deviceptr word, uint32_t value, unsigned flags),
-                 hipStreamWaitValue32(stream, (void *)word, value, flags, ~0u))
-WP_TAKES_POINTER(wp_streamWaitValue64, (hipStream_t stream, wp_deviceptr word, uint64_t value, unsigned flags),
-                 hipStreamWaitValue64(stream, (void *)word, value, flags, ~0ull))
-WP_TAKES_POINTER(wp_streamWriteValue32, (hipStream_t stream, wp_deviceptr to, uint32_t value, unsigned flags),
-                 hipStreamWriteValue32(stream, (void *)to, value, flags))
-WP_TAKES_POINTER(wp_streamWriteValue64, (hipStream_t stream, wp_deviceptr to, uint64_t value, unsigned flags),
-                 hipStreamWriteValue64(stream, (void *)to, value, flags))
+WP_QUEUES(wp_streamWaitValue32, (hipStream_t stream, wp_deviceptr word, uint32_t value, unsigned flags), sizeof value,
+          hipStreamWaitValue32(stream, (void *)word, value, flags, ~0u))
+WP_QUEUES(wp_streamWaitValue64, (hipStream_t stream, wp_deviceptr word, uint64_t value, unsigned flags), sizeof value,
+          hipStreamWaitValue64(stream, (void *)word, value, flags, ~0ull))
+WP_QUEUES(wp_streamWriteValue32, (hipStream_t stream, wp_deviceptr to, uint32_t value, unsigned flags), sizeof value,
+          hipStreamWriteValue32(stream, (void *)to, value, flags))
+WP_QUEUES(wp_streamWriteValue64, (hipStream_t stream, wp_deviceptr to, uint64_t value, unsigned flags), sizeof value,
+          hipStreamWriteValue64(stream, (void *)to, value, flags))
 WP_TAKES_POINTER(wp_ipcGetMemHandle, (hipIpcMemHandle_t *out, wp_deviceptr memory),
                  hipIpcGetMemHandle(out, (void *)memory))
 WP_GIVES_POINTER(wp_ipcOpenMemHandle, (wp_deviceptr *out, hipIpcMemHandle_t handle, unsigned flags),
@@ -96,7 +109,10 @@ WP_TAKES_POINTER(wp_drvMemcpy, (wp_deviceptr to, wp_deviceptr from, size_t bytes
                  hipMemcpy((void *)to, (void *)from, bytes, hipMemcpyDefault))
 WP_TAKES_POINTER(wp_drvMemcpyAsync, (wp_deviceptr to, wp_deviceptr from, size_t bytes, hipStream_t stream),
                  hipMemcpyAsync((void *)to, (void *)from, bytes, hipMemcpyDefault, stream))
+#undef WP_QUEUES_FILL
 #undef WP_FILLS
+#undef WP_IF_ALIGNED
+#undef WP_QUEUES
 #undef WP_TAKES_POINTER
 #undef WP_GIVES_POINTER
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <waveport/launch_api.h>
+#include <waveport/priorities.h>
 
 typedef struct wp_kernelNodeParams {
     void *func;
@@ -94,14 +95,80 @@ static inline wp_detail_launch wp_detail_convert_kernel(hipKernelNodeParams *own
 #define WP_NEW_NODE hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *before, size_t count
 #define WP_BUILT_NODE hipGraphExec_t graph, hipGraphNode_t node
 
-WP_TAKES_KERNEL(wp_graphAddKernelNode, hipGraphAddKernelNode(node, graph, before, count, own), WP_NEW_NODE)
+WP_TAKES_KERNEL(wp_detail_add_kernel_node, hipGraphAddKernelNode(node, graph, before, count, own), WP_NEW_NODE)
 WP_TAKES_KERNEL(wp_graphKernelNodeSetParams, hipGraphKernelNodeSetParams(node, own), hipGraphNode_t node)
 WP_TAKES_KERNEL(wp_graphExecKernelNodeSetParams, hipGraphExecKernelNodeSetParams(graph, node, own), WP_BUILT_NODE)
 WP_GIVES(wp_graphKernelNodeGetParams, wp_kernelNodeParams, hipKernelNodeParams, hipGraphKernelNodeGetParams, WP_COPY_KERNEL)
 
+// A node's priority and its window for the L2 cache only steer speed. ROCm 6.2 refuses both, so the port keeps them for the
+// program to read back. The table is weak so that all of a program's files share it.
+typedef struct {
+    int priority;
+    hipAccessPolicyWindow window;
+} wp_detail_hints;
+__attribute__((weak, visibility("default"))) wp_detail_notes wp_detail_hints_of_nodes;
+
+// Returns whether they are known.
+static inline int wp_detail_read_hints(hipGraphNode_t node, wp_detail_hints *hints) {
+    memset(hints, 0, sizeof *hints);
+    return wp_detail_read_note(&wp_detail_hints_of_nodes, node, hints, sizeof *hints) ||
+           !__atomic_load_n(&wp_detail_has_inherited_hints, __ATOMIC_RELAXED);
+}
+
+static inline hipError_t wp_detail_check_hint(hipGraphNode_t node, const hipLaunchAttributeValue *value) {
+    hipGraphNodeType type;
+    WP_DETAIL_TRY(hipGraphNodeGetType(node, &type));
+    return value && type == hipGraphNodeTypeKernel ? hipSuccess : wp_detail_refuse(hipErrorInvalidValue);
+}
+
+static inline int wp_detail_is_hint(hipLaunchAttributeID attribute) {
+    return attribute == hipLaunchAttributePriority || attribute == hipLaunchAttributeAccessPolicyWindow;
+}
+
+static inline hipError_t wp_graphKernelNodeSetAttribute(hipGraphNode_t node, hipLaunchAttributeID attribute,
+                                                        const hipLaunchAttributeValue *value) {
+    wp_detail_hints hints;
+    if (!wp_detail_is_hint(attribute)) return hipGraphKernelNodeSetAttribute(node, attribute, value);
+    WP_DETAIL_TRY(wp_detail_check_hint(node, value));
+    (void)wp_detail_read_hints(node, &hints);
+    if (attribute == hipLaunchAttributePriority) hints.priority = wp_detail_nearest_priority(value->priority);
+    else hints.window = value->accessPolicyWindow;
+    wp_detail_write_note(&wp_detail_hints_of_nodes, node, &hints, sizeof hints);
+    __atomic_store_n(&wp_detail_has_hints, 1, __ATOMIC_RELAXED);
+    return hipSuccess;
+}
+
+static inline hipError_t wp_graphKernelNodeGetAttribute(hipGraphNode_t node, hipLaunchAttributeID attribute,
+                                                        hipLaunchAttributeValue *value) {
+    wp_detail_hints hints;
+    if (!wp_detail_is_hint(attribute)) return hipGraphKernelNodeGetAttribute(node, attribute, value);
+    WP_DETAIL_TRY(wp_detail_check_hint(node, value));
+    if (!wp_detail_read_hints(node, &hints)) {
+        fputs("error: the port does not know the priority or the cache window of a node that a capture or a clone has made:\n"
+              "  set it before you read it\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+    if (attribute == hipLaunchAttributePriority) value->priority = hints.priority;
+    else value->accessPolicyWindow = hints.window;
+    return hipSuccess;
+}
+
 // HIP's takes the source first.
 static inline hipError_t wp_graphKernelNodeCopyAttributes(hipGraphNode_t to, hipGraphNode_t from) {
-    return hipGraphKernelNodeCopyAttributes(from, to);
+    wp_detail_hints hints;
+    WP_DETAIL_TRY(hipGraphKernelNodeCopyAttributes(from, to));
+    if (wp_detail_read_hints(from, &hints)) wp_detail_write_note(&wp_detail_hints_of_nodes, to, &hints, sizeof hints);
+    else wp_detail_erase_note(&wp_detail_hints_of_nodes, to);
+    return hipSuccess;
+}
+
+// The node's handle may have been another's.
+static inline hipError_t wp_graphAddKernelNode(WP_NEW_NODE, const wp_kernelNodeParams *parameters) {
+    wp_detail_hints none;
+    memset(&none, 0, sizeof none);
+    WP_DETAIL_TRY(wp_detail_add_kernel_node(node, graph, before, count, parameters));
+    wp_detail_write_note(&wp_detail_hints_of_nodes, *node, &none, sizeof none);
+    return hipSuccess;
 }
 
 WP_TAKES_FILL(wp_graphAddMemsetNode, hipGraphAddMemsetNode(node, graph, before, count, own), WP_NEW_NODE,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <waveport/allocations.h>
+#include <waveport/captures.h>
 #include <waveport/launch_limits.h>
 
 #ifdef __cplusplus
@@ -41,6 +42,11 @@ WP_DETAIL_ALWAYS_INLINE hipError_t wp_detail_noted(hipError_t status) {
     WP_DETAIL_HOOK(name, wp_detail_real_##name, parameters, arguments) { \
         return wp_detail_noted(wp_detail_real_##name arguments);         \
     }
+#define WP_QUEUEING(name, parameters, arguments, work)                    \
+    WP_DETAIL_HOOK(name, wp_detail_real_##name, parameters, arguments) { \
+        WP_DETAIL_ADMIT(stream, work);                                   \
+        return wp_detail_noted(wp_detail_real_##name arguments);         \
+    }
 #define WP_NOTING_0(name) WP_NOTING(name, (void), ())
 #define WP_NOTING_1(name, A) WP_NOTING(name, (A a), (a))
 #define WP_NOTING_2(name, A, B) WP_NOTING(name, (A a, B b), (a, b))
@@ -54,17 +60,73 @@ WP_DETAIL_ALWAYS_INLINE hipError_t wp_detail_noted(hipError_t status) {
 
 #include <waveport/last_error_calls.h>
 
+WP_DETAIL_ALWAYS_INLINE hipError_t wp_detail_began_capture(hipError_t status, hipStream_t stream) {
+    if (status == hipSuccess) __atomic_store_n(&wp_detail_captures_apart, !wp_detail_enter_capture(stream), __ATOMIC_RELAXED);
+    return wp_detail_noted(status);
+}
+
 WP_DETAIL_HOOK(hipStreamBeginCapture, wp_detail_real_begin_capture, (hipStream_t stream, hipStreamCaptureMode mode),
                (stream, mode)) {
-    unsigned flags = 0;
-    if (stream && stream != hipStreamPerThread) (void)hipStreamGetFlags(stream, &flags);
-    __atomic_store_n(&wp_detail_captures_apart, flags & hipStreamNonBlocking, __ATOMIC_RELAXED);
-    return wp_detail_noted(wp_detail_real_begin_capture(stream, mode));
+    return wp_detail_began_capture(wp_detail_real_begin_capture(stream, mode), WP_DETAIL_STREAM(stream));
+}
+
+WP_DETAIL_HOOK(hipStreamBeginCaptureToGraph, wp_detail_real_capture_to,
+               (hipStream_t stream, hipGraph_t graph, const hipGraphNode_t *before, const hipGraphEdgeData *edges, size_t count,
+                hipStreamCaptureMode mode),
+               (stream, graph, before, edges, count, mode)) {
+    return wp_detail_began_capture(wp_detail_real_capture_to(stream, graph, before, edges, count, mode), WP_DETAIL_STREAM(stream));
+}
+
+WP_DETAIL_HOOK(hipGraphClone, wp_detail_real_clone, (hipGraph_t *clone, hipGraph_t graph), (clone, graph)) {
+    if (__atomic_load_n(&wp_detail_has_hints, __ATOMIC_RELAXED)) __atomic_store_n(&wp_detail_has_inherited_hints, 1, __ATOMIC_RELAXED);
+    return wp_detail_noted(wp_detail_real_clone(clone, graph));
+}
+
+// A new event may have the handle of one that a reset has destroyed.
+WP_DETAIL_HOOK(hipEventCreateWithFlags, wp_detail_real_create_event_with, (hipEvent_t *event, unsigned flags), (event, flags)) {
+    const hipError_t status = wp_detail_real_create_event_with(event, flags);
+    if (status == hipSuccess) wp_detail_forget_record(*event);
+    return wp_detail_noted(status);
+}
+
+WP_DETAIL_HOOK(hipEventCreate, wp_detail_real_create_event, (hipEvent_t *event), (event)) {
+    return hipEventCreateWithFlags(event, hipEventDefault);
+}
+
+WP_DETAIL_HOOK(hipEventDestroy, wp_detail_real_destroy_event, (hipEvent_t event), (event)) {
+    wp_detail_forget_record(event);
+    return wp_detail_noted(wp_detail_real_destroy_event(event));
+}
+
+WP_DETAIL_HOOK(hipEventRecord, wp_detail_real_record, (hipEvent_t event, hipStream_t stream), (event, stream)) {
+    WP_DETAIL_ADMIT(stream, WP_DETAIL_QUEUED);
+    return wp_detail_noted(wp_detail_note_record(wp_detail_real_record(event, stream), event, WP_DETAIL_STREAM(stream)));
+}
+
+#if HIP_VERSION >= 60400000
+WP_DETAIL_HOOK(hipEventRecordWithFlags, wp_detail_real_record_with, (hipEvent_t event, hipStream_t stream, unsigned flags),
+               (event, stream, flags)) {
+    WP_DETAIL_ADMIT(stream, WP_DETAIL_QUEUED);
+    const hipError_t status = wp_detail_real_record_with(event, stream, flags);
+    // An external record becomes a node, and so happens only when the graph runs.
+    return wp_detail_noted(flags ? status : wp_detail_note_record(status, event, WP_DETAIL_STREAM(stream)));
+}
+#endif
+
+WP_DETAIL_HOOK(hipStreamWaitEvent, wp_detail_real_wait, (hipStream_t stream, hipEvent_t event, unsigned flags), (stream, event, flags)) {
+    const hipStream_t waiter = WP_DETAIL_STREAM(stream);
+    WP_DETAIL_TRY(wp_detail_check_wait(waiter, event, flags));
+    const int was_captured = wp_detail_is_captured(waiter);
+    const hipError_t status = wp_detail_real_wait(stream, event, flags);
+    if (status != hipSuccess) wp_detail_stop_if_wait_is_refused(status, was_captured, flags);
+    else if (!was_captured && wp_detail_is_captured(waiter)) (void)wp_detail_enter_capture(waiter);
+    return wp_detail_noted(status);
 }
 
 // CUDA also ends a capture that has failed. ROCm 6.2 does not, and the stream's later work would then never run.
 WP_DETAIL_HOOK(hipStreamEndCapture, wp_detail_real_end_capture, (hipStream_t stream, hipGraph_t *graph), (stream, graph)) {
     const hipError_t status = wp_detail_real_end_capture(stream, graph);
+    wp_detail_drop_ended_captures();
     if (status != hipErrorStreamCaptureInvalidated && status != hipErrorStreamCaptureUnjoined && status != hipErrorStreamCaptureWrongThread)
         return wp_detail_noted(status);
     hipStreamCaptureStatus capture;
@@ -76,20 +138,21 @@ WP_DETAIL_HOOK(hipStreamEndCapture, wp_detail_real_end_capture, (hipStream_t str
     return wp_detail_noted(status);
 }
 
-#define WP_USING_SYMBOL(name, parameters, arguments)                     \
+#define WP_USING_SYMBOL(name, parameters, arguments, stream, work)       \
     WP_DETAIL_HOOK(name, wp_detail_real_##name, parameters, arguments) { \
+        WP_DETAIL_ADMIT(stream, work);                                   \
         WP_DETAIL_TELL(WP_DETAIL_USES);                                  \
         return wp_detail_noted(wp_detail_real_##name arguments);         \
     }
-WP_USING_SYMBOL(hipGetSymbolAddress, (void **out, const void *symbol), (out, symbol))
+WP_USING_SYMBOL(hipGetSymbolAddress, (void **out, const void *symbol), (out, symbol), (hipStream_t)0, WP_DETAIL_NOTHING)
 WP_USING_SYMBOL(hipMemcpyFromSymbol, (void *to, const void *symbol, size_t bytes, size_t at, hipMemcpyKind kind),
-                (to, symbol, bytes, at, kind))
+                (to, symbol, bytes, at, kind), (hipStream_t)0, WP_DETAIL_NOTHING)
 WP_USING_SYMBOL(hipMemcpyFromSymbolAsync, (void *to, const void *symbol, size_t bytes, size_t at, hipMemcpyKind kind, hipStream_t stream),
-                (to, symbol, bytes, at, kind, stream))
+                (to, symbol, bytes, at, kind, stream), stream, WP_DETAIL_QUEUED_IF(bytes))
 WP_USING_SYMBOL(hipMemcpyToSymbol, (const void *symbol, const void *from, size_t bytes, size_t at, hipMemcpyKind kind),
-                (symbol, from, bytes, at, kind))
+                (symbol, from, bytes, at, kind), (hipStream_t)0, WP_DETAIL_NOTHING)
 WP_USING_SYMBOL(hipMemcpyToSymbolAsync, (const void *symbol, const void *from, size_t bytes, size_t at, hipMemcpyKind kind, hipStream_t stream),
-                (symbol, from, bytes, at, kind, stream))
+                (symbol, from, bytes, at, kind, stream), stream, WP_DETAIL_QUEUED_IF(bytes))
 #undef WP_USING_SYMBOL
 
 // Thrust, CUB and other support headers ask HIP themselves.
@@ -114,6 +177,7 @@ WP_DETAIL_HOOK(hipGetLastError, wp_detail_real_take, (void), ()) {
 #undef WP_NOTING_8
 #undef WP_NOTING_9
 #undef WP_NOTING
+#undef WP_QUEUEING
 #endif
 
 #ifdef __cplusplus

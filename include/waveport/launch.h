@@ -20,6 +20,7 @@ static decltype(&wp_detail_start) wp_detail_starter = wp_detail_start;
     __attribute__((used)) static hipError_t name(const void *kernel, dim3 grid, dim3 block, void **arguments,     \
                                                  size_t shared_bytes, hipStream_t stream) {                       \
         const wp_detail_launch launch = {grid, block, shared_bytes};                                              \
+        WP_DETAIL_TRY(wp_detail_admit(stream ? stream : default_stream, WP_DETAIL_QUEUED));                       \
         WP_DETAIL_RETURN_CHECKED(kernel, launch,                                                                  \
                                  wp_detail_starter(kernel, launch, arguments, stream ? stream : default_stream)); \
     }

@@ -62,6 +62,7 @@ static inline hipError_t wp_launchKernel(const void *kernel, dim3 grid, dim3 blo
     return hipLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 #else
     const wp_detail_launch launch = {grid, block, shared_bytes};
+    WP_DETAIL_ADMIT(stream, WP_DETAIL_QUEUED);
     WP_DETAIL_RETURN_CHECKED(
         kernel, launch,
         hipLaunchKernel(kernel, grid, wp_detail_launched_block(kernel, launch), arguments, shared_bytes, stream));
@@ -84,6 +85,7 @@ static inline hipError_t wp_launchCooperativeKernel(const void *kernel, dim3 gri
                                   __VA_ARGS__) {                                                              \
         const wp_detail_launch launch = {{gx, gy, gz}, {bx, by, bz}, shared_bytes};                           \
         if (wp_detail_check(NULL, launch) != hipSuccess) return hipErrorInvalidValue;                         \
+        WP_DETAIL_ADMIT(stream, WP_DETAIL_QUEUED);                                                            \
         wp_detail_stop_if_apart(function, launch);                                                            \
         return wp_detail_conclude(launch, call);                                                              \
     }

@@ -8,6 +8,10 @@
 
 enum { WP_DETAIL_GREATEST_PRIORITY = -5 };
 
+static inline int wp_detail_nearest_priority(int priority) {
+    return priority > 0 ? 0 : priority < WP_DETAIL_GREATEST_PRIORITY ? (int)WP_DETAIL_GREATEST_PRIORITY : priority;
+}
+
 // An entry outlasts its stream, and serves the next one that has the same handle. The list is weak so that all files share it.
 typedef struct wp_detail_urgent_stream {
     hipStream_t stream;
@@ -38,7 +42,7 @@ static inline hipError_t wp_streamCreateWithPriority(hipStream_t *stream, unsign
         while (!__atomic_compare_exchange_n(&wp_detail_urgent_streams, &entry->next, entry, 0, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
         }
     }
-    entry->priority = priority < WP_DETAIL_GREATEST_PRIORITY ? (int)WP_DETAIL_GREATEST_PRIORITY : priority;
+    entry->priority = wp_detail_nearest_priority(priority);
     return hipSuccess;
 }
 

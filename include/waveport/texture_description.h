@@ -91,6 +91,17 @@ static inline void wp_detail_pack_border(wp_detail_texture *texture, const float
     }
 }
 
+// How far the texels lie behind an address that CUDA takes for a texture. HIP aligns its buffers enough, but not the device's
+// variables, so the start of any buffer or variable counts as aligned too.
+static inline size_t wp_detail_misalignment(const void *texels) {
+    const size_t excess = (uintptr_t)texels % WP_DETAIL_TEXTURE_ALIGNMENT;
+    void *start;
+    size_t bytes;
+    if (excess == 0) return 0;
+    if (hipMemGetAddressRange(&start, &bytes, (void *)texels) != hipSuccess) return (void)hipGetLastError(), excess;
+    return ((uintptr_t)texels - (uintptr_t)start) % WP_DETAIL_TEXTURE_ALIGNMENT ? excess : 0;
+}
+
 // Sets all that follows from the memory alone, which is all that a surface needs.
 static inline hipError_t wp_detail_describe_memory(wp_detail_texture *texture, hipChannelFormatDesc *format,
                                                    unsigned *levels, const hipResourceDesc *resource) {
@@ -120,15 +131,15 @@ static inline hipError_t wp_detail_describe_memory(wp_detail_texture *texture, h
         *format = resource->res.pitch2D.desc;
         if (!wp_detail_is_format(*format)) return WP_ERROR_INVALID_CHANNEL_DESCRIPTOR;
         extent = make_hipExtent(resource->res.pitch2D.width, resource->res.pitch2D.height, 1);
-        if (extent.width - 1 >= 131072 || extent.height - 1 >= 65536 || pitch >= 1u << 21 ||
-            pitch < extent.width * wp_detail_texel_bytes(*format))
+        // CUDA lets the rows overlap.
+        if (extent.width - 1 >= 131072 || extent.height - 1 >= 65536 || pitch >= 1u << 21 || pitch % WP_DETAIL_PITCH_ALIGNMENT)
             return hipErrorInvalidValue;
         texture->shape = WP_DETAIL_PLANE;
     } else {
         return hipErrorInvalidValue;
     }
-    // CUDA asks for more alignment, which HIP's allocations need not have.
-    if (!texels || ((uintptr_t)texels | pitch) % wp_detail_texel_bytes(*format) != 0) return hipErrorInvalidValue;
+    if (!texels || (uintptr_t)texels % wp_detail_texel_bytes(*format) != 0) return hipErrorInvalidValue;
+    if (resource->resType != hipResourceTypeArray && !is_mipmapped && wp_detail_misalignment(texels)) return hipErrorInvalidValue;
     const unsigned slices = (unsigned)wp_detail_at_least_one(extent.depth);
     texture->texels = (uintptr_t)texels;
     texture->width = (unsigned)extent.width;

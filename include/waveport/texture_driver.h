@@ -230,7 +230,6 @@ static inline hipError_t wp_drvGraphMemcpyNodeGetParams(hipGraphNode_t node, wp_
 #undef WP_DETAIL_HAS_OWN
 #undef WP_DETAIL_IS_OWN
 
-// These serve both host and device memory.
 static inline hipError_t wp_drvMemcpyToArray(hipArray_t to, size_t offset, const void *from, size_t bytes) {
     return wp_memcpyToArray(to, offset, 0, from, bytes, hipMemcpyDefault);
 }
@@ -245,12 +244,47 @@ static inline hipError_t wp_drvMemcpyFromArrayAsync(void *to, hipArray_t from, s
                                                     hipStream_t stream) {
     return wp_memcpyFromArrayAsync(to, from, offset, 0, bytes, hipMemcpyDefault, stream);
 }
+static inline hipError_t wp_memcpyDtoA(hipArray_t to, size_t offset, unsigned long long from, size_t bytes) {
+    return wp_drvMemcpyToArray(to, offset, (const void *)from, bytes);
+}
+static inline hipError_t wp_memcpyAtoD(unsigned long long to, hipArray_t from, size_t offset, size_t bytes) {
+    return wp_drvMemcpyFromArray((void *)to, from, offset, bytes);
+}
 static inline hipError_t wp_drvMemcpyArrayToArray(hipArray_t to, size_t to_offset, hipArray_t from, size_t from_offset,
                                                   size_t bytes) {
     return wp_memcpyArrayToArray(to, to_offset, 0, from, from_offset, 0, bytes, hipMemcpyDeviceToDevice);
 }
 
-static inline hipResourceDesc wp_detail_from_driver_resource(const HIP_RESOURCE_DESC *given) {
+// HIP's has pointers for the addresses, which are integers in CUDA.
+typedef struct wp_drvResourceDesc {
+    HIPresourcetype resType;
+    union {
+        struct {
+            hipArray_t hArray;
+        } array;
+        struct {
+            hipMipmappedArray_t hMipmappedArray;
+        } mipmap;
+        struct {
+            unsigned long long devPtr;
+            hipArray_Format format;
+            unsigned numChannels;
+            size_t sizeInBytes;
+        } linear;
+        struct {
+            unsigned long long devPtr;
+            hipArray_Format format;
+            unsigned numChannels;
+            size_t width, height, pitchInBytes;
+        } pitch2D;
+        struct {
+            int reserved[32];
+        } reserved;
+    } res;
+    unsigned flags;
+} wp_drvResourceDesc;
+
+static inline hipResourceDesc wp_detail_from_driver_resource(const wp_drvResourceDesc *given) {
     hipResourceDesc resource;
     memset(&resource, 0, sizeof resource);
     resource.resType = (hipResourceType)given->resType;
@@ -259,12 +293,12 @@ static inline hipResourceDesc wp_detail_from_driver_resource(const HIP_RESOURCE_
     } else if (given->resType == HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY) {
         resource.res.mipmap.mipmap = given->res.mipmap.hMipmappedArray;
     } else if (given->resType == HIP_RESOURCE_TYPE_LINEAR) {
-        resource.res.linear.devPtr = given->res.linear.devPtr;
+        resource.res.linear.devPtr = (void *)given->res.linear.devPtr;
         resource.res.linear.desc =
             wp_detail_from_driver_format(given->res.linear.format, given->res.linear.numChannels);
         resource.res.linear.sizeInBytes = given->res.linear.sizeInBytes;
     } else {
-        resource.res.pitch2D.devPtr = given->res.pitch2D.devPtr;
+        resource.res.pitch2D.devPtr = (void *)given->res.pitch2D.devPtr;
         resource.res.pitch2D.desc =
             wp_detail_from_driver_format(given->res.pitch2D.format, given->res.pitch2D.numChannels);
         resource.res.pitch2D.width = given->res.pitch2D.width;
@@ -274,7 +308,7 @@ static inline hipResourceDesc wp_detail_from_driver_resource(const HIP_RESOURCE_
     return resource;
 }
 
-static inline hipError_t wp_texObjectCreate(wp_textureObject_t *object, const HIP_RESOURCE_DESC *given_resource,
+static inline hipError_t wp_texObjectCreate(wp_textureObject_t *object, const wp_drvResourceDesc *given_resource,
                                             const HIP_TEXTURE_DESC *given, const void *view) {
     wp_detail_texture texture;
     hipChannelFormatDesc format;
@@ -303,7 +337,7 @@ static inline hipError_t wp_texObjectCreate(wp_textureObject_t *object, const HI
     return wp_createTextureObject(object, &resource, &sampling, view);
 }
 
-static inline hipError_t wp_surfObjectCreate(wp_surfaceObject_t *object, const HIP_RESOURCE_DESC *given) {
+static inline hipError_t wp_surfObjectCreate(wp_surfaceObject_t *object, const wp_drvResourceDesc *given) {
     if (!given) return hipErrorInvalidValue;
     const hipResourceDesc resource = wp_detail_from_driver_resource(given);
     return wp_createSurfaceObject(object, &resource);

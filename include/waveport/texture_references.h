@@ -20,6 +20,7 @@ struct Binding {
     // The rest is the host's.
     bool is_bound;
     hipResourceDesc resource;
+    size_t offset;
     // A texture's type has its read mode, which is noted here whenever its address is taken.
     bool has_read_mode;
     hipTextureReadMode read_mode;
@@ -114,12 +115,31 @@ inline hipError_t update(wp_textureReference *reference) {
     return publish(reference->binding, description);
 }
 
-inline hipError_t bind(const wp_textureReference *given, const hipResourceDesc &resource, size_t *offset = nullptr) {
+// Moves the start of linear or pitched memory back to an aligned address, and returns by how many bytes.
+inline size_t align(hipResourceDesc &resource) {
+    size_t bytes = 0;
+    if (resource.resType == hipResourceTypeLinear) {
+        auto &line = resource.res.linear;
+        bytes = wp_detail_misalignment(line.devPtr);
+        line.devPtr = static_cast<char *>(line.devPtr) - bytes;
+        if (line.sizeInBytes < size_t(wp_detail_texel_bytes(line.desc)) << 28) line.sizeInBytes += bytes;
+    } else if (resource.resType == hipResourceTypePitch2D && wp_detail_is_format(resource.res.pitch2D.desc)) {
+        auto &rows = resource.res.pitch2D;
+        bytes = wp_detail_misalignment(rows.devPtr);
+        rows.devPtr = static_cast<char *>(rows.devPtr) - bytes, rows.width += bytes / wp_detail_texel_bytes(rows.desc);
+    }
+    return bytes;
+}
+
+inline hipError_t bind(const wp_textureReference *given, hipResourceDesc resource, size_t *offset = nullptr) {
     wp_textureReference *reference = const_cast<wp_textureReference *>(given);
     if (!reference) return wp_detail_refuse(WP_ERROR_INVALID_TEXTURE);
     if (!reference->binding.has_read_mode) wp_detail_stop_for_texture("binding a texture through its base class");
-    // Any address will do, so a fetch needs no offset.
-    if (offset) *offset = 0;
+    // The program has to add the offset in its fetches, and so must have asked for it.
+    const size_t bytes = align(resource);
+    if (bytes && !offset) return wp_detail_refuse(hipErrorInvalidValue);
+    if (offset) *offset = bytes;
+    reference->binding.offset = bytes;
     reference->binding.resource = resource;
     reference->binding.is_bound = true;
     const hipError_t status = update(reference);
@@ -262,7 +282,7 @@ WP_DETAIL_FOR_REFERENCE hipError_t wp_bindTextureToMipmappedArray(WP_DETAIL_REFE
 WP_DETAIL_FOR_REFERENCE hipError_t wp_unbindTexture(WP_DETAIL_REFERENCE) { return wp_unbindTexture(&reference); }
 WP_DETAIL_FOR_REFERENCE hipError_t wp_getTextureAlignmentOffset(size_t *offset, WP_DETAIL_REFERENCE) {
     if (!offset || !reference.binding.is_bound) return wp_detail_refuse(hipErrorInvalidValue);
-    return *offset = 0, hipSuccess;
+    return *offset = reference.binding.offset, hipSuccess;
 }
 
 #define WP_DETAIL_FETCH(name)                                                                        \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/hip_runtime_api.h>
+#include <stdint.h>
 
 // The error of the thread's last failed launch or call. ROCm 6 forgets it at the next call that succeeds.
 // It is weak so that all of a program's files share it.
@@ -15,13 +16,38 @@ __attribute__((weak, visibility("default"))) void (*wp_detail_watcher)(wp_detail
 // Keeps the error for wp_getLastError.
 static inline hipError_t wp_detail_refuse(hipError_t error) { return wp_detail_launch_error = error; }
 
+#define WP_DETAIL_ALWAYS_INLINE extern inline __attribute__((gnu_inline, always_inline))
+
+// What CUDA asks of a texture's address and of its pitch. The pitches that it allocates are multiples of the first.
+enum { WP_DETAIL_TEXTURE_ALIGNMENT = 512, WP_DETAIL_PITCH_ALIGNMENT = 32 };
+
+// What a call does with its stream. An unsafe call waits or allocates, which the mode of a capture may forbid.
+typedef enum { WP_DETAIL_NOTHING, WP_DETAIL_QUEUED, WP_DETAIL_UNSAFE } wp_detail_work;
+enum { WP_DETAIL_LEGACY_STREAM = 1 };
+// captures.h sets this when the first capture begins.
+__attribute__((weak, visibility("default"))) hipError_t (*wp_detail_legacy_guard)(wp_detail_work);
+
+// The error that CUDA has for work on this stream because another is being captured, if any.
+WP_DETAIL_ALWAYS_INLINE hipError_t wp_detail_admit(hipStream_t stream, wp_detail_work work) {
+    hipError_t (*const guard)(wp_detail_work) = __atomic_load_n(&wp_detail_legacy_guard, __ATOMIC_RELAXED);
+    return guard && work != WP_DETAIL_NOTHING && (uintptr_t)stream <= WP_DETAIL_LEGACY_STREAM ? guard(work) : hipSuccess;
+}
+
+// The stream that a null one stands for in this file.
+#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM
+#define WP_DETAIL_STREAM(stream) ((stream) ? (stream) : hipStreamPerThread)
+#else
+#define WP_DETAIL_STREAM(stream) (stream)
+#endif
+#define WP_DETAIL_ADMIT(stream, work) WP_DETAIL_TRY(wp_detail_admit(WP_DETAIL_STREAM(stream), work))
+#define WP_DETAIL_QUEUED_IF(condition) ((condition) ? WP_DETAIL_QUEUED : WP_DETAIL_NOTHING)
+
 #define WP_DETAIL_TRY(call)                        \
     do {                                           \
         const hipError_t failure = (call);         \
         if (failure != hipSuccess) return failure; \
     } while (0)
 
-#define WP_DETAIL_ALWAYS_INLINE extern inline __attribute__((gnu_inline, always_inline))
 #ifdef __cplusplus
 #define WP_DETAIL_INLINE inline
 #define WP_DETAIL_DEFAULT(value) = value

@@ -11,7 +11,15 @@ use waveport_port::{hide_driver_errors, is_driver_function};
 const HEADER: &str = "waveport/launch_api.h";
 const ALLOCATIONS: &str = "waveport/allocations.h";
 /// A capture counts since HIP refuses some calls during one, which must not pass in silence.
-const ASKING: [&str; 3] = ["cudaGetLastError", "cudaPeekAtLastError", "cudaStreamBeginCapture"];
+const ASKING: [&str; 7] = [
+    "cudaGetLastError",
+    "cudaPeekAtLastError",
+    "cudaStreamBeginCapture",
+    "cudaStreamBeginCaptureToGraph",
+    "cuStreamBeginCapture",
+    "cuStreamBeginCapture_v2",
+    "cuStreamBeginCaptureToGraph",
+];
 
 /// The functions of HIP's that a support header wraps, each with that header.
 static WRAPPED: LazyLock<HashMap<&[u8], &str>> = LazyLock::new(|| {

@@ -168,11 +168,11 @@ void pitches() {
         }
 }
 
-template <class Call> void while_capturing(const char *name, cudaStreamCaptureMode mode, Call call) {
+template <class Call> void while_capturing(const char *name, cudaStreamCaptureMode mode, Call call, unsigned flags = 0) {
     cudaStream_t stream;
     cudaGraph_t graph;
     cudaStreamCaptureStatus status;
-    cudaStreamCreate(&stream), cudaStreamBeginCapture(stream, mode);
+    cudaStreamCreateWithFlags(&stream, flags), cudaStreamBeginCapture(stream, mode);
     const cudaError_t outcome = call(stream);
     cudaStreamGetCaptureInfo(stream, &status);
     printf("%s: %d, status %d, end %d\n", name, outcome, status, cudaStreamEndCapture(stream, &graph));
@@ -203,6 +203,61 @@ void captures(int *sum) {
     while_capturing("wait for another", global, [&](cudaStream_t) { return cudaStreamSynchronize(side); });
     while_capturing("wait for an event", global, [&](cudaStream_t stream) { return fork(stream), cudaEventSynchronize(event); });
     while_capturing("fill after a failure", global, [&](cudaStream_t stream) { return cudaStreamQuery(stream), cudaMemsetAsync(sum, 0, 4, stream); });
+}
+
+// Work on the legacy stream would have to wait for a blocking stream that is being captured.
+void beside_captures(int *sum) {
+    static const cudaStreamCaptureMode global = cudaStreamCaptureModeGlobal;
+    cudaStream_t side;
+    cudaEvent_t event, never;
+    cudaStreamCaptureStatus status;
+    void *memory;
+    cudaStreamCreate(&side), cudaEventCreate(&event), cudaEventCreate(&never);
+    for (unsigned flags : {cudaStreamDefault, cudaStreamNonBlocking}) {
+#define TRY(name, ...) while_capturing(name, global, [&](cudaStream_t stream) { return cudaError_t((__VA_ARGS__)); }, flags)
+        TRY("legacy launch", add<<<1, 1>>>(sum, 0, nullptr), cudaGetLastError());
+        TRY("launch on another stream", add<<<1, 1, 0, side>>>(sum, 0, nullptr), cudaGetLastError());
+        TRY("legacy fill", cudaMemsetAsync(sum, 0, 4, cudaStreamLegacy));
+        TRY("empty legacy fill", cudaMemsetAsync(sum, 0, 0));
+        TRY("the driver's legacy fill", cuMemsetD32Async(CUdeviceptr(sum), 0, 1, 0));
+        TRY("legacy copy", cudaMemcpyAsync(sum, (char *)sum + 2, 2, cudaMemcpyDeviceToDevice));
+        TRY("legacy record", cudaEventRecord(event));
+        TRY("legacy allocation", cudaMallocAsync(&memory, 4, 0));
+        TRY("legacy wait", cudaStreamSynchronize(0));
+        TRY("legacy question", cudaStreamIsCapturing(0, &status));
+        TRY("legacy fork", cudaEventRecord(event, stream), cudaStreamWaitEvent(0, event));
+        TRY("legacy fill beside a fork", cudaEventRecord(event, stream), cudaStreamWaitEvent(side, event), cudaMemsetAsync(sum, 0, 4));
+        TRY("unrecorded event", cudaStreamWaitEvent(stream, never));
+        TRY("uncaptured event", cudaEventRecord(event, side), cudaStreamWaitEvent(stream, event));
+        TRY("external event", cudaEventRecord(event, side), cudaStreamWaitEvent(stream, event, 1));
+        TRY("event that is captured later", cudaEventRecord(event, side), cudaEventRecord(event, stream), cudaStreamWaitEvent(stream, event));
+#undef TRY
+    }
+    printf("afterwards: %d\n", cudaMemsetAsync(sum, 0, 4));
+}
+
+void node_hints(int *sum) {
+    long amount = 0;
+    void *arguments[] = {&sum, &amount, &sum};
+    const cudaKernelNodeParams launch = {(void *)add, 1, 1, 0, arguments};
+    cudaGraph_t graph;
+    cudaGraphNode_t kernel, empty;
+    cudaKernelNodeAttrValue value = {}, read = {};
+    cudaGraphCreate(&graph, 0), cudaGraphAddKernelNode(&kernel, graph, nullptr, 0, &launch), cudaGraphAddEmptyNode(&empty, graph, nullptr, 0);
+    printf("priorities of a node:");
+    for (int priority : {-9, 1, -3}) {
+        cudaGraphKernelNodeGetAttribute(kernel, cudaKernelNodeAttributePriority, &read), value.priority = priority;
+        printf(" %d %d,", read.priority, cudaGraphKernelNodeSetAttribute(kernel, cudaKernelNodeAttributePriority, &value));
+    }
+    printf(" empty %d,", cudaGraphKernelNodeSetAttribute(empty, cudaKernelNodeAttributePriority, &value));
+    printf(" %d", cudaGetLastError());
+    value.accessPolicyWindow.base_ptr = sum, value.accessPolicyWindow.num_bytes = 4, value.accessPolicyWindow.hitRatio = 0.5f;
+    value.accessPolicyWindow.hitProp = cudaAccessPropertyPersisting, value.accessPolicyWindow.missProp = cudaAccessPropertyStreaming;
+    printf(", window %d", cudaGraphKernelNodeSetAttribute(kernel, cudaKernelNodeAttributeAccessPolicyWindow, &value));
+    cudaGraphKernelNodeGetAttribute(kernel, cudaKernelNodeAttributeAccessPolicyWindow, &read);
+    printf(" %d %d", read.accessPolicyWindow.base_ptr == sum, read.accessPolicyWindow.hitProp);
+    cudaGraphKernelNodeGetAttribute(kernel, cudaKernelNodeAttributePriority, &read);
+    printf(", still %d\n", read.priority);
 }
 
 void priorities() {
@@ -236,10 +291,12 @@ void suggested_blocks() {
 }
 
 void texts() {
-    for (int number : {0, 2, 9, 10, 35, 100, 202, 218, 304, 701, 903, 999}) {
+    for (int number = 0; number <= 10000; ++number) {
         const char *text = "";
         const CUresult status = cuGetErrorString(CUresult(number), &text);
-        printf("%s; %d %s\n", cudaGetErrorString(cudaError_t(number)), status, text ? text : "none");
+        const char *const of_runtime = cudaGetErrorString(cudaError_t(number));
+        if (text || number == 10 || strcmp(of_runtime, "unrecognized error code"))
+            printf("%d: %s; %d %s\n", number, of_runtime, status, !text ? "none" : strcmp(text, of_runtime) ? text : "the same");
     }
 }
 
@@ -268,6 +325,8 @@ int main() {
     cudaMalloc(&sum, 4);
     last_error(sum);
     captures(sum);
+    beside_captures(sum);
+    node_hints(sum);
     extended_launches(sum);
     priorities();
     suggested_blocks();

@@ -5,6 +5,8 @@
 #include <curand.h>
 #include <string>
 
+__global__ void idle() {}
+
 int main(int, char **arguments) {
     const std::string wanted = arguments[1];
     cublasHandle_t handle;
@@ -29,7 +31,6 @@ int main(int, char **arguments) {
         cufftHandle plan;
         cufftPlan2d(&plan, 8, 0, CUFFT_C2C);
     }
-    if (wanted == "text") cudaGetErrorString(cudaErrorNotPermitted);
     if (wanted == "orphans") {
         size_t unused, total;
         cudaMemGetInfo(&unused, &total);
@@ -38,5 +39,24 @@ int main(int, char **arguments) {
             CUdeviceptr memory;
             cuCtxCreate(&context, nullptr, 0, 0), cuMemAlloc(&memory, total / 3 * 2), cuCtxDestroy(context);
         }
+    }
+    if (wanted == "released") {
+        size_t unused, total;
+        cudaMemGetInfo(&unused, &total);
+        for (int trip = 0; trip < 2; ++trip) {
+            CUcontext context;
+            CUdeviceptr memory;
+            cuDevicePrimaryCtxRetain(&context, 0), cuMemAlloc(&memory, total / 3 * 2), cuDevicePrimaryCtxRelease(0);
+        }
+    }
+    if (wanted == "inherited") {
+        cudaGraph_t graph;
+        cudaGraphNode_t node;
+        cudaKernelNodeAttrValue value;
+        size_t count = 1;
+        cudaStreamCreateWithPriority(&stream, 0, -2), cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+        idle<<<1, 1, 0, stream>>>();
+        cudaStreamEndCapture(stream, &graph), cudaGraphGetNodes(graph, &node, &count);
+        cudaGraphKernelNodeGetAttribute(node, cudaKernelNodeAttributePriority, &value);
     }
 }

@@ -1,7 +1,9 @@
 // The ways to reach a texture or a surface: typed fetches, copies, the driver API, inline PTX, and refused calls.
+// nvcc: -L/usr/local/cuda/lib64/stubs -lcuda
 #include <cstdio>
 #include <cstring>
 #include <cuda.h>
+#include <initializer_list>
 
 constexpr int W = 6, H = 4, RESULTS = 16;
 
@@ -104,6 +106,63 @@ void refusals(cudaArray_t array, const void *host) {
     printf("\n");
 }
 
+void copies_from_device_memory(int *out) {
+    const CUDA_ARRAY_DESCRIPTOR shape = {8, 0, CU_AD_FORMAT_SIGNED_INT32, 1};
+    const CUdeviceptr memory = CUdeviceptr(out);
+    CUarray array;
+    for (int i = 0; i < 8; ++i) out[i] = 16 + i;
+    cuArrayCreate(&array, &shape);
+    cuMemcpyDtoA(array, 8, memory + 16, 16), cuMemcpyAtoD(memory, array, 12, 8);
+    show("through an array", out, 3);
+}
+
+__global__ void second_row(cudaTextureObject_t rows, int *out) { out[0] = tex2D<int>(rows, 2, 1), out[1] = tex2D<int>(rows, 20, 1); }
+
+void alignments(int *out) {
+    const cudaChannelFormatDesc words = cudaCreateChannelDesc<int>();
+    const cudaTextureDesc sampling = {};
+    const CUDA_TEXTURE_DESC driver_sampling = {};
+    cudaTextureObject_t texture;
+    const auto create = [&](char *texels, size_t width, size_t pitch) {
+        cudaResourceDesc resource = {cudaResourceTypePitch2D};
+        resource.res.pitch2D = {texels, words, width, 2, pitch};
+        return cudaCreateTextureObject(&texture, &resource, &sampling, nullptr);
+    };
+    cudaDeviceProp device;
+    char *memory;
+    size_t pitch, driver_pitch;
+    cudaGetDeviceProperties(&device, 0);
+    printf("alignments: %zu %zu %zu\n", device.textureAlignment, device.texturePitchAlignment, device.surfaceAlignment);
+    for (size_t width : {1, 256, 513, 1025}) {
+        CUdeviceptr rows;
+        cudaPitchedPtr box;
+        cudaMallocPitch(&memory, &pitch, width, 4), cuMemAllocPitch(&rows, &driver_pitch, width, 4, 4), cudaMalloc3D(&box, {width, 3, 2});
+        printf("width %zu: pitches %zu %zu %zu, box %zu %zu, from the second row %d\n", width, pitch, driver_pitch, box.pitch, box.xsize,
+               box.ysize, create(memory + pitch, 1, pitch));
+    }
+    for (size_t bytes : {0, 4, 16, 32, 48, 256, 512, 768}) {
+        cudaResourceDesc line = {cudaResourceTypeLinear};
+        CUDA_RESOURCE_DESC driver_line = {CU_RESOURCE_TYPE_LINEAR}, driver_rows = {CU_RESOURCE_TYPE_PITCH2D};
+        line.res.linear = {memory + bytes, words, 64};
+        driver_line.res.linear = {CUdeviceptr(memory) + bytes, CU_AD_FORMAT_FLOAT, 1, 64};
+        driver_rows.res.pitch2D = {CUdeviceptr(memory), CU_AD_FORMAT_FLOAT, 1, 1, 2, bytes};
+        printf("%zu as an offset: %d", bytes, cudaCreateTextureObject(&texture, &line, &sampling, nullptr));
+        printf(" %d", cudaGetLastError());
+        printf(" %d", create(memory + bytes, 1, 512));
+        printf(" %d,", cuTexObjectCreate(&texture, &driver_line, &driver_sampling, nullptr));
+        printf(" as a pitch: %d", create(memory, 1, bytes));
+        printf(" %d\n", cuTexObjectCreate(&texture, &driver_rows, &driver_sampling, nullptr));
+    }
+    int numbers[64];
+    for (int i = 0; i < 64; ++i) numbers[i] = i;
+    cudaMemcpy(memory, numbers, sizeof numbers, cudaMemcpyHostToDevice);
+    for (size_t short_pitch : {0, 32}) {
+        out[0] = out[1] = -1;
+        if (create(memory, 24, short_pitch) == cudaSuccess) second_row<<<1, 1>>>(texture, out);
+        show("rows that overlap", out, 2);
+    }
+}
+
 int main() {
     unsigned char host[W * H * 4];
     for (int i = 0; i < W * H * 4; ++i) host[i] = 2 * i + 1;
@@ -154,4 +213,6 @@ int main() {
     printf("read back: %d\n", resource.res.array.array == array);
     driver(out);
     refusals(array, host);
+    copies_from_device_memory(out);
+    alignments(out);
 }

@@ -161,6 +161,9 @@ impl Runtime {
 
     /// As `hipStreamCaptureStatus`: none, active or invalidated.
     fn capture_status(&mut self, stream: usize) -> Result<c_int, Status> {
+        if stream <= LEGACY_STREAM && self.streams.captures_blocking_stream() {
+            return Err(Status::StreamCaptureImplicit);
+        }
         let graph = self.streams.captured_into(stream)?;
         Ok(graph.map_or(0, |graph| if self.streams.captures.check_valid(graph).is_ok() { 1 } else { 2 }))
     }

@@ -65,6 +65,10 @@ impl Streams {
         Ok(self.stream(handle)?.capture.as_ref().map(|frontier| frontier.graph))
     }
 
+    pub fn captures_blocking_stream(&self) -> bool {
+        self.streams.values().any(|stream| stream.capture.is_some() && stream.flags == 0)
+    }
+
     pub fn frontiers(&self) -> impl Iterator<Item = &Frontier> {
         self.streams.values().filter_map(|stream| stream.capture.as_ref())
     }

@@ -13,14 +13,9 @@ use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
 const DIFFERENCES: Helpers = &[("-", "fsub"), ("-=", "fsub_assign")];
 const PRODUCTS: Helpers = &[("*", "fmul"), ("*=", "fmul_assign")];
 
-/// How far a value is followed towards where it was computed.
-#[derive(Clone, Copy, PartialEq)]
-enum Reach {
-    /// Through variables, elements and the program's own functions.
-    Copies,
-    /// Also through what chooses one of its operands or rounds it, as `fmaxf`, a shuffle and `floorf` do.
-    Choices,
-}
+/// Parts of the names of the library's functions that return one of their operands, or a whole number next to it.
+const CHOOSING: [&str; 11] =
+    ["max", "min", "abs", "shfl", "educe", "floor", "ceil", "rint", "round", "trunc", "2int"];
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     const MESSAGE: &str = "this needs a product as it was rounded, and its operator cannot be rewritten";
@@ -46,15 +41,41 @@ fn is_float(syntax: &Syntax, node: NodeId) -> bool {
 /// Whether `value` is a product, and `other` may be that very product or a whole number next to it.
 fn cancels(program: &Program<'_>, value: NodeId, other: NodeId) -> bool {
     let syntax = program.syntax;
-    let own = products_behind(program, value, Reach::Copies);
+    let own = products_behind(program, value);
     if own.is_empty() {
         return false;
     }
-    // nvcc contracts a product that has no other use, and so must the port.
-    let is_product =
-        matches!(&syntax[syntax.stripped(other)].kind, Kind::Binary(operator) if operator == "*");
-    let chosen = if is_product { Vec::new() } else { products_behind(program, other, Reach::Choices) };
-    own.iter().any(|&product| chosen.iter().any(|&twin| is_same(syntax, product, twin)))
+    // Two elements of one array may hold the same product too, but unless one was chosen they are different numbers.
+    let onward = |(node, is_chosen): (NodeId, bool)| {
+        let operands = if is_choosing_call(program, node) { syntax.arguments(node) } else { &[] };
+        let is_chosen = is_chosen || !operands.is_empty() || chooses(syntax, node);
+        sources(program, node)
+            .into_iter()
+            .chain(operands.iter().copied())
+            .map(move |source| (source, is_chosen))
+    };
+    let mut chosen = flood([(other, false)], onward).into_iter().filter(|&(_, is_chosen)| is_chosen);
+    chosen.any(|(twin, _)| own.iter().any(|&product| is_same(syntax, product, twin)))
+}
+
+fn is_choosing_call(program: &Program<'_>, node: NodeId) -> bool {
+    program.library_callee(node).is_some_and(|name| CHOOSING.iter().any(|part| name.contains(part)))
+}
+
+/// Whether a node picks one of two values, drops a fraction, or is assigned only if it wins a comparison.
+fn chooses(syntax: &Syntax, node: NodeId) -> bool {
+    let compares = |test: NodeId| {
+        matches!(&syntax[test].kind, Kind::Binary(operator) if operator.starts_with(['<', '>']))
+            && syntax[test].children.iter().any(|&side| is_float(syntax, side))
+    };
+    match &syntax[node].kind {
+        Kind::Conditional => true,
+        Kind::Binary(operator) if operator == "=" => {
+            let branch = syntax.ancestors(node).take(2).find(|&outer| syntax[outer].kind == Kind::If);
+            branch.is_some_and(|branch| syntax.descendants(syntax[branch].children[0]).any(compares))
+        }
+        _ => matches!(syntax.type_of(node).kind, TypeKind::Integer { .. }),
+    }
 }
 
 /// The products that `fma(a, b, -p)` finds the rounding error of. Any sum that contracts them counts that error twice.
@@ -69,7 +90,7 @@ fn split_products(program: &Program<'_>, call: NodeId) -> Vec<NodeId> {
         let own = &syntax[product].children;
         factors.iter().all(|&factor| own.iter().any(|&other| is_same(syntax, factor, other)))
     };
-    products_behind(program, addend, Reach::Copies).into_iter().filter(has_factors).collect()
+    products_behind(program, addend).into_iter().filter(has_factors).collect()
 }
 
 fn without_sign(syntax: &Syntax, value: NodeId) -> NodeId {
@@ -80,18 +101,18 @@ fn without_sign(syntax: &Syntax, value: NodeId) -> NodeId {
     }
 }
 
-fn products_behind(program: &Program<'_>, value: NodeId, reach: Reach) -> Vec<NodeId> {
+fn products_behind(program: &Program<'_>, value: NodeId) -> Vec<NodeId> {
     let syntax = program.syntax;
     let is_product = |&node: &NodeId| {
         matches!(&syntax[node].kind, Kind::Binary(operator) if operator == "*" || operator == "*=")
             && is_float(syntax, node)
     };
-    let reached: FxHashSet<_> = flood([value], |node| sources(program, node, reach));
+    let reached: FxHashSet<_> = flood([value], |node| sources(program, node));
     reached.into_iter().filter(is_product).collect()
 }
 
 /// The expressions whose value a node may hand on without arithmetic. A whole array or object stands for its parts.
-fn sources(program: &Program<'_>, node: NodeId, reach: Reach) -> Vec<NodeId> {
+fn sources(program: &Program<'_>, node: NodeId) -> Vec<NodeId> {
     let syntax = program.syntax;
     let children = &syntax[node].children[..];
     match &syntax[node].kind {
@@ -109,7 +130,7 @@ fn sources(program: &Program<'_>, node: NodeId, reach: Reach) -> Vec<NodeId> {
                 .filter(|&it| syntax[it].kind == Kind::Return)
                 .flat_map(|it| syntax[it].children.clone());
             let is_built = matches!(syntax.type_of(node).kind, TypeKind::Record { .. }) && body.is_none();
-            let is_handed_on = reach == Reach::Choices || is_built || syntax.name(node) == "operator[]";
+            let is_handed_on = is_built || syntax.name(node) == "operator[]";
             returned.chain(syntax.arguments(node).iter().copied().filter(|_| is_handed_on)).collect()
         }
         _ => Vec::new(),

@@ -122,7 +122,12 @@ fn sources(program: &Program<'_>, node: NodeId) -> Vec<NodeId> {
         Kind::Subscript => children.iter().take(1).copied().collect(),
         Kind::Binary(operator) if operator == "=" => children.iter().skip(1).copied().collect(),
         Kind::Member => children.iter().copied().chain(stored_in_parts(program, node)).collect(),
-        Kind::Name => program.values_of(node).into_iter().chain(stored_in_parts(program, node)).collect(),
+        Kind::Name => program
+            .values_of(node)
+            .into_iter()
+            .chain(stored_in_parts(program, node))
+            .chain(range_of(syntax, node))
+            .collect(),
         Kind::Call { .. } => {
             let body = syntax[node].declaration.and_then(|callee| syntax.body(syntax.definition(callee)?));
             let returns = body.into_iter().flat_map(|body| syntax.descendants(body));
@@ -137,23 +142,46 @@ fn sources(program: &Program<'_>, node: NodeId) -> Vec<NodeId> {
     }
 }
 
-/// The assignments to the elements and members of a variable, or to a field of one of the program's own classes.
+/// The assignments to the parts of a variable, or to a field of the program's own classes, and the other names for them.
 fn stored_in_parts(program: &Program<'_>, name: NodeId) -> Vec<NodeId> {
     let syntax = program.syntax;
-    let assignment = |&object: &NodeId| {
-        let whole = |&part: &NodeId| {
-            let (inner, outer) = program.context(part);
-            outer.filter(|&outer| {
-                let selects = matches!(syntax[outer].kind, Kind::Subscript | Kind::Member | Kind::Unary(_));
-                selects && syntax[outer].children.first() == Some(&inner)
-            })
-        };
-        let (target, outer) = program.context(std::iter::successors(Some(object), whole).last()?);
+    let whole = |&part: &NodeId| {
+        let (inner, outer) = program.context(part);
         outer.filter(|&outer| {
-            matches!(&syntax[outer].kind, Kind::Binary(operator) if is_assignment(operator))
-                && syntax[outer].children.first() == Some(&target)
+            let selects = matches!(syntax[outer].kind, Kind::Subscript | Kind::Member | Kind::Unary(_));
+            selects && syntax[outer].children.first() == Some(&inner)
         })
     };
+    let alias = |variable: NodeId| {
+        let may_alias =
+            matches!(syntax.type_of(variable).kind, TypeKind::Reference(_) | TypeKind::Pointer(_));
+        program.uses(syntax[variable].declaration.filter(|_| may_alias)?).first().copied()
+    };
+    let store = |&object: &NodeId| {
+        let (target, user) = program.context(std::iter::successors(Some(object), whole).last()?);
+        let user = user?;
+        match &syntax[user].kind {
+            Kind::Binary(operator) => {
+                (is_assignment(operator) && syntax[user].children.first() == Some(&target)).then_some(user)
+            }
+            Kind::Variable => alias(user),
+            Kind::RangeFor => alias(*syntax[user].children.first()?),
+            Kind::Call { .. } => {
+                let function = syntax.definition(syntax[user].declaration?)?;
+                let position =
+                    program.receiver_and_arguments(user, function).1.iter().position(|&it| it == target)?;
+                alias(*program.parameters(function).get(position)?)
+            }
+            _ => None,
+        }
+    };
     let declared = syntax[name].declaration.filter(|&it| syntax[it].is_users);
-    declared.into_iter().flat_map(|it| program.uses(it)).filter_map(assignment).collect()
+    declared.into_iter().flat_map(|it| program.uses(it)).filter_map(store).collect()
+}
+
+/// What a loop's variable runs over.
+fn range_of(syntax: &Syntax, name: NodeId) -> Option<NodeId> {
+    let variable = syntax[syntax[name].declaration?].definition?;
+    let cycle = syntax[variable].parent.filter(|&cycle| syntax[cycle].kind == Kind::RangeFor)?;
+    syntax[cycle].children.get(1).copied()
 }

@@ -5,14 +5,19 @@ use super::{Fixed, unrepairable};
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
-use waveport_ir::syntax::{Kind, NodeId, TypeKind};
+use waveport_ir::syntax::{Kind, NodeId, TypeId, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let constructors = program.device_nodes().iter().copied().filter(|&node| program.is_constructor(node));
     // An empty one has to stay so, for `__shared__` variables. Its objects are cleared where they are declared.
     let constructors = constructors.filter(|&constructor| !program.is_empty_constructor(constructor));
+    let placed: Vec<_> =
+        program.device_nodes().iter().copied().filter(|&node| is_placement(program, node)).collect();
     for constructor in constructors {
+        if placed.iter().any(|&placement| may_run(program, placement, constructor)) {
+            continue;
+        }
         let unset = unset_fields(program, constructor).unwrap_or_default();
         if unset.is_empty() {
             continue;
@@ -37,6 +42,32 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
             fixed.repairs.extend(repair);
         }
     }
+}
+
+/// `new (p) T` without arguments gives a copied object the device's table of virtual functions, and keeps its members.
+fn is_placement(program: &Program<'_>, node: NodeId) -> bool {
+    let syntax = program.syntax;
+    let has_arguments = |&part: &NodeId| {
+        !syntax.arguments(part).is_empty() && matches!(syntax.type_of(part).kind, TypeKind::Record { .. })
+    };
+    let starts_so = |first: Token<'_>| {
+        let keyword = if first.word() == "::" { first.next() } else { first };
+        keyword.word() == "new" && keyword.next().word() == "("
+    };
+    syntax[node].kind == Kind::OtherExpression
+        && Token::first_of(program, node).is_some_and(starts_so)
+        && !syntax[node].children.iter().any(has_arguments)
+}
+
+/// A template that has no instance here may place an object of any class.
+fn may_run(program: &Program<'_>, placement: NodeId, constructor: NodeId) -> bool {
+    let syntax = program.syntax;
+    let TypeKind::Pointer(placed) = syntax.type_of(placement).kind else { return false };
+    let own = program.class_of(constructor).map(|class| syntax.name(class));
+    let is_own =
+        |ty: TypeId| syntax[ty].class.as_ref().map(|class| &syntax[class.declaration].name[..]) == own;
+    program.parameters(constructor).is_empty()
+        && (syntax[placed].kind == TypeKind::Other || program.types_within(placed).into_iter().any(is_own))
 }
 
 fn may_be_passed_on(program: &Program<'_>, field: NodeId) -> bool {

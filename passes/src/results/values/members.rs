@@ -5,19 +5,16 @@ use super::{Fixed, unrepairable};
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
-use waveport_ir::syntax::{Kind, NodeId, TypeId, TypeKind};
+use waveport_ir::syntax::{Kind, NodeId, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
+
+const HEADER: &str = "waveport/kept.h";
 
 pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     let constructors = program.device_nodes().iter().copied().filter(|&node| program.is_constructor(node));
     // An empty one has to stay so, for `__shared__` variables. Its objects are cleared where they are declared.
     let constructors = constructors.filter(|&constructor| !program.is_empty_constructor(constructor));
-    let placed: Vec<_> =
-        program.device_nodes().iter().copied().filter(|&node| is_placement(program, node)).collect();
     for constructor in constructors {
-        if placed.iter().any(|&placement| may_run(program, placement, constructor)) {
-            continue;
-        }
         let unset = unset_fields(program, constructor).unwrap_or_default();
         if unset.is_empty() {
             continue;
@@ -42,32 +39,6 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
             fixed.repairs.extend(repair);
         }
     }
-}
-
-/// `new (p) T` without arguments gives a copied object the device's table of virtual functions, and keeps its members.
-fn is_placement(program: &Program<'_>, node: NodeId) -> bool {
-    let syntax = program.syntax;
-    let has_arguments = |&part: &NodeId| {
-        !syntax.arguments(part).is_empty() && matches!(syntax.type_of(part).kind, TypeKind::Record { .. })
-    };
-    let starts_so = |first: Token<'_>| {
-        let keyword = if first.word() == "::" { first.next() } else { first };
-        keyword.word() == "new" && keyword.next().word() == "("
-    };
-    syntax[node].kind == Kind::OtherExpression
-        && Token::first_of(program, node).is_some_and(starts_so)
-        && !syntax[node].children.iter().any(has_arguments)
-}
-
-/// A template that has no instance here may place an object of any class.
-fn may_run(program: &Program<'_>, placement: NodeId, constructor: NodeId) -> bool {
-    let syntax = program.syntax;
-    let TypeKind::Pointer(placed) = syntax.type_of(placement).kind else { return false };
-    let own = program.class_of(constructor).map(|class| syntax.name(class));
-    let is_own =
-        |ty: TypeId| syntax[ty].class.as_ref().map(|class| &syntax[class.declaration].name[..]) == own;
-    program.parameters(constructor).is_empty()
-        && (syntax[placed].kind == TypeKind::Other || program.types_within(placed).into_iter().any(is_own))
 }
 
 fn may_be_passed_on(program: &Program<'_>, field: NodeId) -> bool {
@@ -138,8 +109,9 @@ fn give_default(program: &Program<'_>, field: NodeId) -> Option<(FileId, Repair)
             && (program.is_empty_constructor(member) || is_defaulted && program.parameters(member).is_empty())
     };
     let name = bare_name(program, field)?;
-    (!syntax[syntax[field].parent?].children.iter().any(is_empty))
-        .then(|| (name.file, Repair::insert(name.end(), "{}")))
+    (!syntax[syntax[field].parent?].children.iter().any(is_empty)).then(|| {
+        (name.file, Repair::insert(name.end(), format!("{{WP_KEPT({})}}", name.word())).needing(HEADER))
+    })
 }
 
 fn initialise(program: &Program<'_>, constructor: NodeId, unset: &[NodeId]) -> Option<(FileId, Repair)> {
@@ -153,7 +125,7 @@ fn initialise(program: &Program<'_>, constructor: NodeId, unset: &[NodeId]) -> O
     if listed.iter().any(|word| program.text.is_macro(word)) || [class, constructor].iter().any(varies) {
         return None;
     }
-    let unset: Vec<_> = unset.iter().map(|&field| format!("{}()", syntax.name(field))).collect();
+    let unset: Vec<_> = unset.iter().map(|&field| format!("{0}(WP_KEPT({0}))", syntax.name(field))).collect();
     let text = format!("{} {}", if listed.is_empty() { " :" } else { "," }, unset.join(", "));
-    Some((open.file, Repair::insert(open.previous().end(), text)))
+    Some((open.file, Repair::insert(open.previous().end(), text).needing(HEADER)))
 }

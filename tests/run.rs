@@ -195,6 +195,8 @@ fn a_recursive_function_gets_a_larger_stack_once() {
 #[test]
 fn a_large_stack_limit_stops_only_the_calls_that_would_overflow() {
     let cuda = r#"#include <cstdio>
+        constexpr __host__ __device__ int gcd(int a, int b) { return b ? gcd(b, a % b) : a; }
+        static_assert(gcd(12, 18) == 6, "");
         __device__ int sum(int n) { volatile int kept[256]; kept[n % 256] = n; return n ? sum(n - 1) + kept[n % 256] : 0; }
         __global__ void k(int n) { printf("%d ", sum(n)); }
         int main() { cudaDeviceSetLimit(cudaLimitStackSize, 200 << 10), k<<<1, 1>>>(60), k<<<1, 1>>>(160), cudaDeviceSynchronize(); }"#;

@@ -138,6 +138,12 @@ WP_DETAIL_HOOK(hipStreamEndCapture, wp_detail_real_end_capture, (hipStream_t str
     return wp_detail_noted(status);
 }
 
+WP_DETAIL_HOOK(hipDeviceEnablePeerAccess, wp_detail_real_enable_peer, (int peer, unsigned flags), (peer, flags)) {
+    int own = -1;
+    const int is_own = hipGetDevice(&own) == hipSuccess && peer == own;
+    return wp_detail_noted(is_own ? hipErrorPeerAccessUnsupported : wp_detail_real_enable_peer(peer, flags));
+}
+
 #define WP_USING_SYMBOL(name, parameters, arguments, stream, work)       \
     WP_DETAIL_HOOK(name, wp_detail_real_##name, parameters, arguments) { \
         WP_DETAIL_ADMIT(stream, work);                                   \

@@ -134,7 +134,11 @@ static inline hipError_t wp_detail_refuse_shared(size_t bytes) {
 static inline hipError_t wp_detail_check(const void *kernel, wp_detail_launch launch) {
     const size_t dynamic = launch.dynamic_shared_bytes;
     hipFuncAttributes attributes;
+#if defined(WP_CUDA_MAJOR) && WP_CUDA_MAJOR >= 13
+    if (!wp_detail_has_cuda_shape(launch)) return hipErrorInvalidValue;
+#else
     if (!wp_detail_has_cuda_shape(launch)) return hipErrorInvalidConfiguration;
+#endif
     const int requested = dynamic ? wp_detail_requested_shared_bytes(kernel) : -1;
     if (dynamic > (size_t)(requested < 0 ? (int)WP_MOST_SHARED_BYTES : requested)) return wp_detail_refuse_shared(dynamic);
     WP_DETAIL_TELL(WP_DETAIL_USES);
@@ -194,6 +198,8 @@ static inline hipError_t wp_detail_conclude(wp_detail_launch launch, hipError_t 
     if (status == hipErrorOutOfMemory || status == hipErrorLaunchOutOfResources || status == hipErrorNoBinaryForGpu)
         wp_detail_stop(launch, hipGetErrorString(status));
     wp_detail_stop_if_unregistered(status);
+    // This is how HIP refuses a block beyond the kernel's launch bounds. A fault in a kernel ends the process instead.
+    if (status == hipErrorLaunchFailure) status = hipErrorInvalidValue, (void)hipGetLastError();
     if (status != hipSuccess) wp_detail_launch_error = status;
     return status;
 }

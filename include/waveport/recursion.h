@@ -14,12 +14,13 @@
 #ifdef __HIP_DEVICE_COMPILE__
 // Opens each function that may recur, where the program asks for more stack than HIP can match. A stack grows upwards from
 // zero, and what is left above must do for the frames that may come before the next check.
-#define WP_CHECK_STACK                                                                                              \
-    do {                                                                                                            \
-        char wp_top;                                                                                                \
-        if ((size_t)(__attribute__((address_space(5))) char *)&wp_top + WP_LOCAL_BYTES + (8 << 10) > WP_MOST_STACK_BYTES) \
-            __assert_fail("these calls need more than the 127 KiB of stack that HIP gives", __FILE__, __LINE__, "stack"); \
-    } while (0)
+#define WP_CHECK_STACK (__builtin_is_constant_evaluated() ? void() : wp_detail_check_stack(__FILE__, __LINE__))
+
+__attribute__((host, device, always_inline)) static inline void wp_detail_check_stack(const char *file, unsigned line) {
+    char top;
+    if ((size_t)(__attribute__((address_space(5))) char *)&top + WP_LOCAL_BYTES + (8 << 10) > WP_MOST_STACK_BYTES)
+        __assert_fail("these calls need more than the 127 KiB of stack that HIP gives", file, line, "stack");
+}
 #else
 #define WP_CHECK_STACK
 

@@ -54,7 +54,8 @@ static inline size_t *wp_detail_kept_limit(enum hipLimit_t limit) {
 
 static inline hipError_t wp_deviceSetLimit(enum hipLimit_t limit, size_t value) {
     // CUDA takes up to 512 KiB. A launch that may need more than HIP gives stops the program.
-    if (limit == hipLimitStackSize && value > WP_MOST_STACK_BYTES && value <= 512 << 10) value = WP_MOST_STACK_BYTES;
+    if (limit == hipLimitStackSize && value > 512 << 10) return wp_detail_refuse(hipErrorInvalidValue);
+    if (limit == hipLimitStackSize && value > WP_MOST_STACK_BYTES) value = WP_MOST_STACK_BYTES;
     if (!wp_detail_kept_limit(limit)) return hipDeviceSetLimit(limit, value);
     *wp_detail_kept_limit(limit) = value;
     return hipSuccess;

@@ -21,6 +21,8 @@ __global__ void with_array(int *ran) {
 
 int *ran;
 
+__global__ void __launch_bounds__(128) bounded(int *ran) { *ran = 1; }
+
 void launch(const char *label, dim3 grid, dim3 block, size_t shared_bytes) {
     *ran = 0;
     mark<<<grid, block, shared_bytes>>>(ran);
@@ -55,6 +57,12 @@ int main() {
         cudaDeviceSynchronize();
         printf("%d bytes beside 32 KiB: ran %d, error %d\n", bytes, *ran, cudaGetLastError());
     }
+
+    bounded<<<1, 256>>>(ran);
+    printf("beyond the bounds: %d\n", cudaGetLastError());
+    printf("stack %d, ", cudaDeviceSetLimit(cudaLimitStackSize, 1 << 20));
+    printf("own peer %d, ", cudaDeviceEnablePeerAccess(0, 0));
+    printf("last %d\n", cudaGetLastError());
 
     cudaDeviceProp properties;
     cudaFuncAttributes attributes;

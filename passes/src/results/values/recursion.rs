@@ -70,10 +70,9 @@ fn sets_large_limit(program: &Program<'_>, call: NodeId) -> bool {
 
 /// `None` for a function that has no room for the check. The launch then stops the program if the stack may be too small.
 fn check_depth(program: &Program<'_>, function: NodeId) -> Option<(FileId, Repair)> {
-    let head = program.header(function)?;
     let body = Token::first_of(program, program.syntax.body(function)?)?;
     let check = Repair::insert(body.expect("{")?.end, " WP_CHECK_STACK;").needing(HEADER);
-    (!program.text.may_have_token(&head, &["constexpr"])).then_some((body.file, check))
+    Some((body.file, check))
 }
 
 fn is_kernel(syntax: &Syntax, function: NodeId) -> bool {

@@ -179,12 +179,12 @@ WP_COMPLEX_FUNCTION WP_COMPLEX log10(const WP_COMPLEX &z) { return log(z) / log(
 WP_COMPLEX_FUNCTION WP_COMPLEX pow(const WP_COMPLEX &z, const WP_COMPLEX &power) { return exp(power * log(z)); }
 WP_COMPLEX_FUNCTION WP_COMPLEX pow(const WP_COMPLEX &z, const T &power) { return pow(z, WP_COMPLEX(power)); }
 WP_COMPLEX_FUNCTION WP_COMPLEX pow(const T &x, const WP_COMPLEX &power) { return pow(WP_COMPLEX(x), power); }
-// With a whole number, or one of another precision, the result is of double precision.
+// With a number of another type, the result has the type that both would be converted to.
 #define WP_MIXED                                                                                         \
-    template <typename T, typename Real>                                                                 \
-    WP_COMPLEX_HELPER typename enable_if<is_arithmetic<Real>::value && !is_same<T, Real>::value, wp_cuda::std::complex<double>>::type
-WP_MIXED pow(const WP_COMPLEX &z, Real power) { return pow(wp_cuda::std::complex<double>(z), double(power)); }
-WP_MIXED pow(Real x, const WP_COMPLEX &power) { return pow(double(x), wp_cuda::std::complex<double>(power)); }
+    template <typename T, typename Real, typename Both = decltype(T() + Real())>                         \
+    WP_COMPLEX_HELPER typename enable_if<is_arithmetic<Real>::value && !is_same<T, Real>::value, wp_cuda::std::complex<Both>>::type
+WP_MIXED pow(const WP_COMPLEX &z, Real power) { return pow(wp_cuda::std::complex<Both>(z), Both(power)); }
+WP_MIXED pow(Real x, const WP_COMPLEX &power) { return pow(Both(x), wp_cuda::std::complex<Both>(power)); }
 #undef WP_MIXED
 #undef WP_COMPLEX
 

@@ -1,13 +1,13 @@
 // Integer operators as NVIDIA's GPUs do them where C++ leaves the result undefined. A shift by the width of the type or
 // more, or by a negative amount, shifts every bit out. A division by zero sets every bit, and a product or a sum wraps.
-// Two more are for floating-point numbers, and never become part of a fused multiply-add.
+// Three more are for floating-point numbers, and never become part of a fused multiply-add.
 //
 //     wp_shl(a, n)           a WP_SHL n           a << n, and wp_shr for >>
 //     wp_idiv(a, n)          a WP_IDIV n          a / n, and wp_imod for %
 //     wp_irest(a, n)         a WP_IREST n         a % n where a / n is computed too
 //     wp_iscale(a, n)        a WP_ISCALE n        a / n where n is a shifted bit
 //     wp_imul(a, n)          a WP_IMUL n          a * n, and wp_iadd and wp_isub for + and -
-//     wp_fsub(a, n)          a WP_FSUB n          a - n, and wp_fmul for *
+//     wp_fsub(a, n)          a WP_FSUB n          a - n, and wp_fadd and wp_fmul for + and *
 //     wp_shl_wrap(a, n)      a WP_SHL_WRAP n      one half of a rotation, and wp_shr_wrap for the other
 //     wp_shl_assign(a, n)    a WP_SHL_ASSIGN n    a <<= n, and so on
 //                            a op WP_GUARDED n    any of these, where a macro is given the operator
@@ -91,6 +91,11 @@ WP_DETAIL_WRAPPING(iadd, +)
 WP_DETAIL_WRAPPING(isub, -)
 #undef WP_DETAIL_WRAPPING
 
+template <typename T, typename Rhs>
+WP_DETAIL_HELPER auto fadd(T a, Rhs n) -> decltype(a + n) {
+    WP_DETAIL_UNFUSED
+    return a + n;
+}
 template <typename T, typename Rhs>
 WP_DETAIL_HELPER auto fsub(T a, Rhs n) -> decltype(a - n) {
     WP_DETAIL_UNFUSED
@@ -189,6 +194,7 @@ WP_DETAIL_GUARD(imul, *, false, +)
 WP_DETAIL_GUARD(iadd, +, false, +)
 WP_DETAIL_GUARD(isub, -, true, +)
 WP_DETAIL_GUARD(fmul, *, true, +)
+WP_DETAIL_GUARD(fadd, +, true, +)
 WP_DETAIL_GUARD(fsub, -, false, +)
 #undef WP_DETAIL_GUARD
 
@@ -232,6 +238,8 @@ WP_DETAIL_GUARD(imul, *)
 #define WP_IMUL_ASSIGN *= wp_any_value =
 #define WP_FMUL * !wp_any_turn *
 #define WP_FMUL_ASSIGN *= wp_any_turn =
+#define WP_FADD + wp_any_turn +
+#define WP_FADD_ASSIGN += wp_any_turn =
 #define WP_FSUB - wp_any_value -
 #define WP_FSUB_ASSIGN -= wp_any_value =
 #define WP_GUARDED wp_any_value->*
@@ -257,6 +265,8 @@ WP_DETAIL_GUARD(imul, *)
 #define wp_imul_assign(a, n) ((a) *= (n))
 #define wp_fmul wp_imul
 #define wp_fmul_assign wp_imul_assign
+#define wp_fadd wp_iadd
+#define wp_fadd_assign(a, n) ((a) += (n))
 #define wp_fsub(a, n) ((a) - (n))
 #define wp_fsub_assign(a, n) ((a) -= (n))
 #define WP_SHL <<
@@ -279,6 +289,8 @@ WP_DETAIL_GUARD(imul, *)
 #define WP_IMUL_ASSIGN *=
 #define WP_FMUL *
 #define WP_FMUL_ASSIGN *=
+#define WP_FADD +
+#define WP_FADD_ASSIGN +=
 #define WP_FSUB -
 #define WP_FSUB_ASSIGN -=
 #define WP_GUARDED

@@ -1,6 +1,7 @@
 // Products that have another use beside a sum, so that nvcc does not contract them.
 #include <cmath>
 #include <cstdio>
+#include <cuda/std/array>
 
 template <class T> __device__ T warp_max(T value) {
     for (int step = 16; step > 0; step /= 2) value = max(value, __shfl_xor_sync(~0u, value, step));
@@ -40,6 +41,23 @@ template <int Form> __global__ void softmax(const float *x, float scale, float *
     out[6 * lane + Form] = result;
 }
 
+template <int Count> __device__ void scale_all(float (&row)[Count], float by) {
+    for (float &element : row) element *= by;
+}
+__device__ void find_top(const float *row, float &top) { top = fmaxf(fmaxf(row[0], row[1]), fmaxf(row[2], row[3])); }
+
+template <int Form> __global__ void short_row(const float *x, float scale, float *out) {
+    float plain[4], top, sum = 0;
+    cuda::std::array<float, 4> array;
+    const auto scaled = [&](float logit) { return logit * scale; };
+    for (int j = 0; j < 4; ++j) plain[j] = x[j], array[j] = scaled(x[j + 4]);
+    scale_all(plain, scale), find_top(plain, top);
+    const float shift = -top, array_top = fmaxf(fmaxf(array[0], array[1]), fmaxf(array[2], array[3]));
+    for (int j = 0; j < 4; ++j)
+        sum += Form == 0 ? expf(plain[j] - top) : Form == 1 ? expf(plain[j] + shift) : expf(array[j] - array_top);
+    out[Form] = sum;
+}
+
 __global__ void fractions(const float *x, double y, float *out) {
     const float position = x[0] * 10;
     const double wide = y * 10;
@@ -72,6 +90,8 @@ int main() {
         for (auto form : {softmax<0>, softmax<1>, softmax<2>, softmax<3>, softmax<4>, softmax<5>})
             form<<<1, 32>>>(x, .0883883f, out);
         show(6);
+        for (auto form : {short_row<0>, short_row<1>, short_row<2>}) form<<<1, 1>>>(x, .0883883f, out);
+        show(3);
     }
     *x = .7f, fractions<<<1, 1>>>(x, .7, out), show(2);
     compensated<<<1, 1>>>(1.1f, 1.3f, -(1.1f * 1.3f), out), show(1);

@@ -8,7 +8,7 @@ using Complex = cuda::std::complex<float>;
     F(cuda::std::sqrt(z)) F(exp(z)) F(log(z)) F(log10(z)) F(sin(z)) F(cos(z)) F(tan(z)) F(sinh(z)) F(cosh(z)) F(tanh(z)) \
     F(asin(z)) F(acos(z)) F(atan(z)) F(asinh(z)) F(acosh(z)) F(atanh(z)) F(abs(z)) F(arg(z)) F(norm(z)) F(proj(z))  \
     F(z * w) F(z / w) F(w / z) F(2.f / z) F(2.f - z) F(z * conj(w)) F(pow(z, w)) F(pow(z, .75f))           \
-    F(pow(1.5f, z)) F(pow(z, 2)) F(cuda::std::polar(2.f, z.real()) * w) F(z * 1e20f / (w * 1e20f)) F(abs(z * 1e20f)) F(sqrt(z * 1e20f) / 1e10f)
+    F(pow(1.5f, z)) F(pow(z, 2) - 1.f) F(cuda::std::polar(2.f, z.real()) * w) F(z * 1e20f / (w * 1e20f)) F(abs(z * 1e20f)) F(sqrt(z * 1e20f) / 1e10f)
 
 __global__ void compute(const Complex *inputs, Complex w, Complex *out) {
     const Complex z = inputs[threadIdx.x];

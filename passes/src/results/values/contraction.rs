@@ -10,7 +10,7 @@ use waveport_facts::{Program, flood};
 use waveport_ir::FindingId;
 use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
 
-const DIFFERENCES: Helpers = &[("-", "fsub"), ("-=", "fsub_assign")];
+const DIFFERENCES: Helpers = &[("-", "fsub"), ("-=", "fsub_assign"), ("+", "fadd"), ("+=", "fadd_assign")];
 const PRODUCTS: Helpers = &[("*", "fmul"), ("*=", "fmul_assign")];
 
 /// Parts of the names of the library's functions that return one of their operands, or a whole number next to it.
@@ -21,8 +21,9 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     const MESSAGE: &str = "this needs a product as it was rounded, and its operator cannot be rewritten";
     let syntax = program.syntax;
     let differences = operations(program, DIFFERENCES).filter(|it| {
-        is_float(syntax, it.node)
-            && (cancels(program, it.value, it.amount) || cancels(program, it.amount, it.value))
+        let is_sum = it.operator.starts_with('+');
+        let cancels = |value, other| cancels(program, value, other, is_sum);
+        is_float(syntax, it.node) && (cancels(it.value, it.amount) || cancels(it.amount, it.value))
     });
     let mut split: Vec<_> =
         program.device_nodes().iter().flat_map(|&node| split_products(program, node)).collect();
@@ -38,9 +39,14 @@ fn is_float(syntax: &Syntax, node: NodeId) -> bool {
     syntax.type_of(node).kind == TypeKind::Float
 }
 
-/// Whether `value` is a product, and `other` may be that very product or a whole number next to it.
-fn cancels(program: &Program<'_>, value: NodeId, other: NodeId) -> bool {
+/// Whether `value` is a product, and `other` may be that very product or a whole number next to it. In a sum, it has
+/// to be negated too.
+fn cancels(program: &Program<'_>, value: NodeId, other: NodeId, is_sum: bool) -> bool {
     let syntax = program.syntax;
+    let is_negation = |node: NodeId| without_sign(syntax, node) != syntax.stripped(node);
+    if is_sum && !is_negation(other) && !program.sole_value(syntax.stripped(other)).is_some_and(is_negation) {
+        return false;
+    }
     let own = products_behind(program, value);
     if own.is_empty() {
         return false;
@@ -115,6 +121,10 @@ fn products_behind(program: &Program<'_>, value: NodeId) -> Vec<NodeId> {
 fn sources(program: &Program<'_>, node: NodeId) -> Vec<NodeId> {
     let syntax = program.syntax;
     let children = &syntax[node].children[..];
+    let results = |function| {
+        let returns = syntax.descendants(function).filter(|&it| syntax[it].kind == Kind::Return);
+        returns.flat_map(|it| syntax[it].children.iter().copied())
+    };
     match &syntax[node].kind {
         Kind::Implicit | Kind::Parentheses | Kind::Cast | Kind::List => children.to_vec(),
         Kind::Unary(operator) if matches!(&operator[..], "-" | "*" | "&") => children.to_vec(),
@@ -128,15 +138,19 @@ fn sources(program: &Program<'_>, node: NodeId) -> Vec<NodeId> {
             .chain(stored_in_parts(program, node))
             .chain(range_of(syntax, node))
             .collect(),
+        Kind::Lambda => results(node).collect(),
         Kind::Call { .. } => {
-            let body = syntax[node].declaration.and_then(|callee| syntax.body(syntax.definition(callee)?));
-            let returns = body.into_iter().flat_map(|body| syntax.descendants(body));
-            let returned = returns
-                .filter(|&it| syntax[it].kind == Kind::Return)
-                .flat_map(|it| syntax[it].children.clone());
-            let is_built = matches!(syntax.type_of(node).kind, TypeKind::Record { .. }) && body.is_none();
-            let is_handed_on = is_built || syntax.name(node) == "operator[]";
-            returned.chain(syntax.arguments(node).iter().copied().filter(|_| is_handed_on)).collect()
+            let (function, arguments) =
+                (syntax[node].declaration.and_then(|it| syntax.definition(it)), syntax.arguments(node));
+            // An operator's object comes first. It is a container or a lambda.
+            let handed_on = match syntax.name(node) {
+                "operator[]" | "operator()" => &arguments[..arguments.len().min(1)],
+                _ if function.is_none() && matches!(syntax.type_of(node).kind, TypeKind::Record { .. }) => {
+                    arguments
+                }
+                _ => &[],
+            };
+            function.into_iter().flat_map(results).chain(handed_on.iter().copied()).collect()
         }
         _ => Vec::new(),
     }
@@ -147,9 +161,9 @@ fn stored_in_parts(program: &Program<'_>, name: NodeId) -> Vec<NodeId> {
     let syntax = program.syntax;
     let whole = |&part: &NodeId| {
         let (inner, outer) = program.context(part);
-        outer.filter(|&outer| {
-            let selects = matches!(syntax[outer].kind, Kind::Subscript | Kind::Member | Kind::Unary(_));
-            selects && syntax[outer].children.first() == Some(&inner)
+        outer.filter(|&outer| match syntax[outer].kind {
+            Kind::Subscript | Kind::Member | Kind::Unary(_) => syntax[outer].children.first() == Some(&inner),
+            _ => syntax.name(outer) == "operator[]" && syntax.arguments(outer).first() == Some(&inner),
         })
     };
     let alias = |variable: NodeId| {

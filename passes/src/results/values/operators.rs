@@ -22,7 +22,7 @@ const LEAST_LARGE_FACTOR: u64 = 1 << 16;
 
 pub(super) struct Operation<'p> {
     pub node: NodeId,
-    operator: &'p str,
+    pub operator: &'p str,
     name: &'static str,
     pub value: NodeId,
     pub amount: NodeId,

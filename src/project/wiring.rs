@@ -52,8 +52,7 @@ pub fn connect(mut sources: Vec<Source>, mut layout: Layout, mut findings: Vec<F
         started.push(Started { index, role, output, scanned, edits });
     }
     let wiring = Wiring { sources: &sources, layout: &layout, ported_flags, is_included, is_fragment };
-    let complete = |file| Either::from(wiring.complete(file));
-    let (faults, files): (Vec<_>, _) = started.into_par_iter().partition_map(complete);
+    let (files, faults): (_, Vec<_>) = started.into_par_iter().partition_map(|file| wiring.complete(file));
     findings.extend(faults);
     Project { files, forwarders: layout.forwarders, findings, option_files: Vec::new(), inputs_key: None }
 }
@@ -80,7 +79,7 @@ impl Wiring<'_> {
     fn complete(
         &self,
         Started { index, role, output, scanned, mut edits }: Started,
-    ) -> Result<File, Finding> {
+    ) -> Either<File, Finding> {
         let (sources, source) = (self.sources, &self.sources[index]);
         let reached = closure(sources, index, |_| true);
         let mut support = needed_headers(sources, (index, &reached), role, &self.is_fragment);
@@ -104,10 +103,13 @@ impl Wiring<'_> {
             UnitFacts::default()
         };
         edits.retain(|edit| !source.port.frozen.touches(&edit.range));
-        let exact_port = EditSet::new(edits).map_err(|error| Finding::internal(&source.name, error))?;
+        let exact_port = match EditSet::new(edits) {
+            Ok(exact_port) => exact_port,
+            Err(error) => return Either::Right(Finding::internal(&source.name, error)),
+        };
         let included =
             source.targets.iter().flatten().map(|it| &it.source).chain(source.forced.iter().flatten());
-        Ok(File {
+        Either::Left(File {
             name: source.name.clone(),
             path: source.origin.path.clone(),
             output,

@@ -142,6 +142,85 @@ __global__ void shifted(int *out) {
     out[3] <<= 40 - t;
 }
 
+// Each of these values differs between lanes in a way that no plain assignment shows.
+#define WARP (threadIdx.x / 32)
+struct Pair {
+    int first, second;
+};
+struct Numbered {
+    int number = threadIdx.x + 1;
+};
+__device__ int is_late() {
+    if (threadIdx.x % 32 > 3) return 2;
+    return 1;
+}
+__device__ void raise(int &count) { count++; }
+
+__global__ void assigned_whole(int *out) {
+    Pair pair;
+    pair = Pair{int(threadIdx.x) + 1, 0};
+    out[WARP] = pair.first;
+    Numbered numbered;
+    out[2 + WARP] = numbered.number;
+}
+__global__ void by_branch_and_trips(int *out) {
+    int chosen = 1, trips = 1;
+    if (threadIdx.x % 32 > 3) chosen = 2;
+    for (int rest = threadIdx.x; rest; rest /= 2) trips++;
+    out[WARP] = chosen;
+    out[2 + WARP] = trips;
+}
+__global__ void by_break_and_continue(int *out) {
+    int steps = 1, kept = 1;
+    for (; steps < 50; steps++)
+        if (steps > threadIdx.x) break;
+    for (int i = 0; i < 50; i++) {
+        if (i > threadIdx.x) continue;
+        kept++;
+    }
+    out[WARP] = steps;
+    out[2 + WARP] = kept;
+}
+__global__ void by_switch_and_goto(int *out) {
+    int kind = 1, level = 1;
+    switch (threadIdx.x % 4) {
+    case 0: break;
+    default: kind = 2;
+    }
+    if (threadIdx.x % 32 == 0) goto done;
+    level = 2;
+done:
+    __syncwarp();
+    out[WARP] = kind;
+    out[2 + WARP] = level;
+}
+__global__ void by_return_and_reference(int *out) {
+    int count = 1;
+    if (threadIdx.x % 32) raise(count);
+    out[WARP] = is_late();
+    out[2 + WARP] = count;
+}
+__global__ void by_element_and_capture(int *out) {
+    int marks[2] = {1, 1}, seen = 1;
+    marks[threadIdx.x % 2] = 2;
+    const auto see = [&] { seen = 2; };
+    threadIdx.x % 32 && (see(), true);
+    out[WARP] = marks[1];
+    out[2 + WARP] = seen;
+}
+__global__ void like_a_warps_number(int *out, int offset) {
+    out[WARP] = (threadIdx.x + offset) / 32 + 1;
+    int index = threadIdx.x;
+    const int before = index;
+    index /= 32;
+    out[2 + index] = before + 1;
+}
+__global__ void by_narrow_broadcast(int *out) {
+    out[WARP] = __shfl_sync(~0u, threadIdx.x + 1, 0, 8);
+    out[2 + WARP] = __shfl_sync(~0u, threadIdx.x + 1, 3);
+}
+__global__ void by_row(int *out) { out[(threadIdx.y * 16 + threadIdx.x) / 32] = threadIdx.y + 1; }
+
 int main(int argc, char **) {
     int *keys, *out;
     cudaMallocManaged(&keys, 128 * sizeof(int));
@@ -174,4 +253,13 @@ int main(int argc, char **) {
     in_any_block<<<1, 32 * argc>>>(keys, out), show("in any block");
     multiplied<<<1, 32>>>(out, keys), show("multiplied");
     shifted<<<1, 32>>>(out), show("shifted");
+    assigned_whole<<<1, 64>>>(out), show("assigned whole");
+    by_branch_and_trips<<<1, 64>>>(out), show("by branch and trips");
+    by_break_and_continue<<<1, 64>>>(out), show("by break and continue");
+    by_switch_and_goto<<<1, 64>>>(out), show("by switch and goto");
+    by_return_and_reference<<<1, 64>>>(out), show("by return and reference");
+    by_element_and_capture<<<1, 64>>>(out), show("by element and capture");
+    like_a_warps_number<<<1, 64>>>(out, 5), show("like a warp's number");
+    by_narrow_broadcast<<<1, 64>>>(out), show("by narrow broadcast");
+    by_row<<<1, dim3(16, 4)>>>(out), show("by row");
 }

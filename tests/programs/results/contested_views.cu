@@ -1,4 +1,5 @@
 // Lanes of a warp store to one address by way of views, proxies, lambdas and the library's functions.
+#include <cooperative_groups.h>
 #include <cstdio>
 #include <cstring>
 
@@ -139,6 +140,64 @@ __global__ void by_hidden_bit_fields(Flags *flags) {
     RAISE(flags, high, threadIdx.x + 22);
 }
 
+// The library knows a warp's or a tile's index too, and helpers and members may hold it.
+namespace cg = cooperative_groups;
+
+struct Position {
+    int warp, lane;
+    __device__ Position(const cg::thread_block_tile<32> &tile) : warp(tile.meta_group_rank()), lane(tile.thread_rank()) {}
+    __device__ void note(int *out) const { out[warp] = lane + 23; }
+};
+
+__device__ unsigned warp_register() {
+    unsigned warp;
+    asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
+    return warp;
+}
+__device__ void locate(int &warp, int &lane) { warp = threadIdx.x >> 5, lane = threadIdx.x & 31; }
+template <typename Group>
+__device__ void note_in(const Group &group, int *out) {
+    out[group.meta_group_rank()] = group.thread_rank() + 24;
+}
+
+__global__ void by_tiles(int *out) {
+    const auto warp = cg::tiled_partition<32>(cg::this_thread_block());
+    out[warp.meta_group_rank()] = threadIdx.x + 25;
+    note_in(warp, out + 2);
+}
+__global__ void by_small_tiles(int *out) {
+    const auto tile = cg::tiled_partition<16>(cg::this_thread_block());
+    out[tile.meta_group_rank()] = threadIdx.x + 26;
+}
+__global__ void by_ranks(int *out) {
+    const auto block = cg::this_thread_block();
+    const auto tile = cg::tiled_partition<2>(block);
+    out[block.thread_rank() / 32 * 2 + tile.thread_rank()] = threadIdx.x + 27;
+}
+__global__ void by_groups_row(int *out) {
+    const auto block = cg::this_thread_block();
+    out[block.group_index().x + block.thread_index().y] = threadIdx.x + 28;
+    out[2 + threadIdx.y] = threadIdx.x + 29;
+}
+__global__ void by_member_and_reference(int *out) {
+    Position(cg::tiled_partition<32>(cg::this_thread_block())).note(out);
+    int warp, lane;
+    locate(warp, lane);
+    out[2 + warp] = lane + 30;
+}
+__global__ void by_broadcast_and_difference(int *out) {
+    const int t = threadIdx.x, lane = t % 32;
+    out[__shfl_sync(~0u, t / 32, 0)] = t + 31;
+    out[2 + t - lane] = t + 32;
+}
+// Which number a warp has in this register is up to the hardware.
+__global__ void by_register(int *out) {
+    __shared__ int slots[64];
+    slots[warp_register()] = threadIdx.x + 33;
+    __syncthreads();
+    if (threadIdx.x % 32 == 0) out[threadIdx.x / 32] = slots[warp_register()];
+}
+
 int main() {
     int *out;
     cudaMallocManaged(&out, 128 * sizeof(int));
@@ -164,4 +223,11 @@ int main() {
     by_destructor<<<1, 32>>>(out), show("destructor");
     by_bit_fields<<<1, 32>>>((Flags *)out), show("bit-fields");
     by_hidden_bit_fields<<<1, 32>>>((Flags *)out), show("hidden bit-fields");
+    by_tiles<<<1, 64>>>(out), show("by tiles");
+    by_small_tiles<<<1, 64>>>(out), show("by small tiles");
+    by_ranks<<<1, 64>>>(out), show("by ranks");
+    by_groups_row<<<1, dim3(32, 2)>>>(out), show("by group's row");
+    by_member_and_reference<<<1, 64>>>(out), show("by member and reference");
+    by_broadcast_and_difference<<<1, 64>>>(out), show("by broadcast and difference");
+    by_register<<<1, 64>>>(out), show("by register");
 }

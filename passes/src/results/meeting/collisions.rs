@@ -1,15 +1,18 @@
 //! Which stores the lanes of one warp seem to make to one address, with different values.
 //!
-//! It goes by how an address is made of the thread's index. What it cannot follow is taken to be each lane's own.
+//! It goes by how an address is made of the thread's index. An address that it cannot follow is taken to be each lane's
+//! own. Where lanes may share one, their values are taken to differ unless they are proved to agree.
 
-use super::contents::Contents;
+use super::agreement::Agreement;
+use super::contents::{Contents, is_within};
 use super::digits::Digits;
+use super::groups::{Told, library_name, told_by};
 use super::trail::{Step, Trail};
 use super::variation::tests;
-use crate::results::values::written::is_same;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use waveport_facts::device::Builtin;
+use waveport_facts::host::Access;
 use waveport_facts::library::converts_address;
 use waveport_facts::{Program, flood};
 use waveport_ir::syntax::{Kind, NodeId, Space, Syntax, TypeKind};
@@ -64,6 +67,7 @@ pub struct Lanes<'a> {
     syntax: &'a Syntax,
     contents: &'a Contents<'a>,
     trail: &'a Trail<'a>,
+    agreement: &'a Agreement<'a>,
     axis: usize,
     /// The values that the variables and parameters get, by their definitions.
     values: FxHashMap<NodeId, Vec<NodeId>>,
@@ -78,7 +82,12 @@ pub struct Lanes<'a> {
 }
 
 impl<'a> Lanes<'a> {
-    pub fn along(axis: usize, contents: &'a Contents<'a>, trail: &'a Trail<'a>) -> Self {
+    pub fn along(
+        axis: usize,
+        contents: &'a Contents<'a>,
+        trail: &'a Trail<'a>,
+        agreement: &'a Agreement<'a>,
+    ) -> Self {
         let (program, syntax, nodes) =
             (contents.program, contents.program.syntax, contents.program.device_nodes());
         let (values, warp_numbers, differing, scaled, loaded, digits) = Default::default();
@@ -87,6 +96,7 @@ impl<'a> Lanes<'a> {
             syntax,
             contents,
             trail,
+            agreement,
             axis,
             values,
             warp_numbers,
@@ -98,6 +108,8 @@ impl<'a> Lanes<'a> {
         for &node in nodes {
             if let (Kind::Name, Some(definition)) = (&syntax[node].kind, trail.definition(node)) {
                 lanes.values.entry(definition).or_insert_with(|| program.values_of(node));
+                let receivers = lanes.receivers(node).unwrap_or_default();
+                lanes.values.entry(definition).or_default().extend(receivers);
             }
         }
         lanes.warp_numbers = nodes.iter().copied().filter(|&node| lanes.divisor(node) == Some(32)).collect();
@@ -132,7 +144,7 @@ impl<'a> Lanes<'a> {
 
     /// `place` is at the store's address, and `value` at what it stores.
     pub fn rivals(&self, place: Step, value: NodeId) -> Option<Rivals> {
-        if !self.differing.contains(&value) {
+        if self.syntax[value].value.is_some() {
             return None;
         }
         let rivals =
@@ -161,26 +173,22 @@ impl<'a> Lanes<'a> {
     /// `tested` has further numbers on which all lanes at the store agree.
     fn rivals_on(&self, place: Step, value: NodeId, tested: &[NodeId]) -> Option<Rivals> {
         let mut narrowings = self.narrowings(place)?;
-        let rivals = narrowings.iter().map(|it| it.1.rivals()).max().unwrap_or(Rivals::Neighbours);
+        let rivals = narrowings.iter().map(|it| it.rivals()).max().unwrap_or(Rivals::Neighbours);
         for &number in tested {
             narrowings.extend(self.narrowings(place.value(number))?);
         }
-        if Narrowing::tell_all(&narrowings.iter().map(|it| it.1).collect::<Vec<_>>()) {
+        if Narrowing::tell_all(&narrowings) {
             return None;
         }
-        // Rivals agree on all that their address is made of.
-        let may_differ = |node: NodeId| {
-            self.differing.contains(&node) && !narrowings.iter().any(|it| is_same(self.syntax, it.0, node))
-        };
-        self.leads_to_lane(place.value(value), may_differ).then_some(rivals)
+        (!self.agreement.holds(self.axis, place, tested, value)).then_some(rivals)
     }
 
     /// Those that lie between a step and the thread's index. `None` if there is a way without one.
-    fn narrowings(&self, start: Step) -> Option<Vec<(NodeId, Narrowing)>> {
+    fn narrowings(&self, start: Step) -> Option<Vec<Narrowing>> {
         let mut narrowings = Vec::new();
         let is_own = self.leads_to_lane(start, |node| match self.narrowing(node) {
             Some(kind) => {
-                narrowings.push((node, kind));
+                narrowings.push(kind);
                 false
             }
             // A pointer that is the same in all lanes may still lead to each one's own variable.
@@ -271,9 +279,41 @@ impl<'a> Lanes<'a> {
             _ if syntax[node].value.is_some() => Vec::new(),
             _ if self.warp_numbers.contains(&node) => Vec::new(),
             (Kind::Name, []) => Vec::from_iter(self.trail.definition(node)),
-            (Kind::Call { .. }, children) => [children, self.contents.bodies(node)].concat(),
+            (Kind::Call { .. }, children) => match told_by(self.program, node) {
+                Some(Told::Alike { given, .. }) => given,
+                _ => [children, self.contents.bodies(node)].concat(),
+            },
+            (Kind::Member, &[object]) if self.is_other_axis(node, object) => Vec::new(),
             (_, children) => children.to_vec(),
         }
+    }
+
+    /// As in `block.thread_index().y`.
+    fn is_other_axis(&self, member: NodeId, object: NodeId) -> bool {
+        let (syntax, object) = (self.syntax, self.syntax.stripped(object));
+        let is_index =
+            |&value: &NodeId| library_name(self.program, syntax.stripped(value)) == Some("thread_index");
+        ["x", "y", "z"].iter().position(|&it| it == syntax.name(member)).is_some_and(|it| it != self.axis)
+            && (is_index(&object) || self.program.values_of(object).iter().any(is_index))
+    }
+
+    /// The parameters through which a helper may set the integer that a node names. `None` if more may change it.
+    fn receivers(&self, name: NodeId) -> Option<Vec<NodeId>> {
+        let (program, syntax) = (self.program, self.syntax);
+        let argument = match program.access(name) {
+            Access::Escapes if matches!(syntax.type_of(name).kind, TypeKind::Integer { .. }) => name,
+            Access::Escapes | Access::Addressed(_) => return None,
+            _ => return Some(Vec::new()),
+        };
+        let call = syntax[argument].parent?;
+        let receiver = |&helper: &NodeId| {
+            let index =
+                program.receiver_and_arguments(call, helper).1.iter().position(|&it| it == argument)?;
+            let parameter = *program.parameters(helper).get(index)?;
+            (!self.trail.is_lent(syntax[parameter].declaration?)).then_some(parameter)
+        };
+        let helpers = Some(self.contents.bodies(call)).filter(|helpers| !helpers.is_empty())?;
+        helpers.iter().map(receiver).collect()
     }
 
     /// Whether a node is the thread's index, or a value that cannot be followed further.
@@ -285,7 +325,9 @@ impl<'a> Lanes<'a> {
                 if axis.is_none_or(|axis| axis == self.axis)),
             Kind::Variable => {
                 self.values.contains_key(&node)
-                    && syntax[node].declaration.is_some_and(|it| self.trail.is_lent(it))
+                    && syntax[node].declaration.is_some_and(|variable| {
+                        program.uses(variable).iter().any(|&name| self.receivers(name).is_none())
+                    })
             }
             Kind::Parameter => {
                 let function = syntax[node].parent.and_then(|function| syntax[function].declaration);
@@ -295,6 +337,7 @@ impl<'a> Lanes<'a> {
                 let name = program.callee_name(node);
                 !name.starts_with("__get_")
                     && !converts_address(name)
+                    && !matches!(told_by(program, node), Some(Told::Alike { .. }))
                     && self.contents.bodies(node).is_empty()
                     && (program.library_callee(node).is_none() || !program.is_solitary(node))
             }
@@ -316,9 +359,16 @@ impl<'a> Lanes<'a> {
             }
             _ if !is_number => None,
             _ if is_load(syntax, node) => Some(Narrowing::Data),
-            (Kind::Call { .. }, _) => {
-                matches!(self.program.library_callee(node)?.trim_start_matches("wp_"), "min" | "max")
-                    .then_some(Narrowing::Data)
+            (Kind::Name, _) => self.narrowing_in_place(node),
+            (Kind::Call { .. }, _) => match told_by(self.program, node) {
+                Some(Told::Digits(digits)) => Some(Narrowing::Known(digits)),
+                _ => matches!(self.program.library_callee(node)?.trim_start_matches("wp_"), "min" | "max")
+                    .then_some(Narrowing::Data),
+            },
+            // What is left of `thread - lane` is the number of the first thread.
+            (Kind::Binary(operator), &[left, right]) if operator == "-" => {
+                let counts_lanes = |it| self.digits(it).is_some_and(|it| it.slope == 1.0 && !it.has_runs());
+                (counts_lanes(left) && counts_lanes(right)).then_some(Narrowing::Quotient(Rivals::Neighbours))
             }
             (Kind::Implicit | Kind::Cast, &[.., operand])
                 if syntax.type_of(operand).kind == TypeKind::Float =>
@@ -348,6 +398,31 @@ impl<'a> Lanes<'a> {
                 };
                 Some(if self.loaded.contains(&left) { Narrowing::Data } else { kind })
             }
+            _ => None,
+        }
+    }
+
+    /// Of a variable whose last change was a statement such as `index /= 32;` or `index = index % 4;`.
+    fn narrowing_in_place(&self, name: NodeId) -> Option<Narrowing> {
+        let (program, syntax) = (self.program, self.syntax);
+        let change = |&other: &NodeId| {
+            let statement = syntax[other].parent.filter(|_| program.access(other) != Access::Read)?;
+            (other < name && !is_within(syntax, name, statement)).then_some(statement)
+        };
+        let last = program.uses(syntax[name].declaration?).iter().filter_map(change).max()?;
+        let (Kind::Binary(operator), &[target, right]) = (&syntax[last].kind, &syntax[last].children[..])
+        else {
+            return None;
+        };
+        let rivals = if syntax[right].value.is_some() { Rivals::Neighbours } else { Rivals::Any };
+        let right = syntax.stripped(right);
+        match (operator.as_str(), syntax[right].value) {
+            _ if !is_within(syntax, name, syntax[last].parent?) => None,
+            ("=", _) if self.warp_numbers.contains(&right) => Some(Narrowing::Quotient(Rivals::Neighbours)),
+            ("=", _) if matches!(syntax[right].kind, Kind::Binary(_)) => self.narrowing(right),
+            ("/=" | ">>=" | "%=" | "&=", _) if self.loaded.contains(&target) => Some(Narrowing::Data),
+            ("/=" | ">>=", _) => Some(Narrowing::Quotient(rivals)),
+            ("%=", None | Some(..32)) | ("&=", None | Some(..31)) => Some(Narrowing::Remainder(rivals)),
             _ => None,
         }
     }
@@ -382,7 +457,12 @@ impl<'a> Lanes<'a> {
         };
         match (&syntax[node].kind, &syntax[node].children[..]) {
             _ if syntax.type_of(node).kind == TypeKind::Float => None,
-            (Kind::Name | Kind::Call { .. }, _) if self.tells_lanes_apart(node) => Some(Digits::ALL),
+            (Kind::Name | Kind::Call { .. }, _) if self.tells_lanes_apart(node) => {
+                match told_by(self.program, node) {
+                    Some(Told::Digits(digits)) => Some(digits),
+                    _ => Some(Digits::ALL),
+                }
+            }
             _ if self.tells_lanes_apart(node) => None,
             (Kind::Binary(operator), &[left, right]) => {
                 match (operator.as_str(), differs(left), differs(right)) {

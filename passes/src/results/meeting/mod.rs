@@ -1,10 +1,12 @@
 //! Fixes that keep which lanes and threads meet at a warp operation or a barrier.
 
+mod agreement;
 mod analyses;
 mod apart;
 mod collisions;
 mod contents;
 mod digits;
+mod groups;
 mod implicit;
 mod leavers;
 mod loops;

@@ -87,7 +87,7 @@ fn telling_functions(
 }
 
 /// A block of unknown shape has rows only if its kernel asks for one.
-fn in_ragged_rows(contents: &Contents<'_>) -> FxHashSet<NodeId> {
+pub fn in_ragged_rows(contents: &Contents<'_>) -> FxHashSet<NodeId> {
     let (program, syntax) = (contents.program, contents.program.syntax);
     let module = program.module;
     let reached_by = |kernel: KernelId| {

@@ -7,6 +7,7 @@
 //! The header compares the addresses at run time, so a wrong guess here costs only time.
 
 use super::Analyses;
+use super::agreement::Agreement;
 use super::collisions::{Lanes, Rivals};
 use super::contents::{Contents, local_variable};
 use super::trail::{Step, Trail};
@@ -42,7 +43,8 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
         is_one_warp(launch) && launch.block.value.is_some_and(|[_, y, _]| y > 1)
     });
     let trail = Trail::of(contents);
-    let along = |axis| Lanes::along(axis, contents, &trail);
+    let agreement = Agreement::of(contents, &trail);
+    let along = |axis| Lanes::along(axis, contents, &trail, &agreement);
     let (along_x, along_y) = (along(0), (!with_rows.is_empty()).then(|| along(1)));
 
     for store in program.device_nodes().iter().filter_map(|&node| Store::at(program, node)) {

@@ -108,8 +108,8 @@ impl<'a> Lanes<'a> {
         for &node in nodes {
             if let (Kind::Name, Some(definition)) = (&syntax[node].kind, trail.definition(node)) {
                 lanes.values.entry(definition).or_insert_with(|| program.values_of(node));
-                let receivers = lanes.receivers(node).unwrap_or_default();
-                lanes.values.entry(definition).or_default().extend(receivers);
+                let given = lanes.given_by_helpers(node).unwrap_or_default();
+                lanes.values.entry(definition).or_default().extend(given);
             }
         }
         lanes.warp_numbers = nodes.iter().copied().filter(|&node| lanes.divisor(node) == Some(32)).collect();
@@ -288,32 +288,51 @@ impl<'a> Lanes<'a> {
         }
     }
 
-    /// As in `block.thread_index().y`.
+    /// As in `block.thread_index().y`, or the same of a copy of `threadIdx`.
     fn is_other_axis(&self, member: NodeId, object: NodeId) -> bool {
-        let (syntax, object) = (self.syntax, self.syntax.stripped(object));
-        let is_index =
-            |&value: &NodeId| library_name(self.program, syntax.stripped(value)) == Some("thread_index");
+        let (program, syntax) = (self.program, self.syntax);
+        let is_index = |node: NodeId| {
+            library_name(program, node) == Some("thread_index")
+                || matches!(program.builtin(node), Some((Builtin::ThreadIdx, None, _)))
+        };
+        let is_triple =
+            || ["dim3", "uint3", "unsigned int, 3"].iter().any(|it| syntax.type_of(object).name.contains(it));
+        let may_be_index = |&value: &NodeId| syntax.descendants(value).any(is_index);
         ["x", "y", "z"].iter().position(|&it| it == syntax.name(member)).is_some_and(|it| it != self.axis)
-            && (is_index(&object) || self.program.values_of(object).iter().any(is_index))
+            && is_triple()
+            && (may_be_index(&object) || program.values_of(syntax.stripped(object)).iter().any(may_be_index))
     }
 
-    /// The parameters through which a helper may set the integer that a node names. `None` if more may change it.
-    fn receivers(&self, name: NodeId) -> Option<Vec<NodeId>> {
+    /// What the helpers that a name lends its integer to put into it. `None` if more may change the variable there.
+    fn given_by_helpers(&self, name: NodeId) -> Option<Vec<NodeId>> {
         let (program, syntax) = (self.program, self.syntax);
         let argument = match program.access(name) {
-            Access::Escapes if matches!(syntax.type_of(name).kind, TypeKind::Integer { .. }) => name,
-            Access::Escapes | Access::Addressed(_) => return None,
+            Access::Escapes => name,
+            Access::Addressed(address) => address,
             _ => return Some(Vec::new()),
         };
         let call = syntax[argument].parent?;
-        let receiver = |&helper: &NodeId| {
+        let helpers = self.contents.bodies(call);
+        if helpers.is_empty() || !matches!(syntax.type_of(name).kind, TypeKind::Integer { .. }) {
+            return None;
+        }
+        let mut given = Vec::new();
+        for &helper in helpers {
             let index =
                 program.receiver_and_arguments(call, helper).1.iter().position(|&it| it == argument)?;
-            let parameter = *program.parameters(helper).get(index)?;
-            (!self.trail.is_lent(syntax[parameter].declaration?)).then_some(parameter)
-        };
-        let helpers = Some(self.contents.bodies(call)).filter(|helpers| !helpers.is_empty())?;
-        helpers.iter().map(receiver).collect()
+            let parameter = syntax[*program.parameters(helper).get(index)?].declaration?;
+            for &inner in program.uses(parameter) {
+                let is_target = |&user: &NodeId| matches!(&syntax[user].kind, Kind::Unary(it) if it == "*");
+                let object =
+                    if argument == name { inner } else { program.context(inner).1.filter(is_target)? };
+                match program.access(object) {
+                    Access::Assigned(value) | Access::Updated(value) => given.push(value),
+                    Access::Read => {}
+                    Access::Addressed(_) | Access::Escapes => return None,
+                }
+            }
+        }
+        Some(given)
     }
 
     /// Whether a node is the thread's index, or a value that cannot be followed further.
@@ -326,7 +345,7 @@ impl<'a> Lanes<'a> {
             Kind::Variable => {
                 self.values.contains_key(&node)
                     && syntax[node].declaration.is_some_and(|variable| {
-                        program.uses(variable).iter().any(|&name| self.receivers(name).is_none())
+                        program.uses(variable).iter().any(|&name| self.given_by_helpers(name).is_none())
                     })
             }
             Kind::Parameter => {

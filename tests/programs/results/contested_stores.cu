@@ -220,6 +220,10 @@ __global__ void by_narrow_broadcast(int *out) {
     out[2 + WARP] = __shfl_sync(~0u, threadIdx.x + 1, 3);
 }
 __global__ void by_row(int *out) { out[(threadIdx.y * 16 + threadIdx.x) / 32] = threadIdx.y + 1; }
+__global__ void by_leaders_of_rows(int *out) {
+    if (threadIdx.x == 0) out[threadIdx.y / 2] = threadIdx.y + 1;
+}
+__global__ void in_planes(int *out) { out[4 * threadIdx.y + threadIdx.x] = threadIdx.z + 1; }
 
 int main(int argc, char **) {
     int *keys, *out;
@@ -262,4 +266,6 @@ int main(int argc, char **) {
     like_a_warps_number<<<1, 64>>>(out, 5), show("like a warp's number");
     by_narrow_broadcast<<<1, 64>>>(out), show("by narrow broadcast");
     by_row<<<1, dim3(16, 4)>>>(out), show("by row");
+    by_leaders_of_rows<<<1, dim3(16, 4)>>>(out), show("by leaders of rows");
+    in_planes<<<1, dim3(4, 4, 2)>>>(out), show("in planes");
 }

@@ -155,6 +155,7 @@ __device__ unsigned warp_register() {
     return warp;
 }
 __device__ void locate(int &warp, int &lane) { warp = threadIdx.x >> 5, lane = threadIdx.x & 31; }
+__device__ void find_warp(int *warp) { *warp = (threadIdx.y * blockDim.x + threadIdx.x) / 32; }
 template <typename Group>
 __device__ void note_in(const Group &group, int *out) {
     out[group.meta_group_rank()] = group.thread_rank() + 24;
@@ -189,6 +190,13 @@ __global__ void by_broadcast_and_difference(int *out) {
     const int t = threadIdx.x, lane = t % 32;
     out[__shfl_sync(~0u, t / 32, 0)] = t + 31;
     out[2 + t - lane] = t + 32;
+}
+__global__ void by_pointer_and_copy(int *out) {
+    int warp;
+    find_warp(&warp);
+    const uint3 index = threadIdx;
+    out[index.y] = index.x + 34;
+    out[2 + warp] = index.x + 35;
 }
 // Which number a warp has in this register is up to the hardware.
 __global__ void by_register(int *out) {
@@ -229,5 +237,6 @@ int main() {
     by_groups_row<<<1, dim3(32, 2)>>>(out), show("by group's row");
     by_member_and_reference<<<1, 64>>>(out), show("by member and reference");
     by_broadcast_and_difference<<<1, 64>>>(out), show("by broadcast and difference");
+    by_pointer_and_copy<<<1, dim3(32, 2)>>>(out), show("by pointer and copy");
     by_register<<<1, 64>>>(out), show("by register");
 }

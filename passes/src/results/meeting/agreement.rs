@@ -132,7 +132,7 @@ impl<'a> Agreement<'a> {
             _ if syntax[node].value.is_some() || self.is_warp_number(step) => Vec::new(),
             _ if self.telling_types.contains(&syntax[node].ty) => return None,
             (Kind::Name, _) => match (program.builtin(node), syntax[node].declaration) {
-                // Along y, the lanes in question are those with one x.
+                // The lanes that differ along an earlier axis have been dealt with.
                 (Some((Builtin::ThreadIdx, own, _)), _) => {
                     (own? < axis || own? > 0 && self.has_whole_rows(node)).then(Vec::new)?
                 }
@@ -146,6 +146,8 @@ impl<'a> Agreement<'a> {
             (Kind::Variable | Kind::Parameter, _) => return self.inputs_of_variable(step),
             (Kind::Call { .. }, _) => return self.inputs_of_call(step),
             (Kind::Member, []) | (Kind::This | Kind::Assembly | Kind::Block, _) => return None,
+            // The tree does not show a default argument.
+            (Kind::Implicit | Kind::OtherExpression, []) => return None,
             (_, children) => children.to_vec(),
         };
         Some(nodes.into_iter().map(|node| step.value(node)).collect())
@@ -161,14 +163,21 @@ impl<'a> Agreement<'a> {
             TypeKind::Reference(inner) | TypeKind::Array(inner, _) => inner,
             _ => syntax[definition].ty,
         };
+        let is_const =
+            syntax[ty].is_const && (syntax[ty].class.is_none() || !program.text.has_word("mutable"));
         for &name in program.uses(syntax[definition].declaration?) {
             let object = program.selected(name);
             let given = match program.access(name) {
                 Access::Assigned(value) | Access::Updated(value) => value,
                 Access::Read => continue,
-                _ if syntax[ty].is_const || self.is_copied(object) => continue,
+                _ if is_const || self.is_copied(object) => continue,
                 _ => return None,
             };
+            // An assignment's result is the variable itself, as in `++count += more`.
+            let change = program.context(object).1?;
+            if !program.is_discarded(change) && program.access(change) != Access::Read {
+                return None;
+            }
             let nodes = [object, given].into_iter().chain(self.deciding(name, definition)?);
             inputs.extend(nodes.map(|node| step.value(node)));
         }

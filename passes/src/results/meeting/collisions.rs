@@ -381,8 +381,15 @@ impl<'a> Lanes<'a> {
             (Kind::Name, _) => self.narrowing_in_place(node),
             (Kind::Call { .. }, _) => match told_by(self.program, node) {
                 Some(Told::Digits(digits)) => Some(Narrowing::Known(digits)),
-                _ => matches!(self.program.library_callee(node)?.trim_start_matches("wp_"), "min" | "max")
-                    .then_some(Narrowing::Data),
+                _ => match self.program.library_callee(node)?.trim_start_matches("wp_") {
+                    "min" | "max" => Some(Narrowing::Data),
+                    // This is how a program divides quickly.
+                    "__umulhi" | "__mulhi" | "__umul64hi" => {
+                        let is_plain = !self.loaded.contains(&node) && !self.scaled.contains(&node);
+                        Some(Narrowing::Quotient(if is_plain { Rivals::Neighbours } else { Rivals::Any }))
+                    }
+                    _ => None,
+                },
             },
             // What is left of `thread - lane` is the number of the first thread.
             (Kind::Binary(operator), &[left, right]) if operator == "-" => {

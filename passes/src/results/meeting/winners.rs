@@ -39,13 +39,18 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
     let in_lone_warp = reached_by(contents, may_be_one_warp);
     let in_lone_grid =
         reached_by(contents, |launch| may_be_one_warp(launch) && launch.grid.count() == Some(1));
-    let with_rows = reached_by(contents, |launch| {
-        is_one_warp(launch) && launch.block.value.is_some_and(|[_, y, _]| y > 1)
+    // A warp spans several rows, or several planes, unless each is made of whole warps.
+    let with_rows = reached_by(contents, |it| it.block.value.is_some_and(|[x, y, _]| x % 32 != 0 && y > 1));
+    let with_planes = reached_by(contents, |it| {
+        it.block.value.is_some_and(|[x, y, z]| (x % 32) * (y % 32) % 32 != 0 && z > 1)
     });
     let trail = Trail::of(contents);
     let agreement = Agreement::of(contents, &trail);
     let along = |axis| Lanes::along(axis, contents, &trail, &agreement);
-    let (along_x, along_y) = (along(0), (!with_rows.is_empty()).then(|| along(1)));
+    let along_x = along(0);
+    let further =
+        [(1, with_rows), (2, with_planes)].into_iter().filter(|(_, functions)| !functions.is_empty());
+    let further: Vec<_> = further.map(|(axis, functions)| (along(axis), functions)).collect();
 
     for store in program.device_nodes().iter().filter_map(|&node| Store::at(program, node)) {
         let Some(function) = program.syntax.function_around(store.node) else { continue };
@@ -57,7 +62,9 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
         let collides = |lanes: &Lanes<'_>| {
             lanes.rivals(place, store.value).is_some_and(|rivals| is_alone || rivals == Rivals::Neighbours)
         };
-        if !collides(&along_x) && !along_y.iter().any(|it| with_rows.contains(&function) && collides(it)) {
+        if !collides(&along_x)
+            && !further.iter().any(|(lanes, functions)| functions.contains(&function) && collides(lanes))
+        {
             continue;
         }
         let repairs = match store.is_read_back(contents) {

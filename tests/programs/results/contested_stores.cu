@@ -154,6 +154,7 @@ __device__ int is_late() {
     if (threadIdx.x % 32 > 3) return 2;
     return 1;
 }
+__device__ int after(int number = threadIdx.x) { return number + 1; }
 __device__ void raise(int &count) { count++; }
 
 __global__ void assigned_whole(int *out) {
@@ -215,6 +216,12 @@ __global__ void like_a_warps_number(int *out, int offset) {
     index /= 32;
     out[2 + index] = before + 1;
 }
+__global__ void by_default_and_chain(int *out) {
+    int count = 0;
+    ++count += threadIdx.x;
+    out[WARP] = after();
+    out[2 + WARP] = count;
+}
 __global__ void by_narrow_broadcast(int *out) {
     out[WARP] = __shfl_sync(~0u, threadIdx.x + 1, 0, 8);
     out[2 + WARP] = __shfl_sync(~0u, threadIdx.x + 1, 3);
@@ -264,6 +271,7 @@ int main(int argc, char **) {
     by_return_and_reference<<<1, 64>>>(out), show("by return and reference");
     by_element_and_capture<<<1, 64>>>(out), show("by element and capture");
     like_a_warps_number<<<1, 64>>>(out, 5), show("like a warp's number");
+    by_default_and_chain<<<1, 64>>>(out), show("by default and chain");
     by_narrow_broadcast<<<1, 64>>>(out), show("by narrow broadcast");
     by_row<<<1, dim3(16, 4)>>>(out), show("by row");
     by_leaders_of_rows<<<1, dim3(16, 4)>>>(out), show("by leaders of rows");

@@ -198,6 +198,24 @@ __global__ void by_pointer_and_copy(int *out) {
     out[index.y] = index.x + 34;
     out[2 + warp] = index.x + 35;
 }
+struct Slot {
+    int index;
+};
+struct Walker {
+    int index;
+    __device__ void go(int to) { index = to; }
+};
+__device__ Slot slot_of_warp() {
+    Slot slot;
+    slot.index = threadIdx.x / 32;
+    return slot;
+}
+__global__ void by_namesake_and_product(int *out) {
+    Walker walker;
+    walker.go(threadIdx.x);
+    out[slot_of_warp().index] = walker.index + 36;
+    out[2 + __umulhi(threadIdx.x, 1u << 27)] = threadIdx.x + 37;
+}
 // Which number a warp has in this register is up to the hardware.
 __global__ void by_register(int *out) {
     __shared__ int slots[64];
@@ -238,5 +256,6 @@ int main() {
     by_member_and_reference<<<1, 64>>>(out), show("by member and reference");
     by_broadcast_and_difference<<<1, 64>>>(out), show("by broadcast and difference");
     by_pointer_and_copy<<<1, dim3(32, 2)>>>(out), show("by pointer and copy");
+    by_namesake_and_product<<<1, 64>>>(out), show("by namesake and product");
     by_register<<<1, 64>>>(out), show("by register");
 }

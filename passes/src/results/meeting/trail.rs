@@ -193,7 +193,12 @@ impl<'a> Trail<'a> {
     /// What the member of this name holds in an object, or in the one that a pointer leads to.
     fn before_member(&self, step: Step, name: &str) -> Option<Vec<Step>> {
         let (program, syntax, object) = (self.program, self.syntax, step.node);
-        let changed = self.changed_members.get(name).into_iter().flatten().copied();
+        // Another class may have a field of this name. The instances of a template have theirs in one place.
+        let written_at = |member: NodeId| syntax[syntax.definition(syntax[member].declaration?)?].spelled_at;
+        let wanted = step.members[0].and_then(written_at);
+        let is_wanted =
+            |&member: &NodeId| written_at(member).zip(wanted).is_none_or(|(one, other)| one == other);
+        let changed = self.changed_members.get(name).into_iter().flatten().copied().filter(is_wanted);
         match (&syntax[object].kind, &syntax[object].children[..]) {
             (Kind::Member, _) if self.is_field(object) => self.selecting(step),
             (Kind::This, _) => self.receivers(step),

@@ -67,7 +67,7 @@ fn a_hazard_between_warps_needs_64_lanes() {
 
 #[test]
 fn lanes_that_meet_apart_stop_the_program() {
-    for kernel in 0..6 {
+    for kernel in 0..7 {
         let outcome = common::on_device_programs("run", &format!("meet_apart.cu --passes none -- {kernel}"));
         assert!(outcome.status != Some(0) && outcome.stdout.is_empty(), "{kernel}: {}", outcome.stdout);
         assert!(outcome.stderr.contains("in different branches or trips"), "{kernel}: {}", outcome.stderr);

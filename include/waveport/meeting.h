@@ -126,6 +126,15 @@ private:
     const char *file_;
     unsigned line_;
 };
+
+// A check in a macro finds one of these where the function that uses the macro has no need of it.
+struct wp_no_meetings {
+    __host__ __device__ __forceinline__ static unsigned of_lanes(unsigned mask) { return mask; }
+    template <typename Group>
+    __host__ __device__ __forceinline__ static void of_tile(const Group &) {}
+    __host__ __device__ __forceinline__ static void of_block() {}
+};
+constexpr wp_no_meetings wp_warps{}, wp_block{}, wp_all_due{};
 #undef WP_DETAIL_CONSTEXPR
 #endif  // __HIPCC__
 

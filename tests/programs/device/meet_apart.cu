@@ -48,6 +48,14 @@ __global__ void with_computed_masks(int *values) {
     values[threadIdx.x] = __shfl_xor_sync(0xffffu << (threadIdx.x & 16), value, 1);
 }
 
+#define SWAP_ODD_THEN_ALL(value)                                       \
+    {                                                                  \
+        if (value % 2) value += 2 * __shfl_xor_sync(~0u, value, 2);    \
+        value = __shfl_xor_sync(~0u, value, 1);                        \
+    }
+
+__global__ void in_macro(int *values) { SWAP_ODD_THEN_ALL(values[threadIdx.x]) }
+
 int main(int, char **arguments) {
     int host[64], *values;
     for (int i = 0; i < 64; i++) host[i] = i;
@@ -60,6 +68,7 @@ int main(int, char **arguments) {
     case 3: in_two_calls<<<1, 64>>>(values); break;
     case 4: in_ragged_rows<<<1, dim3(12 * atoi(arguments[1]), 2)>>>(values); break;
     case 5: with_computed_masks<<<1, 64>>>(values); break;
+    case 6: in_macro<<<1, 64>>>(values); break;
     }
     cudaDeviceSynchronize();
     puts("went on");

@@ -22,8 +22,8 @@ use crate::results::{Fixed, unrepairable};
 use std::collections::BTreeSet;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
-use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
-use waveport_ir::{FindingId, Repair, Span};
+use waveport_ir::syntax::{Kind, NodeId, Origin, Syntax, TypeKind};
+use waveport_ir::{FileId, FindingId, Repair, Span};
 
 /// The threads that a call waits for.
 #[derive(Clone, Copy, PartialEq)]
@@ -361,14 +361,49 @@ impl<'a> Search<'a> {
         let repairs = match site.members {
             Members::Block => ahead("of_block()".to_owned()),
             Members::Tile(size) => ahead(format!("of_tile({})", self.tile_before(site.call, size, anchor))),
-            Members::Mask(mask) => match self.mask_before(mask, anchor) {
-                Some(lanes) => ahead(format!("of_lanes({lanes})")),
-                None if self.is_voted_within(mask, anchor) => return Some(()),
-                None => around(mask, format!("{variable}.of_lanes(")),
-            },
+            Members::Mask(mask) => {
+                match self.mask_before(mask, anchor).and_then(|lanes| ahead(format!("of_lanes({lanes})"))) {
+                    Some(repairs) => Some(repairs),
+                    None if self.is_voted_within(mask, anchor) => return Some(()),
+                    None => around(mask, format!("{variable}.of_lanes(")),
+                }
+            }
         };
-        super::add(fixed, body.file, repairs?.into_iter().chain([declaration]));
+        let in_function = repairs.map(|repairs| (body.file, repairs));
+        let (file, repairs) = in_function.or_else(|| self.in_macro(site, variable))?;
+        super::add(fixed, file, repairs);
+        super::add(fixed, body.file, [declaration]);
         Some(())
+    }
+
+    /// Puts the check into the macro that makes the call. In a function without the variable, its name means one that does nothing.
+    fn in_macro(&self, site: &Site<'_>, variable: &str) -> Option<(FileId, Vec<Repair>)> {
+        let (program, syntax) = (self.program, self.syntax);
+        let first = Token::first_of(program, site.call).filter(|first| first.is_in_macro())?;
+        let name = Token::name_of(program, syntax.stripped(*syntax[site.call].children.first()?))?;
+        let open = Some(name.next()).filter(|open| name.is_beside(first) && open.word() == "(")?;
+        let close = open.closing()?;
+        let around = |start: Token<'_>, before: String, end: usize| {
+            Some((first.file, vec![start.prefixed(&before), Repair::insert(end, ")")]))
+        };
+        // The macro's other uses may pass another mask or tile, so the check takes the call's own words where it can.
+        let note = match site.members {
+            Members::Mask(mask) if syntax.arguments(site.call).first() == Some(&mask) => {
+                let end =
+                    open.next().find(",").filter(|comma| comma.start() < close.start()).unwrap_or(close);
+                return around(open.next(), format!("{variable}.of_lanes("), end.previous().end());
+            }
+            Members::Mask(mask) if !is_within(syntax, mask, site.call) => {
+                format!("of_lanes({:#x})", syntax[mask].value? as u32)
+            }
+            Members::Mask(_) => return None,
+            Members::Tile(_) if first.is_parameter() && first.next().word() == "." => {
+                format!("of_tile({})", first.word())
+            }
+            Members::Tile(size) => format!("of_tile({size})"),
+            Members::Block => "of_block()".to_owned(),
+        };
+        around(first, format!("({variable}.{note}, "), close.end())
     }
 
     /// Makes a call before a statement or an expression of the function that starts at `body`.
@@ -409,8 +444,15 @@ impl<'a> Search<'a> {
 
     /// Whether a mask comes from the lanes that run a statement, so that none of them can be absent in it.
     fn is_voted_within(&self, mask: NodeId, statement: NodeId) -> bool {
-        let is_vote =
-            |node: NodeId| meeting(self.program, node).is_some() && is_within(self.syntax, node, statement);
+        let syntax = self.syntax;
+        // The use of a macro counts as one statement.
+        let is_near = |node: NodeId| {
+            is_within(syntax, node, statement)
+                || syntax[node].origin == Origin::MacroBody && syntax[node].span == syntax[mask].span
+        };
+        let is_vote = |node: NodeId| {
+            (meeting(self.program, node).is_some() || syntax.name(node) == "wp_activemask") && is_near(node)
+        };
         self.program.inputs_of(mask).any(is_vote)
     }
 

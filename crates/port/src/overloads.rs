@@ -36,6 +36,8 @@ enum Need {
     Always(&'static str),
     OnHost(&'static str),
     OnHostWithoutMathHeader,
+    /// For a class template of the standard library's.
+    Template(&'static str),
     /// For a type that one of these words would name. If it is named elsewhere, clang reports the call.
     Beside(&'static [&'static str], &'static str),
 }
@@ -48,6 +50,7 @@ static NEEDS: LazyLock<FxHashMap<&'static [u8], Need>> = LazyLock::new(|| {
         (STANDARD_MATH, Need::OnHostWithoutMathHeader),
         (ATOMIC_UPDATES, Need::Always(ATOMICS)),
         ("atomicCAS atomicCAS_system", Need::Beside(&["short", "ushort", "uint16_t"], ATOMICS)),
+        ("divides modulus", Need::Template("waveport/division_functors.h")),
         ("__ldg", Need::Beside(&["ushort4"], "waveport/memory.h")),
     ];
     let names =
@@ -97,6 +100,7 @@ pub fn require(name: &str, lexed: &Lexed<'_>, scopes: &Scopes<'_>, port: &mut Po
         let Some(&need) = NEEDS.get(tokens.word(index)) else { continue };
         let is_on_device = || is_code && is_device_only(code, scopes, index);
         let header = match need {
+            Need::Template(header) if tokens.after(index) == b"<" => header,
             _ if !may_be_global(tokens, index, need) => continue,
             Need::Always(header) => header,
             Need::OnHost(header) if !is_on_device() => header,

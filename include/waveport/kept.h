@@ -34,7 +34,8 @@ template <typename T, waveport::operand::only_if<!std::is_trivial<T>::value> = 0
 WP_DETAIL_HELPER T wp_kept(const T &) {
     return T();
 }
-#define WP_KEPT(member) wp_kept(member)
+// One of the constructor's parameters may have the member's name.
+#define WP_KEPT(member) wp_kept(this->member)
 #else
 #define WP_KEPT(member)
 #endif

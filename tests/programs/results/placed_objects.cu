@@ -10,8 +10,8 @@ struct Drag {
     Range range;
     int calls : 8, kind : 8;
     __host__ __device__ Drag() : calls(0) {}
-    __device__ explicit Drag(bool keeps) {
-        if (!keeps) factor = 0, calls = kind = 0;
+    __device__ explicit Drag(bool kind) {
+        if (!kind) factor = 0, calls = this->kind = 0;
     }
     __device__ virtual float at(float x) const { return factor * x + range.high + kind; }
 };

@@ -10,6 +10,7 @@ use waveport_facts::{Program, flood};
 use waveport_ir::FindingId;
 use waveport_ir::syntax::{Kind, NodeId, Syntax, TypeKind};
 
+/// A sum with a negated term is a difference too.
 const DIFFERENCES: Helpers = &[("-", "fsub"), ("-=", "fsub_assign"), ("+", "fadd"), ("+=", "fadd_assign")];
 const PRODUCTS: Helpers = &[("*", "fmul"), ("*=", "fmul_assign")];
 

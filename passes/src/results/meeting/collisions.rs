@@ -236,14 +236,17 @@ impl<'a> Lanes<'a> {
     fn tested_at(&self, site: NodeId) -> Vec<NodeId> {
         let (program, syntax) = (self.program, self.syntax);
         let is_bit = |number: NodeId| self.digits(number).is_some_and(Digits::is_bit);
+        // An axis such as `threadIdx.x` is a property, which has no type until it is read.
+        let is_integer = |node: NodeId| match syntax.type_of(node).kind {
+            TypeKind::Other => syntax[node].kind == Kind::Member,
+            kind => matches!(kind, TypeKind::Integer { .. }),
+        };
         let mut indices = Vec::new();
         flood(outcomes_before(program, site), |(test, holds)| {
             let test = syntax.stripped(test);
             match (&syntax[test].kind, &syntax[test].children[..]) {
                 (Kind::Unary(operator), &[operand]) if operator == "!" => return vec![(operand, !holds)],
-                _ if matches!(syntax.type_of(test).kind, TypeKind::Integer { .. }) => {
-                    indices.extend((!holds || is_bit(test)).then_some(test))
-                }
+                _ if is_integer(test) => indices.extend((!holds || is_bit(test)).then_some(test)),
                 (Kind::Binary(operator), &[left, right]) => {
                     match (operator.as_str(), holds, syntax[right].value) {
                         ("&&", true, _) | ("||", false, _) => return vec![(left, holds), (right, holds)],

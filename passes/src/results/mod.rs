@@ -77,6 +77,13 @@ pub struct Problem {
     pub advice: String,
 }
 
+impl Fixed {
+    /// Reports code that a fix cannot repair.
+    fn refuse(&mut self, program: &Program<'_>, node: NodeId, id: FindingId, message: &str, advice: &str) {
+        self.problems.extend(unrepairable(program, node, id, message, advice));
+    }
+}
+
 /// An error at a node, or at the nearest node around it that has text.
 fn unrepairable(
     program: &Program<'_>,

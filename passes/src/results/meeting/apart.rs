@@ -16,9 +16,9 @@ use super::contents::{
     repeats,
 };
 use super::variation::{Variation, Variations, tests};
+use crate::results::Fixed;
 use crate::results::token::Token;
 use crate::results::values::written::exact_span;
-use crate::results::{Fixed, unrepairable};
 use std::collections::BTreeSet;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
@@ -98,13 +98,7 @@ pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
             if search.record(&own.site, function, absence, fixed).is_none() {
                 let message = "threads may come here in different branches or trips, and a macro or a template keeps the port from checking that";
                 let advice = "write the call out, or move it to where the branches have joined";
-                fixed.problems.extend(unrepairable(
-                    program,
-                    own.site.call,
-                    FindingId::HiddenByMacro,
-                    message,
-                    advice,
-                ));
+                fixed.refuse(program, own.site.call, FindingId::HiddenByMacro, message, advice);
             }
         }
     }

@@ -155,8 +155,9 @@ pub fn operand_types(syntax: &Syntax, call: NodeId) -> impl Iterator<Item = &str
     operands.map(|&operand| syntax.type_of(syntax.stripped(operand)).name.as_str())
 }
 
+pub const VOTES: [&str; 4] = ["ballot", "any", "all", "uni"];
+
 pub fn meeting(program: &Program<'_>, call: NodeId) -> Option<Meeting> {
-    const VOTES: [&str; 4] = ["ballot", "any", "all", "uni"];
     const EXCHANGES: [&str; 5] = ["shfl", "match_", "reduce", "inclusive_scan", "exclusive_scan"];
     const PARTITIONS: [&str; 3] = ["labeled_partition", "binary_partition", "invoke_one_broadcast"];
     let (name, effect) = (program.library_callee(call)?, program.effect(call));

@@ -1,6 +1,6 @@
 //! What the library's calls tell about a thread's place in its warp or its tile.
 
-use super::contents::{Meeting, meeting, operand_types};
+use super::contents::{Meeting, VOTES, meeting, operand_types};
 use super::digits::Digits;
 use crate::results::token::Token;
 use waveport_facts::Program;
@@ -28,7 +28,6 @@ const SAME_IN_WARP: [&str; 12] = [
     "cluster_index",
 ];
 const SIZES: [&str; 3] = ["size", "num_threads", "meta_group_size"];
-const VOTES: [&str; 4] = ["ballot", "any", "all", "uni"];
 
 /// `None` if the result may be each lane's own, or if the node is no such call.
 pub fn told_by(program: &Program<'_>, call: NodeId) -> Option<Told> {

@@ -11,9 +11,9 @@ use super::agreement::Agreement;
 use super::collisions::{Lanes, Rivals};
 use super::contents::{Contents, local_variable};
 use super::trail::{Step, Trail};
+use crate::results::Fixed;
 use crate::results::token::Token;
 use crate::results::values::written::{call_around, exact_span, is_same, starts_of};
-use crate::results::{Fixed, unrepairable};
 use rustc_hash::FxHashSet;
 use waveport_facts::Program;
 use waveport_facts::host::{Access, is_assignment};
@@ -79,13 +79,7 @@ pub fn run(analyses: &Analyses<'_>, fixed: &mut Fixed) {
             let message =
                 "lanes of a warp may store different values to this address, and a macro hides the store";
             let advice = "write the store out, or let one lane make it";
-            fixed.problems.extend(unrepairable(
-                program,
-                store.node,
-                FindingId::HiddenByMacro,
-                message,
-                advice,
-            ));
+            fixed.refuse(program, store.node, FindingId::HiddenByMacro, message, advice);
         }
         fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))));
     }

@@ -1,7 +1,7 @@
 //! Conversions of floating-point numbers to integers, where the number may not fit or may be NaN.
 
 use super::written::{call_around, exact_span, is_generic, starts_of};
-use super::{Fixed, repeatable, unrepairable};
+use super::{Fixed, repeatable};
 use crate::results::token::Token;
 use rustc_hash::FxHashSet;
 use waveport_facts::Program;
@@ -46,7 +46,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     for &call in nodes.iter().filter(|&&call| converts_members(program, call)) {
         let message = "the library converts the members of this to integers, which they may not fit";
         let advice = "give the numbers one by one, or cast each of them";
-        fixed.problems.extend(unrepairable(program, call, FindingId::UndefinedValue, message, advice));
+        fixed.refuse(program, call, FindingId::UndefinedValue, message, advice);
     }
     for conversion in conversions {
         let (node, repairs) = match conversion {
@@ -58,7 +58,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         if repairs.is_empty() {
             let message = "this number may not fit the integer that it is converted to, and the conversion cannot be rewritten";
             let advice = "write it as a cast, as in `i = (int)(i + x)`";
-            fixed.problems.extend(unrepairable(program, node, FindingId::UndefinedValue, message, advice));
+            fixed.refuse(program, node, FindingId::UndefinedValue, message, advice);
         }
         fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))));
     }

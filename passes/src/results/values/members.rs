@@ -1,7 +1,7 @@
 //! Members that a constructor may leave unset, and that clang may then treat as [`super::unset`] describes.
 
+use super::Fixed;
 use super::unset::{LARGEST, is_passed_on};
-use super::{Fixed, unrepairable};
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_facts::host::Access;
@@ -28,13 +28,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
             if repair.is_none() {
                 let message = "a constructor may leave this member unset, and neither can be rewritten";
                 let advice = "give it a value in each constructor's list";
-                fixed.problems.extend(unrepairable(
-                    program,
-                    field,
-                    FindingId::UndefinedValue,
-                    message,
-                    advice,
-                ));
+                fixed.refuse(program, field, FindingId::UndefinedValue, message, advice);
             }
             fixed.repairs.extend(repair);
         }

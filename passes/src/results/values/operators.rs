@@ -1,7 +1,7 @@
 //! Shifts whose amount may be negative or too large, divisions by what may be zero, and signed products and sums that overflow.
 
 use super::written::{call_around, exact_span, is_generic, is_same, starts_of};
-use super::{Fixed, overflow, rotations, unrepairable};
+use super::{Fixed, overflow, rotations};
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_facts::values::{Bounder, Bounds};
@@ -146,7 +146,7 @@ impl<'p> Operation<'p> {
         }
         if repairs.is_empty() {
             let advice = "write the operation out, outside any macro and on a whole variable";
-            fixed.problems.extend(unrepairable(program, self.node, id, message, advice));
+            fixed.refuse(program, self.node, id, message, advice);
         }
         fixed.repairs.extend(repairs.into_iter().map(|(file, repair)| (file, repair.needing(HEADER))));
     }

@@ -1,6 +1,6 @@
 //! Calls of `printf` in device code whose result is used. It counts arguments under CUDA, and characters under HIP.
 
-use super::{Fixed, unrepairable};
+use super::Fixed;
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_ir::syntax::Kind;
@@ -21,7 +21,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
             .and_then(|&callee| Token::name_of(program, syntax.stripped(callee)));
         let Some((name, range)) = name.and_then(|name| Some((name, name.expect("printf")?))) else {
             let (message, advice) = ("HIP's `printf` returns another number", "do not use its result");
-            fixed.problems.extend(unrepairable(program, call, FindingId::UndefinedValue, message, advice));
+            fixed.refuse(program, call, FindingId::UndefinedValue, message, advice);
             continue;
         };
         // A macro cannot be qualified.

@@ -4,7 +4,7 @@
 //! The call may be in another unit. What that would take is prepared for every function that others can call.
 
 use super::overlaps::{Copies, Overlap, Pair, in_one_region, is_pointer, may_share, pairs_of, source};
-use super::{Fixed, calls_other_unit, open_functions, unrepairable};
+use super::{Fixed, calls_other_unit, open_functions};
 use crate::results::Habit;
 use crate::results::token::Token;
 use std::collections::BTreeSet;
@@ -40,7 +40,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
     {
         let message = "this element was written through another pointer, which `__restrict__` lets the compiler overlook";
         let advice = "declare the pointers without `__restrict__`, or pass two buffers";
-        fixed.problems.extend(unrepairable(program, read, FindingId::UndefinedValue, message, advice));
+        fixed.refuse(program, read, FindingId::UndefinedValue, message, advice);
     }
     fixed.repairs.extend(take_back(program, pairs));
 

@@ -1,7 +1,7 @@
 //! Functions whose end is reached with no `return`. clang takes such a path for one that is never run.
 
+use super::Fixed;
 use super::written::is_generic;
-use super::{Fixed, unrepairable};
 use crate::results::token::Token;
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, TypeId, TypeKind};
@@ -42,7 +42,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
             let message =
                 "this function may end without returning a value, and no `return` can be added for it";
             let advice = "return a value on every path, or make the function void";
-            fixed.problems.extend(unrepairable(program, function, FindingId::MissingReturn, message, advice));
+            fixed.refuse(program, function, FindingId::MissingReturn, message, advice);
         }
         fixed.repairs.extend(repair);
     }

@@ -1,7 +1,7 @@
 //! Finds the pairs of shifts that nvcc makes one rotation of, which takes its amount modulo the width.
 
+use super::Fixed;
 use super::written::{exact_span, is_generic, is_same};
-use super::{Fixed, unrepairable};
 use waveport_facts::Program;
 use waveport_facts::host::Access;
 use waveport_facts::values::{Bounder, Bounds};
@@ -93,7 +93,7 @@ pub fn by_helpers(program: &Program<'_>, bounder: &Bounder<'_>, fixed: &mut Fixe
                 let message =
                     "this may rotate by the width of the type or more, and a macro hides the amount";
                 let advice = "mask the amount with `& 31`";
-                fixed.problems.extend(unrepairable(program, amount, FindingId::WideShift, message, advice));
+                fixed.refuse(program, amount, FindingId::WideShift, message, advice);
             }
         }
     }

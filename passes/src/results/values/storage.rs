@@ -59,13 +59,7 @@ pub fn align_shared(program: &Program<'_>, fixed: &mut Fixed) {
                 let message =
                     "nvcc aligns this to 16 bytes, and its declaration cannot be rewritten to say so";
                 let advice = "declare it as `extern __shared__ __align__(16)`";
-                fixed.problems.extend(unrepairable(
-                    program,
-                    node,
-                    FindingId::UndefinedValue,
-                    message,
-                    advice,
-                ));
+                fixed.refuse(program, node, FindingId::UndefinedValue, message, advice);
             }
         }
     }
@@ -121,7 +115,7 @@ pub fn share_constants(program: &Program<'_>, fixed: &mut Fixed) {
             || attributes.iter().any(|token| token.definition.is_some())
         {
             let message = "the host reads a constant of the device's here, and its declaration cannot be shared with the host";
-            fixed.problems.extend(unrepairable(program, read, FindingId::UndefinedValue, message, ADVICE));
+            fixed.refuse(program, read, FindingId::UndefinedValue, message, ADVICE);
             continue;
         }
         let hide = |token: Token<'_>| {

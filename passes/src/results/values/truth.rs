@@ -1,7 +1,7 @@
 //! Bytes other than 0 and 1 that are read as `bool`. nvcc tests the whole byte, and clang its lowest bit.
 
+use super::Fixed;
 use super::aliasing::wrap_access;
-use super::{Fixed, unrepairable};
 use crate::results::Habit;
 use std::collections::BTreeMap;
 use waveport_facts::Program;
@@ -34,7 +34,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         if repair.is_none() {
             let message = "this `bool` may hold a byte other than 0 or 1, and a macro hides where it is read";
             let advice = "read it outside the macro, or store only 0 and 1 in it";
-            needs.problems.extend(unrepairable(program, object, FindingId::UndefinedValue, message, advice));
+            needs.refuse(program, object, FindingId::UndefinedValue, message, advice);
         }
         needs.repairs.extend(repair);
     }

@@ -1,8 +1,8 @@
 //! Local variables that may be read before they are set. nvcc passes some value along. clang assumes that the path
 //! is never run, and so drops the test that leads away from it.
 
+use super::Fixed;
 use super::written::is_generic;
-use super::{Fixed, unrepairable};
 use crate::results::token::Token;
 use waveport_facts::host::is_assignment;
 use waveport_facts::{Program, flood};
@@ -27,7 +27,7 @@ pub fn run(program: &Program<'_>, fixed: &mut Fixed) {
         if let (None, Some(&read)) = (&repair, passed_on) {
             let message = "this variable may not be set here, and its declaration cannot be rewritten";
             let advice = "give it a value where it is declared";
-            fixed.problems.extend(unrepairable(program, read, FindingId::UndefinedValue, message, advice));
+            fixed.refuse(program, read, FindingId::UndefinedValue, message, advice);
         }
         fixed.repairs.extend(repair);
     }

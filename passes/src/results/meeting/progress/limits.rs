@@ -19,7 +19,7 @@ use crate::results::meeting::Analyses;
 use crate::results::meeting::contents::{is_within, loop_body, operand_types, repeats};
 use crate::results::meeting::variation::Variation;
 use crate::results::token::Token;
-use crate::results::{Fixed, define_for_unit, unrepairable};
+use crate::results::{Fixed, define_for_unit};
 use waveport_facts::Program;
 use waveport_ir::syntax::{Kind, NodeId, Space, TypeKind};
 use waveport_ir::{FileId, FindingId, Repair};
@@ -51,13 +51,7 @@ pub fn run<'a>(analyses: &'a Analyses<'a>, fixed: &mut Fixed) {
             let Some(repairs) = limit(program, cycle).or_else(in_head) else {
                 let message = "this wait may never end on an AMD GPU, and a macro or an `#if` keeps the port from counting its trips";
                 let advice = "write the loop's keyword and its body in one place";
-                fixed.problems.extend(unrepairable(
-                    program,
-                    cycle,
-                    FindingId::HiddenByMacro,
-                    message,
-                    advice,
-                ));
+                fixed.refuse(program, cycle, FindingId::HiddenByMacro, message, advice);
                 continue;
             };
             fixed.repairs.extend(

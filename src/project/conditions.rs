@@ -2,13 +2,14 @@
 
 use super::discover::{Source, are_read_by_others, closure};
 use super::inputs::Language;
+use std::cell::LazyCell;
 
 /// What the units that include a file have in common.
 #[derive(Clone, Copy)]
 struct Includers {
     are_hip: bool,
     lack_driver_header: bool,
-    /// Whether any of them has a warp operation that was ported.
+    /// Whether any of them has a warp operation that was ported. Only a file that asks for AMD is told.
     port_warps: bool,
 }
 
@@ -28,11 +29,12 @@ pub fn settle(sources: &mut [Source]) {
         let ports_warps = files.iter().any(|&file| sources[file].port.headers.contains("waveport/warp.h"));
         // A header for HIP that a CUDA unit includes under an `#if` belongs to another back end.
         let are_compiled =
-            if is_hip { files.clone() } else { closure(sources, unit, |include| !include.is_conditional) };
+            LazyCell::new(|| closure(sources, unit, |include| is_hip || !include.is_conditional));
         for file in files {
             let first = Includers { are_hip: true, lack_driver_header: true, port_warps: false };
             let all = includers[file].get_or_insert(first);
-            all.port_warps |= ports_warps && are_compiled.contains(&file);
+            all.port_warps |=
+                ports_warps && sources[file].port.identity.asks_for_amd() && are_compiled.contains(&file);
             all.are_hip &= is_hip;
             all.lack_driver_header &= lacks_driver_header;
         }

@@ -107,6 +107,7 @@ pub fn hide(lexed: &Lexed<'_>, port: &mut Port<'_>) -> Identity {
         defines_driver_macro: lexed.definitions().any(|definition| is_driver_macro(definition.word(1))),
         amd_tests: lexed
             .directive_runs()
+            .filter(|&tokens| is_condition(tokens))
             .filter_map(amd_test)
             .filter(|it| !port.frozen().touches(it))
             .collect(),
@@ -226,8 +227,8 @@ fn includes_hip(lexed: &Lexed<'_>, port: &Port<'_>) -> bool {
 
 fn amd_test(directive: Tokens<'_>) -> Option<Range<usize>> {
     const PLATFORMS: &[&str] = &["__HIP_PLATFORM_", "__HIP__", "__AMDGPU__", "__AMDGCN_", "__gfx", "__GFX"];
-    let mut words = (1..directive.len()).take_while(|_| is_condition(directive));
-    words.find(|&index| starts_with_any(directive.word(index), PLATFORMS)).map(|index| directive.range(index))
+    let index = (1..directive.len()).find(|&index| starts_with_any(directive.word(index), PLATFORMS))?;
+    Some(directive.range(index))
 }
 
 #[cfg(test)]

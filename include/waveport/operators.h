@@ -91,21 +91,16 @@ WP_DETAIL_WRAPPING(iadd, +)
 WP_DETAIL_WRAPPING(isub, -)
 #undef WP_DETAIL_WRAPPING
 
-template <typename T, typename Rhs>
-WP_DETAIL_HELPER auto fadd(T a, Rhs n) -> decltype(a + n) {
-    WP_DETAIL_UNFUSED
-    return a + n;
-}
-template <typename T, typename Rhs>
-WP_DETAIL_HELPER auto fsub(T a, Rhs n) -> decltype(a - n) {
-    WP_DETAIL_UNFUSED
-    return a - n;
-}
-template <typename T, typename Rhs>
-WP_DETAIL_HELPER auto fmul(T a, Rhs n) -> decltype(a * n) {
-    WP_DETAIL_UNFUSED
-    return a * n;
-}
+#define WP_DETAIL_ROUNDING(name, op)                             \
+    template <typename T, typename Rhs>                          \
+    WP_DETAIL_HELPER auto name(T a, Rhs n) -> decltype(a op n) { \
+        WP_DETAIL_UNFUSED                                        \
+        return a op n;                                           \
+    }
+WP_DETAIL_ROUNDING(fadd, +)
+WP_DETAIL_ROUNDING(fsub, -)
+WP_DETAIL_ROUNDING(fmul, *)
+#undef WP_DETAIL_ROUNDING
 
 // `any_value->*n` wraps an integer in this. To an operator that needs no guard, it is that integer.
 template <typename T>
